@@ -1,0 +1,84 @@
+# `make` builds ./prof. All else that is generated goes under build/.
+
+BUILD ?= build
+PROGRAM ?= prof
+JOBS ?= $(shell nproc)
+ifeq ($(filter -j%,$(MAKEFLAGS))$(filter clean,$(MAKECMDGOALS)),)
+MAKEFLAGS += -j$(JOBS)
+endif
+MAKEFLAGS += --no-print-directory
+
+LIBRARIES := libdw libelf libtraceevent libzstd zlib ncursesw libbpf
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD) -pthread $(WARNINGS) $(CPPFLAGS) \
+	$(patsubst -I%,-isystem %,$(filter -I%,$(LIBRARY_FLAGS)))
+LIBRARY_FLAGS := $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
+# libgcc_s goes first, or libunwind would take over the handling of exceptions and thread exits.
+LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread \
+	-Wl,--push-state,--no-as-needed -lgcc_s -Wl,--pop-state -lunwind-generic
+
+LIB_SOURCES := $(filter-out %.bpf.c,$(wildcard lib/*/*.c lib/*/*/*.c sdt/*.c))
+CMD_SOURCES := $(wildcard cmd/*.c cmd/*/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+OBJECTS := $(call objects,$(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+PAGES := $(wildcard Documentation/prof*.adoc)
+
+.PHONY: all check-libraries doc demo test test-programs bench lint format clean
+.SECONDARY:
+
+all: $(PROGRAM)
+
+$(PROGRAM): $(call objects,$(CMD_SOURCES)) $(BUILD)/libprof.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/libprof.a: $(call objects,$(LIB_SOURCES))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c Makefile | check-libraries
+	@mkdir -p $(@D)
+	@echo '  CC      $<'
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+check-libraries:
+	@pkg-config --exists $(LIBRARIES) libunwind-generic || { \
+		echo "Libraries are missing. On Debian, run: tests/install-packages build" >&2; exit 1; }
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o \
+		$(call objects,$(filter-out %_test.c,$(UNIT_SOURCES))) $(BUILD)/libprof.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+doc: $(PAGES) $(wildcard Documentation/include/*.adoc)
+	asciidoctor --failure-level WARN -b manpage -D $(BUILD)/man $(PAGES)
+
+test-programs: $(PROGRAM) $(UNIT_TESTS)
+
+# These three install what they lack, and so look for the libraries only afterwards.
+demo:
+	@tests/install-packages build demo
+	@$(MAKE) all
+	@Documentation/examples/demo
+
+test:
+	@tests/install-packages build demo test
+	@$(MAKE) test-programs doc
+	@PROF="$(abspath $(PROGRAM))" tests/run $(UNIT_TESTS)
+
+bench:
+	@tests/install-packages build demo test bench
+	@$(MAKE) all
+	@/usr/bin/python3 -B tests/bench/main.py $(BENCH)
+
+lint:
+	@.ci/lint $(COMPILE_FLAGS)
+
+format:
+	git ls-files -co --exclude-standard '*.c' '*.h' '*.cc' ':!tests/workloads/templates.cc' | xargs clang-format -i
+
+clean:
+	rm -rf $(BUILD) $(PROGRAM)
+
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,11 @@
+/* The subcommands. */
+#pragma once
+
+#include "lib/base/error.h"
+
+#define PROF_VERSION "0.1.0"
+
+/* argv[0] is the subcommand's name. `*status` starts as 0, and counts if there is no error. */
+typedef struct error *command_fn(int argc, char **argv, int *status);
+
+command_fn cmd_record, cmd_report, cmd_script, cmd_list;

@@ -1,0 +1,268 @@
+#include "cmd/live/session.h"
+
+#include "cmd/message.h"
+#include "lib/base/units.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#define WORK_BUDGET_NS (20 * NS_PER_MS)
+#define CHILDREN_NOTICE_NS (500 * NS_PER_MS)
+#define GRACE_NS (2 * NS_PER_S)
+
+static void keep_warning(void *context, const char *text)
+{
+	struct session *s = context;
+
+	if (profile_add_note(&s->profile, text))
+		notify(&s->notifier, "%s", text);
+}
+
+static struct error *take_over_signals(struct session *s)
+{
+	struct sigaction hangup;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGQUIT);
+	sigaddset(&set, SIGCHLD);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* not under nohup */
+		sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	/* A failed write is an error to report and clean up after. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	s->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return s->signal_fd < 0 ? error_from_errno(errno, "cannot watch for signals") : NULL;
+}
+
+static void describe_ids(struct buffer *out, const char *what, const id_vec *ids)
+{
+	for (size_t i = 0; i < ids->count; i++)
+		buffer_printf(out, "%s%s%u",
+			      i		  ? ","
+			      : out->size ? ", "
+					  : "",
+			      i ? "" : what, ids->items[i]);
+}
+
+static char *describe_target(const struct live_settings *settings)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	const struct target *target = &settings->target;
+
+	if (target->cgroup)
+		buffer_printf(&text, "cgroup %s", target->cgroup);
+	else if (target_is_machine(target))
+		buffer_add_text(&text, "the whole machine");
+	describe_ids(&text, "process ", &target->pids);
+	describe_ids(&text, "process tree ", &target->trees);
+	describe_ids(&text, "thread ", &target->tids);
+	describe_ids(&text, "CPU ", &target->cpus);
+	for (char **word = settings->command; !target_is_named(target) && *word; word++)
+		buffer_printf(&text, "%s%s", text.size ? " " : "", *word);
+	return xstrdup(buffer_text(&text));
+}
+
+static void describe_run(struct session *s)
+{
+	struct profile *profile = &s->profile;
+	struct utsname system = { 0 };
+
+	uname(&system);
+	profile->host = xstrdup(system.nodename);
+	profile->kernel = xstrdup(system.release);
+	profile->target = describe_target(s->settings);
+	profile->start_ns = profile->end_ns = clock_now_ns();
+	profile->start_wall_ns = clock_wall_ns();
+	vec_for(event, &s->events.events) {
+		*vec_add(&profile->events) = (struct profile_event){
+			.name = xstrdup(event->name),
+			.unit = xstrdup(event->unit),
+			.format = xstrdup(""),
+			.kind = event->kind,
+			.sampling = event->sampling,
+			.user_only = event->user_only,
+		};
+	}
+}
+
+struct error *session_open(struct session *s, struct live_settings *settings,
+			   struct launch_options streams, struct notifier notifier)
+{
+	profile_init(&s->profile);
+	s->settings = settings;
+	s->signal_fd = -1;
+	s->notifier = notifier;
+	s->objects.notifier = (struct notifier){ keep_warning, s };
+	TRY(live_settings_check(settings));
+	streams.argv = settings->command;
+	if (settings->command)
+		TRY(launch_prepare(&s->launch, &streams));
+	settings->target.launched = s->launch.pid;
+	TRY(take_over_signals(s));
+
+	struct event_request request = { .specs = &settings->events,
+					 .sampling = settings->sampling,
+					 .notifier = s->objects.notifier };
+	struct capture_options capture = {
+		.events = &s->events,
+		.target = &settings->target,
+		.regs_mask = unwind_host_regs_mask(),
+		.ring_size = settings->ring_size,
+		.notifier = s->objects.notifier,
+	};
+
+	TRY(event_list_build(&s->events, &request));
+	TRY(capture_open(&capture, &s->capture));
+	describe_run(s);
+	return NULL;
+}
+
+struct error *session_start(struct session *s, struct sample_sink *sink)
+{
+	s->resolver = resolver_new(&(struct resolver_options){
+		.profile = &s->profile,
+		.objects = &s->objects,
+		.sink = sink,
+		.unwinder = s->settings->unwinder,
+		.defers_unwinding = s->settings->unwind_later,
+	});
+	TRY(capture_start(s->capture, resolver_input(s->resolver)));
+	return s->launch.pid ? launch_start(&s->launch) : NULL;
+}
+
+void session_stop(struct session *s)
+{
+	if (s->stopping)
+		return;
+	capture_stop(s->capture);
+	s->profile.end_ns = clock_now_ns();
+	s->stopping = true;
+}
+
+static void handle_signals(struct session *s)
+{
+	struct signalfd_siginfo info;
+
+	while (read(s->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGCHLD)
+			continue;
+		s->signal = (int)info.ssi_signo;
+		s->signal_was_shared = info.ssi_code == SI_KERNEL;
+		session_stop(s);
+	}
+}
+
+static void watch_command(struct session *s, uint64_t now_ns)
+{
+	if (!s->launch.pid || !launch_wait(&s->launch, 0))
+		return;
+	s->command_ended_ns = s->command_ended_ns ?: now_ns;
+	s->profile.exit_status = s->launch.status;
+	if (target_is_named(&s->settings->target)) {
+		session_stop(s);
+	} else if (!s->stopping && !s->told_of_children &&
+		   now_ns - s->command_ended_ns > CHILDREN_NOTICE_NS &&
+		   capture_has_targets(s->capture)) {
+		s->told_of_children = true;
+		notify(&s->notifier,
+		       "the command has ended, but processes that it started still run and are being sampled; press Ctrl-C to stop, or use --duration");
+	}
+}
+
+struct error *session_step(struct session *s, int other_fd, int timeout_ms)
+{
+	struct pollfd fds[] = { { capture_fd(s->capture), POLLIN, 0 },
+				{ s->signal_fd, POLLIN, 0 },
+				{ other_fd, POLLIN, 0 } };
+	uint64_t deadline_ns = s->profile.start_ns + s->settings->duration_ns,
+		 now_ns = clock_now_ns();
+	bool is_timed = s->settings->duration_ns && !s->stopping;
+
+	if (is_timed)
+		timeout_ms = (int)MIN((uint64_t)timeout_ms,
+				      (deadline_ns - MIN(now_ns, deadline_ns)) / NS_PER_MS + 1);
+	poll(fds, ARRAY_SIZE(fds), timeout_ms);
+	now_ns = clock_now_ns();
+	if (fds[1].revents)
+		handle_signals(s);
+	if (is_timed && now_ns >= deadline_ns)
+		session_stop(s);
+	if (fds[1].revents || s->launch.ended)
+		watch_command(s, now_ns);
+	return fds[0].revents
+		       ? capture_deliver(s->capture, resolver_input(s->resolver), WORK_BUDGET_NS)
+		       : NULL;
+}
+
+bool session_is_finished(const struct session *s)
+{
+	return capture_is_finished(s->capture);
+}
+
+/* A command that has exited, or that shares our signal, is gone in a moment: its status counts. */
+static void await_status(struct session *s)
+{
+	bool is_ending =
+		s->signal_was_shared || (!s->stopping && !target_is_named(&s->settings->target));
+
+	if (s->launch.started && launch_wait(&s->launch, is_ending ? GRACE_NS : 0))
+		s->profile.exit_status = s->launch.status;
+}
+
+void session_update_profile(struct session *s)
+{
+	const struct capture_losses *losses = capture_losses(s->capture);
+	struct profile *profile = &s->profile;
+
+	if (!s->stopping)
+		profile->end_ns = clock_now_ns();
+	for (size_t i = 0; i < profile->events.count; i++)
+		profile->events.items[i].lost = losses->samples.items[i];
+	profile->lost_sideband = losses->sideband;
+	profile->throttles = losses->throttles;
+	profile->recorder_stats = resolver_stats(s->resolver);
+	profile->finished = session_is_finished(s);
+	if (profile->finished)
+		await_status(s);
+}
+
+void session_close(struct session *s)
+{
+	resolver_free(MOVE(s->resolver));
+	capture_free(MOVE(s->capture));
+	event_list_release(&s->events);
+	if (!s->launch.started || launch_wait(&s->launch, 0))
+		return;
+	kill(s->launch.pid, SIGTERM);
+	if (!launch_wait(&s->launch, GRACE_NS))
+		message("the command, process %d, has been sent SIGTERM but is still running",
+			s->launch.pid);
+}
+
+int session_exit_code(const struct session *s)
+{
+	int status = s->profile.exit_status;
+
+	if (status == NO_EXIT_STATUS)
+		return 0;
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void session_release(struct session *s)
+{
+	if (!s->settings)
+		return;
+	/* After a failure of ours, a command that has started runs on unharmed. */
+	launch_release(&s->launch);
+	session_close(s);
+	drop_fd(&s->signal_fd);
+	object_store_release(&s->objects);
+	profile_release(&s->profile);
+}

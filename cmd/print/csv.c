@@ -1,0 +1,62 @@
+/* RFC 4180 in UTF-8, with lines that end in a newline alone. */
+#include "cmd/print/print.h"
+#include "lib/base/text.h"
+
+#include <inttypes.h>
+
+void csv_add_text(struct buffer *out, struct bytes text)
+{
+	const uint8_t *s = text.data;
+	bool quoted = !text.size || memchr(s, '"', text.size) || memchr(s, ',', text.size) ||
+		      memchr(s, ';', text.size) || memchr(s, '\n', text.size);
+
+	if (quoted)
+		buffer_add_byte(out, '"');
+	if (text.size && s[0] && strchr("=+-@\n", s[0]))
+		buffer_add_byte(out, '\'');
+	for (size_t i = 0, length; i < text.size; i += length ?: 1) {
+		uint32_t c = 0;
+
+		length = utf8_decode((struct bytes){ s + i, text.size - i }, &c);
+		if (c == '"')
+			buffer_add_text(out, "\"\"");
+		else if (c == '\n' || (c >= ' ' && c < 0x7f) || c >= 0xa0)
+			buffer_add(out, s + i, length);
+		else
+			text_escape(out, (struct bytes){ s + i, length ?: 1 });
+	}
+	if (quoted)
+		buffer_add_byte(out, '"');
+}
+
+void print_csv_header(FILE *out, const struct section *s)
+{
+	SCOPED(buffer_release) struct buffer line = { 0 };
+
+	vec_for(key, s->grouping.keys) {
+		csv_add_text(&line, bytes_of(key->name));
+		buffer_add_byte(&line, ',');
+	}
+	fprintf(out, "event,%ssamples,self,total\n", buffer_text(&line));
+}
+
+void print_csv_rows(FILE *out, const struct section *s)
+{
+	SCOPED(buffer_release) struct buffer line = { 0 }, cell = { 0 };
+
+	for (size_t i = 0; i < s->shown; i++, line.size = 0) {
+		const struct row *row = &s->grouping.rows.items[i];
+
+		csv_add_text(&line, bytes_of(s->event->name));
+		for (size_t key = 0; key < s->grouping.keys->count; key++, cell.size = 0) {
+			struct value value = grouping_value(&s->grouping, row, key);
+
+			buffer_add_byte(&line, ',');
+			value_format(value.kind == VALUE_TEXT ? &cell : &line, s->tables, &value);
+			if (value.kind == VALUE_TEXT)
+				csv_add_text(&line, buffer_bytes(&cell));
+		}
+		fprintf(out, "%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64 "\n", buffer_text(&line),
+			row->self.samples, row->self.period, row->total.period);
+	}
+}

@@ -1,0 +1,73 @@
+/* The lines above a table. */
+#include "cmd/print/print.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/profile/caveats.h"
+
+enum {
+	LONGEST_TARGET = 200,
+	ROOM_AFTER_TARGET = 14
+};
+
+void print_run_header(FILE *out, const struct profile *profile, size_t width)
+{
+	SCOPED(buffer_release) struct buffer target = { 0 }, line = { 0 };
+
+	text_escape(&target, bytes_of(profile->target ?: ""));
+	text_fit(&line, buffer_text(&target),
+		 width > 2 * (size_t)ROOM_AFTER_TARGET ? width - ROOM_AFTER_TARGET
+						       : LONGEST_TARGET);
+	fprintf(out, "# %s, for %s\n", buffer_text(&line),
+		format_duration(profile->end_ns - MIN(profile->start_ns, profile->end_ns)).text);
+	if (profile->exit_status != NO_EXIT_STATUS && profile->exit_status) {
+		SCOPED(drop_memory) char *text = exit_status_text(profile->exit_status);
+
+		fprintf(out, "# The command %s.\n", text);
+	}
+}
+
+char *format_period(const struct profile_event *event, uint64_t period)
+{
+	SCOPED(buffer_release) struct buffer unit = { 0 };
+
+	if (!strcmp(event->unit, "ns"))
+		return xstrdup(format_duration(period).text);
+	text_escape(&unit, bytes_of(event->unit));
+	return xasprintf("%s %s", format_count(period).text, buffer_text(&unit));
+}
+
+static void add_rate(struct buffer *line, const struct profile_event *event)
+{
+	if (event->sampling.frequency) {
+		buffer_printf(line, " at %s Hz", format_count(event->sampling.frequency).text);
+	} else if (event->sampling.period > 1) {
+		SCOPED(drop_memory) char *period = format_period(event, event->sampling.period);
+
+		buffer_printf(line, " every %s", period);
+	}
+	if (event->user_only)
+		buffer_add_text(line, ", user code only");
+}
+
+void print_section_header(FILE *out, const struct section *s)
+{
+	SCOPED(buffer_release) struct buffer line = { 0 };
+	SCOPED(drop_memory) char *period = format_period(s->event, s->slice.weight.period);
+	uint64_t samples = s->slice.weight.samples, lost = s->event->lost;
+
+	text_escape(&line, bytes_of(s->event->name));
+	add_rate(&line, s->event);
+	buffer_printf(&line, ": %s", format_count(samples).text);
+	if (samples != s->seen)
+		buffer_printf(&line, " of %s", format_count(s->seen).text);
+	buffer_printf(&line, " sample%s", plural(s->seen));
+	if (s->slice.weight.period != samples)
+		buffer_printf(&line, " (%s)", period);
+	if (samples > s->slice.by_stack_end[STACK_NOT_RECORDED])
+		buffer_printf(&line, ", %s whole stacks",
+			      format_share(s->slice.by_stack_end[STACK_COMPLETE], samples).text);
+	buffer_printf(&line, ", %s lost", format_count(lost).text);
+	if (lost)
+		buffer_printf(&line, " (%s)", format_share(lost, lost + s->seen).text);
+	fprintf(out, "# %s\n", buffer_text(&line));
+}

@@ -1,0 +1,90 @@
+#include "cmd/print/print.h"
+
+/* jq gives up on documents that are nested much deeper than twice this. */
+enum {
+	DEEPEST_TREE = 80
+};
+
+void json_value(struct json *json, const struct tables *tables, const struct value *value)
+{
+	const uint64_t exact = UINT64_C(1) << 53;
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	double number;
+
+	if (value->kind == VALUE_NULL) {
+		json_null(json);
+	} else if (value->kind == VALUE_SIGNED && value->bits + exact <= 2 * exact) {
+		json_int(json, (int64_t)value->bits);
+	} else if (value->kind == VALUE_UNSIGNED && value->bits <= exact) {
+		json_uint(json, value->bits);
+	} else if (value->kind == VALUE_FLOAT) {
+		memcpy(&number, &value->bits, sizeof(number));
+		json_double(json, number);
+	} else {
+		value_format(&text, tables, value);
+		json_bytes(json, buffer_bytes(&text));
+	}
+}
+
+static void json_branches(struct json *json, const struct section *s, const struct calltree *tree,
+			  const char *key, uint32_t parent, int depth)
+{
+	json_open(json_key(json, key), '[');
+	for (uint32_t node = 0; parent && depth < DEEPEST_TREE &&
+				(node = section_next_branch(s, tree, parent, node));) {
+		const struct tree_node *n = &tree->nodes.items[node];
+
+		json_open(json, '{');
+		json_bytes(json_key(json, "function"), tables_string(s->tables, n->name));
+		json_uint(json_key(json, "samples"), n->weight.samples);
+		json_uint(json_key(json, "period"), n->weight.period);
+		json_branches(json, s, tree, key, node, depth + 1);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void json_row(struct json *json, const struct section *s, const struct row *row)
+{
+	const key_list *keys = s->grouping.keys;
+	bool is_unread = false;
+
+	json_open(json, '{');
+	json_open(json_key(json, "keys"), '{');
+	for (size_t i = 0; i < keys->count; i++) {
+		struct value value = grouping_value(&s->grouping, row, i);
+
+		is_unread |= value.kind == VALUE_NULL && value.bits;
+		json_value(json_key(json, keys->items[i].name), s->tables, &value);
+	}
+	json_close(json, '}');
+	json_uint(json_key(json, "samples"), row->self.samples);
+	json_uint(json_key(json, "self"), row->self.period);
+	json_uint(json_key(json, "total"), row->total.period);
+	if (is_unread)
+		json_bool(json_key(json, "labels_unread"), true);
+	if (s->trees & TREES_CALLERS)
+		json_branches(json, s, &s->callers, "callers", calltree_root(&s->callers, row), 0);
+	if (s->trees & TREES_CALLEES)
+		json_branches(json, s, &s->callees, "callees", calltree_root(&s->callees, row), 0);
+	json_close(json, '}');
+}
+
+void json_section(struct json *json, const struct section *s, FILE *out)
+{
+	json_open(json, '{');
+	json_string(json_key(json, "name"), s->event->name);
+	json_string(json_key(json, "unit"), s->event->unit);
+	json_uint(json_key(json, "samples"), s->slice.weight.samples);
+	json_uint(json_key(json, "period"), s->slice.weight.period);
+	json_uint(json_key(json, "lost"), s->event->lost);
+	json_uint(json_key(json, "complete_stacks"), s->slice.by_stack_end[STACK_COMPLETE]);
+	json_uint(json_key(json, "unread_labels"), s->slice.by_labels_state[LABELS_UNREAD]);
+	json_open(json_key(json, "rows"), '[');
+	for (size_t i = 0; i < s->shown; i++) {
+		json_row(json, s, &s->grouping.rows.items[i]);
+		json_flush(json, out);
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}

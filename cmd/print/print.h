@@ -1,0 +1,36 @@
+/* The printers of reports. */
+#pragma once
+
+#include "cmd/view/section.h"
+#include "lib/base/json.h"
+
+/* Text for people. `width` is the terminal's, or 0 to cut nothing. */
+void print_run_header(FILE *out, const struct profile *profile, size_t width);
+void print_section_header(FILE *out, const struct section *section);
+void print_section_table(FILE *out, const struct section *section, size_t width);
+
+/* Appends what a row's cell shows, made safe for a terminal. */
+void format_cell(struct buffer *out, const struct grouping *grouping, const struct row *row,
+		 size_t key_index);
+const char *key_title(const struct key *key);
+
+/* A period in its unit: "1.20 s", "3,400 cycles". The caller frees it. */
+char *format_period(const struct profile_event *event, uint64_t period);
+
+/* An integer that JavaScript would round becomes a string. */
+void json_value(struct json *json, const struct tables *tables, const struct value *value);
+void json_section(struct json *json, const struct section *section, FILE *out);
+
+void print_csv_header(FILE *out, const struct section *section);
+void print_csv_rows(FILE *out, const struct section *section);
+
+/* Appends one field, quoted if need be, that no spreadsheet takes for a formula. */
+void csv_add_text(struct buffer *out, struct bytes text);
+
+struct report_stats {
+	struct work_stats recording, reading;
+	uint64_t by_stack_end[STACK_END_COUNT];
+};
+
+void print_stats(FILE *out, const struct report_stats *stats);
+void json_stats(struct json *json, const struct report_stats *stats);

@@ -1,0 +1,185 @@
+#include "cmd/print/sample.h"
+
+#include "cmd/print/print.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <inttypes.h>
+
+void sample_printer_release(struct sample_printer *p)
+{
+	json_release(&p->json);
+	buffer_release(&p->text);
+	buffer_release(&p->scratch);
+	vec_release(&p->places);
+	interner_release(&p->formatted);
+	vec_release(&p->formatted_by_place);
+}
+
+typedef void place_formatter(struct buffer *out, const struct tables *tables,
+			     const struct place *place);
+
+static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t stack,
+		      place_formatter *format, const char *separator)
+{
+	naming_stack(p->naming, stack, &p->places);
+	vec_for(place, &p->places) {
+		uint32_t *known = vec_at(&p->formatted_by_place, *place);
+
+		if (!*known) {
+			p->scratch.size = 0;
+			format(&p->scratch, &p->profile->tables, &p->naming->places.items[*place]);
+			*known = interner_add(&p->formatted, buffer_bytes(&p->scratch));
+		}
+
+		struct bytes text = interner_get(&p->formatted, *known);
+
+		if (place != p->places.items)
+			buffer_add_text(out, separator);
+		buffer_add(out, text.data, text.size);
+	}
+}
+
+static void format_place_text(struct buffer *out, const struct tables *tables,
+			      const struct place *place)
+{
+	buffer_printf(out, "\t%16" PRIx64 " ", tables_frame_address(tables, place->frame));
+	if (place->named) {
+		text_escape(out, tables_string(tables, place->function));
+		buffer_printf(out, "+0x%x", tables_frame(tables, place->frame)->offset);
+	} else {
+		buffer_add_text(out, "[unknown]");
+	}
+	buffer_add_text(out, " (");
+	text_escape(out, place->inlined
+				 ? bytes_of("inlined")
+				 : tables_string(tables,
+						 tables_frame_module(tables, place->frame)->path));
+	buffer_add_text(out, ")\n");
+}
+
+static void add_values_text(struct sample_printer *p, uint32_t set)
+{
+	const struct tables *tables = &p->profile->tables;
+	struct values values = tables_set(tables, set);
+
+	for (const struct value *v = values.items; v < values.items + values.count; v++) {
+		const char *quote = v->kind == VALUE_TEXT ? "\"" : "";
+
+		p->scratch.size = 0;
+		buffer_printf(&p->scratch, " %s=%s%s", tables_text(tables, v->key),
+			      v->kind == VALUE_NULL ? "(unreadable)" : "", quote);
+		value_format(&p->scratch, tables, v);
+		buffer_add_text(&p->scratch, quote);
+		text_escape(&p->text, buffer_bytes(&p->scratch));
+	}
+}
+
+/* What perf's layout has no place for goes in comments, which its readers skip. */
+static void add_comments(struct sample_printer *p, const struct context *context)
+{
+	if (context->labels || context->labels_state != LABELS_COMPLETE) {
+		buffer_add_text(&p->text, "# labels");
+		if (context->labels_state != LABELS_COMPLETE)
+			buffer_printf(&p->text, " (%s)", labels_state_name(context->labels_state));
+		buffer_add_byte(&p->text, ':');
+		add_values_text(p, context->labels);
+		buffer_add_byte(&p->text, '\n');
+	}
+	if (context->stack_end != STACK_COMPLETE && context->stack_end != STACK_NOT_RECORDED)
+		buffer_printf(&p->text, "# stack is not whole: %s\n",
+			      stack_end_name(context->stack_end));
+}
+
+/* A line that starts with a space or # would be taken for a frame or a comment. */
+static void add_comm(struct buffer *out, const char *comm)
+{
+	if (*comm == ' ' || *comm == '#')
+		buffer_printf(out, "\\x%02x", *comm++);
+	else if (!*comm)
+		buffer_add_text(out, "[unknown]");
+	text_escape(out, bytes_of(comm));
+}
+
+void print_sample_text(struct sample_printer *p, const struct sample *sample, FILE *out)
+{
+	const struct tables *tables = &p->profile->tables;
+	const struct context *context = &sample->context;
+	const struct thread_name *thread = tables_thread(tables, context->thread);
+
+	p->text.size = 0;
+	add_comments(p, context);
+	add_comm(&p->text, tables_text(tables, thread->comm));
+	buffer_printf(&p->text, " %6u/%-6u [%03u] %5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ",
+		      thread->pid, thread->tid, context->cpu, sample->time_ns / NS_PER_S,
+		      sample->time_ns % NS_PER_S / 1000, sample->period);
+	text_escape(&p->text, bytes_of(p->profile->events.items[context->event].name));
+	buffer_add_byte(&p->text, ':');
+	add_values_text(p, sample->arguments);
+	buffer_add_byte(&p->text, '\n');
+	add_stack(p, &p->text, context->stack, format_place_text, "");
+	buffer_add_byte(&p->text, '\n');
+	fwrite(p->text.data, 1, p->text.size, out);
+}
+
+static void format_place_json(struct buffer *out, const struct tables *tables,
+			      const struct place *place)
+{
+	const struct module *module = tables_frame_module(tables, place->frame);
+	SCOPED(buffer_release) struct buffer hex = { 0 };
+	SCOPED(json_release) struct json json = { 0 };
+
+	json_open(&json, '{');
+	json_string(json_key(&json, "function"),
+		    place->named ? tables_text(tables, place->function) : NULL);
+	json_bytes(json_key(&json, "module"), tables_string(tables, module->path));
+	buffer_add_hex(&hex, tables_string(tables, module->build_id));
+	if (hex.size)
+		json_bytes(json_key(&json, "build_id"), buffer_bytes(&hex));
+	json_hex(json_key(&json, "address"), tables_frame_address(tables, place->frame));
+	if (place->file) {
+		json_bytes(json_key(&json, "file"), tables_string(tables, place->file));
+		json_uint(json_key(&json, "line"), place->line);
+	}
+	json_bool(json_key(&json, "inlined"), place->inlined);
+	json_close(&json, '}');
+	buffer_add(out, json.text.data, json.text.size);
+}
+
+static void add_values_json(struct json *json, const struct tables *tables, uint32_t set)
+{
+	struct values values = tables_set(tables, set);
+
+	for (const struct value *v = values.items; v < values.items + values.count; v++)
+		json_value(json_key_bytes(json, tables_string(tables, v->key)), tables, v);
+}
+
+void print_sample_json(struct sample_printer *p, const struct sample *sample, FILE *out)
+{
+	const struct tables *tables = &p->profile->tables;
+	const struct context *context = &sample->context;
+	const struct thread_name *thread = tables_thread(tables, context->thread);
+	struct json *json = &p->json;
+
+	json_open(json, '{');
+	json_uint(json_key(json, "time_ns"), sample->time_ns);
+	json_string(json_key(json, "event"), p->profile->events.items[context->event].name);
+	json_uint(json_key(json, "period"), sample->period);
+	json_uint(json_key(json, "pid"), thread->pid);
+	json_uint(json_key(json, "tid"), thread->tid);
+	json_uint(json_key(json, "cpu"), context->cpu);
+	json_bytes(json_key(json, "comm"), tables_string(tables, thread->comm));
+	json_open(json_key(json, "labels"), '{');
+	add_values_json(json, tables, context->labels);
+	json_close(json, '}');
+	json_string(json_key(json, "labels_state"), labels_state_name(context->labels_state));
+	json_open(json_key(json, "args"), '{');
+	add_values_json(json, tables, sample->arguments);
+	json_close(json, '}');
+	json_string(json_key(json, "stack_end"), stack_end_name(context->stack_end));
+	json_open(json_key(json, "stack"), '[');
+	add_stack(p, &json->text, context->stack, format_place_json, ", ");
+	json_close(json, ']');
+	json_close(json, '}');
+	json_end_line(json, out);
+}

@@ -1,0 +1,204 @@
+#include "cmd/commands.h"
+#include "cmd/live/session.h"
+#include "cmd/message.h"
+#include "lib/base/output.h"
+#include "lib/base/units.h"
+#include "lib/file/writer.h"
+#include "lib/profile/caveats.h"
+
+#define FLUSH_EVERY_NS NS_PER_S
+#define PROGRESS_EVERY_MS 250
+
+struct record_settings {
+	struct live_settings live;
+	const char *output;
+	bool quiet;
+};
+
+struct recorder {
+	struct sample_sink sink;
+	const struct record_settings *settings;
+	struct session session;
+	struct output output;
+	struct writer *writer;
+	uint64_t samples;
+	uint64_t traced, whole; /* samples whose stacks have been worked out */
+};
+
+static struct error *set_unwind(void *settings, const char *value)
+{
+	int choice;
+
+	TRY(option_choose("time to unwind", value, (const char *const[]){ "live", "later", NULL },
+			  &choice));
+	((struct record_settings *)settings)->live.unwind_later = choice;
+	return NULL;
+}
+
+static const struct option_def record_options[] = {
+	{ 'o', "output", "FILE", "where to write (default: prof.data; - is a pipe)",
+	  OPTION_SETS(struct record_settings, output) },
+	{ 0, "unwind", "WHEN", "live (default), or later to keep raw stacks in the file",
+	  OPTION_CALLS(set_unwind) },
+	{ 'q', "quiet", NULL, "print no progress and no closing line",
+	  OPTION_SETS(struct record_settings, quiet) },
+	{ 0 },
+};
+
+static void recorder_release(struct recorder *r)
+{
+	writer_free(r->writer);
+	output_release(&r->output);
+	session_release(&r->session);
+}
+
+static struct error *cannot_write(const struct recorder *r, struct error *err)
+{
+	if (!err)
+		return NULL;
+	err = error_wrap(err, "cannot record to '%s'", r->output.path);
+	if (r->output.temporary || err->errnum == EPIPE)
+		return error_advise(err, "choose another place with -o");
+	return error_advise(
+		err,
+		"what was written until then can be read; make room, or choose another place with -o");
+}
+
+static struct error *recorder_take(struct sample_sink *sink, const struct sample *sample)
+{
+	struct recorder *r = CONTAINER_OF(sink, struct recorder, sink);
+	struct sample_sink *file = writer_sink(r->writer);
+
+	r->samples++;
+	r->traced += sample->context.stack_end != STACK_NOT_RECORDED;
+	r->whole += sample->context.stack_end == STACK_COMPLETE;
+	return cannot_write(r, file->take(file, sample));
+}
+
+static char *summary(const struct recorder *r)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	uint64_t lost = 0;
+
+	vec_for(event, &r->session.profile.events)
+		lost += event->lost;
+	buffer_printf(&text, "%s sample%s, ", format_count(r->samples).text, plural(r->samples));
+	if (r->settings->live.unwind_later)
+		buffer_add_text(&text, "stacks kept for report, ");
+	else if (r->traced)
+		buffer_printf(&text, "%s whole stacks, ", format_share(r->whole, r->traced).text);
+	buffer_printf(&text, "%s lost", format_count(lost).text);
+	if (lost)
+		buffer_printf(&text, " (%s; raise -m or lower the rate)",
+			      format_share(lost, lost + r->samples).text);
+	buffer_printf(&text, ", %s", format_size(writer_size(r->writer)).text);
+	return xstrdup(buffer_text(&text));
+}
+
+static struct error *flush(struct recorder *r)
+{
+	session_update_profile(&r->session);
+	return cannot_write(r, writer_should_forget(r->writer) && !r->session.profile.finished
+				       ? writer_forget(r->writer)
+				       : writer_flush(r->writer));
+}
+
+static struct error *run(struct recorder *r)
+{
+	struct session *session = &r->session;
+	uint64_t flushed_ns = session->profile.start_ns, shown_ns = flushed_ns;
+
+	while (!session_is_finished(session)) {
+		TRY(session_step(session, -1, PROGRESS_EVERY_MS));
+
+		uint64_t now_ns = clock_now_ns();
+
+		if (now_ns - flushed_ns >= FLUSH_EVERY_NS - 100 * NS_PER_MS ||
+		    writer_should_forget(r->writer)) {
+			TRY(flush(r));
+			flushed_ns = now_ns;
+		}
+		if (now_ns - shown_ns >= PROGRESS_EVERY_MS * NS_PER_MS && !r->settings->quiet) {
+			SCOPED(drop_memory) char *text = summary(r);
+
+			progress("%.0f s: %s (Ctrl-C stops)",
+				 (double)(now_ns - session->profile.start_ns) / NS_PER_S, text);
+			shown_ns = now_ns;
+		}
+	}
+	return flush(r);
+}
+
+static struct error *start(struct recorder *r, struct record_settings *settings)
+{
+	bool to_stdout = !strcmp(settings->output, "-") || !strcmp(settings->output, "/dev/stdout");
+	struct launch_options streams = { .output_fd = to_stdout ? STDERR_FILENO : 0 };
+
+	if (to_stdout && isatty(STDOUT_FILENO))
+		return error_new(
+			ERROR_USAGE,
+			"a recording is not text; pipe it on, as in 'prof record -o - ... | prof report -i -'");
+	TRY(session_open(&r->session, &settings->live, streams, warning_notifier));
+
+	/* It may hold the target's secrets: labels, arguments, raw stacks. */
+	struct error *err = output_open(&r->output, settings->output, 0600);
+
+	if (err)
+		return error_advise(err, "choose another place with -o");
+	TRY(cannot_write(r, writer_open(r->output.fd, &r->session.profile, &r->writer)));
+	TRY(session_start(&r->session, &r->sink));
+	return output_publish(&r->output, true);
+}
+
+static struct error *record(struct record_settings *settings, int *status)
+{
+	SCOPED(recorder_release)
+	struct recorder r = { .sink = { recorder_take }, .settings = settings };
+
+	TRY(start(&r, settings));
+	TRY(run(&r));
+	progress_clear();
+	session_close(&r.session);
+	*status = session_exit_code(&r.session);
+	if (*status) {
+		SCOPED(drop_memory) char *text = exit_status_text(r.session.profile.exit_status);
+
+		message("the command %s; the recording is complete", text);
+	}
+	if (!settings->quiet) {
+		SCOPED(drop_memory) char *text = summary(&r);
+
+		message("%s in %s", text,
+			strcmp(settings->output, "-") ? settings->output : "the pipe");
+	}
+	return NULL;
+}
+
+struct error *cmd_record(int argc, char **argv, int *status)
+{
+	struct record_settings settings = { .output = "prof.data" };
+	const struct option_group groups[] = {
+		{ "What", what_options, &settings.live },
+		{ "Whom (default: COMMAND and all that it starts)", who_options, &settings.live },
+		{ "Output", record_options, &settings },
+		{ 0 },
+	};
+	struct command_line line = {
+		.usage =
+			"[OPTIONS] [[--] COMMAND...]\n\nSamples a command or running processes, with whole stacks, into a file.",
+		.groups = groups,
+		.most_operands = OPERANDS_ARE_COMMAND
+	};
+	struct error *err = command_line_parse(&line, argc, argv);
+
+	settings.live.command = line.operand_count ? line.operands : NULL;
+	if (!err && !line.helped && !settings.live.command &&
+	    !target_is_named(&settings.live.target))
+		err = error_new(
+			ERROR_USAGE,
+			"nothing to record; name a command, as in 'prof record -- ./server', or a process with -p PID");
+	if (!err && !line.helped)
+		err = record(&settings, status);
+	live_settings_release(&settings.live);
+	return err;
+}

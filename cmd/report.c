@@ -1,0 +1,192 @@
+#include "cmd/commands.h"
+#include "cmd/message.h"
+#include "cmd/print/print.h"
+#include "cmd/view/input.h"
+#include "lib/base/units.h"
+#include "lib/profile/caveats.h"
+
+struct report_settings {
+	struct input_settings input;
+	struct view_settings view;
+	const char *format;
+	bool stdio, stats;
+};
+
+struct report {
+	struct report_settings *settings;
+	enum output_format format;
+	struct input input;
+	struct aggregate aggregate;
+	struct json json;
+	struct report_stats stats;
+	string_vec caveats;
+	size_t sections;
+};
+
+/* perf's words: its "caller" order goes from callers down, and so shows callees. */
+static struct error *set_call_graph(void *settings, const char *value)
+{
+	static const char *const words[] = { "caller", "callee",   "none",    "graph", "fractal",
+					     "flat",   "function", "percent", NULL };
+	struct view_settings *view = &((struct report_settings *)settings)->view;
+	SCOPED(string_vec_release) string_vec parts = { 0 };
+	int word;
+
+	view->any_tree = true;
+	string_vec_split(&parts, value ?: "", ",");
+	vec_for(part, &parts) {
+		double number;
+
+		if (parse_percent(*part, &number)) {
+			view->tree_limit = view->has_tree_limit ? view->tree_limit : number;
+			view->has_tree_limit = true;
+			continue;
+		}
+		TRY(option_choose("part of -g", *part, words, &word));
+		view->trees |= word == 0 ? TREES_CALLEES : word == 1 ? TREES_CALLERS : TREES_NONE;
+		view->any_tree &= word != 2;
+	}
+	return NULL;
+}
+
+static const struct option_def report_options[] = {
+	{ 'g', "call-graph", "[FORM]", "trees as perf spells them, such as graph,0.5,caller",
+	  OPTION_CALLS(set_call_graph) },
+	{ 0, "format", "FORMAT", "text (default), json or csv",
+	  OPTION_SETS(struct report_settings, format) },
+	{ 0, "stdio", NULL, "print text, even on a terminal",
+	  OPTION_SETS(struct report_settings, stdio) },
+	{ 0, "stats", NULL, "add what the caches did, and why stacks ended",
+	  OPTION_SETS(struct report_settings, stats) },
+	{ 0 },
+};
+
+static void report_release(struct report *r)
+{
+	string_vec_release(&r->caveats);
+	json_release(&r->json);
+	aggregate_release(&r->aggregate);
+	input_release(&r->input);
+}
+
+static void print_section(struct report *r, const struct section *section)
+{
+	if (r->format == FORMAT_JSON) {
+		json_section(&r->json, section, stdout);
+	} else if (r->format == FORMAT_CSV) {
+		if (!r->sections)
+			print_csv_header(stdout, section);
+		print_csv_rows(stdout, section);
+	} else {
+		if (r->sections)
+			putchar('\n');
+		print_section_header(stdout, section);
+		print_section_table(stdout, section, terminal_width(STDOUT_FILENO));
+	}
+	r->sections++;
+}
+
+static void report_event(struct report *r, uint32_t event)
+{
+	SCOPED(section_release) struct section section;
+
+	section_init(&section, &(struct section_request){
+				       .view = &r->settings->view,
+				       .profile = &r->input.profile,
+				       .naming = &r->input.naming,
+				       .aggregate = &r->aggregate,
+				       .event = event,
+				       .seen = selection_seen(&r->input.selection, event),
+				       .for_people = r->format == FORMAT_TEXT,
+			       });
+	print_section(r, &section);
+	caveats_of_event(&r->caveats, section.event, &section.slice, section.seen);
+	if (key_list_has(section.grouping.keys, KEY_SYM) || section.trees)
+		caveats_of_names(&r->caveats, &r->input.naming, &section.slice);
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		r->stats.by_stack_end[end] += section.slice.by_stack_end[end];
+}
+
+static void begin(struct report *r)
+{
+	const struct profile *profile = &r->input.profile;
+
+	if (r->format == FORMAT_TEXT)
+		print_run_header(stdout, profile, terminal_width(STDOUT_FILENO));
+	if (r->format != FORMAT_JSON)
+		return;
+	json_open(&r->json, '{');
+	json_uint(json_key(&r->json, "version"), 1);
+	json_string(json_key(&r->json, "target"), profile->target);
+	json_uint(json_key(&r->json, "duration_ns"),
+		  profile->end_ns - MIN(profile->start_ns, profile->end_ns));
+	json_open(json_key(&r->json, "events"), '[');
+}
+
+static void end(struct report *r)
+{
+	struct json *json = &r->json;
+
+	r->stats.recording = r->input.profile.recorder_stats;
+	r->stats.reading = input_stats(&r->input);
+	if (r->format != FORMAT_JSON) {
+		if (r->settings->stats)
+			print_stats(r->format == FORMAT_TEXT ? stdout : stderr, &r->stats);
+		return;
+	}
+	json_close(json, ']');
+	if (r->settings->stats)
+		json_stats(json_key(json, "stats"), &r->stats);
+	json_open(json_key(json, "warnings"), '[');
+	vec_for(caveat, &r->caveats)
+		json_string(json, *caveat);
+	json_close(json, ']');
+	json_close(json, '}');
+	json_end_line(json, stdout);
+}
+
+static struct error *report(struct report_settings *settings)
+{
+	SCOPED(report_release) struct report r = { .settings = settings };
+	const struct profile *profile = &r.input.profile;
+
+	TRY(output_format_parse(settings->format, FORMAT_CSV, &r.format));
+	if (r.format == FORMAT_CSV && view_trees(&settings->view))
+		return error_new(
+			ERROR_USAGE,
+			"CSV has no place for trees; use --format json, or leave out --callers, --callees and -g");
+	aggregate_init(&r.aggregate, view_needs_cpu(&settings->view));
+	TRY(input_read(&r.input, &settings->input, &settings->view, &r.aggregate.sink));
+	begin(&r);
+	for (uint32_t event = 0; event < profile->events.count; event++)
+		if (selection_rules_want_event(&settings->view.rules,
+					       &profile->events.items[event]))
+			report_event(&r, event);
+	caveats_of_profile(&r.caveats, profile);
+	end(&r);
+	vec_for(caveat, &r.caveats)
+		notify(&warning_notifier, "%s", *caveat);
+	return NULL;
+}
+
+struct error *cmd_report(int argc, char **argv, int *status UNUSED)
+{
+	struct report_settings settings = { 0 };
+	const struct option_group groups[] = {
+		{ "Input", input_options, &settings.input },
+		{ "View", view_options, &settings.view },
+		{ "Output", report_options, &settings },
+		{ 0 },
+	};
+	struct command_line line = {
+		.usage = "[OPTIONS] [FILE]\n\nShows where a recording's time went.",
+		.groups = groups,
+		.most_operands = 1
+	};
+	struct error *err = command_line_parse(&line, argc, argv);
+
+	if (!err && !line.helped)
+		err = input_settings_take_operand(&settings.input, &line) ?: report(&settings);
+	view_settings_release(&settings.view);
+	return err;
+}

@@ -1,0 +1,81 @@
+#include "cmd/commands.h"
+#include "cmd/message.h"
+#include "cmd/print/sample.h"
+#include "cmd/view/input.h"
+#include "lib/profile/caveats.h"
+
+struct script_settings {
+	struct input_settings input;
+	struct view_settings view;
+	const char *format;
+};
+
+struct script {
+	struct sample_sink sink;
+	enum output_format format;
+	struct input input;
+	struct sample_printer printer;
+};
+
+static const struct option_def script_options[] = {
+	{ 0, "format", "FORMAT", "text in perf's layout (default), or json with one sample a line",
+	  OPTION_SETS(struct script_settings, format) },
+	{ 0 },
+};
+
+static void script_release(struct script *s)
+{
+	sample_printer_release(&s->printer);
+	input_release(&s->input);
+}
+
+static struct error *script_take(struct sample_sink *sink, const struct sample *sample)
+{
+	struct script *s = CONTAINER_OF(sink, struct script, sink);
+
+	(s->format == FORMAT_JSON ? print_sample_json : print_sample_text)(&s->printer, sample,
+									   stdout);
+	return ferror(stdout) ? error_from_errno(errno, "cannot write to standard output") : NULL;
+}
+
+static struct error *script(struct script_settings *settings)
+{
+	SCOPED(script_release)
+	struct script s = { .sink = { script_take },
+			    .printer = { .profile = &s.input.profile, .naming = &s.input.naming } };
+	SCOPED(string_vec_release) string_vec caveats = { 0 };
+	const struct profile *profile = &s.input.profile;
+
+	TRY(output_format_parse(settings->format, FORMAT_JSON, &s.format));
+	TRY(input_read(&s.input, &settings->input, &settings->view, &s.sink));
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		caveats_of_event(&caveats, &profile->events.items[i], &(struct slice){ 0 },
+				 selection_seen(&s.input.selection, i));
+	caveats_of_profile(&caveats, profile);
+	vec_for(caveat, &caveats)
+		notify(&warning_notifier, "%s", *caveat);
+	return NULL;
+}
+
+struct error *cmd_script(int argc, char **argv, int *status UNUSED)
+{
+	struct script_settings settings = { 0 };
+	const struct option_group groups[] = {
+		{ "Input", input_options, &settings.input },
+		{ "View (options that arrange rows have no effect here)", view_options,
+		  &settings.view },
+		{ "Output", script_options, &settings },
+		{ 0 },
+	};
+	struct command_line line = {
+		.usage = "[OPTIONS] [FILE]\n\nPrints every sample of a recording, with its stack.",
+		.groups = groups,
+		.most_operands = 1
+	};
+	struct error *err = command_line_parse(&line, argc, argv);
+
+	if (!err && !line.helped)
+		err = input_settings_take_operand(&settings.input, &line) ?: script(&settings);
+	view_settings_release(&settings.view);
+	return err;
+}

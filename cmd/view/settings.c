@@ -1,0 +1,111 @@
+#include "cmd/view/settings.h"
+
+#include "lib/base/units.h"
+
+static struct view_settings *view_of(void *settings)
+{
+	return settings;
+}
+
+static struct error *add_keys(void *s, const char *value)
+{
+	return key_list_parse(&view_of(s)->keys, value);
+}
+
+static struct error *add_condition(void *s, const char *value)
+{
+	return condition_list_add(&view_of(s)->rules.conditions, value);
+}
+
+static struct error *add_times(void *s, const char *value)
+{
+	return time_ranges_parse(&view_of(s)->rules.times, value);
+}
+
+static struct error *add_rewrite(void *s, const char *value)
+{
+	return rewrite_list_add(&view_of(s)->rules.rewrites, value);
+}
+
+static struct error *add_fold(void *s, const char *value)
+{
+	return rewrite_list_add_fold(&view_of(s)->rules.rewrites, value);
+}
+
+static struct error *show_callers(void *s, const char *value UNUSED)
+{
+	view_of(s)->trees |= TREES_CALLERS;
+	return NULL;
+}
+
+static struct error *show_callees(void *s, const char *value UNUSED)
+{
+	view_of(s)->trees |= TREES_CALLEES;
+	return NULL;
+}
+
+static struct error *set_limit(void *s, const char *value)
+{
+	view_of(s)->has_limit = true;
+	if (!parse_percent(value, &view_of(s)->limit))
+		return error_new(ERROR_USAGE,
+				 "'%s' is not a percentage; give a number from 0 to 100", value);
+	return NULL;
+}
+
+const struct option_def view_options[] = {
+	{ 's', "sort", "KEY,...", "group by comm, pid, tid, cpu, dso, sym, srcline or label:NAME",
+	  OPTION_CALLS(add_keys) },
+	{ 0, "where", "CONDITION",
+	  "keep samples for which it holds, such as comm=api or stack~parse",
+	  OPTION_CALLS(add_condition) },
+	{ 0, "only-event", "NAME", "keep the samples of one event",
+	  OPTION_SETS(struct view_settings, rules.event) },
+	{ 0, "time", "FROM,TO", "keep a stretch of time, such as +2s,+5s or 10%,50%",
+	  OPTION_CALLS(add_times) },
+	{ 0, "rewrite", "KEY=s/REGEX/TEXT/", "change a key's values first",
+	  OPTION_CALLS(add_rewrite) },
+	{ 0, "fold-literals", "KEY", "turn numbers and quoted strings in a key's values into ?",
+	  OPTION_CALLS(add_fold) },
+	{ 0, "callers", NULL, "show who calls each row", OPTION_CALLS(show_callers) },
+	{ 0, "callees", NULL, "show what each row calls", OPTION_CALLS(show_callees) },
+	{ 0, "children", NULL, "order by total cost, callees included",
+	  OPTION_SETS(struct view_settings, by_total) },
+	{ 0, "no-children", NULL, "count self cost only",
+	  OPTION_SETS(struct view_settings, self_only) },
+	{ 0, "no-inline", NULL, "charge inlined code to the function that holds it",
+	  OPTION_SETS(struct view_settings, no_inlines) },
+	{ 0, "percent-limit", "N", "hide rows and branches under N percent; 0 shows all",
+	  OPTION_CALLS(set_limit) },
+	{ 0 },
+};
+
+unsigned int view_trees(const struct view_settings *view)
+{
+	if (view->trees || !view->any_tree)
+		return view->trees;
+	return view->by_total ? TREES_CALLEES : TREES_CALLERS;
+}
+
+bool view_needs_cpu(const struct view_settings *view)
+{
+	return key_list_has(&view->keys, KEY_CPU);
+}
+
+void view_settings_release(struct view_settings *view)
+{
+	selection_rules_release(&view->rules);
+	key_list_release(&view->keys);
+}
+
+struct error *output_format_parse(const char *text, enum output_format last,
+				  enum output_format *out)
+{
+	const char *names[] = { "text", "json", "csv", NULL };
+	int choice;
+
+	names[last + 1] = NULL;
+	TRY(option_choose("format", text ?: "text", names, &choice));
+	*out = choice;
+	return NULL;
+}

@@ -1,0 +1,44 @@
+/* The options that choose, group and arrange samples, for every command that shows them. */
+#pragma once
+
+#include "cmd/options.h"
+#include "lib/profile/selection.h"
+
+enum trees {
+	TREES_NONE = 0,
+	TREES_CALLERS = 1,
+	TREES_CALLEES = 2,
+};
+
+struct view_settings {
+	struct selection_rules rules;
+	key_list keys; /* none means the command's default */
+	unsigned int trees;
+	bool any_tree;	/* -g did not say which */
+	bool by_total;	/* --children */
+	bool self_only; /* --no-children */
+	bool no_inlines;
+	bool has_limit, has_tree_limit;
+	double limit, tree_limit; /* in percent */
+};
+
+/* It takes a struct view_settings. */
+extern const struct option_def view_options[];
+
+/* The trees to show, with -g settled. */
+unsigned int view_trees(const struct view_settings *view);
+
+/* Whether anything in it asks about CPUs. */
+bool view_needs_cpu(const struct view_settings *view);
+
+void view_settings_release(struct view_settings *view);
+
+enum output_format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV
+};
+
+/* NULL gives text. Formats beyond `last` are refused. */
+struct error *output_format_parse(const char *text, enum output_format last,
+				  enum output_format *out);

@@ -1,0 +1,41 @@
+/* Files, with short reads and writes, interruptions and hostile paths taken care of. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+#include "lib/base/vec.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+DEFINE_DROP(dir, DIR, closedir)
+
+/* Returns fewer than `size` bytes only at the end of the file, or -1 with errno set. */
+ssize_t io_read(int fd, void *data, size_t size);
+
+/* False, with errno set, unless all was written. */
+bool io_write(int fd, struct bytes bytes);
+
+/* These append the whole file to `out`. False with errno set on failure. */
+bool io_read_fd(int fd, struct buffer *out);
+bool io_read_file(const char *path, struct buffer *out);
+
+/* The number that a file under /proc or /sys holds, or `fallback`. */
+long io_read_number(const char *path, long fallback);
+
+/*
+ * Opens a path that someone else named, for reading. Anything but a regular file is refused with
+ * EINVAL without being opened, since opening a device acts on it and a FIFO blocks.
+ */
+int io_open_regular(const char *path, struct stat *st);
+
+/* Appends the entries of a folder that are numbers. False with errno set on failure. */
+bool io_list_numbers(const char *path, id_vec *out);
+
+static inline uint64_t stat_mtime_ns(const struct stat *st)
+{
+	return (uint64_t)st->st_mtim.tv_sec * 1000000000 + st->st_mtim.tv_nsec;
+}
+
+/* The file that a shell would run for `command`, or NULL. The caller frees it. */
+char *io_find_program(const char *command);

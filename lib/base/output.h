@@ -1,0 +1,25 @@
+/*
+ * An output file that replaces an older one only when told to. Until then it has a temporary
+ * name beside its own, so a run that fails loses nothing, and a link planted under the name is
+ * replaced rather than followed. "-", devices and FIFOs are written in place.
+ */
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <sys/types.h>
+
+struct output {
+	int fd;
+	char *path;
+	char *temporary; /* NULL once published, or when written in place */
+};
+
+/* A zeroed `output` may be released. `mode` is narrowed by the umask. */
+struct error *output_open(struct output *out, const char *path, mode_t mode);
+
+/* Gives the file its name. With `keep_old`, what had the name becomes PATH.old. */
+struct error *output_publish(struct output *out, bool keep_old);
+
+/* Closes the file, and removes it if it was never published. */
+void output_release(struct output *out);

@@ -1,0 +1,225 @@
+#include "lib/base/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <strings.h>
+#include <time.h>
+
+struct unit {
+	const char *suffix;
+	uint64_t scale;
+};
+
+static uint64_t clock_read(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+uint64_t clock_now_ns(void)
+{
+	return clock_read(CLOCK_MONOTONIC);
+}
+
+uint64_t clock_wall_ns(void)
+{
+	return clock_read(CLOCK_REALTIME);
+}
+
+uint64_t clock_cpu_ns(void)
+{
+	return clock_read(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+bool parse_uint(const char *text, uint64_t *out)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)*text))
+		return false;
+	errno = 0;
+	*out = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+	return !errno && !*end;
+}
+
+/* Takes a decimal number and one of `units` from the front of *text, exactly. */
+static bool take_scaled(const char **text, const struct unit *units, uint64_t *out)
+{
+	unsigned __int128 digits = 0, divisor = 1;
+	size_t count = 0, letters = 0;
+	const char *s = *text;
+
+	for (bool fraction = false; isdigit((unsigned char)*s) || (*s == '.' && !fraction); s++) {
+		if (*s == '.') {
+			fraction = true;
+			continue;
+		}
+		digits = digits * 10 + (*s - '0');
+		divisor *= fraction ? 10 : 1;
+		if (++count > 24)
+			return false;
+	}
+	s += strspn(s, " ");
+	while (isalpha((unsigned char)s[letters]))
+		letters++;
+	for (; count && units->suffix; units++) {
+		if (strlen(units->suffix) != letters || strncasecmp(s, units->suffix, letters) != 0)
+			continue;
+		digits = digits * units->scale / divisor;
+		*out = digits;
+		*text = s + letters;
+		return digits <= INT64_MAX;
+	}
+	return false;
+}
+
+bool parse_count(const char *text, uint64_t *out)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	  { "hz", 1 },	       { "k", 1000 }, { "khz", 1000 },
+		{ "m", 1000000 }, { "g", 1000000000 }, { 0 },
+	};
+
+	return take_scaled(&text, units, out) && !*text;
+}
+
+bool parse_size(const char *text, uint64_t *out)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	    { "b", 1 },	       { "k", 1 << 10 },   { "kb", 1 << 10 },
+		{ "kib", 1 << 10 }, { "m", 1 << 20 },  { "mb", 1 << 20 },  { "mib", 1 << 20 },
+		{ "g", 1 << 30 },   { "gb", 1 << 30 }, { "gib", 1 << 30 }, { 0 },
+	};
+
+	return take_scaled(&text, units, out) && !*text;
+}
+
+bool parse_duration(const char *text, uint64_t *out_ns)
+{
+	static const struct unit units[] = {
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "ms", NS_PER_MS },
+		{ "", NS_PER_S },
+		{ "s", NS_PER_S },
+		{ "sec", NS_PER_S },
+		{ "m", 60 * NS_PER_S },
+		{ "min", 60 * NS_PER_S },
+		{ "h", 3600 * NS_PER_S },
+		{ 0 },
+	};
+
+	*out_ns = 0;
+	do {
+		uint64_t part;
+
+		if (!take_scaled(&text, units, &part) || (*out_ns += part) > INT64_MAX ||
+		    *text == '.')
+			return false;
+	} while (*text);
+	return true;
+}
+
+bool parse_percent(const char *text, double *out)
+{
+	char *end;
+
+	*out = strtod(text, &end);
+	return end != text && (!*end || !strcmp(end, "%")) && *out >= 0 && *out <= 100;
+}
+
+static bool take_id(const char **text, uint32_t *out)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)**text))
+		return false;
+
+	unsigned long value = strtoul(*text, &end, 10);
+
+	*text = end;
+	*out = value;
+	return value <= INT32_MAX;
+}
+
+bool parse_id_list(const char *text, id_vec *out)
+{
+	enum {
+		LONGEST_RANGE = 1 << 14
+	};
+	static const char separators[] = ", \n";
+
+	text += strspn(text, " ");
+	do {
+		uint32_t first, last;
+
+		if (!take_id(&text, &first))
+			return false;
+		last = first;
+		if (*text == '-') {
+			text++;
+			if (!take_id(&text, &last) || last < first || last - first > LONGEST_RANGE)
+				return false;
+		}
+		for (uint32_t id = first; id <= last; id++)
+			if (!id_vec_contains(out, id))
+				vec_push(out, id);
+		text += strspn(text, separators);
+	} while (*text);
+	return true;
+}
+
+struct short_text format_count(uint64_t count)
+{
+	struct short_text out = { 0 };
+	char digits[24];
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+
+	for (int i = 0, at = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			out.text[at++] = ',';
+		out.text[at++] = digits[i];
+	}
+	return out;
+}
+
+/* Three significant digits in the largest of the four units, each 1,000 times the last. */
+static struct short_text format_scaled(uint64_t amount, const char *const units[4])
+{
+	struct short_text out;
+	double value = (double)amount;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit < 3; unit++)
+		value /= 1000;
+	int decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+
+	snprintf(out.text, sizeof(out.text), "%.*f %s", decimals, value, units[unit]);
+	return out;
+}
+
+struct short_text format_size(uint64_t bytes)
+{
+	return format_scaled(bytes, (const char *const[]){ "B", "kB", "MB", "GB" });
+}
+
+struct short_text format_duration(uint64_t ns)
+{
+	return format_scaled(ns, (const char *const[]){ "ns", "us", "ms", "s" });
+}
+
+struct short_text format_share(uint64_t part, uint64_t whole)
+{
+	struct short_text out;
+	double share = percent_of(part, whole);
+
+	if (part && share < 0.05)
+		return (struct short_text){ "<0.1%" };
+	if (part < whole && share > 99.9)
+		share = 99.9;
+	snprintf(out.text, sizeof(out.text), "%.*f%%", part && part != whole, share);
+	return out;
+}

@@ -1,0 +1,225 @@
+#include "lib/capture/capture.h"
+
+#include "lib/base/io.h"
+#include "lib/base/units.h"
+#include "lib/capture/drain.h"
+#include "lib/process/procfs.h"
+
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+enum {
+	SLICE_NS = 2000000
+}; /* of recorded time, between looks at the clock */
+
+struct capture {
+	const struct event_list *events;
+	struct descriptors descriptors;
+	struct queue queue;
+	struct drain *drain;
+	struct record_order order;
+	uint64_t complete_ns;
+	bool starts_on_exec;
+
+	struct record_sink filter;
+	struct record_sink *sink;
+	struct map feeders; /* by thread, channel and CPU: the task whose descriptor counts */
+	struct capture_losses losses;
+	bool losses_stale;
+};
+
+static uint64_t feeder_key(uint32_t tid, size_t channel, uint32_t cpu)
+{
+	return (uint64_t)tid << 40 | (uint64_t)channel << 16 | cpu;
+}
+
+/*
+ * A thread that started while we attached may have inherited its parent's events and got its own
+ * as well. Both then sample it, so only the first to do so is believed.
+ */
+static bool is_duplicate(struct capture *capture, const struct record *record)
+{
+	const struct descriptor *from = descriptors_find(&capture->descriptors, record->id);
+	uint64_t key = feeder_key(record->tid, from->channel, record->cpu);
+	uint64_t feeder = map_get(&capture->feeders, key);
+
+	if (!feeder)
+		map_put(&capture->feeders, key, from->task);
+	return feeder && feeder != from->task;
+}
+
+static void forget_feeders(struct capture *capture, uint32_t tid)
+{
+	for (size_t channel = 0; channel < capture->descriptors.channels.count; channel++)
+		vec_for(cpu, &capture->descriptors.cpus)
+			map_remove(&capture->feeders, feeder_key(tid, channel, *cpu));
+}
+
+static void note_loss(struct capture *capture, const struct record *record)
+{
+	capture->losses_stale = true;
+	if (capture->events->support.lost_counts)
+		return;
+	/* Before Linux 6.0, the best guess is that the loser is the event that tells us. */
+	if (record->layout->role == ROLE_SIDEBAND)
+		capture->losses.sideband += record->lost;
+	else if (record->layout->role == ROLE_SAMPLE)
+		capture->losses.samples.items[record->layout->event] += record->lost;
+}
+
+static struct error *filter_take(struct record_sink *filter, const struct record *record)
+{
+	struct capture *capture = CONTAINER_OF(filter, struct capture, filter);
+
+	if (record->kind == RECORD_SAMPLE && capture->descriptors.may_overlap &&
+	    is_duplicate(capture, record))
+		return NULL;
+	if ((record->kind == RECORD_EXIT || record->kind == RECORD_FORK) && capture->feeders.count)
+		forget_feeders(capture, record->tid);
+	if (record->kind == RECORD_LOST)
+		note_loss(capture, record);
+	capture->losses.throttles += record->kind == RECORD_THROTTLE;
+	return capture->sink->take(capture->sink, record);
+}
+
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+struct error *capture_open(const struct capture_options *options, struct capture **out)
+{
+	SCOPED(drop_capture) struct capture *capture = xcalloc(1, sizeof(*capture));
+	SCOPED(buffer_release) struct buffer online = { 0 };
+	struct descriptors *d = &capture->descriptors;
+	size_t online_count;
+
+	capture->events = options->events;
+	capture->filter.take = filter_take;
+	capture->starts_on_exec = !target_is_named(options->target);
+	vec_at(&capture->losses.samples, options->events->events.count - 1);
+	TRY(queue_init(&capture->queue));
+
+	allow_many_descriptors();
+	io_read_file("/sys/devices/system/cpu/online", &online);
+	TRY(target_choose_cpus(options->target, buffer_text(&online), &d->cpus, &online_count));
+	channels_build(&d->channels, options->events, options->regs_mask);
+	TRY(descriptors_map_rings(d, options->ring_size, online_count));
+	TRY(descriptors_attach(d, options->target, &options->notifier));
+	*out = MOVE(capture);
+	return NULL;
+}
+
+struct error *capture_start(struct capture *capture, struct record_sink *sink)
+{
+	TRY(drain_start(&capture->descriptors, &capture->queue, &capture->drain));
+	if (!capture->starts_on_exec)
+		descriptors_enable(&capture->descriptors, true);
+	vec_for(pid, &capture->descriptors.processes)
+		TRY(procfs_describe(*pid, sink));
+	return NULL;
+}
+
+int capture_fd(const struct capture *capture)
+{
+	return capture->queue.ready_fd;
+}
+
+static bool has_due_record(const struct capture *capture)
+{
+	return capture->order.heap.count &&
+	       capture->order.heap.items[0].time_ns <= capture->complete_ns;
+}
+
+struct error *capture_deliver(struct capture *capture, struct record_sink *sink, uint64_t budget_ns)
+{
+	uint64_t deadline_ns = clock_now_ns() + budget_ns, complete_ns;
+
+	for (struct record_block *block = queue_take(&capture->queue, &complete_ns), *next; block;
+	     block = next) {
+		next = block->next;
+		record_order_add(&capture->order, block);
+	}
+	capture->complete_ns = MAX(capture->complete_ns, complete_ns);
+	capture->sink = sink;
+	while (has_due_record(capture)) {
+		uint64_t until_ns =
+			MIN(capture->order.heap.items[0].time_ns + SLICE_NS, capture->complete_ns);
+
+		TRY(record_order_flush(&capture->order, until_ns, &capture->filter));
+		if (capture->order.spent)
+			queue_recycle(&capture->queue, MOVE(capture->order.spent));
+		if (clock_now_ns() > deadline_ns) {
+			eventfd_write(capture->queue.ready_fd, 1);
+			break;
+		}
+	}
+	return NULL;
+}
+
+void capture_stop(struct capture *capture)
+{
+	descriptors_enable(&capture->descriptors, false);
+	drain_stop(capture->drain);
+}
+
+bool capture_has_targets(const struct capture *capture)
+{
+	return capture->complete_ns != UINT64_MAX;
+}
+
+bool capture_is_finished(const struct capture *capture)
+{
+	return !capture_has_targets(capture) && !capture->order.heap.count;
+}
+
+/* LOST records alone fall short: the last losses are never announced. */
+static void read_losses(struct capture *capture)
+{
+	const struct descriptors *d = &capture->descriptors;
+	struct capture_losses *losses = &capture->losses;
+
+	losses->sideband = 0;
+	vec_for(count, &losses->samples)
+		*count = 0;
+	vec_for(descriptor, &d->all) {
+		const struct record_layout *layout = &d->channels.items[descriptor->channel].layout;
+		struct {
+			uint64_t count, lost;
+		} values;
+
+		if (read(descriptor->fd, &values, sizeof(values)) != sizeof(values))
+			continue;
+		if (layout->role == ROLE_SIDEBAND)
+			losses->sideband += values.lost;
+		else if (layout->role == ROLE_SAMPLE)
+			losses->samples.items[layout->event] += values.lost;
+	}
+}
+
+const struct capture_losses *capture_losses(struct capture *capture)
+{
+	if (capture->events->support.lost_counts &&
+	    (capture->losses_stale || capture_is_finished(capture)))
+		read_losses(capture);
+	capture->losses_stale = false;
+	return &capture->losses;
+}
+
+void capture_free(struct capture *capture)
+{
+	if (!capture)
+		return;
+	drain_free(capture->drain);
+	descriptors_release(&capture->descriptors);
+	record_order_release(&capture->order);
+	queue_release(&capture->queue);
+	map_release(&capture->feeders);
+	vec_release(&capture->losses.samples);
+	free(capture);
+}

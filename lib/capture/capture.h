@@ -1,0 +1,50 @@
+/* The live source of records: events opened on a target, and delivered in time order. */
+#pragma once
+
+#include "lib/capture/target.h"
+#include "lib/event/event.h"
+#include "lib/record/record.h"
+
+struct capture_options {
+	const struct event_list *events; /* must outlive the capture */
+	const struct target *target;
+	uint64_t regs_mask;
+	size_t ring_size; /* 0 to have it chosen */
+	struct notifier notifier;
+};
+
+/* What the kernel could not deliver. */
+struct capture_losses {
+	VEC(uint64_t) samples; /* by event */
+	uint64_t sideband;
+	uint64_t throttles;
+};
+
+struct capture;
+
+struct error *capture_open(const struct capture_options *options, struct capture **out);
+
+/* Starts sampling, and tells `sink` about the processes that were already running. */
+struct error *capture_start(struct capture *capture, struct record_sink *sink);
+
+/* Readable when capture_deliver() has work. */
+int capture_fd(const struct capture *capture);
+
+/* Gives `sink` the records whose turn has come, but returns after about `budget_ns` of work. */
+struct error *capture_deliver(struct capture *capture, struct record_sink *sink,
+			      uint64_t budget_ns);
+
+/* Ends sampling. Go on delivering until the capture is finished. */
+void capture_stop(struct capture *capture);
+
+/* Whether it was stopped or its targets have all exited, and the last record is delivered. */
+bool capture_is_finished(const struct capture *capture);
+
+/* False once sampling has ended, even if records still wait. */
+bool capture_has_targets(const struct capture *capture);
+
+/* So far; exact once the capture is finished. */
+const struct capture_losses *capture_losses(struct capture *capture);
+
+void capture_free(struct capture *capture);
+DEFINE_DROP(capture, struct capture, capture_free)

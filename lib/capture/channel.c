@@ -1,0 +1,88 @@
+#include "lib/capture/channel.h"
+
+#include "lib/base/units.h"
+
+#include <time.h>
+
+enum {
+	SMALL_RECORD = 1200, /* with the deepest chain of frame pointers */
+	ASSUMED_RATE = 4000, /* when it cannot be known */
+};
+
+static void add_channel(channel_list *channels, const struct event_list *events,
+			struct channel channel, enum record_role role)
+{
+	struct perf_event_attr *attr = &channel.attr;
+
+	attr->sample_type |=
+		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+	attr->sample_id_all = 1;
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->read_format = events->support.lost_counts ? PERF_FORMAT_LOST : 0;
+	channel.layout = record_layout_of(attr);
+	channel.layout.role = role;
+	channel.layout.event = channel.event ? channel.event - events->events.items : 0;
+	vec_push(channels, channel);
+}
+
+static void ask_for_stack(struct perf_event_attr *attr, const struct event *event,
+			  uint64_t regs_mask)
+{
+	enum call_graph mode = event->sampling.call_graph;
+
+	if (mode == CALL_GRAPH_FP || (mode == CALL_GRAPH_DWARF && !event->user_only))
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = event->user_only;
+	attr->exclude_callchain_user = mode == CALL_GRAPH_DWARF;
+	if (mode == CALL_GRAPH_DWARF) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = regs_mask;
+		attr->sample_stack_user = event->sampling.stack_size;
+	}
+}
+
+static void add_source(channel_list *channels, const struct event_list *events,
+		       const struct event *event, const struct event_source *source,
+		       uint64_t regs_mask)
+{
+	struct channel channel = { .attr = source->attr, .ring = RING_HEAVY, .event = event };
+
+	/* Asking a software event for a period that is fixed makes it sample every occurrence. */
+	channel.attr.sample_type |= PERF_SAMPLE_IP | (channel.attr.freq ? PERF_SAMPLE_PERIOD : 0);
+	ask_for_stack(&channel.attr, event, regs_mask);
+	add_channel(channels, events, channel, ROLE_SAMPLE);
+}
+
+void channels_build(channel_list *channels, const struct event_list *events, uint64_t regs_mask)
+{
+	struct channel sideband = { .attr = perf_dummy_attr(), .ring = RING_LIGHT };
+
+	sideband.attr.mmap = sideband.attr.mmap2 = 1;
+	sideband.attr.comm = sideband.attr.comm_exec = sideband.attr.task = 1;
+	sideband.attr.build_id = events->support.mmap_build_ids;
+	add_channel(channels, events, sideband, ROLE_SIDEBAND);
+	vec_for(event, &events->events)
+		vec_for(source, &event->sources)
+			add_source(channels, events, event, source, regs_mask);
+}
+
+static uint64_t expected_rate(const struct event *event)
+{
+	if (event->sampling.frequency)
+		return event->sampling.frequency;
+	return strcmp(event->unit, "ns") ? ASSUMED_RATE : NS_PER_S / event->sampling.period;
+}
+
+void channels_demand(const channel_list *channels, struct ring_demand *demand)
+{
+	demand->largest_record = SMALL_RECORD;
+	vec_for(channel, channels) {
+		size_t size = MIN(SMALL_RECORD + channel->attr.sample_stack_user, UINT16_MAX);
+
+		if (!channel->event)
+			continue;
+		demand->bytes_per_second[channel->ring] += size * expected_rate(channel->event);
+		demand->largest_record = MAX(demand->largest_record, size);
+	}
+}

@@ -1,0 +1,21 @@
+/* A channel is one kernel event: it is opened for each target on each CPU, and feeds one ring. */
+#pragma once
+
+#include "lib/capture/ring.h"
+#include "lib/event/event.h"
+#include "lib/record/record.h"
+
+struct channel {
+	struct perf_event_attr attr;
+	struct record_layout layout;
+	enum ring_class ring;
+	const struct event *event; /* NULL for the side band */
+};
+
+typedef VEC(struct channel) channel_list;
+
+/* The side band comes first. */
+void channels_build(channel_list *channels, const struct event_list *events, uint64_t regs_mask);
+
+/* Fills in the traffic that these channels are expected to make. */
+void channels_demand(const channel_list *channels, struct ring_demand *demand);

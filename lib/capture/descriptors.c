@@ -1,0 +1,95 @@
+#include "lib/capture/descriptors.h"
+
+#include "lib/base/units.h"
+
+#include <sys/ioctl.h>
+
+static void close_rings(struct descriptors *d)
+{
+	vec_for(ring, &d->rings)
+		ring_close(ring);
+	vec_release(&d->rings);
+}
+
+/* 0, or the errno of the failure. */
+static int try_sizes(struct descriptors *d, const struct ring_sizes *sizes)
+{
+	vec_for(cpu, &d->cpus) {
+		for (int kind = 0; kind < RING_CLASSES; kind++) {
+			struct ring ring;
+
+			if (!ring_open(&ring, (int)*cpu, sizes->of[kind])) {
+				int errnum = errno;
+
+				close_rings(d);
+				return errnum;
+			}
+			vec_push(&d->rings, ring);
+		}
+	}
+	return 0;
+}
+
+static struct error *cannot_map(const struct descriptors *d, size_t size, int errnum)
+{
+	if (errnum != EPERM)
+		return error_advise(
+			error_from_errno(errnum, "cannot map rings of %zu KiB", size >> 10),
+			errnum == EMFILE ? "raise 'ulimit -n'" : "try a smaller -m");
+	return error_new(
+		ERROR_FAILED,
+		"rings of %zu KiB on %zu CPU%s exceed the locked-memory limit (RLIMIT_MEMLOCK and kernel.perf_event_mlock_kb); "
+		"leave out or lower -m, raise 'ulimit -l', or use sudo",
+		size >> 10, d->cpus.count, plural(d->cpus.count));
+}
+
+struct error *descriptors_map_rings(struct descriptors *d, size_t ring_size, size_t online_cpus)
+{
+	struct ring_demand demand = { .cpus = d->cpus.count,
+				      .allowance = ring_allowance(online_cpus) };
+
+	channels_demand(&d->channels, &demand);
+
+	struct ring_sizes sizes = ring_sizes_for(&demand);
+	size_t smallest = ring_size_holding(demand.largest_record);
+
+	if (ring_size && ring_size < smallest)
+		return error_new(
+			ERROR_USAGE,
+			"rings of %zu KiB cannot hold one sample; use at least -m %zu, or a smaller --call-graph dwarf,BYTES",
+			ring_size >> 10, smallest / getpagesize());
+	if (ring_size) {
+		sizes.of[RING_HEAVY] = ring_size_holding(ring_size - 128);
+		if (demand.bytes_per_second[RING_LIGHT])
+			sizes.of[RING_LIGHT] =
+				MAX(sizes.of[RING_HEAVY], ring_size_holding(32 << 10));
+		demand.largest_record = sizes.of[RING_HEAVY] - 128; /* so that it stays as asked */
+	}
+	/* Other profilers of this user share the allowance, so only trying tells. */
+	for (int errnum; (errnum = try_sizes(d, &sizes));)
+		if ((errnum != EPERM && errnum != ENOMEM) ||
+		    !ring_sizes_shrink(&sizes, demand.largest_record))
+			return cannot_map(d, sizes.of[RING_HEAVY], errnum);
+	return NULL;
+}
+
+void descriptors_enable(const struct descriptors *d, bool on)
+{
+	vec_for(descriptor, &d->all)
+		if (d->channels.items[descriptor->channel].layout.role == ROLE_SAMPLE)
+			ioctl(descriptor->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			      0);
+}
+
+void descriptors_release(struct descriptors *d)
+{
+	vec_for(descriptor, &d->all)
+		close(descriptor->fd);
+	close_rings(d);
+	vec_release(&d->all);
+	vec_release(&d->watched);
+	vec_release(&d->processes);
+	vec_release(&d->cpus);
+	vec_release(&d->channels);
+	map_release(&d->by_id);
+}

@@ -1,0 +1,153 @@
+#include "lib/capture/drain.h"
+
+#include "lib/base/units.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+enum {
+	IDLE_MS = 50,
+	/* A record is stamped before it is written, and a virtual CPU can stall in between. */
+	SETTLING_MS = 20,
+	/* With this backlog, samples are kept without their stack copies; with the next, none. */
+	BACKLOG_FOR_STACKS = 256 << 20,
+	BACKLOG_LIMIT = 512 << 20,
+};
+
+struct drain {
+	pthread_t thread;
+	struct descriptors *descriptors;
+	struct queue *queue;
+	int stop_fd;
+	size_t next_watched;
+	struct record_block *block;
+	size_t backlog;
+	uint64_t scratch[(UINT16_MAX + 1) / sizeof(uint64_t)];
+};
+
+static void enqueue(struct drain *drain, const struct record *record)
+{
+	while (!drain->block || !record_block_add(drain->block, record)) {
+		if (drain->block)
+			queue_push(drain->queue, drain->block, 0);
+		drain->block = queue_get_block(drain->queue);
+		drain->backlog = queue_backlog(drain->queue);
+	}
+}
+
+static void drain_ring(struct drain *drain, struct ring *ring)
+{
+	const struct descriptors *d = drain->descriptors;
+	struct record record;
+
+	ring_begin(ring);
+	for (struct bytes bytes; (bytes = ring_next(ring, drain->scratch)).size;) {
+		const struct descriptor *from = descriptors_find(d, record_identifier(bytes));
+
+		if (!from)
+			continue;
+
+		SCOPED(drop_error)
+		struct error *err =
+			record_decode(bytes, &d->channels.items[from->channel].layout, &record);
+
+		if (err || record.kind == RECORD_OTHER)
+			continue;
+		if (record.kind == RECORD_SAMPLE && record.sample.stack.size &&
+		    drain->backlog > BACKLOG_FOR_STACKS) {
+			record.sample.stack.size = 0;
+			record.sample.stack_dropped = true;
+		}
+		enqueue(drain, &record);
+	}
+}
+
+static void drain_all(struct drain *drain, bool is_last)
+{
+	uint64_t complete_ns = clock_now_ns() - SETTLING_MS * NS_PER_MS;
+
+	drain->backlog = queue_backlog(drain->queue);
+	if (drain->backlog > BACKLOG_LIMIT && !is_last) {
+		/* The kernel counts what it must drop meanwhile. */
+		usleep(1000);
+		return;
+	}
+	vec_for(ring, &drain->descriptors->rings)
+		drain_ring(drain, ring);
+	queue_push(drain->queue, MOVE(drain->block), is_last ? UINT64_MAX : complete_ns);
+}
+
+/* Sleeps until a ring wants draining. False when it is time to end. */
+static bool drain_wait(struct drain *drain, struct pollfd *fds, size_t count)
+{
+	const struct descriptors *d = drain->descriptors;
+	struct pollfd *stop = &fds[count - 2], *watched = &fds[count - 1];
+
+	/* To learn when all targets have gone, it is enough to watch one that has not. */
+	do {
+		watched->fd = d->watched.count ? d->watched.items[drain->next_watched] : -1;
+		if (poll(fds, count, IDLE_MS) < 0)
+			return true;
+	} while ((watched->revents & POLLHUP) && ++drain->next_watched < d->watched.count);
+	return !stop->revents && !(watched->revents & POLLHUP);
+}
+
+static void *drain_run(void *context)
+{
+	struct drain *drain = context;
+	SCOPED(drop_vec) VEC(struct pollfd) fds = { 0 };
+
+	pthread_setname_np(pthread_self(), "prof-drain");
+	/* Where it is allowed: this thread does little, but must not wait for a CPU. */
+	setpriority(PRIO_PROCESS, gettid(), -20);
+	vec_for(ring, &drain->descriptors->rings)
+		vec_push(&fds, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
+	vec_push(&fds, (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN });
+	vec_push(&fds, (struct pollfd){ .events = POLLIN });
+	while (drain_wait(drain, fds.items, fds.count))
+		drain_all(drain, false);
+	drain_all(drain, true);
+	return NULL;
+}
+
+struct error *drain_start(struct descriptors *descriptors, struct queue *queue, struct drain **out)
+{
+	SCOPED(drop_memory) struct drain *drain = xcalloc(1, sizeof(*drain));
+	SCOPED(drop_fd) int stop_fd = eventfd(0, EFD_CLOEXEC);
+	sigset_t all, before;
+
+	if (stop_fd < 0)
+		return error_from_errno(errno, "cannot create an event descriptor");
+	drain->descriptors = descriptors;
+	drain->queue = queue;
+	drain->stop_fd = stop_fd;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+
+	int errnum = pthread_create(&drain->thread, NULL, drain_run, drain);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (errnum)
+		return error_from_errno(errnum, "cannot start a thread");
+	stop_fd = -1;
+	*out = MOVE(drain);
+	return NULL;
+}
+
+void drain_stop(struct drain *drain)
+{
+	eventfd_write(drain->stop_fd, 1);
+}
+
+void drain_free(struct drain *drain)
+{
+	if (!drain)
+		return;
+	drain_stop(drain);
+	pthread_join(drain->thread, NULL);
+	close(drain->stop_fd);
+	free(drain);
+}

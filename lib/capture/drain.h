@@ -1,0 +1,15 @@
+/* Private to lib/capture: the thread that does nothing but move records from rings to a queue. */
+#pragma once
+
+#include "lib/capture/descriptors.h"
+#include "lib/capture/queue.h"
+
+struct drain;
+
+/* It ends by itself once every target has, and its last push promises UINT64_MAX. */
+struct error *drain_start(struct descriptors *descriptors, struct queue *queue, struct drain **out);
+
+/* Asks it to empty the rings once more and end. */
+void drain_stop(struct drain *drain);
+
+void drain_free(struct drain *drain);

@@ -1,0 +1,91 @@
+#include "lib/capture/launch.h"
+
+#include "lib/base/io.h"
+#include "lib/base/units.h"
+
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+static _Noreturn void run_child(const struct launch_options *options, int socket)
+{
+	const int fds[] = { options->input_fd, options->output_fd, options->error_fd };
+	char go;
+
+	/* The socket closes without a byte if the recorder fails or dies first. */
+	if (io_read(socket, &go, 1) != 1)
+		_exit(1);
+	for (int i = 0; i < 3; i++)
+		if (fds[i])
+			dup2(fds[i], i);
+	execvp(options->argv[0], options->argv);
+
+	int errnum = errno;
+
+	io_write(socket, (struct bytes){ &errnum, sizeof(errnum) });
+	_exit(127);
+}
+
+static struct error *cannot_run(const char *name, int errnum)
+{
+	return error_advise(error_from_errno(errnum, "cannot run '%s'", name),
+			    errnum == ENOENT ? "check its name and your PATH"
+					     : "check that it is a program that you may run");
+}
+
+struct error *launch_prepare(struct launch *launch, const struct launch_options *options)
+{
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
+		return error_from_errno(errno, "cannot start '%s'", options->argv[0]);
+
+	SCOPED(drop_fd) int ours = pair[0], theirs = pair[1];
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return error_from_errno(errno, "cannot start '%s'", options->argv[0]);
+	if (!pid) {
+		close(ours);
+		run_child(options, theirs);
+	}
+	/* An ignored SIGCHLD, which we may have inherited, would discard its status. */
+	signal(SIGCHLD, SIG_DFL);
+	*launch = (struct launch){ .pid = pid, .socket = MOVE_FD(ours), .name = options->argv[0] };
+	return NULL;
+}
+
+struct error *launch_start(struct launch *launch)
+{
+	int errnum;
+
+	if (send(launch->socket, "", 1, MSG_NOSIGNAL) != 1)
+		return error_from_errno(errno, "cannot start '%s'", launch->name);
+	if (io_read(launch->socket, &errnum, sizeof(errnum)) == sizeof(errnum))
+		return cannot_run(launch->name, errnum);
+	launch->started = true;
+	return NULL;
+}
+
+bool launch_wait(struct launch *launch, uint64_t timeout_ns)
+{
+	uint64_t deadline_ns = clock_now_ns() + timeout_ns;
+
+	for (useconds_t pause = 100; !launch->ended; pause = MIN(2 * pause, 10000)) {
+		launch->ended = waitpid(launch->pid, &launch->status, WNOHANG) == launch->pid;
+		if (launch->ended || clock_now_ns() >= deadline_ns)
+			break;
+		usleep(pause);
+	}
+	return launch->ended;
+}
+
+void launch_release(struct launch *launch)
+{
+	if (!launch->pid)
+		return;
+	close(launch->socket);
+	if (!launch->started && !launch->ended)
+		TEMP_FAILURE_RETRY(waitpid(launch->pid, NULL, 0));
+	*launch = (struct launch){ 0 };
+}

@@ -1,0 +1,86 @@
+#include "lib/capture/target.h"
+
+#include "lib/base/units.h"
+#include "lib/process/procfs.h"
+
+#include <fcntl.h>
+
+void target_release(struct target *target)
+{
+	vec_release(&target->pids);
+	vec_release(&target->trees);
+	vec_release(&target->tids);
+	vec_release(&target->cpus);
+}
+
+static bool has_tasks(const struct target *target)
+{
+	return target->pids.count || target->trees.count || target->tids.count;
+}
+
+bool target_is_machine(const struct target *target)
+{
+	return target->whole_machine || target->cgroup ||
+	       (target->cpus.count && !has_tasks(target));
+}
+
+bool target_is_named(const struct target *target)
+{
+	return has_tasks(target) || target_is_machine(target);
+}
+
+struct error *target_choose_cpus(const struct target *target, const char *online, id_vec *out,
+				 size_t *online_count)
+{
+	if (!parse_id_list(online, out))
+		return error_new(ERROR_FAILED,
+				 "cannot tell which CPUs are online; mount sysfs on /sys");
+	*online_count = out->count;
+	vec_for(cpu, &target->cpus)
+		if (!id_vec_contains(out, *cpu))
+			return error_new(ERROR_USAGE, "CPU %u is not online; choose from %.*s",
+					 *cpu, (int)strcspn(online, "\n"), online);
+	return NULL;
+}
+
+static struct error *add_owners(const id_vec *ids, id_vec *out)
+{
+	vec_for(id, ids) {
+		uint32_t pid = procfs_process_of(*id);
+
+		if (!pid)
+			return error_new(ERROR_FAILED,
+					 "there is no process %u; find its id with 'pgrep -a NAME'",
+					 *id);
+		if (!id_vec_contains(out, pid))
+			vec_push(out, pid);
+	}
+	return NULL;
+}
+
+struct error *target_list_processes(const struct target *target, id_vec *out)
+{
+	TRY(add_owners(&target->trees, out));
+	if (out->count)
+		procfs_add_descendants(out);
+	return add_owners(&target->pids, out);
+}
+
+struct error *target_open_cgroup(const struct target *target, int *fd)
+{
+	/* Where version 1 has the controller, the unified hierarchy does not. */
+	static const char *const roots[] = { "/sys/fs/cgroup/perf_event/",
+					     "/sys/fs/cgroup/unified/", "/sys/fs/cgroup/", "" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+		SCOPED(drop_memory) char *path = xasprintf("%s%s", roots[i], target->cgroup);
+
+		*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		if (*fd >= 0)
+			return NULL;
+	}
+	return error_new(
+		ERROR_FAILED,
+		"there is no cgroup '%s'; give its path below /sys/fs/cgroup, as /proc/PID/cgroup shows it",
+		target->cgroup);
+}

@@ -1,0 +1,32 @@
+/* Whom to sample. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/base/vec.h"
+
+struct target {
+	id_vec pids;	   /* with all their threads, and future children */
+	id_vec trees;	   /* the same, with present descendants too */
+	id_vec tids;	   /* those threads alone */
+	uint32_t launched; /* a child that has yet to exec */
+	bool whole_machine;
+	id_vec cpus; /* none means all that are online */
+	const char *cgroup;
+};
+
+void target_release(struct target *target);
+
+/* Whether the user named anything but a command. */
+bool target_is_named(const struct target *target);
+
+/* Whether it is sampled CPU by CPU rather than thread by thread. */
+bool target_is_machine(const struct target *target);
+
+/* `online` is the kernel's list, such as "0-2,5". */
+struct error *target_choose_cpus(const struct target *target, const char *online, id_vec *out,
+				 size_t *online_count);
+
+/* The processes that `pids` and `trees` stand for at this moment. */
+struct error *target_list_processes(const struct target *target, id_vec *out);
+
+struct error *target_open_cgroup(const struct target *target, int *fd);

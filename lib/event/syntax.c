@@ -1,0 +1,296 @@
+#include "lib/event/syntax.h"
+
+#include "lib/base/buffer.h"
+#include "lib/base/io.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <ctype.h>
+
+struct error *sampling_parse_frequency(struct sampling *sampling, const char *text)
+{
+	sampling->period = 0;
+	if (!strcmp(text, "max"))
+		sampling->frequency =
+			io_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 10000);
+	else if (!parse_count(text, &sampling->frequency) || !sampling->frequency)
+		return error_new(
+			ERROR_USAGE,
+			"'%s' is not a frequency; give samples per second, such as 999 or 4k",
+			text);
+	return NULL;
+}
+
+struct error *sampling_parse_period(struct sampling *sampling, const char *text)
+{
+	sampling->frequency = 0;
+	if (!parse_count(text, &sampling->period) || !sampling->period)
+		return error_new(
+			ERROR_USAGE,
+			"'%s' is not a period; give events per sample, such as 100000 or 1M", text);
+	return NULL;
+}
+
+static struct error *parse_stack_size(struct sampling *sampling, const char *text)
+{
+	uint64_t size;
+
+	/* People write 64K for the largest copy. */
+	if (!parse_size(text, &size) || size < 8 || size > 64 << 10)
+		return error_new(ERROR_USAGE, "'%s' is not a stack size; give 8 to %d bytes", text,
+				 LARGEST_STACK_COPY);
+	sampling->stack_size = MIN((size + 7) & ~UINT64_C(7), LARGEST_STACK_COPY);
+	return NULL;
+}
+
+struct error *sampling_parse_call_graph(struct sampling *sampling, const char *text)
+{
+	if (!strcmp(text, "fp"))
+		sampling->call_graph = CALL_GRAPH_FP;
+	else if (!strcmp(text, "none") || !strcmp(text, "no"))
+		sampling->call_graph = CALL_GRAPH_NONE;
+	else if (!strcmp(text, "dwarf") || text_starts_with(text, "dwarf,"))
+		sampling->call_graph = CALL_GRAPH_DWARF;
+	else
+		return error_new(ERROR_USAGE,
+				 "unknown call-graph mode '%s'; use dwarf, dwarf,BYTES, fp or none",
+				 text);
+	return strchr(text, ',') ? parse_stack_size(sampling, strchr(text, ',') + 1) : NULL;
+}
+
+struct error *value_type_parse(const char *text, struct value_type *out)
+{
+	static const struct {
+		const char *name;
+		struct value_type type;
+	} types[] = {
+		{ "s8", { FORM_SIGNED, 1 } },	 { "s16", { FORM_SIGNED, 2 } },
+		{ "s32", { FORM_SIGNED, 4 } },	 { "s64", { FORM_SIGNED, 8 } },
+		{ "u8", { FORM_UNSIGNED, 1 } },	 { "u16", { FORM_UNSIGNED, 2 } },
+		{ "u32", { FORM_UNSIGNED, 4 } }, { "u64", { FORM_UNSIGNED, 8 } },
+		{ "x8", { FORM_HEX, 1 } },	 { "x16", { FORM_HEX, 2 } },
+		{ "x32", { FORM_HEX, 4 } },	 { "x64", { FORM_HEX, 8 } },
+		{ "f32", { FORM_FLOAT, 4 } },	 { "f64", { FORM_FLOAT, 8 } },
+		{ "str", { FORM_STRING, 8 } },	 { "string", { FORM_STRING, 8 } },
+		{ "sym", { FORM_SYMBOL, 8 } },	 { "demangle", { FORM_DEMANGLE, 8 } },
+	};
+	char *end;
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		if (!strcmp(text, types[i].name)) {
+			*out = types[i].type;
+			return NULL;
+		}
+	}
+	if (text_starts_with(text, "char[")) {
+		unsigned long size = strtoul(text + strlen("char["), &end, 10);
+
+		*out = (struct value_type){ FORM_CHARS, size };
+		if (!strcmp(end, "]") && size && size <= 2000)
+			return NULL;
+	}
+	return error_new(
+		ERROR_USAGE,
+		"unknown type '%s'; use s8 to s64, u8 to u64, x64, f32, f64, str, char[N], sym or demangle",
+		text);
+}
+
+/* argN, or OFFSET(VALUE). False if it is neither. */
+static bool parse_value(char *text, struct argument_spec *out)
+{
+	int64_t outermost_first[DEEPEST_DEREFERENCE];
+
+	while (!text_starts_with(text, "arg")) {
+		char *open;
+		int64_t offset = strtoll(
+			text, &open, strcasestr(text, "0x") == text + strspn(text, "+-") ? 16 : 10);
+
+		if (open == text || *open != '(' || out->depth == DEEPEST_DEREFERENCE)
+			return false;
+		outermost_first[out->depth++] = offset;
+		text = open + 1;
+	}
+	if (!isdigit((unsigned char)text[3]))
+		return false;
+
+	unsigned long number = strtoul(text + 3, &text, 10);
+
+	out->number = number;
+	for (uint32_t i = 0; i < out->depth; i++)
+		out->offsets[i] = outermost_first[out->depth - 1 - i];
+	return number && number <= 64 && strspn(text, ")") == out->depth && !text[out->depth];
+}
+
+static struct error *parse_argument(struct event_spec *spec, char *text)
+{
+	char *value = strchr(text, '=');
+
+	if (!value || value == text)
+		return error_new(
+			ERROR_USAGE,
+			"the argument '%s' has no name; write KEY=VALUE, such as size=arg1", text);
+	*value++ = 0;
+	text = text_trim(text);
+	vec_for(earlier, &spec->arguments)
+		if (!strcmp(earlier->key, text))
+			return error_new(ERROR_USAGE, "two arguments are named '%s'; rename one",
+					 text);
+
+	struct argument_spec *argument = vec_add(&spec->arguments);
+	char *type = strchr(value, ':');
+
+	argument->key = xstrdup(text);
+	if (type) {
+		*type++ = 0;
+		TRY(value_type_parse(text_trim(type), &argument->type));
+	}
+	if (!parse_value(text_trim(value), argument))
+		return error_new(
+			ERROR_USAGE,
+			"'%s' is not a value; write arg1, arg2 and so on, or +OFFSET(VALUE) for what one points to",
+			value);
+	return NULL;
+}
+
+static struct error *parse_term(struct event_spec *spec, char *text)
+{
+	char *value = text;
+	const char *key = strsep(&value, "=");
+
+	if (value && !strcmp(key, "freq"))
+		return sampling_parse_frequency(&spec->sampling, value);
+	if (value && !strcmp(key, "period"))
+		return sampling_parse_period(&spec->sampling, value);
+	if (value && !strcmp(key, "call-graph"))
+		return sampling_parse_call_graph(&spec->sampling, value);
+	if (value && !strcmp(key, "stack-size"))
+		return parse_stack_size(&spec->sampling, value);
+	if (!value || !*value || strcmp(key, "name") != 0)
+		return error_new(
+			ERROR_USAGE,
+			"unknown or empty term '%s'; use freq=, period=, call-graph=, stack-size= or name=",
+			key);
+	free(spec->alias);
+	spec->alias = xstrdup(value);
+	return NULL;
+}
+
+/* The first `closer` in `text` that is outside any parentheses, or the end of the text. */
+static const char *find_outside(const char *text, char closer)
+{
+	for (int depth = 0; *text && (depth || *text != closer); text++)
+		depth += (*text == '(') - (*text == ')');
+	return text;
+}
+
+/* Parses the list that **text opens, item by item, and moves past its `closer`. */
+static struct error *parse_list(struct event_spec *spec, const char **text, char closer,
+				struct error *(*parse_item)(struct event_spec *, char *))
+{
+	const char *start = *text + 1, *end = find_outside(start, closer);
+
+	if (!*end)
+		return error_new(ERROR_USAGE, "the '%c' is never closed; add a '%c'", **text,
+				 closer);
+	*text = end + 1;
+
+	SCOPED(drop_memory) char *list = xstrndup(start, end - start);
+
+	for (char *rest = list, *item; (item = strsep(&rest, ","));)
+		if (*text_trim(item))
+			TRY(parse_item(spec, text_trim(item)));
+	return NULL;
+}
+
+static bool apply_modifiers(struct event_spec *spec, const char *text, size_t length)
+{
+	if (!length || strspn(text, "ukpP") < length)
+		return false;
+
+	bool user = memchr(text, 'u', length), kernel = memchr(text, 'k', length);
+
+	spec->user_only = user && !kernel;
+	spec->kernel_only = kernel && !user;
+	for (size_t i = 0; i < length; i++)
+		spec->precision += text[i] == 'p' && spec->precision < 3;
+	return true;
+}
+
+static struct error *parse_name(struct event_spec *spec, const char **text)
+{
+	SCOPED(buffer_release) struct buffer name = { 0 };
+	const char *s = *text;
+	bool quoted = false;
+
+	for (; *s && (quoted || !strchr("(/@,", *s)); s++) {
+		if (*s == '"')
+			quoted = !quoted;
+		else
+			buffer_add_byte(&name, *s);
+	}
+	spec->name = xstrdup(text_trim(buffer_text(&name)));
+	*text = s;
+	if (quoted || !*spec->name)
+		return error_new(ERROR_USAGE, quoted ? "a quote is never closed"
+						     : "a name is missing; see 'prof list'");
+
+	/* The one colon of %provider:k is not a modifier's. */
+	char *colon = strrchr(spec->name, ':');
+
+	if (colon && s[-1] != '"' && (*spec->name != '%' || colon != strchr(spec->name, ':')) &&
+	    apply_modifiers(spec, colon + 1, strlen(colon + 1)))
+		*colon = 0;
+	return NULL;
+}
+
+static struct error *parse_event(struct event_spec *spec, const char **text)
+{
+	TRY(parse_name(spec, text));
+	if (**text == '(')
+		TRY(parse_list(spec, text, ')', parse_argument));
+	if (**text == '/')
+		TRY(parse_list(spec, text, '/', parse_term));
+
+	size_t length = strcspn(*text, "@,"), colon = **text == ':';
+
+	if (length && !apply_modifiers(spec, *text + colon, length - colon))
+		return error_new(ERROR_USAGE, "unexpected '%.*s'; the modifiers are :u and :k",
+				 (int)length, *text);
+	*text += length;
+	if (**text != '@')
+		return NULL;
+	spec->file = xstrdup(*text + 1);
+	*text += strlen(*text);
+	return *spec->file ? NULL : error_new(ERROR_USAGE, "a file must follow '@'");
+}
+
+struct error *event_specs_parse(event_specs *specs, const char *text)
+{
+	const char *rest = text;
+
+	do {
+		struct event_spec *spec = vec_add(specs);
+		const char *start = rest += strspn(rest, " ");
+		struct error *err = parse_event(spec, &rest);
+
+		if (err)
+			return error_wrap(err, "bad event '%s'", text);
+		spec->text = xstrndup(start, rest - start);
+	} while (*rest++ == ',');
+	return NULL;
+}
+
+void event_specs_release(event_specs *specs)
+{
+	vec_for(spec, specs) {
+		vec_for(argument, &spec->arguments)
+			free(argument->key);
+		vec_release(&spec->arguments);
+		free(spec->text);
+		free(spec->name);
+		free(spec->alias);
+		free(spec->file);
+		free(spec->filter);
+	}
+	vec_release(specs);
+}

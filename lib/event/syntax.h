@@ -1,0 +1,77 @@
+/* The event grammar: NAME[(KEY=VALUE[:TYPE],...)][/TERM,.../][:u|:k][@FILE] */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/base/vec.h"
+
+/* The numbers are stored in recordings. */
+enum call_graph {
+	CALL_GRAPH_DEFAULT,
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_FP,
+	CALL_GRAPH_DWARF,
+};
+
+enum {
+	LARGEST_STACK_COPY = 65528
+};
+
+/* How often to sample, and how much of the stack. Zero means the default. */
+struct sampling {
+	uint64_t frequency;
+	uint64_t period;
+	enum call_graph call_graph;
+	uint32_t stack_size;
+};
+
+struct value_type {
+	enum value_form {
+		FORM_NATURAL, /* whatever the marker says */
+		FORM_SIGNED,
+		FORM_UNSIGNED,
+		FORM_HEX,
+		FORM_FLOAT,
+		FORM_STRING,   /* a pointer to text */
+		FORM_CHARS,    /* text in place */
+		FORM_SYMBOL,   /* an address */
+		FORM_DEMANGLE, /* a pointer to a mangled name */
+	} form;
+	uint32_t size; /* in bytes */
+};
+
+enum {
+	DEEPEST_DEREFERENCE = 8
+};
+
+struct argument_spec {
+	char *key;
+	uint32_t number; /* N of argN */
+	uint32_t depth;
+	int64_t offsets[DEEPEST_DEREFERENCE]; /* innermost first */
+	struct value_type type;
+};
+
+struct event_spec {
+	char *text; /* as typed */
+	char *name;
+	VEC(struct argument_spec) arguments;
+	struct sampling sampling;
+	char *alias; /* from name= */
+	bool user_only, kernel_only;
+	uint8_t precision;
+	char *file;
+	char *filter;
+};
+
+typedef VEC(struct event_spec) event_specs;
+
+/* Appends the events in the value of one -e. */
+struct error *event_specs_parse(event_specs *specs, const char *text);
+void event_specs_release(event_specs *specs);
+
+/* These set one thing in `sampling`, from an option or a term. */
+struct error *sampling_parse_frequency(struct sampling *sampling, const char *text);
+struct error *sampling_parse_period(struct sampling *sampling, const char *text);
+struct error *sampling_parse_call_graph(struct sampling *sampling, const char *text);
+
+struct error *value_type_parse(const char *text, struct value_type *out);

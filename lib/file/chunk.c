@@ -1,0 +1,174 @@
+#include "lib/file/chunk.h"
+
+#include "lib/base/io.h"
+
+#include <zlib.h>
+
+enum {
+	CHECKED_HEADER_SIZE = CHUNK_HEADER_SIZE - 4,
+	/* Small chunks are names and numbers, worth some effort; large ones are stack copies. */
+	LARGE_CHUNK = 1 << 20,
+	SMALL_CHUNK_LEVEL = 5,
+	LARGE_CHUNK_LEVEL = 1,
+	READ_STEP = 256 << 10,
+};
+
+static uint32_t checksum(const uint8_t *chunk, size_t stored_size)
+{
+	return crc32_z(crc32_z(0, chunk, CHECKED_HEADER_SIZE), chunk + CHUNK_HEADER_SIZE,
+		       stored_size);
+}
+
+struct error *chunk_write(struct chunk_writer *w, enum chunk_kind kind, struct bytes payload)
+{
+	struct buffer *out = &w->packed;
+	size_t bound = ZSTD_compressBound(payload.size);
+
+	if (bound > LARGEST_CHUNK)
+		return error_new(ERROR_FAILED,
+				 "a chunk of %zu bytes is more than the format allows",
+				 payload.size);
+	out->size = 0;
+	if (!w->written) {
+		buffer_add_text(out, FILE_MAGIC);
+		buffer_add_uint(out, FORMAT_VERSION, 4);
+		buffer_add_uint(out, 0, 4);
+	}
+	w->zstd = w->zstd ?: ZSTD_createCCtx();
+	w->epoch += kind == CHUNK_FORGET;
+
+	uint8_t *chunk = buffer_reserve(out, CHUNK_HEADER_SIZE + bound);
+	size_t stored = ZSTD_compressCCtx(
+		w->zstd, chunk + CHUNK_HEADER_SIZE, bound, payload.data, payload.size,
+		payload.size < LARGE_CHUNK ? SMALL_CHUNK_LEVEL : LARGE_CHUNK_LEVEL);
+
+	if (ZSTD_isError(stored))
+		return error_new(ERROR_FAILED, "cannot compress: %s", ZSTD_getErrorName(stored));
+	buffer_add_text(out, CHUNK_MAGIC);
+	buffer_add_uint(out, kind, 2);
+	buffer_add_uint(out, w->epoch, 2);
+	buffer_add_uint(out, w->sequence++, 4);
+	buffer_add_uint(out, stored, 4);
+	buffer_add_uint(out, payload.size, 4);
+	buffer_add_uint(out, checksum(chunk, stored), 4);
+	out->size += stored;
+	if (!io_write(w->fd, buffer_bytes(out)))
+		return error_from_errno(errno, "writing failed");
+	w->written += out->size;
+	return NULL;
+}
+
+void chunk_writer_release(struct chunk_writer *w)
+{
+	ZSTD_freeCCtx(w->zstd);
+	buffer_release(&w->packed);
+}
+
+static struct bytes unread(const struct chunk_reader *r)
+{
+	return (struct bytes){ (const char *)buffer_bytes(&r->window).data + r->position,
+			       r->window.size - r->position };
+}
+
+/* Reads until `size` bytes are at hand or the file ends. Memory follows what really arrives. */
+static struct error *fill(struct chunk_reader *r, size_t size)
+{
+	if (unread(r).size >= size)
+		return NULL;
+	if (r->position) {
+		memmove(r->window.data, unread(r).data, unread(r).size);
+		r->window.size -= r->position;
+		r->position = 0;
+	}
+	for (ssize_t got = 1; got && r->window.size < size; r->window.size += got) {
+		got = TEMP_FAILURE_RETRY(
+			read(r->fd, buffer_reserve(&r->window, READ_STEP), READ_STEP));
+		if (got < 0)
+			return error_from_errno(errno, "reading failed");
+	}
+	return NULL;
+}
+
+struct error *chunk_reader_start(struct chunk_reader *r)
+{
+	TRY(fill(r, FILE_HEADER_SIZE + strlen(CHUNK_MAGIC)));
+
+	struct cursor c = cursor_of(unread(r));
+	struct bytes magic = cursor_bytes(&c, strlen(FILE_MAGIC));
+	uint32_t version = cursor_u32(&c);
+
+	cursor_u32(&c);
+	if (!unread(r).size)
+		return error_new(ERROR_CORRUPT, "it is empty; make a recording with 'prof record'");
+	if (bytes_equal(magic, bytes_of("PERFILE2")))
+		return error_new(
+			ERROR_CORRUPT,
+			"it is a perf.data file, not a prof recording; read it with 'perf report', or record with 'prof record'");
+	if (!bytes_equal(magic, bytes_of(FILE_MAGIC)) || c.overrun || !version)
+		return error_new(ERROR_CORRUPT,
+				 "it is not a prof recording; make one with 'prof record'");
+	if (version > FORMAT_VERSION)
+		return error_new(
+			ERROR_CORRUPT,
+			"it has format version %u, and this prof reads up to %d; use a newer prof",
+			version, FORMAT_VERSION);
+	r->position = FILE_HEADER_SIZE;
+	return NULL;
+}
+
+/* Sets out->kind if a whole, sound chunk starts here, and moves past it. */
+static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
+{
+	struct cursor c = cursor_of(unread(r));
+	bool has_magic = bytes_equal(cursor_bytes(&c, strlen(CHUNK_MAGIC)), bytes_of(CHUNK_MAGIC));
+	uint16_t kind = cursor_u16(&c), epoch = cursor_u16(&c);
+	uint32_t sequence = cursor_u32(&c), stored = cursor_u32(&c), size = cursor_u32(&c),
+		 sum = cursor_u32(&c);
+
+	if (!has_magic || !kind || stored > LARGEST_CHUNK || size > LARGEST_CHUNK)
+		return NULL;
+	TRY(fill(r, CHUNK_HEADER_SIZE + stored));
+
+	const uint8_t *chunk = unread(r).data;
+
+	if (unread(r).size < CHUNK_HEADER_SIZE + stored || checksum(chunk, stored) != sum)
+		return NULL;
+	r->zstd = r->zstd ?: ZSTD_createDCtx();
+	r->unpacked.size = 0;
+	/* A kind that we do not know may be packed in a way that we do not know either. */
+	if (kind <= CHUNK_FORGET) {
+		if (ZSTD_decompressDCtx(r->zstd, buffer_reserve(&r->unpacked, size), size,
+					chunk + CHUNK_HEADER_SIZE, stored) != size)
+			return NULL;
+		r->unpacked.size = size;
+	}
+	*out = (struct chunk){ kind, epoch, buffer_bytes(&r->unpacked) };
+	r->position += CHUNK_HEADER_SIZE + stored;
+	r->missing_chunks += sequence > r->next_sequence ? sequence - r->next_sequence : 0;
+	r->next_sequence = sequence + 1;
+	return NULL;
+}
+
+struct error *chunk_read(struct chunk_reader *r, struct chunk *out)
+{
+	*out = (struct chunk){ 0 };
+	for (uint64_t passed = 0;; passed++, r->position++) {
+		TRY(fill(r, CHUNK_HEADER_SIZE));
+		if (unread(r).size < CHUNK_HEADER_SIZE) {
+			r->trailing_bytes = passed + unread(r).size;
+			return NULL;
+		}
+		TRY(try_chunk(r, out));
+		if (out->kind) {
+			r->skipped_bytes += passed;
+			return NULL;
+		}
+	}
+}
+
+void chunk_reader_release(struct chunk_reader *r)
+{
+	ZSTD_freeDCtx(r->zstd);
+	buffer_release(&r->window);
+	buffer_release(&r->unpacked);
+}

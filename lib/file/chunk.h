@@ -1,0 +1,46 @@
+/* The framing of prof.data: checksummed, compressed chunks, and finding them again after damage. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/file/format.h"
+
+#include <zstd.h>
+
+/* Set `fd` and leave the rest zero. */
+struct chunk_writer {
+	int fd;
+	uint64_t written;
+	uint32_t sequence;
+	uint16_t epoch; /* how many forget chunks there have been */
+	ZSTD_CCtx *zstd;
+	struct buffer packed;
+};
+
+/* The first call writes the file's header too. */
+struct error *chunk_write(struct chunk_writer *writer, enum chunk_kind kind, struct bytes payload);
+void chunk_writer_release(struct chunk_writer *writer);
+
+struct chunk {
+	uint16_t kind; /* 0 at the end of the file */
+	uint16_t epoch;
+	struct bytes payload; /* valid until the next chunk is read */
+};
+
+/* Set `fd` and leave the rest zero. */
+struct chunk_reader {
+	int fd;
+	struct buffer window;
+	size_t position; /* in the window */
+	uint32_t next_sequence;
+	uint64_t skipped_bytes;
+	uint64_t missing_chunks;
+	uint64_t trailing_bytes; /* after the last whole chunk */
+	ZSTD_DCtx *zstd;
+	struct buffer unpacked;
+};
+
+struct error *chunk_reader_start(struct chunk_reader *reader);
+
+/* Passes over damage, and counts it. */
+struct error *chunk_read(struct chunk_reader *reader, struct chunk *out);
+void chunk_reader_release(struct chunk_reader *reader);

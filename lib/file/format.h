@@ -1,0 +1,84 @@
+/* The numbers of prof.data. Documentation/prof-data.adoc is its specification. */
+#pragma once
+
+#include "lib/base/buffer.h"
+
+#define FILE_MAGIC "PROFDATA"
+#define CHUNK_MAGIC "PRFC"
+
+enum {
+	FORMAT_VERSION = 1,
+	FILE_HEADER_SIZE = 16,
+	CHUNK_HEADER_SIZE = 24,
+	LARGEST_CHUNK = 64 << 20,     /* stored or unpacked */
+	MOST_TABLE_ENTRIES = 1 << 23, /* between two forget chunks */
+	MOST_EVENTS = 4096,
+	MOST_CPUS = 1 << 16,
+};
+
+enum chunk_kind {
+	CHUNK_HEAD = 1,
+	CHUNK_DATA = 2,
+	CHUNK_FORGET = 3,
+};
+
+/* A payload is a run of sections. The tables come in this order, each using only earlier ones. */
+enum section_kind {
+	SECTION_STRINGS = 1,
+	SECTION_MODULES,
+	SECTION_FUNCTIONS,
+	SECTION_FRAMES,
+	SECTION_STACKS,
+	SECTION_THREADS,
+	SECTION_SETS,
+	SECTION_LAYOUTS,
+	SECTION_TABLES_END,
+	SECTION_RUN = 32,
+	SECTION_EVENT,
+	SECTION_SAMPLES,
+	SECTION_STATUS,
+	SECTION_NOTE,
+};
+
+/* Like values lie together, which is what makes them compress. */
+enum {
+	TABLE_COLUMNS = 2
+};
+
+enum sample_column {
+	COLUMN_TIME,
+	COLUMN_EVENT,
+	COLUMN_THREAD,
+	COLUMN_CPU,
+	COLUMN_PERIOD,
+	COLUMN_STACK,
+	COLUMN_STATE,
+	COLUMN_LABELS,
+	COLUMN_ARGUMENTS,
+	COLUMN_EXTRA,
+	SAMPLE_COLUMNS,
+};
+
+enum {
+	STATE_LABELS_MASK = 3,
+	STATE_HAS_PAYLOAD = 1 << 2,
+	STATE_HAS_RAW = 1 << 3,
+};
+
+/*
+ * Most references are to an entry that was just made, a little beyond the highest number that
+ * their column has had. Those are stored as that distance, which repeats where numbers never do.
+ */
+static inline void reference_put(struct buffer *out, uint32_t *highest, uint32_t id)
+{
+	buffer_add_varint(out,
+			  id > *highest ? (uint64_t)(id - *highest) << 1 | 1 : (uint64_t)id << 1);
+	*highest = MAX(*highest, id);
+}
+
+static inline uint64_t reference_get(struct cursor *c, uint64_t *highest)
+{
+	uint64_t stored = cursor_varint(c);
+
+	return stored & 1 ? *highest += stored >> 1 : stored >> 1;
+}

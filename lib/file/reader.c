@@ -1,0 +1,125 @@
+#include "lib/file/reader.h"
+
+#include "lib/base/units.h"
+#include "lib/file/chunk.h"
+#include "lib/file/facts.h"
+#include "lib/file/samples.h"
+
+struct reader {
+	struct chunk_reader chunks;
+	struct renumbering numbers;
+	uint16_t epoch;
+	struct profile *profile;
+	struct sample_sink *sink;
+	uint64_t orphans; /* samples that refer to something that was in the damage */
+	uint64_t bad_sections;
+};
+
+static void reader_release(struct reader *r)
+{
+	chunk_reader_release(&r->chunks);
+	renumbering_release(&r->numbers);
+}
+
+static struct error *read_samples(struct reader *r, struct cursor *body)
+{
+	struct sample_decoder decoder;
+	struct sample sample;
+
+	for (sample_decoder_init(&decoder, body); decoder.left;) {
+		r->numbers.missed = false;
+		if (!sample_decoder_next(&decoder, &r->numbers, &sample)) {
+			body->overrun = true;
+			break;
+		}
+		if (r->numbers.missed || sample.context.event >= r->profile->events.count)
+			r->orphans++;
+		else
+			TRY(r->sink->take(r->sink, &sample));
+	}
+	return NULL;
+}
+
+static struct error *read_section(struct reader *r, uint64_t kind, struct cursor *body)
+{
+	if (kind >= SECTION_STRINGS && kind < SECTION_TABLES_END) {
+		body->overrun = !entries_decode(body, &r->profile->tables, kind, &r->numbers);
+	} else if (kind == SECTION_SAMPLES) {
+		return read_samples(r, body);
+	} else if (kind == SECTION_RUN) {
+		run_decode(body, r->profile);
+	} else if (kind == SECTION_EVENT) {
+		event_decode(body, r->profile);
+	} else if (kind == SECTION_STATUS) {
+		status_decode(body, r->profile);
+	} else if (kind == SECTION_NOTE) {
+		SCOPED(drop_memory) char *note = xstrndup((const char *)body->pos, body->left);
+
+		profile_add_note(r->profile, note);
+	}
+	return NULL;
+}
+
+static struct error *read_chunk(struct reader *r, const struct chunk *chunk)
+{
+	struct cursor c = cursor_of(chunk->payload);
+
+	/* The epoch tells of a forget chunk even if that was itself destroyed. */
+	if (chunk->kind == CHUNK_FORGET || chunk->epoch != r->epoch)
+		renumbering_release(&r->numbers);
+	r->epoch = chunk->epoch;
+	while (cursor_more(&c)) {
+		uint64_t kind = cursor_varint(&c);
+		struct cursor body = cursor_of(cursor_blob(&c));
+
+		if (!c.overrun)
+			TRY(read_section(r, kind, &body));
+		r->bad_sections += c.overrun || body.overrun;
+	}
+	return NULL;
+}
+
+static void note_what_is_missing(struct reader *r)
+{
+	SCOPED(buffer_release) struct buffer note = { 0 };
+	const struct chunk_reader *chunks = &r->chunks;
+	uint64_t parts = chunks->missing_chunks + r->bad_sections;
+
+	if (parts || chunks->skipped_bytes || r->orphans) {
+		buffer_printf(&note, "the recording is damaged: %s unreadable part%s (%s)",
+			      format_count(parts).text, plural(parts),
+			      format_size(chunks->skipped_bytes).text);
+		if (r->orphans)
+			buffer_printf(&note, ", and %s later sample%s that depended on the damage,",
+				      format_count(r->orphans).text, plural(r->orphans));
+		buffer_add_text(&note, " had to be left out; use an intact copy if there is one");
+		vec_push(&r->profile->notes, xstrdup(buffer_text(&note)));
+	}
+	if (!r->profile->finished)
+		vec_push(
+			&r->profile->notes,
+			xasprintf(
+				"the recording is incomplete (still being written, cut short, or its recorder was killed); this is its first %s",
+				format_duration(r->profile->end_ns -
+						MIN(r->profile->start_ns, r->profile->end_ns))
+					.text));
+}
+
+struct error *recording_read(int fd, struct profile *profile, struct sample_sink *sink)
+{
+	SCOPED(reader_release)
+	struct reader r = { .chunks.fd = fd, .profile = profile, .sink = sink };
+	struct chunk chunk;
+
+	TRY(chunk_reader_start(&r.chunks));
+	do {
+		TRY(chunk_read(&r.chunks, &chunk));
+		if (chunk.kind && chunk.kind <= CHUNK_FORGET)
+			TRY(read_chunk(&r, &chunk));
+	} while (chunk.kind);
+	if (!profile->events.count)
+		return error_new(ERROR_CORRUPT,
+				 "it ends, or is damaged, before its list of events; record again");
+	note_what_is_missing(&r);
+	return NULL;
+}

@@ -1,0 +1,154 @@
+#include "lib/file/writer.h"
+
+#include "lib/base/units.h"
+#include "lib/file/chunk.h"
+#include "lib/file/facts.h"
+#include "lib/file/samples.h"
+
+enum {
+	FULL_CHUNK = 4 << 20,
+	FORGET_AT_MEMORY = 64 << 20,
+	FORGET_AFTER_S = 300,
+};
+
+struct writer {
+	struct sample_sink sink;
+	struct profile *profile;
+	struct chunk_writer chunks;
+	struct sample_encoder samples;
+	struct buffer payload, body;
+	uint32_t unwritten[SECTION_TABLES_END]; /* each table's first entry that the file lacks */
+	size_t interned_at_flush;
+	size_t notes_written;
+	uint64_t tables_since_ns;
+};
+
+/* Moves the finished body into the payload. */
+static void end_section(struct writer *w, enum section_kind kind)
+{
+	buffer_add_varint(&w->payload, kind);
+	buffer_add_blob(&w->payload, buffer_bytes(&w->body));
+	w->body.size = 0;
+}
+
+static struct error *end_chunk(struct writer *w, enum chunk_kind kind)
+{
+	struct bytes payload = buffer_bytes(&w->payload);
+
+	w->payload.size = 0;
+	return chunk_write(&w->chunks, kind, payload);
+}
+
+static struct error *write_head(struct writer *w)
+{
+	run_encode(&w->body, w->profile);
+	end_section(w, SECTION_RUN);
+	for (size_t i = 0; i < w->profile->events.count; i++) {
+		event_encode(&w->body, w->profile, i);
+		end_section(w, SECTION_EVENT);
+	}
+	return end_chunk(w, CHUNK_HEAD);
+}
+
+static void start_tables(struct writer *w)
+{
+	for (size_t kind = 0; kind < SECTION_TABLES_END; kind++)
+		w->unwritten[kind] = 1;
+	w->interned_at_flush = 0;
+	w->notes_written = 0;
+	w->tables_since_ns = w->profile->end_ns ?: w->profile->start_ns;
+}
+
+static size_t interned_size(const struct tables *t)
+{
+	return t->strings.stored_bytes + t->sets.stored_bytes + t->layouts.stored_bytes +
+	       8 * (t->stacks.count + t->frames.count);
+}
+
+struct error *writer_flush(struct writer *w)
+{
+	const struct tables *tables = &w->profile->tables;
+
+	for (enum section_kind kind = SECTION_STRINGS; kind < SECTION_TABLES_END; kind++) {
+		if (w->unwritten[kind] == entries_end(tables, kind))
+			continue;
+		entries_encode(&w->body, tables, kind, w->unwritten[kind]);
+		end_section(w, kind);
+		w->unwritten[kind] = entries_end(tables, kind);
+	}
+	w->interned_at_flush = interned_size(tables);
+	if (w->samples.count) {
+		sample_encoder_finish(&w->samples, &w->body);
+		end_section(w, SECTION_SAMPLES);
+	}
+	for (; w->notes_written < w->profile->notes.count; w->notes_written++) {
+		buffer_add_text(&w->body, w->profile->notes.items[w->notes_written]);
+		end_section(w, SECTION_NOTE);
+	}
+	status_encode(&w->body, w->profile);
+	end_section(w, SECTION_STATUS);
+	return end_chunk(w, CHUNK_DATA);
+}
+
+static struct error *writer_take(struct sample_sink *sink, const struct sample *sample)
+{
+	struct writer *w = CONTAINER_OF(sink, struct writer, sink);
+
+	sample_encoder_add(&w->samples, sample);
+	if (sample_encoder_size(&w->samples) + interned_size(&w->profile->tables) -
+		    w->interned_at_flush <
+	    FULL_CHUNK)
+		return NULL;
+	return writer_flush(w);
+}
+
+struct error *writer_open(int fd, struct profile *profile, struct writer **out)
+{
+	SCOPED(drop_writer) struct writer *w = xcalloc(1, sizeof(*w));
+
+	w->sink.take = writer_take;
+	w->profile = profile;
+	w->chunks.fd = fd;
+	start_tables(w);
+	/* Twice, because nothing can be read without it. */
+	TRY(write_head(w));
+	TRY(write_head(w));
+	*out = MOVE(w);
+	return NULL;
+}
+
+struct sample_sink *writer_sink(struct writer *w)
+{
+	return &w->sink;
+}
+
+bool writer_should_forget(const struct writer *w)
+{
+	return tables_memory(&w->profile->tables) > FORGET_AT_MEMORY ||
+	       w->profile->end_ns > w->tables_since_ns + FORGET_AFTER_S * NS_PER_S;
+}
+
+struct error *writer_forget(struct writer *w)
+{
+	TRY(writer_flush(w));
+	tables_reset(&w->profile->tables);
+	start_tables(w);
+	TRY(end_chunk(w, CHUNK_FORGET));
+	return write_head(w);
+}
+
+uint64_t writer_size(const struct writer *w)
+{
+	return w->chunks.written;
+}
+
+void writer_free(struct writer *w)
+{
+	if (!w)
+		return;
+	chunk_writer_release(&w->chunks);
+	sample_encoder_release(&w->samples);
+	buffer_release(&w->payload);
+	buffer_release(&w->body);
+	free(w);
+}

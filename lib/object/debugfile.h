@@ -1,0 +1,15 @@
+/*
+ * Separate debug files. They are looked for under $PROF_DEBUG_DIRS and /usr/lib/debug by build ID,
+ * then by debug link. One from another build is refused, and the user is told.
+ */
+#pragma once
+
+#include "lib/object/elf.h"
+
+/* The debug file of `file`, which is at `path`, or NULL. `*found_at` is the caller's to free. */
+struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
+				 const struct notifier *notifier, char **found_at);
+
+/* The file of shared debug info (from dwz) that `file`, which is at `path`, refers to, or NULL. */
+struct elf_file *debug_file_find_shared(const struct elf_file *file, const char *path,
+					const struct notifier *notifier);

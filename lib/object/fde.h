@@ -1,0 +1,26 @@
+/*
+ * The address ranges of the functions in .eh_frame. They survive stripping, so they say where
+ * nameless code starts and ends. libdw reads the same entries but does not give their ranges.
+ */
+#pragma once
+
+#include "lib/object/elf.h"
+
+struct code_range {
+	uint64_t start;
+	uint64_t end;
+};
+
+struct fde_index {
+	/* The linker's search table in .eh_frame_hdr: pairs of 32-bit offsets from `header_addr`.
+	 */
+	uint64_t header_addr;
+	uint64_t table_addr;
+	struct bytes table;
+	VEC(struct code_range) ranges; /* sorted; for files without that table */
+};
+
+void fde_index_init(struct fde_index *index, const struct elf_file *file);
+void fde_index_release(struct fde_index *index);
+bool fde_index_find(const struct fde_index *index, const struct elf_file *file, uint64_t elf_addr,
+		    struct code_range *out);

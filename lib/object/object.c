@@ -1,0 +1,168 @@
+#include "lib/object/object.h"
+
+#include "lib/object/debugfile.h"
+
+void object_free(struct object *object)
+{
+	dwarf_end(object->dwarf);
+	dwarf_end(object->shared_dwarf);
+	symtab_release(&object->symbols);
+	plt_release(&object->plt);
+	fde_index_release(&object->fdes);
+	elf_file_free(object->shared_debug_file);
+	elf_file_free(object->debug_file);
+	elf_file_free(object->file);
+	free(object->debug_path);
+	free((char *)object->identity.path);
+	free(object);
+}
+
+bool object_is_readable(struct object *object)
+{
+	if (!object->file || object->problem)
+		return false;
+	if (!elf_file_is_intact(object->file))
+		object->problem = OBJECT_CHANGED;
+	return !object->problem;
+}
+
+static void load_index(struct object *object)
+{
+	if (object->has_index)
+		return;
+	object->has_index = true;
+	fde_index_init(&object->fdes, object->file);
+	plt_init(&object->plt, object->file);
+}
+
+const struct fde_index *object_fdes(struct object *object)
+{
+	load_index(object);
+	return &object->fdes;
+}
+
+bool object_is_plt(struct object *object, uint64_t elf_addr)
+{
+	load_index(object);
+	return plt_contains(&object->plt, elf_addr);
+}
+
+static bool has_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	return file && elf_file_section(file, name, &header);
+}
+
+static bool has_debug_info(const struct elf_file *file)
+{
+	return has_section(file, ".debug_info") || has_section(file, ".zdebug_info");
+}
+
+const struct elf_file *object_debug_file(struct object *object)
+{
+	if (!object->has_debug_file && !has_debug_info(object->file))
+		object->debug_file = debug_file_find(object->file, object->identity.path,
+						     object->notifier, &object->debug_path);
+	object->has_debug_file = true;
+	return object->debug_file;
+}
+
+bool object_has_section(struct object *object, const char *name)
+{
+	return has_section(object->file, name) || has_section(object_debug_file(object), name);
+}
+
+Dwarf *object_dwarf(struct object *object)
+{
+	if (object->has_dwarf)
+		return object->dwarf;
+	object->has_dwarf = true;
+
+	const struct elf_file *file = object_debug_file(object) ?: object->file;
+
+	if (!has_debug_info(file) && !has_section(file, ".debug_frame"))
+		file = object->file;
+	object->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (!object->dwarf)
+		return NULL;
+	object->shared_debug_file = debug_file_find_shared(
+		file, object->debug_path ?: object->identity.path, object->notifier);
+	if (object->shared_debug_file)
+		object->shared_dwarf =
+			dwarf_begin_elf(object->shared_debug_file->elf, DWARF_C_READ, NULL);
+	if (object->shared_dwarf)
+		dwarf_setalt(object->dwarf, object->shared_dwarf);
+	/* Left to itself, libdw would use whatever build has the name, and show its strings. */
+	else if (has_section(file, ".gnu_debugaltlink"))
+		dwarf_end(MOVE(object->dwarf));
+	return object->dwarf;
+}
+
+static void load_symbols(struct object *object)
+{
+	if (object->has_symbols)
+		return;
+	object->has_symbols = true;
+	symtab_add(&object->symbols, object->file);
+	if (object_debug_file(object))
+		symtab_add(&object->symbols, object->debug_file);
+	symtab_finish(&object->symbols);
+}
+
+static struct bytes without_version(const char *name)
+{
+	const char *at = strchr(name, '@');
+
+	/* Some compilers put @ in names of their own; a version starts with a capital. */
+	if (at && (at[1] == '@' || (at[1] >= 'A' && at[1] <= 'Z')))
+		return (struct bytes){ name, at - name };
+	return bytes_of(name);
+}
+
+bool object_find_function(struct object *object, uint64_t elf_addr, struct object_function *out)
+{
+	if (!object_is_readable(object))
+		return false;
+	load_index(object);
+	load_symbols(object);
+
+	const struct plt_stub *stub =
+		plt_find(&object->plt, object->file, &object->symbols, elf_addr);
+
+	if (stub) {
+		*out = (struct object_function){ stub->range, bytes_of(stub->name ?: "") };
+		return true;
+	}
+
+	const struct elf_function *symbol = symtab_find(&object->symbols, elf_addr);
+
+	/* Unwind entries know the extent of functions whose symbols do not. */
+	if ((!symbol || symbol->unsized) &&
+	    fde_index_find(&object->fdes, object->file, elf_addr, &out->range) &&
+	    (!symbol || symbol->start <= out->range.start)) {
+		symbol = symtab_find(&object->symbols, out->range.start);
+		out->name = without_version(symbol && symbol->unsized &&
+							    symbol->start == out->range.start
+						    ? symbol->name
+						    : "");
+		return true;
+	}
+	if (symbol)
+		*out = (struct object_function){ { symbol->start, symbol->end },
+						 without_version(symbol->name) };
+	return symbol;
+}
+
+const char *object_problem_text(enum object_problem problem)
+{
+	static const char *const texts[] = {
+		[OBJECT_FINE] = "is readable",
+		[OBJECT_MISSING] = "is missing",
+		[OBJECT_FORBIDDEN] = "may not be read",
+		[OBJECT_CHANGED] = "has changed since it ran (build mismatch)",
+		[OBJECT_NOT_ELF] = "is not an ELF file",
+	};
+
+	return texts[problem];
+}

@@ -1,0 +1,80 @@
+/*
+ * An object is one build of one file, shared by every process that maps it. Its tables are read
+ * when they are first needed, and then kept.
+ */
+#pragma once
+
+#include "lib/object/plt.h"
+#include "lib/record/record.h"
+
+#include <elfutils/libdw.h>
+
+enum object_kind {
+	OBJECT_FILE,
+	OBJECT_VDSO,
+	OBJECT_ANONYMOUS, /* executable memory without a file, such as a JIT compiler's */
+};
+
+/* Why an object has no file. */
+enum object_problem {
+	OBJECT_FINE,
+	OBJECT_MISSING,
+	OBJECT_FORBIDDEN,
+	OBJECT_CHANGED,
+	OBJECT_NOT_ELF,
+};
+
+/* Tells one build from another: by build ID, or failing that by size and time. */
+struct object_identity {
+	enum object_kind kind;
+	const char *path;
+	struct build_id build_id;
+	uint64_t size;
+	uint64_t mtime_ns;
+};
+
+struct object {
+	uint32_t id; /* dense within its store, from 1, so that others can keep arrays by it */
+	struct object_identity identity;
+	enum object_problem problem;
+	struct elf_file *file; /* NULL if there is a problem, or the object is anonymous */
+
+	/* Private, and loaded on demand. */
+	const struct notifier *notifier;
+	bool has_index, has_symbols, has_debug_file, has_dwarf;
+	struct fde_index fdes;
+	struct plt plt;
+	struct symtab symbols;
+	struct elf_file *debug_file, *shared_debug_file;
+	char *debug_path;
+	Dwarf *dwarf, *shared_dwarf;
+};
+
+struct object_function {
+	struct code_range range;
+	struct bytes name; /* as in the file; empty if only the range is known */
+};
+
+void object_free(struct object *object);
+
+/* Whether the file is there and still this build. Check before reading anything new from it. */
+bool object_is_readable(struct object *object);
+
+/* The function that holds the address. A name is given only if its extent covers the address. */
+bool object_find_function(struct object *object, uint64_t elf_addr, struct object_function *out);
+
+/* The rest are for readable objects only. */
+const struct fde_index *object_fdes(struct object *object);
+bool object_is_plt(struct object *object, uint64_t elf_addr);
+
+/* The separate debug file, or NULL. */
+const struct elf_file *object_debug_file(struct object *object);
+
+/* Whether the file or its debug file has this section, without the cost of object_dwarf(). */
+bool object_has_section(struct object *object, const char *name);
+
+/* The DWARF of the file or its debug file, or NULL. The first call may decompress a lot. */
+Dwarf *object_dwarf(struct object *object);
+
+/* A predicate for messages, such as "is missing". */
+const char *object_problem_text(enum object_problem problem);

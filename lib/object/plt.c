@@ -1,0 +1,101 @@
+#include "lib/object/plt.h"
+
+#include "lib/base/map.h"
+#include "lib/object/relocation.h"
+
+static const uint8_t jump_through_slot[] = { 0xff, 0x25 }; /* jmp *OFFSET(%rip) */
+
+void plt_init(struct plt *plt, const struct elf_file *file)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	GElf_Shdr header;
+
+	*plt = (struct plt){ 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (elf_file_section(file, names[i], &header))
+			vec_push(&plt->sections,
+				 (struct code_range){ header.sh_addr,
+						      header.sh_addr + header.sh_size });
+	vec_sort(&plt->sections, compare_leading_u64);
+}
+
+void plt_release(struct plt *plt)
+{
+	vec_for(stub, &plt->stubs)
+		free(stub->name);
+	vec_release(&plt->stubs);
+	vec_release(&plt->sections);
+}
+
+bool plt_contains(const struct plt *plt, uint64_t elf_addr)
+{
+	const struct code_range *section = vec_floor(&plt->sections, elf_addr);
+
+	return section && elf_addr < section->end;
+}
+
+/* Adds the section's stubs, and enters each one's position + 1 in `by_slot`. */
+static void scan_x86_64(struct plt *plt, const struct elf_file *file, struct code_range section,
+			struct map *by_slot)
+{
+	struct bytes bytes = elf_file_bytes_at(file, section.start);
+	const uint8_t *code = bytes.data;
+	size_t size = MIN(bytes.size, section.end - section.start);
+	bool narrow = size < 16 || (!memcmp(code, jump_through_slot, 2) &&
+				    !memcmp(code + 8, jump_through_slot, 2));
+	size_t step = narrow ? 8 : 16;
+
+	for (size_t at = 0; at + step <= size; at += step) {
+		const uint8_t *jump = memmem(code + at, step - 4, jump_through_slot, 2);
+		int32_t offset;
+
+		if (!jump)
+			continue;
+		memcpy(&offset, jump + 2, sizeof(offset));
+		vec_push(&plt->stubs,
+			 (struct plt_stub){ { section.start + at, section.start + at + step },
+					    NULL });
+		map_put(by_slot, section.start + (jump - code) + 6 + offset, plt->stubs.count);
+	}
+}
+
+static void name_stubs(struct plt *plt, const struct elf_file *file, const struct symtab *symbols)
+{
+	SCOPED(map_release) struct map by_slot = { 0 };
+	struct relocation_walk walk = { .file = file };
+	GElf_Rela relocation;
+
+	plt->named = true;
+	if (file->header.e_machine != EM_X86_64)
+		return;
+	vec_for(section, &plt->sections)
+		scan_x86_64(plt, file, *section, &by_slot);
+	while (relocation_walk_next(&walk, &relocation)) {
+		uint64_t position = map_get(&by_slot, relocation.r_offset);
+
+		if (!position || plt->stubs.items[position - 1].name)
+			continue;
+
+		const char *name = relocation_symbol(&walk, &relocation);
+		const struct elf_function *chooser = symtab_find(symbols, relocation.r_addend);
+
+		if (!name && chooser && chooser->start == (uint64_t)relocation.r_addend)
+			name = chooser->name;
+		if (name)
+			plt->stubs.items[position - 1].name =
+				xasprintf("%.*s@plt", (int)strcspn(name, "@"), name);
+	}
+}
+
+const struct plt_stub *plt_find(struct plt *plt, const struct elf_file *file,
+				const struct symtab *symbols, uint64_t elf_addr)
+{
+	if (!plt_contains(plt, elf_addr))
+		return NULL;
+	if (!plt->named)
+		name_stubs(plt, file, symbols);
+
+	const struct plt_stub *stub = vec_floor(&plt->stubs, elf_addr);
+
+	return stub && elf_addr < stub->range.end ? stub : NULL;
+}

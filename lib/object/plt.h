@@ -1,0 +1,27 @@
+/*
+ * PLT stubs have no symbols. Each jumps through a GOT slot, and the relocation of that slot names
+ * its target. Following the jump works for every linker's layout, where counting entries does not.
+ */
+#pragma once
+
+#include "lib/object/fde.h"
+#include "lib/object/symtab.h"
+
+struct plt_stub {
+	struct code_range range;
+	char *name; /* TARGET@plt, or NULL */
+};
+
+struct plt {
+	VEC(struct code_range) sections;
+	VEC(struct plt_stub) stubs;
+	bool named;
+};
+
+void plt_init(struct plt *plt, const struct elf_file *file);
+void plt_release(struct plt *plt);
+bool plt_contains(const struct plt *plt, uint64_t elf_addr);
+
+/* NULL if no stub is there. `symbols` names the targets that are indirect functions. */
+const struct plt_stub *plt_find(struct plt *plt, const struct elf_file *file,
+				const struct symtab *symbols, uint64_t elf_addr);

@@ -1,0 +1,28 @@
+/* Finds the file behind a mapping, proves that it is the build that ran, and opens it once. */
+#pragma once
+
+#include "lib/base/intern.h"
+#include "lib/object/object.h"
+
+/* Set `notifier` and leave the rest zero. It must not move while it has objects. */
+struct object_store {
+	struct notifier notifier;
+	VEC(struct object *) objects; /* by id - 1 */
+	struct interner keys;	      /* each way in which an object has been asked for */
+	VEC(struct object *) by_key;
+	uint64_t opened; /* ELF files */
+	uint64_t reused; /* requests that an open object answered */
+};
+
+/*
+ * The object behind a mapping of the live process `pid`, made at `time_ns` (0: before we looked).
+ * Never NULL: an object without a file says why.
+ */
+struct object *object_store_map(struct object_store *store, uint32_t pid, uint64_t time_ns,
+				const struct record_mmap *mmap);
+
+/* The object that a recording names. Never NULL either. */
+struct object *object_store_find(struct object_store *store,
+				 const struct object_identity *identity);
+
+void object_store_release(struct object_store *store);

@@ -1,0 +1,127 @@
+#include "lib/object/symtab.h"
+
+static bool walk_next_section(struct symbol_walk *walk)
+{
+	while ((walk->section = elf_nextscn(walk->file->elf, walk->section))) {
+		if (!gelf_getshdr(walk->section, &walk->header) ||
+		    (walk->header.sh_type != SHT_SYMTAB && walk->header.sh_type != SHT_DYNSYM))
+			continue;
+		walk->data = elf_getdata(walk->section, NULL);
+		if (!walk->data)
+			continue;
+		walk->next = 0;
+		walk->count =
+			walk->data->d_size / gelf_fsize(walk->file->elf, ELF_T_SYM, 1, EV_CURRENT);
+		return true;
+	}
+	return false;
+}
+
+bool symbol_walk_next(struct symbol_walk *walk, GElf_Sym *symbol, const char **name)
+{
+	for (;;) {
+		while (walk->next == walk->count)
+			if (!walk_next_section(walk))
+				return false;
+		if (!gelf_getsym(walk->data, (int)walk->next++, symbol) || !symbol->st_name ||
+		    symbol->st_shndx == SHN_UNDEF)
+			continue;
+		*name = elf_strptr(walk->file->elf, walk->header.sh_link, symbol->st_name);
+		if (*name)
+			return true;
+	}
+}
+
+/* The end of the code section that holds the symbol, or 0 if it is not in one. */
+static uint64_t code_section_end(const struct elf_file *file, const GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+
+	if (symbol->st_shndx >= SHN_LORESERVE ||
+	    !gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &header) ||
+	    !(header.sh_flags & SHF_EXECINSTR))
+		return 0;
+	return header.sh_addr + header.sh_size;
+}
+
+void symtab_add(struct symtab *table, const struct elf_file *file)
+{
+	struct symbol_walk walk = { .file = file };
+	const char *name;
+	GElf_Sym symbol;
+
+	while (symbol_walk_next(&walk, &symbol, &name)) {
+		int type = GELF_ST_TYPE(symbol.st_info);
+		uint64_t end = symbol.st_value + symbol.st_size;
+
+		/* Assembly often leaves the type out. Names with $ mark kinds of Arm code. */
+		if (type != STT_FUNC && type != STT_GNU_IFUNC &&
+		    (type != STT_NOTYPE || *name == '$'))
+			continue;
+		if (type == STT_NOTYPE || !symbol.st_size) {
+			uint64_t limit = code_section_end(file, &symbol);
+
+			end = symbol.st_size ? MIN(end, limit) : limit;
+			/* Among exported names only, what follows a label may be anything. */
+			if (!symbol.st_size && walk.header.sh_type == SHT_DYNSYM)
+				end = MIN(end, symbol.st_value + 1);
+		}
+		if (end > symbol.st_value)
+			vec_push(&table->functions,
+				 (struct elf_function){ symbol.st_value, end, name,
+							GELF_ST_BIND(symbol.st_info),
+							!symbol.st_size });
+	}
+}
+
+/* Of two names for one address, whether `a` is the one that a person would look for. */
+static bool is_better_alias(const struct elf_function *a, const struct elf_function *b)
+{
+	int order = COMPARE(a->unsized, b->unsized)
+		?: COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL)
+		?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"))
+		?: COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@"))
+		?: strcmp(a->name, b->name);
+
+	return order < 0;
+}
+
+void symtab_finish(struct symtab *table)
+{
+	struct elf_function *kept = NULL;
+
+	vec_sort(&table->functions, compare_leading_u64);
+	vec_for(function, &table->functions) {
+		if (kept && kept->start == function->start) {
+			if (is_better_alias(function, kept))
+				*kept = *function;
+			continue;
+		}
+		if (kept && kept->unsized)
+			kept->end = MIN(kept->end, function->start);
+		else if (kept && function->unsized && function->start < kept->end)
+			continue; /* a label inside a function */
+		kept = kept ? kept + 1 : table->functions.items;
+		*kept = *function;
+	}
+	table->functions.count = kept ? kept - table->functions.items + 1 : 0;
+}
+
+const struct elf_function *symtab_find(const struct symtab *table, uint64_t elf_addr)
+{
+	enum {
+		DEEPEST_NESTING = 4
+	};
+	size_t rank = sorted_rank(table->functions.items, table->functions.count,
+				  sizeof(struct elf_function), elf_addr);
+
+	for (size_t back = 1; back <= MIN(rank, DEEPEST_NESTING); back++)
+		if (elf_addr < table->functions.items[rank - back].end)
+			return &table->functions.items[rank - back];
+	return NULL;
+}
+
+void symtab_release(struct symtab *table)
+{
+	vec_release(&table->functions);
+}

@@ -1,0 +1,35 @@
+/* The functions that an ELF file's symbol tables name, by address. */
+#pragma once
+
+#include "lib/object/elf.h"
+
+struct elf_function {
+	uint64_t start;
+	uint64_t end;	  /* if `unsized`, merely how far it could reach */
+	const char *name; /* borrowed from the file; may end in @VERSION */
+	uint8_t binding;
+	bool unsized;
+};
+
+/* Zeroed means empty. */
+struct symtab {
+	VEC(struct elf_function) functions;
+};
+
+/* Walks a file's .symtab and .dynsym. Set `file` and leave the rest zero. */
+struct symbol_walk {
+	const struct elf_file *file;
+	Elf_Scn *section;
+	GElf_Shdr header;
+	Elf_Data *data;
+	size_t next, count;
+};
+
+bool symbol_walk_next(struct symbol_walk *walk, GElf_Sym *symbol, const char **name);
+
+/* Add each file that describes the object, then finish once before any look-up. */
+void symtab_add(struct symtab *table, const struct elf_file *file);
+void symtab_finish(struct symtab *table);
+
+const struct elf_function *symtab_find(const struct symtab *table, uint64_t elf_addr);
+void symtab_release(struct symtab *table);

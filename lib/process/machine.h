@@ -1,0 +1,45 @@
+/*
+ * Which thread belongs to which process, and what that has mapped. Fed records in time order, it
+ * always describes the moment of the latest one.
+ */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/object/store.h"
+#include "lib/process/space.h"
+
+struct process {
+	uint32_t pid;
+	size_t threads;
+	struct space *space;
+};
+
+struct thread {
+	uint32_t tid;
+	char comm[16];
+	struct process *process;
+	bool exited;
+	bool in_exec; /* its user registers may still be those of the program that it left */
+};
+
+enum {
+	MACHINE_REMEMBERED_EXITS = 256
+};
+
+/* Set `objects` and leave the rest zero. */
+struct machine {
+	struct object_store *objects;
+	struct map threads;   /* by tid */
+	struct map processes; /* by pid */
+	/* A thread can be sampled after its exit record, so the last few stay known. */
+	uint32_t exited[MACHINE_REMEMBERED_EXITS];
+	size_t exits;
+};
+
+/* Acts on mapping, name, fork and exit records, and ignores others. */
+void machine_apply(struct machine *machine, const struct record *record);
+
+/* Adds the thread if it is unknown. Valid until the next record is applied. */
+struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid);
+
+void machine_release(struct machine *machine);

@@ -1,0 +1,20 @@
+/* What /proc says about running processes. */
+#pragma once
+
+#include "lib/base/vec.h"
+#include "lib/record/record.h"
+
+/* The process that a thread belongs to, or 0 if there is no such thread. */
+uint32_t procfs_process_of(uint32_t tid);
+
+/* Appends the process's threads. False if it is gone. */
+bool procfs_threads(uint32_t pid, id_vec *out);
+
+/* Appends to `pids` every living descendant of the processes in it, but for our own process. */
+void procfs_add_descendants(id_vec *pids);
+
+/* Gives `sink` a mapping record for each mapping of the process, with time 0. */
+struct error *procfs_describe_mappings(uint32_t pid, struct record_sink *sink);
+
+/* Gives `sink` the names and mappings that the kernel would have sent, had we been watching. */
+struct error *procfs_describe(uint32_t pid, struct record_sink *sink);

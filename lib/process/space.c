@@ -1,0 +1,106 @@
+#include "lib/process/space.h"
+
+static uint64_t next_serial(void)
+{
+	static uint64_t last;
+
+	return ++last;
+}
+
+struct space *space_new(void)
+{
+	struct space *space = xcalloc(1, sizeof(*space));
+
+	space->references = 1;
+	space->serial = next_serial();
+	return space;
+}
+
+struct space *space_share(struct space *space)
+{
+	space->references++;
+	return space;
+}
+
+void space_free(struct space *space)
+{
+	if (!space || --space->references)
+		return;
+	vec_release(&space->mappings);
+	free(space);
+}
+
+static struct space *space_own(struct space *shared)
+{
+	if (shared->references == 1)
+		return shared;
+
+	struct space *copy = space_new();
+
+	vec_for(mapping, &shared->mappings)
+		vec_push(&copy->mappings, *mapping);
+	shared->references--;
+	return copy;
+}
+
+static size_t starting_up_to(const struct space *space, uint64_t runtime_addr)
+{
+	return sorted_rank(space->mappings.items, space->mappings.count, sizeof(struct mapping),
+			   runtime_addr);
+}
+
+void space_map(struct space **space, struct mapping mapping)
+{
+	const struct mapping *old = space_find(*space, mapping.start);
+
+	/* JIT compilers flip the protection of the same pages over and over. */
+	if (mapping.end <= mapping.start ||
+	    (old && old->end >= mapping.end && old->object == mapping.object &&
+	     old->bias == mapping.bias))
+		return;
+
+	struct space *s = *space = space_own(*space);
+	size_t first = starting_up_to(s, mapping.start), last = starting_up_to(s, mapping.end - 1);
+	struct mapping pieces[3];
+	size_t count = 0;
+
+	/* Mappings [first, last) overlap the new one; what sticks out at either end stays. */
+	if (old) {
+		pieces[0] = s->mappings.items[--first];
+		pieces[0].end = mapping.start;
+		count += pieces[0].start < pieces[0].end;
+	}
+	pieces[count++] = mapping;
+	if (last > first && s->mappings.items[last - 1].end > mapping.end) {
+		pieces[count] = s->mappings.items[last - 1];
+		pieces[count++].start = mapping.end;
+	}
+
+	size_t after = s->mappings.count - last;
+
+	vec_at(&s->mappings, first + count + after - 1);
+	memmove(s->mappings.items + first + count, s->mappings.items + last,
+		after * sizeof(mapping));
+	memcpy(s->mappings.items + first, pieces, count * sizeof(mapping));
+	s->mappings.count = first + count + after;
+	s->serial = next_serial();
+}
+
+const struct mapping *space_find(const struct space *space, uint64_t runtime_addr)
+{
+	const struct mapping *mapping = vec_floor(&space->mappings, runtime_addr);
+
+	return mapping && runtime_addr < mapping->end ? mapping : NULL;
+}
+
+struct mapping mapping_of(const struct record_mmap *mmap, struct object *object)
+{
+	uint64_t first_addr = mmap->file_offset;
+
+	if (object->identity.kind == OBJECT_ANONYMOUS)
+		first_addr = mmap->start;
+	else if (object->file)
+		elf_file_code_address(object->file, mmap->file_offset, &first_addr);
+	return (struct mapping){ mmap->start, mmap->start + mmap->size, mmap->start - first_addr,
+				 object };
+}

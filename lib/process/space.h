@@ -1,0 +1,31 @@
+/* The executable mappings of one address space at one moment. */
+#pragma once
+
+#include "lib/object/object.h"
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t
+		bias; /* run-time address - ELF address; - file offset if the file is not at hand */
+	struct object *object;
+};
+
+/* Shared between a parent and the children that it forks until one of them changes it. */
+struct space {
+	VEC(struct mapping) mappings; /* sorted, and never overlapping */
+	size_t references;
+	uint64_t serial; /* differs between any two spaces, and after any change */
+};
+
+struct space *space_new(void);
+struct space *space_share(struct space *space);
+void space_free(struct space *space);
+
+/* Lays `mapping` over whatever was there, as mmap does. Copies *space first if it is shared. */
+void space_map(struct space **space, struct mapping mapping);
+
+const struct mapping *space_find(const struct space *space, uint64_t runtime_addr);
+
+/* The mapping that a record describes. */
+struct mapping mapping_of(const struct record_mmap *mmap, struct object *object);

@@ -1,0 +1,49 @@
+/* Samples added up by context. Views work on this, so their cost follows variety, not length. */
+#pragma once
+
+#include "lib/profile/profile.h"
+
+struct weight {
+	uint64_t samples;
+	uint64_t period;
+};
+
+/* Numbered from 1. */
+struct aggregate {
+	struct sample_sink sink;
+	struct table contexts;
+	VEC(struct weight) weights;
+	bool keeps_cpu;
+};
+
+/* Leaving out the CPU, when nothing will ask for it, keeps the aggregate small. */
+void aggregate_init(struct aggregate *aggregate, bool keeps_cpu);
+void aggregate_release(struct aggregate *aggregate);
+void aggregate_add(struct aggregate *aggregate, const struct context *context,
+		   struct weight weight);
+
+static inline const struct context *aggregate_context(const struct aggregate *aggregate,
+						      uint32_t bucket)
+{
+	return table_get(&aggregate->contexts, struct context, bucket);
+}
+
+static inline void weight_add(struct weight *sum, struct weight more)
+{
+	sum->samples += more.samples;
+	sum->period += more.period;
+}
+
+/* Some of an aggregate's buckets, all of one event, with their totals. Zeroed means empty. */
+struct slice {
+	const struct aggregate *aggregate;
+	id_vec buckets;
+	struct weight weight;
+	uint64_t by_stack_end[STACK_END_COUNT];
+	uint64_t by_labels_state[LABELS_STATE_COUNT];
+};
+
+/* All buckets of the event that `accept` takes; it may be NULL. */
+void slice_init(struct slice *slice, const struct aggregate *aggregate, uint32_t event,
+		bool (*accept)(void *state, const struct context *context), void *state);
+void slice_release(struct slice *slice);

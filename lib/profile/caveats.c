@@ -1,0 +1,144 @@
+#include "lib/profile/caveats.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+/* Below these shares a warning would be noise. The header and --stats still count everything. */
+#define NOTABLE_STACK_PERCENT 0.5
+#define NOTABLE_NAMELESS_PERCENT 2.0
+
+enum {
+	MOST_NAMED_MODULES = 3
+};
+
+char *exit_status_text(int status)
+{
+	if (WIFSIGNALED(status))
+		return xasprintf("was ended by signal %d (SIG%s)", WTERMSIG(status),
+				 sigabbrev_np(WTERMSIG(status)) ?: "?");
+	return xasprintf("exited with status %d", WEXITSTATUS(status));
+}
+
+void caveats_of_profile(string_vec *out, const struct profile *profile)
+{
+	vec_for(note, &profile->notes)
+		vec_push(out, xstrdup(*note));
+	if (profile->lost_sideband)
+		vec_push(
+			out,
+			xasprintf(
+				"%s notices of mappings and threads were lost, so some names may be missing or wrong; record on a less busy machine, or with sudo",
+				format_count(profile->lost_sideband).text));
+	if (profile->throttles)
+		vec_push(
+			out,
+			xasprintf(
+				"the kernel throttled sampling %s time%s, so busy stretches weigh too little; lower -F",
+				format_count(profile->throttles).text, plural(profile->throttles)));
+}
+
+void caveats_of_event(string_vec *out, const struct profile_event *event, const struct slice *slice,
+		      uint64_t seen)
+{
+	uint64_t samples = slice->weight.samples;
+
+	if (event->lost)
+		vec_push(
+			out,
+			xasprintf(
+				"%s samples of %s (%s) were lost because the rings were full; raise -m, lower the rate, or use a smaller --call-graph dwarf,BYTES",
+				format_count(event->lost).text, event->name,
+				format_share(event->lost, event->lost + seen).text));
+	for (enum stack_end end = STACK_NOT_RECORDED + 1; end < STACK_END_COUNT; end++) {
+		uint64_t count = slice->by_stack_end[end];
+
+		if (count && percent_of(count, samples) >= NOTABLE_STACK_PERCENT &&
+		    (count > 2 || samples < 20))
+			vec_push(out, xasprintf("%s stacks (%s) %s", format_count(count).text,
+						format_share(count, samples).text,
+						stack_end_advice(end)));
+	}
+}
+
+struct module_share {
+	uint64_t nameless, all; /* periods of leaves */
+	uint32_t module;
+};
+
+static int compare_most_nameless(const void *a, const void *b)
+{
+	return -compare_leading_u64(a, b);
+}
+
+static char *nameless_caveat(const struct tables *tables, const struct module_share *share,
+			     uint64_t period)
+{
+	const struct module *module = tables_module(tables, share->module);
+	const char *path = tables_text(tables, module->path);
+	struct short_text part = format_share(share->nameless, period);
+
+	if (module->problem)
+		return xasprintf(
+			"%s of the cost has no names, as '%s' %s; keep it in place and readable while recording",
+			part.text, path, object_problem_text(module->problem));
+	if (module->kind == MODULE_KERNEL)
+		return xasprintf(
+			"%s of the cost is in kernel code without names; record with sudo, or lower kernel.kptr_restrict",
+			part.text);
+	if (module->kind == MODULE_FILE)
+		return xasprintf(
+			"%s of the cost is in stripped functions of %s, shown by address; install its debug symbols (on Debian, its -dbgsym package) and report again",
+			part.text, path_base(path));
+	if (module->kind == MODULE_VDSO)
+		return NULL; /* it has no debug file to install, and its name says enough */
+	return xasprintf("%s of the cost is in %s, code that has no file, such as a JIT compiler's",
+			 part.text, path);
+}
+
+static char *stale_caveat(struct naming *naming, const struct module_share *share)
+{
+	const struct object *object = naming_object(naming, share->module);
+
+	if (!object || !object->problem || object->identity.kind != OBJECT_FILE)
+		return NULL;
+	return xasprintf(
+		"'%s' %s, so it has the recorded names but no lines or inlined frames; put that build back to see them",
+		object->identity.path, object_problem_text(object->problem));
+}
+
+void caveats_of_names(string_vec *out, struct naming *naming, const struct slice *slice)
+{
+	SCOPED(drop_vec) VEC(struct module_share) shares = { 0 };
+	const struct tables *tables = naming->tables;
+	size_t limit = out->count + MOST_NAMED_MODULES;
+
+	vec_for(bucket, &slice->buckets) {
+		uint32_t leaf =
+			naming_leaf(naming, aggregate_context(slice->aggregate, *bucket)->stack);
+		const struct place *place = &naming->places.items[leaf];
+		uint32_t module = tables_frame_function(tables, place->frame)->module;
+		struct module_share *share = vec_at(&shares, module);
+		uint64_t period = slice->aggregate->weights.items[*bucket].period;
+
+		share->module = module;
+		share->all += period;
+		share->nameless += place->named ? 0 : period;
+	}
+	vec_sort(&shares, compare_most_nameless);
+	vec_for(share, &shares) {
+		char *caveat = NULL;
+
+		if (!share->module || out->count >= limit)
+			continue;
+		if (percent_of(share->all, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
+			caveat = stale_caveat(naming, share);
+		if (!caveat &&
+		    percent_of(share->nameless, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
+			caveat = nameless_caveat(tables, share, slice->weight.period);
+		if (caveat)
+			vec_push(out, caveat);
+	}
+}

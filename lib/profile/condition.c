@@ -1,0 +1,237 @@
+#include "lib/profile/condition.h"
+
+#include "lib/base/text.h"
+#include "lib/symbol/demangle.h"
+
+#include <math.h>
+
+enum {
+	UNKNOWN,
+	FALSE,
+	TRUE
+};
+
+static bool parse_number(const char *text, long double *out)
+{
+	char *end;
+
+	*out = strtold(text, &end); /* it holds any 64-bit integer exactly */
+	return end != text && !*end && isfinite(*out);
+}
+
+/* Takes the operator at the front of `text` and returns what follows it, or NULL. */
+static const char *parse_test(struct condition *c, const char *text)
+{
+	c->negated = *text == '!';
+	text += c->negated;
+	if (*text == '~')
+		c->test = TEST_MATCHES;
+	else if (*text == '=')
+		c->test = TEST_EQUAL;
+	else if (!c->negated)
+		c->test = *text == '<' ? TEST_LESS : TEST_GREATER;
+	else
+		return NULL;
+	c->or_equal = (c->test == TEST_LESS || c->test == TEST_GREATER) && text[1] == '=';
+	return text + 1 + c->or_equal;
+}
+
+static struct error *parse_condition(struct condition *c, const char *text)
+{
+	bool lacks = *text == '!';
+	size_t length = strcspn(text + lacks, "=!<>~");
+	SCOPED(drop_memory) char *key = xstrndup(text + lacks, length);
+	const char *rest = text + lacks + length;
+	long double number;
+
+	TRY(key_parse(text_trim(key), &c->key));
+	c->negated = lacks;
+	if (!*rest)
+		return NULL;
+
+	bool is_spaced = length && rest[-1] == ' ';
+
+	rest = lacks ? NULL : parse_test(c, rest);
+	if (!rest)
+		return error_new(ERROR_USAGE,
+				 "write KEY, !KEY, or KEY with one of = != < > ~ and a value");
+	c->operand = xstrdup(rest + (is_spaced && *rest == ' '));
+	if (c->test == TEST_MATCHES)
+		return pattern_compile(c->operand, REG_NOSUB, &c->pattern);
+	if ((c->key.kind == KEY_PID || c->key.kind == KEY_TID || c->key.kind == KEY_CPU) &&
+	    !parse_number(c->operand, &number))
+		return error_new(ERROR_USAGE, "%s is a number; to choose by name, use comm",
+				 c->key.name);
+	return NULL;
+}
+
+struct error *condition_list_add(condition_list *conditions, const char *text)
+{
+	struct condition *c = vec_add(conditions);
+	struct error *err = parse_condition(c, text);
+
+	c->text = xstrdup(text);
+	if (!err)
+		return NULL;
+	condition_list_pop(conditions);
+	return error_wrap(err, "bad condition '%s'", text);
+}
+
+void condition_list_add_equal(condition_list *conditions, const struct key *key,
+			      const char *operand)
+{
+	*vec_add(conditions) = (struct condition){
+		.text = operand ? xasprintf("%s=%s", key->name, operand)
+				: xasprintf("!%s", key->name),
+		.key = { key->kind, xstrdup(key->name) },
+		.test = operand ? TEST_EQUAL : TEST_HAS,
+		.negated = !operand,
+		.operand = operand ? xstrdup(operand) : NULL,
+	};
+}
+
+void condition_list_pop(condition_list *conditions)
+{
+	struct condition *c = &conditions->items[--conditions->count];
+
+	key_release(&c->key);
+	pattern_free(c->pattern);
+	vec_release(&c->verdicts);
+	vec_release(&c->frame_verdicts);
+	free(c->operand);
+	free(c->text);
+}
+
+void condition_list_release(condition_list *conditions)
+{
+	while (conditions->count)
+		condition_list_pop(conditions);
+	vec_release(conditions);
+}
+
+void condition_list_forget(condition_list *conditions)
+{
+	vec_for(c, conditions) {
+		vec_release(&c->verdicts);
+		vec_release(&c->frame_verdicts);
+	}
+}
+
+/* People leave out a function's parameters, and a source file's folder. */
+static bool is_short_form(const struct condition *c, const char *text)
+{
+	size_t length = strlen(c->operand), full = strlen(text);
+
+	if (c->key.kind == KEY_SYM || c->key.kind == KEY_STACK)
+		return name_without_parameters(text) == length &&
+		       !strncmp(text, c->operand, length);
+	return c->key.kind == KEY_SRCLINE && full > length && text[full - length - 1] == '/' &&
+	       text_ends_with(text, c->operand);
+}
+
+/* Without the negation, which for `stack` applies to the stack as a whole. */
+static bool test_value(const struct condition *c, const struct tables *tables, struct value value)
+{
+	SCOPED(buffer_release) struct buffer buffer = { 0 };
+	long double number, operand;
+
+	if (value.kind == VALUE_NULL || c->test == TEST_HAS)
+		return value.kind != VALUE_NULL;
+	value_format(&buffer, tables, &value);
+
+	const char *text = buffer_text(&buffer);
+
+	if (c->test == TEST_MATCHES)
+		return !regexec(c->pattern, text, 0, NULL, 0);
+	if (c->test == TEST_EQUAL && value.kind == VALUE_TEXT)
+		return !strcmp(text, c->operand) || is_short_form(c, text);
+
+	bool wants_number = parse_number(c->operand, &operand);
+
+	if (wants_number && !parse_number(text, &number))
+		return false;
+
+	int order = wants_number ? COMPARE(number, operand) : strcmp(text, c->operand);
+
+	if (!order)
+		return c->test == TEST_EQUAL || c->or_equal;
+	return c->test == (order < 0 ? TEST_LESS : TEST_GREATER);
+}
+
+static bool test_place(const struct condition *c, struct naming *naming, uint32_t place)
+{
+	const struct tables *tables = naming->tables;
+	const struct module *module =
+		tables_frame_module(tables, naming->places.items[place].frame);
+
+	if (c->key.kind == KEY_DSO && c->test == TEST_EQUAL &&
+	    !strcmp(c->operand, tables_text(tables, module->path)))
+		return true;
+	if (c->key.kind == KEY_SYM && c->test == TEST_HAS)
+		return naming->places.items[place].named;
+	return test_value(c, tables, naming_place_value(naming, &c->key, place));
+}
+
+static bool test_frame(struct condition *c, struct naming *naming, uint32_t frame)
+{
+	uint8_t *verdict = vec_at(&c->frame_verdicts, frame);
+
+	if (*verdict == UNKNOWN) {
+		struct place_range range = naming_of(naming, frame);
+		uint32_t end = c->key.kind == KEY_STACK ? range.end : range.first + 1;
+
+		*verdict = FALSE;
+		for (uint32_t place = range.first; place < end; place++)
+			if (test_place(c, naming, place))
+				*verdict = TRUE;
+	}
+	return *verdict == TRUE;
+}
+
+/* Walks up to a match or to a caller whose verdict is known, and passes that on to those below. */
+static bool test_stack(struct condition *c, struct naming *naming, uint32_t stack)
+{
+	const struct tables *tables = naming->tables;
+	uint8_t *verdicts = vec_at(&c->verdicts, stack) - stack;
+	uint32_t top = stack;
+
+	verdicts[0] = FALSE;
+	while (verdicts[top] == UNKNOWN) {
+		if (test_frame(c, naming, tables_stack(tables, top)->frame))
+			verdicts[top] = TRUE;
+		else
+			top = tables_stack(tables, top)->caller;
+	}
+	for (; stack != top; stack = tables_stack(tables, stack)->caller)
+		verdicts[stack] = verdicts[top];
+	return verdicts[top] == TRUE;
+}
+
+static bool test_context(struct condition *c, struct naming *naming, const struct context *context)
+{
+	const struct tables *tables = naming->tables;
+
+	if (c->key.kind == KEY_STACK)
+		return test_stack(c, naming, context->stack);
+	if (key_is_of_frame(&c->key))
+		return test_frame(c, naming, tables_stack(tables, context->stack)->frame);
+
+	uint32_t subject = c->key.kind == KEY_LABEL ? context->labels
+			   : c->key.kind == KEY_CPU ? context->cpu
+						    : context->thread;
+	uint8_t *verdict = vec_at(&c->verdicts, subject);
+
+	if (*verdict == UNKNOWN)
+		*verdict = test_value(c, tables, context_value(tables, &c->key, context)) ? TRUE
+											  : FALSE;
+	return *verdict == TRUE;
+}
+
+bool condition_list_holds(condition_list *conditions, struct naming *naming,
+			  const struct context *context)
+{
+	vec_for(c, conditions)
+		if (test_context(c, naming, context) == c->negated)
+			return false;
+	return true;
+}

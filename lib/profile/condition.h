@@ -1,0 +1,40 @@
+/* The conditions of --where. */
+#pragma once
+
+#include "lib/profile/naming.h"
+
+struct condition {
+	char *text; /* as typed */
+	struct key key;
+	enum condition_test {
+		TEST_HAS,
+		TEST_EQUAL,
+		TEST_LESS,
+		TEST_GREATER,
+		TEST_MATCHES
+	} test;
+	bool negated;
+	bool or_equal;
+	char *operand;
+	regex_t *pattern;
+	/* 0 unknown, 1 false, 2 true; by the number of the thread, CPU, label set or stack */
+	VEC(uint8_t) verdicts;
+	VEC(uint8_t) frame_verdicts;
+};
+
+typedef VEC(struct condition) condition_list;
+
+struct error *condition_list_add(condition_list *conditions, const char *text);
+
+/* KEY=OPERAND, or !KEY if `operand` is NULL, with no syntax for the key's name to trip over. */
+void condition_list_add_equal(condition_list *conditions, const struct key *key,
+			      const char *operand);
+
+void condition_list_pop(condition_list *conditions);
+void condition_list_release(condition_list *conditions);
+
+/* To be called when the tables have been reset. */
+void condition_list_forget(condition_list *conditions);
+
+bool condition_list_holds(condition_list *conditions, struct naming *naming,
+			  const struct context *context);

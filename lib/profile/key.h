@@ -1,0 +1,42 @@
+/* The things that views sort and filter by. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/base/vec.h"
+
+enum key_kind {
+	KEY_COMM,
+	KEY_PID,
+	KEY_TID,
+	KEY_CPU,
+	KEY_LABEL,
+	/* These belong to a frame. */
+	KEY_DSO,
+	KEY_SYM,
+	KEY_SRCLINE,
+	KEY_STACK, /* any frame's function; for conditions only */
+};
+
+struct key {
+	enum key_kind kind;
+	char *name; /* in its usual spelling: "sym", "label:tenant" */
+};
+
+typedef VEC(struct key) key_list;
+
+struct error *key_parse(const char *text, struct key *out);
+void key_release(struct key *key);
+
+/* Appends the keys of a list with commas. */
+struct error *key_list_parse(key_list *keys, const char *text);
+void key_list_release(key_list *keys);
+bool key_list_has(const key_list *keys, enum key_kind kind);
+bool key_list_has_frame_key(const key_list *keys);
+
+/* The NAME of label:NAME. */
+const char *key_label(const struct key *key);
+
+static inline bool key_is_of_frame(const struct key *key)
+{
+	return key->kind >= KEY_DSO;
+}

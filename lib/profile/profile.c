@@ -1,0 +1,43 @@
+#include "lib/profile/profile.h"
+
+enum {
+	MOST_NOTES = 64
+};
+
+void profile_init(struct profile *profile)
+{
+	*profile = (struct profile){ .exit_status = NO_EXIT_STATUS };
+	tables_init(&profile->tables);
+}
+
+void profile_release(struct profile *profile)
+{
+	vec_for(event, &profile->events) {
+		free(event->name);
+		free(event->unit);
+		free(event->format);
+	}
+	vec_release(&profile->events);
+	string_vec_release(&profile->notes);
+	tables_release(&profile->tables);
+	free(profile->target);
+	free(profile->host);
+	free(profile->kernel);
+}
+
+bool profile_add_note(struct profile *profile, const char *note)
+{
+	if (profile->notes.count == MOST_NOTES || string_vec_contains(&profile->notes, note))
+		return false;
+	vec_push(&profile->notes, xstrdup(note));
+	return true;
+}
+
+const char *labels_state_name(enum labels_state state)
+{
+	static const char *const names[] = {
+		[LABELS_COMPLETE] = "complete", [LABELS_CUT] = "cut", [LABELS_UNREAD] = "unread"
+	};
+
+	return names[state];
+}

@@ -1,0 +1,89 @@
+/* Samples, and all else that a recording knows. Every source fills one of these for its sink. */
+#pragma once
+
+#include "lib/event/event.h"
+#include "lib/profile/tables.h"
+#include "lib/unwind/unwind.h"
+
+/* The numbers are stored in recordings. */
+enum labels_state {
+	LABELS_COMPLETE,
+	LABELS_CUT,    /* some were left out or shortened */
+	LABELS_UNREAD, /* there may have been some that could not be read */
+	LABELS_STATE_COUNT,
+};
+
+/* All that views can group or filter a sample by, but for its time. */
+struct context {
+	uint32_t event; /* index in the profile's events */
+	uint32_t thread;
+	uint32_t cpu;
+	uint32_t stack;
+	uint32_t labels; /* a set, sorted by key text */
+	uint16_t stack_end;
+	uint16_t labels_state;
+};
+
+/* A user stack that has yet to be unwound. The context's stack then has only its leaf. */
+struct raw_stack {
+	uint32_t layout;
+	struct user_state state;
+};
+
+struct sample {
+	uint64_t time_ns;
+	uint64_t period;
+	struct context context;
+	uint32_t arguments;	     /* a set, in the event's own order */
+	struct bytes payload;	     /* a kernel tracepoint's record */
+	const struct raw_stack *raw; /* or NULL */
+};
+
+/* Takes samples in time order. What a sample points to is borrowed for the call. */
+struct sample_sink {
+	struct error *(*take)(struct sample_sink *sink, const struct sample *sample);
+};
+
+struct profile_event {
+	char *name;
+	char *unit;
+	char *format; /* a kernel tracepoint's, from tracefs; else empty */
+	enum event_kind kind;
+	struct sampling sampling;
+	bool user_only;
+	uint64_t lost;
+};
+
+/* How much work the caches saved. */
+struct work_stats {
+	uint64_t objects_opened, objects_reused;
+	uint64_t rule_hits, rule_misses;
+};
+
+enum {
+	NO_EXIT_STATUS = -1
+};
+
+struct profile {
+	struct tables tables;
+	VEC(struct profile_event) events;
+
+	char *target; /* the command line, or a description of what was attached to */
+	char *host, *kernel;
+	uint64_t start_ns, end_ns;
+	uint64_t start_wall_ns;
+
+	bool finished;	 /* the recorder came to its end */
+	int exit_status; /* of the command, as from waitpid */
+	uint64_t lost_sideband, throttles;
+	struct work_stats recorder_stats;
+	string_vec notes; /* what the recorder warned of */
+};
+
+void profile_init(struct profile *profile);
+void profile_release(struct profile *profile);
+
+/* Keeps each note once, and only so many. Returns whether this one was new. */
+bool profile_add_note(struct profile *profile, const char *note);
+
+const char *labels_state_name(enum labels_state state);

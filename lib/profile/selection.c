@@ -1,0 +1,122 @@
+#include "lib/profile/selection.h"
+
+#include <fnmatch.h>
+
+void selection_rules_release(struct selection_rules *rules)
+{
+	rewrite_list_release(&rules->rewrites);
+	condition_list_release(&rules->conditions);
+	vec_release(&rules->times);
+}
+
+bool selection_rules_want_event(const struct selection_rules *rules,
+				const struct profile_event *event)
+{
+	const char *wanted = rules->event;
+
+	return !wanted || !strcmp(wanted, event->name) || !fnmatch(wanted, event->name, 0) ||
+	       (*event->name == '%' && !strcmp(wanted, event->name + 1));
+}
+
+static void rewrite_value(struct selection *s, enum key_kind kind, struct value *value)
+{
+	struct tables *tables = &s->profile->tables;
+	SCOPED(buffer_release) struct buffer before = { 0 }, text = { 0 };
+	struct value uncut = { .bits = value->bits, .kind = value->kind };
+
+	value_format(&text, tables, &uncut);
+	buffer_add(&before, text.data, text.size);
+	if (!rewrite_list_apply(&s->rules->rewrites, kind, tables_text(tables, value->key),
+				&text) ||
+	    bytes_equal(buffer_bytes(&before), buffer_bytes(&text)))
+		return;
+	value->kind = VALUE_TEXT;
+	value->bits = interner_add(&tables->strings, buffer_bytes(&text));
+}
+
+static uint32_t rewrite_set(struct selection *s, uint32_t set)
+{
+	uint32_t *known = vec_at(&s->rewritten_sets, set);
+
+	if (!*known) {
+		struct values old = tables_set(&s->profile->tables, set);
+		SCOPED(drop_memory)
+		struct value *labels = xcopy(old.items, old.count * sizeof(*labels));
+
+		for (size_t i = 0; i < old.count; i++)
+			rewrite_value(s, KEY_LABEL, &labels[i]);
+		*known = tables_add_set(&s->profile->tables, labels, old.count) + 1;
+	}
+	return *known - 1;
+}
+
+static uint32_t rewrite_thread(struct selection *s, uint32_t id)
+{
+	uint32_t *known = vec_at(&s->rewritten_threads, id);
+
+	if (!*known) {
+		struct thread_name thread = *tables_thread(&s->profile->tables, id);
+		struct value comm = { .kind = VALUE_TEXT, .bits = thread.comm };
+
+		rewrite_value(s, KEY_COMM, &comm);
+		thread.comm = comm.bits;
+		*known = table_add(&s->profile->tables.threads, &thread) + 1;
+	}
+	return *known - 1;
+}
+
+static void follow_generation(struct selection *s)
+{
+	if (s->generation == s->profile->tables.generation)
+		return;
+	s->generation = s->profile->tables.generation;
+	vec_release(&s->rewritten_sets);
+	vec_release(&s->rewritten_threads);
+	condition_list_forget(&s->rules->conditions);
+}
+
+static struct error *selection_take(struct sample_sink *sink, const struct sample *given)
+{
+	struct selection *s = CONTAINER_OF(sink, struct selection, sink);
+	struct event_tally *event = vec_at(&s->events, given->context.event);
+	struct sample sample = *given;
+
+	if (!event->known)
+		event->wanted = selection_rules_want_event(
+			s->rules, &s->profile->events.items[given->context.event]);
+	event->known = true;
+	event->seen++;
+	s->span.start_ns = s->profile->start_ns;
+	if (!event->wanted || !time_ranges_hold(&s->rules->times, &s->span, sample.time_ns))
+		return NULL;
+	follow_generation(s);
+	if (s->rules->rewrites.count) {
+		sample.context.labels = rewrite_set(s, sample.context.labels);
+		sample.context.thread = rewrite_thread(s, sample.context.thread);
+	}
+	if (!condition_list_holds(&s->rules->conditions, s->naming, &sample.context))
+		return NULL;
+	return s->next->take(s->next, &sample);
+}
+
+void selection_init(struct selection *s, struct selection_rules *rules, struct profile *profile,
+		    struct naming *naming, struct sample_sink *next)
+{
+	*s = (struct selection){ .sink = { selection_take },
+				 .next = next,
+				 .rules = rules,
+				 .profile = profile,
+				 .naming = naming };
+}
+
+void selection_release(struct selection *s)
+{
+	vec_release(&s->events);
+	vec_release(&s->rewritten_sets);
+	vec_release(&s->rewritten_threads);
+}
+
+uint64_t selection_seen(const struct selection *s, uint32_t event)
+{
+	return event < s->events.count ? s->events.items[event].seen : 0;
+}

@@ -1,0 +1,40 @@
+/* The stage between a source and a view: it rewrites samples, and passes on the chosen ones. */
+#pragma once
+
+#include "lib/profile/condition.h"
+#include "lib/profile/timerange.h"
+
+struct selection_rules {
+	rewrite_list rewrites;
+	condition_list conditions;
+	time_ranges times;
+	const char *event; /* a name or a glob; NULL for all */
+};
+
+void selection_rules_release(struct selection_rules *rules);
+bool selection_rules_want_event(const struct selection_rules *rules,
+				const struct profile_event *event);
+
+struct event_tally {
+	bool known, wanted;
+	uint64_t seen; /* chosen or not */
+};
+
+struct selection {
+	struct sample_sink sink;
+	struct sample_sink *next;
+	struct selection_rules *rules;
+	struct profile *profile;
+	struct naming *naming;
+	struct time_span span; /* the caller fills in the samples' times if the rules need them */
+	VEC(struct event_tally) events;
+	id_vec rewritten_sets, rewritten_threads; /* the new number + 1, by the old */
+	uint32_t generation;
+};
+
+void selection_init(struct selection *selection, struct selection_rules *rules,
+		    struct profile *profile, struct naming *naming, struct sample_sink *next);
+void selection_release(struct selection *selection);
+
+/* How many samples of the event there were before the choice. */
+uint64_t selection_seen(const struct selection *selection, uint32_t event);

@@ -1,0 +1,178 @@
+/*
+ * Everything that samples refer to, interned, so that a sample is a few small numbers. Number 0
+ * always means none. No entry refers to a later one, which lets a file define them as it goes.
+ */
+#pragma once
+
+#include "lib/base/intern.h"
+#include "lib/object/object.h"
+
+/* The numbers of these enums are stored in recordings. */
+enum module_kind {
+	MODULE_FILE = OBJECT_FILE,
+	MODULE_VDSO = OBJECT_VDSO,
+	MODULE_ANONYMOUS = OBJECT_ANONYMOUS, /* its addresses are run-time addresses */
+	MODULE_KERNEL,			     /* its addresses count from the kernel's first */
+	MODULE_UNKNOWN,
+	MODULE_KIND_COUNT,
+};
+
+enum value_kind {
+	VALUE_NULL,
+	VALUE_TEXT, /* `bits` is a string */
+	VALUE_SIGNED,
+	VALUE_UNSIGNED,
+	VALUE_HEX,
+	VALUE_FLOAT, /* `bits` holds a double */
+	VALUE_KIND_COUNT,
+};
+
+struct module {
+	uint64_t size, mtime_ns; /* tell builds apart when there is no build ID */
+	uint32_t path;
+	uint32_t build_id; /* a string of its bytes */
+	uint32_t kind;
+	uint32_t problem; /* why the recorder could not read it; its addresses are then offsets */
+};
+
+struct function {
+	uint64_t start;
+	uint32_t module;
+	uint32_t name; /* as in the symbol table */
+};
+
+struct frame {
+	uint32_t function;
+	uint32_t offset; /* from the function's start */
+};
+
+/* A stack is its leaf frame and the stack of its caller. */
+struct stack_node {
+	uint32_t caller;
+	uint32_t frame;
+};
+
+struct thread_name {
+	uint32_t pid, tid;
+	uint32_t comm;
+};
+
+/* A label, an argument, or with key 0 a cell of a report. */
+struct value {
+	uint64_t bits;
+	uint32_t key;
+	uint16_t kind;
+	uint16_t cut; /* 1 if the text was longer */
+};
+
+struct values {
+	const struct value *items;
+	size_t count;
+};
+
+/* A mapping, kept for a stack copy that has yet to be unwound. */
+struct region {
+	uint64_t start, end, bias;
+	uint64_t module;
+};
+
+struct tables {
+	struct interner strings;
+	struct table modules, functions, frames, stacks, threads;
+	struct interner sets;	 /* arrays of struct value */
+	struct interner layouts; /* sorted arrays of struct region */
+	uint32_t generation;	 /* changes when all numbers become void */
+};
+
+void tables_init(struct tables *tables);
+void tables_release(struct tables *tables);
+
+/* Forgets everything. Whoever keeps numbers must watch `generation`. */
+void tables_reset(struct tables *tables);
+
+size_t tables_memory(const struct tables *tables);
+
+uint32_t tables_add_object(struct tables *tables, const struct object *object);
+
+/* The identity borrows from the tables. False for a module that no file can stand for. */
+bool tables_module_identity(const struct tables *tables, uint32_t module,
+			    struct object_identity *out);
+
+/* Appends the value as text, and a mark if it was cut. Nothing for a null. */
+void value_format(struct buffer *out, const struct tables *tables, const struct value *value);
+
+/* NULL if the set has no such key. */
+const struct value *values_find(struct values values, uint32_t key);
+
+static inline uint32_t tables_add_text(struct tables *t, const char *text)
+{
+	return interner_add(&t->strings, bytes_of(text));
+}
+
+static inline uint32_t tables_push_frame(struct tables *t, uint32_t caller, uint32_t frame)
+{
+	return table_add(&t->stacks, &(struct stack_node){ caller, frame });
+}
+
+static inline uint32_t tables_add_set(struct tables *t, const struct value *items, size_t count)
+{
+	return interner_add(&t->sets, (struct bytes){ items, count * sizeof(*items) });
+}
+
+static inline struct bytes tables_string(const struct tables *t, uint32_t id)
+{
+	return interner_get(&t->strings, id);
+}
+
+static inline const char *tables_text(const struct tables *t, uint32_t id)
+{
+	return tables_string(t, id).data;
+}
+
+static inline struct values tables_set(const struct tables *t, uint32_t id)
+{
+	struct bytes bytes = interner_get(&t->sets, id);
+
+	return (struct values){ bytes.data, bytes.size / sizeof(struct value) };
+}
+
+/* What these return moves when its table grows. */
+static inline const struct module *tables_module(const struct tables *t, uint32_t id)
+{
+	return table_get(&t->modules, struct module, id);
+}
+
+static inline const struct function *tables_function(const struct tables *t, uint32_t id)
+{
+	return table_get(&t->functions, struct function, id);
+}
+
+static inline const struct frame *tables_frame(const struct tables *t, uint32_t id)
+{
+	return table_get(&t->frames, struct frame, id);
+}
+
+static inline const struct stack_node *tables_stack(const struct tables *t, uint32_t id)
+{
+	return table_get(&t->stacks, struct stack_node, id);
+}
+
+static inline const struct thread_name *tables_thread(const struct tables *t, uint32_t id)
+{
+	return table_get(&t->threads, struct thread_name, id);
+}
+
+static inline const struct function *tables_frame_function(const struct tables *t, uint32_t frame)
+{
+	return tables_function(t, tables_frame(t, frame)->function);
+}
+
+static inline const struct module *tables_frame_module(const struct tables *t, uint32_t frame)
+{
+	return tables_module(t, tables_frame_function(t, frame)->module);
+}
+
+static inline uint64_t tables_frame_address(const struct tables *t, uint32_t frame)
+{
+	return tables_frame_function(t, frame)->start + tables_frame(t, frame)->offset;
+}

@@ -1,0 +1,109 @@
+#include "lib/record/order.h"
+
+struct record_block *record_block_new(void)
+{
+	struct record_block *block = xmalloc(sizeof(*block));
+
+	block->next = NULL;
+	block->used = 0;
+	block->waiting = 0;
+	return block;
+}
+
+bool record_block_add(struct record_block *block, const struct record *record)
+{
+	size_t size = record_copy_size(record);
+
+	if (size > sizeof(block->data) - block->used)
+		return false;
+	record_copy((char *)block->data + block->used, record);
+	block->used += size;
+	return true;
+}
+
+void record_blocks_free(struct record_block *list)
+{
+	while (list) {
+		struct record_block *next = list->next;
+
+		free(list);
+		list = next;
+	}
+}
+
+static bool is_earlier(const struct order_entry *a, const struct order_entry *b)
+{
+	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->arrival < b->arrival;
+}
+
+static void heap_push(struct record_order *order, struct order_entry entry)
+{
+	size_t at = order->heap.count;
+
+	vec_push(&order->heap, entry);
+	for (; at && is_earlier(&entry, &order->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
+		order->heap.items[at] = order->heap.items[(at - 1) / 2];
+	order->heap.items[at] = entry;
+}
+
+static struct order_entry heap_pop(struct record_order *order)
+{
+	struct order_entry *items = order->heap.items;
+	struct order_entry first = items[0], moved = items[--order->heap.count];
+	size_t at = 0;
+
+	for (size_t child; (child = 2 * at + 1) < order->heap.count; at = child) {
+		if (child + 1 < order->heap.count && is_earlier(&items[child + 1], &items[child]))
+			child++;
+		if (!is_earlier(&items[child], &moved))
+			break;
+		items[at] = items[child];
+	}
+	items[at] = moved;
+	return first;
+}
+
+static void retire_if_empty(struct record_order *order, struct record_block *block)
+{
+	if (block->waiting)
+		return;
+	block->used = 0;
+	block->next = order->spent;
+	order->spent = block;
+}
+
+void record_order_add(struct record_order *order, struct record_block *block)
+{
+	for (size_t at = 0; at < block->used; block->waiting++) {
+		const struct record *record = (const void *)((char *)block->data + at);
+
+		heap_push(order, (struct order_entry){ record->time_ns, order->arrivals++, record,
+						       block });
+		at += record_copy_size(record);
+	}
+	retire_if_empty(order, block);
+}
+
+struct error *record_order_flush(struct record_order *order, uint64_t until_ns,
+				 struct record_sink *sink)
+{
+	while (order->heap.count && order->heap.items[0].time_ns <= until_ns) {
+		struct order_entry entry = heap_pop(order);
+		struct error *err = sink->take(sink, entry.record);
+
+		entry.block->waiting--;
+		retire_if_empty(order, entry.block);
+		TRY(err);
+	}
+	return NULL;
+}
+
+void record_order_release(struct record_order *order)
+{
+	vec_for(entry, &order->heap) {
+		entry->block->waiting--;
+		retire_if_empty(order, entry->block);
+	}
+	vec_release(&order->heap);
+	record_blocks_free(MOVE(order->spent));
+}

@@ -1,0 +1,119 @@
+/* The kernel's records, decoded. They look the same whether they come from a ring or a file. */
+#pragma once
+
+#include "lib/base/cursor.h"
+#include "lib/base/error.h"
+
+#include <linux/perf_event.h>
+
+enum {
+	BUILD_ID_MAX = 20
+};
+
+struct build_id {
+	uint8_t size;		     /* 0 if there is none */
+	uint8_t bytes[BUILD_ID_MAX]; /* zero beyond `size` */
+};
+
+enum record_kind {
+	RECORD_OTHER,
+	RECORD_SAMPLE,
+	RECORD_MMAP,
+	RECORD_COMM,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_LOST,
+	RECORD_THROTTLE,
+};
+
+/* What the samples of one kernel event are for. */
+enum record_role {
+	ROLE_SAMPLE,
+	ROLE_SIDEBAND, /* none: it carries mappings, names, forks and exits */
+};
+
+struct record_sample {
+	uint64_t ip;
+	uint64_t period;
+	struct bytes chain; /* u64 addresses and PERF_CONTEXT_ marks, leaf first */
+	struct bytes raw;
+	struct bytes regs;  /* a u64 for each bit of the layout's `regs_mask` */
+	struct bytes stack; /* from the user stack pointer up, as far as it could be read */
+	uint8_t regs_abi;
+	bool in_kernel;
+	bool stack_full;    /* the copy ended at its size limit, not at an unreadable page */
+	bool stack_dropped; /* a copy was taken, but there was no room to keep it */
+};
+
+struct record_mmap {
+	uint64_t start;
+	uint64_t size;
+	uint64_t file_offset;
+	uint64_t inode; /* 0 if unknown, as it is when there is a build ID */
+	struct build_id build_id;
+	bool executable;
+	struct bytes path; /* NUL follows */
+};
+
+/* What an event's attr says about the layout of its records, and what the event is to us. */
+struct record_layout {
+	uint64_t sample_type;
+	uint64_t read_format;
+	uint64_t regs_mask;
+	uint64_t branch_type;
+	uint64_t fixed_period;
+	bool sample_id_all;
+	enum record_role role;
+	uint32_t event; /* index among the recording's events */
+};
+
+struct record {
+	enum record_kind kind;
+	uint32_t pid, tid, cpu;
+	uint64_t time_ns;
+	uint64_t id; /* of the descriptor that it came through */
+	const struct record_layout *layout;
+	union {
+		struct record_sample sample;
+		struct record_mmap mmap;
+		struct {
+			struct bytes name; /* NUL follows */
+			bool exec;
+		} comm;
+		struct {
+			uint32_t parent_pid, parent_tid;
+		} task;
+		uint64_t lost;
+	};
+};
+
+/* Takes records in time order. A record and its bytes are borrowed for the call. */
+struct record_sink {
+	struct error *(*take)(struct record_sink *sink, const struct record *record);
+};
+
+struct record_layout record_layout_of(const struct perf_event_attr *attr);
+
+/* `bytes` is one record with its header. `out` borrows from it and from `layout`. */
+struct error *record_decode(struct bytes bytes, const struct record_layout *layout,
+			    struct record *out);
+
+/* The id in a record whose event has PERF_SAMPLE_IDENTIFIER and sample_id_all. */
+uint64_t record_identifier(struct bytes bytes);
+
+/* The bytes that record_copy() needs for `record` and all that it borrows; a multiple of 8. */
+size_t record_copy_size(const struct record *record);
+struct record *record_copy(void *memory, const struct record *record);
+
+/* Keeps the first BUILD_ID_MAX bytes, as the kernel does. */
+struct build_id build_id_of(struct bytes bytes);
+
+static inline struct bytes build_id_bytes(const struct build_id *id)
+{
+	return (struct bytes){ id->bytes, id->size };
+}
+
+static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return bytes_equal(build_id_bytes(a), build_id_bytes(b));
+}

@@ -1,0 +1,76 @@
+#include "lib/resolve/deferred.h"
+
+static const struct space *space_of(struct deferred *d, uint32_t layout)
+{
+	struct space **space = vec_at(&d->spaces, layout);
+
+	if (*space)
+		return *space;
+
+	struct bytes bytes = interner_get(&d->builder.tables->layouts, layout);
+	const struct region *regions = bytes.data;
+	struct object_identity identity;
+
+	*space = space_new();
+	for (size_t i = 0; i < bytes.size / sizeof(*regions); i++) {
+		tables_module_identity(d->builder.tables, regions[i].module, &identity);
+		space_map(space,
+			  (struct mapping){ regions[i].start, regions[i].end, regions[i].bias,
+					    object_store_find(d->objects, &identity) });
+	}
+	return *space;
+}
+
+/* The recorded frames, the user leaf and the kernel's, have names even where the file is gone. */
+static uint32_t put_recorded_on_top(struct deferred *d, uint32_t callers, uint32_t recorded)
+{
+	struct tables *tables = d->builder.tables;
+
+	d->recorded.count = 0;
+	for (; recorded; recorded = tables_stack(tables, recorded)->caller)
+		vec_push(&d->recorded, tables_stack(tables, recorded)->frame);
+	while (d->recorded.count)
+		callers =
+			tables_push_frame(tables, callers, d->recorded.items[--d->recorded.count]);
+	return callers;
+}
+
+static struct error *deferred_take(struct sample_sink *sink, const struct sample *given)
+{
+	struct deferred *d = CONTAINER_OF(sink, struct deferred, sink);
+
+	if (!given->raw)
+		return d->next->take(d->next, given);
+
+	struct unwound unwound =
+		unwind(d->unwinder, space_of(d, given->raw->layout), &given->raw->state);
+	struct sample sample = *given;
+
+	sample.raw = NULL;
+	sample.context.stack_end = unwound.end;
+	if (unwound.depth)
+		sample.context.stack = put_recorded_on_top(
+			d, stack_builder_user(&d->builder, unwound.frames + 1, unwound.depth - 1),
+			given->context.stack);
+	return d->next->take(d->next, &sample);
+}
+
+void deferred_init(struct deferred *d, struct tables *tables, struct object_store *objects,
+		   enum unwinder_kind kind, struct sample_sink *next)
+{
+	*d = (struct deferred){ .sink = { deferred_take },
+				.next = next,
+				.objects = objects,
+				.builder.tables = tables,
+				.unwinder = unwinder_new(kind) };
+}
+
+void deferred_release(struct deferred *d)
+{
+	vec_for(space, &d->spaces)
+		space_free(*space);
+	vec_release(&d->spaces);
+	vec_release(&d->recorded);
+	stack_builder_release(&d->builder);
+	unwinder_free(d->unwinder);
+}

@@ -1,0 +1,19 @@
+/* The stage that unwinds the stack copies of a recording made with --unwind later. */
+#pragma once
+
+#include "lib/object/store.h"
+#include "lib/resolve/stacks.h"
+
+struct deferred {
+	struct sample_sink sink; /* samples without a copy pass straight through */
+	struct sample_sink *next;
+	struct object_store *objects;
+	struct stack_builder builder;
+	struct unwinder *unwinder;
+	VEC(struct space *) spaces; /* by layout */
+	id_vec recorded;
+};
+
+void deferred_init(struct deferred *deferred, struct tables *tables, struct object_store *objects,
+		   enum unwinder_kind kind, struct sample_sink *next);
+void deferred_release(struct deferred *deferred);

@@ -1,0 +1,138 @@
+#include "lib/resolve/stacks.h"
+
+static void forget_numbers(struct stack_builder *b)
+{
+	vec_for(object, &b->objects)
+		map_release(&object->frames);
+	vec_release(&b->objects);
+	map_release(&b->kernel_frames);
+	vec_release(&b->path);
+}
+
+void stack_builder_release(struct stack_builder *b)
+{
+	forget_numbers(b);
+	kallsyms_free(MOVE(b->kallsyms));
+}
+
+static void follow_generation(struct stack_builder *b)
+{
+	if (b->generation != b->tables->generation)
+		forget_numbers(b);
+	b->generation = b->tables->generation;
+}
+
+static uint32_t add_frame(struct tables *tables, uint32_t module, uint64_t start, struct bytes name,
+			  uint64_t addr)
+{
+	if (addr - start > UINT32_MAX)
+		start = addr;
+
+	struct function function = { start, module, interner_add(&tables->strings, name) };
+
+	return table_add(&tables->frames,
+			 &(struct frame){ table_add(&tables->functions, &function), addr - start });
+}
+
+static uint32_t unknown_frame(struct tables *tables, uint64_t runtime_addr)
+{
+	struct module module = { .path = tables_add_text(tables, "[unknown]"),
+				 .kind = MODULE_UNKNOWN };
+
+	return add_frame(tables, table_add(&tables->modules, &module), runtime_addr, bytes_of(""),
+			 runtime_addr);
+}
+
+uint32_t stack_builder_module(struct stack_builder *b, const struct object *object)
+{
+	follow_generation(b);
+
+	struct object_frames *known = vec_at(&b->objects, object->id);
+
+	return known->module = known->module ?: tables_add_object(b->tables, object);
+}
+
+static uint32_t user_frame(struct stack_builder *b, struct object *object, uint64_t elf_addr)
+{
+	if (!object)
+		return unknown_frame(b->tables, elf_addr);
+
+	uint32_t frame = map_get(&vec_at(&b->objects, object->id)->frames, elf_addr);
+	struct object_function function;
+
+	if (frame)
+		return frame;
+	if (!object_find_function(object, elf_addr, &function))
+		function = (struct object_function){ .range.start = elf_addr };
+	frame = add_frame(b->tables, stack_builder_module(b, object), function.range.start,
+			  function.name, elf_addr);
+	map_put(&b->objects.items[object->id].frames, elf_addr, frame);
+	return frame;
+}
+
+uint32_t stack_builder_user(struct stack_builder *b, const struct unwound_frame *frames,
+			    size_t depth)
+{
+	uint32_t stack = 0;
+
+	follow_generation(b);
+	for (size_t level = 0; level < depth; level++) {
+		const struct unwound_frame *frame = &frames[depth - 1 - level];
+		struct object *object = frame->mapping ? frame->mapping->object : NULL;
+		uint64_t elf_addr =
+			frame->runtime_addr - (frame->mapping ? frame->mapping->bias : 0);
+
+		if (level >= b->path.count || b->path.items[level].elf_addr != elf_addr ||
+		    b->path.items[level].object != object) {
+			b->path.count = level;
+			vec_push(&b->path,
+				 (struct path_step){
+					 object, elf_addr,
+					 tables_push_frame(b->tables, stack,
+							   user_frame(b, object, elf_addr)) });
+		}
+		stack = b->path.items[level].stack;
+	}
+	return stack;
+}
+
+static uint32_t kernel_frame(struct stack_builder *b, uint64_t runtime_addr)
+{
+	struct tables *tables = b->tables;
+	struct kernel_function function;
+
+	if (!b->kallsyms) {
+		b->kallsyms = kallsyms_open("/proc/kallsyms");
+		b->kernel_build_id = kernel_build_id();
+	}
+	if (!kallsyms_find(b->kallsyms, runtime_addr, &function))
+		function = (struct kernel_function){ .start = runtime_addr, .name = "" };
+
+	uint64_t base = kallsyms_base(b->kallsyms);
+	struct module module = {
+		.path = tables_add_text(tables, function.module ?: "[kernel.kallsyms]"),
+		.build_id = function.module ? 0
+					    : interner_add(&tables->strings,
+							   build_id_bytes(&b->kernel_build_id)),
+		.kind = MODULE_KERNEL,
+	};
+
+	return add_frame(tables, table_add(&tables->modules, &module), function.start - base,
+			 bytes_of(function.name), runtime_addr - base);
+}
+
+uint32_t stack_builder_kernel(struct stack_builder *b, uint32_t stack, struct bytes addresses)
+{
+	follow_generation(b);
+	for (size_t i = addresses.size / sizeof(uint64_t); i--;) {
+		uint64_t addr = load_u64((const uint64_t *)addresses.data + i) - (i > 0);
+		uint32_t frame = map_get(&b->kernel_frames, addr);
+
+		if (!frame) {
+			frame = kernel_frame(b, addr);
+			map_put(&b->kernel_frames, addr, frame);
+		}
+		stack = tables_push_frame(b->tables, stack, frame);
+	}
+	return stack;
+}

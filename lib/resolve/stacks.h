@@ -1,0 +1,42 @@
+/* Turns run-time addresses into the tables' frames and stacks, naming each address once. */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/profile/profile.h"
+#include "lib/symbol/kallsyms.h"
+
+struct object_frames {
+	uint32_t module;
+	struct map frames; /* by ELF address */
+};
+
+struct path_step {
+	const struct object *object;
+	uint64_t elf_addr;
+	uint32_t stack;
+};
+
+/* Set `tables` and leave the rest zero. */
+struct stack_builder {
+	struct tables *tables;
+	uint32_t generation;
+	VEC(struct object_frames) objects; /* by object id */
+	struct map kernel_frames;
+	struct kallsyms *kallsyms;
+	struct build_id kernel_build_id;
+
+	/* The last stack, root first. The next one usually starts the same way. */
+	VEC(struct path_step) path;
+};
+
+void stack_builder_release(struct stack_builder *builder);
+
+uint32_t stack_builder_module(struct stack_builder *builder, const struct object *object);
+
+/* `frames` is leaf first. */
+uint32_t stack_builder_user(struct stack_builder *builder, const struct unwound_frame *frames,
+			    size_t depth);
+
+/* Puts kernel frames, given as u64 addresses with the leaf first, on top of `stack`. */
+uint32_t stack_builder_kernel(struct stack_builder *builder, uint32_t stack,
+			      struct bytes addresses);

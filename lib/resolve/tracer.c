@@ -1,0 +1,176 @@
+#include "lib/resolve/tracer.h"
+
+/* A call chain's addresses, by whose they are. */
+struct chain {
+	struct bytes kernel, user;
+};
+
+void tracer_init(struct tracer *t, struct tables *tables, enum unwinder_kind kind, bool defers)
+{
+	*t = (struct tracer){ .builder.tables = tables,
+			      .unwinder = unwinder_new(kind),
+			      .machine = unwind_host_machine(),
+			      .defers = defers };
+}
+
+void tracer_release(struct tracer *t)
+{
+	stack_builder_release(&t->builder);
+	unwinder_free(t->unwinder);
+	vec_release(&t->frames);
+	map_release(&t->layouts);
+}
+
+static struct chain split_chain(const struct record_sample *sample)
+{
+	struct cursor c = cursor_of(sample->chain);
+	struct chain chain = { 0 };
+	struct bytes *part = NULL;
+
+	while (cursor_more(&c)) {
+		uint64_t word = cursor_u64(&c);
+
+		if (word >= (uint64_t)PERF_CONTEXT_MAX) {
+			part = word == (uint64_t)PERF_CONTEXT_KERNEL ? &chain.kernel
+			       : word == (uint64_t)PERF_CONTEXT_USER ? &chain.user
+								     : NULL;
+			if (part)
+				*part = (struct bytes){ c.pos, 0 };
+		} else if (part) {
+			part->size += sizeof(word);
+		}
+	}
+	if (sample->in_kernel && !chain.kernel.size)
+		chain.kernel = (struct bytes){ &sample->ip, sizeof(sample->ip) };
+	return chain;
+}
+
+static uint32_t leaf_only(struct tracer *t, const struct space *space, uint64_t pc)
+{
+	return stack_builder_user(&t->builder,
+				  &(struct unwound_frame){ space_find(space, pc), pc, 0 }, 1);
+}
+
+/* The kernel follows whatever the frame pointer holds, so its chain counts only while it is code.
+ */
+static void trace_chain(struct tracer *t, const struct space *space, struct bytes addresses,
+			struct context *out)
+{
+	t->frames.count = 0;
+	for (struct cursor c = cursor_of(addresses); cursor_more(&c);) {
+		uint64_t addr = cursor_u64(&c) - (t->frames.count > 0);
+		const struct mapping *mapping = space_find(space, addr);
+
+		if (mapping || !t->frames.count)
+			vec_push(&t->frames, (struct unwound_frame){ mapping, addr, 0 });
+		if (!mapping)
+			break;
+	}
+	out->stack = stack_builder_user(&t->builder, t->frames.items, t->frames.count);
+	out->stack_end = t->frames.count && unwinder_is_outermost(t->unwinder, space,
+								  vec_last(&t->frames).runtime_addr)
+				 ? STACK_COMPLETE
+				 : STACK_FRAME_POINTER;
+}
+
+static uint32_t layout_of(struct tracer *t, const struct space *space)
+{
+	enum {
+		MOST_REMEMBERED = 4096
+	};
+	struct tables *tables = t->builder.tables;
+
+	if (t->generation != tables->generation || t->layouts.count > MOST_REMEMBERED)
+		map_release(&t->layouts);
+	t->generation = tables->generation;
+
+	uint32_t layout = map_get(&t->layouts, space->serial);
+	SCOPED(drop_vec) VEC(struct region) regions = { 0 };
+
+	if (layout || !space->mappings.count)
+		return layout;
+	vec_for(m, &space->mappings)
+		vec_push(&regions, (struct region){ m->start, m->end, m->bias,
+						    stack_builder_module(&t->builder, m->object) });
+	layout = interner_add(
+		&tables->layouts,
+		(struct bytes){ regions.items, regions.count * sizeof(struct region) });
+	map_put(&t->layouts, space->serial, layout);
+	return layout;
+}
+
+static struct unwound trace_copy(struct tracer *t, const struct space *space,
+				 const struct record *record, struct sample *sample)
+{
+	const struct record_sample *s = &record->sample;
+	struct user_state state = {
+		.machine = s->regs_abi == PERF_SAMPLE_REGS_ABI_64 ? t->machine : 0,
+		.regs_mask = record->layout->regs_mask,
+		.regs = s->regs,
+		.stack = s->stack,
+		.stack_full = s->stack_full,
+	};
+	struct unwound unwound = { .end = s->stack_dropped ? STACK_DROPPED : STACK_UNSUPPORTED };
+	uint64_t pc;
+
+	if (state.machine && !s->stack_dropped) {
+		if (t->defers) {
+			t->raw = (struct raw_stack){ layout_of(t, space), state };
+			sample->raw = &t->raw;
+			unwound.end = STACK_NOT_RECORDED;
+		} else {
+			unwound = unwind(t->unwinder, space, &state);
+		}
+	}
+	sample->context.stack_end = unwound.end;
+	if (unwound.depth)
+		sample->context.stack =
+			stack_builder_user(&t->builder, unwound.frames, unwound.depth);
+	else if (user_state_pc(&state, &pc))
+		sample->context.stack = leaf_only(t, space, pc);
+	return unwound;
+}
+
+/* Until exec has started the new program, the user registers are those of the old one. */
+static bool has_user_side(struct thread *thread, const struct record_sample *s,
+			  const struct chain *chain)
+{
+	const struct space *space = thread->process->space;
+
+	if (!s->in_kernel || s->stack.size ||
+	    (chain->user.size && space_find(space, load_u64(chain->user.data))))
+		thread->in_exec = false;
+	if (thread->exited && s->in_kernel && !s->stack.size)
+		return false;
+	return !thread->in_exec && (s->regs.size || chain->user.size);
+}
+
+struct unwound tracer_trace(struct tracer *t, struct thread *thread, const struct record *record,
+			    struct sample *sample)
+{
+	const struct record_sample *s = &record->sample;
+	const struct space *space = thread->process->space;
+	struct context *out = &sample->context;
+	struct chain chain = split_chain(s);
+	struct unwound unwound = { 0 };
+	bool has_user = has_user_side(thread, s, &chain);
+
+	out->stack = 0;
+	if (!(record->layout->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))) {
+		out->stack_end = STACK_NOT_RECORDED;
+	} else if (!has_user) {
+		/* A kernel thread has nothing more to its stack. */
+		out->stack_end = space->mappings.count || thread->in_exec || !s->in_kernel
+					 ? STACK_NO_USER_STACK
+					 : STACK_COMPLETE;
+	} else if (s->regs.size && (record->layout->sample_type & PERF_SAMPLE_STACK_USER)) {
+		unwound = trace_copy(t, space, record, sample);
+	} else {
+		trace_chain(t, space, chain.user, out);
+	}
+	if (!out->stack && !s->in_kernel)
+		out->stack = leaf_only(t, space, s->ip);
+	if (s->in_kernel)
+		out->stack = stack_builder_kernel(&t->builder, out->stack, chain.kernel);
+	return unwound;
+}

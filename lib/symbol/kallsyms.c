@@ -1,0 +1,147 @@
+#include "lib/symbol/kallsyms.h"
+
+#include "lib/base/intern.h"
+#include "lib/object/elf.h"
+
+/* The list has no sizes. A symbol reaches to the next one, but never this far. */
+enum {
+	LARGEST_FUNCTION = 128 << 10
+};
+
+struct kernel_symbol {
+	uint64_t start;
+	uint32_t name; /* offset in `names`; 0 for one that only ends the function before it */
+	uint32_t module;
+};
+
+struct kallsyms {
+	FILE *file; /* NULL once all is read */
+	VEC(struct kernel_symbol) symbols;
+	struct buffer names;
+	struct interner kept; /* module names, and the names that were handed out */
+	uint64_t base;
+	bool past_text; /* the sorted part, the kernel's own code, has been read */
+	char *line;
+	size_t line_capacity;
+};
+
+struct kallsyms *kallsyms_open(const char *path)
+{
+	struct kallsyms *k = xcalloc(1, sizeof(*k));
+
+	k->file = fopen(path, "re");
+	buffer_add_byte(&k->names, 0);
+	return k;
+}
+
+void kallsyms_free(struct kallsyms *k)
+{
+	if (!k)
+		return;
+	drop_file(&k->file);
+	vec_release(&k->symbols);
+	buffer_release(&k->names);
+	interner_release(&k->kept);
+	free(k->line);
+	free(k);
+}
+
+static void finish_reading(struct kallsyms *k)
+{
+	fclose(MOVE(k->file));
+	if (k->past_text)
+		vec_sort(&k->symbols, compare_leading_u64);
+}
+
+/* Of names for one address, the last is kept: aliases that mark places come first. */
+static void add_symbol(struct kallsyms *k, struct kernel_symbol symbol, const char *name)
+{
+	if (k->symbols.count && vec_last(&k->symbols).start == symbol.start) {
+		if (!name)
+			return;
+		k->symbols.count--;
+	}
+	if (name) {
+		symbol.name = k->names.size;
+		buffer_add(&k->names, name, strlen(name) + 1);
+	}
+	vec_push(&k->symbols, symbol);
+}
+
+/* "ADDRESS TYPE NAME", and then maybe a tab and "[MODULE]" */
+static void read_line(struct kallsyms *k)
+{
+	char *rest;
+
+	if (getline(&k->line, &k->line_capacity, k->file) < 0) {
+		finish_reading(k);
+		return;
+	}
+
+	struct kernel_symbol symbol = { .start = strtoull(k->line, &rest, 16) };
+
+	if (strnlen(rest, 4) < 4)
+		return;
+
+	bool is_code = strchr("tTwW", rest[1]);
+
+	rest += 3;
+
+	const char *name = strsep(&rest, "\t\n");
+
+	if (!symbol.start) {
+		if (is_code)
+			finish_reading(k); /* addresses are hidden from this user */
+		return;
+	}
+	if (rest && *rest == '[')
+		symbol.module = interner_add(&k->kept, bytes_of(strsep(&rest, "\n")));
+	if (is_code && !k->base)
+		k->base = symbol.start;
+	if (!strcmp(name, "_etext") || !strcmp(name, "_einittext"))
+		is_code = false;
+	k->past_text |=
+		symbol.module || (k->symbols.count && symbol.start < vec_last(&k->symbols).start);
+	if (is_code || (k->symbols.count && vec_last(&k->symbols).name))
+		add_symbol(k, symbol, is_code ? name : NULL);
+}
+
+uint64_t kallsyms_base(struct kallsyms *k)
+{
+	while (k->file && !k->base)
+		read_line(k);
+	return k->base;
+}
+
+bool kallsyms_find(struct kallsyms *k, uint64_t runtime_addr, struct kernel_function *out)
+{
+	/* Modules may lie below the kernel as well as above it, and are listed in no order. */
+	bool below = runtime_addr < kallsyms_base(k);
+
+	while (k->file && (below || k->past_text || vec_last(&k->symbols).start <= runtime_addr))
+		read_line(k);
+
+	const struct kernel_symbol *symbol = vec_floor(&k->symbols, runtime_addr);
+
+	if (!symbol || !symbol->name || runtime_addr - symbol->start >= LARGEST_FUNCTION)
+		return false;
+	out->start = symbol->start;
+	out->name =
+		interner_get(&k->kept,
+			     interner_add(&k->kept, bytes_of((char *)k->names.data + symbol->name)))
+			.data;
+	out->module = symbol->module ? interner_get(&k->kept, symbol->module).data : NULL;
+	return true;
+}
+
+struct build_id kernel_build_id(void)
+{
+	SCOPED(buffer_release) struct buffer notes = { 0 };
+	struct elf_note note;
+
+	io_read_file("/sys/kernel/notes", &notes);
+	for (struct cursor c = cursor_of(buffer_bytes(&notes)); elf_note_take(&c, 4, &note);)
+		if (note.type == NT_GNU_BUILD_ID && bytes_equal(note.owner, bytes_of("GNU")))
+			return build_id_of(note.body);
+	return (struct build_id){ 0 };
+}

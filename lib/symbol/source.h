@@ -1,0 +1,26 @@
+/*
+ * From an address to the source: its file and line, and the functions inlined there. Each unit's
+ * functions are indexed once, so the work follows the number of distinct addresses.
+ */
+#pragma once
+
+#include "lib/object/object.h"
+
+/* The strings live until the next look-up. */
+struct source_place {
+	const char *function; /* maybe mangled; NULL if unknown */
+	const char *file;     /* NULL if unknown */
+	uint32_t line;
+};
+
+typedef VEC(struct source_place) source_places;
+
+struct source_index *source_index_new(void);
+void source_index_free(struct source_index *index);
+
+/*
+ * The places that an address stands for, innermost first. All but the last were inlined. Empty if
+ * there is no debug info. Borrowed until the next look-up.
+ */
+const source_places *source_index_find(struct source_index *index, struct object *object,
+				       uint64_t elf_addr);

@@ -1,0 +1,13 @@
+/* Private to lib/unwind: the part of DWARF's stack machine that CFI uses. */
+#pragma once
+
+#include "lib/unwind/walk.h"
+
+struct expression_result {
+	uint64_t number;
+	bool is_value; /* rather than the address of the value */
+};
+
+/* False, with the walk stopped, if it cannot be evaluated. */
+bool expression_evaluate(struct walk *walk, const Dwarf_Op *ops, size_t count, uint64_t cfa,
+			 struct expression_result *out);

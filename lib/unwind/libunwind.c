@@ -1,0 +1,162 @@
+#include "lib/unwind/libunwind.h"
+
+#include <libunwind.h>
+
+/* Exported, and what every remote unwinder uses, but declared in no public header. */
+#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
+int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
+			unw_proc_info_t *info, int need_unwind_info, void *context);
+
+struct libunwind {
+	unw_addr_space_t address_space;
+	unw_cursor_t cursor;
+	uint64_t space_serial; /* of the space that its cache describes */
+	struct walk *walk;
+	struct registers first_regs; /* of the frame that the cursor started at */
+	uint64_t first_addr;
+};
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
+			  int need_unwind_info, void *context)
+{
+	const struct libunwind *lu = context;
+	const struct mapping *mapping = lu->walk->mapping;
+
+	if (ip < mapping->start || ip >= mapping->end)
+		return -UNW_EINVALIDIP;
+
+	const struct fde_index *fdes = object_fdes(mapping->object);
+	unw_dyn_info_t table = {
+		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
+		.start_ip = mapping->start,
+		.end_ip = mapping->end,
+		.u.rti = {
+			.segbase = fdes->header_addr + mapping->bias,
+			.table_data = fdes->table_addr + mapping->bias,
+			.table_len = fdes->table.size / sizeof(unw_word_t),
+		},
+	};
+
+	return search_unwind_table(space, ip, &table, info, need_unwind_info, context);
+}
+
+static void put_unwind_info(unw_addr_space_t space UNUSED, unw_proc_info_t *info UNUSED,
+			    void *context UNUSED)
+{
+}
+
+static int get_dyn_info_list_addr(unw_addr_space_t space UNUSED, unw_word_t *addr UNUSED,
+				  void *context UNUSED)
+{
+	return -UNW_ENOINFO;
+}
+
+static int access_mem(unw_addr_space_t space UNUSED, unw_word_t addr, unw_word_t *value, int write,
+		      void *context)
+{
+	struct walk *walk = ((struct libunwind *)context)->walk;
+	const struct mapping *mapping = walk->mapping;
+
+	if (write)
+		return -UNW_EINVAL;
+	if (walk_has(walk, addr, sizeof(*value)))
+		return walk_read(walk, addr, value) ? 0 : -UNW_EINVAL;
+
+	struct bytes bytes = elf_file_bytes_at(mapping->object->file, addr - mapping->bias);
+
+	if (!bytes.size) {
+		walk_stop_outside(walk, addr);
+		return -UNW_EINVAL;
+	}
+	*value = 0;
+	memcpy(value, bytes.data, MIN(bytes.size, sizeof(*value)));
+	return 0;
+}
+
+/* libunwind numbers the general registers as DWARF does. */
+static int access_reg(unw_addr_space_t space UNUSED, unw_regnum_t number, unw_word_t *value,
+		      int write, void *context)
+{
+	const struct libunwind *lu = context;
+
+	if (!write && number == UNW_REG_IP) {
+		*value = lu->first_addr;
+		return 0;
+	}
+	if (write || number < 0 || number >= MOST_REGISTERS ||
+	    !(lu->first_regs.known >> number & 1))
+		return -UNW_EBADREG;
+	*value = lu->first_regs.value[number];
+	return 0;
+}
+
+struct libunwind *libunwind_new(void)
+{
+	unw_accessors_t accessors = {
+		.find_proc_info = find_proc_info,
+		.put_unwind_info = put_unwind_info,
+		.get_dyn_info_list_addr = get_dyn_info_list_addr,
+		.access_mem = access_mem,
+		.access_reg = access_reg,
+	};
+	struct libunwind *lu = xcalloc(1, sizeof(*lu));
+
+	lu->address_space = unw_create_addr_space(&accessors, 0);
+	if (lu->address_space)
+		unw_set_caching_policy(lu->address_space, UNW_CACHE_GLOBAL);
+	return lu;
+}
+
+void libunwind_free(struct libunwind *lu)
+{
+	if (lu && lu->address_space)
+		unw_destroy_addr_space(lu->address_space);
+	free(lu);
+}
+
+bool libunwind_covers(struct object *object, uint64_t elf_addr)
+{
+	struct code_range range;
+
+	return object_is_readable(object) && object_fdes(object)->table.size &&
+	       fde_index_find(object_fdes(object), object->file, elf_addr, &range);
+}
+
+static bool start_cursor(struct libunwind *lu, struct walk *walk)
+{
+	if (!lu->address_space)
+		return false;
+	if (lu->space_serial != walk->space->serial)
+		unw_flush_cache(lu->address_space, 0, 0);
+	lu->space_serial = walk->space->serial;
+	lu->walk = walk;
+	lu->first_regs = walk->regs;
+	lu->first_addr = walk_address(walk);
+	return !unw_init_remote(&lu->cursor, lu->address_space, lu);
+}
+
+bool libunwind_step(struct libunwind *lu, struct walk *walk, bool restart)
+{
+	const struct arch *arch = walk->arch;
+	unw_word_t pc, sp, fp;
+
+	walk->end = STACK_BAD_FRAME; /* unless a failed read knows better */
+	if (restart && !start_cursor(lu, walk))
+		return false;
+
+	int result = unw_step(&lu->cursor);
+
+	/* In code with CFI, 0 means that the return address is undefined. */
+	if (!result && walk->end == STACK_BAD_FRAME)
+		return walk_stop(walk, STACK_COMPLETE);
+	if (result <= 0 || unw_get_reg(&lu->cursor, UNW_REG_IP, &pc) ||
+	    unw_get_reg(&lu->cursor, UNW_REG_SP, &sp))
+		return false;
+	walk->regs.known = 0;
+	registers_set(&walk->regs, arch->sp, sp);
+	if (!unw_get_reg(&lu->cursor, arch->fp, &fp))
+		registers_set(&walk->regs, arch->fp, fp);
+	walk->pc = pc;
+	walk->interrupted = unw_is_signal_frame(&lu->cursor) > 0;
+	return true;
+}

@@ -1,0 +1,13 @@
+/* Private to lib/unwind: steps by libunwind's remote interface, which reads only .eh_frame. */
+#pragma once
+
+#include "lib/unwind/walk.h"
+
+struct libunwind *libunwind_new(void);
+void libunwind_free(struct libunwind *lu);
+
+/* Whether libunwind can step out of this address. */
+bool libunwind_covers(struct object *object, uint64_t elf_addr);
+
+/* Moves to the caller. `restart` unless the step before this one was libunwind's too. */
+bool libunwind_step(struct libunwind *lu, struct walk *walk, bool restart);

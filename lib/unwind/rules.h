@@ -1,0 +1,55 @@
+/*
+ * Private to lib/unwind: how to step out of each address of each object.
+ *
+ * libdw takes microseconds to find and run the CFI for an address, but a program returns to the
+ * same few thousand addresses over and over, and nearly every row has one of two shapes. So a row
+ * is worked out once, shrunk to eight bytes, and kept by object and ELF address, which all
+ * processes share. The rare row with an expression or an odd register is kept whole.
+ */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/unwind/walk.h"
+
+struct object_rules {
+	struct map rules;     /* union rule, by ELF address */
+	struct map row_index; /* position in `rows` + 1, for careful walks */
+	Dwarf_CFI *eh_frame;
+	bool has_eh_frame;
+};
+
+/* Zeroed means empty. */
+struct rule_cache {
+	VEC(struct object_rules) objects; /* by object id */
+	VEC(Dwarf_Frame *) rows;
+	size_t size;
+	struct unwind_stats stats;
+};
+
+void rule_cache_release(struct rule_cache *cache);
+
+union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, struct object *object,
+			   uint64_t elf_addr);
+
+static inline union rule rule_cache_get(struct rule_cache *cache, const struct arch *arch,
+					struct object *object, uint64_t elf_addr)
+{
+	union rule rule = { 0 };
+
+	if (object->id < cache->objects.count)
+		rule.bits = map_get(&cache->objects.items[object->id].rules, elf_addr);
+	if (!rule.bits)
+		return rule_cache_miss(cache, arch, object, elf_addr);
+	cache->stats.rule_hits++;
+	return rule;
+}
+
+/* The whole row behind a rule of the first three kinds, or NULL. */
+Dwarf_Frame *rule_cache_row(struct rule_cache *cache, struct object *object, uint64_t elf_addr,
+			    union rule rule);
+
+/* What can be said about an address that has no CFI. */
+enum rule_kind rule_without_cfi(const struct arch *arch, struct object *object, uint64_t elf_addr);
+
+/* Moves to the caller by a whole row, restoring every register that it can. */
+bool row_step(struct walk *walk, Dwarf_Frame *row);

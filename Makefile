@@ -26,8 +26,11 @@ OBJECTS := $(call objects,$(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 PAGES := $(wildcard Documentation/prof*.adoc)
 
+-include $(wildcard tests/*/*.mk)
+
 .PHONY: all check-libraries doc demo test test-programs bench lint format clean
 .SECONDARY:
+.DEFAULT_GOAL := all
 
 all: $(PROGRAM)
 
@@ -73,7 +76,7 @@ bench:
 	@/usr/bin/python3 -B tests/bench/main.py $(BENCH)
 
 lint:
-	@.ci/lint $(COMPILE_FLAGS)
+	@FILES="$(FILES)" .ci/lint $(COMPILE_FLAGS)
 
 format:
 	git ls-files -co --exclude-standard '*.c' '*.h' '*.cc' ':!tests/workloads/templates.cc' | xargs clang-format -i

@@ -8,4 +8,7 @@
 /* argv[0] is the subcommand's name. `*status` starts as 0, and counts if there is no error. */
 typedef struct error *command_fn(int argc, char **argv, int *status);
 
-command_fn cmd_record, cmd_report, cmd_script, cmd_list;
+command_fn cmd_record;
+command_fn cmd_report;
+command_fn cmd_script;
+command_fn cmd_list;

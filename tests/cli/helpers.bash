@@ -1,0 +1,118 @@
+# What every command test shares. A test runs in an empty folder of its own.
+# shellcheck shell=bash
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+WORKLOADS=$ROOT/tests/workloads
+PROF=${PROF:-$ROOT/prof}
+# Keeps a small program's functions apart, and gives it no frame pointers.
+WORKLOAD_FLAGS=(-O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf -D_GNU_SOURCE
+	-I"$ROOT/lib/include" -pthread)
+export LC_ALL=C.UTF-8
+unset DEBUGINFOD_URLS
+
+setup() {
+	# Outside bats's own folder, which an ordinary user could not enter.
+	TEST_DIR=$(mktemp -d)
+	chmod 777 "$TEST_DIR"
+	cd "$TEST_DIR" || return
+	export PROF_CACHE_DIR=$TEST_DIR/cache
+	STARTED=()
+}
+
+teardown() {
+	local pid
+	if declare -F teardown_more >/dev/null; then teardown_more; fi
+	for pid in "${STARTED[@]}"; do
+		kill -KILL "$pid" 2>/dev/null || true
+		wait "$pid" 2>/dev/null || true
+	done
+	cd / && rm -rf "$TEST_DIR"
+}
+
+prof() { "$PROF" "$@"; }
+
+# build NAME [FLAG...]: compiles tests/workloads/NAME.c or NAME.cc to ./NAME, or to what -o says.
+build() {
+	local name=$1 source=$WORKLOADS/$1.c compiler=gcc
+	shift
+	[ -f "$source" ] || { source=${source}c compiler=g++; }
+	"$compiler" "${WORKLOAD_FLAGS[@]}" -o "${name##*/}" "$source" "$@"
+}
+
+# start COMMAND...: runs a program in the background until the test ends, and sets PID.
+start() {
+	"$@" 3>&- &
+	PID=$!
+	STARTED+=("$PID")
+}
+
+# eventually COMMAND...: waits until it succeeds. The limit is generous, as it only ends a failure.
+eventually() {
+	local deadline=$((SECONDS + ${PROF_TEST_PATIENCE:-60}))
+	until "$@"; do
+		[ "$SECONDS" -lt "$deadline" ] || { echo "never succeeded: $*" >&2; return 1; }
+		sleep 0.05
+	done
+}
+
+# samples FILTER [OPTION...]: applies a jq filter to the array of all samples.
+samples() {
+	local filter=$1
+	shift
+	prof script --format json "$@" 2>/dev/null | jq -c -r -s "def names: [.stack[].function];
+		def share(f): if length == 0 then 0 else 100 * (map(select(f)) | length) / length end;
+		$filter"
+}
+
+# report FILTER [OPTION...]: applies a jq filter to the first event of the report.
+report() {
+	local filter=$1
+	shift
+	prof report --format json "$@" 2>/dev/null | jq -c -r ".events[0] | $filter"
+}
+
+# Assertions that say what they saw.
+same() { [ "$1" = "$2" ] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" >&2; return 1; }; }
+contains() { [[ $1 == *"$2"* ]] || { printf 'no "%s" in:\n%s\n' "$2" "$1" >&2; return 1; }; }
+lacks() { [[ $1 != *"$2"* ]] || { printf '"%s" in:\n%s\n' "$2" "$1" >&2; return 1; }; }
+between() {
+	jq -en "($1) as \$n | (\$n | type) == \"number\" and \$n >= $2 and \$n <= $3" >/dev/null ||
+		{ echo "$1 is not between $2 and $3" >&2; return 1; }
+}
+at_least() { between "$1" "$2" infinite; }
+
+# refuses STATUS TEXT ARGUMENT...: prof fails with that status and one line that holds the text.
+refuses() {
+	local expected=$1 text=$2 said status=0
+	shift 2
+	said=$(prof "$@" 2>&1 >/dev/null) || status=$?
+	contains "$said" "$text" && same "$status" "$expected" && same "$(wc -l <<<"$said")" 1
+}
+
+paranoia() { cat /proc/sys/kernel/perf_event_paranoid; }
+
+need_root() { [ "$(id -u)" -eq 0 ] || skip "needs root"; }
+
+need_sampling() {
+	[ "$(id -u)" -eq 0 ] || [ "$(paranoia)" -le 2 ] ||
+		skip "needs root, as kernel.perf_event_paranoid is above 2"
+}
+
+need_user_sampling() {
+	[ "$(paranoia)" -le 2 ] || skip "kernel.perf_event_paranoid lets no ordinary user sample"
+}
+
+# as_user COMMAND...: runs it as an ordinary user, with a copy of prof on its PATH.
+as_user() {
+	local become=()
+	[ -e "$TEST_DIR/.bin/prof" ] || install -D -m 755 "$PROF" "$TEST_DIR/.bin/prof"
+	[ "$(id -u)" -ne 0 ] || become=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	PATH=$TEST_DIR/.bin:/usr/bin:/bin HOME=$TEST_DIR "${become[@]}" "$@"
+}
+
+# toolchain NAME: sets TOOLCHAIN to the folder of an optional toolchain, or skips.
+toolchain() {
+	TOOLCHAIN=${PROF_TOOLCHAINS:-${XDG_CACHE_HOME:-$HOME/.cache}/prof-toolchains}/$1
+	[ -d "$TOOLCHAIN" ] || skip "needs the optional toolchain $1: run tests/install-toolchains"
+}

@@ -127,11 +127,11 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 struct error *session_start(struct session *s, struct sample_sink *sink)
 {
 	s->resolver = resolver_new(&(struct resolver_options){
-		.profile = &s->profile,
-		.objects = &s->objects,
+		.tracing.profile = &s->profile,
+		.tracing.objects = &s->objects,
+		.tracing.unwinder = s->settings->unwinder,
+		.tracing.defers_unwinding = s->settings->unwind_later,
 		.sink = sink,
-		.unwinder = s->settings->unwinder,
-		.defers_unwinding = s->settings->unwind_later,
 	});
 	TRY(capture_start(s->capture, resolver_input(s->resolver)));
 	return s->launch.pid ? launch_start(&s->launch) : NULL;

@@ -4,10 +4,11 @@
  */
 #pragma once
 
+#include "lib/base/field.h"
 #include "lib/base/intern.h"
 #include "lib/object/object.h"
 
-/* The numbers of these enums are stored in recordings. */
+/* The numbers are stored in recordings. */
 enum module_kind {
 	MODULE_FILE = OBJECT_FILE,
 	MODULE_VDSO = OBJECT_VDSO,
@@ -15,16 +16,6 @@ enum module_kind {
 	MODULE_KERNEL,			     /* its addresses count from the kernel's first */
 	MODULE_UNKNOWN,
 	MODULE_KIND_COUNT,
-};
-
-enum value_kind {
-	VALUE_NULL,
-	VALUE_TEXT, /* `bits` is a string */
-	VALUE_SIGNED,
-	VALUE_UNSIGNED,
-	VALUE_HEX,
-	VALUE_FLOAT, /* `bits` holds a double */
-	VALUE_KIND_COUNT,
 };
 
 struct module {
@@ -59,7 +50,7 @@ struct thread_name {
 
 /* A label, an argument, or with key 0 a cell of a report. */
 struct value {
-	uint64_t bits;
+	uint64_t bits; /* for text, its string */
 	uint32_t key;
 	uint16_t kind;
 	uint16_t cut; /* 1 if the text was longer */

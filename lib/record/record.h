@@ -30,6 +30,8 @@ enum record_kind {
 enum record_role {
 	ROLE_SAMPLE,
 	ROLE_SIDEBAND, /* none: it carries mappings, names, forks and exits */
+	ROLE_STACK,    /* each has the stack of the hit that follows it on its CPU */
+	ROLE_LABELS,   /* each has what BPF read for the sample that follows it */
 };
 
 struct record_sample {
@@ -64,7 +66,8 @@ struct record_layout {
 	uint64_t fixed_period;
 	bool sample_id_all;
 	enum record_role role;
-	uint32_t event; /* index among the recording's events */
+	uint32_t event;	 /* index among the recording's events */
+	uint32_t source; /* index among that event's kernel events */
 };
 
 struct record {

@@ -1,15 +1,11 @@
 /* Records in, samples out. */
 #pragma once
 
-#include "lib/object/store.h"
-#include "lib/profile/profile.h"
+#include "lib/resolve/tracer.h"
 
 struct resolver_options {
-	struct profile *profile;
-	struct object_store *objects;
+	struct tracer_options tracing;
 	struct sample_sink *sink;
-	enum unwinder_kind unwinder;
-	bool defers_unwinding;
 };
 
 struct resolver *resolver_new(const struct resolver_options *options);

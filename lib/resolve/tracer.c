@@ -5,16 +5,33 @@ struct chain {
 	struct bytes kernel, user;
 };
 
-void tracer_init(struct tracer *t, struct tables *tables, enum unwinder_kind kind, bool defers)
+void tracer_init(struct tracer *t, const struct tracer_options *options)
 {
-	*t = (struct tracer){ .builder.tables = tables,
-			      .unwinder = unwinder_new(kind),
-			      .machine = unwind_host_machine(),
-			      .defers = defers };
+	*t = (struct tracer){
+		.threads.objects = options->objects,
+		.builder.tables = &options->profile->tables,
+		.unwinder = unwinder_new(options->unwinder),
+		.machine = unwind_host_machine(),
+		.defers = options->defers_unwinding,
+	};
+}
+
+void tracer_apply(struct tracer *t, const struct record *record)
+{
+	machine_apply(&t->threads, record);
+}
+
+static uint32_t thread_number(struct tables *tables, const struct thread *thread)
+{
+	struct thread_name name = { thread->process->pid, thread->tid,
+				    tables_add_text(tables, thread->comm) };
+
+	return table_add(&tables->threads, &name);
 }
 
 void tracer_release(struct tracer *t)
 {
+	machine_release(&t->threads);
 	stack_builder_release(&t->builder);
 	unwinder_free(t->unwinder);
 	vec_release(&t->frames);
@@ -155,6 +172,7 @@ struct unwound tracer_trace(struct tracer *t, struct thread *thread, const struc
 	struct unwound unwound = { 0 };
 	bool has_user = has_user_side(thread, s, &chain);
 
+	out->thread = thread_number(t->builder.tables, thread);
 	out->stack = 0;
 	if (!(record->layout->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))) {
 		out->stack_end = STACK_NOT_RECORDED;

@@ -1,10 +1,21 @@
-/* Works out the stack of one sample record: from its stack copy, its call chain, or its address. */
+/*
+ * Works out where a sample was taken: its thread, and its stack from the stack copy, the call
+ * chain or the address alone.
+ */
 #pragma once
 
 #include "lib/process/machine.h"
 #include "lib/resolve/stacks.h"
 
+struct tracer_options {
+	struct profile *profile;
+	struct object_store *objects;
+	enum unwinder_kind unwinder;
+	bool defers_unwinding;
+};
+
 struct tracer {
+	struct machine threads;
 	struct stack_builder builder;
 	struct unwinder *unwinder;
 	uint16_t machine;
@@ -15,13 +26,15 @@ struct tracer {
 	uint32_t generation;
 };
 
-void tracer_init(struct tracer *tracer, struct tables *tables, enum unwinder_kind kind,
-		 bool defers);
+void tracer_init(struct tracer *tracer, const struct tracer_options *options);
 void tracer_release(struct tracer *tracer);
 
+/* Takes every record that is not a sample. */
+void tracer_apply(struct tracer *tracer, const struct record *record);
+
 /*
- * Sets the sample's stack and why it ends, and if deferring, its `raw`, which borrows from the
- * record and the tracer. Returns the frames if a stack copy was unwound, and else none.
+ * Sets the sample's thread, its stack and why that ends, and if deferring, its `raw`, which borrows
+ * from the record and the tracer. Returns the frames if a stack copy was unwound, and else none.
  */
 struct unwound tracer_trace(struct tracer *tracer, struct thread *thread,
 			    const struct record *record, struct sample *sample);

@@ -1,0 +1,26 @@
+/* A named value as it was read from a target, before it is interned. */
+#pragma once
+
+#include "lib/base/cursor.h"
+#include "lib/base/vec.h"
+
+/* The numbers are stored in recordings. */
+enum value_kind {
+	VALUE_NULL,
+	VALUE_TEXT,
+	VALUE_SIGNED,
+	VALUE_UNSIGNED,
+	VALUE_HEX,
+	VALUE_FLOAT, /* its bits are those of a double */
+	VALUE_KIND_COUNT,
+};
+
+struct field {
+	struct bytes key;
+	enum value_kind kind;
+	uint64_t bits;
+	struct bytes text;
+	bool cut; /* the text was longer */
+};
+
+typedef VEC(struct field) field_list;

@@ -11,4 +11,5 @@ typedef struct error *command_fn(int argc, char **argv, int *status);
 command_fn cmd_record;
 command_fn cmd_report;
 command_fn cmd_script;
+command_fn cmd_sdt;
 command_fn cmd_list;

@@ -13,6 +13,7 @@ static const struct command {
 	{ "record", cmd_record, "sample a command or running processes into a file" },
 	{ "report", cmd_report, "show where a recording's time went" },
 	{ "script", cmd_script, "print every sample of a recording" },
+	{ "sdt", cmd_sdt, "find the SDT markers in programs and libraries" },
 	{ "list", cmd_list, "list the events that can be recorded" },
 };
 

@@ -1,0 +1,7 @@
+/* The libraries that the dynamic loader finds without being told where. */
+#pragma once
+
+#include "lib/base/vec.h"
+
+/* Appends the paths that `ldconfig --print-cache` lists. False if it cannot be run. */
+bool ldcache_list(string_vec *paths);

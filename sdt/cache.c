@@ -1,0 +1,142 @@
+#include "sdt/cache.h"
+
+#include "lib/base/io.h"
+#include "lib/base/output.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/file.h>
+
+enum {
+	LARGEST_CACHE = 256 << 20
+};
+
+static const char system_folder[] = "/var/cache/prof";
+
+void sdt_cache_release(struct sdt_cache *cache)
+{
+	vec_for(file, &cache->files)
+		sdt_file_release(file);
+	vec_release(&cache->files);
+	*cache = (struct sdt_cache){ 0 };
+}
+
+static const char *setting(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static const char *home_of(uid_t user)
+{
+	const struct passwd *entry = getpwuid(user);
+
+	return entry ? entry->pw_dir : "";
+}
+
+char *sdt_cache_folder(void)
+{
+	if (setting("PROF_CACHE_DIR"))
+		return xstrdup(setting("PROF_CACHE_DIR"));
+	if (!geteuid())
+		return xstrdup(system_folder);
+	if (setting("XDG_CACHE_HOME"))
+		return xasprintf("%s/prof", setting("XDG_CACHE_HOME"));
+	return xasprintf("%s/.cache/prof", setting("HOME") ?: home_of(geteuid()));
+}
+
+void sdt_cache_other_folders(string_vec *folders)
+{
+	const char *behind_sudo = setting("SUDO_UID");
+
+	if (geteuid() && !setting("PROF_CACHE_DIR"))
+		vec_push(folders, xstrdup(system_folder));
+	if (geteuid() || !behind_sudo)
+		return;
+	vec_push(folders, xasprintf("%s/.cache/prof", home_of(strtoul(behind_sudo, NULL, 10))));
+	/* These two survive sudo -E. */
+	if (setting("XDG_CACHE_HOME"))
+		vec_push(folders, xasprintf("%s/prof", setting("XDG_CACHE_HOME")));
+	if (setting("HOME"))
+		vec_push(folders, xasprintf("%s/.cache/prof", setting("HOME")));
+}
+
+static char *file_in(const char *folder)
+{
+	return xasprintf("%s/markers", folder);
+}
+
+void sdt_cache_load(struct sdt_cache *cache, const char *folder)
+{
+	SCOPED(drop_memory) char *path = file_in(folder);
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	struct stat st;
+	SCOPED(drop_fd) int fd = io_open_regular(path, &st);
+
+	if (fd < 0)
+		return;
+	if (st.st_size <= LARGEST_CACHE && io_read_fd(fd, &text))
+		sdt_cache_parse(cache, buffer_bytes(&text));
+	else
+		cache->is_damaged = true;
+}
+
+static struct error *advise_elsewhere(struct error *err)
+{
+	return err ? error_advise(err, "set PROF_CACHE_DIR to a folder that you may write") : NULL;
+}
+
+struct error *sdt_cache_lock(const char *folder, int *fd)
+{
+	SCOPED(drop_memory) char *path = xasprintf("%s/", folder);
+	int errnum = 0;
+
+	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = 0;
+		if (mkdir(path, 0755) && errno != EEXIST)
+			errnum = errnum ?: errno;
+	}
+	/* The folder itself is the lock, so that no file of root's is left in a user's way. */
+	*fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (*fd < 0 || TEMP_FAILURE_RETRY(flock(*fd, LOCK_EX)))
+		return advise_elsewhere(error_from_errno(
+			errnum ?: errno, "cannot use the cache folder '%s'", folder));
+	return NULL;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(((const struct sdt_file *)a)->path, ((const struct sdt_file *)b)->path);
+}
+
+struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder)
+{
+	SCOPED(drop_memory) char *path = file_in(folder);
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	SCOPED(output_release) struct output output = { 0 };
+	struct stat st;
+
+	if (cache->is_newer)
+		return error_new(
+			ERROR_FAILED,
+			"the cache '%s' was written by a newer prof; use that, or start afresh with 'prof sdt --purge'",
+			path);
+	/* An output would be written through a FIFO or device of that name. */
+	if (!lstat(path, &st) && !S_ISREG(st.st_mode))
+		unlink(path);
+	vec_sort(&cache->files, compare_paths);
+	sdt_cache_format(&text, cache);
+	TRY(advise_elsewhere(output_open(&output, path, 0644)));
+	if (!io_write(output.fd, buffer_bytes(&text)))
+		return advise_elsewhere(error_from_errno(errno, "cannot write '%s'", path));
+	return output_publish(&output, false);
+}
+
+struct error *sdt_cache_purge(const char *folder)
+{
+	SCOPED(drop_memory) char *path = file_in(folder);
+
+	return unlink(path) && errno != ENOENT ? error_from_errno(errno, "cannot remove '%s'", path)
+					       : NULL;
+}

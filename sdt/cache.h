@@ -1,0 +1,39 @@
+/*
+ * The marker cache: which files have markers, and which need not be read again. It is a guide to
+ * files only. A probe's offset always comes from the file itself, at the moment of use.
+ */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+#include "sdt/note.h"
+
+/* Zeroed means empty. */
+struct sdt_cache {
+	VEC(struct sdt_file) files; /* those without markers too */
+	bool is_damaged;	    /* what could be read of it has been kept */
+	bool is_newer;		    /* a later prof wrote it, and it must be left alone */
+	bool is_changed;
+};
+
+void sdt_cache_release(struct sdt_cache *cache);
+
+/* The text of the file, which Documentation/prof-sdt.adoc specifies. Parsing appends. */
+void sdt_cache_parse(struct sdt_cache *cache, struct bytes text);
+void sdt_cache_format(struct buffer *out, const struct sdt_cache *cache);
+
+/* This user's cache folder. The caller frees it. */
+char *sdt_cache_folder(void);
+
+/* Appends other folders worth reading: the system's, or that of the user behind sudo. */
+void sdt_cache_other_folders(string_vec *folders);
+
+/* A cache that is not there is empty. */
+void sdt_cache_load(struct sdt_cache *cache, const char *folder);
+
+/* Creates the folder and waits until no other prof is changing it. Closing `*fd` unlocks it. */
+struct error *sdt_cache_lock(const char *folder, int *fd);
+
+/* These need the lock. Saving replaces the file atomically. */
+struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder);
+struct error *sdt_cache_purge(const char *folder);

@@ -8,6 +8,7 @@ void object_free(struct object *object)
 	dwarf_end(object->shared_dwarf);
 	symtab_release(&object->symbols);
 	plt_release(&object->plt);
+	go_table_release(&object->go);
 	fde_index_release(&object->fdes);
 	elf_file_free(object->shared_debug_file);
 	elf_file_free(object->debug_file);
@@ -33,6 +34,24 @@ static void load_index(struct object *object)
 	object->has_index = true;
 	fde_index_init(&object->fdes, object->file);
 	plt_init(&object->plt, object->file);
+	go_table_init(&object->go, object->file);
+}
+
+const struct go_table *object_go_table(struct object *object)
+{
+	load_index(object);
+	return &object->go;
+}
+
+bool object_find_go_function(struct object *object, const char *name, struct code_range *out)
+{
+	struct go_function function;
+
+	if (!object_is_readable(object) ||
+	    !go_table_find_named(object_go_table(object), name, &function))
+		return false;
+	*out = function.range;
+	return true;
 }
 
 const struct fde_index *object_fdes(struct object *object)
@@ -122,9 +141,15 @@ static struct bytes without_version(const char *name)
 
 bool object_find_function(struct object *object, uint64_t elf_addr, struct object_function *out)
 {
+	struct go_function go;
+
 	if (!object_is_readable(object))
 		return false;
-	load_index(object);
+	/* Before the symbols, so that stripping changes no name. */
+	if (go_table_find(object_go_table(object), elf_addr, &go)) {
+		*out = (struct object_function){ go.range, bytes_of(go.name) };
+		return true;
+	}
 	load_symbols(object);
 
 	const struct plt_stub *stub =

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/object/gotable.h"
 #include "lib/object/plt.h"
 #include "lib/record/record.h"
 
@@ -44,6 +45,7 @@ struct object {
 	bool has_index, has_symbols, has_debug_file, has_dwarf;
 	struct fde_index fdes;
 	struct plt plt;
+	struct go_table go;
 	struct symtab symbols;
 	struct elf_file *debug_file, *shared_debug_file;
 	char *debug_path;
@@ -63,7 +65,11 @@ bool object_is_readable(struct object *object);
 /* The function that holds the address. A name is given only if its extent covers the address. */
 bool object_find_function(struct object *object, uint64_t elf_addr, struct object_function *out);
 
+/* Where a Go function is, by a name such as runtime.stackcheck. Works on stripped files. */
+bool object_find_go_function(struct object *object, const char *name, struct code_range *out);
+
 /* The rest are for readable objects only. */
+const struct go_table *object_go_table(struct object *object);
 const struct fde_index *object_fdes(struct object *object);
 bool object_is_plt(struct object *object, uint64_t elf_addr);
 

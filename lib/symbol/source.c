@@ -202,6 +202,22 @@ static void complete_path(struct source_index *index, struct source_place *place
 	place->file = vec_last(&index->paths);
 }
 
+static bool collect_go_places(source_places *places, const struct go_table *table,
+			      uint64_t elf_addr)
+{
+	struct go_function function;
+
+	if (!go_table_find(table, elf_addr, &function))
+		return false;
+	while (elf_addr && places->count < DEEPEST_NESTING) {
+		struct go_place place = go_place_at(table, &function, elf_addr);
+
+		vec_push(places, (struct source_place){ place.function, place.file, place.line });
+		elf_addr = place.call_addr;
+	}
+	return true;
+}
+
 const source_places *source_index_find(struct source_index *index, struct object *object,
 				       uint64_t elf_addr)
 {
@@ -209,7 +225,8 @@ const source_places *source_index_find(struct source_index *index, struct object
 
 	places->count = 0;
 	string_vec_release(&index->paths);
-	if (!object_is_readable(object) || !object_dwarf(object))
+	if (!object_is_readable(object) ||
+	    collect_go_places(places, object_go_table(object), elf_addr) || !object_dwarf(object))
 		return places;
 
 	struct object_index *indexed = vec_at(&index->objects, object->id);

@@ -1,0 +1,52 @@
+/*
+ * Go's pclntab, for Go 1.16 and later. The runtime needs it for its own tracebacks, so stripping
+ * leaves it alone, and it has each function's name, lines, inlined calls and frame sizes.
+ */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/object/fde.h"
+
+/* Zeroed means that the file has none. */
+struct go_table {
+	const struct elf_file *file;
+	const struct go_format *format;
+	struct bytes names, units, files, values, functions; /* each runs to its segment's end */
+	uint64_t function_count;
+	uint64_t functions_addr, text_addr, function_data_addr;
+	uint8_t instruction_unit;
+	struct map relocated; /* pointers by address, if the linker left them out of the file */
+};
+
+struct go_function {
+	struct code_range range;
+	const char *name; /* borrowed from the file */
+	bool is_outermost;
+	bool switches_stacks; /* it writes the stack pointer in a way that frame sizes do not show
+			       */
+
+	/* Private. */
+	uint32_t frame_sizes, files, lines, inline_indexes, first_file;
+	uint64_t inline_tree_addr;
+};
+
+/* One level of the source at an address. The strings are borrowed from the file. */
+struct go_place {
+	const char *function;
+	const char *file; /* NULL if unknown */
+	uint32_t line;
+	uint64_t call_addr; /* stands for the call that inlined this level; 0 at the outermost */
+};
+
+void go_table_init(struct go_table *table, const struct elf_file *file);
+void go_table_release(struct go_table *table);
+
+bool go_table_find(const struct go_table *table, uint64_t elf_addr, struct go_function *out);
+bool go_table_find_named(const struct go_table *table, const char *name, struct go_function *out);
+
+/* How far the stack pointer is below its value at the function's entry; negative if unknown. */
+int32_t go_frame_size(const struct go_table *table, const struct go_function *function,
+		      uint64_t elf_addr);
+
+struct go_place go_place_at(const struct go_table *table, const struct go_function *function,
+			    uint64_t elf_addr);

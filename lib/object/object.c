@@ -147,7 +147,7 @@ bool object_find_function(struct object *object, uint64_t elf_addr, struct objec
 		return false;
 	/* Before the symbols, so that stripping changes no name. */
 	if (go_table_find(object_go_table(object), elf_addr, &go)) {
-		*out = (struct object_function){ go.range, bytes_of(go.name) };
+		*out = (struct object_function){ .range = go.range, .name = bytes_of(go.name) };
 		return true;
 	}
 	load_symbols(object);
@@ -156,7 +156,8 @@ bool object_find_function(struct object *object, uint64_t elf_addr, struct objec
 		plt_find(&object->plt, object->file, &object->symbols, elf_addr);
 
 	if (stub) {
-		*out = (struct object_function){ stub->range, bytes_of(stub->name ?: "") };
+		*out = (struct object_function){ .range = stub->range,
+						 .name = bytes_of(stub->name ?: "") };
 		return true;
 	}
 
@@ -167,6 +168,7 @@ bool object_find_function(struct object *object, uint64_t elf_addr, struct objec
 	    fde_index_find(&object->fdes, object->file, elf_addr, &out->range) &&
 	    (!symbol || symbol->start <= out->range.start)) {
 		symbol = symtab_find(&object->symbols, out->range.start);
+		out->is_label = false;
 		out->name = without_version(symbol && symbol->unsized &&
 							    symbol->start == out->range.start
 						    ? symbol->name
@@ -175,7 +177,8 @@ bool object_find_function(struct object *object, uint64_t elf_addr, struct objec
 	}
 	if (symbol)
 		*out = (struct object_function){ { symbol->start, symbol->end },
-						 without_version(symbol->name) };
+						 without_version(symbol->name),
+						 symbol->unsized };
 	return symbol;
 }
 

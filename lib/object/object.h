@@ -55,6 +55,7 @@ struct object {
 struct object_function {
 	struct code_range range;
 	struct bytes name; /* as in the file; empty if only the range is known */
+	bool is_label;	   /* its symbol has no size, so the range merely runs to the next one */
 };
 
 void object_free(struct object *object);

@@ -59,8 +59,8 @@ static int access_mem(unw_addr_space_t space UNUSED, unw_word_t addr, unw_word_t
 
 	if (write)
 		return -UNW_EINVAL;
-	if (walk_has(walk, addr, sizeof(*value)))
-		return walk_read(walk, addr, value) ? 0 : -UNW_EINVAL;
+	if (walk_peek(walk, addr, value))
+		return 0;
 
 	struct bytes bytes = elf_file_bytes_at(mapping->object->file, addr - mapping->bias);
 
@@ -114,9 +114,16 @@ void libunwind_free(struct libunwind *lu)
 	free(lu);
 }
 
-bool libunwind_covers(struct object *object, uint64_t elf_addr)
+bool libunwind_covers(const struct walk *walk, uint64_t elf_addr)
 {
+	struct object *object = walk->mapping->object;
 	struct code_range range;
+
+	/* It is built for one architecture, and on arm64 misreads the vDSO's signal frame. */
+	if (walk->arch->machine != unwind_host_machine() || walk->sp_is_inexact ||
+	    (walk->arch->link != NO_REGISTER &&
+	     mapping_code_is(walk->mapping, walk->pc, walk->arch->signal_return)))
+		return false;
 
 	return object_is_readable(object) && object_fdes(object)->table.size &&
 	       fde_index_find(object_fdes(object), object->file, elf_addr, &range);
@@ -153,10 +160,9 @@ bool libunwind_step(struct libunwind *lu, struct walk *walk, bool restart)
 	    unw_get_reg(&lu->cursor, UNW_REG_SP, &sp))
 		return false;
 	walk->regs.known = 0;
-	registers_set(&walk->regs, arch->sp, sp);
 	if (!unw_get_reg(&lu->cursor, arch->fp, &fp))
 		registers_set(&walk->regs, arch->fp, fp);
-	walk->pc = pc;
+	walk_enter_caller(walk, pc, sp);
 	walk->interrupted = unw_is_signal_frame(&lu->cursor) > 0;
 	return true;
 }

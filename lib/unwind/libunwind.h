@@ -7,7 +7,7 @@ struct libunwind *libunwind_new(void);
 void libunwind_free(struct libunwind *lu);
 
 /* Whether libunwind can step out of this address. */
-bool libunwind_covers(struct object *object, uint64_t elf_addr);
+bool libunwind_covers(const struct walk *walk, uint64_t elf_addr);
 
 /* Moves to the caller. `restart` unless the step before this one was libunwind's too. */
 bool libunwind_step(struct libunwind *lu, struct walk *walk, bool restart);

@@ -54,7 +54,7 @@ bool row_step(struct walk *walk, Dwarf_Frame *row)
 	    caller.value[arch->sp] + walk->interrupted <= walk->regs.value[arch->sp])
 		return walk_stop(walk, STACK_BAD_FRAME);
 	walk->regs = caller;
-	walk->pc = pc;
+	walk_enter_caller(walk, pc, caller.value[arch->sp]);
 	walk->interrupted = is_signal_frame;
 	return true;
 }

@@ -1,12 +1,13 @@
 #include "lib/unwind/rules.h"
 
+#include "lib/unwind/go.h"
+
 #include <dwarf.h>
 
 enum {
 	MOST_RULES = 1 << 21, /* the cache starts afresh beyond these */
 	MOST_ROWS = 1 << 16,
 	ENTRY_CODE_SIZE = 128,
-	PROLOGUE_SIZE = 256,
 };
 
 static void rule_cache_clear(struct rule_cache *cache)
@@ -14,6 +15,8 @@ static void rule_cache_clear(struct rule_cache *cache)
 	vec_for(object, &cache->objects) {
 		map_release(&object->rules);
 		map_release(&object->row_index);
+		map_release(&object->derived);
+		code_release(&object->code);
 	}
 	vec_for(row, &cache->rows)
 		free(*row);
@@ -28,6 +31,7 @@ void rule_cache_release(struct rule_cache *cache)
 		if (object->eh_frame)
 			dwarf_cfi_end(object->eh_frame);
 	vec_release(&cache->objects);
+	decoder_free(cache->decoder);
 }
 
 /* The table is chosen per address: one file often has some code in each. The caller frees it. */
@@ -70,11 +74,11 @@ static void saved_read(struct saved *s, Dwarf_Frame *row, int number)
 		s->count = 0;
 	else if (!s->count)
 		s->how = s->ops ? SAVED_UNDEFINED : SAVED_UNCHANGED;
-	if (!s->count || s->count > 2 || s->ops[0].atom != DW_OP_call_frame_cfa)
+	if (s->count != 2 || s->ops[0].atom != DW_OP_call_frame_cfa)
 		return;
-	if (s->count == 2 && s->ops[1].atom == DW_OP_stack_value) {
+	if (s->ops[1].atom == DW_OP_stack_value) {
 		s->how = SAVED_IS_CFA;
-	} else if (s->count == 2 && s->ops[1].atom == DW_OP_plus_uconst) {
+	} else if (s->ops[1].atom == DW_OP_plus_uconst) {
 		s->how = SAVED_AT_OFFSET;
 		s->offset = (int64_t)s->ops[1].number;
 	}
@@ -94,17 +98,22 @@ static union rule shrink_row(const struct arch *arch, Dwarf_Frame *row)
 	Dwarf_Op *cfa;
 	size_t count;
 
-	saved_read(&pc, row, dwarf_frame_info(row, NULL, NULL, &is_signal_frame));
+	int return_column = dwarf_frame_info(row, NULL, NULL, &is_signal_frame);
+
+	saved_read(&pc, row, return_column);
 	if (pc.how == SAVED_UNDEFINED)
 		return (union rule){ .kind = RULE_OUTERMOST };
-	if (is_signal_frame || !is_short_offset(&pc) || dwarf_frame_cfa(row, &cfa, &count) ||
-	    count != 1 || cfa->atom != DW_OP_bregx)
+	bool is_in_link = pc.how == SAVED_UNCHANGED && return_column == arch->link;
+
+	if (is_signal_frame || (!is_in_link && !is_short_offset(&pc)) ||
+	    dwarf_frame_cfa(row, &cfa, &count) || count != 1 || cfa->atom != DW_OP_bregx)
 		return general;
 	if ((cfa->number != arch->sp && cfa->number != arch->fp) || cfa->number2 >= 1 << 23)
 		return general;
 	saved_read(&sp, row, arch->sp);
 	saved_read(&fp, row, arch->fp);
-	if (sp.how != SAVED_IS_CFA || (fp.how != SAVED_UNCHANGED && !is_short_offset(&fp)))
+	if (sp.how == SAVED_AT_OFFSET || sp.how == SAVED_OTHERWISE ||
+	    (fp.how != SAVED_UNCHANGED && !is_short_offset(&fp)))
 		return general;
 	return (union rule){
 		.kind = cfa->number == arch->sp ? RULE_FROM_SP : RULE_FROM_FP,
@@ -118,46 +127,69 @@ static union rule shrink_row(const struct arch *arch, Dwarf_Frame *row)
 static bool is_entry_code(struct object *object, uint64_t elf_addr)
 {
 	uint64_t entry = object->file->header.e_entry;
+	struct object_function function;
 	struct code_range range;
 
-	return entry && elf_addr - entry < ENTRY_CODE_SIZE &&
-	       !fde_index_find(object_fdes(object), object->file, entry, &range) &&
-	       elf_file_is_program(object->file);
+	if (!entry || elf_addr - entry >= ENTRY_CODE_SIZE ||
+	    fde_index_find(object_fdes(object), object->file, entry, &range) ||
+	    !elf_file_is_program(object->file))
+		return false;
+	/* Labels within it are common, but a function with a size of its own is other code. */
+	return !object_find_function(object, elf_addr, &function) ||
+	       function.range.start == entry || function.is_label;
 }
 
-enum rule_kind rule_without_cfi(const struct arch *arch, struct object *object, uint64_t elf_addr)
+/* A handler returns to its first byte, so that is looked up by the address before it. */
+static bool is_signal_return(const struct arch *arch, const struct object *object,
+			     uint64_t elf_addr)
 {
-	struct object_function function;
+	struct bytes wanted = arch->signal_return;
+	uint64_t starts[] = { elf_addr + 1, elf_addr,
+			      elf_addr - wanted.size + arch->signal_call_size };
 
-	if (object->identity.kind == OBJECT_ANONYMOUS)
-		return RULE_FRAME_POINTER; /* JIT compilers that support profilers keep one */
-	if (!object_is_readable(object))
-		return RULE_NO_FILE;
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		struct cursor c = cursor_of(elf_file_bytes_at(object->file, starts[i]));
+
+		if (bytes_equal(cursor_bytes(&c, wanted.size), wanted))
+			return true;
+	}
+	return false;
+}
+
+/* Sets *row if the rule comes from CFI. */
+static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
+			    struct object *object, uint64_t elf_addr, Dwarf_Frame **row)
+{
+	union rule rule;
+
+	if (!object_is_readable(object) || object->file->header.e_machine != arch->machine)
+		return (union rule){ .kind = RULE_NO_FILE };
+	/* Before CFI, which for this code is missing in musl and Go and partial on arm64. */
+	if (is_signal_return(arch, object, elf_addr))
+		return (union rule){ .kind = RULE_SIGNAL };
+	if (go_find_rule(object, elf_addr, &rule))
+		return rule;
+	*row = find_row(cache, object, elf_addr);
+	if (*row)
+		return shrink_row(arch, *row);
 	if (object_is_plt(object, elf_addr))
-		return RULE_PLT;
-	if (is_entry_code(object, elf_addr))
-		return RULE_OUTERMOST;
-	if (!object_find_function(object, elf_addr, &function))
-		return RULE_UNKNOWN_CODE;
-
-	struct bytes code = elf_file_bytes_at(object->file, function.range.start);
-
-	code.size = MIN(code.size, MIN(elf_addr - function.range.start, PROLOGUE_SIZE));
-	return arch->sets_frame_pointer(code) ? RULE_FRAME_POINTER : RULE_FRAMELESS;
+		return (union rule){ .kind = RULE_PLT };
+	return (union rule){ .kind = is_entry_code(object, elf_addr) ? RULE_OUTERMOST
+								     : RULE_NO_CFI };
 }
 
 union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, struct object *object,
 			   uint64_t elf_addr)
 {
 	if (!object->file)
-		return (union rule){ .kind = rule_without_cfi(arch, object, elf_addr) };
+		return (union rule){ .kind = object->identity.kind == OBJECT_ANONYMOUS
+						     ? RULE_JIT
+						     : RULE_NO_FILE };
 	if (cache->size >= MOST_RULES || cache->rows.count >= MOST_ROWS)
 		rule_cache_clear(cache);
 
-	SCOPED(drop_memory)
-	Dwarf_Frame *row = object_is_readable(object) ? find_row(cache, object, elf_addr) : NULL;
-	union rule rule = row ? shrink_row(arch, row)
-			      : (union rule){ .kind = rule_without_cfi(arch, object, elf_addr) };
+	SCOPED(drop_memory) Dwarf_Frame *row = NULL;
+	union rule rule = find_rule(cache, arch, object, elf_addr, &row);
 
 	if (rule.kind == RULE_GENERAL) {
 		rule.offset = (int)cache->rows.count;
@@ -166,6 +198,24 @@ union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, st
 	map_put(&vec_at(&cache->objects, object->id)->rules, elf_addr, rule.bits);
 	cache->size++;
 	cache->stats.rule_misses++;
+	return rule;
+}
+
+union rule rule_cache_derive(struct rule_cache *cache, struct object *object, uint64_t pc,
+			     bool interrupted)
+{
+	struct object_rules *rules = vec_at(&cache->objects, object->id);
+	union rule rule = { map_get(&rules->derived, pc - !interrupted) };
+
+	if (rule.bits)
+		return rule;
+	if (!object_is_readable(object))
+		return (union rule){ .kind = RULE_NO_CFI };
+	cache->decoder = cache->decoder ?: decoder_new();
+	rules->code.object = object;
+	rules->code.decoder = cache->decoder;
+	rule = flow_derive_rule(&rules->code, pc, interrupted);
+	map_put(&rules->derived, pc - !interrupted, rule.bits);
 	return rule;
 }
 

@@ -8,12 +8,13 @@
  */
 #pragma once
 
-#include "lib/base/map.h"
-#include "lib/unwind/walk.h"
+#include "lib/unwind/flow.h"
 
 struct object_rules {
 	struct map rules;     /* union rule, by ELF address */
 	struct map row_index; /* position in `rows` + 1, for careful walks */
+	struct map derived;   /* union rule, for code without CFI */
+	struct code code;
 	Dwarf_CFI *eh_frame;
 	bool has_eh_frame;
 };
@@ -22,6 +23,7 @@ struct object_rules {
 struct rule_cache {
 	VEC(struct object_rules) objects; /* by object id */
 	VEC(Dwarf_Frame *) rows;
+	struct decoder *decoder;
 	size_t size;
 	struct unwind_stats stats;
 };
@@ -48,8 +50,9 @@ static inline union rule rule_cache_get(struct rule_cache *cache, const struct a
 Dwarf_Frame *rule_cache_row(struct rule_cache *cache, struct object *object, uint64_t elf_addr,
 			    union rule rule);
 
-/* What can be said about an address that has no CFI. */
-enum rule_kind rule_without_cfi(const struct arch *arch, struct object *object, uint64_t elf_addr);
+/* For an address of the kind RULE_NO_CFI on x86-64: what flow_derive_rule() says, kept too. */
+union rule rule_cache_derive(struct rule_cache *cache, struct object *object, uint64_t pc,
+			     bool interrupted);
 
 /* Moves to the caller by a whole row, restoring every register that it can. */
 bool row_step(struct walk *walk, Dwarf_Frame *row);

@@ -12,7 +12,7 @@ static const struct {
 	[STACK_CUT_AT_GAP] = { "cut_at_gap",
 			       "are cut at a stack page that the program has not touched, as under a large unused array; their inner frames are right" },
 	[STACK_OFF_STACK] = { "off_stack",
-			      "go on in memory that was not copied, as from an alternate signal stack; their inner frames are right" },
+			      "go on in memory that was not copied, as from an alternate signal stack, or from C to the Go that called it; their inner frames are right" },
 	[STACK_NO_UNWIND_INFO] = { "no_unwind_info",
 				   "stop in code without unwind tables or frame pointers; install its debug file, or build it with -fasynchronous-unwind-tables" },
 	[STACK_NO_FILE] = { "no_file",
@@ -27,6 +27,8 @@ static const struct {
 			    "were left out so that no sample was lost; lower the rate, or raise -m" },
 	[STACK_UNSUPPORTED] = { "unsupported",
 				"belong to a 32-bit process or another architecture, which prof cannot unwind; try --call-graph fp" },
+	[STACK_SKIPS_FRAMES] = { "skips_frames",
+				 "reach their root but lack frames where Go changed stacks, as for cgo; record as root" },
 };
 
 const char *stack_end_name(enum stack_end end)

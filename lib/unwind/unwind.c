@@ -3,6 +3,8 @@
  * address, so the first attempt restores nothing else. If a rule further up turns out to want
  * another register, the stack is walked again, carefully, by whole CFI rows.
  */
+#include "lib/unwind/chain.h"
+#include "lib/unwind/go.h"
 #include "lib/unwind/libunwind.h"
 #include "lib/unwind/rules.h"
 
@@ -16,11 +18,15 @@ struct unwinder {
 	VEC(struct unwound_frame) frames;
 };
 
+#ifdef __aarch64__
+static const struct arch *const host = &arch_arm64;
+#else
 static const struct arch *const host = &arch_x86_64;
+#endif
 
 static const struct arch *arch_of(uint16_t machine)
 {
-	return machine == host->machine ? host : NULL;
+	return machine == EM_X86_64 ? &arch_x86_64 : machine == EM_AARCH64 ? &arch_arm64 : NULL;
 }
 
 uint16_t unwind_host_machine(void)
@@ -57,17 +63,6 @@ const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder)
 	return &unwinder->cache.stats;
 }
 
-bool walk_stop_outside(struct walk *walk, uint64_t addr)
-{
-	enum {
-		LARGEST_STACK = 64 << 20
-	};
-
-	if (addr - walk->stack_addr > LARGEST_STACK)
-		return walk_stop(walk, STACK_OFF_STACK);
-	return walk_stop(walk, walk->stack_full ? STACK_CUT : STACK_CUT_AT_GAP);
-}
-
 bool user_state_pc(const struct user_state *state, uint64_t *pc)
 {
 	const struct arch *arch = arch_of(state->machine) ?: host;
@@ -84,28 +79,79 @@ static bool walk_start(struct walk *walk, const struct user_state *state)
 	const struct arch *arch = walk->arch;
 	struct cursor c = cursor_of(state->regs);
 
-	walk->regs.known = 0;
 	for (uint64_t mask = state->regs_mask; mask; mask &= mask - 1) {
 		size_t number = __builtin_ctzll(mask);
 		uint64_t value = cursor_u64(&c);
 
-		if (number < arch->sample_register_count &&
-		    arch->dwarf_numbers[number] != NO_REGISTER)
-			registers_set(&walk->regs, arch->dwarf_numbers[number], value);
+		if (number >= arch->sample_register_count)
+			continue;
+		number = arch->dwarf_numbers ? arch->dwarf_numbers[number] : number;
+		if (number != NO_REGISTER)
+			registers_set(&walk->regs, number, value);
 	}
 	walk->stack = state->stack;
 	walk->stack_full = state->stack_full;
 	walk->stack_addr = walk->regs.value[arch->sp];
 	walk->interrupted = true;
-	walk->mapping = NULL;
+	walk->other_stacks = state->other_stacks;
+	if (state->other_stacks.size >= sizeof(uint64_t))
+		walk->routine_sp = load_u64(state->other_stacks.data);
 	return !c.overrun && walk_knows(walk, arch->sp) && user_state_pc(state, &walk->pc);
 }
 
-static bool step_without_cfi(struct walk *walk, enum rule_kind kind)
+/* A derived rule counts only if it leads to a return address. */
+static bool is_borne_out(const struct walk *walk, union rule rule, uint64_t *cfa)
 {
-	if (kind == RULE_OUTERMOST || kind == RULE_NO_FILE)
-		return walk_stop(walk, kind == RULE_OUTERMOST ? STACK_COMPLETE : STACK_NO_FILE);
-	return walk->arch->step_without_cfi(walk, kind);
+	unsigned int base = rule.kind == RULE_FROM_SP ? walk->arch->sp : walk->arch->fp;
+	uint64_t return_addr, callee;
+
+	if (rule.kind > RULE_FROM_FP || !walk_knows(walk, base))
+		return false;
+	*cfa = walk->regs.value[base] + rule.offset;
+	/* If the copy ends first, the step will say so. */
+	return !walk_peek(walk, *cfa + rule.pc_at, &return_addr) ||
+	       walk_follows_call(walk, return_addr, &callee);
+}
+
+static bool step_without_cfi(struct unwinder *unwinder, struct walk *walk, union rule rule)
+{
+	const struct mapping *mapping = walk->mapping;
+	uint64_t cfa;
+
+	if (rule.kind == RULE_NO_CFI && walk->arch->machine == EM_X86_64) {
+		union rule derived = rule_cache_derive(&unwinder->cache, mapping->object,
+						       walk->pc - mapping->bias, walk->interrupted);
+
+		if (is_borne_out(walk, derived, &cfa))
+			return walk_return(walk, cfa, derived.pc_at, derived.fp_at);
+		if (derived.kind == RULE_OUTERMOST)
+			rule = derived;
+	}
+	switch (rule.kind) {
+	case RULE_OUTERMOST:
+		return walk_stop(walk, STACK_COMPLETE);
+	case RULE_NO_FILE:
+		return walk_stop(walk, STACK_NO_FILE);
+	case RULE_SIGNAL:
+		return walk_leave_signal_frame(walk);
+	case RULE_GO:
+		return go_step(walk, rule);
+	default:
+		return walk->arch->step_without_cfi(walk, rule.kind);
+	}
+}
+
+/* A frame's saved fp is what its own fp points to, which places the frame without its sp. */
+static bool find_exact_sp(struct walk *walk, union rule rule)
+{
+	const struct arch *arch = walk->arch;
+
+	if (rule.kind != RULE_FROM_SP)
+		return rule.kind == RULE_FROM_FP || walk_stop(walk, STACK_NO_UNWIND_INFO);
+	if (!rule.fp_at || !walk_knows(walk, arch->fp))
+		return walk_stop(walk, STACK_NO_UNWIND_INFO);
+	walk->regs.value[arch->sp] = walk->regs.value[arch->fp] - rule.fp_at - rule.offset;
+	return true;
 }
 
 static inline bool step_by_rules(struct unwinder *unwinder, struct walk *walk, uint64_t elf_addr)
@@ -116,23 +162,25 @@ static inline bool step_by_rules(struct unwinder *unwinder, struct walk *walk, u
 	uint64_t base;
 
 	if (rule.kind > RULE_GENERAL)
-		return step_without_cfi(walk, rule.kind);
+		return step_without_cfi(unwinder, walk, rule);
+	if (walk->sp_is_inexact && !find_exact_sp(walk, rule))
+		return false;
 	if (rule.kind == RULE_GENERAL || walk->careful)
 		return row_step(walk, rule_cache_row(&unwinder->cache, object, elf_addr, rule));
 	return walk_register(walk, rule.kind == RULE_FROM_SP ? arch->sp : arch->fp, &base) &&
 	       walk_return(walk, base + rule.offset, rule.pc_at, rule.fp_at);
 }
 
+/* What libunwind cannot do, such as Go, .debug_frame and code without CFI, is left to the rules. */
 static bool step_by_libunwind(struct unwinder *unwinder, struct walk *walk, uint64_t elf_addr,
 			      bool *has_cursor)
 {
-	struct object *object = walk->mapping->object;
 	bool restart = !*has_cursor;
 
-	*has_cursor = libunwind_covers(object, elf_addr);
+	*has_cursor = libunwind_covers(walk, elf_addr);
 	if (*has_cursor)
 		return libunwind_step(unwinder->libunwind, walk, restart);
-	return step_without_cfi(walk, rule_without_cfi(walk->arch, object, elf_addr));
+	return step_by_rules(unwinder, walk, elf_addr);
 }
 
 static enum stack_end walk_all(struct unwinder *unwinder, struct walk *walk)
@@ -154,29 +202,68 @@ static enum stack_end walk_all(struct unwinder *unwinder, struct walk *walk)
 			      : step_by_rules(unwinder, walk, addr - mapping->bias)))
 			return walk->end;
 		vec_last(&unwinder->frames).cfa = walk->regs.value[walk->arch->sp];
-		/* A signal handler returns to the start of the trampoline, which no call precedes.
-		 */
-		if (walk->interrupted)
+		/* A signal handler returns to the start of code that no call precedes. */
+		if (walk->interrupted && mapping_code_is(mapping, pc, walk->arch->signal_return))
 			vec_last(&unwinder->frames).runtime_addr = pc;
 	}
 	return STACK_BAD_FRAME;
 }
 
+static bool keeps_frame_record(union rule rule)
+{
+	return rule.kind == RULE_GO ? rule.offset : rule.kind == RULE_FROM_FP;
+}
+
+/* Frames past one that has no record are kept only if they turn out to lead to the root. */
+static enum stack_end follow_chain(struct unwinder *unwinder, struct walk *walk, struct bytes chain,
+				   enum stack_end end)
+{
+	size_t certain = unwinder->frames.count;
+
+	for (struct cursor c = cursor_of(chain); cursor_more(&c);) {
+		uint64_t addr = cursor_u64(&c) - 1;
+		const struct mapping *mapping = space_find(walk->space, addr);
+
+		if (!mapping)
+			break;
+
+		union rule rule = rule_cache_get(&unwinder->cache, walk->arch, mapping->object,
+						 addr - mapping->bias);
+
+		vec_push(&unwinder->frames, (struct unwound_frame){ mapping, addr, 0 });
+		if (rule.kind == RULE_OUTERMOST)
+			return STACK_COMPLETE;
+		if (!walk->has_skipped)
+			certain = unwinder->frames.count;
+		walk->has_skipped |= !keeps_frame_record(rule);
+	}
+	unwinder->frames.count = certain;
+	return end;
+}
+
 struct unwound unwind(struct unwinder *unwinder, const struct space *space,
 		      const struct user_state *state)
 {
-	struct walk walk = { .arch = arch_of(state->machine), .space = space };
+	const struct arch *arch = arch_of(state->machine);
+	struct walk walk = { .arch = arch, .space = space };
 
-	if (!walk.arch || !walk_start(&walk, state))
+	if (!arch || !walk_start(&walk, state))
 		return (struct unwound){ .end = STACK_UNSUPPORTED };
 
+	uint64_t first_fp = walk.regs.value[arch->fp];
 	enum stack_end end = walk_all(unwinder, &walk);
 
 	if (walk.lacks_register && !unwinder->libunwind) {
-		walk.careful = true;
+		walk = (struct walk){ .arch = arch, .space = space, .careful = true };
 		walk_start(&walk, state);
 		end = walk_all(unwinder, &walk);
 	}
+	if (end != STACK_COMPLETE && walk.frame_record)
+		end = follow_chain(
+			unwinder, &walk,
+			chain_from_record(&walk, state->chain, first_fp, walk.frame_record), end);
+	if (end == STACK_COMPLETE && walk.has_skipped)
+		end = STACK_SKIPS_FRAMES;
 	return (struct unwound){ unwinder->frames.items, unwinder->frames.count, walk.stack_addr,
 				 end };
 }
@@ -186,7 +273,11 @@ bool unwinder_is_outermost(struct unwinder *unwinder, const struct space *space,
 {
 	const struct mapping *mapping = space_find(space, runtime_addr);
 
-	return mapping &&
-	       rule_cache_get(&unwinder->cache, host, mapping->object, runtime_addr - mapping->bias)
+	const struct arch *arch = mapping && mapping->object->file
+					  ? arch_of(mapping->object->file->header.e_machine)
+					  : NULL;
+
+	return arch &&
+	       rule_cache_get(&unwinder->cache, arch, mapping->object, runtime_addr - mapping->bias)
 			       .kind == RULE_OUTERMOST;
 }

@@ -16,6 +16,10 @@ struct user_state {
 	struct bytes regs;  /* a u64 for each bit of the mask, in the kernel's numbering */
 	struct bytes stack; /* from the stack pointer up */
 	bool stack_full;
+
+	/* These two may be empty. They carry a Go stack across the runtime's switches. */
+	struct bytes chain;	   /* the user part of the kernel's call chain: u64s, leaf first */
+	struct bytes other_stacks; /* each a u64 address, a u64 size and that many bytes */
 };
 
 struct unwound_frame {

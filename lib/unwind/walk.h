@@ -17,6 +17,7 @@ struct walk {
 	const struct arch *arch;
 	const struct space *space;
 	struct bytes stack;
+	struct bytes other_stacks;
 	uint64_t stack_addr;
 	bool stack_full;
 
@@ -24,6 +25,11 @@ struct walk {
 	uint64_t pc;
 	bool interrupted;	       /* `pc` is about to run, rather than a return address */
 	const struct mapping *mapping; /* of the current frame */
+
+	bool sp_is_inexact;  /* a frame pointer led here, which on arm64 is anywhere in its frame */
+	bool has_skipped;    /* frames on a stack that was not copied have been left out */
+	uint64_t routine_sp; /* where a goroutine's stack was left; 0 if unknown */
+	uint64_t frame_record; /* after a failed step: where the caller's fp and pc are, or 0 */
 
 	bool careful;	     /* restore every register, not just the stack and frame pointers */
 	bool lacks_register; /* a rule wanted one that was not restored */
@@ -35,37 +41,53 @@ enum rule_kind {
 	RULE_FROM_FP,	  /* cfa = fp + offset */
 	RULE_GENERAL,	  /* `offset` is the index of a full CFI row */
 	RULE_OUTERMOST,
-	RULE_PLT,	    /* a stub without CFI */
-	RULE_FRAME_POINTER, /* no CFI, but the function is seen to keep a frame pointer */
-	RULE_UNKNOWN_CODE,  /* no CFI, and no way to see whether it does */
-	RULE_FRAMELESS,	    /* no CFI, and it is seen not to */
+	RULE_SIGNAL, /* the interrupted code's registers are on the stack */
+	RULE_GO,     /* `offset` is the frame's size */
+	RULE_PLT,    /* a stub without CFI */
+	RULE_NO_CFI, /* other code in a file */
+	RULE_JIT, /* code without a file; compilers that support profilers keep a frame pointer */
 	RULE_NO_FILE,
 };
 
-/* In the first two kinds: pc = [cfa + pc_at], fp = [cfa + fp_at] unless fp_at is 0, sp = cfa. */
+/*
+ * In the first two kinds: sp = cfa; pc = [cfa + pc_at], or the link register if pc_at is 0;
+ * fp = [cfa + fp_at] unless fp_at is 0.
+ */
 union rule {
 	uint64_t bits; /* never 0 */
 	struct {
 		unsigned int kind : 8;
 		int offset : 24;
-		int16_t pc_at;
-		int16_t fp_at;
+		union {
+			int16_t pc_at;
+			uint16_t go_role;
+		};
+		union {
+			int16_t fp_at;
+			uint16_t go_position; /* within the function */
+		};
 	};
 };
 
 struct arch {
 	uint16_t machine;
-	uint8_t sp, fp, register_count;
+	uint8_t sp, fp, link, register_count;
 	uint64_t callee_saved; /* a bit for each */
+	uint64_t address_mask; /* the bits of a saved return address that are the address */
 	uint64_t sample_mask;
 	uint8_t sample_pc;	      /* the kernel's number for it */
-	const uint8_t *dwarf_numbers; /* by the kernel's number; NO_REGISTER if there is none */
+	const uint8_t *dwarf_numbers; /* by the kernel's number; NULL if they are the same */
 	size_t sample_register_count;
 
-	/* Whether code that runs from the start of a function sets up a frame pointer. */
-	bool (*sets_frame_pointer)(struct bytes code);
+	struct bytes signal_return;   /* the code that signal handlers return to */
+	uint8_t signal_call_size;     /* of its last instruction, the system call */
+	uint16_t signal_registers_at; /* from that code's stack pointer */
+	const uint8_t *signal_order;  /* their DWARF numbers; NULL if they are in order */
 
-	/* Steps out of a frame that has no CFI. */
+	/* Whether a call ends at `addr`. Sets *callee if it is a direct one. */
+	bool (*follows_call)(const struct mapping *mapping, uint64_t addr, uint64_t *callee);
+
+	/* Steps out of a frame for which no rule is known. */
 	bool (*step_without_cfi)(struct walk *walk, enum rule_kind kind);
 };
 
@@ -73,7 +95,20 @@ enum {
 	NO_REGISTER = 0xff
 };
 
-extern const struct arch arch_x86_64;
+#define CODE(text) ((struct bytes){ text, sizeof(text) - 1 })
+
+extern const struct arch arch_x86_64, arch_arm64;
+
+/* The file's bytes from a run-time address on; empty if there are none. `mapping` may be NULL. */
+struct bytes mapping_code(const struct mapping *mapping, uint64_t runtime_addr);
+bool mapping_code_is(const struct mapping *mapping, uint64_t runtime_addr, struct bytes expected);
+
+/* Whether `addr` can be a return address. *callee is what was called, or 0 if that is unknown. */
+bool walk_follows_call(const struct walk *walk, uint64_t addr, uint64_t *callee);
+
+/* These move to the caller, or stop the walk. */
+bool walk_leave_signal_frame(struct walk *walk);
+bool walk_follow_frame_pointer(struct walk *walk);
 
 static inline bool walk_stop(struct walk *walk, enum stack_end end)
 {
@@ -91,15 +126,24 @@ static inline bool walk_has(const struct walk *walk, uint64_t addr, size_t size)
 	return offset < walk->stack.size && size <= walk->stack.size - offset;
 }
 
-/* Reads a word of the stack, or stops the walk. */
-static inline bool walk_read(struct walk *walk, uint64_t addr, uint64_t *out)
+bool walk_peek_elsewhere(const struct walk *walk, uint64_t addr, uint64_t *out);
+
+/* Reads a word of any stack that was copied. */
+static inline bool walk_peek(const struct walk *walk, uint64_t addr, uint64_t *out)
 {
-	if (!walk_has(walk, addr, sizeof(*out))) {
-		walk_stop_outside(walk, addr);
-		return false;
-	}
+	if (!walk_has(walk, addr, sizeof(*out)))
+		return walk_peek_elsewhere(walk, addr, out);
 	*out = load_u64((const char *)walk->stack.data + (addr - walk->stack_addr));
 	return true;
+}
+
+/* The same, but stops the walk if it cannot. */
+static inline bool walk_read(struct walk *walk, uint64_t addr, uint64_t *out)
+{
+	if (walk_peek(walk, addr, out))
+		return true;
+	walk_stop_outside(walk, addr);
+	return false;
 }
 
 static inline bool walk_knows(const struct walk *walk, uint64_t number)
@@ -130,6 +174,14 @@ static inline uint64_t walk_address(const struct walk *walk)
 	return walk->pc - !walk->interrupted;
 }
 
+static inline void walk_enter_caller(struct walk *walk, uint64_t return_addr, uint64_t sp)
+{
+	walk->pc = return_addr & walk->arch->address_mask;
+	registers_set(&walk->regs, walk->arch->sp, sp);
+	walk->interrupted = walk->sp_is_inexact = false;
+	walk->frame_record = 0;
+}
+
 /*
  * Moves to the caller by a rule of the first two kinds whose CFA is known. Afterwards only the
  * stack and frame pointers are.
@@ -138,10 +190,13 @@ static inline bool walk_return(struct walk *walk, uint64_t cfa, int pc_at, int f
 {
 	unsigned int sp = walk->arch->sp, fp = walk->arch->fp;
 	struct registers *regs = &walk->regs;
+	uint64_t pc;
 
-	if (cfa <= regs->value[sp])
+	/* Only a leaf can have no frame, and its return address in a register. */
+	if (cfa + !pc_at <= regs->value[sp] || (!pc_at && !walk->interrupted))
 		return walk_stop(walk, STACK_BAD_FRAME);
-	if (!walk_read(walk, cfa + pc_at, &walk->pc))
+	if (pc_at ? !walk_read(walk, cfa + pc_at, &pc)
+		  : !walk_register(walk, walk->arch->link, &pc))
 		return false;
 	regs->known &= UINT64_C(1) << fp;
 	/* In an epilogue, CFI still names the slot that the register has been popped from. */
@@ -150,7 +205,6 @@ static inline bool walk_return(struct walk *walk, uint64_t cfa, int pc_at, int f
 			return false;
 		regs->known = UINT64_C(1) << fp;
 	}
-	registers_set(regs, sp, cfa);
-	walk->interrupted = false;
+	walk_enter_caller(walk, pc, cfa);
 	return true;
 }

@@ -1,0 +1,113 @@
+/* arm64: its registers, and the code without CFI that is common there. */
+#include "lib/unwind/walk.h"
+
+enum {
+	X19 = 19,
+	FP = 29,
+	LR,
+	SP,
+	PC,
+};
+
+static bool follows_call(const struct mapping *mapping, uint64_t addr, uint64_t *callee)
+{
+	struct cursor c = cursor_of(mapping_code(mapping, addr - 4));
+	uint32_t instruction = cursor_u32(&c);
+
+	if (instruction >> 26 == 0x25) { /* bl, with a signed count of words */
+		*callee = addr - 4 + ((int32_t)(instruction << 6) >> 4);
+		return true;
+	}
+	return (instruction & 0xfefff000) == 0xd63f0000; /* blr, and its authenticating forms */
+}
+
+static bool return_by_link(struct walk *walk, int frame_size)
+{
+	return walk_return(walk, walk->regs.value[SP] + frame_size, 0, 0);
+}
+
+/* Only the stub that calls the dynamic loader has a frame, from its `stp x16, x30, [sp, #-16]!`. */
+static bool step_out_of_stub(struct walk *walk)
+{
+	for (uint64_t addr = walk->pc - 4; addr >= walk->pc - 16; addr -= 4)
+		if (mapping_code_is(walk->mapping, addr, CODE("\xf0\x7b\xbf\xa9")))
+			return return_by_link(walk, 16);
+	return return_by_link(walk, 0);
+}
+
+/* Whether the function, up to its end or the sampled address, never names sp as a base or result.
+ */
+static bool is_frameless_leaf(const struct walk *walk, uint64_t entry)
+{
+	struct object_function function;
+
+	if (!object_find_function(walk->mapping->object, walk->pc - walk->mapping->bias,
+				  &function) ||
+	    function.range.start + walk->mapping->bias != entry)
+		return false;
+
+	struct cursor c = cursor_of(mapping_code(walk->mapping, entry));
+
+	for (uint64_t at = function.range.start; at < function.range.end; at += 4) {
+		uint32_t instruction = cursor_u32(&c);
+		bool is_transfer = (instruction & 0x0a000000) == 0x08000000;
+		bool is_addition = (instruction & 0x3f000000) == 0x11000000 ||
+				   (instruction & 0x3fe00000) == 0x0b200000;
+
+		if (c.overrun || (is_transfer && (instruction >> 5 & 31) == SP) ||
+		    (is_addition && (instruction & 31) == SP))
+			return false;
+	}
+	return true;
+}
+
+/*
+ * A sample may land before a function has saved the link register, or in one that never does. The
+ * frame pointer is then the caller's, and following it would skip that caller.
+ */
+static bool step_out_of_interrupted(struct walk *walk)
+{
+	uint64_t link = walk->regs.value[LR] & walk->arch->address_mask, saved, callee;
+	struct object_function function;
+
+	if (!walk_knows(walk, LR) || !walk_follows_call(walk, link, &callee) ||
+	    (walk_peek(walk, walk->regs.value[FP] + 8, &saved) &&
+	     (saved & walk->arch->address_mask) == link))
+		return walk_follow_frame_pointer(walk);
+	if (callee && (callee == walk->pc || is_frameless_leaf(walk, callee)))
+		return return_by_link(walk, 0);
+	/* A link into the function itself is left over from a call that it made from its frame. */
+	if (!walk->mapping->object->file ||
+	    (object_find_function(walk->mapping->object, walk->pc - walk->mapping->bias,
+				  &function) &&
+	     link - walk->mapping->bias - function.range.start <
+		     function.range.end - function.range.start))
+		return walk_follow_frame_pointer(walk);
+	return walk_stop(walk, STACK_NO_UNWIND_INFO);
+}
+
+static bool step_without_cfi(struct walk *walk, enum rule_kind kind)
+{
+	if (kind == RULE_PLT)
+		return step_out_of_stub(walk);
+	return walk->interrupted ? step_out_of_interrupted(walk) : walk_follow_frame_pointer(walk);
+}
+
+const struct arch arch_arm64 = {
+	.machine = EM_AARCH64,
+	.sp = SP,
+	.fp = FP,
+	.link = LR,
+	.register_count = PC,
+	.callee_saved = (UINT64_C(1) << SP) - (UINT64_C(1) << X19),
+	/* Pointer authentication signs return addresses in the bits above these. */
+	.address_mask = (UINT64_C(1) << 48) - 1,
+	.sample_mask = (UINT64_C(2) << PC) - 1,
+	.sample_pc = PC,
+	.sample_register_count = PC,
+	.signal_return = { "\x68\x11\x80\xd2\x01\x00\x00\xd4", 8 }, /* mov x8, #139; svc #0 */
+	.signal_call_size = 4,
+	.signal_registers_at = 128 + 176 + 8, /* siginfo, ucontext's head, fault address */
+	.follows_call = follows_call,
+	.step_without_cfi = step_without_cfi,
+};

@@ -1,0 +1,127 @@
+#include "lib/unwind/code.h"
+
+enum {
+	MOST_INSTRUCTIONS = 1 << 20, /* the cache starts afresh beyond these */
+	LONGEST_SEARCH = 4096,
+	DEEPEST_CALL = 8,
+};
+
+void code_release(struct code *code)
+{
+	map_release(&code->instructions);
+	map_release(&code->callees);
+	vec_release(&code->entries);
+	code->has_entries = false;
+}
+
+union instruction code_instruction(struct code *code, uint64_t elf_addr)
+{
+	union instruction instruction = { map_get(&code->instructions, elf_addr) };
+
+	if (instruction.bits)
+		return instruction;
+	if (code->instructions.count >= MOST_INSTRUCTIONS)
+		map_release(&code->instructions);
+	instruction =
+		decoder_decode(code->decoder, elf_file_bytes_at(code->object->file, elf_addr));
+	map_put(&code->instructions, elf_addr, instruction.bits);
+	return instruction;
+}
+
+static enum callee_kind callee_at_depth(struct code *code, uint64_t entry_addr, int depth);
+
+static enum callee_kind search_for_return(struct code *code, uint64_t entry_addr, int depth)
+{
+	SCOPED(drop_vec) VEC(uint64_t) pending = { 0 };
+	SCOPED(map_release) struct map seen = { 0 };
+	enum callee_kind on_return = CALLEE_RETURNS;
+
+	vec_push(&pending, entry_addr);
+	while (pending.count) {
+		uint64_t addr = pending.items[--pending.count];
+		union instruction next = code_instruction(code, addr);
+
+		if (map_get(&seen, addr) || next.control == CONTROL_TRAP)
+			continue;
+		map_put(&seen, addr, true);
+		if (next.control == CONTROL_RETURN)
+			return on_return;
+		if (next.control == CONTROL_UNKNOWN || seen.count > LONGEST_SEARCH ||
+		    (next.control == CONTROL_JUMP && next.is_indirect))
+			return CALLEE_MAY_RETURN;
+		if (next.control == CONTROL_JUMP || next.control == CONTROL_BRANCH)
+			vec_push(&pending, instruction_target(next, addr));
+		if (next.control == CONTROL_CALL) {
+			on_return = CALLEE_MAY_RETURN;
+			if (!next.is_indirect &&
+			    callee_at_depth(code, instruction_target(next, addr), depth + 1) ==
+				    CALLEE_NEVER_RETURNS)
+				continue;
+		}
+		if (next.control != CONTROL_JUMP)
+			vec_push(&pending, addr + next.size);
+	}
+	return CALLEE_NEVER_RETURNS;
+}
+
+static enum callee_kind callee_at_depth(struct code *code, uint64_t entry_addr, int depth)
+{
+	enum callee_kind kind = map_get(&code->callees, entry_addr);
+
+	if (kind || depth > DEEPEST_CALL)
+		return kind ?: CALLEE_MAY_RETURN;
+	map_put(&code->callees, entry_addr,
+		CALLEE_MAY_RETURN); /* the answer for a recursive call */
+	kind = search_for_return(code, entry_addr, depth);
+	map_put(&code->callees, entry_addr, kind);
+	return kind;
+}
+
+enum callee_kind code_callee(struct code *code, uint64_t entry_addr)
+{
+	return callee_at_depth(code, entry_addr, 0);
+}
+
+/* The length of the opcode if this is `call TARGET` or `lea TARGET(%rip),REGISTER`, else 0. */
+static size_t reference_opcode_size(const uint8_t *bytes)
+{
+	if (bytes[0] == 0xe8)
+		return 1;
+	return (bytes[0] & 0xfb) == 0x48 && bytes[1] == 0x8d && (bytes[2] & 0xc7) == 5 ? 3 : 0;
+}
+
+static void add_entries(struct code *code, const GElf_Phdr *segment, struct map *seen)
+{
+	struct bytes text = elf_file_bytes_at(code->object->file, segment->p_vaddr);
+	const uint8_t *bytes = text.data;
+
+	for (size_t at = 0; at + 7 <= text.size; at++) {
+		size_t opcode_size = reference_opcode_size(bytes + at);
+		struct cursor operand = cursor_of((struct bytes){ bytes + at + opcode_size, 4 });
+		int64_t distance = cursor_int(&operand, 4);
+		uint64_t target = at + opcode_size + 4 + distance;
+
+		if (opcode_size && distance && target < text.size)
+			map_put(seen, segment->p_vaddr + target, true);
+	}
+}
+
+uint64_t code_entry_before(struct code *code, uint64_t elf_addr, size_t rank)
+{
+	if (!code->has_entries) {
+		SCOPED(map_release) struct map seen = { 0 };
+
+		vec_for(segment, &code->object->file->segments)
+			if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+				add_entries(code, segment, &seen);
+		map_for(slot, &seen)
+			vec_push(&code->entries, slot->key);
+		vec_sort(&code->entries, compare_leading_u64);
+		code->has_entries = true;
+	}
+
+	size_t count =
+		sorted_rank(code->entries.items, code->entries.count, sizeof(uint64_t), elf_addr);
+
+	return rank < count ? code->entries.items[count - 1 - rank] : 0;
+}

@@ -1,0 +1,180 @@
+/*
+ * Go's table gives the size of the frame at each instruction, which is all that a step needs
+ * until the runtime changes stacks. It leaves a goroutine's stack for the thread's own to run C,
+ * the collector or the vDSO, and goes back when C calls Go. The stack that we show is the
+ * goroutine's, with those stretches in their place. The sample's copy holds only the stack that
+ * was current, so the other has to come from a second copy or from the kernel's call chain.
+ */
+#include "lib/unwind/go.h"
+
+enum go_role {
+	GO_PLAIN,
+	GO_INJECTED,	   /* a signal handler made its caller seem to have called it */
+	GO_SWITCHES,	   /* its stack pointer may be anywhere, but its frame pointer stays */
+	GO_LEAVES_ROUTINE, /* it notes where the goroutine's stack ends, then leaves it */
+	GO_CALLS_C,	   /* the same, unless it is on the thread's stack already */
+	GO_CALLED_BY_C,
+	GO_OUTERMOST,
+};
+
+static enum go_role role_of(const struct go_function *function)
+{
+	static const struct {
+		const char *name;
+		enum go_role role;
+	} known[] = {
+		{ "runtime.systemstack", GO_LEAVES_ROUTINE },
+		{ "runtime.asmcgocall", GO_CALLS_C },
+		{ "runtime.cgocallback", GO_CALLED_BY_C },
+		{ "runtime.asyncPreempt", GO_INJECTED },
+		{ "runtime.sigpanic", GO_INJECTED },
+		/* Marked as outermost, but the interrupted code is beyond it. */
+		{ "runtime.sigtramp", GO_PLAIN },
+		/* These start the thread's stack afresh for the scheduler, and never return. */
+		{ "runtime.mcall", GO_OUTERMOST },
+		{ "runtime.morestack", GO_OUTERMOST },
+		/* Older versions do not mark these. */
+		{ "runtime.goexit", GO_OUTERMOST },
+		{ "runtime.mstart", GO_OUTERMOST },
+		{ "runtime.rt0_go", GO_OUTERMOST },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (!strcmp(function->name, known[i].name))
+			return known[i].role;
+	if (function->is_outermost)
+		return GO_OUTERMOST;
+	return function->switches_stacks ? GO_SWITCHES : GO_PLAIN;
+}
+
+bool go_find_rule(struct object *object, uint64_t elf_addr, union rule *out)
+{
+	const struct go_table *table = object_go_table(object);
+	struct go_function function;
+
+	if (!go_table_find(table, elf_addr, &function))
+		return false;
+
+	enum go_role role = role_of(&function);
+	int32_t size = go_frame_size(table, &function, elf_addr);
+
+	*out = (union rule){ .kind = role == GO_OUTERMOST ? RULE_OUTERMOST : RULE_GO };
+	out->offset = size;
+	out->go_role = role;
+	out->go_position = MIN(elf_addr - function.range.start, UINT16_MAX);
+	return out->offset == size;
+}
+
+static bool has_link_register(const struct walk *walk)
+{
+	return walk->arch->link != NO_REGISTER;
+}
+
+/* From a frame of that size at `sp`, where the frame pointer is if the function has set it. */
+static uint64_t frame_record(const struct walk *walk, uint64_t sp, int size)
+{
+	return has_link_register(walk) ? sp - 8 : sp + size - 8;
+}
+
+static bool step_from(struct walk *walk, uint64_t sp, int size)
+{
+	const struct arch *arch = walk->arch;
+	uint64_t record = frame_record(walk, sp, size), fp = walk->regs.value[arch->fp], pc;
+	bool knows_fp = walk_knows(walk, arch->fp);
+	bool has_record = size && (!walk->interrupted || (knows_fp && fp == record));
+
+	walk->frame_record = has_record ? record : 0;
+	if (has_link_register(walk) && !size ? !walk_register(walk, arch->link, &pc)
+					     : !walk_read(walk, record + 8, &pc))
+		return false;
+	if (has_record)
+		knows_fp = walk_peek(walk, record, &fp);
+	walk->regs.known = 0;
+	if (knows_fp)
+		registers_set(&walk->regs, arch->fp, fp);
+	walk_enter_caller(walk, pc, sp + size + (has_link_register(walk) ? 0 : 8));
+	return true;
+}
+
+/* Whether the frame at `sp` has a return address, or with `strictly` one from a call of it. */
+static bool has_frame_at(const struct walk *walk, uint64_t sp, union rule rule, bool strictly)
+{
+	struct walk trial = *walk;
+	uint64_t callee;
+
+	return step_from(&trial, sp, rule.offset) && walk_follows_call(walk, trial.pc, &callee) &&
+	       (!strictly || callee == walk_address(walk) - rule.go_position);
+}
+
+/* Where a function that does not leave the thread's stack for C keeps its old stack pointer. */
+static bool find_unswitched_sp(const struct walk *walk, uint64_t *out)
+{
+	uint64_t sp = walk->regs.value[walk->arch->sp], routine;
+
+	return !walk->interrupted &&
+	       walk_peek(walk, sp + (has_link_register(walk) ? 0 : 48), &routine) && !routine &&
+	       walk_peek(walk, sp + (has_link_register(walk) ? 8 : 40), out);
+}
+
+/* Steps to the goroutine's frames that called the C code, as Go's own tracebacks do. */
+static bool step_over_c(struct walk *walk, union rule rule)
+{
+	if (walk->interrupted || !step_from(walk, walk->regs.value[walk->arch->sp], rule.offset))
+		return walk_stop(walk, STACK_OFF_STACK);
+	walk->interrupted = true; /* no call precedes the address that the runtime left there */
+	walk->has_skipped = true;
+	return true;
+}
+
+static bool step_across_switch(struct walk *walk, union rule rule)
+{
+	enum {
+		PROLOGUE_SIZE = 14
+	};
+	uint64_t sp = walk->regs.value[walk->arch->sp], fp = walk->regs.value[walk->arch->fp];
+	bool leaves = rule.go_role == GO_LEAVES_ROUTINE || rule.go_role == GO_CALLS_C;
+	/* Those two have no frame on x86-64 before Go 1.21, and overwrite its pointer on arm64. */
+	bool has_record = rule.offset && walk_knows(walk, walk->arch->fp) &&
+			  !(leaves && has_link_register(walk)) && rule.go_position >= PROLOGUE_SIZE;
+	uint64_t own_sp = has_record ? fp - frame_record(walk, 0, rule.offset)
+			  : leaves   ? walk->routine_sp
+				     : 0;
+
+	if (walk->interrupted && has_frame_at(walk, sp, rule, true))
+		return step_from(walk, sp, rule.offset);
+	if (rule.go_role == GO_CALLS_C && !has_record)
+		find_unswitched_sp(walk, &own_sp);
+	if (rule.go_role == GO_CALLED_BY_C)
+		walk->routine_sp = sp + rule.offset + (has_link_register(walk) ? 0 : 8);
+	if (own_sp && has_frame_at(walk, own_sp, rule, false)) {
+		walk->interrupted = false;
+		return step_from(walk, own_sp, rule.offset);
+	}
+	if (rule.go_role == GO_CALLED_BY_C)
+		return step_over_c(walk, rule);
+	if (has_record ||
+	    (leaves && !has_link_register(walk) && walk_knows(walk, walk->arch->fp))) {
+		walk->frame_record = fp;
+		walk->has_skipped |= !has_record; /* the record is that of its caller */
+	}
+	return walk_stop(walk, STACK_OFF_STACK);
+}
+
+bool go_step(struct walk *walk, union rule rule)
+{
+	if (rule.go_role > GO_INJECTED)
+		return step_across_switch(walk, rule);
+	if (!step_from(walk, walk->regs.value[walk->arch->sp], rule.offset))
+		return false;
+	if (rule.go_role == GO_INJECTED) {
+		uint64_t sp = walk->regs.value[walk->arch->sp], link;
+
+		walk->interrupted = true;
+		/* On arm64 the handler pushed the link register to make room for that call. */
+		if (has_link_register(walk) && walk_peek(walk, sp, &link)) {
+			registers_set(&walk->regs, walk->arch->link, link);
+			registers_set(&walk->regs, walk->arch->sp, sp + 16);
+		}
+	}
+	return true;
+}

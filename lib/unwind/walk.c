@@ -1,0 +1,113 @@
+#include "lib/unwind/walk.h"
+
+bool walk_stop_outside(struct walk *walk, uint64_t addr)
+{
+	enum {
+		LARGEST_STACK = 64 << 20
+	};
+
+	if (addr - walk->stack_addr > LARGEST_STACK)
+		return walk_stop(walk, STACK_OFF_STACK);
+	return walk_stop(walk, walk->stack_full ? STACK_CUT : STACK_CUT_AT_GAP);
+}
+
+bool walk_peek_elsewhere(const struct walk *walk, uint64_t addr, uint64_t *out)
+{
+	for (struct cursor c = cursor_of(walk->other_stacks); cursor_more(&c);) {
+		uint64_t start = cursor_u64(&c);
+		struct cursor copy = cursor_of(cursor_bytes(&c, cursor_u64(&c)));
+
+		cursor_take(&copy, addr - start, 1);
+
+		uint64_t word = cursor_u64(&copy);
+
+		if (!copy.overrun) {
+			*out = word;
+			return true;
+		}
+	}
+	return false;
+}
+
+struct bytes mapping_code(const struct mapping *mapping, uint64_t runtime_addr)
+{
+	if (!mapping || !mapping->object->file)
+		return (struct bytes){ "", 0 };
+	return elf_file_bytes_at(mapping->object->file, runtime_addr - mapping->bias);
+}
+
+bool mapping_code_is(const struct mapping *mapping, uint64_t runtime_addr, struct bytes expected)
+{
+	struct bytes code = mapping_code(mapping, runtime_addr);
+
+	return code.size >= expected.size && !memcmp(code.data, expected.data, expected.size);
+}
+
+bool walk_follows_call(const struct walk *walk, uint64_t addr, uint64_t *callee)
+{
+	const struct mapping *mapping = space_find(walk->space, addr - 1);
+
+	*callee = 0;
+	if (!mapping || !mapping->object->file)
+		return mapping;
+	return walk->arch->follows_call(mapping, addr, callee) ||
+	       mapping_code_is(mapping, addr, walk->arch->signal_return);
+}
+
+bool walk_leave_signal_frame(struct walk *walk)
+{
+	const struct arch *arch = walk->arch;
+	uint64_t at = walk->regs.value[arch->sp] + arch->signal_registers_at, value;
+	struct registers regs = { 0 };
+
+	for (size_t i = 0; i < arch->register_count; i++, at += sizeof(value)) {
+		if (!walk_read(walk, at, &value))
+			return false;
+		registers_set(&regs, arch->signal_order ? arch->signal_order[i] : i, value);
+	}
+	if (!walk_read(walk, at, &walk->pc))
+		return false;
+	walk->regs = regs;
+	walk->interrupted = true;
+	walk->sp_is_inexact = false;
+	return true;
+}
+
+/*
+ * If code does not keep a frame pointer, the register may still hold that of a function further
+ * up, and following it would skip frames unnoticed. Then the call before the return address leads
+ * to some other function than this one.
+ */
+static bool is_other_function(const struct walk *walk, uint64_t callee)
+{
+	const struct mapping *mapping = space_find(walk->space, callee);
+	struct object_function function;
+
+	if (!mapping || !object_find_function(mapping->object, callee - mapping->bias, &function) ||
+	    function.is_label || object_is_plt(mapping->object, callee - mapping->bias))
+		return false;
+	return walk_address(walk) - mapping->bias - function.range.start >=
+	       function.range.end - function.range.start;
+}
+
+bool walk_follow_frame_pointer(struct walk *walk)
+{
+	enum {
+		FARTHEST_FRAME = 8 << 20
+	};
+	const struct arch *arch = walk->arch;
+	uint64_t fp = walk->regs.value[arch->fp], return_addr, callee;
+
+	if (!walk_knows(walk, arch->fp) || fp % 8 ||
+	    fp - walk->regs.value[arch->sp] > FARTHEST_FRAME)
+		return walk_stop(walk, STACK_NO_UNWIND_INFO);
+	if (!walk_read(walk, fp + 8, &return_addr))
+		return false;
+	if (!walk_follows_call(walk, return_addr & arch->address_mask, &callee) ||
+	    (walk->mapping->object->file && is_other_function(walk, callee)))
+		return walk_stop(walk, STACK_NO_UNWIND_INFO);
+	if (!walk_return(walk, fp + 16, -8, -16))
+		return false;
+	walk->sp_is_inexact = arch->link != NO_REGISTER;
+	return true;
+}

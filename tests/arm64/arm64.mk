@@ -1,0 +1,1 @@
+LIBS += $(shell pkg-config --libs capstone liblzma 2>/dev/null)

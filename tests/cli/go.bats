@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# Names, lines and stacks of stripped Go programs.
+load helpers
+load stacks
+
+# go_build VERSION [FLAG...]: builds ./gostacks, stripped, with that toolchain or the system's.
+go_build() {
+	local go=go
+	if [ "$1" != system ]; then
+		toolchain "go$1"
+		go=$TOOLCHAIN/go/bin/go
+		[ -x "$go" ] || go=$TOOLCHAIN/bin/go
+	fi
+	shift
+	mkdir -p source
+	cp -r "$WORKLOADS/gostacks" "$WORKLOADS/spin.h" source
+	# Without cgo, Go takes the C file for a mistake.
+	[ "${CGO_ENABLED:-1}" = 1 ] || rm source/gostacks/native.c
+	(cd source/gostacks && CC=gcc CGO_ENABLED=${CGO_ENABLED:-1} GOFLAGS='' GOTOOLCHAIN=local \
+		"$go" build -trimpath -o ../../gostacks "$@")
+	strip gostacks
+}
+
+# The callers of the Go or C function that spins, without those in the runtime or made by cgo.
+own_paths() {
+	stacks "under(\"$1\") | map(select(calls[0] | test(\"^(main.leaf|[?])$\"))) |
+		map(\"\(calls | map(select(test(\"^main[.][a-z]|goexit\"))) | join(\" \")): \(.stack_end)\") | kinds" "${@:2}"
+}
+
+check_plain_go() {
+	local source=gostacks/main.go
+	record ./gostacks 150 plain runtime
+	same "$(paths main.leaf)" "main.leaf main.plain main.main runtime.main runtime.goexit: complete"
+	same "$(stacks 'map(select(user[0].function == "main.mix") | lines[:3] | join(" ")) | kinds')" \
+		"main.mix:$(line_of 'inlined line' $source)* main.leaf:$(line_of 'call of mix' $source) main.plain:$(line_of 'call of leaf' $source)"
+	same "$(stacks 'in_leaf("main.leaf") | map(user[0].file) | kinds')" gostacks/main.go
+	# The collector works on the thread's own stack, for a goroutine.
+	same "$(stacks 'under("runtime.gcDrain") | map(calls[-1]) | commonest')" runtime.goexit
+}
+
+@test "Go 1.17: a PIE linked by lld" {
+	go_build 1.17 -buildmode=pie -ldflags='-extldflags=-fuse-ld=lld'
+	check_plain_go
+}
+
+@test "the system's Go: plain, and linked externally" {
+	go_build system -ldflags=-linkmode=internal
+	check_plain_go
+	go_build system -ldflags=-linkmode=external
+	check_plain_go
+}
+
+@test "Go 1.23: a PIE linked externally" {
+	go_build 1.23 -buildmode=pie
+	check_plain_go
+}
+
+@test "Go 1.24: a PIE linked by Go" {
+	CGO_ENABLED=0 go_build 1.24 -buildmode=pie
+	check_plain_go
+}
+
+@test "Go 1.26: a PIE linked by lld" {
+	go_build 1.26 -buildmode=pie -ldflags='-extldflags=-fuse-ld=lld'
+	check_plain_go
+}

@@ -1,0 +1,31 @@
+/* Spends its time two inlined calls deep. -DOUTER=NAME makes another build of it. */
+#include "../spin.h"
+
+#ifndef OUTER
+#define OUTER outer
+#endif
+#ifndef MILLISECONDS
+#define MILLISECONDS 100
+#endif
+
+static inline __attribute__((always_inline)) void innermost(void)
+{
+	SPIN_STEPS(500000); /* the loop */
+}
+
+static inline __attribute__((always_inline)) void inner(void)
+{
+	innermost(); /* the call of innermost */
+}
+
+static KEEP void OUTER(void)
+{
+	for (uint64_t until = thread_cpu_ms() + MILLISECONDS; thread_cpu_ms() < until;)
+		inner(); /* the call of inner */
+}
+
+int main(void)
+{
+	OUTER(); /* the call of outer */
+	return 0;
+}

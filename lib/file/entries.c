@@ -136,6 +136,7 @@ static void encode_thread(struct encoder *e, uint32_t id)
 	put(e, 0, t->pid);
 	buffer_add_zigzag(&e->columns[1], (int64_t)t->tid - t->pid);
 	put(e, 1, t->comm);
+	put(e, 1, t->cgroup);
 }
 
 static uint32_t decode_thread(struct decoder *d, uint32_t id UNUSED)
@@ -145,6 +146,7 @@ static uint32_t decode_thread(struct decoder *d, uint32_t id UNUSED)
 	t.pid = get(d, 0);
 	t.tid = t.pid + (uint32_t)cursor_zigzag(&d->columns[1]);
 	t.comm = get_number(d, 1, SECTION_STRINGS);
+	t.cgroup = get_number(d, 1, SECTION_STRINGS);
 	return table_add(&d->tables->threads, &t);
 }
 

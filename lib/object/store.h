@@ -3,10 +3,14 @@
 
 #include "lib/base/intern.h"
 #include "lib/object/object.h"
+#include "lib/record/origin.h"
 
-/* Set `notifier` and leave the rest zero. It must not move while it has objects. */
+/* Set what you need of the first three and leave the rest zero. It must not move. */
 struct object_store {
 	struct notifier notifier;
+	const char *symfs;	     /* a folder that stands for the recorded machine's root */
+	const struct origin *origin; /* NULL if mappings are those of live processes */
+
 	VEC(struct object *) objects; /* by id - 1 */
 	struct interner keys;	      /* each way in which an object has been asked for */
 	VEC(struct object *) by_key;

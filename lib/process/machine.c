@@ -20,6 +20,7 @@ static void thread_free(struct machine *machine, struct thread *thread)
 {
 	struct process *process = thread->process;
 
+	process->living -= !thread->exited;
 	free(thread);
 	if (--process->threads)
 		return;
@@ -39,6 +40,7 @@ static struct thread *thread_add(struct machine *machine, struct process *proces
 	thread->tid = tid;
 	thread->process = process;
 	process->threads++;
+	process->living++;
 	if (named_after)
 		memcpy(thread->comm, named_after->comm, sizeof(thread->comm));
 	else if (!process->pid)
@@ -65,7 +67,9 @@ static void apply_fork(struct machine *machine, const struct record *record)
 		machine_thread(machine, record->task.parent_pid, record->task.parent_tid);
 	struct process *process = parent->process;
 
-	if (record->pid != process->pid)
+	if (record->task.is_old)
+		process = process_get(machine, record->pid);
+	else if (record->pid != process->pid)
 		process = process_add(machine, record->pid, space_share(process->space));
 	thread_add(machine, process, record->tid, parent);
 }
@@ -90,8 +94,10 @@ static void apply_exit(struct machine *machine, const struct record *record)
 	struct thread *oldest = map_get_pointer(&machine->threads, *place);
 	struct thread *thread = map_get_pointer(&machine->threads, record->tid);
 
-	if (thread)
+	if (thread) {
+		thread->process->living -= !thread->exited;
 		thread->exited = true;
+	}
 	if (oldest && oldest != thread && oldest->exited) {
 		map_remove(&machine->threads, *place);
 		thread_free(machine, oldest);
@@ -101,7 +107,7 @@ static void apply_exit(struct machine *machine, const struct record *record)
 
 static void apply_mmap(struct machine *machine, const struct record *record)
 {
-	if (!record->mmap.executable)
+	if (!record->mmap.executable || record->mmap.in_kernel)
 		return;
 
 	struct process *process = machine_thread(machine, record->pid, record->tid)->process;
@@ -126,6 +132,9 @@ void machine_apply(struct machine *machine, const struct record *record)
 	case RECORD_MMAP:
 		apply_mmap(machine, record);
 		break;
+	case RECORD_CGROUP:
+		cgroups_add(&machine->cgroups, record->named.number, record->named.name.data);
+		break;
 	default:
 		break;
 	}
@@ -137,4 +146,5 @@ void machine_release(struct machine *machine)
 		thread_free(machine, slot->pointer);
 	map_release(&machine->threads);
 	map_release(&machine->processes);
+	cgroups_release(&machine->cgroups);
 }

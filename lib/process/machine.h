@@ -6,11 +6,13 @@
 
 #include "lib/base/map.h"
 #include "lib/object/store.h"
+#include "lib/process/cgroups.h"
 #include "lib/process/space.h"
 
 struct process {
 	uint32_t pid;
-	size_t threads;
+	size_t threads; /* that refer to it */
+	size_t living;	/* of those, the ones that have not exited */
 	struct space *space;
 };
 
@@ -31,12 +33,13 @@ struct machine {
 	struct object_store *objects;
 	struct map threads;   /* by tid */
 	struct map processes; /* by pid */
+	struct cgroups cgroups;
 	/* A thread can be sampled after its exit record, so the last few stay known. */
 	uint32_t exited[MACHINE_REMEMBERED_EXITS];
 	size_t exits;
 };
 
-/* Acts on mapping, name, fork and exit records, and ignores others. */
+/* Acts on mapping, name, fork, exit and cgroup records, and ignores others. */
 void machine_apply(struct machine *machine, const struct record *record);
 
 /* Adds the thread if it is unknown. Valid until the next record is applied. */

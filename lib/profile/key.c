@@ -9,11 +9,12 @@ static const struct {
 	const char *name;
 	enum key_kind kind;
 } spellings[] = {
-	{ "comm", KEY_COMM },	 { "command", KEY_COMM },    { "pid", KEY_PID },
-	{ "process", KEY_PID },	 { "tgid", KEY_PID },	     { "tid", KEY_TID },
-	{ "thread", KEY_TID },	 { "cpu", KEY_CPU },	     { "dso", KEY_DSO },
-	{ "module", KEY_DSO },	 { "sym", KEY_SYM },	     { "symbol", KEY_SYM },
-	{ "function", KEY_SYM }, { "srcline", KEY_SRCLINE }, { "stack", KEY_STACK },
+	{ "comm", KEY_COMM },	  { "command", KEY_COMM },    { "pid", KEY_PID },
+	{ "process", KEY_PID },	  { "tgid", KEY_PID },	      { "tid", KEY_TID },
+	{ "thread", KEY_TID },	  { "cpu", KEY_CPU },	      { "dso", KEY_DSO },
+	{ "module", KEY_DSO },	  { "sym", KEY_SYM },	      { "symbol", KEY_SYM },
+	{ "function", KEY_SYM },  { "srcline", KEY_SRCLINE }, { "stack", KEY_STACK },
+	{ "cgroup", KEY_CGROUP },
 };
 
 static const char *usual_name(enum key_kind kind)
@@ -47,9 +48,10 @@ struct error *key_parse(const char *text, struct key *out)
 	if (near.best)
 		return error_advise(
 			err,
-			"did you mean '%s'? The keys are comm, pid, tid, cpu, dso, sym, srcline and label:NAME",
+			"did you mean '%s'? The keys are comm, pid, tid, cpu, cgroup, dso, sym, srcline and label:NAME",
 			near.best);
-	return error_advise(err, "use comm, pid, tid, cpu, dso, sym, srcline or label:NAME");
+	return error_advise(err,
+			    "use comm, pid, tid, cpu, cgroup, dso, sym, srcline or label:NAME");
 }
 
 void key_release(struct key *key)

@@ -9,6 +9,7 @@ enum key_kind {
 	KEY_PID,
 	KEY_TID,
 	KEY_CPU,
+	KEY_CGROUP,
 	KEY_LABEL,
 	/* These belong to a frame. */
 	KEY_DSO,

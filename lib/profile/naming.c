@@ -128,7 +128,7 @@ struct place_range naming_resolve(struct naming *naming, uint32_t frame)
 	struct place_range range = { .first = naming->places.count };
 	const source_places *sources = NULL;
 
-	if (object) {
+	if (object && (!naming->may_read_source || naming->may_read_source(naming, object))) {
 		naming->sources = naming->sources ?: source_index_new();
 		sources = source_index_find(naming->sources, object,
 					    tables_frame_address(naming->tables, frame));
@@ -184,6 +184,10 @@ struct value context_value(const struct tables *tables, const struct key *key,
 
 	if (key->kind == KEY_COMM)
 		return text_value(thread->comm);
+	if (key->kind == KEY_CGROUP)
+		return thread->cgroup ? text_value(thread->cgroup) : (struct value){ 0 };
+	if (key->kind == KEY_CPU && context->cpu == CPU_UNKNOWN)
+		return (struct value){ 0 };
 	if (key->kind != KEY_LABEL)
 		return (struct value){ .kind = VALUE_SIGNED,
 				       .bits = key->kind == KEY_PID   ? thread->pid

@@ -29,12 +29,14 @@ struct module_view {
 	struct object *object;
 };
 
-/* Set the first four members and leave the rest zero. */
+/* Set the first group of members and leave the rest zero. */
 struct naming {
 	struct tables *tables;
 	struct object_store *objects;
 	const rewrite_list *rewrites;
 	bool no_inlines;
+	/* Optional: whether to read an object's lines and inlines, which can take long. */
+	bool (*may_read_source)(struct naming *naming, struct object *object);
 
 	VEC(struct place) places;
 	VEC(struct place_range) by_frame;

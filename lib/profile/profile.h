@@ -13,11 +13,14 @@ enum labels_state {
 	LABELS_STATE_COUNT,
 };
 
+/* perf leaves the CPU out of samples unless it is asked not to. */
+#define CPU_UNKNOWN UINT32_MAX
+
 /* All that views can group or filter a sample by, but for its time. */
 struct context {
 	uint32_t event; /* index in the profile's events */
 	uint32_t thread;
-	uint32_t cpu;
+	uint32_t cpu; /* or CPU_UNKNOWN */
 	uint32_t stack;
 	uint32_t labels; /* a set, sorted by key text */
 	uint16_t stack_end;

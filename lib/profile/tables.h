@@ -46,6 +46,7 @@ struct stack_node {
 struct thread_name {
 	uint32_t pid, tid;
 	uint32_t comm;
+	uint32_t cgroup; /* its path; 0 if the samples do not say */
 };
 
 /* A label, an argument, or with key 0 a cell of a report. */

@@ -20,6 +20,13 @@ static size_t borrowed_parts(struct record *record, struct bytes *parts[MOST_PAR
 	case RECORD_COMM:
 		parts[0] = &record->comm.name;
 		return 1;
+	case RECORD_CGROUP:
+	case RECORD_KERNEL_SYMBOL:
+		parts[0] = &record->named.name;
+		return 1;
+	case RECORD_CHAIN:
+		parts[0] = &record->chain.addresses;
+		return 1;
 	default:
 		return 0;
 	}
@@ -49,6 +56,8 @@ struct record *record_copy(void *memory, const struct record *record)
 	struct bytes *parts[MOST_PARTS];
 	size_t count = borrowed_parts(copy, parts);
 
+	if (copy->kind == RECORD_SAMPLE)
+		copy->sample.reads = (struct bytes){ 0 };
 	for (size_t i = 0; i < count; i++) {
 		if (!parts[i]->size) {
 			parts[i]->data = "";

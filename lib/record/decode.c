@@ -4,7 +4,10 @@
 #include <sys/mman.h>
 
 enum {
-	HEADER_SIZE = sizeof(struct perf_event_header)
+	HEADER_SIZE = sizeof(struct perf_event_header),
+	/* Newer than the kernel headers that we may be built with. */
+	BRANCH_HAS_COUNTERS = 1 << 19,
+	TYPE_DEFERRED_CHAIN = 22,
 };
 
 struct record_layout record_layout_of(const struct perf_event_attr *attr)
@@ -13,6 +16,7 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr)
 		.sample_type = attr->sample_type,
 		.read_format = attr->read_format,
 		.regs_mask = attr->sample_regs_user,
+		.interrupt_regs_mask = attr->sample_regs_intr,
 		.branch_type = attr->branch_sample_type,
 		.fixed_period = attr->freq ? 1 : attr->sample_period,
 		.sample_id_all = attr->sample_id_all,
@@ -59,14 +63,48 @@ static void take_identity(struct cursor *c, uint64_t type, struct record *out)
 	out->cpu = (uint32_t)optional_u64(c, type & PERF_SAMPLE_CPU);
 }
 
-static void skip_read_values(struct cursor *c, uint64_t format)
+static void skip_times(struct cursor *c, uint64_t format)
 {
+	optional_u64(c, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
+	optional_u64(c, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
+}
+
+static struct bytes take_reads(struct cursor *c, uint64_t format)
+{
+	struct cursor start = *c;
 	uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(c) : 1;
 	size_t words = 1 + !!(format & PERF_FORMAT_ID) + !!(format & PERF_FORMAT_LOST);
 
-	optional_u64(c, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
-	optional_u64(c, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
+	skip_times(c, format);
 	cursor_take(c, members, words * sizeof(uint64_t));
+	return cursor_bytes(&start, start.left - c->left);
+}
+
+struct counter_reads counter_reads_of(const struct record *sample)
+{
+	struct counter_reads reads = { cursor_of(sample->sample.reads), sample->layout->read_format,
+				       1 };
+
+	if (reads.format & PERF_FORMAT_GROUP) {
+		reads.left = cursor_u64(&reads.cursor);
+		skip_times(&reads.cursor, reads.format);
+	}
+	return reads;
+}
+
+bool counter_reads_next(struct counter_reads *reads, uint64_t *id, uint64_t *value)
+{
+	struct cursor *c = &reads->cursor;
+
+	if (!reads->left)
+		return false;
+	reads->left--;
+	*value = cursor_u64(c);
+	if (!(reads->format & PERF_FORMAT_GROUP))
+		skip_times(c, reads->format);
+	*id = optional_u64(c, reads->format & PERF_FORMAT_ID);
+	optional_u64(c, reads->format & PERF_FORMAT_LOST);
+	return !c->overrun;
 }
 
 static void skip_branches(struct cursor *c, uint64_t branch_type)
@@ -75,6 +113,7 @@ static void skip_branches(struct cursor *c, uint64_t branch_type)
 
 	optional_u64(c, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
 	cursor_take(c, count, sizeof(struct perf_branch_entry));
+	take_words(c, branch_type & BRANCH_HAS_COUNTERS ? count : 0);
 }
 
 static void take_user_stack(struct cursor *c, struct record_sample *s)
@@ -91,6 +130,20 @@ static void take_user_stack(struct cursor *c, struct record_sample *s)
 	s->stack.size = MIN(s->stack.size, used);
 }
 
+/* It follows several fields that we have no use for. */
+static uint64_t take_cgroup(struct cursor *c, const struct record_layout *layout)
+{
+	uint64_t type = layout->sample_type;
+
+	optional_u64(c, type & PERF_SAMPLE_WEIGHT_TYPE);
+	optional_u64(c, type & PERF_SAMPLE_DATA_SRC);
+	optional_u64(c, type & PERF_SAMPLE_TRANSACTION);
+	if (optional_u64(c, type & PERF_SAMPLE_REGS_INTR))
+		take_words(c, __builtin_popcountll(layout->interrupt_regs_mask));
+	optional_u64(c, type & PERF_SAMPLE_PHYS_ADDR);
+	return cursor_u64(c);
+}
+
 static void decode_sample(struct cursor *c, uint16_t misc, struct record *out)
 {
 	const struct record_layout *layout = out->layout;
@@ -98,12 +151,13 @@ static void decode_sample(struct cursor *c, uint16_t misc, struct record *out)
 	struct record_sample *s = &out->sample;
 
 	s->in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	s->in_guest = (misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_HYPERVISOR;
 	out->id = optional_u64(c, type & PERF_SAMPLE_IDENTIFIER);
 	s->ip = optional_u64(c, type & PERF_SAMPLE_IP);
 	take_identity(c, type, out);
 	s->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(c) : layout->fixed_period;
 	if (type & PERF_SAMPLE_READ)
-		skip_read_values(c, layout->read_format);
+		s->reads = take_reads(c, layout->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		s->chain = take_words(c, cursor_u64(c));
 	if (type & PERF_SAMPLE_RAW)
@@ -115,6 +169,8 @@ static void decode_sample(struct cursor *c, uint16_t misc, struct record *out)
 		s->regs = take_words(c, __builtin_popcountll(layout->regs_mask));
 	if (type & PERF_SAMPLE_STACK_USER)
 		take_user_stack(c, s);
+	if (type & PERF_SAMPLE_CGROUP)
+		s->cgroup = take_cgroup(c, layout);
 }
 
 /* Reads the trailer of a record that is not a sample, and leaves `c` with the body alone. */
@@ -152,7 +208,7 @@ static void take_file_identity(struct cursor *c, uint16_t misc, struct record_mm
 	}
 	cursor_u64(c); /* the device, which overlays and subvolumes make useless */
 	m->inode = cursor_u64(c);
-	cursor_u64(c); /* the inode's generation */
+	m->generation = cursor_u64(c);
 }
 
 static void decode_mmap(struct cursor *c, const struct perf_event_header *header,
@@ -164,6 +220,7 @@ static void decode_mmap(struct cursor *c, const struct perf_event_header *header
 	m->start = cursor_u64(c);
 	m->size = cursor_u64(c);
 	m->file_offset = cursor_u64(c);
+	m->in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	m->executable = !(header->misc & PERF_RECORD_MISC_MMAP_DATA);
 	if (header->type == PERF_RECORD_MMAP2) {
 		take_file_identity(c, header->misc, m);
@@ -185,6 +242,18 @@ static void decode_task(struct cursor *c, struct record *out)
 	out->time_ns = out->time_ns ?: time_ns;
 }
 
+static enum record_kind decode_kernel_symbol(struct cursor *c, struct record *out)
+{
+	out->named.number = cursor_u64(c);
+	out->named.size = cursor_u32(c);
+	cursor_u16(c); /* what made it */
+
+	bool is_gone = cursor_u16(c) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+
+	out->named.name = bytes_of(cursor_string(c));
+	return is_gone ? RECORD_OTHER : RECORD_KERNEL_SYMBOL;
+}
+
 static enum record_kind decode_sideband(struct cursor *c, const struct perf_event_header *header,
 					struct record *out)
 {
@@ -202,6 +271,7 @@ static enum record_kind decode_sideband(struct cursor *c, const struct perf_even
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		decode_task(c, out);
+		out->task.is_old = header->misc & PERF_RECORD_MISC_FORK_EXEC;
 		return header->type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
 	case PERF_RECORD_LOST:
 		cursor_u64(c); /* the event that next found room, not the one that lost */
@@ -212,6 +282,16 @@ static enum record_kind decode_sideband(struct cursor *c, const struct perf_even
 		return RECORD_LOST;
 	case PERF_RECORD_THROTTLE:
 		return RECORD_THROTTLE;
+	case PERF_RECORD_CGROUP:
+		out->named.number = cursor_u64(c);
+		out->named.name = bytes_of(cursor_string(c));
+		return RECORD_CGROUP;
+	case PERF_RECORD_KSYMBOL:
+		return decode_kernel_symbol(c, out);
+	case TYPE_DEFERRED_CHAIN:
+		out->chain.cookie = cursor_u64(c);
+		out->chain.addresses = take_words(c, cursor_u64(c));
+		return RECORD_CHAIN;
 	default:
 		return RECORD_OTHER;
 	}

@@ -24,6 +24,10 @@ enum record_kind {
 	RECORD_EXIT,
 	RECORD_LOST,
 	RECORD_THROTTLE,
+	RECORD_GAP,    /* ours: from its time on, a ring of small records may have lost some */
+	RECORD_CGROUP, /* gives the path of a control group */
+	RECORD_KERNEL_SYMBOL, /* names code that the kernel made, such as a BPF program */
+	RECORD_CHAIN,	      /* the user call chain that earlier samples put off */
 };
 
 /* What the samples of one kernel event are for. */
@@ -37,13 +41,16 @@ enum record_role {
 struct record_sample {
 	uint64_t ip;
 	uint64_t period;
+	uint64_t cgroup;    /* its id, or 0 */
+	struct bytes reads; /* values of counters; copies of the record lack them */
 	struct bytes chain; /* u64 addresses and PERF_CONTEXT_ marks, leaf first */
 	struct bytes raw;
 	struct bytes regs;  /* a u64 for each bit of the layout's `regs_mask` */
 	struct bytes stack; /* from the user stack pointer up, as far as it could be read */
 	uint8_t regs_abi;
 	bool in_kernel;
-	bool stack_full;    /* the copy ended at its size limit, not at an unreadable page */
+	bool in_guest;	 /* or in a hypervisor: its address means nothing in the thread's process */
+	bool stack_full; /* the copy ended at its size limit, not at an unreadable page */
 	bool stack_dropped; /* a copy was taken, but there was no room to keep it */
 };
 
@@ -51,7 +58,9 @@ struct record_mmap {
 	uint64_t start;
 	uint64_t size;
 	uint64_t file_offset;
-	uint64_t inode; /* 0 if unknown, as it is when there is a build ID */
+	uint64_t inode;	     /* 0 if unknown */
+	uint32_t generation; /* of the inode; 0 if unknown */
+	bool in_kernel;	     /* perf describes the kernel and its modules as mappings */
 	struct build_id build_id;
 	bool executable;
 	struct bytes path; /* NUL follows */
@@ -62,6 +71,7 @@ struct record_layout {
 	uint64_t sample_type;
 	uint64_t read_format;
 	uint64_t regs_mask;
+	uint64_t interrupt_regs_mask;
 	uint64_t branch_type;
 	uint64_t fixed_period;
 	bool sample_id_all;
@@ -85,8 +95,19 @@ struct record {
 		} comm;
 		struct {
 			uint32_t parent_pid, parent_tid;
+			bool is_old; /* perf's way to list a thread that was there already */
 		} task;
+		struct {
+			uint64_t number;   /* a group's id, or a symbol's address */
+			uint32_t size;	   /* of the symbol */
+			struct bytes name; /* NUL follows */
+		} named;
+		struct {
+			uint64_t cookie;
+			struct bytes addresses;
+		} chain;
 		uint64_t lost;
+		uint64_t gap_until_ns;
 	};
 };
 
@@ -100,6 +121,16 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr);
 /* `bytes` is one record with its header. `out` borrows from it and from `layout`. */
 struct error *record_decode(struct bytes bytes, const struct record_layout *layout,
 			    struct record *out);
+
+/* Walks the `reads` of a sample. */
+struct counter_reads {
+	struct cursor cursor;
+	uint64_t format;
+	uint64_t left;
+};
+
+struct counter_reads counter_reads_of(const struct record *sample);
+bool counter_reads_next(struct counter_reads *reads, uint64_t *id, uint64_t *value);
 
 /* The id in a record whose event has PERF_SAMPLE_IDENTIFIER and sample_id_all. */
 uint64_t record_identifier(struct bytes bytes);

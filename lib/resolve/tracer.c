@@ -21,11 +21,16 @@ void tracer_apply(struct tracer *t, const struct record *record)
 	machine_apply(&t->threads, record);
 }
 
-static uint32_t thread_number(struct tables *tables, const struct thread *thread)
+static uint32_t thread_number(struct tracer *t, const struct thread *thread, uint64_t cgroup)
 {
-	struct thread_name name = { thread->process->pid, thread->tid,
-				    tables_add_text(tables, thread->comm) };
+	struct tables *tables = t->builder.tables;
+	struct thread_name name = { .pid = thread->process->pid,
+				    .tid = thread->tid,
+				    .comm = tables_add_text(tables, thread->comm) };
 
+	if (cgroup)
+		name.cgroup = tables_add_text(tables, cgroups_path(&t->threads.cgroups, cgroup,
+								   !t->threads.objects->origin));
 	return table_add(&tables->threads, &name);
 }
 
@@ -172,7 +177,9 @@ struct unwound tracer_trace(struct tracer *t, struct thread *thread, const struc
 	struct unwound unwound = { 0 };
 	bool has_user = has_user_side(thread, s, &chain);
 
-	out->thread = thread_number(t->builder.tables, thread);
+	out->thread = thread_number(t, thread, s->cgroup);
+	if (!(record->layout->sample_type & PERF_SAMPLE_CPU))
+		out->cpu = CPU_UNKNOWN;
 	out->stack = 0;
 	if (!(record->layout->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))) {
 		out->stack_end = STACK_NOT_RECORDED;

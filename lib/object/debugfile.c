@@ -88,8 +88,23 @@ struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
 	return open_first_match(&search, found_at);
 }
 
+struct elf_file *debug_file_fetch(struct debug_server *server, struct bytes build_id,
+				  const char *path, char **found_at)
+{
+	SCOPED(search_release)
+	struct search search = { .build_id = build_id,
+				 .owner = path,
+				 .notifier = &server->warnings };
+	char *downloaded = debug_server_fetch(server, build_id, path);
+
+	if (downloaded)
+		vec_push(&search.candidates, downloaded);
+	return open_first_match(&search, found_at);
+}
+
 struct elf_file *debug_file_find_shared(const struct elf_file *file, const char *path,
-					const struct notifier *notifier)
+					const struct notifier *notifier,
+					struct debug_server *server)
 {
 	struct cursor c = cursor_of(elf_file_section_bytes(file, ".gnu_debugaltlink"));
 	const char *link = cursor_string(&c);
@@ -107,5 +122,7 @@ struct elf_file *debug_file_find_shared(const struct elf_file *file, const char 
 
 	add_build_id_candidates(&search);
 	vec_push(&search.candidates, xasprintf("%.*s%s", folder, real, link));
-	return open_first_match(&search, NULL);
+	return open_first_match(&search, NULL)
+		       ?: server ? debug_file_fetch(server, search.build_id, link, NULL)
+				 : NULL;
 }

@@ -5,11 +5,20 @@
 #pragma once
 
 #include "lib/object/elf.h"
+#include "lib/object/server.h"
 
 /* The debug file of `file`, which is at `path`, or NULL. `*found_at` is the caller's to free. */
 struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
 				 const struct notifier *notifier, char **found_at);
 
-/* The file of shared debug info (from dwz) that `file`, which is at `path`, refers to, or NULL. */
+/* The same from a server, for the file at `path` with that build ID. */
+struct elf_file *debug_file_fetch(struct debug_server *server, struct bytes build_id,
+				  const char *path, char **found_at);
+
+/*
+ * The file of shared debug info (from dwz) that `file`, which is at `path`, refers to, or NULL.
+ * `server` may be NULL.
+ */
 struct elf_file *debug_file_find_shared(const struct elf_file *file, const char *path,
-					const struct notifier *notifier);
+					const struct notifier *notifier,
+					struct debug_server *server);

@@ -152,6 +152,9 @@ void elf_file_free(struct elf_file *file)
 		return;
 	elf_end(file->elf);
 	drop_fd(&file->fd);
+	vec_for(memory, &file->owned)
+		free(*memory);
+	vec_release(&file->owned);
 	vec_release(&file->segments);
 	free((void *)file->build_id.data);
 	free(file);

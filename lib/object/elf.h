@@ -13,6 +13,7 @@ struct elf_file {
 	struct bytes build_id; /* a copy; empty if there is none */
 	struct stat stat;      /* zero for an image in memory */
 	const void *build_id_in_image;
+	VEC(void *) owned; /* decompressed memory that `elf` points into */
 	int fd; /* kept only if there is no build ID, to notice that the file is overwritten */
 };
 

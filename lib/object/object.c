@@ -1,15 +1,18 @@
 #include "lib/object/object.h"
 
+#include "lib/object/compressed.h"
 #include "lib/object/debugfile.h"
 
 void object_free(struct object *object)
 {
 	dwarf_end(object->dwarf);
+	dwarf_end(object->earlier_dwarf);
 	dwarf_end(object->shared_dwarf);
 	symtab_release(&object->symbols);
 	plt_release(&object->plt);
 	go_table_release(&object->go);
 	fde_index_release(&object->fdes);
+	elf_file_free(object->embedded_file);
 	elf_file_free(object->shared_debug_file);
 	elf_file_free(object->debug_file);
 	elf_file_free(object->file);
@@ -87,9 +90,33 @@ const struct elf_file *object_debug_file(struct object *object)
 	return object->debug_file;
 }
 
+void object_use_server(struct object *object, struct debug_server *server)
+{
+	if (object->server || !object_is_readable(object))
+		return;
+	object->server = server;
+	if (has_debug_info(object->file) || object_debug_file(object))
+		return;
+	object->debug_file = debug_file_fetch(server, object->file->build_id, object->identity.path,
+					      &object->debug_path);
+	if (!object->debug_file)
+		return;
+	symtab_release(&object->symbols);
+	object->earlier_dwarf = MOVE(object->dwarf);
+	object->has_symbols = object->has_dwarf = false;
+}
+
 bool object_has_section(struct object *object, const char *name)
 {
 	return has_section(object->file, name) || has_section(object_debug_file(object), name);
+}
+
+static Dwarf *open_dwarf(struct elf_file *file)
+{
+	if (!file)
+		return NULL;
+	elf_file_expand_sections(file);
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
 Dwarf *object_dwarf(struct object *object)
@@ -98,18 +125,17 @@ Dwarf *object_dwarf(struct object *object)
 		return object->dwarf;
 	object->has_dwarf = true;
 
-	const struct elf_file *file = object_debug_file(object) ?: object->file;
+	struct elf_file *file = object_debug_file(object) ? object->debug_file : object->file;
 
 	if (!has_debug_info(file) && !has_section(file, ".debug_frame"))
 		file = object->file;
-	object->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	object->dwarf = open_dwarf(file);
 	if (!object->dwarf)
 		return NULL;
-	object->shared_debug_file = debug_file_find_shared(
-		file, object->debug_path ?: object->identity.path, object->notifier);
-	if (object->shared_debug_file)
-		object->shared_dwarf =
-			dwarf_begin_elf(object->shared_debug_file->elf, DWARF_C_READ, NULL);
+	object->shared_debug_file =
+		debug_file_find_shared(file, object->debug_path ?: object->identity.path,
+				       object->notifier, object->server);
+	object->shared_dwarf = open_dwarf(object->shared_debug_file);
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);
 	/* Left to itself, libdw would use whatever build has the name, and show its strings. */
@@ -124,8 +150,10 @@ static void load_symbols(struct object *object)
 		return;
 	object->has_symbols = true;
 	symtab_add(&object->symbols, object->file);
-	if (object_debug_file(object))
-		symtab_add(&object->symbols, object->debug_file);
+	if (!object_debug_file(object))
+		object->embedded_file = elf_file_open_embedded(object->file);
+	if (object->debug_file || object->embedded_file)
+		symtab_add(&object->symbols, object->debug_file ?: object->embedded_file);
 	symtab_finish(&object->symbols);
 }
 

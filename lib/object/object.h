@@ -6,6 +6,7 @@
 
 #include "lib/object/gotable.h"
 #include "lib/object/plt.h"
+#include "lib/object/server.h"
 #include "lib/record/record.h"
 
 #include <elfutils/libdw.h>
@@ -47,9 +48,11 @@ struct object {
 	struct plt plt;
 	struct go_table go;
 	struct symtab symbols;
-	struct elf_file *debug_file, *shared_debug_file;
+	struct debug_server *server;
+	struct elf_file *debug_file, *shared_debug_file, *embedded_file;
 	char *debug_path;
 	Dwarf *dwarf, *shared_dwarf;
+	Dwarf *earlier_dwarf; /* from before a download; unwind rules may point into it */
 };
 
 struct object_function {
@@ -65,6 +68,12 @@ bool object_is_readable(struct object *object);
 
 /* The function that holds the address. A name is given only if its extent covers the address. */
 bool object_find_function(struct object *object, uint64_t elf_addr, struct object_function *out);
+
+/*
+ * Asks the server, once, for debug info that this machine lacks. That can take long, so it is not
+ * for use while recording. The server must outlive the object's look-ups.
+ */
+void object_use_server(struct object *object, struct debug_server *server);
 
 /* Where a Go function is, by a name such as runtime.stackcheck. Works on stripped files. */
 bool object_find_go_function(struct object *object, const char *name, struct code_range *out);

@@ -59,6 +59,34 @@ static void scan_x86_64(struct plt *plt, const struct elf_file *file, struct cod
 	}
 }
 
+/* The same for stubs of the form [bti c;] adrp x16,PAGE; ldr x17,[x16,#OFFSET]; ...; br x17. */
+static void scan_arm64(struct plt *plt, const struct elf_file *file, struct code_range section,
+		       struct map *by_slot)
+{
+	const uint32_t landing_pad = 0xd503245f, jump = 0xd61f0220;
+	struct cursor c = cursor_of(elf_file_bytes_at(file, section.start));
+	uint64_t start = 0, slot = 0;
+	uint32_t previous = 0;
+
+	for (uint64_t addr = section.start; addr < section.end && cursor_more(&c); addr += 4) {
+		uint32_t word = cursor_u32(&c);
+
+		if ((word & 0x9f00001f) == 0x90000010) {
+			int64_t pages = (int32_t)(word << 8) >> 13;
+
+			start = addr - (previous == landing_pad ? 4 : 0);
+			slot = (addr & ~UINT64_C(0xfff)) + (pages * 4 + (word >> 29 & 3)) * 4096;
+		} else if ((word & 0xffc003ff) == 0xf9400211) {
+			slot += (word >> 10 & 0xfff) * 8;
+		} else if (word == jump && start) {
+			vec_push(&plt->stubs, (struct plt_stub){ { start, addr + 4 }, NULL });
+			map_put(by_slot, slot, plt->stubs.count);
+			start = 0;
+		}
+		previous = word;
+	}
+}
+
 static void name_stubs(struct plt *plt, const struct elf_file *file, const struct symtab *symbols)
 {
 	SCOPED(map_release) struct map by_slot = { 0 };
@@ -66,10 +94,12 @@ static void name_stubs(struct plt *plt, const struct elf_file *file, const struc
 	GElf_Rela relocation;
 
 	plt->named = true;
-	if (file->header.e_machine != EM_X86_64)
-		return;
-	vec_for(section, &plt->sections)
-		scan_x86_64(plt, file, *section, &by_slot);
+	vec_for(section, &plt->sections) {
+		if (file->header.e_machine == EM_X86_64)
+			scan_x86_64(plt, file, *section, &by_slot);
+		else if (file->header.e_machine == EM_AARCH64)
+			scan_arm64(plt, file, *section, &by_slot);
+	}
 	while (relocation_walk_next(&walk, &relocation)) {
 		uint64_t position = map_get(&by_slot, relocation.r_offset);
 

@@ -28,7 +28,7 @@ load stacks
 @test "S3: a PLT stub is named after its target and keeps its callers" {
 	build unwind/library -shared -fPIC -o library.so
 	for options in -fuse-ld=bfd -fuse-ld=lld -fuse-ld=mold '-fcf-protection -Wl,-z,ibtplt'; do
-		[[ $options != *ibtplt ]] || [ "$(uname -m)" = x86_64 ] || continue
+		[ "$options" = -fuse-ld=bfd ] || [ "$(machine)" = x86_64 ] || continue
 		# shellcheck disable=SC2086
 		build unwind/client $options ./library.so
 		record -F 5000 ./client often

@@ -1,0 +1,90 @@
+#include "lib/object/compressed.h"
+
+#include <lzma.h>
+#include <zstd.h>
+
+enum {
+	COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
+	STEP = 1 << 16,
+	LARGEST_XZ = 256 << 20,
+	BEST_RATIO = 1000, /* no real debug info shrinks more */
+};
+
+static bool expand_xz(struct bytes packed, struct buffer *out)
+{
+	lzma_stream stream = { .next_in = packed.data, .avail_in = packed.size };
+	lzma_ret result = lzma_stream_decoder(&stream, LARGEST_XZ, 0);
+
+	while (result == LZMA_OK && out->size < LARGEST_XZ) {
+		stream.next_out = buffer_reserve(out, STEP);
+		stream.avail_out = STEP;
+		result = lzma_code(&stream, LZMA_FINISH);
+		out->size += STEP - stream.avail_out;
+	}
+	lzma_end(&stream);
+	return result == LZMA_STREAM_END;
+}
+
+struct elf_file *elf_file_open_embedded(const struct elf_file *file)
+{
+	struct bytes packed = elf_file_section_bytes(file, ".gnu_debugdata");
+	SCOPED(buffer_release) struct buffer image = { 0 };
+
+	if (!packed.size || !expand_xz(packed, &image))
+		return NULL;
+
+	struct elf_file *embedded = elf_file_from_memory(buffer_bytes(&image));
+
+	if (embedded)
+		vec_push(&embedded->owned, MOVE(image.data));
+	return embedded;
+}
+
+/* Grows the output as it comes, because the size in the section's header may be a lie. */
+static bool expand_zstd(struct bytes packed, uint64_t size, struct buffer *out)
+{
+	ZSTD_inBuffer in = { packed.data, packed.size, 0 };
+	ZSTD_DStream *stream = ZSTD_createDStream();
+	bool is_moving = stream && size / BEST_RATIO <= packed.size;
+
+	while (is_moving && out->size < size) {
+		ZSTD_outBuffer part = { buffer_reserve(out, STEP), STEP, 0 };
+		size_t before = in.pos;
+
+		is_moving = !ZSTD_isError(ZSTD_decompressStream(stream, &part, &in)) &&
+			    (part.pos || in.pos > before);
+		out->size += part.pos;
+	}
+	ZSTD_freeDStream(stream);
+	return out->size == size;
+}
+
+static void expand_section(struct elf_file *file, Elf_Scn *section)
+{
+	SCOPED(buffer_release) struct buffer expanded = { 0 };
+	GElf_Chdr compression;
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &compression) ||
+	    compression.ch_type != COMPRESSED_WITH_ZSTD)
+		return;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+	struct cursor c = cursor_of((struct bytes){ data->d_buf, data->d_size });
+
+	cursor_take(&c, 1, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
+	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	if (!expand_zstd(cursor_bytes(&c, c.left), compression.ch_size, &expanded) ||
+	    !gelf_update_shdr(section, &header))
+		return;
+	data->d_buf = expanded.data;
+	data->d_size = expanded.size;
+	data->d_type = ELF_T_BYTE;
+	vec_push(&file->owned, MOVE(expanded.data));
+}
+
+void elf_file_expand_sections(struct elf_file *file)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		expand_section(file, section);
+}

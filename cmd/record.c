@@ -52,13 +52,18 @@ static void recorder_release(struct recorder *r)
 	session_release(&r->session);
 }
 
+static struct error *advise_other_place(struct error *err)
+{
+	return err ? error_advise(err, "choose another place with -o") : NULL;
+}
+
 static struct error *cannot_write(const struct recorder *r, struct error *err)
 {
 	if (!err)
 		return NULL;
 	err = error_wrap(err, "cannot record to '%s'", r->output.path);
-	if (r->output.temporary || err->errnum == EPIPE)
-		return error_advise(err, "choose another place with -o");
+	if (!r->writer || err->errnum == EPIPE)
+		return advise_other_place(err);
 	return error_advise(
 		err,
 		"what was written until then can be read; make room, or choose another place with -o");
@@ -129,25 +134,33 @@ static struct error *run(struct recorder *r)
 	return flush(r);
 }
 
+static struct error *open_output(struct recorder *r)
+{
+	/* It may hold the target's secrets: labels, arguments, raw stacks. */
+	return advise_other_place(output_open(&r->output, r->settings->output, 0600)
+					  ?: output_check_keeping_old(&r->output));
+}
+
 static struct error *start(struct recorder *r, struct record_settings *settings)
 {
-	bool to_stdout = !strcmp(settings->output, "-") || !strcmp(settings->output, "/dev/stdout");
+	bool to_stdout = output_named_descriptor(settings->output) == STDOUT_FILENO;
 	struct launch_options streams = { .output_fd = to_stdout ? STDERR_FILENO : 0 };
 
 	if (to_stdout && isatty(STDOUT_FILENO))
 		return error_new(
 			ERROR_USAGE,
 			"a recording is not text; pipe it on, as in 'prof record -o - ... | prof report -i -'");
+	/* Before any descriptor of the session's could be mistaken for the one in /dev/fd/N. */
+	if (output_named_descriptor(settings->output) >= 0)
+		TRY(open_output(r));
 	TRY(session_open(&r->session, &settings->live, streams, warning_notifier));
-
-	/* It may hold the target's secrets: labels, arguments, raw stacks. */
-	struct error *err = output_open(&r->output, settings->output, 0600);
-
-	if (err)
-		return error_advise(err, "choose another place with -o");
+	/* A file comes after, once signals can no longer leave it behind under its temporary name.
+	 */
+	if (!r->output.path)
+		TRY(open_output(r));
 	TRY(cannot_write(r, writer_open(r->output.fd, &r->session.profile, &r->writer)));
 	TRY(session_start(&r->session, &r->sink));
-	return output_publish(&r->output, true);
+	return advise_other_place(output_publish(&r->output, true));
 }
 
 static struct error *record(struct record_settings *settings, int *status)

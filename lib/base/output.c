@@ -1,6 +1,7 @@
 #include "lib/base/output.h"
 
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 
 #include <fcntl.h>
 #include <sys/random.h>
@@ -24,16 +25,30 @@ static int open_temporary(struct output *out, mode_t mode)
 	return fd;
 }
 
+int output_named_descriptor(const char *path)
+{
+	static const char *const streams[] = { "/dev/stdin", "/dev/stdout", "/dev/stderr" };
+	uint64_t fd;
+
+	if (!strcmp(path, "-"))
+		return STDOUT_FILENO;
+	for (size_t i = 0; i < ARRAY_SIZE(streams); i++)
+		if (!strcmp(path, streams[i]))
+			return (int)i;
+	if ((text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/")) &&
+	    parse_uint(path_base(path), &fd) && fd <= INT32_MAX)
+		return (int)fd;
+	return -1;
+}
+
 static int open_target(struct output *out, mode_t mode)
 {
+	int named = output_named_descriptor(out->path);
 	struct stat st;
 
-	if (!strcmp(out->path, "-"))
-		return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-	/* The system's own links to our descriptors, as in `-o >(gzip)`. */
-	if (!strcmp(out->path, "/dev/stdout") || text_starts_with(out->path, "/dev/fd/") ||
-	    text_starts_with(out->path, "/proc/self/fd/"))
-		return open(out->path, O_WRONLY | O_CLOEXEC);
+	/* Opening it afresh would forget its position, as after >>, and check our rights again. */
+	if (named >= 0)
+		return fcntl(named, F_DUPFD_CLOEXEC, 3);
 	if (!lstat(out->path, &st) && !S_ISREG(st.st_mode) && !S_ISLNK(st.st_mode))
 		return open(out->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY);
 	if (!*path_base(out->path)) {
@@ -48,6 +63,36 @@ struct error *output_open(struct output *out, const char *path, mode_t mode)
 	*out = (struct output){ .path = xstrdup(path) };
 	out->fd = open_target(out, mode);
 	return out->fd < 0 ? error_from_errno(errno, "cannot write '%s'", path) : NULL;
+}
+
+/* What rename() would say to moving or replacing `path`, as far as can be told without trying. */
+static int obstacle_to_renaming(const char *path)
+{
+	SCOPED(drop_memory) char *folder = xasprintf("%.*s.", (int)(path_base(path) - path), path);
+	struct stat file, parent;
+	uid_t user = geteuid();
+
+	if (lstat(path, &file))
+		return errno == ENOENT ? 0 : errno;
+	if (S_ISDIR(file.st_mode))
+		return EISDIR;
+	if (user && user != file.st_uid && !stat(folder, &parent) && (parent.st_mode & S_ISVTX) &&
+	    user != parent.st_uid)
+		return EPERM;
+	return 0;
+}
+
+struct error *output_check_keeping_old(const struct output *out)
+{
+	SCOPED(drop_memory) char *old = xasprintf("%s.old", out->path);
+	struct stat st;
+
+	if (!out->temporary || lstat(out->path, &st))
+		return NULL;
+
+	int errnum = obstacle_to_renaming(out->path) ?: obstacle_to_renaming(old);
+
+	return errnum ? error_from_errno(errnum, "cannot keep '%s' as '%s'", out->path, old) : NULL;
 }
 
 struct error *output_publish(struct output *out, bool keep_old)

@@ -18,6 +18,12 @@ struct output {
 /* A zeroed `output` may be released. `mode` is narrowed by the umask. */
 struct error *output_open(struct output *out, const char *path, mode_t mode);
 
+/* The descriptor of ours that a path such as "-", /dev/stderr or /dev/fd/7 stands for, or -1. */
+int output_named_descriptor(const char *path);
+
+/* Foresees the usual reasons for which output_publish() could not keep the old file. */
+struct error *output_check_keeping_old(const struct output *out);
+
 /* Gives the file its name. With `keep_old`, what had the name becomes PATH.old. */
 struct error *output_publish(struct output *out, bool keep_old);
 

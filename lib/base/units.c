@@ -116,8 +116,10 @@ bool parse_duration(const char *text, uint64_t *out_ns)
 	do {
 		uint64_t part;
 
-		if (!take_scaled(&text, units, &part) || (*out_ns += part) > INT64_MAX ||
-		    *text == '.')
+		if (!take_scaled(&text, units, &part) || (*out_ns += part) > INT64_MAX)
+			return false;
+		/* Only the last part may go without a unit, as in 1m30. */
+		if (*text && !isalpha((unsigned char)text[-1]))
 			return false;
 	} while (*text);
 	return true;

@@ -70,9 +70,11 @@ static bool add_word(time_ranges *ranges, char *word)
 struct error *time_ranges_parse(time_ranges *ranges, const char *text)
 {
 	SCOPED(string_vec_release) string_vec words = { 0 };
-	bool ok = *text;
 
 	string_vec_split(&words, text, " ");
+
+	bool ok = words.count;
+
 	vec_for(word, &words)
 		ok = ok && add_word(ranges, *word);
 	if (ok)

@@ -54,7 +54,8 @@ static struct error *set_limit(void *s, const char *value)
 }
 
 const struct option_def view_options[] = {
-	{ 's', "sort", "KEY,...", "group by comm, pid, tid, cpu, dso, sym, srcline or label:NAME",
+	{ 's', "sort", "KEY,...",
+	  "group by comm, pid, tid, cpu, cgroup, dso, sym, srcline or label:NAME",
 	  OPTION_CALLS(add_keys) },
 	{ 0, "where", "CONDITION",
 	  "keep samples for which it holds, such as comm=api or stack~parse",

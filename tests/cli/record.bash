@@ -1,0 +1,30 @@
+# For the tests of record, report and script.
+# shellcheck shell=bash
+
+# weighted: writes ./prof.data with the figures that tests/cli/weighted.c lists.
+weighted() { "${PROF_BUILD:-$ROOT/build}/tests/cli/weighted" >prof.data; }
+
+# workload NAME...: copies in tests/workloads/record/NAME, which is built once per file of tests.
+workload() {
+	local name
+	for name; do
+		[ -e "$BATS_FILE_TMPDIR/$name" ] || build "record/$name" -o "$BATS_FILE_TMPDIR/$name"
+		cp "$BATS_FILE_TMPDIR/$name" .
+	done
+}
+
+# total_share FUNCTION: the percentage of the first event's cost that is in it or its callees.
+total_share() { report "100 * (.rows[] | select(.keys.sym == \"$1\") | .total) / .period"; }
+
+# spinners: which of the three functions of the workload "family" were sampled.
+spinners() { samples '[.[] | names[] | select(IN("in_main", "in_thread", "in_child"))] | unique | join(" ")'; }
+
+# has_samples COUNT: whether prof.data, which may still be growing, holds that many.
+has_samples() { [ "$(report ".samples >= $1")" = true ]; }
+
+# finish PID: waits for a program that `start` started, and sets STATUS.
+finish() {
+	STATUS=0
+	wait "$1" || STATUS=$?
+	export STATUS
+}

@@ -11,8 +11,8 @@ helped_options() {
 }
 
 documented_options() {
-	asciidoctor --failure-level WARN -b html5 -o - "$ROOT/Documentation/prof-$1.adoc" |
-		sed -nE '/^<dt /{ s/<[^>]*>//g; s/^(-[[:alnum:]]), (--[a-z0-9-]+).*/\1 \2/p; t; s/^(--[a-z0-9-]+).*/\1/p; }' |
+	asciidoctor --failure-level WARN -o - "$ROOT/Documentation/prof-$1.adoc" |
+		sed -nE '/^<dt /{ s/<[^>]*>//g; s/^(-[[:alnum:]]), (--[a-z0-9-]+).*/\1 \2/p; s/^(--[a-z0-9-]+).*/\1/p; }' |
 		grep -vx -- '-h --help' | sort -u
 }
 

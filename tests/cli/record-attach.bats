@@ -17,8 +17,7 @@ record_a_while() {
 	start "$PROF" record "$@" 2>said
 	eventually has_samples 150
 	kill -INT "$PID"
-	finish "$PID"
-	same "$STATUS" 0
+	wait "$PID"
 }
 
 @test "-p samples every thread, warns of the child that it leaves out, and leaves the target running" {
@@ -65,8 +64,7 @@ record_a_while() {
 	start "$PROF" record -p "$PID"
 	eventually test -e prof.data
 	echo >go
-	finish "$PID"
-	same "$STATUS" 0
+	wait "$PID"
 	at_least "$(report .samples --where comm=split --where stack=three)" 75
 }
 

@@ -101,7 +101,7 @@ load record
 	start "$PROF" record -p "$PID"
 	eventually has_samples 50
 	kill -KILL "$PID"
-	finish "$PID"
+	wait "$PID" || true
 	run -0 --separate-stderr prof report
 	contains "$output" three
 	contains "$stderr" "the recording is incomplete"

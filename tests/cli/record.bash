@@ -21,10 +21,3 @@ spinners() { samples '[.[] | names[] | select(IN("in_main", "in_thread", "in_chi
 
 # has_samples COUNT: whether prof.data, which may still be growing, holds that many.
 has_samples() { [ "$(report ".samples >= $1")" = true ]; }
-
-# finish PID: waits for a program that `start` started, and sets STATUS.
-finish() {
-	STATUS=0
-	wait "$1" || STATUS=$?
-	export STATUS
-}

@@ -81,13 +81,16 @@ static void exec_program(struct world *w, uint32_t index)
 	*p = (struct model_process){ .alive = true };
 	snprintf(p->comm, sizeof(p->comm), "program %u", (unsigned int)w->seed % 1000);
 	apply(w, index, false,
-	      (struct record){ .kind = RECORD_COMM, .comm = { bytes_of(p->comm), true } });
+	      (struct record){ .kind = RECORD_COMM,
+			       .comm = { .name = bytes_of(p->comm), .exec = true } });
 }
 
 static void start_task(struct world *w, uint32_t index, uint32_t parent)
 {
 	apply(w, index, index == parent,
-	      (struct record){ .kind = RECORD_FORK, .task = { pid_of(parent), pid_of(parent) } });
+	      (struct record){
+		      .kind = RECORD_FORK,
+		      .task = { .parent_pid = pid_of(parent), .parent_tid = pid_of(parent) } });
 	w->model[index] = w->model[parent];
 	w->model[index].has_thread = index == parent;
 }
@@ -164,7 +167,9 @@ TEST(a_thread_stays_known_just_after_its_exit_but_not_for_ever)
 	w.model[PROCESSES] = w.model[0];
 	for (uint32_t i = PROCESSES; i < 10 * MACHINE_REMEMBERED_EXITS; i++) {
 		apply(&w, i, false,
-		      (struct record){ .kind = RECORD_FORK, .task = { pid_of(0), pid_of(0) } });
+		      (struct record){
+			      .kind = RECORD_FORK,
+			      .task = { .parent_pid = pid_of(0), .parent_tid = pid_of(0) } });
 		apply(&w, i, false, (struct record){ .kind = RECORD_EXIT });
 		if (i == PROCESSES + 1)
 			check_thread(&w, PROCESSES, pid_of(PROCESSES));

@@ -1,14 +1,24 @@
 #include "cmd/view/input.h"
 
 #include "cmd/live/settings.h"
+#include "lib/file/perf/data.h"
 #include "lib/file/reader.h"
+#include "lib/resolve/resolver.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
+
+/* A recording of either format, open for reading. */
+struct source {
+	int fd, folder_fd;
+	struct stream stream;
+	bool is_perf;
+};
 
 const struct option_def input_options[] = {
-	{ 'i', "input", "FILE", "the recording (default: prof.data; - is a pipe)",
+	{ 'i', "input", "FILE", "a recording by prof or perf (default: prof.data; - is a pipe)",
 	  OPTION_SETS(struct input_settings, path) },
+	{ 0, "symfs", "DIR", "look for the recorded machine's files under this folder",
+	  OPTION_SETS(struct input_settings, symfs) },
 	{ 0, "unwinder", "NAME", "for raw stacks: libdw (default) or libunwind",
 	  OPTION_SETS(struct input_settings, unwinder) },
 	{ 0 },
@@ -47,49 +57,138 @@ static struct error *open_input(const char *path, int *fd)
 	return error_advise(err, "make a recording with 'prof record', or name one with -i");
 }
 
-/* Replaces a pipe by a copy in memory, which can be read twice. */
-static struct error *make_rewindable(int *fd)
+/* What `perf record --threads` makes is a folder, whose header is the file "data". */
+static struct error *open_source(const char *path, struct source *source)
 {
-	SCOPED(buffer_release) struct buffer all = { 0 };
+	struct stat st;
 
-	if (lseek(*fd, 0, SEEK_CUR) == 0)
-		return NULL;
+	TRY(open_input(path, &source->fd));
+	if (!fstat(source->fd, &st) && S_ISDIR(st.st_mode)) {
+		SCOPED(drop_memory) char *header = xasprintf("%s/data", path);
 
-	SCOPED(drop_fd) int copy = memfd_create("recording", MFD_CLOEXEC);
-
-	if (copy < 0 || !io_read_fd(*fd, &all) || !io_write(copy, buffer_bytes(&all)) ||
-	    lseek(copy, 0, SEEK_SET))
-		return error_from_errno(errno, "cannot keep a copy");
-	close(*fd);
-	*fd = MOVE_FD(copy);
+		source->folder_fd = source->fd;
+		source->fd = io_open_regular(header, &st);
+		if (source->fd < 0)
+			return error_advise(error_from_errno(EISDIR, "cannot read '%s'", path),
+					    "name a recording");
+	}
+	source->stream.fd = source->fd;
 	return NULL;
+}
+
+static void source_release(struct source *source)
+{
+	stream_release(&source->stream);
+	drop_fd(&source->fd);
+	drop_fd(&source->folder_fd);
 }
 
 struct span_finder {
-	struct sample_sink sink;
+	struct sample_sink samples;
+	struct record_sink records;
 	struct time_span *span;
 };
 
-static struct error *widen_span(struct sample_sink *sink, const struct sample *sample)
+static struct error *widen_span(struct time_span *span, uint64_t time_ns)
 {
-	struct time_span *span = CONTAINER_OF(sink, struct span_finder, sink)->span;
-
-	span->first_ns = MIN(span->first_ns ?: UINT64_MAX, sample->time_ns);
-	span->last_ns = MAX(span->last_ns, sample->time_ns);
+	span->first_ns = MIN(span->first_ns ?: UINT64_MAX, time_ns);
+	span->last_ns = MAX(span->last_ns, time_ns);
 	return NULL;
 }
 
-/* Percentages of time mean nothing until the last sample is known. */
-static struct error *find_span(int *fd, struct time_span *span)
+static struct error *widen_by_sample(struct sample_sink *sink, const struct sample *sample)
 {
-	struct span_finder finder = { { widen_span }, span };
+	return widen_span(CONTAINER_OF(sink, struct span_finder, samples)->span, sample->time_ns);
+}
+
+static struct error *widen_by_record(struct record_sink *sink, const struct record *record)
+{
+	if (record->kind != RECORD_SAMPLE)
+		return NULL;
+	return widen_span(CONTAINER_OF(sink, struct span_finder, records)->span, record->time_ns);
+}
+
+/* Percentages of time mean nothing until the last sample is known. */
+static struct error *find_span(struct source *source, struct time_span *span)
+{
+	struct span_finder finder = { { widen_by_sample }, { widen_by_record }, span };
 	SCOPED(profile_release) struct profile scratch;
 
 	profile_init(&scratch);
-	TRY(make_rewindable(fd));
-	TRY(recording_read(*fd, &scratch, &finder.sink));
-	return lseek(*fd, 0, SEEK_SET) ? error_from_errno(errno, "cannot go back to the start")
-				       : NULL;
+	TRY(stream_make_seekable(&source->stream));
+	if (source->is_perf) {
+		SCOPED(drop_perf_data) struct perf_data *data = NULL;
+
+		TRY(perf_data_open(&source->stream, source->folder_fd, &scratch, &data));
+		TRY(perf_data_read(data, &finder.records));
+	} else {
+		TRY(recording_read_stream(&source->stream, &scratch, &finder.samples));
+	}
+	return stream_seek(&source->stream, 0);
+}
+
+/* Of the files with samples or frames in them; the others do not matter. */
+static void note_absent_files(struct input *in)
+{
+	const struct tables *tables = &in->profile.tables;
+	const struct module *first = NULL;
+	size_t count = 0;
+
+	for (uint32_t id = 1; id < tables->modules.count; id++) {
+		const struct module *module = tables_module(tables, id);
+
+		if (module->problem && module->kind == MODULE_FILE && !count++)
+			first = module;
+	}
+	if (first)
+		notify(&in->objects.notifier,
+		       "%zu of the files that ran, such as '%s', cannot be found or shown to be the same build, so their code has no names; point --symfs at a copy of that machine's files, or unpack its 'perf archive' in ~/.debug",
+		       count, tables_text(tables, first->path));
+}
+
+static struct error *read_perf_data(struct input *in, struct source *source,
+				    enum unwinder_kind unwinder)
+{
+	SCOPED(drop_perf_data) struct perf_data *data = NULL;
+
+	TRY(perf_data_open(&source->stream, source->folder_fd, &in->profile, &data));
+	in->origin = perf_data_origin(data);
+	in->objects.origin = &in->origin;
+
+	struct resolver *resolver = resolver_new(&(struct resolver_options){
+		.tracing.profile = &in->profile,
+		.tracing.objects = &in->objects,
+		.tracing.unwinder = unwinder,
+		.sink = &in->selection.sink,
+	});
+	struct error *err = perf_data_read(data, resolver_input(resolver));
+
+	in->resolver_stats = resolver_stats(resolver);
+	resolver_free(resolver);
+	note_absent_files(in);
+	return err;
+}
+
+static struct error *read_source(struct input *in, struct source *source,
+				 const struct view_settings *view, enum unwinder_kind unwinder)
+{
+	TRY(stream_fill(&source->stream, sizeof(uint64_t)));
+	source->is_perf = perf_data_is_at(stream_unread(&source->stream));
+	if (time_ranges_have_percentages(&view->rules.times))
+		TRY(find_span(source, &in->selection.span));
+	if (source->is_perf)
+		return read_perf_data(in, source, unwinder);
+	return recording_read_stream(&source->stream, &in->profile, &in->deferred.sink);
+}
+
+static struct error *check_symfs(const char *folder)
+{
+	SCOPED(drop_dir) DIR *dir = opendir(folder);
+
+	if (dir)
+		return NULL;
+	return error_advise(error_from_errno(errno, "cannot use '%s' for --symfs", folder),
+			    "name the folder that stands for the recorded machine's root");
 }
 
 static struct error *check_event_choice(const struct profile *profile,
@@ -116,12 +215,14 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 {
 	const char *path = settings->path ?: "prof.data";
 	enum unwinder_kind unwinder = UNWINDER_RULES;
-	SCOPED(drop_fd) int fd = -1;
-	struct error *err = NULL;
+	SCOPED(source_release) struct source source = { .fd = -1, .folder_fd = -1 };
 
 	if (settings->unwinder)
 		TRY(unwinder_kind_parse(settings->unwinder, &unwinder));
-	TRY(open_input(path, &fd));
+	if (settings->symfs)
+		TRY(check_symfs(settings->symfs));
+	TRY(open_source(path, &source));
+	in->objects.symfs = settings->symfs;
 	profile_init(&in->profile);
 	in->objects.notifier = (struct notifier){ keep_warning, &in->profile };
 	in->naming = (struct naming){ .tables = &in->profile.tables,
@@ -131,9 +232,9 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 	selection_init(&in->selection, &view->rules, &in->profile, &in->naming, sink);
 	deferred_init(&in->deferred, &in->profile.tables, &in->objects, unwinder,
 		      &in->selection.sink);
-	if (time_ranges_have_percentages(&view->rules.times))
-		err = find_span(&fd, &in->selection.span);
-	err = err ?: recording_read(fd, &in->profile, &in->deferred.sink);
+
+	struct error *err = read_source(in, &source, view, unwinder);
+
 	if (err)
 		return ferror(stdout) ? err : error_wrap(err, "cannot read '%s'", path);
 	return check_event_choice(&in->profile, &view->rules);
@@ -143,8 +244,9 @@ struct work_stats input_stats(const struct input *in)
 {
 	const struct unwind_stats *rules = unwinder_stats(in->deferred.unwinder);
 
-	return (struct work_stats){ in->objects.opened, in->objects.reused, rules->rule_hits,
-				    rules->rule_misses };
+	return (struct work_stats){ in->objects.opened, in->objects.reused,
+				    rules->rule_hits + in->resolver_stats.rule_hits,
+				    rules->rule_misses + in->resolver_stats.rule_misses };
 }
 
 void input_release(struct input *in)

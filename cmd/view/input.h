@@ -5,7 +5,8 @@
 #include "lib/resolve/deferred.h"
 
 struct input_settings {
-	const char *path;     /* NULL for prof.data */
+	const char *path; /* NULL for prof.data */
+	const char *symfs;
 	const char *unwinder; /* NULL for the default */
 };
 
@@ -23,6 +24,9 @@ struct input {
 	struct naming naming;
 	struct selection selection;
 	struct deferred deferred;
+	/* For perf.data. */
+	struct origin origin;
+	struct work_stats resolver_stats;
 };
 
 /* Gives `sink` the samples that the view chooses. */

@@ -10,7 +10,6 @@ enum {
 	LARGE_CHUNK = 1 << 20,
 	SMALL_CHUNK_LEVEL = 5,
 	LARGE_CHUNK_LEVEL = 1,
-	READ_STEP = 256 << 10,
 };
 
 static uint32_t checksum(const uint8_t *chunk, size_t stored_size)
@@ -64,62 +63,34 @@ void chunk_writer_release(struct chunk_writer *w)
 	buffer_release(&w->packed);
 }
 
-static struct bytes unread(const struct chunk_reader *r)
-{
-	return (struct bytes){ (const char *)buffer_bytes(&r->window).data + r->position,
-			       r->window.size - r->position };
-}
-
-/* Reads until `size` bytes are at hand or the file ends. Memory follows what really arrives. */
-static struct error *fill(struct chunk_reader *r, size_t size)
-{
-	if (unread(r).size >= size)
-		return NULL;
-	if (r->position) {
-		memmove(r->window.data, unread(r).data, unread(r).size);
-		r->window.size -= r->position;
-		r->position = 0;
-	}
-	for (ssize_t got = 1; got && r->window.size < size; r->window.size += got) {
-		got = TEMP_FAILURE_RETRY(
-			read(r->fd, buffer_reserve(&r->window, READ_STEP), READ_STEP));
-		if (got < 0)
-			return error_from_errno(errno, "reading failed");
-	}
-	return NULL;
-}
-
 struct error *chunk_reader_start(struct chunk_reader *r)
 {
-	TRY(fill(r, FILE_HEADER_SIZE + strlen(CHUNK_MAGIC)));
+	TRY(stream_fill(r->in, FILE_HEADER_SIZE + strlen(CHUNK_MAGIC)));
 
-	struct cursor c = cursor_of(unread(r));
+	struct cursor c = cursor_of(stream_unread(r->in));
 	struct bytes magic = cursor_bytes(&c, strlen(FILE_MAGIC));
 	uint32_t version = cursor_u32(&c);
 
 	cursor_u32(&c);
-	if (!unread(r).size)
+	if (!stream_unread(r->in).size)
 		return error_new(ERROR_CORRUPT, "it is empty; make a recording with 'prof record'");
-	if (bytes_equal(magic, bytes_of("PERFILE2")))
+	if (!bytes_equal(magic, bytes_of(FILE_MAGIC)) || c.overrun || !version)
 		return error_new(
 			ERROR_CORRUPT,
-			"it is a perf.data file, not a prof recording; read it with 'perf report', or record with 'prof record'");
-	if (!bytes_equal(magic, bytes_of(FILE_MAGIC)) || c.overrun || !version)
-		return error_new(ERROR_CORRUPT,
-				 "it is not a prof recording; make one with 'prof record'");
+			"it is not a prof recording or a perf.data file; make one with 'prof record'");
 	if (version > FORMAT_VERSION)
 		return error_new(
 			ERROR_CORRUPT,
 			"it has format version %u, and this prof reads up to %d; use a newer prof",
 			version, FORMAT_VERSION);
-	r->position = FILE_HEADER_SIZE;
+	r->in->position += FILE_HEADER_SIZE;
 	return NULL;
 }
 
 /* Sets out->kind if a whole, sound chunk starts here, and moves past it. */
 static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 {
-	struct cursor c = cursor_of(unread(r));
+	struct cursor c = cursor_of(stream_unread(r->in));
 	bool has_magic = bytes_equal(cursor_bytes(&c, strlen(CHUNK_MAGIC)), bytes_of(CHUNK_MAGIC));
 	uint16_t kind = cursor_u16(&c), epoch = cursor_u16(&c);
 	uint32_t sequence = cursor_u32(&c), stored = cursor_u32(&c), size = cursor_u32(&c),
@@ -127,11 +98,12 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 
 	if (!has_magic || !kind || stored > LARGEST_CHUNK || size > LARGEST_CHUNK)
 		return NULL;
-	TRY(fill(r, CHUNK_HEADER_SIZE + stored));
+	TRY(stream_fill(r->in, CHUNK_HEADER_SIZE + stored));
 
-	const uint8_t *chunk = unread(r).data;
+	const uint8_t *chunk = stream_unread(r->in).data;
 
-	if (unread(r).size < CHUNK_HEADER_SIZE + stored || checksum(chunk, stored) != sum)
+	if (stream_unread(r->in).size < CHUNK_HEADER_SIZE + stored ||
+	    checksum(chunk, stored) != sum)
 		return NULL;
 	r->zstd = r->zstd ?: ZSTD_createDCtx();
 	r->unpacked.size = 0;
@@ -143,7 +115,7 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 		r->unpacked.size = size;
 	}
 	*out = (struct chunk){ kind, epoch, buffer_bytes(&r->unpacked) };
-	r->position += CHUNK_HEADER_SIZE + stored;
+	r->in->position += CHUNK_HEADER_SIZE + stored;
 	r->missing_chunks += sequence > r->next_sequence ? sequence - r->next_sequence : 0;
 	r->next_sequence = sequence + 1;
 	return NULL;
@@ -152,10 +124,10 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 struct error *chunk_read(struct chunk_reader *r, struct chunk *out)
 {
 	*out = (struct chunk){ 0 };
-	for (uint64_t passed = 0;; passed++, r->position++) {
-		TRY(fill(r, CHUNK_HEADER_SIZE));
-		if (unread(r).size < CHUNK_HEADER_SIZE) {
-			r->trailing_bytes = passed + unread(r).size;
+	for (uint64_t passed = 0;; passed++, r->in->position++) {
+		TRY(stream_fill(r->in, CHUNK_HEADER_SIZE));
+		if (stream_unread(r->in).size < CHUNK_HEADER_SIZE) {
+			r->trailing_bytes = passed + stream_unread(r->in).size;
 			return NULL;
 		}
 		TRY(try_chunk(r, out));
@@ -169,6 +141,5 @@ struct error *chunk_read(struct chunk_reader *r, struct chunk *out)
 void chunk_reader_release(struct chunk_reader *r)
 {
 	ZSTD_freeDCtx(r->zstd);
-	buffer_release(&r->window);
 	buffer_release(&r->unpacked);
 }

@@ -3,6 +3,7 @@
 
 #include "lib/base/error.h"
 #include "lib/file/format.h"
+#include "lib/file/stream.h"
 
 #include <zstd.h>
 
@@ -26,11 +27,9 @@ struct chunk {
 	struct bytes payload; /* valid until the next chunk is read */
 };
 
-/* Set `fd` and leave the rest zero. */
+/* Set `in` and leave the rest zero. */
 struct chunk_reader {
-	int fd;
-	struct buffer window;
-	size_t position; /* in the window */
+	struct stream *in;
 	uint32_t next_sequence;
 	uint64_t skipped_bytes;
 	uint64_t missing_chunks;

@@ -107,8 +107,16 @@ static void note_what_is_missing(struct reader *r)
 
 struct error *recording_read(int fd, struct profile *profile, struct sample_sink *sink)
 {
+	SCOPED(stream_release) struct stream in = { .fd = fd };
+
+	return recording_read_stream(&in, profile, sink);
+}
+
+struct error *recording_read_stream(struct stream *in, struct profile *profile,
+				    struct sample_sink *sink)
+{
 	SCOPED(reader_release)
-	struct reader r = { .chunks.fd = fd, .profile = profile, .sink = sink };
+	struct reader r = { .chunks.in = in, .profile = profile, .sink = sink };
 	struct chunk chunk;
 
 	TRY(chunk_reader_start(&r.chunks));

@@ -1,6 +1,7 @@
 /* The source that reads prof.data. */
 #pragma once
 
+#include "lib/file/stream.h"
 #include "lib/profile/profile.h"
 
 /*
@@ -8,3 +9,5 @@
  * errors: all that can be read is delivered, and the profile gets a note of what could not.
  */
 struct error *recording_read(int fd, struct profile *profile, struct sample_sink *sink);
+struct error *recording_read_stream(struct stream *in, struct profile *profile,
+				    struct sample_sink *sink);

@@ -3,8 +3,15 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
+
+enum {
+	MOST_ROOTS = 128
+};
 
 static const char deleted_suffix[] = " (deleted)";
 
@@ -85,6 +92,43 @@ static struct elf_file *open_vdso(void)
 		header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize });
 }
 
+char *perf_cache_path(const struct build_id *id, const char *name)
+{
+	SCOPED(buffer_release) struct buffer hex = { 0 };
+	const char *folder = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	if (id->size < 2 || (!folder && !home))
+		return NULL;
+	buffer_add_hex(&hex, build_id_bytes(id));
+
+	const char *text = buffer_text(&hex);
+
+	return xasprintf("%s%s/.build-id/%.2s/%s/%s", folder ?: home, folder ? "" : "/.debug", text,
+			 text + 2, name);
+}
+
+/* The places where a recorded file may be, the likeliest first. NULL stands for our own vDSO. */
+static void add_recorded_candidates(const struct object_store *store,
+				    const struct object_identity *identity, string_vec *out)
+{
+	bool is_vdso = identity->kind == OBJECT_VDSO;
+	char *cached = perf_cache_path(&identity->build_id, is_vdso ? "vdso" : "elf");
+
+	if (store->symfs && !is_vdso)
+		vec_push(out, xasprintf("%s%s", store->symfs, identity->path));
+	vec_push(out, is_vdso ? NULL : xstrdup(identity->path));
+	if (cached)
+		vec_push(out, cached);
+}
+
+static bool is_build(const struct elf_file *file, const struct object_identity *wanted)
+{
+	struct object_identity found = identity_of(file, wanted->kind, wanted->path);
+
+	return build_id_equal(&found.build_id, &wanted->build_id) && found.size == wanted->size &&
+	       found.mtime_ns == wanted->mtime_ns;
+}
+
 struct object *object_store_find(struct object_store *store, const struct object_identity *identity)
 {
 	struct object *known = *slot_of(store, identity, 0);
@@ -94,19 +138,20 @@ struct object *object_store_find(struct object_store *store, const struct object
 	if (identity->kind == OBJECT_ANONYMOUS)
 		return adopt(store, identity, NULL, OBJECT_FINE);
 
-	SCOPED(drop_elf_file)
-	struct elf_file *file =
-		identity->kind == OBJECT_VDSO ? open_vdso() : elf_file_open(identity->path);
+	SCOPED(string_vec_release) string_vec candidates = { 0 };
+	enum object_problem problem = OBJECT_MISSING;
 
-	if (!file)
-		return adopt(store, identity, NULL, problem_of(errno));
+	add_recorded_candidates(store, identity, &candidates);
+	vec_for(path, &candidates) {
+		SCOPED(drop_elf_file)
+		struct elf_file *file = *path ? elf_file_open(*path) : open_vdso();
 
-	struct object_identity found = identity_of(file, identity->kind, identity->path);
-
-	if (!build_id_equal(&found.build_id, &identity->build_id) || found.size != identity->size ||
-	    found.mtime_ns != identity->mtime_ns)
-		return adopt(store, identity, NULL, OBJECT_CHANGED);
-	return adopt(store, identity, MOVE(file), OBJECT_FINE);
+		if (file && is_build(file, identity))
+			return adopt(store, identity, MOVE(file), OBJECT_FINE);
+		if (problem == OBJECT_MISSING)
+			problem = file ? OBJECT_CHANGED : problem_of(errno);
+	}
+	return adopt(store, identity, NULL, problem);
 }
 
 static struct object *map_vdso(struct object_store *store, const struct record_mmap *mmap)
@@ -118,6 +163,12 @@ static struct object *map_vdso(struct object_store *store, const struct record_m
 			store,
 			&(struct object_identity){ .kind = OBJECT_ANONYMOUS, .path = "[vdso32]" },
 			NULL, OBJECT_FINE);
+
+	identity.build_id = mmap->build_id;
+	if (store->origin && identity.build_id.size)
+		return object_store_find(store, &identity);
+	if (store->origin && !store->origin->this_system)
+		return adopt(store, &identity, NULL, OBJECT_MISSING);
 
 	struct object *object = *slot_of(store, &identity, 1);
 
@@ -139,26 +190,41 @@ static bool is_anonymous(const char *path)
 	       text_starts_with(path, "/SYSV");
 }
 
-/* A mapping in a live process, and the ways to reach its file. */
+static struct object *map_anonymous(struct object_store *store, const char *path)
+{
+	struct object_identity identity = { .kind = OBJECT_ANONYMOUS,
+					    .path = *path == '[' ? path : "[anon]" };
+
+	return adopt(store, &identity, NULL, OBJECT_FINE);
+}
+
+/* A mapping whose file is being looked for. */
 struct request {
 	const struct record_mmap *mmap;
 	const char *path;
-	uint64_t time_ns;
+	uint64_t mapped_by_ns; /* on the wall clock */
+	bool is_vouched_for;   /* the user says that the candidate is the file */
 };
 
 /* Whether a file with this status can be the one that was mapped without a build ID. */
 static bool is_same_inode(const struct request *request, const struct stat *st)
 {
-	if (st->st_ino != request->mmap->inode)
-		return false;
-	if (!request->time_ns)
-		return true;
-
-	/* Inode numbers are reused at once, so a file written since then is another file. */
-	uint64_t now_ns = clock_wall_ns(), mapped_ns = now_ns - (clock_now_ns() - request->time_ns);
 	uint64_t written_ns = stat_mtime_ns(st);
 
-	return written_ns <= mapped_ns || written_ns > now_ns;
+	/* Inode numbers are reused at once, so a file written since then is another file. */
+	return request->is_vouched_for ||
+	       (st->st_ino == request->mmap->inode &&
+		(written_ns <= request->mapped_by_ns || written_ns > clock_wall_ns()));
+}
+
+/* Some file systems count how often an inode number has been used. */
+static bool is_other_generation(const char *path, uint32_t generation)
+{
+	struct stat st;
+	SCOPED(drop_fd) int fd = generation ? io_open_regular(path, &st) : -1;
+	long found = 0;
+
+	return fd >= 0 && !ioctl(fd, FS_IOC_GETVERSION, &found) && (uint32_t)found != generation;
 }
 
 static struct object *try_candidate(struct object_store *store, const struct request *request,
@@ -181,7 +247,8 @@ static struct object *try_candidate(struct object_store *store, const struct req
 	SCOPED(drop_elf_file) struct elf_file *file = elf_file_open(candidate);
 
 	if (!file) {
-		*problem = *problem ?: problem_of(errno);
+		if (*problem <= OBJECT_MISSING)
+			*problem = problem_of(errno);
 		return NULL;
 	}
 
@@ -189,15 +256,61 @@ static struct object *try_candidate(struct object_store *store, const struct req
 
 	if (wanted->size ? !build_id_equal(&found.build_id, wanted)
 			 : !is_same_inode(request, &file->stat)) {
-		*problem = *problem ?: OBJECT_CHANGED;
+		if (*problem <= OBJECT_MISSING && !text_ends_with(candidate, "/exe"))
+			*problem = OBJECT_CHANGED;
 		return NULL;
 	}
 
 	struct object *object = adopt(store, &found, MOVE(file), OBJECT_FINE);
 
 	if (alias.mtime_ns)
-		*slot_of(store, &alias, request->mmap->inode) = object;
+		*slot_of(store, &alias, st.st_ino) = object;
 	return object;
+}
+
+/* Without a build ID, only the user's word or the very same inode will do. */
+static struct object *map_recorded_file(struct object_store *store, struct request request)
+{
+	struct object_identity identity = { .path = request.path,
+					    .build_id = request.mmap->build_id };
+	enum object_problem problem = OBJECT_FINE;
+	struct object *object = NULL;
+
+	if (identity.build_id.size)
+		return object_store_find(store, &identity);
+	if (store->symfs) {
+		SCOPED(drop_memory) char *copy = xasprintf("%s%s", store->symfs, request.path);
+
+		request.is_vouched_for = true;
+		object = try_candidate(store, &request, copy, &problem);
+	} else if (!store->origin->other_host && request.mmap->inode) {
+		if (is_other_generation(request.path, request.mmap->generation))
+			problem = OBJECT_CHANGED;
+		else
+			object = try_candidate(store, &request, request.path, &problem);
+	}
+	return object ?: adopt(store, &identity, NULL, problem ?: OBJECT_MISSING);
+}
+
+/* Keeps the root of a process that is in a container or a chroot. */
+static void hold_root(struct object_store *store, uint32_t pid)
+{
+	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/root", pid);
+	SCOPED(drop_fd) int fd = open(path, O_PATH | O_CLOEXEC);
+	struct statx theirs, ours;
+
+	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &theirs) ||
+	    statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) ||
+	    (theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino))
+		return;
+	vec_for(root, &store->roots)
+		if (root->mount_id == theirs.stx_mnt_id && root->inode == theirs.stx_ino)
+			return;
+	if (store->roots.count == MOST_ROOTS)
+		return;
+	vec_push(&store->roots, (struct foreign_root){ fd, theirs.stx_mnt_id, theirs.stx_ino,
+						       xasprintf("/proc/self/fd/%d", fd) });
+	fd = -1;
 }
 
 static struct object *map_file(struct object_store *store, uint32_t pid,
@@ -211,12 +324,16 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 
 	if (object && object_is_readable(object))
 		return reuse(store, object);
-	/* Its name, that name in the process's own root, and then what reaches deleted files. */
-	vec_push(&candidates, xstrdup(request->path));
+	hold_root(store, pid);
+	/* Its name as the process and we see it, and then what reaches deleted files. */
 	vec_push(&candidates, xasprintf("/proc/%u/root%s", pid, request->path));
+	vec_push(&candidates, xstrdup(request->path));
 	vec_push(&candidates, xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mmap->start,
 					mmap->start + mmap->size));
 	vec_push(&candidates, xasprintf("/proc/%u/exe", pid));
+	/* A process that is gone already may have shared its container with one that we saw. */
+	vec_for(root, &store->roots)
+		vec_push(&candidates, xasprintf("%s%s", root->path, request->path));
 	vec_for(candidate, &candidates) {
 		object = try_candidate(store, request, *candidate, &problem);
 		if (object)
@@ -233,19 +350,34 @@ struct object *object_store_map(struct object_store *store, uint32_t pid, uint64
 	if (!strcmp(path, "[vdso]"))
 		return map_vdso(store, mmap);
 	if (is_anonymous(path))
-		return adopt(store,
-			     &(struct object_identity){ .kind = OBJECT_ANONYMOUS,
-							.path = *path == '[' ? path : "[anon]" },
-			     NULL, OBJECT_FINE);
+		return map_anonymous(store, path);
 	if (text_ends_with(path, deleted_suffix))
 		path[strlen(path) - strlen(deleted_suffix)] = 0;
-	return map_file(store, pid, &(struct request){ mmap, path, time_ns });
+
+	struct request request = { .mmap = mmap, .path = path, .mapped_by_ns = UINT64_MAX };
+
+	if (store->origin)
+		request.mapped_by_ns = store->origin->written_ns;
+	else if (time_ns)
+		request.mapped_by_ns = clock_wall_ns() - (clock_now_ns() - time_ns);
+
+	struct object *object =
+		store->origin ? map_recorded_file(store, request) : map_file(store, pid, &request);
+
+	/* Some JIT compilers write through one mapping of such a file and run another. */
+	return !object->file && text_starts_with(path, "/memfd:") ? map_anonymous(store, path)
+								  : object;
 }
 
 void object_store_release(struct object_store *store)
 {
 	vec_for(object, &store->objects)
 		object_free(*object);
+	vec_for(root, &store->roots) {
+		close(root->fd);
+		free(root->path);
+	}
+	vec_release(&store->roots);
 	vec_release(&store->objects);
 	vec_release(&store->by_key);
 	interner_release(&store->keys);

@@ -5,6 +5,13 @@
 #include "lib/object/object.h"
 #include "lib/record/origin.h"
 
+/* The root of a process that sees other files than we do, held open so that it outlives it. */
+struct foreign_root {
+	int fd;
+	uint64_t mount_id, inode;
+	char *path; /* reaches it through `fd` */
+};
+
 /* Set what you need of the first three and leave the rest zero. It must not move. */
 struct object_store {
 	struct notifier notifier;
@@ -14,12 +21,13 @@ struct object_store {
 	VEC(struct object *) objects; /* by id - 1 */
 	struct interner keys;	      /* each way in which an object has been asked for */
 	VEC(struct object *) by_key;
+	VEC(struct foreign_root) roots;
 	uint64_t opened; /* ELF files */
 	uint64_t reused; /* requests that an open object answered */
 };
 
 /*
- * The object behind a mapping of the live process `pid`, made at `time_ns` (0: before we looked).
+ * The object behind a mapping of the process `pid`, made at `time_ns` (0: before we looked).
  * Never NULL: an object without a file says why.
  */
 struct object *object_store_map(struct object_store *store, uint32_t pid, uint64_t time_ns,
@@ -28,5 +36,8 @@ struct object *object_store_map(struct object_store *store, uint32_t pid, uint64
 /* The object that a recording names. Never NULL either. */
 struct object *object_store_find(struct object_store *store,
 				 const struct object_identity *identity);
+
+/* Where perf's build-ID cache would have that build's `name`, or NULL. The caller frees it. */
+char *perf_cache_path(const struct build_id *id, const char *name);
 
 void object_store_release(struct object_store *store);

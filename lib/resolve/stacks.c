@@ -12,7 +12,7 @@ static void forget_numbers(struct stack_builder *b)
 void stack_builder_release(struct stack_builder *b)
 {
 	forget_numbers(b);
-	kallsyms_free(MOVE(b->kallsyms));
+	kernel_names_release(&b->kernel);
 }
 
 static void follow_generation(struct stack_builder *b)
@@ -99,21 +99,13 @@ uint32_t stack_builder_user(struct stack_builder *b, const struct unwound_frame 
 static uint32_t kernel_frame(struct stack_builder *b, uint64_t runtime_addr)
 {
 	struct tables *tables = b->tables;
-	struct kernel_function function;
-
-	if (!b->kallsyms) {
-		b->kallsyms = kallsyms_open("/proc/kallsyms");
-		b->kernel_build_id = kernel_build_id();
-	}
-	if (!kallsyms_find(b->kallsyms, runtime_addr, &function))
-		function = (struct kernel_function){ .start = runtime_addr, .name = "" };
-
-	uint64_t base = kallsyms_base(b->kallsyms);
+	struct kernel_function function = kernel_names_find(&b->kernel, runtime_addr);
+	uint64_t base = b->kernel.base;
 	struct module module = {
 		.path = tables_add_text(tables, function.module ?: "[kernel.kallsyms]"),
 		.build_id = function.module ? 0
 					    : interner_add(&tables->strings,
-							   build_id_bytes(&b->kernel_build_id)),
+							   build_id_bytes(&b->kernel.build_id)),
 		.kind = MODULE_KERNEL,
 	};
 

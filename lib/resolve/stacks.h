@@ -3,7 +3,7 @@
 
 #include "lib/base/map.h"
 #include "lib/profile/profile.h"
-#include "lib/symbol/kallsyms.h"
+#include "lib/resolve/kernel.h"
 
 struct object_frames {
 	uint32_t module;
@@ -22,8 +22,7 @@ struct stack_builder {
 	uint32_t generation;
 	VEC(struct object_frames) objects; /* by object id */
 	struct map kernel_frames;
-	struct kallsyms *kallsyms;
-	struct build_id kernel_build_id;
+	struct kernel_names kernel;
 
 	/* The last stack, root first. The next one usually starts the same way. */
 	VEC(struct path_step) path;

@@ -11,7 +11,9 @@ void tracer_init(struct tracer *t, const struct tracer_options *options)
 		.threads.objects = options->objects,
 		.builder.tables = &options->profile->tables,
 		.unwinder = unwinder_new(options->unwinder),
-		.machine = unwind_host_machine(),
+		.builder.kernel.origin = options->objects->origin,
+		.machine = options->objects->origin ? options->objects->origin->machine
+						    : unwind_host_machine(),
 		.defers = options->defers_unwinding,
 	};
 }
@@ -19,6 +21,7 @@ void tracer_init(struct tracer *t, const struct tracer_options *options)
 void tracer_apply(struct tracer *t, const struct record *record)
 {
 	machine_apply(&t->threads, record);
+	kernel_names_apply(&t->builder.kernel, record);
 }
 
 static uint32_t thread_number(struct tracer *t, const struct thread *thread, uint64_t cgroup)
@@ -148,7 +151,7 @@ static struct unwound trace_copy(struct tracer *t, const struct space *space,
 	if (unwound.depth)
 		sample->context.stack =
 			stack_builder_user(&t->builder, unwound.frames, unwound.depth);
-	else if (user_state_pc(&state, &pc))
+	else if (t->machine == unwind_host_machine() && user_state_pc(&state, &pc))
 		sample->context.stack = leaf_only(t, space, pc);
 	return unwound;
 }
@@ -181,6 +184,12 @@ struct unwound tracer_trace(struct tracer *t, struct thread *thread, const struc
 	if (!(record->layout->sample_type & PERF_SAMPLE_CPU))
 		out->cpu = CPU_UNKNOWN;
 	out->stack = 0;
+	if (s->in_guest) {
+		out->stack = stack_builder_user(&t->builder,
+						&(struct unwound_frame){ NULL, s->ip, 0 }, 1);
+		out->stack_end = STACK_UNMAPPED;
+		return unwound;
+	}
 	if (!(record->layout->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))) {
 		out->stack_end = STACK_NOT_RECORDED;
 	} else if (!has_user) {

@@ -20,6 +20,7 @@ struct kallsyms {
 	struct buffer names;
 	struct interner kept; /* module names, and the names that were handed out */
 	uint64_t base;
+	uint64_t text_addr, stext_addr;
 	bool past_text; /* the sorted part, the kernel's own code, has been read */
 	char *line;
 	size_t line_capacity;
@@ -96,6 +97,10 @@ static void read_line(struct kallsyms *k)
 	}
 	if (rest && *rest == '[')
 		symbol.module = interner_add(&k->kept, bytes_of(strsep(&rest, "\n")));
+	if (!strcmp(name, "_text"))
+		k->text_addr = symbol.start;
+	if (!strcmp(name, "_stext"))
+		k->stext_addr = symbol.start;
 	if (is_code && !k->base)
 		k->base = symbol.start;
 	if (!strcmp(name, "_etext") || !strcmp(name, "_einittext"))
@@ -111,6 +116,17 @@ uint64_t kallsyms_base(struct kallsyms *k)
 	while (k->file && !k->base)
 		read_line(k);
 	return k->base;
+}
+
+uint64_t kallsyms_anchor(struct kallsyms *k, const char *name)
+{
+	const uint64_t *addr = !strcmp(name, "_text")	 ? &k->text_addr
+			       : !strcmp(name, "_stext") ? &k->stext_addr
+							 : NULL;
+
+	while (addr && k->file && !*addr)
+		read_line(k);
+	return addr ? *addr : 0;
 }
 
 bool kallsyms_find(struct kallsyms *k, uint64_t runtime_addr, struct kernel_function *out)

@@ -19,6 +19,9 @@ void kallsyms_free(struct kallsyms *kallsyms);
 /* Where the kernel's code starts, which is random at each boot; 0 if that is hidden. */
 uint64_t kallsyms_base(struct kallsyms *kallsyms);
 
+/* The address of _text or _stext, by which perf says where a kernel was; 0 if it is not known. */
+uint64_t kallsyms_anchor(struct kallsyms *kallsyms, const char *name);
+
 /* The strings live as long as `kallsyms`. */
 bool kallsyms_find(struct kallsyms *kallsyms, uint64_t runtime_addr, struct kernel_function *out);
 

@@ -1,0 +1,390 @@
+#include "lib/file/perf/data.h"
+
+#include "lib/base/io.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/file/perf/chains.h"
+#include "lib/file/perf/header.h"
+#include "lib/file/perf/lane.h"
+#include "lib/file/perf/sorter.h"
+
+#include <fcntl.h>
+
+enum {
+	UPDATE_NAME = 2,
+	LOST_TO_FILTER = 1 << 15, /* dropped on purpose, by the user's BPF filter */
+};
+
+/* A file of records. The first is the one with the header, and is read through the caller's stream.
+ */
+struct part {
+	struct perf_lane lane;
+	struct stream stream;
+	uint64_t time_ns; /* of its latest record */
+};
+
+struct perf_data {
+	struct perf_header header;
+	VEC(struct part *) parts;
+	struct stat stat;
+	bool is_open;	   /* the list of events is closed */
+	struct bytes next; /* the record at which opening stopped */
+
+	struct perf_sorter sorter;
+	struct chain_joiner joiner;
+	struct record_sink ordered;
+	struct record_sink *sink;
+	struct map last_reads; /* each counter's value + 1 */
+	uint64_t unreadable;
+};
+
+bool perf_data_is_at(struct bytes start)
+{
+	struct cursor c = cursor_of(start);
+	struct bytes magic = cursor_bytes(&c, sizeof(uint64_t));
+
+	return bytes_equal(magic, bytes_of("PERFILE2")) ||
+	       bytes_equal(magic, bytes_of("2ELIFREP")) || bytes_equal(magic, bytes_of("PERFFILE"));
+}
+
+static struct error *take_attr(struct perf_data *d, struct cursor *c)
+{
+	struct cursor peek = *c;
+	struct bytes attr = cursor_bytes(c, cursor_u64(&peek) >> 32 ?: PERF_ATTR_SIZE_VER0);
+
+	if (d->is_open)
+		return error_new(
+			ERROR_CORRUPT,
+			"it declares an event after its records have begun; read the recordings that it was joined from one by one");
+	return perf_header_add_source(&d->header, attr, cursor_bytes(c, c->left));
+}
+
+/* The data lies behind the record, outside its size. */
+static struct error *take_tracing_data(struct perf_data *d, struct perf_lane *lane, uint32_t size)
+{
+	SCOPED(buffer_release) struct buffer data = { 0 };
+
+	if (lane->may_have_output) {
+		lane->ended = lane->is_damaged = true;
+		return NULL;
+	}
+	TRY(stream_take(lane->in, size, &data));
+	if (data.size < size)
+		lane->ended = lane->is_cut = true;
+	perf_header_add_tracepoints(&d->header, buffer_bytes(&data));
+	return NULL;
+}
+
+static void take_update(struct perf_data *d, struct cursor *c)
+{
+	uint64_t what = cursor_u64(c);
+	struct perf_source *source = map_get_pointer(&d->header.by_id, cursor_u64(c));
+	const char *name = cursor_string(c);
+
+	if (what != UPDATE_NAME || !source || !*name || source->layout.role == ROLE_SIDEBAND)
+		return;
+
+	char **place = d->is_open ? &d->header.profile->events.items[source->layout.event].name
+				  : &source->name;
+
+	free(*place);
+	*place = xstrdup(name);
+}
+
+static struct error *take_own(struct perf_data *d, struct perf_lane *lane, struct bytes record)
+{
+	struct cursor c = cursor_of(record);
+	uint64_t feature;
+
+	switch ((uint32_t)cursor_u64(&c)) {
+	case OWN_ATTR:
+		return take_attr(d, &c);
+	case OWN_TRACING_DATA:
+		return take_tracing_data(d, lane, cursor_u32(&c));
+	case OWN_BUILD_ID:
+		perf_header_add_build_ids(&d->header, record);
+		return NULL;
+	case OWN_END_OF_ROUND:
+		return d->is_open && d->parts.count == 1 ? perf_sorter_end_round(&d->sorter) : NULL;
+	case OWN_AUXTRACE_INFO:
+	case OWN_AUXTRACE:
+		return perf_refuse_hardware_trace();
+	case OWN_EVENT_UPDATE:
+		take_update(d, &c);
+		return NULL;
+	case OWN_FEATURE:
+		feature = cursor_u64(&c);
+		return perf_header_add_feature(&d->header, feature, cursor_bytes(&c, c.left));
+	default:
+		return NULL;
+	}
+}
+
+static uint32_t type_of(struct bytes record)
+{
+	return (uint32_t)load_u64(record.data);
+}
+
+static struct part *add_part(struct perf_data *d, struct stream *in, uint64_t end)
+{
+	struct part *part = xcalloc(1, sizeof(*part));
+
+	part->stream.fd = -1;
+	part->lane = (struct perf_lane){ .in = in ?: &part->stream, .end = end };
+	vec_push(&d->parts, part);
+	return part;
+}
+
+static struct error *open_other_parts(struct perf_data *d, int folder_fd)
+{
+	if (folder_fd < 0)
+		return error_new(
+			ERROR_CORRUPT,
+			"it is only the header of a recording by 'perf record --threads'; name the folder that holds it");
+	for (size_t i = 0;; i++) {
+		SCOPED(drop_memory)
+		char *path = xasprintf("/proc/self/fd/%d/data.%zu", folder_fd, i);
+		struct stat st;
+		int fd = io_open_regular(path, &st);
+
+		if (fd < 0)
+			return errno == ENOENT ? NULL
+					       : error_from_errno(errno, "cannot open data.%zu", i);
+		add_part(d, NULL, UINT64_MAX)->stream.fd = fd;
+	}
+}
+
+struct error *perf_data_open(struct stream *in, int folder_fd, struct profile *profile,
+			     struct perf_data **out)
+{
+	SCOPED(drop_perf_data) struct perf_data *d = xcalloc(1, sizeof(*d));
+
+	d->header.profile = profile;
+	if (fstat(in->fd, &d->stat))
+		return error_from_errno(errno, "reading failed");
+	TRY(perf_header_read(&d->header, in));
+
+	struct perf_lane *lane = &add_part(d, in, d->header.data_end)->lane;
+
+	for (;;) {
+		TRY(perf_lane_next(lane, &d->next));
+		if (!d->next.size || type_of(d->next) < OWN_ATTR)
+			break;
+		TRY(take_own(d, lane, d->next));
+	}
+	TRY(perf_header_list_events(&d->header));
+	if (d->header.is_folder)
+		TRY(open_other_parts(d, folder_fd));
+	if (!profile->target || !*profile->target) {
+		free(profile->target);
+		profile->target = xstrdup("a recording by perf");
+	}
+	d->is_open = true;
+	*out = MOVE(d);
+	return NULL;
+}
+
+struct origin perf_data_origin(const struct perf_data *d)
+{
+	struct origin origin = perf_header_origin(&d->header);
+
+	origin.written_ns = S_ISREG(d->stat.st_mode) ? stat_mtime_ns(&d->stat) : UINT64_MAX;
+	origin.owner = d->stat.st_uid;
+	return origin;
+}
+
+/* A sample that reads counters stands for one of each that has moved since it was last read. */
+static struct error *add_by_counter(struct perf_data *d, const struct perf_source *leader,
+				    const struct record *record)
+{
+	struct counter_reads reads = counter_reads_of(record);
+	struct record sample = *record;
+
+	for (uint64_t id, value; counter_reads_next(&reads, &id, &value);) {
+		struct perf_source *member = map_get_pointer(&d->header.by_id, id);
+		uint64_t counter = leader->attr.inherit ? pair_key(record->tid, id) : id;
+		uint64_t last = (map_get(&d->last_reads, counter) ?: 1) - 1;
+
+		map_put(&d->last_reads, counter, value + 1 ?: 1);
+		if (!member || member->layout.role == ROLE_SIDEBAND || value == last)
+			continue;
+		member->as_member = leader->layout;
+		member->as_member.event = member->layout.event;
+		member->as_member.role = ROLE_SAMPLE;
+		sample.layout = &member->as_member;
+		/* It starts afresh when a thread's id is used again. */
+		sample.sample.period = value > last ? value - last : value;
+		TRY(perf_sorter_add(&d->sorter, &sample));
+	}
+	return NULL;
+}
+
+static void count_loss(struct perf_source *source, struct bytes bytes, uint64_t lost)
+{
+	if (type_of(bytes) == PERF_RECORD_LOST)
+		source->lost_in_rings += lost;
+	else if (!(load_u64(bytes.data) >> 32 & LOST_TO_FILTER))
+		source->lost_by_count += lost;
+}
+
+static void add_build_id(const struct perf_data *d, struct record_mmap *mmap)
+{
+	static const char kernel[] = "[kernel.kallsyms]";
+	const char *path = mmap->path.data;
+
+	if (!mmap->build_id.size)
+		mmap->build_id = perf_header_build_id(
+			&d->header, text_starts_with(path, kernel) ? kernel : path);
+}
+
+static struct error *take_kernel_record(struct perf_data *d, struct part *part, struct bytes bytes)
+{
+	struct perf_source *source = perf_header_source_of(&d->header, bytes);
+	struct record record;
+	SCOPED(drop_error)
+	struct error *err = source ? record_decode(bytes, &source->layout, &record) : NULL;
+
+	if (!source || err) {
+		d->unreadable++;
+		return NULL;
+	}
+	part->time_ns = record.time_ns;
+	if (record.kind == RECORD_LOST)
+		count_loss(source, bytes, record.lost);
+	d->header.profile->throttles += record.kind == RECORD_THROTTLE;
+	if (record.kind == RECORD_OTHER || record.kind == RECORD_LOST)
+		return NULL;
+	if (record.kind == RECORD_SAMPLE && record.sample.reads.size &&
+	    (source->layout.read_format & PERF_FORMAT_ID))
+		return add_by_counter(d, source, &record);
+	if (record.kind == RECORD_SAMPLE && source->layout.role == ROLE_SIDEBAND)
+		return NULL;
+	return perf_sorter_add(&d->sorter, &record);
+}
+
+static struct error *take_ordered(struct record_sink *sink, const struct record *record)
+{
+	struct perf_data *d = CONTAINER_OF(sink, struct perf_data, ordered);
+	struct profile *profile = d->header.profile;
+
+	if (record->kind == RECORD_MMAP) {
+		struct record known = *record;
+
+		add_build_id(d, &known.mmap);
+		return d->sink->take(d->sink, &known);
+	}
+	if (record->kind == RECORD_SAMPLE) {
+		profile->start_ns = profile->start_ns ?: record->time_ns;
+		profile->end_ns = MAX(profile->end_ns, record->time_ns);
+	}
+	return d->sink->take(d->sink, record);
+}
+
+/* The one that is furthest behind, which keeps few records waiting. NULL when all have ended. */
+static struct part *next_part(const struct perf_data *d)
+{
+	struct part *earliest = NULL;
+
+	vec_for(part, &d->parts)
+		if (!(*part)->lane.ended && (!earliest || (*part)->time_ns < earliest->time_ns))
+			earliest = *part;
+	return earliest;
+}
+
+static void settle_losses(struct perf_data *d)
+{
+	bool is_counted = false;
+
+	/* Newer perf reads each event's own count at the end, which covers what the rings said. */
+	vec_for(source, &d->header.sources)
+		is_counted |= (*source)->lost_by_count &&
+			      ((*source)->attr.read_format & PERF_FORMAT_LOST);
+	vec_for(source, &d->header.sources) {
+		const struct perf_source *s = *source;
+		uint64_t *lost = &d->header.profile->events.items[s->layout.event].lost;
+
+		*lost += is_counted ? 0 : s->lost_in_rings;
+		*(s->layout.role == ROLE_SIDEBAND ? &d->header.profile->lost_sideband : lost) +=
+			s->lost_by_count;
+	}
+}
+
+static void note_what_is_missing(const struct perf_data *d)
+{
+	string_vec *notes = &d->header.profile->notes;
+	bool is_cut = d->header.lacks_features, is_damaged = false;
+
+	vec_for(part, &d->parts) {
+		is_cut |= (*part)->lane.is_cut;
+		is_damaged |= (*part)->lane.is_damaged;
+	}
+	if (is_cut)
+		vec_push(
+			notes,
+			xasprintf(
+				"the recording is incomplete (still being written, cut short, or perf was killed); these are its whole records%s",
+				d->header.lacks_features
+					? ", and names that depend on its end may be missing"
+					: ""));
+	if (is_damaged)
+		vec_push(
+			notes,
+			xstrdup("the recording is damaged, and the records after the damage had to be left out; use an intact copy if there is one"));
+	if (d->unreadable)
+		vec_push(
+			notes,
+			xasprintf(
+				"the recording is damaged: %s unreadable record%s had to be left out; use an intact copy if there is one",
+				format_count(d->unreadable).text, plural(d->unreadable)));
+	if (d->sorter.misplaced)
+		vec_push(
+			notes,
+			xasprintf(
+				"%s records lie too far from their place in time to be sorted, so some names may be wrong; record with a smaller -m",
+				format_count(d->sorter.misplaced).text));
+	d->header.profile->finished = !is_cut;
+}
+
+struct error *perf_data_read(struct perf_data *d, struct record_sink *sink)
+{
+	struct profile *profile = d->header.profile;
+	struct bytes record = d->next;
+
+	d->sink = sink;
+	d->ordered.take = take_ordered;
+	chain_joiner_init(&d->joiner, &d->ordered);
+	d->sorter.next = &d->joiner.sink;
+	for (struct part *part = d->parts.items[0]; part;) {
+		if (record.size)
+			TRY(type_of(record) < OWN_ATTR ? take_kernel_record(d, part, record)
+						       : take_own(d, &part->lane, record));
+		part = next_part(d);
+		if (part)
+			TRY(perf_lane_next(&part->lane, &record));
+	}
+	TRY(perf_sorter_finish(&d->sorter));
+	TRY(chain_joiner_finish(&d->joiner));
+	if (d->header.wall_minus_sample_ns)
+		profile->start_wall_ns = profile->start_ns + d->header.wall_minus_sample_ns;
+	settle_losses(d);
+	note_what_is_missing(d);
+	return NULL;
+}
+
+void perf_data_free(struct perf_data *d)
+{
+	if (!d)
+		return;
+	vec_for(part, &d->parts) {
+		perf_lane_release(&(*part)->lane);
+		drop_fd(&(*part)->stream.fd);
+		stream_release(&(*part)->stream);
+		free(*part);
+	}
+	vec_release(&d->parts);
+	perf_sorter_release(&d->sorter);
+	chain_joiner_release(&d->joiner);
+	map_release(&d->last_reads);
+	perf_header_release(&d->header);
+	free(d);
+}

@@ -1,0 +1,108 @@
+/* From perf's attrs to a profile's events. */
+#include "lib/event/counter.h"
+#include "lib/file/perf/header.h"
+
+#include <inttypes.h>
+
+static void take_names(struct perf_header *h)
+{
+	struct cursor c = cursor_of(buffer_bytes(&h->event_names));
+	uint32_t count = cursor_u32(&c), attr_size = cursor_u32(&c);
+
+	for (size_t i = 0; i < count && i < h->sources.count; i++) {
+		cursor_take(&c, attr_size, 1);
+
+		uint32_t id_count = cursor_u32(&c);
+		struct bytes name = cursor_bytes(&c, cursor_u32(&c));
+		const void *ids = cursor_take(&c, id_count, sizeof(uint64_t));
+
+		if (!ids)
+			return;
+
+		struct perf_source *source =
+			id_count ? map_get_pointer(&h->by_id, load_u64(ids)) : h->sources.items[i];
+
+		if (source && !source->name && strnlen(name.data, name.size))
+			source->name = xstrndup(name.data, name.size);
+	}
+}
+
+static const struct perf_tracepoint *tracepoint_of(const struct perf_header *h,
+						   const struct perf_event_attr *attr)
+{
+	vec_for(tracepoint, &h->tracepoints)
+		if (attr->type == PERF_TYPE_TRACEPOINT && tracepoint->id == attr->config)
+			return tracepoint;
+	return NULL;
+}
+
+static const struct counter *counter_of(const struct perf_event_attr *attr)
+{
+	/* With several kinds of core, the high half says whose counter it is. */
+	return counter_by_config(attr->type, (uint32_t)attr->config);
+}
+
+static char *name_from_attr(const struct perf_event_attr *attr)
+{
+	const struct counter *counter = counter_of(attr);
+	const char *mode = attr->exclude_kernel ? "u" : attr->exclude_user ? "k" : "";
+
+	if (counter)
+		return xasprintf("%s%s%s%.*s", counter->name, *mode || attr->precise_ip ? ":" : "",
+				 mode, (int)attr->precise_ip, "ppp");
+	if (attr->type == PERF_TYPE_RAW)
+		return xasprintf("r%" PRIx64, (uint64_t)attr->config);
+	return xasprintf("type%u/config=0x%" PRIx64 "/", attr->type, (uint64_t)attr->config);
+}
+
+static struct sampling sampling_of(const struct perf_event_attr *attr)
+{
+	struct sampling sampling = { .call_graph = CALL_GRAPH_NONE };
+
+	*(attr->freq ? &sampling.frequency : &sampling.period) = attr->sample_period;
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
+		sampling.call_graph = CALL_GRAPH_DWARF;
+		sampling.stack_size = attr->sample_stack_user;
+	} else if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+		sampling.call_graph = CALL_GRAPH_FP;
+	}
+	return sampling;
+}
+
+static void add_event(struct perf_header *h, struct perf_source *source)
+{
+	const struct perf_event_attr *attr = &source->attr;
+	const struct perf_tracepoint *tracepoint = tracepoint_of(h, attr);
+	const struct counter *counter = counter_of(attr);
+
+	source->layout.event = h->profile->events.count;
+	*vec_add(&h->profile->events) = (struct profile_event){
+		.name = source->name ? MOVE(source->name)
+			: tracepoint ? xstrdup(tracepoint->name)
+				     : name_from_attr(attr),
+		.unit = xstrdup(counter ? counter->unit : "events"),
+		.format = xstrdup(tracepoint ? tracepoint->format : ""),
+		.sampling = sampling_of(attr),
+		.user_only = attr->exclude_kernel,
+	};
+}
+
+struct error *perf_header_list_events(struct perf_header *h)
+{
+	if (!h->sources.count)
+		return error_new(
+			ERROR_CORRUPT,
+			"it is a perf.data file that ends before its list of events; record again");
+	take_names(h);
+	vec_for(source, &h->sources) {
+		const struct perf_event_attr *attr = &(*source)->attr;
+
+		if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY)
+			(*source)->layout.role = ROLE_SIDEBAND;
+		else
+			add_event(h, *source);
+	}
+	if (!h->profile->events.count)
+		add_event(h, h->sources.items[0]);
+	return NULL;
+}

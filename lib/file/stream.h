@@ -1,0 +1,40 @@
+/* Buffered input from a file or a pipe, for readers that must look before they take. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+
+/* Set `fd`, which stays the caller's, and leave the rest zero. */
+struct stream {
+	int fd;
+	struct buffer window;
+	size_t position;	/* in the window */
+	uint64_t window_offset; /* from where the input started */
+	bool seekable, is_copy;
+	int64_t base;  /* if seekable: where in `fd` the input started */
+	uint64_t size; /* if seekable */
+};
+
+/* Reads until `size` bytes are at hand or the input ends. Memory follows what really arrives. */
+struct error *stream_fill(struct stream *stream, size_t size);
+
+/* Appends up to `size` bytes to `out`, and moves past them. */
+struct error *stream_take(struct stream *stream, uint64_t size, struct buffer *out);
+
+/* Allows stream_seek() to here or later. The rest of a pipe is copied to a temporary file. */
+struct error *stream_make_seekable(struct stream *stream);
+struct error *stream_seek(struct stream *stream, uint64_t offset);
+
+void stream_release(struct stream *stream);
+
+/* What is at hand. Add to `position` to take some. Valid until the next call that reads. */
+static inline struct bytes stream_unread(const struct stream *s)
+{
+	return (struct bytes){ (const char *)buffer_bytes(&s->window).data + s->position,
+			       s->window.size - s->position };
+}
+
+static inline uint64_t stream_offset(const struct stream *s)
+{
+	return s->window_offset + s->position;
+}

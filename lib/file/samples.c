@@ -13,6 +13,8 @@ static void put_raw(struct buffer *out, const struct raw_stack *raw)
 	buffer_add_varint(out, raw->state.stack_full);
 	buffer_add_blob(out, raw->state.regs);
 	buffer_add_blob(out, raw->state.stack);
+	buffer_add_blob(out, raw->state.chain);
+	buffer_add_blob(out, raw->state.other_stacks);
 }
 
 void sample_encoder_add(struct sample_encoder *e, const struct sample *sample)
@@ -88,6 +90,8 @@ static void get_raw(struct cursor *c, struct renumbering *numbers, struct raw_st
 	raw->state.stack_full = cursor_varint(c);
 	raw->state.regs = cursor_blob(c);
 	raw->state.stack = cursor_blob(c);
+	raw->state.chain = cursor_blob(c);
+	raw->state.other_stacks = cursor_blob(c);
 }
 
 bool sample_decoder_next(struct sample_decoder *d, struct renumbering *numbers, struct sample *out)

@@ -134,6 +134,7 @@ static struct unwound trace_copy(struct tracer *t, const struct space *space,
 		.regs = s->regs,
 		.stack = s->stack,
 		.stack_full = s->stack_full,
+		.chain = split_chain(s).user,
 	};
 	struct unwound unwound = { .end = s->stack_dropped ? STACK_DROPPED : STACK_UNSUPPORTED };
 	uint64_t pc;

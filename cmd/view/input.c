@@ -205,6 +205,17 @@ static struct error *check_event_choice(const struct profile *profile,
 			 buffer_text(&names));
 }
 
+static struct error *add_late_names(struct sample_sink *sink, const struct sample *given)
+{
+	struct input *in = CONTAINER_OF(sink, struct input, unwound);
+	struct sample sample = *given;
+	uint32_t pid = tables_thread(&in->profile.tables, sample.context.thread)->pid;
+
+	sample.context.stack =
+		late_namer_apply(&in->late, sample.context.stack, pid, sample.time_ns);
+	return in->selection.sink.take(&in->selection.sink, &sample);
+}
+
 static void keep_warning(void *profile, const char *text)
 {
 	profile_add_note(profile, text);
@@ -230,8 +241,9 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 				      .rewrites = &view->rules.rewrites,
 				      .no_inlines = view->no_inlines };
 	selection_init(&in->selection, &view->rules, &in->profile, &in->naming, sink);
-	deferred_init(&in->deferred, &in->profile.tables, &in->objects, unwinder,
-		      &in->selection.sink);
+	in->unwound.take = add_late_names;
+	in->late = (struct late_namer){ .tables = &in->profile.tables, .late = &in->profile.late };
+	deferred_init(&in->deferred, &in->profile.tables, &in->objects, unwinder, &in->unwound);
 
 	struct error *err = read_source(in, &source, view, unwinder);
 
@@ -252,6 +264,7 @@ struct work_stats input_stats(const struct input *in)
 void input_release(struct input *in)
 {
 	deferred_release(&in->deferred);
+	late_namer_release(&in->late);
 	selection_release(&in->selection);
 	naming_release(&in->naming);
 	object_store_release(&in->objects);

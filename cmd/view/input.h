@@ -24,6 +24,8 @@ struct input {
 	struct naming naming;
 	struct selection selection;
 	struct deferred deferred;
+	struct sample_sink unwound; /* gives JIT frames their late names */
+	struct late_namer late;
 	/* For perf.data. */
 	struct origin origin;
 	struct work_stats resolver_stats;

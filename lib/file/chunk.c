@@ -65,6 +65,8 @@ void chunk_writer_release(struct chunk_writer *w)
 
 struct error *chunk_reader_start(struct chunk_reader *r)
 {
+	r->own.fd = r->fd;
+	r->in = r->in ?: &r->own;
 	TRY(stream_fill(r->in, FILE_HEADER_SIZE + strlen(CHUNK_MAGIC)));
 
 	struct cursor c = cursor_of(stream_unread(r->in));
@@ -108,7 +110,7 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 	r->zstd = r->zstd ?: ZSTD_createDCtx();
 	r->unpacked.size = 0;
 	/* A kind that we do not know may be packed in a way that we do not know either. */
-	if (kind <= CHUNK_FORGET) {
+	if (r->only_kind ? kind == r->only_kind : kind <= CHUNK_FORGET) {
 		if (ZSTD_decompressDCtx(r->zstd, buffer_reserve(&r->unpacked, size), size,
 					chunk + CHUNK_HEADER_SIZE, stored) != size)
 			return NULL;
@@ -141,5 +143,6 @@ struct error *chunk_read(struct chunk_reader *r, struct chunk *out)
 void chunk_reader_release(struct chunk_reader *r)
 {
 	ZSTD_freeDCtx(r->zstd);
+	stream_release(&r->own);
 	buffer_release(&r->unpacked);
 }

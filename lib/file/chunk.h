@@ -27,9 +27,12 @@ struct chunk {
 	struct bytes payload; /* valid until the next chunk is read */
 };
 
-/* Set `in` and leave the rest zero. */
+/* Set `in` to share a stream, or else `fd`, and leave the rest zero. */
 struct chunk_reader {
 	struct stream *in;
+	int fd;
+	struct stream own;
+	uint16_t only_kind; /* if set, the payloads of other kinds are left empty */
 	uint32_t next_sequence;
 	uint64_t skipped_bytes;
 	uint64_t missing_chunks;

@@ -20,6 +20,7 @@ enum chunk_kind {
 	CHUNK_HEAD = 1,
 	CHUNK_DATA = 2,
 	CHUNK_FORGET = 3,
+	CHUNK_NAMES = 4,
 };
 
 /* A payload is a run of sections. The tables come in this order, each using only earlier ones. */
@@ -38,6 +39,8 @@ enum section_kind {
 	SECTION_SAMPLES,
 	SECTION_STATUS,
 	SECTION_NOTE,
+	SECTION_NAMES_FOLLOW,
+	SECTION_LATE_NAMES,
 };
 
 /* Like values lie together, which is what makes them compress. */

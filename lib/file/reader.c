@@ -3,6 +3,7 @@
 #include "lib/base/units.h"
 #include "lib/file/chunk.h"
 #include "lib/file/facts.h"
+#include "lib/file/late.h"
 #include "lib/file/samples.h"
 
 struct reader {
@@ -40,12 +41,39 @@ static struct error *read_samples(struct reader *r, struct cursor *body)
 	return NULL;
 }
 
+/* Reads the rest of the file for its late names alone, and comes back. */
+static struct error *fetch_late_names(struct reader *r)
+{
+	struct stream *in = r->chunks.in;
+	SCOPED(chunk_reader_release)
+	struct chunk_reader ahead = { .in = in, .only_kind = CHUNK_NAMES };
+	uint64_t offset = stream_offset(in);
+	struct chunk chunk;
+
+	r->profile->late.expected = true;
+	TRY(stream_make_seekable(in));
+	do {
+		TRY(chunk_read(&ahead, &chunk));
+		for (struct cursor c = cursor_of(chunk.payload); cursor_more(&c);) {
+			uint64_t kind = cursor_varint(&c);
+			struct cursor body = cursor_of(cursor_blob(&c));
+
+			if (kind == SECTION_LATE_NAMES)
+				late_decode(&body, &r->profile->late);
+			r->bad_sections += c.overrun || body.overrun;
+		}
+	} while (chunk.kind);
+	return stream_seek(in, offset);
+}
+
 static struct error *read_section(struct reader *r, uint64_t kind, struct cursor *body)
 {
 	if (kind >= SECTION_STRINGS && kind < SECTION_TABLES_END) {
 		body->overrun = !entries_decode(body, &r->profile->tables, kind, &r->numbers);
 	} else if (kind == SECTION_SAMPLES) {
 		return read_samples(r, body);
+	} else if (kind == SECTION_NAMES_FOLLOW && !r->profile->late.expected) {
+		return fetch_late_names(r);
 	} else if (kind == SECTION_RUN) {
 		run_decode(body, r->profile);
 	} else if (kind == SECTION_EVENT) {

@@ -3,6 +3,7 @@
 #include "lib/base/units.h"
 #include "lib/file/chunk.h"
 #include "lib/file/facts.h"
+#include "lib/file/late.h"
 #include "lib/file/samples.h"
 
 enum {
@@ -65,10 +66,40 @@ static size_t interned_size(const struct tables *t)
 	       8 * (t->stacks.count + t->frames.count);
 }
 
+static struct error *write_names_of(struct writer *w, const struct late_program *program)
+{
+	size_t done = 0;
+
+	do {
+		done = late_encode(&w->body, program, done);
+		end_section(w, SECTION_LATE_NAMES);
+		if (w->payload.size >= FULL_CHUNK)
+			TRY(end_chunk(w, CHUNK_NAMES));
+	} while (done < program->table.symbols.count);
+	return NULL;
+}
+
+/* They follow the data chunk that announces them. */
+static struct error *write_late_names(struct writer *w)
+{
+	struct late_names *late = &w->profile->late;
+
+	map_for(slot, &late->programs)
+		for (const struct late_program *p = slot->pointer; p; p = p->same_pid)
+			TRY(write_names_of(w, p));
+	late_names_clear(late);
+	return w->payload.size ? end_chunk(w, CHUNK_NAMES) : NULL;
+}
+
 struct error *writer_flush(struct writer *w)
 {
 	const struct tables *tables = &w->profile->tables;
+	struct late_names *late = &w->profile->late;
 
+	if (late->source)
+		late->source->collect(late->source, w->profile->finished);
+	if (late->expected)
+		end_section(w, SECTION_NAMES_FOLLOW);
 	for (enum section_kind kind = SECTION_STRINGS; kind < SECTION_TABLES_END; kind++) {
 		if (w->unwritten[kind] == entries_end(tables, kind))
 			continue;
@@ -87,7 +118,8 @@ struct error *writer_flush(struct writer *w)
 	}
 	status_encode(&w->body, w->profile);
 	end_section(w, SECTION_STATUS);
-	return end_chunk(w, CHUNK_DATA);
+	TRY(end_chunk(w, CHUNK_DATA));
+	return write_late_names(w);
 }
 
 static struct error *writer_take(struct sample_sink *sink, const struct sample *sample)
@@ -109,6 +141,7 @@ struct error *writer_open(int fd, struct profile *profile, struct writer **out)
 	w->sink.take = writer_take;
 	w->profile = profile;
 	w->chunks.fd = fd;
+	profile->late.are_kept = true;
 	start_tables(w);
 	/* Twice, because nothing can be read without it. */
 	TRY(write_head(w));

@@ -71,6 +71,8 @@ static void apply_fork(struct machine *machine, const struct record *record)
 		process = process_get(machine, record->pid);
 	else if (record->pid != process->pid)
 		process = process_add(machine, record->pid, space_share(process->space));
+	if (!process->threads && !record->task.is_old)
+		process->started_ns = record->time_ns;
 	thread_add(machine, process, record->tid, parent);
 }
 
@@ -82,6 +84,7 @@ static void apply_comm(struct machine *machine, const struct record *record)
 		thread = thread_add(machine, process_add(machine, record->pid, space_new()),
 				    record->tid, NULL);
 		thread->in_exec = true;
+		thread->process->started_ns = record->time_ns;
 	} else {
 		thread = machine_thread(machine, record->pid, record->tid);
 	}

@@ -11,8 +11,9 @@
 
 struct process {
 	uint32_t pid;
-	size_t threads; /* that refer to it */
-	size_t living;	/* of those, the ones that have not exited */
+	size_t threads;	     /* that refer to it */
+	size_t living;	     /* of those, the ones that have not exited */
+	uint64_t started_ns; /* of its fork or exec; 0 if that was before we looked */
 	struct space *space;
 };
 

@@ -2,6 +2,9 @@
 
 #include "lib/base/io.h"
 #include "lib/base/map.h"
+#include "lib/base/units.h"
+
+#include <time.h>
 
 static bool read_thread_file(uint32_t pid, uint32_t tid, const char *name, struct buffer *out)
 {
@@ -12,17 +15,60 @@ static bool read_thread_file(uint32_t pid, uint32_t tid, const char *name, struc
 	return io_read_file(path, out) && out->size;
 }
 
+/* The last number on a line of a status file; 0 if it has no such line. */
+static uint32_t last_number(struct buffer *status, const char *field)
+{
+	const char *line = strstr(buffer_text(status), field);
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
+
+	return tab ? strtoul(tab, NULL, 10) : 0;
+}
+
 uint32_t procfs_process_of(uint32_t tid)
 {
 	SCOPED(buffer_release) struct buffer status = { 0 };
-	static const char field[] = "\nTgid:";
 
-	if (!read_thread_file(tid, tid, "status", &status))
+	return read_thread_file(tid, tid, "status", &status) ? last_number(&status, "\nTgid:") : 0;
+}
+
+/* The 20th field behind the name counts clock ticks from boot. */
+static uint64_t start_time(struct buffer *stat)
+{
+	const char *field = strrchr(buffer_text(stat), ')');
+	struct timespec up;
+
+	for (int i = 0; field && i < 20; i++)
+		field = strchr(field + 1, ' ');
+	if (!field || clock_gettime(CLOCK_BOOTTIME, &up))
 		return 0;
+	return clock_wall_ns() - (up.tv_sec * NS_PER_S + up.tv_nsec) +
+	       strtoull(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
 
-	const char *line = strstr(buffer_text(&status), field);
+bool procfs_facts(uint32_t pid, struct procfs_facts *out)
+{
+	SCOPED(buffer_release) struct buffer status = { 0 }, stat = { 0 };
 
-	return line ? strtoul(line + strlen(field), NULL, 10) : 0;
+	if (!read_thread_file(pid, pid, "status", &status) ||
+	    !read_thread_file(pid, pid, "stat", &stat))
+		return false;
+	*out = (struct procfs_facts){ last_number(&status, "\nUid:"),
+				      last_number(&status, "\nNStgid:") ?: pid, start_time(&stat) };
+	return true;
+}
+
+bool procfs_lacks_setting(uint32_t pid, const char *text)
+{
+	SCOPED(buffer_release) struct buffer all = { 0 };
+	const char *const names[] = { "environ", "cmdline" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		SCOPED(drop_memory) char *path = xasprintf("/proc/%u/%s", pid, names[i]);
+
+		if (!io_read_file(path, &all))
+			return false;
+	}
+	return all.size && !memmem(all.data, all.size, text, strlen(text));
 }
 
 bool procfs_threads(uint32_t pid, id_vec *out)

@@ -10,6 +10,18 @@ uint32_t procfs_process_of(uint32_t tid);
 /* Appends the process's threads. False if it is gone. */
 bool procfs_threads(uint32_t pid, id_vec *out);
 
+struct procfs_facts {
+	uint32_t uid;	     /* that its files get */
+	uint32_t inner_pid;  /* what it calls itself, in its own pid namespace */
+	uint64_t started_ns; /* on the wall clock, rounded down */
+};
+
+/* False if the process is gone. */
+bool procfs_facts(uint32_t pid, struct procfs_facts *out);
+
+/* True only if the process's command line and environment can be read, and neither has `text`. */
+bool procfs_lacks_setting(uint32_t pid, const char *text);
+
 /* Appends to `pids` every living descendant of the processes in it, but for our own process. */
 void procfs_add_descendants(id_vec *pids);
 

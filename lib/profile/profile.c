@@ -20,6 +20,7 @@ void profile_release(struct profile *profile)
 	vec_release(&profile->events);
 	string_vec_release(&profile->notes);
 	tables_release(&profile->tables);
+	late_names_clear(&profile->late);
 	free(profile->target);
 	free(profile->host);
 	free(profile->kernel);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/event/event.h"
-#include "lib/profile/tables.h"
+#include "lib/profile/late.h"
 #include "lib/unwind/unwind.h"
 
 /* The numbers are stored in recordings. */
@@ -69,6 +69,7 @@ enum {
 
 struct profile {
 	struct tables tables;
+	struct late_names late;
 	VEC(struct profile_event) events;
 
 	char *target; /* the command line, or a description of what was attached to */

@@ -3,6 +3,7 @@
 
 #include "lib/base/map.h"
 #include "lib/profile/profile.h"
+#include "lib/resolve/jit.h"
 #include "lib/resolve/kernel.h"
 
 struct object_frames {
@@ -14,6 +15,7 @@ struct path_step {
 	const struct object *object;
 	uint64_t elf_addr;
 	uint32_t stack;
+	uint32_t jit_frame; /* what the address meant in that process at that time, or 0 */
 };
 
 /* Set `tables` and leave the rest zero. */
@@ -23,6 +25,7 @@ struct stack_builder {
 	VEC(struct object_frames) objects; /* by object id */
 	struct map kernel_frames;
 	struct kernel_names kernel;
+	struct jit_process *jit; /* of the stack at hand, or NULL */
 
 	/* The last stack, root first. The next one usually starts the same way. */
 	VEC(struct path_step) path;

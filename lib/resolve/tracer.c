@@ -16,12 +16,14 @@ void tracer_init(struct tracer *t, const struct tracer_options *options)
 						    : unwind_host_machine(),
 		.defers = options->defers_unwinding,
 	};
+	jit_tracker_init(&t->jit, options->profile, options->objects, t->defers);
 }
 
 void tracer_apply(struct tracer *t, const struct record *record)
 {
 	machine_apply(&t->threads, record);
 	kernel_names_apply(&t->builder.kernel, record);
+	jit_tracker_apply(&t->jit, &t->threads, record);
 }
 
 static uint32_t thread_number(struct tracer *t, const struct thread *thread, uint64_t cgroup)
@@ -39,6 +41,7 @@ static uint32_t thread_number(struct tracer *t, const struct thread *thread, uin
 
 void tracer_release(struct tracer *t)
 {
+	jit_tracker_release(&t->jit);
 	machine_release(&t->threads);
 	stack_builder_release(&t->builder);
 	unwinder_free(t->unwinder);
@@ -191,6 +194,7 @@ struct unwound tracer_trace(struct tracer *t, struct thread *thread, const struc
 		out->stack_end = STACK_UNMAPPED;
 		return unwound;
 	}
+	t->builder.jit = jit_tracker_enter(&t->jit, record);
 	if (!(record->layout->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))) {
 		out->stack_end = STACK_NOT_RECORDED;
 	} else if (!has_user) {
@@ -205,6 +209,8 @@ struct unwound tracer_trace(struct tracer *t, struct thread *thread, const struc
 	}
 	if (!out->stack && !s->in_kernel)
 		out->stack = leaf_only(t, space, s->ip);
+	if (t->builder.jit)
+		jit_process_leave(MOVE(t->builder.jit), out->stack);
 	if (s->in_kernel)
 		out->stack = stack_builder_kernel(&t->builder, out->stack, chain.kernel);
 	return unwound;

@@ -17,6 +17,7 @@ struct tracer_options {
 struct tracer {
 	struct machine threads;
 	struct stack_builder builder;
+	struct jit_tracker jit;
 	struct unwinder *unwinder;
 	uint16_t machine;
 	bool defers; /* leave stack copies as they are */

@@ -8,8 +8,10 @@
 /* argv[0] is the subcommand's name. `*status` starts as 0, and counts if there is no error. */
 typedef struct error *command_fn(int argc, char **argv, int *status);
 
+command_fn cmd_top;
 command_fn cmd_record;
 command_fn cmd_report;
+command_fn cmd_annotate;
 command_fn cmd_script;
 command_fn cmd_sdt;
 command_fn cmd_list;

@@ -10,8 +10,10 @@ static const struct command {
 	command_fn *run;
 	const char *summary;
 } commands[] = {
+	{ "top", cmd_top, "show live where the time goes, or where markers are hit" },
 	{ "record", cmd_record, "sample a command or running processes into a file" },
 	{ "report", cmd_report, "show where a recording's time went" },
+	{ "annotate", cmd_annotate, "show a function's source lines with their cost" },
 	{ "script", cmd_script, "print every sample of a recording" },
 	{ "sdt", cmd_sdt, "find the SDT markers in programs and libraries" },
 	{ "list", cmd_list, "list the events that can be recorded" },

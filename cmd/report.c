@@ -1,6 +1,8 @@
 #include "cmd/commands.h"
 #include "cmd/message.h"
 #include "cmd/print/print.h"
+#include "cmd/tui/answer.h"
+#include "cmd/tui/screen.h"
 #include "cmd/view/input.h"
 #include "lib/base/units.h"
 #include "lib/profile/caveats.h"
@@ -9,7 +11,7 @@ struct report_settings {
 	struct input_settings input;
 	struct view_settings view;
 	const char *format;
-	bool stdio, stats;
+	bool stdio, tui, stats;
 };
 
 struct report {
@@ -56,6 +58,8 @@ static const struct option_def report_options[] = {
 	  OPTION_SETS(struct report_settings, format) },
 	{ 0, "stdio", NULL, "print text, even on a terminal",
 	  OPTION_SETS(struct report_settings, stdio) },
+	{ 0, "tui", NULL, "open the browser, which is the default on a terminal",
+	  OPTION_SETS(struct report_settings, tui) },
 	{ 0, "stats", NULL, "add what the caches did, and why stacks ended",
 	  OPTION_SETS(struct report_settings, stats) },
 	{ 0 },
@@ -145,8 +149,32 @@ static void end(struct report *r)
 	json_end_line(json, stdout);
 }
 
+static struct error *choose_display(const struct report_settings *settings, bool *browses)
+{
+	bool wants_text = settings->stdio || settings->format || settings->stats;
+
+	if (settings->tui && wants_text)
+		return error_new(ERROR_USAGE,
+				 "--tui cannot go with --stdio, --format or --stats; choose one");
+
+	SCOPED(drop_error) struct error *no_screen = wants_text ? NULL : screen_check();
+
+	*browses = !wants_text && !no_screen;
+	return settings->tui ? MOVE(no_screen) : NULL;
+}
+
+static struct error *browse(struct report *r)
+{
+	const struct profile *profile = &r->input.profile;
+
+	return browse_stock(&(struct stock){ profile, &r->settings->view, &r->input.naming,
+					     &r->input.selection, &r->aggregate, profile->start_ns,
+					     profile->end_ns });
+}
+
 static struct error *report(struct report_settings *settings)
 {
+	bool browses = false;
 	SCOPED(report_release) struct report r = { .settings = settings };
 	const struct profile *profile = &r.input.profile;
 
@@ -155,8 +183,11 @@ static struct error *report(struct report_settings *settings)
 		return error_new(
 			ERROR_USAGE,
 			"CSV has no place for trees; use --format json, or leave out --callers, --callees and -g");
+	TRY(choose_display(settings, &browses));
 	aggregate_init(&r.aggregate, view_needs_cpu(&settings->view));
 	TRY(input_read(&r.input, &settings->input, &settings->view, &r.aggregate.sink));
+	if (browses && profile->events.count)
+		return browse(&r);
 	begin(&r);
 	for (uint32_t event = 0; event < profile->events.count; event++)
 		if (selection_rules_want_event(&settings->view.rules,

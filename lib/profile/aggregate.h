@@ -3,6 +3,10 @@
 
 #include "lib/profile/profile.h"
 
+/* What stands for detail that a long live run has given up: a name, and a process or thread id. */
+#define OTHER_TEXT "(other)"
+#define OTHER_ID UINT32_C(0x7fffffff)
+
 struct weight {
 	uint64_t samples;
 	uint64_t period;

@@ -18,12 +18,25 @@ static uint32_t add_node(struct calltree *tree, uint32_t parent, uint32_t name)
 	return tree->nodes.count - 1;
 }
 
-static uint32_t descend(struct calltree *tree, uint32_t parent, uint32_t name, struct weight weight)
+static bool is_in_kernel(const struct builder *b, size_t position)
 {
+	const struct naming *naming = b->grouping->naming;
+
+	return position < b->places.count &&
+	       tables_frame_module(naming->tables,
+				   naming->places.items[b->places.items[position]].frame)
+			       ->kind == MODULE_KERNEL;
+}
+
+static uint32_t descend(struct builder *b, uint32_t parent, size_t position, struct weight weight)
+{
+	struct calltree *tree = b->tree;
+	uint32_t name = b->names.items[position];
 	uint32_t node = map_get(&tree->children, pair_key(parent, name));
 
 	if (!node) {
 		node = add_node(tree, parent, name);
+		tree->nodes.items[node].in_kernel = is_in_kernel(b, position);
 		map_put(&tree->children, pair_key(parent, name), node);
 	}
 	weight_add(&tree->nodes.items[node].weight, weight);
@@ -40,7 +53,7 @@ static void add_path(struct builder *b, uint32_t node, ptrdiff_t from, struct we
 	weight_add(&b->tree->nodes.items[node].weight, weight);
 	for (ptrdiff_t i = from + step; i >= 0 && i < count; i += step) {
 		if (b->names.items[i] != previous)
-			node = descend(b->tree, node, b->names.items[i], weight);
+			node = descend(b, node, i, weight);
 		previous = b->names.items[i];
 	}
 }

@@ -16,6 +16,7 @@ struct tree_node {
 	uint32_t parent;
 	uint32_t first_child, next_sibling; /* heaviest first */
 	struct weight weight;
+	bool in_kernel; /* as far as the first stack that led here says */
 };
 
 /* Zeroed means empty. Nodes are numbered from 1. */

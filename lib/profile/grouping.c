@@ -18,6 +18,10 @@ static uint32_t context_part(struct grouping *g, const struct context *context)
 		/* A label that could not be read is not the same as one that was not there. */
 		if (value.kind == VALUE_NULL)
 			value.bits = context->labels_state == LABELS_UNREAD;
+		if ((key->kind == KEY_PID || key->kind == KEY_TID) && value.bits == OTHER_ID)
+			value = (struct value){ .kind = VALUE_TEXT,
+						.bits = tables_add_text(g->naming->tables,
+									OTHER_TEXT) };
 		vec_push(&g->scratch, value);
 	}
 	return keep_scratch(g, &g->context_parts);
@@ -67,7 +71,8 @@ static void add_to_row(struct grouping *g, struct row *row, const struct aggrega
 	const struct thread_name *candidate = tables_thread(tables, id),
 				 *chosen = tables_thread(tables, row->thread);
 
-	if (!row->thread || candidate->tid == candidate->pid || chosen->tid != chosen->pid)
+	if (candidate->pid != OTHER_ID &&
+	    (!row->thread || candidate->tid == candidate->pid || chosen->tid != chosen->pid))
 		row->thread = id;
 	if (is_leaf)
 		weight_add(&row->self, aggregate->weights.items[bucket]);

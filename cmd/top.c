@@ -1,0 +1,88 @@
+#include "cmd/commands.h"
+#include "cmd/top/monitor.h"
+#include "cmd/tui/screen.h"
+#include "lib/base/units.h"
+
+#define USUAL_WINDOW_NS (10 * NS_PER_S)
+#define SHORTEST_NS (10 * NS_PER_MS)
+#define LONGEST_NS (3600 * NS_PER_S)
+
+struct display_settings {
+	struct top_settings top;
+	bool stdio;
+};
+
+static struct error *parse_interval(const char *value, uint64_t *out_ns)
+{
+	if (parse_duration(value, out_ns) && *out_ns >= SHORTEST_NS && *out_ns <= LONGEST_NS)
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "'%s' is not a time from 10ms to an hour; write it like 2, 0.5 or 200ms",
+			 value);
+}
+
+static struct error *set_delay(void *settings, const char *value)
+{
+	return parse_interval(value, &((struct display_settings *)settings)->top.delay_ns);
+}
+
+static struct error *set_window(void *settings, const char *value)
+{
+	return parse_interval(value, &((struct display_settings *)settings)->top.window_ns);
+}
+
+static const struct option_def display_options[] = {
+	{ 'd', "delay", "SECONDS", "time between updates (default: 1, and 2 for text)",
+	  OPTION_CALLS(set_delay) },
+	{ 0, "window", "SECONDS",
+	  "time that the figures cover (default: 10, and the delay for text)",
+	  OPTION_CALLS(set_window) },
+	{ 0, "stdio", NULL, "print a table each interval, even on a terminal",
+	  OPTION_SETS(struct display_settings, stdio) },
+	{ 0 },
+};
+
+static struct error *top(struct display_settings *display, int *status)
+{
+	struct top_settings *settings = &display->top;
+	struct target *target = &settings->live.target;
+	SCOPED(drop_error) struct error *no_screen = screen_check();
+	bool is_plain = display->stdio || no_screen;
+
+	if (time_ranges_have_percentages(&settings->view.rules.times))
+		return error_new(
+			ERROR_USAGE,
+			"a live run has no end to take percentages of; give --time as +2s,+5s");
+	target->whole_machine |= !settings->live.command && !target_is_named(target);
+	settings->delay_ns = settings->delay_ns ?: is_plain ? 2 * NS_PER_S : NS_PER_S;
+	settings->window_ns = settings->window_ns ?: is_plain ? 1 : USUAL_WINDOW_NS;
+	return is_plain ? top_print(settings, status) : top_browse(settings, status);
+}
+
+struct error *cmd_top(int argc, char **argv, int *status)
+{
+	struct display_settings display = { 0 };
+	struct top_settings *settings = &display.top;
+	const struct option_group groups[] = {
+		{ "What", what_options, &settings->live },
+		{ "Whom (default: COMMAND and all that it starts, or else the whole machine)",
+		  who_options, &settings->live },
+		{ "View", view_options, &settings->view },
+		{ "Display", display_options, &display },
+		{ 0 },
+	};
+	struct command_line line = {
+		.usage =
+			"[OPTIONS] [[--] COMMAND...]\n\nShows live where the time goes, or where markers are hit. Press ? there for the keys.",
+		.groups = groups,
+		.most_operands = OPERANDS_ARE_COMMAND
+	};
+	struct error *err = command_line_parse(&line, argc, argv);
+
+	settings->live.command = line.operand_count ? line.operands : NULL;
+	if (!err && !line.helped)
+		err = top(&display, status);
+	live_settings_release(&settings->live);
+	view_settings_release(&settings->view);
+	return err;
+}

@@ -1,0 +1,218 @@
+/* prof top on a terminal: it samples, and answers the browser's queries in between. */
+#include "cmd/message.h"
+#include "cmd/top/monitor.h"
+#include "cmd/tui/browser.h"
+#include "cmd/tui/save.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/profile/caveats.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+enum {
+	LAST_OUTPUT_LINES = 10
+};
+
+struct live_browser {
+	struct monitor monitor;
+	struct browser *browser;
+	struct query query;
+	int output_fd;
+	char *early_notice; /* one from before there was a screen */
+	bool is_leaving;
+};
+
+static void live_browser_release(struct live_browser *l)
+{
+	monitor_release(&l->monitor);
+	query_release(&l->query);
+	drop_fd(&l->output_fd);
+	free(l->early_notice);
+}
+
+static void show_notice(void *context, const char *text)
+{
+	struct live_browser *l = context;
+
+	if (l->browser) {
+		link_tell(browser_link(l->browser), (struct news){ .notice = xstrdup(text) });
+	} else {
+		free(l->early_notice);
+		l->early_notice = xstrdup(text);
+	}
+}
+
+static struct stock take_stock(struct live_browser *l)
+{
+	struct monitor *m = &l->monitor;
+	const struct stretch *shown =
+		history_shown(&m->history, l->query.since_start || m->has_ended);
+
+	return (struct stock){ &m->session.profile, &m->settings->view, &m->naming,   &m->selection,
+			       &shown->aggregate,   shown->start_ns,	shown->end_ns };
+}
+
+static bool asks_for_lines(const struct query *query)
+{
+	vec_for(filter, &query->filters)
+		if (strstr(filter->key ?: filter->operand, "srcline"))
+			return true;
+	return strstr(query->keys, "srcline");
+}
+
+static void answer(struct live_browser *l)
+{
+	struct monitor *m = &l->monitor;
+
+	history_freeze(&m->history, l->query.paused && !m->has_ended);
+	if (asks_for_lines(&l->query))
+		monitor_read_all_source(m);
+	if (l->query.view == VIEW_SOURCE)
+		monitor_read_source(m, l->query.focus.function);
+
+	struct stock stock = take_stock(l);
+	struct reply *reply = query_answer(&l->query, &stock);
+
+	reply->summary.own_cpu_percent = m->own_cpu_percent;
+	reply->summary.has_ended = m->has_ended;
+	monitor_caveats(m, &reply->summary.warnings);
+	link_tell(browser_link(l->browser), (struct news){ .reply = reply });
+}
+
+static void save(struct live_browser *l, const char *path)
+{
+	struct stock stock = take_stock(l);
+	const struct notifier notifier = { show_notice, l };
+	uint64_t samples = 0;
+	SCOPED(drop_error) struct error *err = query_save(&l->query, &stock, path, &samples);
+
+	if (err)
+		notify(&notifier, "not saved as '%s': %s; press w and give another name", path,
+		       err->message);
+	else
+		notify(&notifier, "saved %s sample%s; open them with: prof report -i %s",
+		       format_count(samples).text, plural(samples), path);
+}
+
+static void obey(struct live_browser *l, bool has_advanced)
+{
+	SCOPED(orders_release) struct orders orders = link_take_orders(browser_link(l->browser));
+	bool is_asked = orders.query.serial;
+
+	l->is_leaving |= orders.quit;
+	if (is_asked) {
+		query_release(&l->query);
+		l->query = query_copy(&orders.query);
+	}
+	if (orders.save_path)
+		save(l, orders.save_path);
+	if (orders.reset && !l->monitor.has_ended)
+		history_reset(&l->monitor.history, clock_now_ns());
+	if (!l->is_leaving && l->query.serial && (is_asked || has_advanced))
+		answer(l);
+}
+
+static void announce_end(struct live_browser *l)
+{
+	int status = l->monitor.session.profile.exit_status;
+	SCOPED(drop_memory) char *text = status == NO_EXIT_STATUS ? NULL : exit_status_text(status);
+
+	notify(&(struct notifier){ show_notice, l }, "the %s %s; these are the totals, and q quits",
+	       text ? "command" : "target", text ?: "has ended");
+}
+
+/* When the target has gone, its totals stay on the screen. */
+static void browse_totals(struct live_browser *l)
+{
+	struct session *session = &l->monitor.session;
+	struct pollfd fds[] = { { browser_link(l->browser)->orders_fd, POLLIN, 0 },
+				{ session->signal_fd, POLLIN, 0 } };
+	struct signalfd_siginfo info;
+
+	session_close(session);
+	announce_end(l);
+	while (!l->is_leaving) {
+		poll(fds, ARRAY_SIZE(fds), -1);
+		while (read(session->signal_fd, &info, sizeof(info)) == sizeof(info))
+			l->is_leaving |= info.ssi_signo != SIGCHLD;
+		obey(l, false);
+	}
+}
+
+static struct error *run(struct live_browser *l)
+{
+	struct monitor *m = &l->monitor;
+
+	link_tell(browser_link(l->browser), (struct news){ .notice = MOVE(l->early_notice) });
+	while (!m->has_ended && !l->is_leaving) {
+		bool has_advanced = false;
+
+		TRY(monitor_step(m, browser_link(l->browser)->orders_fd, &has_advanced));
+		l->is_leaving = m->session.signal;
+		obey(l, has_advanced);
+	}
+	if (!l->is_leaving && !m->settings->live.duration_ns)
+		browse_totals(l);
+	return NULL;
+}
+
+/* The command gets neither our keys nor our screen. What the user sent elsewhere stays there. */
+static struct error *open_monitor(struct live_browser *l, struct top_settings *settings)
+{
+	struct launch_options streams = { 0 };
+	int ends[2] = { -1, -1 };
+
+	if (settings->live.command && pipe2(ends, O_CLOEXEC))
+		return error_from_errno(errno, "cannot make a pipe for the command's output");
+
+	SCOPED(drop_fd) int write_end = ends[1], nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	l->output_fd = ends[0];
+	if (settings->live.command) {
+		fcntl(l->output_fd, F_SETFL, O_NONBLOCK);
+		streams.input_fd = isatty(STDIN_FILENO) ? MAX(nothing, 0) : 0;
+		streams.output_fd = write_end;
+		streams.error_fd = isatty(STDERR_FILENO) ? write_end : 0;
+	}
+	return monitor_open(&l->monitor, settings, streams, (struct notifier){ show_notice, l });
+}
+
+static void print_last_output(const string_vec *lines)
+{
+	size_t first = lines->count - MIN(lines->count, LAST_OUTPUT_LINES);
+
+	if (first)
+		message("the command's output ended with:");
+	for (size_t i = first; i < lines->count; i++) {
+		SCOPED(buffer_release) struct buffer line = { 0 };
+
+		text_escape(&line, bytes_of(lines->items[i]));
+		puts(buffer_text(&line));
+	}
+}
+
+struct error *top_browse(struct top_settings *settings, int *status)
+{
+	SCOPED(live_browser_release)
+	struct live_browser l = { .monitor.starts_quickly = true, .output_fd = -1 };
+	SCOPED(string_vec_release) string_vec output = { 0 };
+
+	TRY(open_monitor(&l, settings));
+	TRY(browser_open(&(struct browser_options){ &settings->view, true, MAX(l.output_fd, 0) },
+			 &l.browser));
+
+	struct error *err = monitor_start(&l.monitor) ?: run(&l);
+
+	browser_close(MOVE(l.browser), &output);
+	session_close(&l.monitor.session);
+	*status = session_exit_code(&l.monitor.session);
+	if (!isatty(STDOUT_FILENO)) /* it has been closed */
+		return err;
+	print_last_output(&output);
+	if (!err && !l.is_leaving)
+		top_print_totals(&l.monitor, false);
+	return err;
+}

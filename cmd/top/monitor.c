@@ -1,0 +1,190 @@
+#include "cmd/top/monitor.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <malloc.h>
+
+#define FIRST_INTERVAL_NS (250 * NS_PER_MS)
+/* While samples come at least this often, an interval ends with its last one rather than now. */
+#define STEADY_NS (100 * NS_PER_MS)
+
+enum {
+	/* More .debug_info than this, as stored, could hold the figures up for seconds. */
+	LARGE_DEBUG_INFO = 8 << 20
+};
+
+static size_t debug_info_size(struct object *object)
+{
+	const struct elf_file *file = object_debug_file(object) ?: object->file;
+
+	return elf_file_section_bytes(file, ".debug_info").size +
+	       elf_file_section_bytes(file, ".zdebug_info").size;
+}
+
+static bool may_read_source(struct naming *naming, struct object *object)
+{
+	struct monitor *m = CONTAINER_OF(naming, struct monitor, naming);
+	enum source_choice *choice = vec_at(&m->source_choices, object->id);
+
+	if (*choice == SOURCE_UNDECIDED)
+		*choice = !m->reads_all_source && object_is_readable(object) &&
+					  debug_info_size(object) > LARGE_DEBUG_INFO
+				  ? SOURCE_PUT_OFF
+				  : SOURCE_READ;
+	return *choice == SOURCE_READ;
+}
+
+static void forget_names(struct monitor *m)
+{
+	naming_forget(&m->naming);
+	condition_list_forget(&m->settings->view.rules.conditions);
+}
+
+void monitor_read_source(struct monitor *m, const char *function)
+{
+	const struct tables *tables = &m->session.profile.tables;
+	uint32_t name = interner_find(&tables->strings, bytes_of(function));
+	bool has_changed = false;
+
+	vec_for(place, &m->naming.places) {
+		const struct object *object =
+			place->function != name
+				? NULL
+				: naming_object(
+					  &m->naming,
+					  tables_frame_function(tables, place->frame)->module);
+
+		if (object && *vec_at(&m->source_choices, object->id) == SOURCE_PUT_OFF) {
+			m->source_choices.items[object->id] = SOURCE_READ;
+			has_changed = true;
+		}
+	}
+	if (has_changed)
+		forget_names(m);
+}
+
+void monitor_read_all_source(struct monitor *m)
+{
+	if (m->reads_all_source)
+		return;
+	m->reads_all_source = true;
+	vec_release(&m->source_choices);
+	forget_names(m);
+}
+
+void monitor_caveats(const struct monitor *m, string_vec *out)
+{
+	for (size_t id = 1; id < m->source_choices.count; id++)
+		if (m->source_choices.items[id] == SOURCE_PUT_OFF)
+			vec_push(
+				out,
+				xasprintf(
+					"the debug info of %s is large, so its lines and inlined functions are left unread; press a on one of its functions, or group by srcline",
+					path_base(m->session.objects.objects.items[id - 1]
+							  ->identity.path)));
+}
+
+static struct error *check_event_choice(const struct monitor *m)
+{
+	const struct selection_rules *rules = &m->settings->view.rules;
+
+	vec_for(event, &m->session.profile.events)
+		if (selection_rules_want_event(rules, event))
+			return NULL;
+	return error_new(ERROR_USAGE,
+			 "'%s' is not among the events that are sampled; add it with -e",
+			 rules->event);
+}
+
+static bool asks_for_lines(const struct view_settings *view)
+{
+	vec_for(condition, &view->rules.conditions)
+		if (condition->key.kind == KEY_SRCLINE)
+			return true;
+	return key_list_has(&view->keys, KEY_SRCLINE);
+}
+
+struct error *monitor_open(struct monitor *m, struct top_settings *settings,
+			   struct launch_options streams, struct notifier notifier)
+{
+	struct view_settings *view = &settings->view;
+
+	m->settings = settings;
+	m->reads_all_source = asks_for_lines(view);
+	TRY(session_open(&m->session, &settings->live, streams, notifier));
+	m->naming = (struct naming){ .tables = &m->session.profile.tables,
+				     .objects = &m->session.objects,
+				     .rewrites = &view->rules.rewrites,
+				     .no_inlines = view->no_inlines,
+				     .may_read_source = may_read_source };
+	selection_init(&m->selection, &view->rules, &m->session.profile, &m->naming,
+		       &m->history.sink);
+	return check_event_choice(m);
+}
+
+static void schedule(struct monitor *m, uint64_t now_ns)
+{
+	uint64_t interval_ns = m->settings->delay_ns, age_ns = now_ns - m->session.profile.start_ns;
+
+	if (m->starts_quickly)
+		interval_ns = MIN(interval_ns, MAX(age_ns, FIRST_INTERVAL_NS));
+	m->due_ns = now_ns + interval_ns;
+}
+
+struct error *monitor_start(struct monitor *m)
+{
+	history_init(&m->history, &m->session.profile.tables, m->settings->window_ns,
+		     clock_now_ns());
+	TRY(session_start(&m->session, &m->selection.sink));
+	m->cpu_ns = clock_cpu_ns();
+	m->cpu_read_ns = clock_now_ns();
+	schedule(m, m->cpu_read_ns);
+	return NULL;
+}
+
+static void advance(struct monitor *m, uint64_t now_ns)
+{
+	uint64_t cpu_ns = clock_cpu_ns();
+
+	session_update_profile(&m->session);
+	if (m->session.profile.finished)
+		history_advance(&m->history, m->session.profile.end_ns);
+	else
+		history_advance(&m->history, now_ns - m->delivery_ns < STEADY_NS
+						     ? m->history.newest_ns
+						     : now_ns);
+	m->own_cpu_percent = percent_of(cpu_ns - m->cpu_ns, now_ns - m->cpu_read_ns);
+	m->cpu_ns = cpu_ns;
+	m->cpu_read_ns = now_ns;
+	if (history_compact(&m->history)) {
+		forget_names(m);
+		malloc_trim(0);
+	}
+	schedule(m, now_ns);
+}
+
+struct error *monitor_step(struct monitor *m, int other_fd, bool *has_advanced)
+{
+	uint64_t now_ns = clock_now_ns(), newest_ns = m->history.newest_ns;
+
+	TRY(session_step(&m->session, other_fd,
+			 (int)((m->due_ns - MIN(now_ns, m->due_ns)) / NS_PER_MS + 1)));
+	now_ns = clock_now_ns();
+	if (m->history.newest_ns != newest_ns)
+		m->delivery_ns = now_ns;
+	m->has_ended = session_is_finished(&m->session);
+	*has_advanced = m->has_ended || (now_ns >= m->due_ns && !m->session.stopping);
+	if (*has_advanced)
+		advance(m, now_ns);
+	return NULL;
+}
+
+void monitor_release(struct monitor *m)
+{
+	history_release(&m->history);
+	selection_release(&m->selection);
+	naming_release(&m->naming);
+	vec_release(&m->source_choices);
+	session_release(&m->session);
+}

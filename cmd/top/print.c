@@ -1,0 +1,112 @@
+/* prof top as plain text: a table each interval, and one of totals at the end. */
+#include "cmd/print/print.h"
+#include "cmd/message.h"
+#include "cmd/top/monitor.h"
+#include "cmd/tui/view.h"
+#include "lib/profile/caveats.h"
+
+enum {
+	INTERVAL_ROWS = 15
+};
+
+/* With `caveats`, it is the table of totals. */
+static void print_event(struct monitor *m, const struct stretch *stretch, uint32_t event,
+			string_vec *caveats)
+{
+	SCOPED(section_release) struct section section;
+
+	section_init(&section, &(struct section_request){
+				       .view = &m->settings->view,
+				       .profile = &m->session.profile,
+				       .naming = &m->naming,
+				       .aggregate = &stretch->aggregate,
+				       .event = event,
+				       .seen = selection_seen(&m->selection, event),
+				       .for_people = true,
+				       .most_rows = caveats ? 0 : INTERVAL_ROWS,
+			       });
+	/* What the filters refused is counted only for the whole run. */
+	if (!caveats)
+		section.seen = section.slice.weight.samples;
+	print_section_header(stdout, &section);
+	if (event_counts_hits(section.event))
+		printf("# %s hits/s\n",
+		       format_rate(section.slice.weight.period, stretch->end_ns - stretch->start_ns)
+			       .text);
+	print_section_table(stdout, &section, terminal_width(STDOUT_FILENO));
+	if (!caveats)
+		return;
+	caveats_of_event(caveats, section.event, &section.slice, section.seen);
+	if (key_list_has(section.grouping.keys, KEY_SYM))
+		caveats_of_names(caveats, &m->naming, &section.slice);
+}
+
+static void print_events(struct monitor *m, const struct stretch *stretch, string_vec *caveats)
+{
+	const struct profile *profile = &m->session.profile;
+	size_t printed = 0;
+
+	for (uint32_t event = 0; event < profile->events.count; event++) {
+		if (!selection_rules_want_event(&m->settings->view.rules,
+						&profile->events.items[event]))
+			continue;
+		if (printed++)
+			putchar('\n');
+		print_event(m, stretch, event, caveats);
+	}
+}
+
+static struct error *print_interval(struct monitor *m)
+{
+	const struct stretch *recent = &m->history.recent;
+
+	printf("# At %.1f s, the last %s; prof uses %.1f%% of a CPU\n",
+	       (double)(recent->end_ns - m->history.total.start_ns) / NS_PER_S,
+	       format_duration(recent->end_ns - recent->start_ns).text, m->own_cpu_percent);
+	print_events(m, recent, NULL);
+	putchar('\n');
+	return fflush(stdout) ? error_from_errno(errno, "cannot write to standard output") : NULL;
+}
+
+void top_print_totals(struct monitor *m, bool has_shown_notes)
+{
+	SCOPED(string_vec_release) string_vec caveats = { 0 };
+	struct profile profile = m->session.profile;
+
+	profile.start_ns = m->history.total.start_ns;
+	puts("# Totals");
+	print_run_header(stdout, &profile, terminal_width(STDOUT_FILENO));
+	print_events(m, &m->history.total, &caveats);
+	caveats_of_profile(&caveats, &profile);
+	monitor_caveats(m, &caveats);
+	vec_for(caveat, &caveats)
+		if (!has_shown_notes || !string_vec_contains(&profile.notes, *caveat))
+			notify(&warning_notifier, "%s", *caveat);
+}
+
+struct error *top_print(struct top_settings *settings, int *status)
+{
+	SCOPED(monitor_release) struct monitor m = { 0 };
+	struct error *err = NULL;
+
+	TRY(monitor_open(&m, settings, (struct launch_options){ 0 }, warning_notifier));
+	TRY(monitor_start(&m));
+	while (!err && !m.has_ended) {
+		bool has_advanced = false;
+
+		err = monitor_step(&m, -1, &has_advanced);
+		if (!err && has_advanced && !m.has_ended)
+			err = print_interval(&m);
+	}
+	session_close(&m.session);
+	if (err && err->errnum == EPIPE) {
+		/* The reader, such as head, has had enough. */
+		error_free(err);
+		clearerr(stdout);
+		return NULL;
+	}
+	TRY(err);
+	top_print_totals(&m, true);
+	*status = session_exit_code(&m.session);
+	return NULL;
+}

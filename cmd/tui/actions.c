@@ -1,0 +1,273 @@
+/* From keys and clicks to what they do. */
+#include "cmd/tui/state.h"
+#include "lib/base/text.h"
+
+#include <limits.h>
+#include <wchar.h>
+
+enum {
+	WHEEL_LINES = 3,
+	ERASE_LINE = 'u' & 0x1f,
+};
+
+void browser_notify(struct browser *b, const char *format, ...)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buffer_vprintf(&text, format, args);
+	va_end(args);
+	free(b->notice);
+	b->notice = xstrdup(buffer_text(&text));
+	b->notice_ns = clock_now_ns();
+}
+
+static void regroup(struct browser *b, const char *keys)
+{
+	char *copy = xstrdup(keys);
+
+	free(b->query.keys);
+	b->query.keys = copy;
+	steps_open(b, VIEW_FUNCTIONS);
+	browser_step(b)->pane.chosen = 0;
+	steps_revise(b);
+}
+
+static void add_grouping(string_vec *choices, const char *keys)
+{
+	if (!string_vec_contains(choices, keys))
+		vec_push(choices, xstrdup(keys));
+}
+
+static void next_grouping(struct browser *b)
+{
+	SCOPED(string_vec_release) string_vec choices = { 0 };
+	size_t next = 0;
+
+	vec_push(&choices, xstrdup(b->first_keys));
+	add_grouping(&choices, USUAL_KEYS);
+	vec_for(key, &b->summary.label_keys)
+		if (!strchr(*key, ','))
+			add_grouping(&choices, *key);
+	add_grouping(&choices, "comm,dso,sym");
+	add_grouping(&choices, "sym,srcline");
+	add_grouping(&choices, "comm");
+	for (size_t i = 0; i < choices.count; i++)
+		if (!strcmp(choices.items[i], b->query.keys))
+			next = (i + 1) % choices.count;
+	regroup(b, choices.items[next]);
+}
+
+static void next_order(struct browser *b)
+{
+	static const char *const names[] = { [ORDER_BY_SELF] = "self cost",
+					     [ORDER_BY_TOTAL] = "total cost",
+					     [ORDER_BY_NAME] = "name" };
+	struct pane *pane = &browser_step(b)->pane;
+
+	if (!pane->is_sorted || !pane->sheet) {
+		browser_notify(b, "this view has an order of its own");
+		return;
+	}
+	if (pane->sheet->figures == FIGURES_SELF_AND_TOTAL)
+		pane->order = (pane->order + 1) % ARRAY_SIZE(names);
+	else
+		pane->order = pane->order == ORDER_BY_NAME ? ORDER_BY_TOTAL : ORDER_BY_NAME;
+	pane->moved_ns = 0;
+	map_release(&pane->ranks);
+	list_ops.arrange(pane, NULL);
+	browser_notify(b, "sorted by %s", names[pane->order]);
+}
+
+static struct error *check_cpus(const struct browser *b, bool asks_for_cpus)
+{
+	if (asks_for_cpus && !b->summary.has_cpus)
+		return error_new(ERROR_USAGE,
+				 "CPUs were not kept when reading; start again with -s cpu");
+	return NULL;
+}
+
+static struct error *accept_keys(struct browser *b, const char *text)
+{
+	SCOPED(key_list_release) key_list keys = { 0 };
+
+	TRY(key_list_parse(&keys, text));
+	TRY(check_cpus(b, key_list_has(&keys, KEY_CPU)));
+	if (keys.count > MOST_COLUMNS)
+		return error_new(ERROR_USAGE, "the table has room for %d keys; give fewer",
+				 MOST_COLUMNS);
+	regroup(b, text);
+	return NULL;
+}
+
+static struct error *accept_condition(struct browser *b, const char *text)
+{
+	SCOPED(condition_list_release) condition_list conditions = { 0 };
+	SCOPED(buffer_release) struct buffer shown = { 0 };
+
+	TRY(condition_list_add(&conditions, text));
+	TRY(check_cpus(b, conditions.items[0].key.kind == KEY_CPU));
+	text_escape(&shown, bytes_of(text));
+	filter_list_add(&b->query.filters, NULL, text, buffer_text(&shown));
+	steps_narrow(b);
+	return NULL;
+}
+
+static void prompt_accept(struct browser *b)
+{
+	const char *text = buffer_text(&b->prompt.text);
+	SCOPED(drop_error) struct error *err = NULL;
+
+	b->prompt.question = NULL;
+	if (!*text)
+		return;
+	if (b->prompt.request == REQUEST_GROUP_BY)
+		err = accept_keys(b, text);
+	else if (b->prompt.request == REQUEST_WHERE)
+		err = accept_condition(b, text);
+	else if (b->prompt.request == REQUEST_SAVE)
+		link_order(&b->link, (struct orders){ .save_path = xstrdup(text) });
+	if (err)
+		browser_notify(b, "%s", err->message);
+}
+
+static void prompt_open(struct browser *b, enum request request, const char *question,
+			const char *text)
+{
+	b->prompt.question = question;
+	b->prompt.request = request;
+	b->prompt.text.size = 0;
+	buffer_add_text(&b->prompt.text, text);
+}
+
+static void erase_character(struct buffer *text)
+{
+	while (text->size && (text->data[--text->size] & 0xc0) == 0x80)
+		continue;
+}
+
+static void prompt_stroke(struct browser *b, int key)
+{
+	enum request request = key >= ' ' && key != 0x7f ? REQUEST_NONE : request_for_key(key);
+	struct buffer *text = &b->prompt.text;
+	char bytes[MB_LEN_MAX];
+
+	if (request == REQUEST_ENTER || ((request == REQUEST_UP || request == REQUEST_DOWN) &&
+					 b->prompt.request == REQUEST_SEARCH)) {
+		prompt_accept(b);
+		return;
+	}
+	if (key == STROKE_ESCAPE || key == ERASE_LINE) {
+		text->size = 0;
+		b->prompt.question = key == ERASE_LINE ? b->prompt.question : NULL;
+	} else if (request == REQUEST_BACK) {
+		erase_character(text);
+	} else if (key >= ' ') {
+		size_t size = wcrtomb(bytes, (wchar_t)key, &(mbstate_t){ 0 });
+
+		buffer_add(text, bytes, size <= sizeof(bytes) ? size : 0);
+	}
+	if (b->prompt.request == REQUEST_SEARCH)
+		steps_search(b, buffer_text(text));
+}
+
+static void next_event(struct browser *b)
+{
+	if (b->summary.next_event == b->summary.event_number) {
+		browser_notify(b, "there is only one event");
+		return;
+	}
+	b->query.event = b->summary.next_event;
+	browser_step(b)->pane.chosen = 0;
+	steps_revise(b);
+}
+
+static void act_live(struct browser *b, enum request request)
+{
+	if (!b->options.is_live) {
+		browser_notify(b, "that key is for prof top; this is a recording");
+		return;
+	}
+	if (request == REQUEST_SAVE) {
+		prompt_open(b, request, "Save as", "prof.data");
+		return;
+	}
+	b->query.paused ^= request == REQUEST_PAUSE;
+	b->query.since_start ^= request == REQUEST_TOTALS;
+	if (request == REQUEST_RESET)
+		link_order(&b->link, (struct orders){ .reset = true });
+	steps_revise(b);
+}
+
+static void act_anywhere(struct browser *b, enum request request)
+{
+	switch (request) {
+	case REQUEST_ENTER:
+		return steps_enter(b);
+	case REQUEST_BACK:
+		return steps_back(b);
+	case REQUEST_FUNCTIONS ... REQUEST_MESSAGES:
+		return steps_open(b, VIEW_FUNCTIONS + (request - REQUEST_FUNCTIONS));
+	case REQUEST_HELP:
+		return steps_open(b, VIEW_HELP);
+	case REQUEST_SEARCH:
+		steps_search(b, "");
+		return prompt_open(b, request, "Search", "");
+	case REQUEST_WHERE:
+		return prompt_open(b, request, "Where (such as comm=api or stack~parse)", "");
+	case REQUEST_GROUP_BY:
+		return prompt_open(b, request, "Group by", b->query.keys);
+	case REQUEST_GROUP:
+		return next_grouping(b);
+	case REQUEST_SORT:
+		return next_order(b);
+	case REQUEST_EVENT:
+		return next_event(b);
+	case REQUEST_REDRAW:
+		return screen_distrust();
+	default:
+		b->is_done |= request == REQUEST_QUIT;
+	}
+}
+
+void browser_act(struct browser *b, enum request request)
+{
+	struct step *step = browser_step(b);
+
+	if (request == REQUEST_BACK && step->pane.search)
+		steps_search(b, "");
+	else if (request_needs_live(request))
+		act_live(b, request);
+	else if (!step->pane.sheet || !views[step->view]->pane->handle(&step->pane, request))
+		act_anywhere(b, request);
+}
+
+static void click(struct browser *b, int y, int x)
+{
+	struct step *step = browser_step(b);
+
+	for (enum view_kind view = 0; y == TABS_Y && view < ARRAY_SIZE(b->tab_ends); view++) {
+		if (x < b->tab_ends[view]) {
+			steps_open(b, view);
+			return;
+		}
+	}
+	if (step->pane.sheet && y >= step->pane.y && y < step->pane.y + step->pane.height)
+		views[step->view]->pane->click(&step->pane, y, x);
+}
+
+void browser_stroke(struct browser *b, const struct stroke *stroke)
+{
+	free(MOVE(b->notice));
+	if (b->prompt.question) {
+		prompt_stroke(b, stroke->key);
+	} else if (stroke->key == STROKE_CLICK) {
+		click(b, stroke->y, stroke->x);
+	} else if (stroke->key == STROKE_WHEEL_UP || stroke->key == STROKE_WHEEL_DOWN) {
+		for (int i = 0; i < WHEEL_LINES; i++)
+			browser_act(b, stroke->key == STROKE_WHEEL_UP ? REQUEST_UP : REQUEST_DOWN);
+	} else {
+		browser_act(b, request_for_key(stroke->key));
+	}
+}

@@ -1,0 +1,174 @@
+/* One line of a list: its figures, its bar and its cells, in the room that there is. */
+#include "cmd/tui/pane.h"
+#include "lib/base/text.h"
+
+#define HOT_PERCENT 5.0
+#define WARM_PERCENT 0.5
+
+enum {
+	GAP = 2,
+	WIDE_SCREEN = 100,
+	NARROW_SCREEN = 60,
+	NARROWEST_COLUMN = 8,
+	BAR_WIDTH = 10,
+	ROOM_FOR_NAME = 24, /* however deep the branch */
+};
+
+/* Without an entry, it draws the titles. */
+struct painter {
+	const struct pane *pane;
+	const struct sheet *sheet;
+	const struct line *line;
+	const struct entry *entry;
+	struct pen pen;
+};
+
+static enum style style_or(const struct painter *p, enum style usual)
+{
+	if (!p->entry)
+		return STYLE_TITLES;
+	return p->line->entry == p->pane->cursor ? STYLE_SELECTED : usual;
+}
+
+static void put_figure(struct painter *p, int width, const char *title, enum style style,
+		       const char *text)
+{
+	if (p->entry && (p->entry->is_heading || !p->entry->total.samples))
+		text = "";
+	pen_printf(&p->pen, style_or(p, style), "%*s", width, p->entry ? text : title);
+}
+
+static void put_share(struct painter *p, const char *title, bool is_sorted_by, struct weight weight)
+{
+	double percent = percent_of(weight.period, p->sheet->whole.period);
+	const char *mark = is_sorted_by && p->pane->is_sorted ? glyph("▾", "v") : "";
+	char text[16];
+
+	if (!p->entry) {
+		pen_printf(&p->pen, STYLE_TITLES, "%*s%s%s", 8 - (int)strlen(title) - !!*mark, "",
+			   mark, title);
+		return;
+	}
+	snprintf(text, sizeof(text), "%.2f%%", percent);
+	put_figure(p, 8, title,
+		   percent >= HOT_PERCENT    ? STYLE_HOT
+		   : percent >= WARM_PERCENT ? STYLE_WARM
+					     : STYLE_FAINT,
+		   weight.samples ? text : glyph("·", "."));
+}
+
+static void put_figures(struct painter *p)
+{
+	const struct sheet *sheet = p->sheet;
+	const struct entry *entry = p->entry ?: &(struct entry){ 0 };
+	bool has_self = sheet->figures == FIGURES_SELF_AND_TOTAL,
+	     is_wide = p->pen.end >= WIDE_SCREEN;
+	bool by_self = has_self && p->pane->order == ORDER_BY_SELF,
+	     has_room = p->pen.end >= NARROW_SCREEN;
+	struct weight leading = by_self ? entry->self : entry->total;
+
+	if (has_self)
+		put_share(p, "Self", by_self, entry->self);
+	put_share(p, has_self ? "Total" : "Share", !by_self && p->pane->order != ORDER_BY_NAME,
+		  entry->total);
+	if (sheet->counts_hits && has_room) {
+		put_figure(p, 12, "Hits", STYLE_PLAIN, format_count(entry->total.period).text);
+		put_figure(p, 10, "Hits/s", STYLE_PLAIN,
+			   format_rate(entry->total.period, sheet->duration_ns).text);
+	} else if (is_wide || (!has_self && has_room)) {
+		put_figure(p, 10, sheet->counts_time ? "Time" : "Samples", STYLE_PLAIN,
+			   sheet->counts_time ? format_duration(leading.period).text
+					      : format_count(leading.samples).text);
+	}
+	if (!is_wide && (!has_room || (has_self && sheet->counts_hits)))
+		return;
+	pen_put(&p->pen, style_or(p, STYLE_PLAIN), " ");
+	pen_bar(&p->pen, style_or(p, STYLE_BAR),
+		entry->is_heading ? 0 : percent_of(leading.period, sheet->whole.period),
+		has_self && !is_wide ? BAR_WIDTH / 2 : BAR_WIDTH);
+}
+
+/* The widest column gives way, but a function has thrice the claim of any other. */
+static void fit_columns(const struct sheet *sheet, int room, int *widths)
+{
+	int total = 0;
+
+	for (size_t i = 0; i < sheet->column_count; i++) {
+		widths[i] = (int)MIN(sheet->columns[i].width, (size_t)room);
+		total += widths[i] + (i ? GAP : 0);
+	}
+	for (; total > room; total--) {
+		int *widest = NULL, most = 0;
+
+		for (size_t i = 0; i < sheet->column_count; i++) {
+			int claim = widths[i] * (sheet->columns[i].holds_functions ? 1 : 3);
+
+			if (widths[i] > NARROWEST_COLUMN && claim > most) {
+				widest = &widths[i];
+				most = claim;
+			}
+		}
+		if (!widest)
+			break;
+		--*widest;
+	}
+}
+
+static void put_branch(struct painter *p)
+{
+	int indent = MIN((int)p->line->indent * 2, MAX(pen_room(&p->pen) - ROOM_FOR_NAME, 0));
+	const char *mark = !p->entry->first_child ? " "
+			   : p->line->is_open	  ? glyph("▾", "-")
+						  : glyph("▸", "+");
+
+	if (p->line->continues && (p->line->is_open || !p->entry->first_child))
+		mark = glyph("│", "|");
+	pen_printf(&p->pen, style_or(p, STYLE_FAINT), "%*s%s ", indent, "", mark);
+}
+
+static void put_cells(struct painter *p)
+{
+	const struct sheet *sheet = p->sheet;
+	int widths[MOST_COLUMNS] = { 0 };
+
+	pen_put(&p->pen, style_or(p, STYLE_PLAIN), " ");
+	if (sheet->is_tree && p->entry)
+		put_branch(p);
+	fit_columns(sheet, pen_room(&p->pen), widths);
+	for (size_t i = 0; i < sheet->column_count; i++) {
+		const struct column *column = &sheet->columns[i];
+		bool is_last = i + 1 == sheet->column_count;
+		int width = is_last ? pen_room(&p->pen) : widths[i];
+		enum style style = style_or(p, p->entry && p->entry->is_heading	    ? STYLE_STRONG
+					       : is_last || column->holds_functions ? STYLE_PLAIN
+										    : STYLE_FAINT);
+
+		if (p->entry && column->holds_functions)
+			pen_name(&p->pen, style, sheet_cell(sheet, p->line->entry, i), width);
+		else
+			pen_cell(&p->pen, style,
+				 p->entry ? sheet_cell(sheet, p->line->entry, i)
+					  : sheet_text(sheet, column->title),
+				 width);
+		pen_cell(&p->pen, style, "", GAP);
+	}
+}
+
+static void paint(struct painter *p)
+{
+	if (p->sheet->figures != FIGURES_NONE)
+		put_figures(p);
+	put_cells(p);
+	pen_fill(&p->pen, style_or(p, STYLE_PLAIN));
+}
+
+void list_draw_titles(const struct pane *pane, int y)
+{
+	paint(&(struct painter){ .pane = pane, .sheet = pane->sheet, .pen = pen_at(y) });
+}
+
+void list_draw_line(const struct pane *pane, const struct line *line, int y)
+{
+	paint(&(struct painter){ pane, pane->sheet, line, &pane->sheet->entries.items[line->entry],
+				 pen_at(y) });
+}

@@ -1,0 +1,296 @@
+/* All around a view: the header, the tabs, the filters, and the lines at the bottom. */
+#include "cmd/tui/state.h"
+#include "lib/base/text.h"
+
+enum {
+	LEAST_WIDTH = 30,
+	LEAST_HEIGHT = 9,
+	MOST_FOOT_LINES = 3,
+	LEAST_EVENT_WIDTH = 12,
+};
+
+/* Whole seconds, as a figure that changes all the time draws the eye. */
+static struct short_text format_span(uint64_t ns)
+{
+	struct short_text text = format_duration(ns);
+	unsigned int seconds = (ns + NS_PER_S / 2) / NS_PER_S;
+
+	if (seconds >= 3600)
+		snprintf(text.text, sizeof(text.text), "%u h %02u min", seconds / 3600,
+			 seconds / 60 % 60);
+	else if (seconds >= 100)
+		snprintf(text.text, sizeof(text.text), "%u min %02u s", seconds / 60, seconds % 60);
+	else if (seconds >= 2)
+		snprintf(text.text, sizeof(text.text), "%u s", seconds);
+	return text;
+}
+
+static void draw_banner(const struct browser *b)
+{
+	const struct summary *s = &b->summary;
+	SCOPED(buffer_release) struct buffer right = { 0 };
+	struct pen pen = pen_at(0);
+
+	if (s->event && !b->options.is_live)
+		buffer_printf(&right, "  %s ", format_duration(s->duration_ns).text);
+	else if (s->event && s->has_ended)
+		buffer_printf(&right, "  ENDED  all %s ", format_span(s->duration_ns).text);
+	else if (s->event)
+		buffer_printf(&right, "%s  %s %s  prof %.1f%% CPU ",
+			      b->query.paused ? "  PAUSED" : "",
+			      b->query.since_start ? "all" : "last",
+			      format_span(s->duration_ns).text, s->own_cpu_percent);
+	pen_put(&pen, STYLE_BANNER, b->options.is_live ? " prof top  " : " prof report  ");
+	pen_put_right(&pen, STYLE_BANNER, buffer_text(&right));
+	pen_cell(&pen, STYLE_BANNER, s->target ?: "", pen_room(&pen));
+}
+
+static void describe_samples(struct buffer *out, const struct summary *s)
+{
+	buffer_printf(out, ": %s %s%s, %s/s", format_count(s->samples).text,
+		      s->counts_hits ? "hit" : "sample", plural(s->samples),
+		      format_rate(s->samples, s->duration_ns).text);
+	if (s->has_stacks)
+		buffer_printf(out, ", %s whole stacks",
+			      format_share(s->whole_stacks, s->samples).text);
+	buffer_add_text(out, ", ");
+}
+
+static void draw_event(const struct summary *s)
+{
+	SCOPED(buffer_release) struct buffer name = { 0 }, figures = { 0 };
+	SCOPED(drop_memory) char *lost = xasprintf("%s lost", format_count(s->lost).text);
+	SCOPED(drop_memory) char *rate = xasprintf(" at %s Hz", format_count(s->frequency).text);
+	struct pen pen = { 1, 1, screen_width() };
+
+	if (s->event_count > 1)
+		buffer_printf(&figures, " (%u of %u)", s->event_number + 1, s->event_count);
+	describe_samples(&figures, s);
+
+	int room = pen_room(&pen) - (int)(figures.size + strlen(lost));
+
+	text_fit(&name, s->event, MAX(room, LEAST_EVENT_WIDTH));
+	pen_put(&pen, STYLE_STRONG, buffer_text(&name));
+	if (s->frequency && (int)(name.size + strlen(rate)) <= room)
+		pen_put(&pen, STYLE_PLAIN, rate);
+	pen_put(&pen, STYLE_PLAIN, buffer_text(&figures));
+	pen_put(&pen, s->lost ? STYLE_HOT : STYLE_PLAIN, lost);
+}
+
+static void draw_tabs(struct browser *b)
+{
+	struct pen pen = pen_at(TABS_Y);
+	size_t needed = 0;
+
+	for (enum view_kind view = 0; view < ARRAY_SIZE(b->tab_ends); view++)
+		needed += strlen(" 1 ") + strlen(views[view]->title);
+
+	size_t spare = pen.end - MIN(needed, (size_t)pen.end);
+
+	for (enum view_kind view = 0; view < ARRAY_SIZE(b->tab_ends); view++) {
+		bool is_shown = view == browser_step(b)->view;
+
+		pen_put(&pen, STYLE_PLAIN, view && spare >= ARRAY_SIZE(b->tab_ends) ? "  " : " ");
+		pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_KEY, "%d", view + 1);
+		if (is_shown || needed <= (size_t)pen.end)
+			pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_PLAIN, " %s",
+				   views[view]->title);
+		b->tab_ends[view] = pen.x;
+	}
+}
+
+/* Returns the lines that it took. */
+static int draw_filters(const struct browser *b, int y)
+{
+	const struct summary *s = &b->summary;
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	struct pen pen = { y, 1, screen_width() };
+
+	buffer_add_text(&text, s->where ?: "");
+	vec_for(filter, &b->query.filters)
+		buffer_printf(&text, "%s%s", text.size ? ", " : "", filter->shown);
+	if (!text.size)
+		return 0;
+	if (b->query.filters.count && !b->asked_ns) {
+		SCOPED(drop_memory)
+		char *share =
+			xasprintf("  %s of the %s ", format_share(s->samples, s->unfiltered).text,
+				  s->counts_hits ? "hits" : "samples");
+
+		pen_put_right(&pen, STYLE_PLAIN, share);
+	}
+	pen_put(&pen, STYLE_PLAIN, "Only ");
+	pen_put(&pen, STYLE_WARNING, buffer_text(&text));
+	return 1;
+}
+
+static const char *emptiness(const struct browser *b)
+{
+	const struct step *step = browser_step(b);
+
+	if (!step->pane.sheet)
+		return "Working...";
+	if (step->pane.cursor || step->pane.sheet->remarks.count)
+		return NULL;
+	if (step->pane.search && step->pane.sheet->entries.count > 1)
+		return "Nothing matches the search; Esc ends it.";
+	if (b->summary.samples)
+		return step->focus.function ? "This function has no samples here; Esc goes back."
+					    : "All rows are under the --percent-limit.";
+	if (b->summary.unfiltered)
+		return "No samples pass the filter; Esc lifts it.";
+	if (!b->options.is_live || b->summary.has_ended)
+		return "There are no samples of this event.";
+	return b->query.since_start ? "Waiting for the first sample."
+				    : "Nothing lately. T shows all since the start.";
+}
+
+/* The selected entry in full, as its line may have cut it short. */
+static void draw_detail(const struct pane *pane, struct pen *pen)
+{
+	const struct sheet *sheet = pane->sheet;
+	const struct entry *entry = &sheet->entries.items[pane->cursor];
+	size_t column = sheet->column_count - 1;
+
+	if (pane->lines.count) {
+		SCOPED(drop_memory)
+		char *place = xasprintf("  %zu/%zu ", pane->cursor_line + 1, pane->lines.count);
+
+		pen_put_right(pen, STYLE_FAINT, place);
+	} else {
+		pen_printf(pen, STYLE_STRONG, "%.2f%% total, %.2f%% self  ",
+			   percent_of(entry->total.period, sheet->whole.period),
+			   percent_of(entry->self.period, sheet->whole.period));
+	}
+	for (size_t i = 0; i < sheet->column_count; i++)
+		column = sheet->columns[i].holds_functions ? i : column;
+	if (sheet->columns[column].holds_functions)
+		pen_name(pen, STYLE_PLAIN, sheet_cell(sheet, pane->cursor, column), pen_room(pen));
+	else if (entry->term_count)
+		pen_put(pen, STYLE_PLAIN,
+			sheet_text(sheet, sheet->terms.items[entry->first_term].shown));
+}
+
+static void draw_status(const struct browser *b, int y)
+{
+	const struct pane *pane = &browser_step(b)->pane;
+	SCOPED(buffer_release) struct buffer search = { 0 };
+	struct pen pen = { y, 1, screen_width() };
+
+	if (b->asked_ns && pane->sheet &&
+	    clock_now_ns() - b->asked_ns >= SLOW_ANSWER_MS * NS_PER_MS)
+		pen_put(&pen, STYLE_WARNING, "Working...  ");
+	if (pane->search && !b->prompt.question) {
+		text_escape(&search, bytes_of(pane->search));
+		pen_printf(&pen, STYLE_WARNING, "/%s  ", buffer_text(&search));
+	}
+	if (pane->sheet && pane->cursor)
+		draw_detail(pane, &pen);
+}
+
+/* It ends at line `y`, and covers the view's last lines if it must. */
+static void draw_notice(const char *notice, int y)
+{
+	SCOPED(string_vec_release) string_vec lines = { 0 };
+
+	wrap_text(&lines, notice, screen_width() - 2);
+
+	int count = (int)MIN(lines.count, MOST_FOOT_LINES);
+
+	for (int i = 0; i < count; i++) {
+		struct pen pen = pen_at(y + 1 - count + i);
+
+		pen_printf(&pen, STYLE_WARNING, " %s", lines.items[i]);
+		pen_fill(&pen, STYLE_PLAIN);
+	}
+}
+
+static void draw_hint(struct pen *pen, char *hint)
+{
+	char *meaning = strchr(hint + 1, ':');
+
+	if ((int)strlen(hint) + 2 > pen_room(pen))
+		return;
+	*meaning++ = 0;
+	for (char *space; (space = strchr(meaning, '_'));)
+		*space = ' ';
+	pen_printf(pen, STYLE_KEY, " %s", hint);
+	pen_printf(pen, STYLE_PLAIN, " %s ", meaning);
+}
+
+static void draw_hints(const struct browser *b, int y)
+{
+	const struct summary *s = &b->summary;
+	const struct step *step = browser_step(b);
+	SCOPED(string_vec_release) string_vec hints = { 0 };
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	struct pen pen = pen_at(y);
+
+	buffer_printf(&text, "?:help %s",
+		      b->steps.count > 1 || step->pane.search ? "Esc:back" : "q:quit");
+	if (s->next_event != s->event_number)
+		buffer_add_text(&text, " Tab:event");
+	buffer_printf(&text, " %s", views[step->view]->hints);
+	if (b->options.is_live && !s->has_ended)
+		buffer_printf(&text, " p:%s T:%s", b->query.paused ? "go_on" : "pause",
+			      b->query.since_start ? "recent" : "totals");
+	buffer_add_text(&text, b->options.is_live ? " w:save" : "");
+	if (s->warnings.count) {
+		SCOPED(drop_memory)
+		char *count =
+			xasprintf("o %zu warning%s ", s->warnings.count, plural(s->warnings.count));
+
+		pen_put_right(&pen, STYLE_WARNING, count);
+	} else if (b->output.count) {
+		pen_put_right(&pen, STYLE_FAINT, "o output ");
+	}
+	string_vec_split(&hints, buffer_text(&text), " ");
+	vec_for(hint, &hints)
+		draw_hint(&pen, *hint);
+}
+
+static void draw_prompt(struct browser *b, struct pen *pen)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	text_escape(&text, buffer_bytes(&b->prompt.text));
+	pen_printf(pen, STYLE_KEY, " %s: ", b->prompt.question);
+
+	const char *end = buffer_text(&text);
+
+	while (*end && ((int)text_width(end) >= pen_room(pen) || (*end & 0xc0) == 0x80))
+		end++;
+	pen_put(pen, STYLE_PLAIN, end);
+}
+
+void frame_draw(struct browser *b)
+{
+	struct step *step = browser_step(b);
+	struct pen foot = pen_at(screen_height() - 1);
+
+	screen_begin();
+	if (screen_width() < LEAST_WIDTH || screen_height() < LEAST_HEIGHT) {
+		pen_put(&foot, STYLE_PLAIN, "Too small; q quits.");
+		screen_end(NULL);
+		return;
+	}
+	draw_banner(b);
+	if (b->summary.event)
+		draw_event(&b->summary);
+	draw_tabs(b);
+	step->pane.y = TABS_Y + 1 + draw_filters(b, TABS_Y + 1);
+	step->pane.height = foot.y - 1 - step->pane.y;
+	if (step->pane.sheet)
+		views[step->view]->pane->draw(&step->pane);
+	pen_put(&(struct pen){ step->pane.y + 2, 1, screen_width() }, STYLE_PLAIN,
+		emptiness(b) ?: "");
+	if (b->notice)
+		draw_notice(b->notice, foot.y - 1);
+	else
+		draw_status(b, foot.y - 1);
+	if (b->prompt.question)
+		draw_prompt(b, &foot);
+	else
+		draw_hints(b, foot.y);
+	screen_end(b->prompt.question ? &foot : NULL);
+}

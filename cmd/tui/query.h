@@ -1,0 +1,51 @@
+/* What the browser asks of a source of samples. It is all text, and so outlives the tables. */
+#pragma once
+
+#include "lib/base/vec.h"
+
+enum view_kind {
+	VIEW_FUNCTIONS,
+	VIEW_CALLERS,
+	VIEW_CALLEES,
+	VIEW_SOURCE,
+	VIEW_FLAME,
+	VIEW_LABELS,
+	VIEW_THREADS,
+	VIEW_MODULES,
+	VIEW_MESSAGES,
+	VIEW_HELP,
+	VIEW_COUNT
+};
+
+struct filter {
+	char *key;     /* NULL if the operand is a whole condition, as for --where */
+	char *operand; /* NULL for the samples that lack the key */
+	char *shown;   /* safe for a terminal */
+};
+
+typedef VEC(struct filter) filter_list;
+
+/* A function. Its module is NULL if any will do. */
+struct focus {
+	char *function, *module;
+};
+
+struct query {
+	uint64_t serial;
+	enum view_kind view;
+	struct focus focus;
+	filter_list filters;
+	char *keys; /* as for -s */
+	uint32_t event;
+	bool since_start, paused;
+};
+
+char *copy_or_null(const char *text);
+
+void filter_list_add(filter_list *filters, const char *key, const char *operand, const char *shown);
+void filter_list_truncate(filter_list *filters, size_t count);
+
+void focus_release(struct focus *focus);
+
+struct query query_copy(const struct query *query);
+void query_release(struct query *query);

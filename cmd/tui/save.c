@@ -1,0 +1,99 @@
+#include "cmd/tui/save.h"
+
+#include "lib/base/io.h"
+#include "lib/base/output.h"
+#include "lib/file/writer.h"
+#include "lib/profile/transplant.h"
+
+struct saver {
+	struct profile profile; /* it has tables and notes of its own, and borrows the rest */
+	struct transplant transplant;
+	struct output output;
+	struct writer *writer;
+};
+
+static void saver_release(struct saver *s)
+{
+	writer_free(s->writer);
+	output_release(&s->output);
+	transplant_release(&s->transplant);
+	tables_release(&s->profile.tables);
+	string_vec_release(&s->profile.notes);
+}
+
+static void describe(struct profile *copy, const struct query *query, const struct stock *stock)
+{
+	SCOPED(buffer_release) struct buffer note = { 0 };
+
+	*copy = *stock->profile;
+	tables_init(&copy->tables);
+	copy->start_wall_ns += stock->start_ns - MIN(copy->start_ns, stock->start_ns);
+	copy->start_ns = stock->start_ns;
+	copy->end_ns = stock->end_ns;
+	copy->finished = true;
+	copy->notes = (string_vec){ 0 };
+	buffer_add_text(
+		&note,
+		"this was saved from prof top, which keeps sums: samples have no times or unnamed arguments, and losses are those of the whole run; for those, use prof record");
+	profile_add_note(copy, buffer_text(&note));
+	note.size = 0;
+	vec_for(condition, &stock->view->rules.conditions)
+		buffer_printf(&note, "%s%s", note.size ? ", " : "it holds only the samples with ",
+			      condition->text);
+	vec_for(filter, &query->filters)
+		buffer_printf(&note, "%s%s", note.size ? ", " : "it holds only the samples with ",
+			      filter->shown);
+	if (note.size)
+		profile_add_note(copy, buffer_text(&note));
+	vec_for(earlier, &stock->profile->notes)
+		profile_add_note(copy, *earlier);
+}
+
+/* A bucket's period is shared out among its samples, to the last unit. */
+static struct error *write_slice(struct saver *s, const struct slice *slice)
+{
+	struct sample_sink *sink = writer_sink(s->writer);
+
+	vec_for(bucket, &slice->buckets) {
+		struct weight left = slice->aggregate->weights.items[*bucket];
+		struct sample sample = {
+			.time_ns = s->profile.start_ns,
+			.context = transplant_context(&s->transplant,
+						      aggregate_context(slice->aggregate, *bucket)),
+		};
+
+		for (; left.samples; left.samples--, left.period -= sample.period) {
+			sample.period = left.period / left.samples;
+			TRY(sink->take(sink, &sample));
+		}
+	}
+	return NULL;
+}
+
+struct error *query_save(const struct query *query, const struct stock *stock, const char *path,
+			 uint64_t *samples)
+{
+	SCOPED(saver_release)
+	struct saver s = { .transplant = { .from = &stock->profile->tables,
+					   .to = &s.profile.tables } };
+	struct query each = *query;
+	struct stat st;
+
+	describe(&s.profile, query, stock);
+	/* A FIFO would block, and the terminal is in use. */
+	if (!strcmp(path, "-") || (!stat(path, &st) && !S_ISREG(st.st_mode)))
+		return error_new(ERROR_USAGE, "it is not a regular file");
+	TRY(output_open(&s.output, path, 0600));
+	TRY(writer_open(s.output.fd, &s.profile, &s.writer));
+	for (each.event = 0; each.event < s.profile.events.count; each.event++) {
+		SCOPED(slice_release) struct slice slice = { 0 };
+
+		if (stock_event_from(stock, each.event) != each.event)
+			continue;
+		query_slice(&each, stock, &slice);
+		*samples += slice.weight.samples;
+		TRY(write_slice(&s, &slice));
+	}
+	TRY(writer_flush(s.writer));
+	return output_publish(&s.output, true);
+}

@@ -1,0 +1,96 @@
+/* The terminal: taking it over, giving it back, and drawing text that always fits. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_STRONG,
+	STYLE_FAINT,
+	STYLE_BANNER,
+	STYLE_TITLES,
+	STYLE_SELECTED,
+	STYLE_KEY,
+	STYLE_HOT,
+	STYLE_WARM,
+	STYLE_BAR,
+	STYLE_WARNING,
+	/* The boxes of a flame graph. Each kind has this many shades. */
+	STYLE_SHADES = 4,
+	STYLE_FLAME = STYLE_WARNING + 1,
+	STYLE_FLAME_KERNEL = STYLE_FLAME + STYLE_SHADES,
+	STYLE_FLAME_OUTER = STYLE_FLAME_KERNEL + STYLE_SHADES,
+	STYLE_FLAME_MATCH,
+	STYLE_FLAME_SELECTED,
+	STYLE_COUNT
+};
+
+/* Where the next text goes on one line of the screen. Nothing is drawn at or beyond `end`. */
+struct pen {
+	int y, x, end;
+};
+
+/* A key or a click. Keys that are not characters have their ncurses number, negated. */
+struct stroke {
+	int key;
+	int y, x;
+};
+
+enum {
+	STROKE_ESCAPE = 27,
+	STROKE_WHEEL_UP = -1,
+	STROKE_WHEEL_DOWN = -2,
+	STROKE_CLICK = -3,
+};
+
+/* Says why standard output cannot show a screen, if it cannot. */
+struct error *screen_check(void);
+
+/* From here on, any signal that ends the program restores the terminal first. */
+struct error *screen_open(void);
+void screen_close(void);
+
+/* Readable when there may be a stroke. */
+int screen_fd(void);
+
+/* False if none waits. */
+bool screen_read(struct stroke *out);
+
+int screen_height(void);
+int screen_width(void);
+bool screen_has_colors(void);
+
+void screen_begin(void);
+
+/* Shows what was drawn, with the cursor at `cursor` or hidden. */
+void screen_end(const struct pen *cursor);
+
+/* Has the next screen_end() repaint all, in case someone else wrote to the terminal. */
+void screen_distrust(void);
+
+/* Whichever the locale can show. */
+const char *glyph(const char *utf8, const char *ascii);
+
+struct pen pen_at(int y);
+
+static inline int pen_room(const struct pen *pen)
+{
+	return MAX(pen->end - pen->x, 0);
+}
+
+/* All text must have been through text_escape(). */
+void pen_put(struct pen *pen, enum style style, const char *text);
+void pen_printf(struct pen *pen, enum style style, const char *format, ...) PRINTF(3, 4);
+
+/* Takes exactly `width` columns. */
+void pen_cell(struct pen *pen, enum style style, const char *text, int width);
+
+/* The same for a function, which loses its template arguments and parameters before its end. */
+void pen_name(struct pen *pen, enum style style, const char *name, int width);
+
+/* Draws at the right end, and leaves the pen only the room before it. */
+void pen_put_right(struct pen *pen, enum style style, const char *text);
+
+void pen_bar(struct pen *pen, enum style style, double percent, int width);
+void pen_fill(struct pen *pen, enum style style);

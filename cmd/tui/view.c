@@ -1,0 +1,138 @@
+#include "cmd/tui/view.h"
+
+#include "cmd/print/print.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+enum {
+	/* A branch lighter than this part of its tree is left out. */
+	SLIVER = 20000,
+	DEEPEST_BRANCH = 2000,
+};
+
+const struct view *const views[VIEW_COUNT] = {
+	[VIEW_FUNCTIONS] = &functions_view, [VIEW_CALLERS] = &callers_view,
+	[VIEW_CALLEES] = &callees_view,	    [VIEW_SOURCE] = &source_view,
+	[VIEW_FLAME] = &flame_view,	    [VIEW_LABELS] = &labels_view,
+	[VIEW_THREADS] = &threads_view,	    [VIEW_MODULES] = &modules_view,
+	[VIEW_MESSAGES] = &messages_view,   [VIEW_HELP] = &help_view,
+};
+
+bool event_counts_hits(const struct profile_event *event)
+{
+	return !event->sampling.frequency && event->sampling.period <= 1 &&
+	       strcmp(event->unit, "ns") != 0;
+}
+
+void rows_init(struct rows *rows, const struct build *b, const char *keys, bool is_one_key)
+{
+	rows->keys = (key_list){ 0 };
+	if (is_one_key)
+		vec_push(&rows->keys, (struct key){ KEY_LABEL, xstrdup(keys) });
+	else
+		error_free(key_list_parse(&rows->keys, keys));
+	grouping_init(&rows->grouping, &rows->keys, b->naming, b->slice,
+		      !b->settings->self_only || views[b->query->view]->needs_function);
+	grouping_sort(&rows->grouping, ORDER_BY_SELF);
+}
+
+void rows_release(struct rows *rows)
+{
+	grouping_release(&rows->grouping);
+	key_list_release(&rows->keys);
+}
+
+bool build_shows(const struct build *b, struct weight weight)
+{
+	return !b->settings->has_limit ||
+	       percent_of(weight.period, b->slice->weight.period) >= b->settings->limit;
+}
+
+uint32_t build_add_named(const struct build *b, uint32_t parent, const char *text,
+			 struct entry entry)
+{
+	SCOPED(buffer_release) struct buffer cell = { 0 };
+	uint32_t number = sheet_add(b->sheet, parent, text, entry);
+
+	text_escape(&cell, bytes_of(text));
+	sheet_add_cell(b->sheet, buffer_text(&cell));
+	return number;
+}
+
+void build_add_term(const struct build *b, const struct rows *rows, const struct row *row,
+		    size_t key_index)
+{
+	const struct key *key = &rows->keys.items[key_index];
+	struct value value = grouping_value(&rows->grouping, row, key_index);
+	SCOPED(buffer_release) struct buffer operand = { 0 }, shown = { 0 };
+
+	if ((key->kind == KEY_PID || key->kind == KEY_TID) && value.kind == VALUE_TEXT)
+		value = (struct value){ .kind = VALUE_SIGNED, .bits = OTHER_ID };
+	value_format(&operand, b->naming->tables, &value);
+	buffer_add_text(&shown, value.kind == VALUE_NULL ? "!" : "");
+	text_escape(&shown, bytes_of(key->name));
+	if (value.kind != VALUE_NULL) {
+		buffer_add_byte(&shown, '=');
+		format_cell(&shown, &rows->grouping, row, key_index);
+	}
+	sheet_add_term(b->sheet, key->name, value.kind == VALUE_NULL ? NULL : buffer_text(&operand),
+		       buffer_text(&shown));
+}
+
+uint32_t build_add_value(const struct build *b, uint32_t parent, const struct rows *rows,
+			 const struct row *row, size_t key_index)
+{
+	SCOPED(buffer_release) struct buffer cell = { 0 };
+
+	format_cell(&cell, &rows->grouping, row, key_index);
+
+	uint32_t number = sheet_add(b->sheet, parent, buffer_text(&cell),
+				    (struct entry){ .self = row->self, .total = row->total });
+
+	sheet_add_cell(b->sheet, buffer_text(&cell));
+	build_add_term(b, rows, row, key_index);
+	return number;
+}
+
+static struct weight own_weight(const struct calltree *tree, uint32_t node)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+	struct weight own = nodes[node].weight;
+
+	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling) {
+		own.samples -= nodes[child].weight.samples;
+		own.period -= nodes[child].weight.period;
+	}
+	return own;
+}
+
+static void add_branches(const struct build *b, const struct calltree *tree, uint32_t node,
+			 uint32_t parent, uint64_t least, int depth)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+
+	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling) {
+		const char *name = tables_text(b->naming->tables, nodes[child].name);
+		struct entry entry = { .self = own_weight(tree, child),
+				       .total = nodes[child].weight,
+				       .in_kernel = nodes[child].in_kernel };
+
+		if (entry.total.period < least || !build_shows(b, entry.total))
+			break;
+		if (depth == DEEPEST_BRANCH) {
+			build_add_named(b, parent, "[deeper]", entry);
+			break;
+		}
+		if (strcmp(name, calltree_cut_name) != 0)
+			entry.function = sheet_keep(b->sheet, name);
+		add_branches(b, tree, child, build_add_named(b, parent, name, entry), least,
+			     depth + 1);
+	}
+}
+
+void build_add_branches(const struct build *b, const struct calltree *tree, uint32_t node,
+			uint32_t parent)
+{
+	b->sheet->entries.items[parent].self = own_weight(tree, node);
+	add_branches(b, tree, node, parent, tree->nodes.items[node].weight.period / SLIVER, 0);
+}

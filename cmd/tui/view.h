@@ -1,0 +1,74 @@
+/* What makes a view. Each has a file of its own. */
+#pragma once
+
+#include "cmd/tui/link.h"
+#include "cmd/tui/pane.h"
+#include "cmd/view/settings.h"
+#include "lib/profile/calltree.h"
+
+/* For filling a sheet from samples, of which there is at least one. */
+struct build {
+	struct sheet *sheet;
+	const struct query *query;
+	const struct view_settings *settings;
+	struct naming *naming;
+	const struct slice *slice;
+	const string_vec *label_keys;
+};
+
+/* For filling one from what the browser knows. */
+struct compose {
+	struct sheet *sheet;
+	const struct summary *summary;
+	const string_vec *output; /* the command's */
+	bool is_live;
+};
+
+struct view {
+	const char *title;
+	const char *hints; /* KEY:MEANING pairs with spaces between them; _ is a space */
+	bool needs_function;
+	bool is_sortable;
+
+	/* One of these. The first runs in the thread that owns the samples. */
+	void (*build)(const struct build *build);
+	void (*compose)(const struct compose *compose);
+
+	const struct pane_ops *pane;
+};
+
+extern const struct view functions_view, callers_view, callees_view, source_view, flame_view,
+	labels_view, threads_view, modules_view, messages_view, help_view;
+extern const struct view *const views[VIEW_COUNT];
+
+/* Whether each event is a sample, as for a marker. */
+bool event_counts_hits(const struct profile_event *event);
+
+/* A slice's rows by some keys, heaviest first. It must not move. */
+struct rows {
+	key_list keys;
+	struct grouping grouping;
+};
+
+/* `keys` is as for -s, or if `is_one_key`, a key whose name may hold commas. */
+void rows_init(struct rows *rows, const struct build *build, const char *keys, bool is_one_key);
+void rows_release(struct rows *rows);
+
+/* Whether --percent-limit lets it show. */
+bool build_shows(const struct build *build, struct weight weight);
+
+/* Adds an entry with one cell, which also identifies it. `text` is escaped here. */
+uint32_t build_add_named(const struct build *build, uint32_t parent, const char *text,
+			 struct entry entry);
+
+/* Adds an entry whose one cell and one term are the row's value of that key. */
+uint32_t build_add_value(const struct build *build, uint32_t parent, const struct rows *rows,
+			 const struct row *row, size_t key_index);
+
+/* Has Enter on the last entry filter by the row's value of that key. */
+void build_add_term(const struct build *build, const struct rows *rows, const struct row *row,
+		    size_t key_index);
+
+/* Adds all beneath `node` of a call tree, but for slivers, beneath the entry `parent`. */
+void build_add_branches(const struct build *build, const struct calltree *tree, uint32_t node,
+			uint32_t parent);

@@ -1,0 +1,168 @@
+#!/usr/bin/env bats
+# The browser on a recording, driven through a real terminal.
+
+load helpers
+load screen
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	need_sampling
+	build shop
+	prof record -q -F 2000 -e cpu-clock,task-clock -o shop.data -- ./shop 80 >/dev/null
+}
+
+browse() {
+	open_screen report -i "$BATS_FILE_TMPDIR/shop.data"
+	shows 'prof report' 'whole stacks'
+}
+
+@test "a terminal gets the browser, with the figures of the text report" {
+	browse
+	shows 'cpu-clock.* \(1 of 2\)' '0 lost' 'Self +Total .*Module +Function'
+	same "$(share_of 'shop +checksum')" \
+		"$(prof report -i "$BATS_FILE_TMPDIR/shop.data" | awk '/checksum/ { print $1; exit }' | tr -d %)"
+	press Tab
+	shows 'task-clock.* \(2 of 2\)' checksum
+	press p
+	shows 'that key is for prof top'
+	press q
+	leaves 0
+}
+
+@test "callers and callees open and close, and lead to the source" {
+	browse
+	press Enter
+	shows 'who calls it' '▾ take_order' '▾ price_order' '│ main' ' ship_order'
+	between "$(share_of price_order) / $(share_of ship_order)" 2 4.5
+	press Down Left
+	shows '▸ take_order'
+	hides price_order
+	press Right Down C
+	shows 'what it calls' '▾ price_order' '▾ take_order' checksum
+	hides ship_order
+	press Down Down a
+	shows 'shop\.c$' '%.*the long loop' '%.*the short loop'
+	between "$(share_of 'long loop') / $(share_of 'short loop')" 2 4.5
+	press Escape
+	shows 'what it calls'
+	press Escape Escape
+	shows 'Module +Function'
+}
+
+@test "Enter on a thread or a module filters every view, and Esc steps back out" {
+	browse
+	press t / j a n Enter Enter
+	shows '^ Only tid=[0-9]+ janitor掃除 .*% of the samples' sweep_floor
+	hides checksum
+	press F
+	shows '▏janitor掃除' '▏sweep_floor'
+	hides take_order
+	press d
+	shows 'Total +Module$' '% .* shop$'
+	press Enter
+	shows 'janitor掃除, dso=shop' '100.00% +100.00% .* sweep_floor'
+	press Escape Escape Escape
+	shows 'Process and thread'
+	hides Only
+}
+
+@test "the flame graph is walked, zoomed and searched" {
+	browse
+	press F
+	shows '^▏all' '▏price_order +▏ship_order' '100.00% total, 0.00% self  all'
+	press Down Down Down Down Down Down
+	shows 'self  price_order'
+	press Right Enter
+	shows 'self  ship_order' '^▏ship_order$' '^▏checksum'
+	hides price_order
+	press Escape
+	shows '▏price_order +▏ship_order'
+	type_in $'/sweep\r'
+	shows '/sweep .* self  sweep_floor'
+}
+
+@test "search, sort, grouping, conditions and help" {
+	browse
+	type_in /_ord
+	shows take_order ship_order '1/3$'
+	hides checksum
+	type_in zz
+	shows 'Nothing matches'
+	press Escape s
+	shows '▾Total' 'sorted by total'
+	screen | sed -n 5p | grep -qE 'main|_start'
+	press g
+	shows 'Command +Module +Function'
+	press G C-u
+	type_in $'pdi\r'
+	shows "unknown key 'pdi'; did you mean 'pid'"
+	press G C-u
+	type_in $'comm\r'
+	shows 'Command$' '% .* janitor掃除$'
+	type_in $'\\stack=ship_order\r'
+	shows '^ Only stack=ship_order' '100.00% .* shop$'
+	press '?'
+	shows 'Esc Backspace +step back'
+	press End
+	shows 'q F10 +quit'
+	lacks_line 'pause the screen'
+}
+
+@test "the mouse selects and scrolls, and any size of screen works" {
+	BEFORE='export TERM=xterm' browse
+	type_in $'\e[<65;5;8M'
+	shows ' 4/[0-9]+$'
+	type_in $'\e[<0;5;6M\e[<0;5;6m'
+	shows ' 2/[0-9]+$'
+	type_in $'\e[<0;48;3M\e[<0;48;3m'
+	shows '^▏all'
+	press 1
+	term resize-window -t "$SCREEN" -x 140 -y 40
+	shows 'Total +Time'
+	screen | sed -n 40p | grep -q '? help'
+	term resize-window -t "$SCREEN" -x 10 -y 3
+	shows '^Too small'
+	term resize-window -t "$SCREEN" -x 34 -y 9
+	for view in 2 3 4 5 6 7 8 o h 1; do press "$view" End Home; done
+	shows 'Self +Total' 'shop +check'
+}
+
+@test "colour goes with NO_COLOR, and all but ASCII with a C locale" {
+	local color=$'\e\\[[0-9;]*[34][0-8][;m]'
+	browse
+	screen_in_color | grep -qE "$color"
+	BEFORE='export NO_COLOR=1 LC_ALL=C' browse
+	for step in '1 ####' '2 - take_order' '5 \[price_order +\]\[ship_order' '7 janitor\\u6383\\u9664'; do
+		press "${step%% *}"
+		shows "${step#* }"
+		same "$(screen_in_color | grep -cE "$color")" 0
+		same "$(screen | LC_ALL=C tr -d ' -~\n')" ''
+	done
+}
+
+@test "a long C++ name loses its template arguments, not its own name" {
+	build longname
+	prof record -q -- ./longname
+	open_screen report
+	shows '%.* longname +.*warehouse::shelf<…>::count_stock(<…>)?\(…\)'
+}
+
+@test "the terminal is restored after any signal" {
+	for signal in INT:130 TERM:143 QUIT:131 ABRT:134; do
+		BEFORE='ulimit -c 0' browse
+		kill -"${signal%:*}" "$PROF_PID"
+		leaves "${signal#*:}"
+	done
+}
+
+@test "a piped recording is browsed too, and text is printed when asked for or needed" {
+	local data=$BATS_FILE_TMPDIR/shop.data
+	BEFORE="exec < <(cat $data)" open_screen report -i - --callers
+	shows 'who calls it' take_order
+	open_screen report -i "$data" --stdio --percent-limit 50
+	shows '^# cpu-clock'
+	BEFORE='export TERM=dumb' open_screen report -i "$data" --percent-limit 50
+	shows '^# cpu-clock'
+	refuses 2 'not a terminal; use --stdio' report -i "$data" --tui
+	refuses 2 'choose one' report -i "$data" --tui --format json
+}

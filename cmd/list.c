@@ -1,7 +1,13 @@
 #include "cmd/commands.h"
+#include "cmd/message.h"
 #include "cmd/view/settings.h"
+#include "lib/base/io.h"
 #include "lib/base/json.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "lib/event/counter.h"
+#include "lib/event/tracefs.h"
+#include "sdt/scan.h"
 
 struct list_settings {
 	const char *format;
@@ -10,12 +16,16 @@ struct list_settings {
 enum list_kind {
 	LIST_SOFTWARE,
 	LIST_HARDWARE,
+	LIST_TRACEPOINTS,
+	LIST_MARKERS,
 	LIST_ALL
 };
 
 struct listing {
-	enum output_format format;
+	bool is_text;
 	struct json json;
+	struct sdt_cache markers;
+	string_vec tracepoints;
 };
 
 static const struct option_def list_options[] = {
@@ -24,58 +34,208 @@ static const struct option_def list_options[] = {
 	{ 0 },
 };
 
-static void list_counter(struct listing *l, const struct counter *counter, const char *kind)
+static void listing_release(struct listing *l)
 {
-	if (l->format == FORMAT_TEXT) {
-		printf("  %-26s%s", counter->name, counter->description);
-		printf(counter->alias ? " (also %s)\n" : "\n", counter->alias);
-		return;
-	}
-	json_open(&l->json, '{');
-	json_string(json_key(&l->json, "name"), counter->name);
-	json_string(json_key(&l->json, "kind"), kind);
-	json_string(json_key(&l->json, "description"), counter->description);
-	json_close(&l->json, '}');
+	json_release(&l->json);
+	sdt_cache_release(&l->markers);
+	string_vec_release(&l->tracepoints);
+}
+
+static void PRINTF(1, 2) print_line(const char *format, ...)
+{
+	SCOPED(buffer_release) struct buffer raw = { 0 }, safe = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buffer_vprintf(&raw, format, args);
+	va_end(args);
+	text_escape(&safe, buffer_bytes(&raw));
+	puts(buffer_text(&safe));
+}
+
+static void json_event(struct json *json, const char *name, const char *kind,
+		       const char *description)
+{
+	json_open(json, '{');
+	json_string(json_key(json, "name"), name);
+	json_string(json_key(json, "kind"), kind);
+	if (description)
+		json_string(json_key(json, "description"), description);
+	json_close(json, '}');
 }
 
 static void list_counters(struct listing *l, bool software)
 {
 	size_t count = 0;
 
-	if (l->format == FORMAT_TEXT)
+	if (l->is_text)
 		printf("%s events:\n", software ? "Software" : "Hardware");
 	for (const struct counter *c = counters; c->name; c++) {
 		if ((c->type == PERF_TYPE_SOFTWARE) != software ||
 		    (!software && !counter_is_supported(c, perf_try)))
 			continue;
-		list_counter(l, c, software ? "software" : "hardware");
 		count++;
+		if (!l->is_text)
+			json_event(&l->json, c->name, software ? "software" : "hardware",
+				   c->description);
+		else if (c->alias)
+			printf("  %-26s%s (also %s)\n", c->name, c->description, c->alias);
+		else
+			printf("  %-26s%s\n", c->name, c->description);
 	}
-	if (!count && l->format == FORMAT_TEXT)
+	if (!count && l->is_text)
 		puts("  none that this user can sample on this machine; the default is cpu-clock");
+}
+
+static void list_tracepoints(struct listing *l)
+{
+	vec_for(name, &l->tracepoints) {
+		if (l->is_text)
+			print_line("%s", *name);
+		else
+			json_event(&l->json, *name, "tracepoint", NULL);
+	}
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct sdt_site *a = left, *b = right;
+
+	return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name) ?: strcmp(a->arguments, b->arguments) ?: COMPARE(a->elf_addr, b->elf_addr);
+}
+
+/* Sites that would print alike share a line. */
+static void print_file(struct sdt_file *file)
+{
+	const struct sdt_site *sites = file->sites.items;
+
+	print_line("%s:", file->path);
+	vec_sort(&file->sites, compare_sites);
+	for (size_t first = 0, end; first < file->sites.count; first = end) {
+		const struct sdt_site *site = &sites[first];
+		SCOPED(drop_memory) char *name = xasprintf("%%%s:%s", site->provider, site->name);
+
+		for (end = first + 1; end < file->sites.count; end++)
+			if (strcmp(sites[end].provider, site->provider) != 0 ||
+			    strcmp(sites[end].name, site->name) != 0 ||
+			    strcmp(sites[end].arguments, site->arguments) != 0)
+				break;
+
+		SCOPED(drop_memory)
+		char *times = end - first > 1 ? xasprintf("  (%zu sites)", end - first) : NULL;
+
+		print_line("  %-40s %s%s", name,
+			   *site->arguments ? site->arguments : "(no arguments)", times ?: "");
+	}
+}
+
+static void json_file(struct json *json, const struct sdt_file *file)
+{
+	vec_for(site, &file->sites) {
+		json_open(json, '{');
+		json_string(json_key(json, "provider"), site->provider);
+		json_string(json_key(json, "name"), site->name);
+		json_string(json_key(json, "file"), file->path);
+		if (file->build_id)
+			json_string(json_key(json, "build_id"), file->build_id);
+		json_hex(json_key(json, "address"), site->elf_addr);
+		json_hex(json_key(json, "semaphore"), site->semaphore_addr);
+		json_string(json_key(json, "arguments"), site->arguments);
+		json_close(json, '}');
+	}
+}
+
+static void list_markers(struct listing *l)
+{
+	json_open(json_key(&l->json, "sites"), '[');
+	vec_for(file, &l->markers.files) {
+		if (!l->is_text)
+			json_file(&l->json, file);
+		else if (file->sites.count)
+			print_file(file);
+	}
+	json_close(&l->json, ']');
+}
+
+static struct error *load_one_file(struct listing *l, const char *name)
+{
+	SCOPED(drop_memory) char *found = access(name, F_OK) ? io_find_program(name) : NULL;
+	SCOPED(drop_memory) char *path = realpath(found ?: name, NULL) ?: xstrdup(name);
+	struct sdt_file *file = vec_add(&l->markers.files);
+	struct stat st;
+	SCOPED(drop_fd) int fd = io_open_regular(found ?: name, &st);
+
+	if (fd < 0 && errno != EINVAL)
+		return error_advise(error_from_errno(errno, "cannot read '%s'", name),
+				    "name a program or library");
+	if (fd < 0 || !sdt_file_read(file, fd, path))
+		return error_new(
+			ERROR_FAILED,
+			"'%s' is not an ELF program or library; for a folder, use 'prof sdt --scan'",
+			name);
+	if (file->malformed)
+		notify(&warning_notifier, "skipped %zu malformed note%s in '%s'", file->malformed,
+		       plural(file->malformed), name);
+	if (!file->sites.count)
+		message("'%s' has no markers", name);
+	return NULL;
+}
+
+static struct error *load(struct listing *l, enum list_kind kind, const char *file)
+{
+	SCOPED(tracefs_release) struct tracefs tracefs = { 0 };
+
+	if (file && kind != LIST_MARKERS)
+		return error_new(ERROR_USAGE,
+				 "unexpected argument '%s'; only 'prof list sdt' takes a file",
+				 file);
+	if (file)
+		return load_one_file(l, file);
+	if (kind == LIST_TRACEPOINTS)
+		return tracefs_open(&tracefs) ?: tracefs_list(&tracefs, &l->tracepoints);
+	if (kind == LIST_MARKERS || kind == LIST_ALL)
+		sdt_known_markers(&l->markers, &warning_notifier);
+	return NULL;
+}
+
+static void list_events(struct listing *l, enum list_kind kind)
+{
+	json_open(json_key(&l->json, "events"), '[');
+	if (kind == LIST_ALL || kind == LIST_SOFTWARE)
+		list_counters(l, true);
+	if (kind == LIST_ALL || kind == LIST_HARDWARE)
+		list_counters(l, false);
+	list_tracepoints(l);
+	json_close(&l->json, ']');
+	if (kind == LIST_ALL && l->is_text)
+		puts("Kernel tracepoints:\n  see 'prof list tracepoint'\nMarkers:");
 }
 
 static struct error *list(const struct list_settings *settings, char **operands)
 {
-	struct listing l = { 0 };
+	SCOPED(listing_release) struct listing l = { 0 };
+	enum output_format format;
 	int kind = LIST_ALL;
 
-	TRY(output_format_parse(settings->format, FORMAT_JSON, &l.format));
+	TRY(output_format_parse(settings->format, FORMAT_JSON, &format));
 	if (operands[0])
 		TRY(option_choose("kind of event", operands[0],
-				  (const char *const[]){ "sw", "hw", NULL }, &kind));
+				  (const char *const[]){ "sw", "hw", "tracepoint", "sdt", NULL },
+				  &kind));
+	TRY(load(&l, kind, operands[0] ? operands[1] : NULL));
+	l.is_text = format == FORMAT_TEXT;
 	json_open(&l.json, '{');
 	json_uint(json_key(&l.json, "version"), 1);
-	json_open(json_key(&l.json, "events"), '[');
-	if (kind == LIST_ALL || kind == LIST_SOFTWARE)
-		list_counters(&l, true);
-	if (kind == LIST_ALL || kind == LIST_HARDWARE)
-		list_counters(&l, false);
-	json_close(&l.json, ']');
+	if (kind != LIST_MARKERS)
+		list_events(&l, kind);
+	if (kind == LIST_MARKERS || kind == LIST_ALL) {
+		list_markers(&l);
+		if (!l.markers.files.count)
+			message("the marker cache is empty; fill it with 'prof sdt --scan'");
+	}
 	json_close(&l.json, '}');
-	if (l.format == FORMAT_JSON)
+	if (!l.is_text)
 		json_end_line(&l.json, stdout);
-	json_release(&l.json);
 	return NULL;
 }
 
@@ -84,9 +244,10 @@ struct error *cmd_list(int argc, char **argv, int *status UNUSED)
 	struct list_settings settings = { 0 };
 	const struct option_group groups[] = { { "Output", list_options, &settings }, { 0 } };
 	struct command_line line = {
-		.usage = "[sw | hw] [OPTIONS]\n\nLists the events that -e takes on this machine.",
+		.usage =
+			"[sw | hw | tracepoint | sdt [FILE]] [OPTIONS]\n\nLists the events that -e takes on this machine.",
 		.groups = groups,
-		.most_operands = 1
+		.most_operands = 2
 	};
 
 	TRY(command_line_parse(&line, argc, argv));

@@ -102,6 +102,20 @@ static uint64_t file_offset_of(Elf *elf, uint64_t elf_addr, uint32_t flags)
 	return 0;
 }
 
+/* Whether more than one segment with those flags maps the offset's page. */
+static bool is_shared(Elf *elf, uint64_t file_offset, uint32_t flags)
+{
+	uint64_t size = getpagesize(), page = file_offset / size;
+	GElf_Phdr segment;
+	int count = 0;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & flags) && segment.p_filesz)
+			count += segment.p_offset / size <= page &&
+				 page <= (segment.p_offset + segment.p_filesz - 1) / size;
+	return count > 1;
+}
+
 static void add_site(struct sdt_file *file, Elf *elf, struct bytes body, uint64_t base_addr)
 {
 	struct sdt_site site;
@@ -112,6 +126,8 @@ static void add_site(struct sdt_file *file, Elf *elf, struct bytes body, uint64_
 	}
 	site.file_offset = file_offset_of(elf, site.elf_addr, PF_X);
 	site.semaphore_offset = file_offset_of(elf, site.semaphore_addr, PF_W);
+	site.shares_page = is_shared(elf, site.file_offset, PF_R | PF_X) ||
+			   is_shared(elf, site.semaphore_offset, PF_W);
 	vec_push(&file->sites, site);
 }
 

@@ -14,6 +14,7 @@ struct sdt_site {
 	uint64_t semaphore_addr; /* 0 if it has none */
 	/* What the kernel wants. The cache does not keep them, so they are never stale. */
 	uint64_t file_offset, semaphore_offset;
+	bool shares_page; /* several segments map its page of the file, or its semaphore's */
 };
 
 /* Changes whenever a file is written or replaced. */

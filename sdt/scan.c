@@ -263,11 +263,11 @@ static struct error *remove_one(struct sdt_cache *cache, const char *name, size_
 	SCOPED(drop_memory) char *here = getcwd(NULL, 0);
 	/* A file that has been deleted has no real path, but may still be in the cache. */
 	SCOPED(drop_memory)
-	char *top =
-		realpath(name, NULL)
-			?: *name == '/' ? xstrdup(name)
-					: xasprintf("%s/%s", here ?: "",
-						    name + (text_starts_with(name, "./") ? 2 : 0));
+	char *top = realpath(name, NULL)
+			    ?: *name == '/'
+			       ? xstrdup(name)
+			       : xasprintf("%s/%s", here ?: "",
+					   name + (text_starts_with(name, "./") ? 2 : 0));
 	size_t kept = 0, before = cache->files.count;
 
 	vec_for(file, &cache->files) {

@@ -2,6 +2,8 @@
 
 #include "cmd/message.h"
 #include "lib/base/units.h"
+#include "lib/capture/files.h"
+#include "lib/capture/semaphore.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -19,6 +21,19 @@ static void keep_warning(void *context, const char *text)
 
 	if (profile_add_note(&s->profile, text))
 		notify(&s->notifier, "%s", text);
+}
+
+/* For what matters only while the run starts. */
+static void tell(void *context UNUSED, const char *text)
+{
+	message("%s", text);
+}
+
+static void list_files(void *context, target_files *out)
+{
+	const struct live_settings *settings = context;
+
+	target_list_files(&settings->target, settings->command, out);
 }
 
 static struct error *take_over_signals(struct session *s)
@@ -80,11 +95,12 @@ static void describe_run(struct session *s)
 	profile->target = describe_target(s->settings);
 	profile->start_ns = profile->end_ns = clock_now_ns();
 	profile->start_wall_ns = clock_wall_ns();
-	vec_for(event, &s->events.events) {
+	for (const struct event *event = s->events.events.items;
+	     event < s->events.events.items + s->events.sampled; event++) {
 		*vec_add(&profile->events) = (struct profile_event){
 			.name = xstrdup(event->name),
 			.unit = xstrdup(event->unit),
-			.format = xstrdup(""),
+			.format = xstrdup(event->format ?: ""),
 			.kind = event->kind,
 			.sampling = event->sampling,
 			.user_only = event->user_only,
@@ -107,9 +123,14 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	settings->target.launched = s->launch.pid;
 	TRY(take_over_signals(s));
 
-	struct event_request request = { .specs = &settings->events,
-					 .sampling = settings->sampling,
-					 .notifier = s->objects.notifier };
+	struct event_request request = {
+		.specs = &settings->events,
+		.sampling = settings->sampling,
+		.notifier = s->objects.notifier,
+		.markers = { .notifier = { tell, NULL },
+			     .list_target_files = list_files,
+			     .context = settings },
+	};
 	struct capture_options capture = {
 		.events = &s->events,
 		.target = &settings->target,
@@ -124,6 +145,15 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	return NULL;
 }
 
+static struct error *start_command(struct session *s)
+{
+	TRY(launch_start(&s->launch, s->events.irregular.count));
+	if (s->launch.held)
+		semaphores_repair(&s->events.irregular, s->launch.pid);
+	launch_resume(&s->launch);
+	return NULL;
+}
+
 struct error *session_start(struct session *s, struct sample_sink *sink)
 {
 	s->resolver = resolver_new(&(struct resolver_options){
@@ -132,9 +162,11 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.tracing.unwinder = s->settings->unwinder,
 		.tracing.defers_unwinding = s->settings->unwind_later,
 		.sink = sink,
+		.events = &s->events,
+		.given_labels = s->settings->labels,
 	});
 	TRY(capture_start(s->capture, resolver_input(s->resolver)));
-	return s->launch.pid ? launch_start(&s->launch) : NULL;
+	return s->launch.pid ? start_command(s) : NULL;
 }
 
 void session_stop(struct session *s)
@@ -225,6 +257,13 @@ void session_update_profile(struct session *s)
 		profile->end_ns = clock_now_ns();
 	for (size_t i = 0; i < profile->events.count; i++)
 		profile->events.items[i].lost = losses->samples.items[i];
+	for (size_t i = profile->events.count; i < losses->samples.count && session_is_finished(s);
+	     i++)
+		if (losses->samples.items[i])
+			notify(&s->objects.notifier,
+			       "%s hits of %s were lost, so some samples' labels are unread; raise -m",
+			       format_count(losses->samples.items[i]).text,
+			       s->events.events.items[i].name);
 	profile->lost_sideband = losses->sideband;
 	profile->throttles = losses->throttles;
 	profile->recorder_stats = resolver_stats(s->resolver);

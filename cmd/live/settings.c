@@ -2,6 +2,8 @@
 
 #include "lib/base/units.h"
 
+#include <inttypes.h>
+
 static struct live_settings *live(void *settings)
 {
 	return settings;
@@ -10,6 +12,101 @@ static struct live_settings *live(void *settings)
 static struct error *add_events(void *s, const char *value)
 {
 	return event_specs_parse(&live(s)->events, value);
+}
+
+static struct error *set_filter(void *s, const char *value)
+{
+	event_specs *events = &live(s)->events;
+
+	if (!events->count)
+		return error_new(ERROR_USAGE,
+				 "--filter applies to the event before it; put it after -e");
+
+	char *earlier = vec_last(events).filter;
+
+	vec_last(events).filter =
+		earlier ? xasprintf("(%s) && (%s)", earlier, value) : xstrdup(value);
+	free(earlier);
+	return NULL;
+}
+
+static struct error *add_label(void *s, const char *value)
+{
+	const char *equals = strchr(value, '=');
+	char again[24];
+
+	if (!equals || equals == value)
+		return error_new(ERROR_USAGE, "'%s' is not a label; write KEY=VALUE", value);
+
+	struct field label = { .key = { value, equals - value },
+			       .text = bytes_of(equals + 1),
+			       .bits = strtoll(equals + 1, NULL, 10) };
+
+	/* 007 and 1.0 stay as they were typed. */
+	snprintf(again, sizeof(again), "%" PRId64, (int64_t)label.bits);
+	label.kind = strcmp(again, equals + 1) ? VALUE_TEXT : VALUE_SIGNED;
+	vec_for(earlier, &live(s)->labels)
+		if (bytes_equal(earlier->key, label.key))
+			return error_new(ERROR_USAGE, "the label '%.*s' is given twice; keep one",
+					 (int)label.key.size, value);
+	vec_push(&live(s)->labels, label);
+	return NULL;
+}
+
+static struct error *add_label_events(struct live_settings *s, const char *value,
+				      enum event_use use)
+{
+	size_t first = s->events.count;
+
+	s->spans += use != USE_CLOSE;
+	TRY(event_specs_parse(&s->events, value));
+	for (struct event_spec *spec = s->events.items + first;
+	     spec < s->events.items + s->events.count; spec++) {
+		spec->use = use;
+		spec->span = s->spans;
+		spec->nests = s->nests && use != USE_SET_LABEL;
+		if (use == USE_SET_LABEL && !spec->arguments.count)
+			return error_new(
+				ERROR_USAGE,
+				"--set-label needs a named argument, as in '%s(KEY=arg1:str)'",
+				spec->name);
+	}
+	return NULL;
+}
+
+static bool has_use(const struct live_settings *s, uint32_t span, enum event_use use)
+{
+	vec_for(spec, &s->events)
+		if (spec->span == span && spec->use == use)
+			return true;
+	return false;
+}
+
+static struct error *add_label_setter(void *s, const char *value)
+{
+	return add_label_events(s, value, USE_SET_LABEL);
+}
+
+static struct error *add_span(void *s, const char *value)
+{
+	return add_label_events(s, value, USE_OPEN);
+}
+
+static struct error *add_closer(void *s, const char *value)
+{
+	if (!has_use(s, live(s)->spans, USE_OPEN))
+		return error_new(ERROR_USAGE,
+				 "--until closes the --span before it; put it after one");
+	return add_label_events(s, value, USE_CLOSE);
+}
+
+/* It belongs to the span before it, or before any span, to all. */
+static struct error *set_nesting(void *s, const char *value UNUSED)
+{
+	live(s)->nests |= !has_use(s, live(s)->spans, USE_OPEN);
+	vec_for(spec, &live(s)->events)
+		spec->nests |= spec->span == live(s)->spans && spec->use >= USE_OPEN;
+	return NULL;
 }
 
 static struct error *set_frequency(void *s, const char *value)
@@ -62,6 +159,8 @@ static struct error *set_unwinder(void *s, const char *value)
 const struct option_def what_options[] = {
 	{ 'e', "event", "EVENT,...", "events to sample (default: cycles, else cpu-clock)",
 	  OPTION_CALLS(add_events) },
+	{ 0, "filter", "EXPRESSION", "keep only the hits of the event before it that match",
+	  OPTION_CALLS(set_filter) },
 	{ 'F', "freq", "HZ", "samples per second (default: 999)", OPTION_CALLS(set_frequency) },
 	{ 'c', "count", "PERIOD", "events per sample, instead of -F", OPTION_CALLS(set_period) },
 	{ 'g', "stacks", NULL, "take DWARF stacks, which is the default",
@@ -70,6 +169,15 @@ const struct option_def what_options[] = {
 	{ 0, "unwinder", "NAME", "libdw (default) or libunwind", OPTION_CALLS(set_unwinder) },
 	{ 'm', "mmap-pages", "PAGES", "ring size per CPU, in pages or as 16M",
 	  OPTION_CALLS(set_ring_size) },
+	{ 0, "label", "KEY=VALUE", "a label for every sample", OPTION_CALLS(add_label) },
+	{ 0, "set-label", "EVENT",
+	  "a marker whose named arguments label its thread until its next hit",
+	  OPTION_CALLS(add_label_setter) },
+	{ 0, "span", "EVENT", "the same, until a closing marker", OPTION_CALLS(add_span) },
+	{ 0, "until", "EVENT", "a marker that closes the span before it",
+	  OPTION_CALLS(add_closer) },
+	{ 0, "nest", NULL, "let that span nest, where a second opening would replace the first",
+	  OPTION_CALLS(set_nesting) },
 	{ 0 },
 };
 
@@ -129,6 +237,12 @@ struct error *live_settings_check(const struct live_settings *s)
 {
 	const struct target *target = &s->target;
 
+	vec_for(spec, &s->events)
+		if (spec->use == USE_OPEN && !has_use(s, spec->span, USE_CLOSE))
+			return error_new(
+				ERROR_USAGE,
+				"--span '%s' is never closed; add --until EVENT, or use --set-label",
+				spec->text);
 	if (target_is_machine(target) &&
 	    (target->pids.count || target->tids.count || target->trees.count))
 		return error_new(
@@ -140,5 +254,6 @@ struct error *live_settings_check(const struct live_settings *s)
 void live_settings_release(struct live_settings *s)
 {
 	event_specs_release(&s->events);
+	vec_release(&s->labels);
 	target_release(&s->target);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/options.h"
+#include "lib/base/field.h"
 #include "lib/capture/target.h"
 #include "lib/event/syntax.h"
 #include "lib/unwind/unwind.h"
@@ -12,6 +13,9 @@ struct live_settings {
 	size_t ring_size;
 	enum unwinder_kind unwinder;
 	bool unwind_later;
+	field_list labels; /* they borrow from the command line */
+	uint32_t spans;
+	bool nests;
 
 	struct target target;
 	uint64_t duration_ns;

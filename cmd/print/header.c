@@ -63,7 +63,11 @@ void print_section_header(FILE *out, const struct section *s)
 	buffer_printf(&line, " sample%s", plural(s->seen));
 	if (s->slice.weight.period != samples)
 		buffer_printf(&line, " (%s)", period);
-	if (samples > s->slice.by_stack_end[STACK_NOT_RECORDED])
+	if (s->slice.by_stack_end[STACK_DROPPED] && s->event->kind != EVENT_COUNTER)
+		buffer_printf(
+			&line, ", %s of the hits have a stack",
+			format_share(samples - s->slice.by_stack_end[STACK_DROPPED], samples).text);
+	else if (samples > s->slice.by_stack_end[STACK_NOT_RECORDED])
 		buffer_printf(&line, ", %s whole stacks",
 			      format_share(s->slice.by_stack_end[STACK_COMPLETE], samples).text);
 	buffer_printf(&line, ", %s lost", format_count(lost).text);

@@ -9,6 +9,8 @@ void print_run_header(FILE *out, const struct profile *profile, size_t width);
 void print_section_header(FILE *out, const struct section *section);
 void print_section_table(FILE *out, const struct section *section, size_t width);
 
+void print_section_labels(FILE *out, const struct section *section, size_t width);
+
 /* Appends what a row's cell shows, made safe for a terminal. */
 void format_cell(struct buffer *out, const struct grouping *grouping, const struct row *row,
 		 size_t key_index);

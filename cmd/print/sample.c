@@ -3,6 +3,7 @@
 #include "cmd/print/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/profile/fieldset.h"
 
 #include <inttypes.h>
 
@@ -12,8 +13,34 @@ void sample_printer_release(struct sample_printer *p)
 	buffer_release(&p->text);
 	buffer_release(&p->scratch);
 	vec_release(&p->places);
+	vec_for(format, &p->formats)
+		trace_format_free(*format);
+	vec_release(&p->formats);
+	vec_release(&p->fields);
 	interner_release(&p->formatted);
 	vec_release(&p->formatted_by_place);
+}
+
+/* NULL unless it is a hit of a kernel tracepoint. */
+static struct trace_format *format_of(struct sample_printer *p, const struct sample *sample)
+{
+	struct trace_format **format = vec_at(&p->formats, sample->context.event);
+
+	if (!sample->payload.size)
+		return NULL;
+	return *format = *format
+				 ?: trace_format_parse(
+					    p->profile->events.items[sample->context.event].format);
+}
+
+/* The set of a marker's arguments or of a tracepoint's fields. */
+static uint32_t arguments_of(struct sample_printer *p, const struct sample *sample)
+{
+	if (!format_of(p, sample))
+		return sample->arguments;
+	p->fields.count = 0;
+	trace_format_decode(format_of(p, sample), sample->payload, &p->fields);
+	return fieldset_add_arguments(p->naming->tables, &p->fields);
 }
 
 typedef void place_formatter(struct buffer *out, const struct tables *tables,
@@ -110,12 +137,21 @@ void print_sample_text(struct sample_printer *p, const struct sample *sample, FI
 	p->text.size = 0;
 	add_comments(p, context);
 	add_comm(&p->text, tables_text(tables, thread->comm));
-	buffer_printf(&p->text, " %6u/%-6u [%03u] %5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ",
-		      thread->pid, thread->tid, context->cpu, sample->time_ns / NS_PER_S,
-		      sample->time_ns % NS_PER_S / 1000, sample->period);
+	buffer_printf(&p->text, " %6u/%-6u", thread->pid, thread->tid);
+	if (context->cpu != CPU_UNKNOWN)
+		buffer_printf(&p->text, " [%03u]", context->cpu);
+	buffer_printf(&p->text, " %5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ",
+		      sample->time_ns / NS_PER_S, sample->time_ns % NS_PER_S / 1000,
+		      sample->period);
 	text_escape(&p->text, bytes_of(p->profile->events.items[context->event].name));
 	buffer_add_byte(&p->text, ':');
-	add_values_text(p, sample->arguments);
+	p->scratch.size = 0;
+	buffer_add_byte(&p->scratch, ' ');
+	if (format_of(p, sample) &&
+	    trace_format_print(format_of(p, sample), sample->payload, &p->scratch))
+		text_escape(&p->text, buffer_bytes(&p->scratch));
+	else
+		add_values_text(p, arguments_of(p, sample));
 	buffer_add_byte(&p->text, '\n');
 	add_stack(p, &p->text, context->stack, format_place_text, "");
 	buffer_add_byte(&p->text, '\n');
@@ -167,14 +203,19 @@ void print_sample_json(struct sample_printer *p, const struct sample *sample, FI
 	json_uint(json_key(json, "period"), sample->period);
 	json_uint(json_key(json, "pid"), thread->pid);
 	json_uint(json_key(json, "tid"), thread->tid);
-	json_uint(json_key(json, "cpu"), context->cpu);
+	if (context->cpu == CPU_UNKNOWN)
+		json_null(json_key(json, "cpu"));
+	else
+		json_uint(json_key(json, "cpu"), context->cpu);
 	json_bytes(json_key(json, "comm"), tables_string(tables, thread->comm));
+	if (thread->cgroup)
+		json_bytes(json_key(json, "cgroup"), tables_string(tables, thread->cgroup));
 	json_open(json_key(json, "labels"), '{');
 	add_values_json(json, tables, context->labels);
 	json_close(json, '}');
 	json_string(json_key(json, "labels_state"), labels_state_name(context->labels_state));
 	json_open(json_key(json, "args"), '{');
-	add_values_json(json, tables, sample->arguments);
+	add_values_json(json, tables, arguments_of(p, sample));
 	json_close(json, '}');
 	json_string(json_key(json, "stack_end"), stack_end_name(context->stack_end));
 	json_open(json_key(json, "stack"), '[');

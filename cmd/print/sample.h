@@ -11,6 +11,8 @@ struct sample_printer {
 	struct json json;
 	struct buffer text, scratch;
 	id_vec places;
+	VEC(struct trace_format *) formats; /* by event, once they are needed */
+	field_list fields;
 	/* Each place is formatted once. */
 	struct interner formatted;
 	id_vec formatted_by_place;

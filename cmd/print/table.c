@@ -32,7 +32,7 @@ const char *key_title(const struct key *key)
 		[KEY_COMM] = "Command",	       [KEY_PID] = "Process",
 		[KEY_TID] = "Thread",	       [KEY_CPU] = "CPU",
 		[KEY_DSO] = "Module",	       [KEY_SYM] = "Function",
-		[KEY_SRCLINE] = "Source line",
+		[KEY_SRCLINE] = "Source line", [KEY_CGROUP] = "Control group",
 	};
 
 	return key->kind == KEY_LABEL ? key->name : titles[key->kind];
@@ -198,7 +198,7 @@ static void print_hidden(const struct layout *l)
 
 	for (size_t i = s->shown; i < s->grouping.rows.count; i++)
 		period += s->grouping.rows.items[i].self.period;
-	if (hidden)
+	if (hidden && (period || !s->is_overview))
 		fprintf(l->out,
 			"# %s more row%s, with %s of the cost; --percent-limit 0 shows all.\n",
 			format_count(hidden).text, plural(hidden),
@@ -223,4 +223,6 @@ void print_section_table(FILE *out, const struct section *s, size_t width)
 		print_trees(&l, &s->grouping.rows.items[i]);
 	}
 	print_hidden(&l);
+	if (s->is_overview)
+		print_section_labels(out, s, width);
 }

@@ -8,6 +8,7 @@ enum {
 };
 
 #define USUAL_BRANCH_PERCENT 0.5
+#define NEARLY_ALL_PERCENT 90
 
 static size_t count_shown(const struct section *s, const struct section_request *request)
 {
@@ -50,6 +51,23 @@ static void build_trees(struct section *s, const struct view_settings *view)
 	}
 }
 
+/* That a marker fires where it is tells nobody anything. Who called it does. */
+static void focus_on_callers(struct section *s, const struct view_settings *view)
+{
+	const struct row *rows = s->grouping.rows.items;
+	size_t count = 0;
+
+	if (!s->is_overview || s->event->kind == EVENT_COUNTER || view->by_total ||
+	    view->has_limit || !s->shown ||
+	    percent_of(rows[0].self.period, s->slice.weight.period) < NEARLY_ALL_PERCENT ||
+	    s->event->sampling.call_graph == CALL_GRAPH_NONE)
+		return;
+	while (count < MIN(s->shown, USUAL_ROWS_WITH_TREES) && rows[count].self.samples)
+		count++;
+	s->shown = count;
+	s->trees = TREES_CALLERS;
+}
+
 void section_init(struct section *s, const struct section_request *request)
 {
 	const struct view_settings *view = request->view;
@@ -67,6 +85,8 @@ void section_init(struct section *s, const struct section_request *request)
 	grouping_init(&s->grouping, keys, request->naming, &s->slice, s->has_totals);
 	grouping_sort(&s->grouping, view->by_total ? ORDER_BY_TOTAL : ORDER_BY_SELF);
 	s->shown = count_shown(s, request);
+	s->is_overview = request->for_people && !view->keys.count && !s->trees;
+	focus_on_callers(s, view);
 	build_trees(s, view);
 }
 

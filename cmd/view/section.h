@@ -25,6 +25,7 @@ struct section {
 	struct grouping grouping; /* sorted */
 	size_t shown;		  /* the first so many rows are to be printed */
 	bool has_totals;	  /* they can differ from self */
+	bool is_overview;	  /* for people who have asked for nothing in particular */
 	unsigned int trees;
 	struct calltree callers, callees;
 	uint64_t least_branch; /* the period below which a tree's branches are hidden */

@@ -11,7 +11,8 @@
 #include <sys/ioctl.h>
 
 enum {
-	MOST_ROUNDS = 16
+	MOST_ROUNDS = 16,
+	BAD_FILTER = -1 /* as an errno */
 };
 
 struct site {
@@ -46,9 +47,19 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 	attr.disabled = site->on_exec || channel->layout.role == ROLE_SAMPLE;
 	attr.enable_on_exec = site->on_exec;
 
-	SCOPED(drop_fd)
-	int fd = perf_open(&attr, site->pid, (int)d->cpus.items[cpu_index], -1, site->flags);
+	int leader = channel->layout.role == ROLE_STACK ? vec_last(&d->all).fd : -1;
+	const char *filter = channel->event ? channel->event->filter : NULL;
 
+	if (leader >= 0)
+		attr.disabled = attr.enable_on_exec = 0;
+
+	SCOPED(drop_fd)
+	int fd = perf_open(&attr, site->pid, (int)d->cpus.items[cpu_index], leader, site->flags);
+
+	if (fd >= 0 && filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter)) {
+		errno = BAD_FILTER;
+		return false;
+	}
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id))
 		return false;
@@ -61,6 +72,13 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 static struct error *cannot_open(const struct site *site, const struct channel *channel, int errnum)
 {
 	const char *name = channel->event ? channel->event->name : "events";
+
+	if (errnum == BAD_FILTER && channel->event)
+		return error_new(
+			ERROR_USAGE,
+			"the kernel refuses the filter '%s' for %s; compare its readable arguments or fields with constants, as in 'arg1 > 10' or 'name == \"x\"'",
+			channel->event->filter, name);
+
 	struct error *err =
 		is_task(site)
 			? error_from_errno(errnum, "cannot open %s on process %d", name, site->pid)

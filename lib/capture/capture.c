@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/units.h"
 #include "lib/capture/drain.h"
+#include "lib/capture/semaphore.h"
 #include "lib/process/procfs.h"
 
 #include <sys/eventfd.h>
@@ -14,6 +15,7 @@ enum {
 
 struct capture {
 	const struct event_list *events;
+	struct notifier notifier;
 	struct descriptors descriptors;
 	struct queue queue;
 	struct drain *drain;
@@ -26,6 +28,8 @@ struct capture {
 	struct map feeders; /* by thread, channel and CPU: the task whose descriptor counts */
 	struct capture_losses losses;
 	bool losses_stale;
+	VEC(uint64_t)
+	received; /* by event: the hits that came, to hold against the kernel's count */
 };
 
 static uint64_t feeder_key(uint32_t tid, size_t channel, uint32_t cpu)
@@ -67,17 +71,33 @@ static void note_loss(struct capture *capture, const struct record *record)
 		capture->losses.samples.items[record->layout->event] += record->lost;
 }
 
+static void repair_semaphores(struct capture *capture, const struct record *record)
+{
+	const irregular_sites *semaphores = &capture->events->irregular;
+
+	if (semaphores_concern(semaphores, record->mmap.path.data) &&
+	    semaphores_repair(semaphores, record->pid))
+		notify(&capture->notifier,
+		       "'%s' was loaded while recording, and lld's layout of it kept its markers off for a moment, so their first hits may be missing; "
+		       "name it as the command, or link it with -z separate-loadable-segments",
+		       (const char *)record->mmap.path.data);
+}
+
 static struct error *filter_take(struct record_sink *filter, const struct record *record)
 {
 	struct capture *capture = CONTAINER_OF(filter, struct capture, filter);
 
+	if (record->kind == RECORD_SAMPLE && record->layout->role == ROLE_SAMPLE)
+		capture->received.items[record->layout->event]++;
 	if (record->kind == RECORD_SAMPLE && capture->descriptors.may_overlap &&
 	    is_duplicate(capture, record))
 		return NULL;
 	if ((record->kind == RECORD_EXIT || record->kind == RECORD_FORK) && capture->feeders.count)
 		forget_feeders(capture, record->tid);
-	if (record->kind == RECORD_LOST)
+	if (record->kind == RECORD_LOST && record->layout)
 		note_loss(capture, record);
+	if (record->kind == RECORD_MMAP)
+		repair_semaphores(capture, record);
 	capture->losses.throttles += record->kind == RECORD_THROTTLE;
 	return capture->sink->take(capture->sink, record);
 }
@@ -100,9 +120,11 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	size_t online_count;
 
 	capture->events = options->events;
+	capture->notifier = options->notifier;
 	capture->filter.take = filter_take;
 	capture->starts_on_exec = !target_is_named(options->target);
 	vec_at(&capture->losses.samples, options->events->events.count - 1);
+	vec_at(&capture->received, options->events->events.count - 1);
 	TRY(queue_init(&capture->queue));
 
 	allow_many_descriptors();
@@ -202,11 +224,34 @@ static void read_losses(struct capture *capture)
 	}
 }
 
+/* The kernel counts every hit of a marker, whatever became of its record. */
+static void check_counts(struct capture *capture)
+{
+	const struct descriptors *d = &capture->descriptors;
+	SCOPED(drop_memory) uint64_t *counted = xcalloc(capture->received.count, sizeof(*counted));
+	uint64_t values[2];
+
+	vec_for(descriptor, &d->all) {
+		const struct channel *channel = &d->channels.items[descriptor->channel];
+
+		if (channel->layout.role == ROLE_SAMPLE && channel->event->kind == EVENT_MARKER &&
+		    event_keeps_every_hit(channel->event) &&
+		    read(descriptor->fd, values, sizeof(values)) > 0)
+			counted[channel->layout.event] += values[0];
+	}
+	for (size_t i = 0; i < capture->received.count; i++)
+		if (counted[i])
+			capture->losses.samples.items[i] =
+				counted[i] - MIN(counted[i], capture->received.items[i]);
+}
+
 const struct capture_losses *capture_losses(struct capture *capture)
 {
 	if (capture->events->support.lost_counts &&
 	    (capture->losses_stale || capture_is_finished(capture)))
 		read_losses(capture);
+	if (capture_is_finished(capture))
+		check_counts(capture);
 	capture->losses_stale = false;
 	return &capture->losses;
 }
@@ -221,5 +266,6 @@ void capture_free(struct capture *capture)
 	queue_release(&capture->queue);
 	map_release(&capture->feeders);
 	vec_release(&capture->losses.samples);
+	vec_release(&capture->received);
 	free(capture);
 }

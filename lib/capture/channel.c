@@ -5,8 +5,10 @@
 #include <time.h>
 
 enum {
-	SMALL_RECORD = 1200, /* with the deepest chain of frame pointers */
-	ASSUMED_RATE = 4000, /* when it cannot be known */
+	LARGEST_RAW = 4200,
+	SMALL_RECORD = 1200,		  /* with the deepest chain of frame pointers */
+	ASSUMED_RATE = 4000,		  /* when it cannot be known */
+	HIT_BYTES_PER_SECOND = 128 << 20, /* a marker that fires as fast as it can */
 };
 
 static void add_channel(channel_list *channels, const struct event_list *events,
@@ -16,13 +18,19 @@ static void add_channel(channel_list *channels, const struct event_list *events,
 
 	attr->sample_type |=
 		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+	if (role == ROLE_SAMPLE && events->support.cgroups)
+		attr->sample_type |= PERF_SAMPLE_CGROUP;
+	attr->cgroup = role == ROLE_SIDEBAND && events->support.cgroups;
 	attr->sample_id_all = 1;
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 	attr->read_format = events->support.lost_counts ? PERF_FORMAT_LOST : 0;
 	channel.layout = record_layout_of(attr);
 	channel.layout.role = role;
-	channel.layout.event = channel.event ? channel.event - events->events.items : 0;
+	if (channel.event) {
+		channel.layout.event = channel.event - events->events.items;
+		channel.layout.source = channel.source - channel.event->sources.items;
+	}
 	vec_push(channels, channel);
 }
 
@@ -31,10 +39,10 @@ static void ask_for_stack(struct perf_event_attr *attr, const struct event *even
 {
 	enum call_graph mode = event->sampling.call_graph;
 
-	if (mode == CALL_GRAPH_FP || (mode == CALL_GRAPH_DWARF && !event->user_only))
+	/* Even beside a stack copy: it leads from a Go thread's stack to the goroutine's. */
+	if (mode == CALL_GRAPH_FP || mode == CALL_GRAPH_DWARF)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_kernel = event->user_only;
-	attr->exclude_callchain_user = mode == CALL_GRAPH_DWARF;
 	if (mode == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = regs_mask;
@@ -46,12 +54,26 @@ static void add_source(channel_list *channels, const struct event_list *events,
 		       const struct event *event, const struct event_source *source,
 		       uint64_t regs_mask)
 {
-	struct channel channel = { .attr = source->attr, .ring = RING_HEAVY, .event = event };
+	struct channel channel = {
+		.attr = source->attr, .ring = RING_HEAVY, .event = event, .source = source
+	};
+	bool is_every_hit = event_keeps_every_hit(event);
 
 	/* Asking a software event for a period that is fixed makes it sample every occurrence. */
-	channel.attr.sample_type |= PERF_SAMPLE_IP | (channel.attr.freq ? PERF_SAMPLE_PERIOD : 0);
-	ask_for_stack(&channel.attr, event, regs_mask);
+	channel.attr.sample_type |=
+		PERF_SAMPLE_IP | (channel.attr.freq || is_every_hit ? PERF_SAMPLE_PERIOD : 0);
+
+	struct channel stacks = channel;
+	bool stacks_go_apart = is_every_hit && event->sampling.call_graph == CALL_GRAPH_DWARF;
+
+	if (event->kind != EVENT_COUNTER)
+		channel.attr.sample_type |= PERF_SAMPLE_RAW;
+	if (is_every_hit)
+		channel.ring = RING_LIGHT;
+	ask_for_stack(stacks_go_apart ? &stacks.attr : &channel.attr, event, regs_mask);
 	add_channel(channels, events, channel, ROLE_SAMPLE);
+	if (stacks_go_apart)
+		add_channel(channels, events, stacks, ROLE_STACK);
 }
 
 void channels_build(channel_list *channels, const struct event_list *events, uint64_t regs_mask)
@@ -80,8 +102,12 @@ void channels_demand(const channel_list *channels, struct ring_demand *demand)
 	vec_for(channel, channels) {
 		size_t size = MIN(SMALL_RECORD + channel->attr.sample_stack_user, UINT16_MAX);
 
-		if (!channel->event)
+		if (channel->ring == RING_LIGHT && channel->event)
+			demand->bytes_per_second[RING_LIGHT] = HIT_BYTES_PER_SECOND;
+		if (channel->ring == RING_LIGHT)
 			continue;
+		if (channel->attr.sample_type & PERF_SAMPLE_RAW)
+			size = MIN(size + LARGEST_RAW, UINT16_MAX);
 		demand->bytes_per_second[channel->ring] += size * expected_rate(channel->event);
 		demand->largest_record = MAX(demand->largest_record, size);
 	}

@@ -1,4 +1,10 @@
-/* A channel is one kernel event: it is opened for each target on each CPU, and feeds one ring. */
+/*
+ * A channel is one kernel event: it is opened for each target on each CPU, and feeds one ring.
+ *
+ * A stack copy per hit cannot keep up with a hot marker, so hits and their stacks have a channel
+ * each. When the heavy ring is full, only stacks are lost. The stack's channel is in the group
+ * that the hit's leads, which makes it fire first.
+ */
 #pragma once
 
 #include "lib/capture/ring.h"
@@ -10,6 +16,7 @@ struct channel {
 	struct record_layout layout;
 	enum ring_class ring;
 	const struct event *event; /* NULL for the side band */
+	const struct event_source *source;
 };
 
 typedef VEC(struct channel) channel_list;

@@ -1,6 +1,7 @@
 #include "lib/capture/drain.h"
 
 #include "lib/base/units.h"
+#include "lib/record/gap.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -37,9 +38,37 @@ static void enqueue(struct drain *drain, const struct record *record)
 	}
 }
 
-static void drain_ring(struct drain *drain, struct ring *ring)
+/* False if the record is not worth the room that it takes just now. */
+static bool prepare_sample(const struct drain *drain, struct record *record)
+{
+	bool is_behind = drain->backlog > BACKLOG_FOR_STACKS;
+
+	if (record->layout->role == ROLE_STACK) {
+		record->time_ns--; /* it must sort before its hit, whose time may be the same */
+		return !is_behind;
+	}
+	if (is_behind && record->sample.stack.size) {
+		record->sample.stack.size = 0;
+		record->sample.stack_dropped = true;
+	}
+	return true;
+}
+
+/*
+ * The kernel announces a loss only when it next has room, by when samples in other rings have been
+ * taken in ignorance of it. So say in good time where one may have begun.
+ */
+static void enqueue_gap(struct drain *drain, uint64_t from_ns, uint64_t until_ns)
+{
+	struct record gap = record_gap(from_ns, until_ns);
+
+	enqueue(drain, &gap);
+}
+
+static void drain_ring(struct drain *drain, struct ring *ring, bool is_light)
 {
 	const struct descriptors *d = drain->descriptors;
+	uint64_t first_tail = ring->tail;
 	struct record record;
 
 	ring_begin(ring);
@@ -55,13 +84,14 @@ static void drain_ring(struct drain *drain, struct ring *ring)
 
 		if (err || record.kind == RECORD_OTHER)
 			continue;
-		if (record.kind == RECORD_SAMPLE && record.sample.stack.size &&
-		    drain->backlog > BACKLOG_FOR_STACKS) {
-			record.sample.stack.size = 0;
-			record.sample.stack_dropped = true;
-		}
-		enqueue(drain, &record);
+		if (record.kind == RECORD_LOST && is_light)
+			enqueue_gap(drain, ring->last_time_ns, record.time_ns);
+		ring->last_time_ns = record.time_ns;
+		if (record.kind != RECORD_SAMPLE || prepare_sample(drain, &record))
+			enqueue(drain, &record);
 	}
+	if (is_light && ring_was_full(ring, first_tail))
+		enqueue_gap(drain, ring->last_time_ns, clock_now_ns());
 }
 
 static void drain_all(struct drain *drain, bool is_last)
@@ -74,8 +104,9 @@ static void drain_all(struct drain *drain, bool is_last)
 		usleep(1000);
 		return;
 	}
-	vec_for(ring, &drain->descriptors->rings)
-		drain_ring(drain, ring);
+	for (size_t kind = 0; kind < RING_CLASSES; kind++)
+		for (size_t i = kind; i < drain->descriptors->rings.count; i += RING_CLASSES)
+			drain_ring(drain, &drain->descriptors->rings.items[i], kind == RING_LIGHT);
 	queue_push(drain->queue, MOVE(drain->block), is_last ? UINT64_MAX : complete_ns);
 }
 

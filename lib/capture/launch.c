@@ -2,10 +2,13 @@
 
 #include "lib/base/io.h"
 #include "lib/base/units.h"
+#include "lib/capture/loader.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 static _Noreturn void run_child(const struct launch_options *options, int socket)
 {
@@ -55,16 +58,42 @@ struct error *launch_prepare(struct launch *launch, const struct launch_options 
 	return NULL;
 }
 
-struct error *launch_start(struct launch *launch)
+/* Tracing would cost such a program its privilege, unless the tracer is root. */
+static bool gains_privilege(const char *name)
+{
+	SCOPED(drop_memory) char *path = io_find_program(name);
+	struct stat st;
+
+	return geteuid() && path && !stat(path, &st) &&
+	       ((st.st_mode & (S_ISUID | S_ISGID)) ||
+		getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+struct error *launch_start(struct launch *launch, bool hold)
 {
 	int errnum;
 
+	hold = hold && !gains_privilege(launch->name) && loader_watch(launch->pid);
 	if (send(launch->socket, "", 1, MSG_NOSIGNAL) != 1)
 		return error_from_errno(errno, "cannot start '%s'", launch->name);
+	if (hold) {
+		launch->held = loader_await(launch->pid, &launch->status);
+		launch->ended = !launch->held;
+	}
+	/* It may have been held before its exec, if that was slow. */
+	if (launch->held && !poll(&(struct pollfd){ launch->socket, POLLIN, 0 }, 1, 0))
+		launch_resume(launch);
 	if (io_read(launch->socket, &errnum, sizeof(errnum)) == sizeof(errnum))
 		return cannot_run(launch->name, errnum);
 	launch->started = true;
 	return NULL;
+}
+
+void launch_resume(struct launch *launch)
+{
+	if (launch->held)
+		loader_release(launch->pid);
+	launch->held = false;
 }
 
 bool launch_wait(struct launch *launch, uint64_t timeout_ns)

@@ -19,14 +19,18 @@ struct launch {
 	pid_t pid;
 	int socket; /* carries the go-ahead down, and a failed exec's errno back */
 	const char *name;
-	bool started, ended;
+	bool started, held, ended;
 	int status; /* as from waitpid, once it has ended */
 };
 
 struct error *launch_prepare(struct launch *launch, const struct launch_options *options);
 
-/* Lets it exec, and returns once it has, or with the reason why it could not. */
-struct error *launch_start(struct launch *launch);
+/*
+ * Lets it exec, and returns once it has, or with the reason why it could not. With `hold`, and if
+ * it can be traced, it is left stopped with its libraries loaded, until launch_resume().
+ */
+struct error *launch_start(struct launch *launch, bool hold);
+void launch_resume(struct launch *launch);
 
 /* Whether it has ended, after waiting at most that long. */
 bool launch_wait(struct launch *launch, uint64_t timeout_ns);

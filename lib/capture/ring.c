@@ -52,6 +52,15 @@ void ring_begin(struct ring *ring)
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
+bool ring_was_full(const struct ring *ring, uint64_t tail)
+{
+	enum {
+		LARGEST_SMALL_RECORD = 24 << 10
+	};
+
+	return ring->head - tail + MIN(LARGEST_SMALL_RECORD, ring->size / 4) > ring->size;
+}
+
 struct bytes ring_next(struct ring *ring, void *scratch)
 {
 	/* The record before this one has been read, so the kernel may have its room. */

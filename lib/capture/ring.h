@@ -21,6 +21,7 @@ struct ring {
 	const uint8_t *data;
 	size_t size;
 	uint64_t head, tail;
+	uint64_t last_time_ns; /* of the last record read, for its reader to keep */
 };
 
 /* False with errno set. EPERM means that the locked-memory allowance is used up. */
@@ -29,6 +30,9 @@ void ring_close(struct ring *ring);
 
 /* Notes how far the kernel has written. ring_next() goes that far and no further. */
 void ring_begin(struct ring *ring);
+
+/* Whether a small record might not have fitted when the ring's tail was at `tail`. */
+bool ring_was_full(const struct ring *ring, uint64_t tail);
 
 /*
  * The next record, valid until the next call; empty if there is none. One that wraps around the

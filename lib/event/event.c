@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/text.h"
+#include "lib/event/builder.h"
 #include "lib/event/counter.h"
 
 #include <inttypes.h>
@@ -62,6 +63,10 @@ static struct error *check_counter(const struct event_list *list,
 				   const struct event_request *request,
 				   const struct event_spec *spec, const struct counter *counter)
 {
+	if (spec->use != USE_SAMPLE)
+		return error_new(ERROR_USAGE,
+				 "'%s' cannot set labels; name a marker, %%provider:name",
+				 spec->name);
 	if (spec->arguments.count || spec->file || spec->filter)
 		return error_new(
 			ERROR_USAGE,
@@ -126,11 +131,87 @@ static struct error *add_default(struct event_list *list, const struct event_req
 	return add_counter(list, request, &(struct event_spec){ .text = name, .name = name });
 }
 
+struct event *builder_add_event(struct builder *b, const struct event_spec *spec, const char *name,
+				enum event_kind kind)
+{
+	struct event *event = vec_add(&b->list->events);
+	struct sampling common = b->request.sampling;
+
+	common.frequency = 0; /* -F never thins out hits */
+	*event = (struct event){
+		.name = xstrdup(spec->alias ?: name),
+		.unit = "hits",
+		.kind = kind,
+		.sampling = spec->use ? (struct sampling){ .call_graph = CALL_GRAPH_NONE }
+				      : with_defaults(spec->sampling, &common),
+		.filter = spec->filter ? xstrdup(spec->filter) : NULL,
+		.named_arguments = spec->arguments.count,
+		.use = spec->use,
+		.span = spec->span,
+		.nests = spec->nests,
+	};
+	if (!event->sampling.frequency && !event->sampling.period)
+		event->sampling.period = 1;
+	return event;
+}
+
+struct event_source *event_add_tracepoint(struct event *event, uint64_t id)
+{
+	struct event_source *source = vec_add(&event->sources);
+
+	source->attr = (struct perf_event_attr){
+		.type = PERF_TYPE_TRACEPOINT,
+		.config = id,
+		.freq = event->sampling.frequency != 0,
+		.sample_period = event->sampling.frequency ?: event->sampling.period,
+	};
+	return source;
+}
+
+static struct error *add_spec(struct builder *b, const struct event_spec *spec)
+{
+	if (*spec->name == '%')
+		return builder_add_markers(b, spec, spec->name + 1);
+	if (text_starts_with(spec->name, "sdt_") && strchr(spec->name, ':')) /* perf's spelling */
+		return builder_add_markers(b, spec, spec->name + strlen("sdt_"));
+	if (text_starts_with(spec->name, "func:") || text_starts_with(spec->name, "mem:"))
+		return error_new(
+			ERROR_USAGE,
+			"prof has no function probes or watchpoints such as '%s'; use a marker or a tracepoint",
+			spec->name);
+	if (strchr(spec->name, ':'))
+		return builder_add_tracepoints(b, spec);
+	return add_counter(b->list, &b->request, spec);
+}
+
+static struct error *add_all(struct builder *b)
+{
+	vec_for(spec, b->request.specs)
+		if (spec->use == USE_SAMPLE)
+			TRY(add_spec(b, spec));
+	if (!b->list->events.count)
+		TRY(add_default(b->list, &b->request));
+	b->list->sampled = b->list->events.count;
+	vec_for(spec, b->request.specs)
+		if (spec->use != USE_SAMPLE)
+			TRY(add_spec(b, spec));
+	return NULL;
+}
+
+/* Any run that may clears up after those that were killed. */
+static void remove_leftovers(struct event_list *list)
+{
+	SCOPED(drop_error) struct error *err = geteuid() ? NULL : tracefs_open(&list->tracefs);
+
+	if (list->tracefs.is_open)
+		tracefs_remove_leftovers(&list->tracefs);
+}
+
 static struct error *check_names_differ(const struct event_list *list)
 {
 	vec_for(event, &list->events)
 		for (const struct event *other = list->events.items; other < event; other++)
-			if (!strcmp(event->name, other->name))
+			if (event->use == USE_SAMPLE && !strcmp(event->name, other->name))
 				return error_new(
 					ERROR_USAGE,
 					"the event '%s' is given twice; drop one, or rename it with /name=NAME/",
@@ -140,22 +221,31 @@ static struct error *check_names_differ(const struct event_list *list)
 
 struct error *event_list_build(struct event_list *list, const struct event_request *given)
 {
-	struct event_request request = *given;
+	struct builder b = { .list = list, .request = *given, .markers = given->markers };
 
-	request.trial = request.trial ?: perf_try;
-	TRY(kernel_support_probe(&list->support, request.trial));
-	if (!request.specs->count)
-		TRY(add_default(list, &request));
-	vec_for(spec, request.specs)
-		TRY(add_counter(list, &request, spec));
-	return check_names_differ(list);
+	b.request.trial = given->trial ?: perf_try;
+	TRY(kernel_support_probe(&list->support, b.request.trial));
+
+	struct error *err = add_all(&b);
+
+	marker_search_release(&b.markers);
+	remove_leftovers(list);
+	return err ?: check_names_differ(list);
 }
 
 void event_list_release(struct event_list *list)
 {
 	vec_for(event, &list->events) {
+		vec_for(source, &event->sources)
+			fetch_plan_release(&source->plan);
 		vec_release(&event->sources);
 		free(event->name);
+		free(event->filter);
+		free(event->format);
 	}
 	vec_release(&list->events);
+	vec_for(site, &list->irregular)
+		free(site->file_name);
+	vec_release(&list->irregular);
+	tracefs_release(&list->tracefs);
 }

@@ -1,8 +1,10 @@
 /* From events as typed to what the kernel must be asked for. */
 #pragma once
 
+#include "lib/event/fetch.h"
 #include "lib/event/kernel.h"
-#include "lib/event/syntax.h"
+#include "lib/event/marker.h"
+#include "lib/event/tracefs.h"
 
 enum {
 	DEFAULT_FREQUENCY = 999
@@ -11,10 +13,15 @@ enum {
 /* The numbers are stored in recordings. */
 enum event_kind {
 	EVENT_COUNTER, /* sampled now and then */
+	EVENT_MARKER,
+	EVENT_TRACEPOINT,
 };
 
+/* One kernel event. A marker needs several if its sites' arguments differ in type. */
 struct event_source {
-	struct perf_event_attr attr;
+	struct perf_event_attr attr; /* what to count and how often; the capture adds the rest */
+	unsigned int probe;	     /* its number among this run's, from 1; 0 for other kinds */
+	struct fetch_plan plan;
 };
 
 struct event {
@@ -23,22 +30,47 @@ struct event {
 	enum event_kind kind;
 	struct sampling sampling; /* with the defaults filled in */
 	bool user_only;
-	/* What to count and how often; the capture adds what each sample holds. */
+	char *filter;		/* or NULL */
+	char *format;		/* of a kernel tracepoint, or NULL */
+	size_t named_arguments; /* they come first in each plan */
+	enum event_use use;
+	uint32_t span; /* which span or label setter it belongs to, from 1 */
+	bool nests;
 	VEC(struct event_source) sources;
 };
 
+/* A site with a semaphore, in a file whose segments share pages: see lib/capture/semaphore.h. */
+struct irregular_site {
+	uint64_t inode;
+	uint64_t file_offset, semaphore_offset;
+	uint8_t first_byte; /* while it has no breakpoint */
+	char *file_name;    /* without its folder */
+};
+
+typedef VEC(struct irregular_site) irregular_sites;
+
 struct event_list {
-	VEC(struct event) events;
+	VEC(struct event) events; /* those that make samples come first */
+	size_t sampled;
 	struct kernel_support support;
+	struct tracefs tracefs;
+	irregular_sites irregular;
 };
 
 struct event_request {
-	const event_specs *specs; /* none means the default event */
+	const event_specs *specs; /* with none to sample, the default event is added */
 	struct sampling sampling; /* for events that have no terms of their own */
-	struct notifier notifier;
+	struct notifier notifier; /* for what a reader of the results should know too */
+	struct marker_search markers;
 	perf_trial *trial; /* NULL means perf_try */
 };
 
-/* `list` starts zeroed, and must be released even after a failure. */
+/* `list` starts zeroed. Release it even after a failure, and only once its events are closed. */
 struct error *event_list_build(struct event_list *list, const struct event_request *request);
 void event_list_release(struct event_list *list);
+
+/* Whether each occurrence is to be a record. */
+static inline bool event_keeps_every_hit(const struct event *event)
+{
+	return event->kind != EVENT_COUNTER && event->sampling.period == 1;
+}

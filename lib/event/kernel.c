@@ -85,5 +85,9 @@ struct error *kernel_support_probe(struct kernel_support *out, perf_trial *trial
 	attr = perf_dummy_attr();
 	attr.build_id = 1;
 	out->mmap_build_ids = !trial(&attr);
+
+	attr = perf_dummy_attr();
+	attr.sample_type = PERF_SAMPLE_CGROUP;
+	out->cgroups = !trial(&attr);
 	return NULL;
 }

@@ -51,6 +51,13 @@ struct argument_spec {
 	struct value_type type;
 };
 
+enum event_use {
+	USE_SAMPLE,
+	USE_SET_LABEL,
+	USE_OPEN, /* a span */
+	USE_CLOSE,
+};
+
 struct event_spec {
 	char *text; /* as typed */
 	char *name;
@@ -61,6 +68,9 @@ struct event_spec {
 	uint8_t precision;
 	char *file;
 	char *filter;
+	enum event_use use;
+	uint32_t span; /* which span or label setter it belongs to, from 1 */
+	bool nests;
 };
 
 typedef VEC(struct event_spec) event_specs;

@@ -52,6 +52,20 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 				"%s samples of %s (%s) were lost because the rings were full; raise -m, lower the rate, or use a smaller --call-graph dwarf,BYTES",
 				format_count(event->lost).text, event->name,
 				format_share(event->lost, event->lost + seen).text));
+	if (percent_of(slice->by_labels_state[LABELS_UNREAD], samples) >= NOTABLE_STACK_PERCENT)
+		vec_push(
+			out,
+			xasprintf(
+				"%s samples (%s) have labels that could not be read; they show as (unread), and 'man prof-labels' lists the causes",
+				format_count(slice->by_labels_state[LABELS_UNREAD]).text,
+				format_share(slice->by_labels_state[LABELS_UNREAD], samples).text));
+	if (slice->by_labels_state[LABELS_CUT])
+		vec_push(
+			out,
+			xasprintf(
+				"%s samples (%s) have labels that were too long or too many; what was shortened ends in '...'",
+				format_count(slice->by_labels_state[LABELS_CUT]).text,
+				format_share(slice->by_labels_state[LABELS_CUT], samples).text));
 	for (enum stack_end end = STACK_NOT_RECORDED + 1; end < STACK_END_COUNT; end++) {
 		uint64_t count = slice->by_stack_end[end];
 

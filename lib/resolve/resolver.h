@@ -6,6 +6,8 @@
 struct resolver_options {
 	struct tracer_options tracing;
 	struct sample_sink *sink;
+	const struct event_list *events; /* NULL unless the records come from a capture of them */
+	field_list given_labels;	 /* borrowed; for every sample */
 };
 
 struct resolver *resolver_new(const struct resolver_options *options);

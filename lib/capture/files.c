@@ -1,0 +1,67 @@
+#include "lib/capture/files.h"
+
+#include "lib/base/intern.h"
+#include "lib/base/io.h"
+#include "lib/process/linked.h"
+#include "lib/process/procfs.h"
+
+#include <inttypes.h>
+
+struct collector {
+	struct record_sink sink;
+	target_files *files;
+	struct interner seen;
+};
+
+static struct error *collect(struct record_sink *sink, const struct record *record)
+{
+	struct collector *c = CONTAINER_OF(sink, struct collector, sink);
+	const struct record_mmap *mmap = &record->mmap;
+	const char *path = mmap->path.data;
+
+	if (!mmap->executable || *path != '/')
+		return NULL;
+
+	SCOPED(drop_memory) char *key = xasprintf("%" PRIu64 "%s", mmap->inode, path);
+	uint32_t next = interner_end(&c->seen);
+
+	if (interner_add(&c->seen, bytes_of(key)) != next)
+		return NULL;
+
+	/* This name reaches the very file that is mapped, in a container or deleted too. */
+	char *open_path = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, record->pid,
+				    mmap->start, mmap->start + mmap->size);
+
+	if (access(open_path, R_OK)) {
+		free(open_path);
+		open_path = xasprintf("/proc/%u/root%s", record->pid, path);
+	}
+	vec_push(c->files, (struct target_file){ xstrdup(path), open_path });
+	return NULL;
+}
+
+static void list_mapped(const struct target *target, target_files *out)
+{
+	struct collector collector = { .sink = { collect }, .files = out };
+	SCOPED(drop_vec) id_vec pids = { 0 };
+
+	if (target_is_machine(target))
+		io_list_numbers("/proc", &pids);
+	error_free(target_list_processes(target, &pids)); /* attaching will tell */
+	vec_for(tid, &target->tids)
+		vec_push(&pids, procfs_process_of(*tid));
+	vec_for(pid, &pids)
+		error_free(procfs_describe_mappings(*pid, &collector.sink));
+	interner_release(&collector.seen);
+}
+
+void target_list_files(const struct target *target, char *const *command, target_files *out)
+{
+	SCOPED(string_vec_release) string_vec paths = { 0 };
+
+	list_mapped(target, out);
+	if (command && (!target_is_named(target) || target_is_machine(target)))
+		linked_files_of_command(command, &paths);
+	vec_for(path, &paths)
+		vec_push(out, (struct target_file){ MOVE(*path), NULL });
+}

@@ -1,0 +1,8 @@
+/* The programs and libraries of a target, before it is sampled. */
+#pragma once
+
+#include "lib/capture/target.h"
+#include "lib/event/marker.h"
+
+/* What running processes have mapped, or else what the command will load. */
+void target_list_files(const struct target *target, char *const *command, target_files *out);

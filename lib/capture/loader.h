@@ -1,0 +1,20 @@
+/*
+ * Holds a launched command once its libraries are loaded and relocated, before any of its own code
+ * has run. It watches the dynamic loader's system calls and changes nothing in the process, so the
+ * command comes to no harm even if we are killed meanwhile.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* To be called before the child execs. False if it may not be traced. */
+bool loader_watch(pid_t pid);
+
+/*
+ * Lets a watched child that has got through exec run until it is loaded, and leaves it stopped.
+ * False, with its wait status, if it ended first.
+ */
+bool loader_await(pid_t pid, int *status);
+
+void loader_release(pid_t pid);

@@ -1,0 +1,72 @@
+/*
+ * What the kernel fetches at one probe site, and how that is read back.
+ *
+ * The kernel does not say when a fetch fails: a number then holds zero or leftovers, and a string
+ * of 4 KB or more looks like a bad pointer. Strings are the only fields that show failure. So a
+ * value in memory gets a string at the same address as a check, and a string gets its pointer and
+ * its first bytes, which tell a null from a bad one from one that is too long.
+ */
+#pragma once
+
+#include "lib/event/format.h"
+#include "lib/event/syntax.h"
+#include "sdt/operand.h"
+
+enum {
+	LONGEST_PROBE_STRING = 2000
+};
+
+struct fetch_field {
+	char *name, *expression, *type;
+	bool is_string;
+	size_t offset; /* in a record */
+};
+
+/* Its fields are given by position + 1, and 0 if absent. With none, it is unreadable. */
+struct fetch_argument {
+	char *key;
+	struct value_type type;
+	uint8_t size; /* of the value in the record */
+	bool is_signed;
+	bool is_deep; /* behind more than one pointer, so that a failure leaves leftovers */
+	uint32_t value, text, first_bytes, check;
+	uint32_t byte_count;
+};
+
+/* Zeroed means empty. */
+struct fetch_plan {
+	VEC(struct fetch_argument) arguments;
+	VEC(struct fetch_field) fields;
+	VEC(struct fetch_field) checks; /* last in the record, so that they take no string's room */
+};
+
+struct fetch_request {
+	const sdt_operands *operands;
+	const struct event_spec *spec; /* without named arguments, all are fetched */
+	bool wants_none;
+	uint64_t site_addr;
+	uint16_t machine;
+	bool (*find_symbol)(void *context, const char *name, uint64_t *elf_addr);
+	void *context;
+};
+
+void fetch_plan_init(struct fetch_plan *plan, const struct fetch_request *request);
+void fetch_plan_release(struct fetch_plan *plan);
+
+/* Appends the fields as uprobe_events takes them. */
+void fetch_plan_define(const struct fetch_plan *plan, struct buffer *out);
+
+/* Whether the records of two sites can be read alike, so that they can share a kernel event. */
+bool fetch_plans_agree(const struct fetch_plan *a, const struct fetch_plan *b);
+
+/* Learns where the kernel put each field. False if one is missing. */
+bool fetch_plan_locate(struct fetch_plan *plan, const struct trace_format *format);
+
+/* The `bits` of a VALUE_NULL: a null pointer to text, or a value that could not be read. */
+enum {
+	FIELD_NULL_POINTER,
+	FIELD_UNREADABLE
+};
+
+/* Appends one field for each argument, in order. They borrow from the plan and the record. */
+void fetch_plan_decode(const struct fetch_plan *plan, struct bytes record, field_list *out);

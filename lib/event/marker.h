@@ -1,0 +1,47 @@
+/* Finds the sites that %provider:name stands for. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "sdt/note.h"
+
+/* A file that the target uses. */
+struct target_file {
+	char *path;	 /* as the target knows it */
+	char *open_path; /* how we reach it; NULL if by `path` */
+};
+
+typedef VEC(struct target_file) target_files;
+
+void target_files_release(target_files *files);
+
+/* An open file, and what its notes say now. */
+struct marker_file {
+	int fd;
+	struct sdt_file notes;
+	char *found_as; /* maybe a link to it */
+};
+
+/* Set the first three members and leave the rest zero. */
+struct marker_search {
+	struct notifier notifier;
+	void (*list_target_files)(void *context, target_files *out); /* called once, if needed */
+	void *context;
+
+	VEC(struct marker_file) files;
+	bool has_files, has_scanned;
+};
+
+struct marker_match {
+	const struct marker_file *file;
+	const struct sdt_site *site;
+};
+
+typedef VEC(struct marker_match) marker_matches;
+
+/*
+ * Appends the sites for `pattern`, which has no leading %, in `file` or, if that is NULL, in the
+ * target's files and all cached ones. Fails if there is none. Valid until the next search.
+ */
+struct error *marker_search_find(struct marker_search *search, const char *pattern,
+				 const char *file, marker_matches *out);
+void marker_search_release(struct marker_search *search);

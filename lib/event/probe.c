@@ -1,0 +1,202 @@
+/* Markers as events: a probe at each site, and a kernel event for each set of like sites. */
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/event/builder.h"
+#include "lib/object/debugfile.h"
+#include "lib/object/symtab.h"
+
+#include <elf.h>
+
+/* Opened only if an operand names a variable. */
+struct symbol_source {
+	const struct marker_file *file;
+	struct elf_file *elf, *debug;
+};
+
+static void symbol_source_release(struct symbol_source *source)
+{
+	elf_file_free(source->elf);
+	elf_file_free(source->debug);
+}
+
+/* Several static variables may have one name, and then we cannot know which is meant. */
+static bool find_unique(const struct elf_file *file, const char *wanted, uint64_t *elf_addr)
+{
+	struct symbol_walk walk = { .file = file };
+	bool found = false;
+	const char *name;
+	GElf_Sym symbol;
+
+	while (file && symbol_walk_next(&walk, &symbol, &name)) {
+		if (strcmp(name, wanted) != 0 || GELF_ST_TYPE(symbol.st_info) == STT_TLS)
+			continue;
+		if (found && *elf_addr != symbol.st_value)
+			return false;
+		found = true;
+		*elf_addr = symbol.st_value;
+	}
+	return found;
+}
+
+static bool find_symbol(void *context, const char *name, uint64_t *elf_addr)
+{
+	struct symbol_source *source = context;
+
+	if (!source->elf) {
+		SCOPED(drop_memory) char *path = xasprintf("/proc/self/fd/%d", source->file->fd);
+
+		source->elf = elf_file_open(path);
+		if (source->elf)
+			source->debug = debug_file_find(source->elf, source->file->notes.path,
+							&(struct notifier){ 0 }, NULL);
+	}
+	return find_unique(source->debug ?: source->elf, name, elf_addr);
+}
+
+static void probe_name(char name[16], unsigned int number)
+{
+	snprintf(name, 16, "m%u", number);
+}
+
+static void note_if_irregular(irregular_sites *sites, const struct marker_match *match)
+{
+	struct irregular_site site = { match->file->notes.stamp.inode, match->site->file_offset,
+				       match->site->semaphore_offset, 0, NULL };
+
+	vec_for(known, sites)
+		if (known->inode == site.inode && known->file_offset == site.file_offset)
+			return;
+	if (!site.semaphore_offset || !match->site->shares_page ||
+	    pread(match->file->fd, &site.first_byte, 1, (off_t)site.file_offset) != 1)
+		return;
+	site.file_name = xstrdup(path_base(match->file->notes.path));
+	vec_push(sites, site);
+}
+
+static struct error *define_site(struct builder *b, unsigned int number,
+				 const struct marker_match *match, const struct fetch_plan *plan)
+{
+	SCOPED(buffer_release) struct buffer fields = { 0 };
+	char name[16];
+
+	note_if_irregular(&b->list->irregular, match);
+	probe_name(name, number);
+	fetch_plan_define(plan, &fields);
+	return tracefs_define(&b->list->tracefs, name,
+			      &(struct probe_site){ match->file->fd, match->site->file_offset,
+						    match->site->semaphore_offset,
+						    buffer_text(&fields) });
+}
+
+/* Takes over the plan, for which the probe that was made last is the kernel event. */
+static struct error *add_source(struct builder *b, struct event *event, struct fetch_plan *plan)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	char name[16];
+
+	probe_name(name, b->probes_made);
+	TRY(tracefs_read_format(&b->list->tracefs, b->list->tracefs.group, name, &text));
+
+	SCOPED(drop_trace_format)
+	struct trace_format *format = trace_format_parse(buffer_text(&text));
+
+	if (!format || !fetch_plan_locate(plan, format))
+		return error_new(
+			ERROR_FAILED,
+			"the kernel describes the probe in a way that libtraceevent cannot read");
+
+	struct event_source *source = event_add_tracepoint(event, trace_format_id(format));
+
+	source->probe = b->probes_made;
+	source->plan = *plan;
+	*plan = (struct fetch_plan){ 0 };
+	return NULL;
+}
+
+static struct error *add_site(struct builder *b, struct event *event, const struct event_spec *spec,
+			      const struct marker_match *match, size_t *most_operands)
+{
+	SCOPED(symbol_source_release) struct symbol_source symbols = { .file = match->file };
+	SCOPED(drop_vec) sdt_operands operands = { 0 };
+	SCOPED(fetch_plan_release) struct fetch_plan plan = { 0 };
+
+	sdt_operands_parse(&operands, match->site->arguments, match->file->notes.machine);
+	*most_operands = MAX(*most_operands, operands.count);
+	fetch_plan_init(&plan, &(struct fetch_request){
+				       .operands = &operands,
+				       .spec = spec,
+				       .wants_none = spec->use != USE_SAMPLE,
+				       .site_addr = match->site->elf_addr,
+				       .machine = match->file->notes.machine,
+				       .find_symbol = find_symbol,
+				       .context = &symbols,
+			       });
+	vec_for(source, &event->sources)
+		if (fetch_plans_agree(&source->plan, &plan))
+			return define_site(b, source->probe, match, &plan);
+	TRY(define_site(b, ++b->probes_made, match, &plan));
+	return add_source(b, event, &plan);
+}
+
+static int compare_markers(const struct marker_match *a, const struct marker_match *b)
+{
+	return strcmp(a->site->provider, b->site->provider) ?: strcmp(a->site->name, b->site->name);
+}
+
+static int compare_matches(const void *left, const void *right)
+{
+	const struct marker_match *a = left, *b = right;
+
+	return compare_markers(a, b) ?: COMPARE(a->file, b->file) ?: COMPARE(a->site->file_offset, b->site->file_offset);
+}
+
+/* The matches from `first` up to `end` are the sites of one marker. */
+static struct error *add_marker(struct builder *b, const struct event_spec *spec,
+				const struct marker_match *first, const struct marker_match *end,
+				bool is_alone)
+{
+	SCOPED(drop_memory)
+	char *name = xasprintf("%%%s:%s", first->site->provider, first->site->name);
+	struct event *event = builder_add_event(b, spec, name, EVENT_MARKER);
+	size_t operands = 0;
+
+	for (const struct marker_match *match = first; match < end; match++) {
+		/* Identical code that the linker has folded has two notes for one place. */
+		if (match > first && !compare_matches(match, match - 1))
+			continue;
+
+		struct error *err = add_site(b, event, spec, match, &operands);
+
+		if (err)
+			return error_wrap(err, "cannot probe %s in '%s'", name,
+					  match->file->notes.path);
+	}
+	vec_for(argument, &spec->arguments)
+		if (is_alone && argument->number > operands)
+			return error_new(
+				ERROR_USAGE,
+				"%s has %zu argument%s, so there is no arg%u; 'prof list sdt %s' shows them",
+				name, operands, plural(operands), argument->number,
+				first->file->notes.path);
+	return NULL;
+}
+
+struct error *builder_add_markers(struct builder *b, const struct event_spec *spec,
+				  const char *pattern)
+{
+	SCOPED(drop_vec) marker_matches matches = { 0 };
+
+	if (spec->kernel_only)
+		return error_new(ERROR_USAGE, "a marker is in user code; leave out ':k'");
+	TRY(tracefs_open(&b->list->tracefs));
+	TRY(marker_search_find(&b->markers, pattern, spec->file, &matches));
+	vec_sort(&matches, compare_matches);
+	for (size_t first = 0, end; first < matches.count; first = end) {
+		for (end = first; end < matches.count &&
+				  !compare_markers(&matches.items[first], &matches.items[end]);)
+			end++;
+		TRY(add_marker(b, spec, matches.items + first, matches.items + end,
+			       end - first == matches.count));
+	}
+	return NULL;
+}

@@ -1,0 +1,64 @@
+/* The kernel's own tracepoints as events. */
+#include "lib/base/text.h"
+#include "lib/event/builder.h"
+
+#include <fnmatch.h>
+
+static struct error *add_tracepoint(struct builder *b, const struct event_spec *spec,
+				    const char *name)
+{
+	SCOPED(drop_memory) char *system = xstrndup(name, strcspn(name, ":"));
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	TRY(tracefs_read_format(&b->list->tracefs, system, name + strlen(system) + 1, &text));
+
+	SCOPED(drop_trace_format)
+	struct trace_format *format = trace_format_parse(buffer_text(&text));
+
+	if (!format)
+		return error_new(
+			ERROR_FAILED,
+			"libtraceevent cannot read the format of '%s'; choose another tracepoint",
+			name);
+
+	struct event *event = builder_add_event(b, spec, name, EVENT_TRACEPOINT);
+
+	event->format = xstrdup(buffer_text(&text));
+	event_add_tracepoint(event, trace_format_id(format));
+	return NULL;
+}
+
+static struct error *unknown_tracepoint(const char *name, const string_vec *all)
+{
+	struct suggestion near = { .word = name };
+
+	vec_for(candidate, all)
+		suggestion_offer(&near, *candidate);
+	if (near.best)
+		return error_new(
+			ERROR_USAGE,
+			"unknown tracepoint '%s'; did you mean '%s'? A marker starts with %%", name,
+			near.best);
+	return error_new(
+		ERROR_USAGE,
+		"unknown tracepoint '%s'; see 'prof list tracepoint', or write '%%%s' for a marker",
+		name, name);
+}
+
+struct error *builder_add_tracepoints(struct builder *b, const struct event_spec *spec)
+{
+	SCOPED(string_vec_release) string_vec all = { 0 };
+	size_t before = b->list->events.count;
+
+	if (spec->use != USE_SAMPLE || spec->arguments.count || spec->file)
+		return error_new(
+			ERROR_USAGE,
+			"'%s' is a kernel tracepoint; named arguments, @FILE and labels need a marker, %%provider:name",
+			spec->name);
+	TRY(tracefs_open(&b->list->tracefs));
+	TRY(tracefs_list(&b->list->tracefs, &all));
+	vec_for(name, &all)
+		if (!fnmatch(spec->name, *name, 0))
+			TRY(add_tracepoint(b, spec, *name));
+	return b->list->events.count > before ? NULL : unknown_tracepoint(spec->name, &all);
+}

@@ -1,0 +1,117 @@
+#include "lib/process/linked.h"
+
+#include "lib/base/ldcache.h"
+#include "lib/base/text.h"
+#include "lib/object/elf.h"
+
+enum {
+	MOST_FILES = 4096,
+	MOST_WORDS = 32,
+	DEEPEST_SCRIPT = 4
+};
+
+struct search {
+	string_vec *files;
+	string_vec system;    /* the linker's cache */
+	string_vec inherited; /* folders of DT_RPATH and LD_LIBRARY_PATH, which serve all */
+};
+
+static void add_file(struct search *search, const char *path)
+{
+	if (search->files->count < MOST_FILES && !string_vec_contains(search->files, path))
+		vec_push(search->files, xstrdup(path));
+}
+
+static void add_program(struct search *search, const char *word, int depth)
+{
+	SCOPED(drop_memory) char *path = io_find_program(word);
+	SCOPED(string_vec_release) string_vec words = { 0 };
+	char line[256] = { 0 };
+	struct stat st;
+	SCOPED(drop_fd) int fd = path && !access(path, X_OK) ? io_open_regular(path, &st) : -1;
+
+	if (fd < 0 || io_read(fd, line, sizeof(line) - 1) < 2)
+		return;
+	if (!text_starts_with(line, "#!")) {
+		add_file(search, path);
+		return;
+	}
+	line[strcspn(line, "\r\n")] = 0;
+	string_vec_split(&words, line + 2, " \t");
+	for (size_t i = 0; i < words.count && depth < DEEPEST_SCRIPT; i++)
+		add_program(search, words.items[i], depth + 1);
+}
+
+static void add_folders(string_vec *out, const struct elf_file *file, int64_t tag, const char *path)
+{
+	SCOPED(string_vec_release) string_vec lists = { 0 }, folders = { 0 };
+	SCOPED(drop_memory) char *real = realpath(path, NULL) ?: xstrdup(path);
+
+	elf_file_dynamic_strings(file, tag, &lists);
+	vec_for(list, &lists)
+		string_vec_split(&folders, *list, ":");
+	vec_for(folder, &folders) {
+		size_t origin = text_starts_with(*folder, "$ORIGIN")	 ? strlen("$ORIGIN")
+				: text_starts_with(*folder, "${ORIGIN}") ? strlen("${ORIGIN}")
+									 : 0;
+
+		vec_push(out, xasprintf("%.*s%s", origin ? (int)(path_base(real) - real) : 0, real,
+					*folder + origin));
+	}
+}
+
+static bool add_from(struct search *search, const string_vec *folders, const char *name)
+{
+	vec_for(folder, folders) {
+		SCOPED(drop_memory) char *path = xasprintf("%s/%s", *folder, name);
+
+		if (!access(path, F_OK)) {
+			add_file(search, path);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void add_library(struct search *search, const string_vec *own_folders, const char *name)
+{
+	if (strchr(name, '/'))
+		add_file(search, name);
+	else if (!add_from(search, &search->inherited, name) &&
+		 !add_from(search, own_folders, name))
+		vec_for(path, &search->system)
+			if (!strcmp(path_base(*path), name))
+				add_file(search, *path);
+}
+
+static void add_needed(struct search *search, const char *path)
+{
+	SCOPED(drop_elf_file) struct elf_file *file = elf_file_open(path);
+	SCOPED(string_vec_release) string_vec needed = { 0 }, own_folders = { 0 };
+
+	if (!file)
+		return;
+	add_folders(&search->inherited, file, DT_RPATH, path);
+	add_folders(&own_folders, file, DT_RUNPATH, path);
+	elf_file_dynamic_strings(file, DT_NEEDED, &needed);
+	vec_for(name, &needed)
+		add_library(search, &own_folders, *name);
+}
+
+void linked_files_of_command(char *const *argv, string_vec *out)
+{
+	SCOPED(string_vec_release) string_vec preloaded = { 0 }, none = { 0 };
+	struct search search = { .files = out };
+
+	for (int i = 0; i < MOST_WORDS && argv[i]; i++)
+		add_program(&search, argv[i], 0);
+	ldcache_list(&search.system);
+	string_vec_split(&search.inherited, getenv("LD_LIBRARY_PATH") ?: "", ":;");
+	string_vec_split(&preloaded, getenv("LD_PRELOAD") ?: "", ": ");
+	vec_for(name, &preloaded)
+		add_library(&search, &none, *name);
+	for (size_t i = 0; i < out->count; i++)
+		add_needed(&search, out->items[i]);
+	string_vec_release(&search.system);
+	string_vec_release(&search.inherited);
+}

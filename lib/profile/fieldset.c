@@ -1,0 +1,73 @@
+#include "lib/profile/fieldset.h"
+
+#include "lib/base/text.h"
+
+enum {
+	MOST_ARGUMENTS = 128
+};
+
+static struct value value_of(struct tables *tables, const struct field *field, uint32_t key)
+{
+	struct value value = { .key = key, .kind = field->kind };
+
+	if (field->kind == VALUE_TEXT) {
+		value.bits = interner_add(&tables->strings, field->text);
+		value.cut = field->cut;
+	} else if (field->kind != VALUE_NULL) {
+		value.bits = field->bits;
+	}
+	return value;
+}
+
+uint32_t fieldset_add_arguments(struct tables *tables, const field_list *fields)
+{
+	struct value values[MOST_ARGUMENTS];
+	size_t count = MIN(fields->count, MOST_ARGUMENTS);
+
+	for (size_t i = 0; i < count; i++)
+		values[i] = value_of(tables, &fields->items[i],
+				     interner_add(&tables->strings, fields->items[i].key));
+	return count ? tables_add_set(tables, values, count) : 0;
+}
+
+static uint32_t add_key(struct tables *tables, struct bytes key, bool *cut)
+{
+	char text[LONGEST_LABEL_KEY + sizeof("...")];
+
+	if (key.size <= LONGEST_LABEL_KEY)
+		return interner_add(&tables->strings, key);
+	key = utf8_trim((struct bytes){ key.data, LONGEST_LABEL_KEY });
+	snprintf(text, sizeof(text), "%.*s...", (int)key.size, (const char *)key.data);
+	*cut = true;
+	return tables_add_text(tables, text);
+}
+
+void fieldset_add_labels(struct tables *tables, const field_list *fields, struct context *context)
+{
+	struct value labels[MOST_LABELS];
+	size_t count = 0;
+	bool cut = false;
+
+	vec_for(field, fields) {
+		uint32_t key = field->kind == VALUE_NULL ? 0 : add_key(tables, field->key, &cut);
+		size_t at = count;
+
+		if (!key || values_find((struct values){ labels, count }, key))
+			continue;
+		cut |= field->cut || count == MOST_LABELS;
+		if (count == MOST_LABELS)
+			break;
+		for (; at && strcmp(tables_text(tables, labels[at - 1].key),
+				    tables_text(tables, key)) > 0;
+		     at--)
+			labels[at] = labels[at - 1];
+		labels[at] = value_of(tables, field, key);
+		/* One number is one label, whichever type its source gave it. */
+		if (labels[at].kind == VALUE_UNSIGNED && labels[at].bits <= INT64_MAX)
+			labels[at].kind = VALUE_SIGNED;
+		count++;
+	}
+	context->labels = count ? tables_add_set(tables, labels, count) : 0;
+	if (cut && context->labels_state == LABELS_COMPLETE)
+		context->labels_state = LABELS_CUT;
+}

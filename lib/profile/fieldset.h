@@ -1,0 +1,18 @@
+/* Interns what was read from a target as a sample's sets of labels and arguments. */
+#pragma once
+
+#include "lib/profile/profile.h"
+
+enum {
+	MOST_LABELS = 64,
+	LONGEST_LABEL_KEY = 64
+};
+
+/* Keeps the fields as they are, in their order. */
+uint32_t fieldset_add_arguments(struct tables *tables, const field_list *fields);
+
+/*
+ * Sets the context's labels, and marks them as cut if any was shortened or left out. The first of
+ * equal keys wins, and nulls are not labels.
+ */
+void fieldset_add_labels(struct tables *tables, const field_list *fields, struct context *context);

@@ -35,62 +35,32 @@ static bool step_out_of_stub(struct walk *walk)
 	return return_by_link(walk, 0);
 }
 
-/* Whether the function, up to its end or the sampled address, never names sp as a base or result.
- */
-static bool is_frameless_leaf(const struct walk *walk, uint64_t entry)
-{
-	struct object_function function;
-
-	if (!object_find_function(walk->mapping->object, walk->pc - walk->mapping->bias,
-				  &function) ||
-	    function.range.start + walk->mapping->bias != entry)
-		return false;
-
-	struct cursor c = cursor_of(mapping_code(walk->mapping, entry));
-
-	for (uint64_t at = function.range.start; at < function.range.end; at += 4) {
-		uint32_t instruction = cursor_u32(&c);
-		bool is_transfer = (instruction & 0x0a000000) == 0x08000000;
-		bool is_addition = (instruction & 0x3f000000) == 0x11000000 ||
-				   (instruction & 0x3fe00000) == 0x0b200000;
-
-		if (c.overrun || (is_transfer && (instruction >> 5 & 31) == SP) ||
-		    (is_addition && (instruction & 31) == SP))
-			return false;
-	}
-	return true;
-}
-
 /*
  * A sample may land before a function has saved the link register, or in one that never does. The
  * frame pointer is then the caller's, and following it would skip that caller.
  */
-static bool step_out_of_interrupted(struct walk *walk)
+static bool has_own_frame(const struct walk *walk)
 {
-	uint64_t link = walk->regs.value[LR] & walk->arch->address_mask, saved, callee;
+	uint64_t mask = walk->arch->address_mask, link = walk->regs.value[LR] & mask, saved, callee;
 	struct object_function function;
 
 	if (!walk_knows(walk, LR) || !walk_follows_call(walk, link, &callee) ||
-	    (walk_peek(walk, walk->regs.value[FP] + 8, &saved) &&
-	     (saved & walk->arch->address_mask) == link))
-		return walk_follow_frame_pointer(walk);
-	if (callee && (callee == walk->pc || is_frameless_leaf(walk, callee)))
-		return return_by_link(walk, 0);
+	    (walk_peek(walk, walk->regs.value[FP] + 8, &saved) && (saved & mask) == link))
+		return true;
 	/* A link into the function itself is left over from a call that it made from its frame. */
-	if (!walk->mapping->object->file ||
-	    (object_find_function(walk->mapping->object, walk->pc - walk->mapping->bias,
-				  &function) &&
-	     link - walk->mapping->bias - function.range.start <
-		     function.range.end - function.range.start))
-		return walk_follow_frame_pointer(walk);
-	return walk_stop(walk, STACK_NO_UNWIND_INFO);
+	return object_find_function(walk->mapping->object, walk->pc - walk->mapping->bias,
+				    &function) &&
+	       link - walk->mapping->bias - function.range.start <
+		       function.range.end - function.range.start;
 }
 
 static bool step_without_cfi(struct walk *walk, enum rule_kind kind)
 {
 	if (kind == RULE_PLT)
 		return step_out_of_stub(walk);
-	return walk->interrupted ? step_out_of_interrupted(walk) : walk_follow_frame_pointer(walk);
+	if (kind == RULE_NO_CFI && walk->interrupted && !has_own_frame(walk))
+		return walk_stop(walk, STACK_NO_UNWIND_INFO);
+	return walk_follow_frame_pointer(walk);
 }
 
 const struct arch arch_arm64 = {

@@ -1,4 +1,4 @@
-/* Private to lib/unwind: unwind rules for x86-64 code without CFI, from its instructions. */
+/* Private to lib/unwind: unwind rules for code without CFI, from its instructions. */
 #pragma once
 
 #include "lib/unwind/code.h"
@@ -9,3 +9,6 @@
  * Its kind is RULE_FROM_SP, RULE_FROM_FP, RULE_OUTERMOST, or RULE_NO_CFI if nothing was proved.
  */
 union rule flow_derive_rule(struct code *code, uint64_t pc, bool interrupted);
+
+/* That was for x86-64. This needs the function to have a symbol. */
+union rule flow_derive_arm64_rule(struct object *object, uint64_t pc, bool interrupted);

@@ -7,6 +7,12 @@
 int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
 			unw_proc_info_t *info, int need_unwind_info, void *context);
 
+#ifdef __aarch64__
+#define PC_REGISTER UNW_AARCH64_PC /* there, UNW_REG_IP is the link register's number too */
+#else
+#define PC_REGISTER UNW_REG_IP
+#endif
+
 struct libunwind {
 	unw_addr_space_t address_space;
 	unw_cursor_t cursor;
@@ -79,7 +85,7 @@ static int access_reg(unw_addr_space_t space UNUSED, unw_regnum_t number, unw_wo
 {
 	const struct libunwind *lu = context;
 
-	if (!write && number == UNW_REG_IP) {
+	if (!write && number == PC_REGISTER) {
 		*value = lu->first_addr;
 		return 0;
 	}
@@ -114,6 +120,17 @@ void libunwind_free(struct libunwind *lu)
 	free(lu);
 }
 
+/* libunwind 1.6 takes the CFI of pointer authentication for that of SPARC's register windows. */
+static bool signs_return_address(const struct object *object, struct code_range function)
+{
+	struct cursor c = cursor_of(elf_file_bytes_at(object->file, function.start));
+
+	for (uint64_t at = function.start; at < function.end && cursor_more(&c); at += 4)
+		if ((cursor_u32(&c) & ~0x40U) == 0xd503233f) /* paciasp or pacibsp */
+			return true;
+	return false;
+}
+
 bool libunwind_covers(const struct walk *walk, uint64_t elf_addr)
 {
 	struct object *object = walk->mapping->object;
@@ -126,7 +143,8 @@ bool libunwind_covers(const struct walk *walk, uint64_t elf_addr)
 		return false;
 
 	return object_is_readable(object) && object_fdes(object)->table.size &&
-	       fde_index_find(object_fdes(object), object->file, elf_addr, &range);
+	       fde_index_find(object_fdes(object), object->file, elf_addr, &range) &&
+	       (walk->arch->machine != EM_AARCH64 || !signs_return_address(object, range));
 }
 
 static bool start_cursor(struct libunwind *lu, struct walk *walk)

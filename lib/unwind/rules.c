@@ -211,10 +211,14 @@ union rule rule_cache_derive(struct rule_cache *cache, struct object *object, ui
 		return rule;
 	if (!object_is_readable(object))
 		return (union rule){ .kind = RULE_NO_CFI };
-	cache->decoder = cache->decoder ?: decoder_new();
-	rules->code.object = object;
-	rules->code.decoder = cache->decoder;
-	rule = flow_derive_rule(&rules->code, pc, interrupted);
+	if (object->file->header.e_machine == EM_AARCH64) {
+		rule = flow_derive_arm64_rule(object, pc, interrupted);
+	} else {
+		cache->decoder = cache->decoder ?: decoder_new();
+		rules->code.object = object;
+		rules->code.decoder = cache->decoder;
+		rule = flow_derive_rule(&rules->code, pc, interrupted);
+	}
 	map_put(&rules->derived, pc - !interrupted, rule.bits);
 	return rule;
 }

@@ -50,7 +50,7 @@ static inline union rule rule_cache_get(struct rule_cache *cache, const struct a
 Dwarf_Frame *rule_cache_row(struct rule_cache *cache, struct object *object, uint64_t elf_addr,
 			    union rule rule);
 
-/* For an address of the kind RULE_NO_CFI on x86-64: what flow_derive_rule() says, kept too. */
+/* For an address of the kind RULE_NO_CFI: what its instructions say, which is kept too. */
 union rule rule_cache_derive(struct rule_cache *cache, struct object *object, uint64_t pc,
 			     bool interrupted);
 

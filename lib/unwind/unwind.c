@@ -99,18 +99,33 @@ static bool walk_start(struct walk *walk, const struct user_state *state)
 	return !c.overrun && walk_knows(walk, arch->sp) && user_state_pc(state, &walk->pc);
 }
 
+/* A frame's saved fp is what its own fp points to, which places the frame without its sp. */
+static bool find_exact_sp(struct walk *walk, union rule rule)
+{
+	const struct arch *arch = walk->arch;
+
+	if (rule.kind != RULE_FROM_SP)
+		return rule.kind == RULE_FROM_FP || walk_stop(walk, STACK_NO_UNWIND_INFO);
+	if (!rule.fp_at || rule.pc_at != rule.fp_at + 8 || !walk_knows(walk, arch->fp))
+		return walk_stop(walk, STACK_NO_UNWIND_INFO);
+	walk->regs.value[arch->sp] = walk->regs.value[arch->fp] - rule.fp_at - rule.offset;
+	return true;
+}
+
 /* A derived rule counts only if it leads to a return address. */
 static bool is_borne_out(const struct walk *walk, union rule rule, uint64_t *cfa)
 {
 	unsigned int base = rule.kind == RULE_FROM_SP ? walk->arch->sp : walk->arch->fp;
-	uint64_t return_addr, callee;
+	uint64_t return_addr = 0, callee;
 
 	if (rule.kind > RULE_FROM_FP || !walk_knows(walk, base))
 		return false;
 	*cfa = walk->regs.value[base] + rule.offset;
-	/* If the copy ends first, the step will say so. */
-	return !walk_peek(walk, *cfa + rule.pc_at, &return_addr) ||
-	       walk_follows_call(walk, return_addr, &callee);
+	if (!rule.pc_at)
+		return_addr = walk->regs.value[walk->arch->link];
+	else if (!walk_peek(walk, *cfa + rule.pc_at, &return_addr))
+		return true; /* the step will say that the copy ends */
+	return walk_follows_call(walk, return_addr & walk->arch->address_mask, &callee);
 }
 
 static bool step_without_cfi(struct unwinder *unwinder, struct walk *walk, union rule rule)
@@ -118,11 +133,12 @@ static bool step_without_cfi(struct unwinder *unwinder, struct walk *walk, union
 	const struct mapping *mapping = walk->mapping;
 	uint64_t cfa;
 
-	if (rule.kind == RULE_NO_CFI && walk->arch->machine == EM_X86_64) {
+	if (rule.kind == RULE_NO_CFI) {
 		union rule derived = rule_cache_derive(&unwinder->cache, mapping->object,
 						       walk->pc - mapping->bias, walk->interrupted);
 
-		if (is_borne_out(walk, derived, &cfa))
+		if ((!walk->sp_is_inexact || find_exact_sp(walk, derived)) &&
+		    is_borne_out(walk, derived, &cfa))
 			return walk_return(walk, cfa, derived.pc_at, derived.fp_at);
 		if (derived.kind == RULE_OUTERMOST)
 			rule = derived;
@@ -139,19 +155,6 @@ static bool step_without_cfi(struct unwinder *unwinder, struct walk *walk, union
 	default:
 		return walk->arch->step_without_cfi(walk, rule.kind);
 	}
-}
-
-/* A frame's saved fp is what its own fp points to, which places the frame without its sp. */
-static bool find_exact_sp(struct walk *walk, union rule rule)
-{
-	const struct arch *arch = walk->arch;
-
-	if (rule.kind != RULE_FROM_SP)
-		return rule.kind == RULE_FROM_FP || walk_stop(walk, STACK_NO_UNWIND_INFO);
-	if (!rule.fp_at || !walk_knows(walk, arch->fp))
-		return walk_stop(walk, STACK_NO_UNWIND_INFO);
-	walk->regs.value[arch->sp] = walk->regs.value[arch->fp] - rule.fp_at - rule.offset;
-	return true;
 }
 
 static inline bool step_by_rules(struct unwinder *unwinder, struct walk *walk, uint64_t elf_addr)

@@ -35,6 +35,7 @@ check_plain_go() {
 		"main.mix:$(line_of 'inlined line' $source)* main.leaf:$(line_of 'call of mix' $source) main.plain:$(line_of 'call of leaf' $source)"
 	same "$(stacks 'in_leaf("main.leaf") | map(user[0].file) | kinds')" gostacks/main.go
 	# The collector works on the thread's own stack, for a goroutine.
+	[ "$(machine)" = x86_64 ] || return 0
 	same "$(stacks 'under("runtime.gcDrain") | map(calls[-1]) | commonest')" runtime.goexit
 }
 

@@ -9,6 +9,7 @@ STACK_FILTERS='
 	def to_main: calls | .[:(index("main") // length) + 1] | join(" ");
 	def under($name): map(select(calls | index($name)));
 	def in_leaf($name): map(select(calls[0] == $name));
+	def in_file($name): map(select(user[0].module // "" | endswith("/" + $name)));
 	def copied: map(select(.stack_end != "no_user_stack" and .stack_end != "cut_at_gap"));
 	def whole: copied | share(.stack_end == "complete");
 	def lines: [user[] | "\(.function):\(.line)\(if .inlined then "*" else "" end)"];
@@ -40,4 +41,4 @@ inlines_expected() {
 		"outer:$(line_of 'of inner ' $source)" "main:$(line_of 'of outer' $source)"
 }
 
-inlines_seen() { stacks 'map(lines[:4] | join(" ")) | commonest' "$@"; }
+inlines_seen() { stacks 'in_file("inlines") | map(lines[:4] | join(" ")) | commonest'; }

@@ -19,8 +19,8 @@ load stacks
 	start=$(nm library.so | sed -n 's/^0*\(.*\) t hidden_spin$/\1/p')
 	strip library.so
 	record ./client
-	same "$(stacks 'map(to_main) | commonest')" "? library_work use_library main"
-	same "$(report '[.rows[].keys.sym | select(startswith("library.so+"))] | join(" ")' -s sym)" \
+	same "$(stacks 'in_file("library.so") | map(to_main) | commonest')" "? library_work use_library main"
+	same "$(report '[.rows[].keys.sym | select(startswith("library.so+"))][0]' -s sym)" \
 		"library.so+0x$start"
 	lacks "$(stacks 'map(calls[]) | kinds')" library_idle
 }

@@ -21,20 +21,14 @@ load stacks
 	same "$(stacks 'in_leaf("spin") | map(.stack_end) | kinds')" cut
 	same "$(stacks 'in_leaf("spin") | map(calls[1:][]) | kinds')" recurse
 	between "$(stacks 'in_leaf("spin") | map(calls | length) | min')" 14 18
-	between "$(report '100 * .complete_stacks / .samples')" 0 20
+	at_least "$(report '.samples - .complete_stacks')" "$(stacks 'in_leaf("spin") | length')"
 	run prof report --stdio
 	contains "$output" "are cut"
 }
 
 @test "U3: rules come from .debug_frame, and from .eh_frame without its index" {
-	build unwind/shapes -fno-asynchronous-unwind-tables
+	build unwind/shapes -fno-asynchronous-unwind-tables -fno-unwind-tables
 	contains "$(readelf -S shapes)" .debug_frame
-	# Only CFI can step out of this frame, which has neither a fixed size nor a frame pointer.
-	need_x86_64
-	{ echo '.cfi_sections .debug_frame'; cat "$WORKLOADS/unwind/odd_frames.S"; } >odd.S
-	build unwind/odd_frames odd.S
-	record ./odd_frames
-	contains "$(paths spin)" "spin by_expression main: complete"
 	record ./shapes plain
 	same "$(paths spin)" "spin middle plain main: complete"
 
@@ -42,6 +36,14 @@ load stacks
 	lacks "$(readelf -S shapes)" .eh_frame_hdr
 	record ./shapes plain
 	same "$(paths spin)" "spin middle plain main: complete"
+}
+
+@test "U3: .debug_frame serves a frame that nothing else could unwind" {
+	need_x86_64
+	{ echo '.cfi_sections .debug_frame'; cat "$WORKLOADS/unwind/odd_frames.S"; } >odd.S
+	build unwind/odd_frames odd.S
+	record ./odd_frames
+	contains "$(paths spin)" "spin by_expression main: complete"
 }
 
 @test "U4: a call that ends a function has that function's rule, name and line" {
@@ -68,25 +70,27 @@ load stacks
 }
 
 @test "--call-graph fp follows frame pointers, and does not call the stack whole where they end" {
-	need_x86_64
 	build unwind/shapes -O0 -fno-omit-frame-pointer
 	record --call-graph fp ./shapes plain
 	same "$(stacks 'in_leaf("spin") | map(to_main) | commonest')" "spin middle plain main"
 	same "$(stacks 'in_leaf("spin") | map(select(calls[-1] != "_start").stack_end) - ["frame_pointer"]')" "[]"
 }
 
+without_trampoline() { sed 's/handler [^ ]* interrupted/handler interrupted/'; }
+
 @test "U6: a stack goes on through a signal handler into the interrupted function" {
 	build unwind/shapes
 	record --unwind later ./shapes signal
 	for unwinder in libdw libunwind; do
-		[[ $(paths spin --unwinder "$unwinder") =~ ^spin\ handler\ [^\ ]+\ interrupted\ in_handler\ main:\ complete$ ]]
+		same "$(paths spin --unwinder "$unwinder" | without_trampoline)" \
+			"spin handler interrupted in_handler main: complete"
 	done
 }
 
 @test "U6: from an alternate signal stack it reaches the interrupted function, and is marked" {
 	build unwind/shapes
 	record ./shapes altstack
-	[[ $(paths spin) =~ ^spin\ handler\ [^\ ]+\ interrupted:\ off_stack$ ]]
+	same "$(paths spin | without_trampoline)" "spin handler interrupted: off_stack"
 }
 
 @test "U7: samples in the vDSO have all their callers" {
@@ -113,6 +117,24 @@ load stacks
 	build unwind/shapes
 	record ./shapes realigned
 	same "$(paths spin)" "spin middle realigned main: complete"
+}
+
+@test "code without CFI or frame pointers is unwound by its instructions" {
+	build unwind/shapes -g0 -fno-asynchronous-unwind-tables -fno-unwind-tables
+	record ./shapes plain
+	same "$(paths spin)" "spin middle plain main: complete"
+	record ./shapes tiny
+	same "$(paths tiny)" "tiny calls_tiny main: complete"
+	record ./shapes alloca
+	same "$(paths spin)" "spin middle variable_size main: complete"
+}
+
+@test "the two unwinders agree on a thread that uses the C library" {
+	build unwind/shapes
+	record --unwind later ./shapes thread 300
+	local filter='under("uses_libc") | map([.time_ns, .stack_end, .stack[].address])'
+	same "$(stacks "$filter" --unwinder libunwind | cksum)" "$(stacks "$filter" | cksum)"
+	at_least "$(stacks 'map(select(.tid != .pid)) | whole')" 99
 }
 
 @test "the two unwinders agree frame for frame on Python and clang" {

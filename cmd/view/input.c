@@ -1,6 +1,7 @@
 #include "cmd/view/input.h"
 
 #include "cmd/live/settings.h"
+#include "cmd/message.h"
 #include "lib/file/perf/data.h"
 #include "lib/file/reader.h"
 #include "lib/resolve/resolver.h"
@@ -216,6 +217,14 @@ static struct error *add_late_names(struct sample_sink *sink, const struct sampl
 	return in->selection.sink.take(&in->selection.sink, &sample);
 }
 
+static void show_progress(void *context UNUSED, const char *text)
+{
+	if (*text)
+		progress("%s", text);
+	else
+		progress_clear();
+}
+
 static void keep_warning(void *profile, const char *text)
 {
 	profile_add_note(profile, text);
@@ -236,6 +245,9 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 	in->objects.symfs = settings->symfs;
 	profile_init(&in->profile);
 	in->objects.notifier = (struct notifier){ keep_warning, &in->profile };
+	in->debug_server = (struct debug_server){ .warnings = in->objects.notifier,
+						  .progress = { show_progress } };
+	in->objects.debug_server = &in->debug_server;
 	in->naming = (struct naming){ .tables = &in->profile.tables,
 				      .objects = &in->objects,
 				      .rewrites = &view->rules.rewrites,
@@ -268,5 +280,6 @@ void input_release(struct input *in)
 	selection_release(&in->selection);
 	naming_release(&in->naming);
 	object_store_release(&in->objects);
+	debug_server_release(&in->debug_server);
 	profile_release(&in->profile);
 }

@@ -20,6 +20,7 @@ struct error *input_settings_take_operand(struct input_settings *settings,
 /* Start with a zeroed one. It must not move. */
 struct input {
 	struct profile profile;
+	struct debug_server debug_server;
 	struct object_store objects;
 	struct naming naming;
 	struct selection selection;

@@ -70,6 +70,8 @@ static struct object *adopt(struct object_store *store, const struct object_iden
 	object->file = file;
 	object->problem = problem;
 	object->notifier = &store->notifier;
+	if (store->symfs && !store->root_paths.count)
+		vec_push(&store->root_paths, xstrdup(store->symfs));
 	store->opened += file != NULL;
 	return *slot = object;
 }
@@ -308,9 +310,8 @@ static void hold_root(struct object_store *store, uint32_t pid)
 			return;
 	if (store->roots.count == MOST_ROOTS)
 		return;
-	vec_push(&store->roots, (struct foreign_root){ fd, theirs.stx_mnt_id, theirs.stx_ino,
-						       xasprintf("/proc/self/fd/%d", fd) });
-	fd = -1;
+	vec_push(&store->roots, (struct foreign_root){ fd, theirs.stx_mnt_id, theirs.stx_ino });
+	vec_push(&store->root_paths, xasprintf("/proc/self/fd/%d", MOVE_FD(fd)));
 }
 
 static struct object *map_file(struct object_store *store, uint32_t pid,
@@ -332,8 +333,8 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 					mmap->start + mmap->size));
 	vec_push(&candidates, xasprintf("/proc/%u/exe", pid));
 	/* A process that is gone already may have shared its container with one that we saw. */
-	vec_for(root, &store->roots)
-		vec_push(&candidates, xasprintf("%s%s", root->path, request->path));
+	vec_for(root, &store->root_paths)
+		vec_push(&candidates, xasprintf("%s%s", *root, request->path));
 	vec_for(candidate, &candidates) {
 		object = try_candidate(store, request, *candidate, &problem);
 		if (object)
@@ -373,10 +374,9 @@ void object_store_release(struct object_store *store)
 {
 	vec_for(object, &store->objects)
 		object_free(*object);
-	vec_for(root, &store->roots) {
+	vec_for(root, &store->roots)
 		close(root->fd);
-		free(root->path);
-	}
+	string_vec_release(&store->root_paths);
 	vec_release(&store->roots);
 	vec_release(&store->objects);
 	vec_release(&store->by_key);

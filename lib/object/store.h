@@ -9,12 +9,12 @@
 struct foreign_root {
 	int fd;
 	uint64_t mount_id, inode;
-	char *path; /* reaches it through `fd` */
 };
 
-/* Set what you need of the first three and leave the rest zero. It must not move. */
+/* Set what you need of the first group and leave the rest zero. It must not move. */
 struct object_store {
 	struct notifier notifier;
+	struct debug_server *debug_server; /* for those who can wait for a download */
 	const char *symfs;	     /* a folder that stands for the recorded machine's root */
 	const struct origin *origin; /* NULL if mappings are those of live processes */
 
@@ -22,8 +22,9 @@ struct object_store {
 	struct interner keys;	      /* each way in which an object has been asked for */
 	VEC(struct object *) by_key;
 	VEC(struct foreign_root) roots;
-	uint64_t opened; /* ELF files */
-	uint64_t reused; /* requests that an open object answered */
+	string_vec root_paths; /* reach those, or `symfs` */
+	uint64_t opened;       /* ELF files */
+	uint64_t reused;       /* requests that an open object answered */
 };
 
 /*

@@ -52,6 +52,8 @@ static const struct module_view *module_view(struct naming *naming, uint32_t mod
 	view->dso = keep_scratch(naming, KEY_DSO);
 	if (module && tables_module_identity(naming->tables, module, &identity))
 		view->object = object_store_find(naming->objects, &identity);
+	if (view->object && naming->objects->debug_server)
+		object_use_server(view->object, naming->objects->debug_server);
 	return view;
 }
 

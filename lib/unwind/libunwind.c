@@ -20,6 +20,7 @@ struct libunwind {
 	struct walk *walk;
 	struct registers first_regs; /* of the frame that the cursor started at */
 	uint64_t first_addr;
+	bool must_restart; /* we know a register that the cursor does not */
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
@@ -166,7 +167,7 @@ bool libunwind_step(struct libunwind *lu, struct walk *walk, bool restart)
 	unw_word_t pc, sp, fp;
 
 	walk->end = STACK_BAD_FRAME; /* unless a failed read knows better */
-	if (restart && !start_cursor(lu, walk))
+	if ((restart || lu->must_restart) && !start_cursor(lu, walk))
 		return false;
 
 	int result = unw_step(&lu->cursor);
@@ -177,8 +178,12 @@ bool libunwind_step(struct libunwind *lu, struct walk *walk, bool restart)
 	if (result <= 0 || unw_get_reg(&lu->cursor, UNW_REG_IP, &pc) ||
 	    unw_get_reg(&lu->cursor, UNW_REG_SP, &sp))
 		return false;
-	walk->regs.known = 0;
-	if (!unw_get_reg(&lu->cursor, arch->fp, &fp))
+	bool has_fp = !unw_get_reg(&lu->cursor, arch->fp, &fp);
+
+	/* In an epilogue its slot is below the copy, and it has been popped from there already. */
+	lu->must_restart = !has_fp && walk->interrupted;
+	walk->regs.known &= (uint64_t)lu->must_restart << arch->fp;
+	if (has_fp)
 		registers_set(&walk->regs, arch->fp, fp);
 	walk_enter_caller(walk, pc, sp);
 	walk->interrupted = unw_is_signal_frame(&lu->cursor) > 0;

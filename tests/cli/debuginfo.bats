@@ -20,6 +20,17 @@ by_build_id() {
 
 is_nameless() { same "$(stacks 'map(user[0] | [.function, .line]) | commonest')" '[null,null]'; }
 
+# serve [stall]: starts a debuginfod server for the folder `served`, and points prof at it.
+serve() {
+	mkdir -p served
+	start /usr/bin/python3 "$WORKLOADS/unwind/debug_server.py" served "$@" >requests 2>/dev/null
+	eventually grep -q '^http' requests
+	DEBUGINFOD_URLS=$(head -n 1 requests)
+	export DEBUGINFOD_URLS DEBUGINFOD_CACHE_PATH=$TEST_DIR/downloads no_proxy=127.0.0.1
+}
+
+request_count() { grep -c '^/buildid' requests || true; }
+
 @test "S2: a debug file is found by build IDs of 8, 16 and 20 bytes" {
 	for id in '-fuse-ld=lld -Wl,--build-id=fast' -Wl,--build-id=md5 -Wl,--build-id=sha1; do
 		# shellcheck disable=SC2086
@@ -88,6 +99,45 @@ is_nameless() { same "$(stacks 'map(user[0] | [.function, .line]) | commonest')"
 		rm inlines.dwo
 		same "$(stacks 'map(lines[0]) | commonest')" "outer:$(line_of 'the loop' unwind/inlines.c)"
 	done
+}
+
+@test "debuginfod gives the report names, lines and inlines, and is not asked while recording" {
+	build unwind/inlines
+	build unwind/inlines -DOUTER=other -o other
+	dwz -m shared.debug -M /nowhere/shared.debug inlines other
+	serve
+	mv shared.debug "served/$(build_id shared.debug)"
+	split_off "served/$(build_id inlines)"
+	record ./inlines
+	same "$(request_count)" 0
+	same "$(inlines_seen)" "$(inlines_expected)"
+}
+
+@test "S8: a server that lacks the file, or has another build's, costs only the names" {
+	build unwind/inlines
+	strip inlines
+	record ./inlines
+	serve
+	is_nameless
+	at_least "$(request_count)" 1
+
+	rm -r downloads
+	build unwind/inlines -DOUTER=other -o "served/$(build_id inlines)"
+	run -0 prof report --stdio
+	contains "$output" "its build ID does not match"
+	is_nameless
+}
+
+@test "S8: a server that stalls is waited for once, visibly, and then the report is made" {
+	build unwind/library -shared -fPIC -s -o library.so
+	build unwind/client -s ./library.so
+	record ./client
+	serve stall
+	DEBUGINFOD_TIMEOUT=2 run -0 script -qec "'$PROF' report --stdio | cat" /dev/null </dev/null
+	contains "$output" "waiting for debug info for"
+	contains "$output" "gave up on the debuginfod servers"
+	contains "$output" library_work
+	same "$(request_count)" 1
 }
 
 # damage FILE SECTION SEED: overwrites some bytes of a section, or of the section headers.

@@ -33,15 +33,12 @@ void sheet_add_column(struct sheet *sheet, const char *title, bool holds_functio
 				 text_width(buffer_text(&shown)), holds_functions };
 }
 
-uint32_t sheet_add(struct sheet *sheet, uint32_t parent, const char *identity, struct entry entry)
+static uint32_t add_entry(struct sheet *sheet, uint32_t parent, struct entry entry)
 {
 	uint32_t number = sheet->entries.count;
 	struct entry *above = &sheet->entries.items[parent];
 
-	entry.id = hash_u64(above->id);
-	for (const char *at = identity; *at; at++)
-		entry.id = hash_u64(entry.id ^ (uint8_t)*at);
-	entry.id |= 1;
+	entry.id = hash_u64(hash_u64(above->id) ^ entry.identity) | 1;
 	entry.parent = parent;
 	entry.first_cell = sheet->cells.count;
 	entry.first_term = sheet->terms.count;
@@ -51,6 +48,27 @@ uint32_t sheet_add(struct sheet *sheet, uint32_t parent, const char *identity, s
 		above->first_child = number;
 	above->last_child = number;
 	vec_push(&sheet->entries, entry);
+	return number;
+}
+
+uint32_t sheet_add(struct sheet *sheet, uint32_t parent, const char *identity, struct entry entry)
+{
+	for (const char *at = identity; *at; at++)
+		entry.identity = hash_u64(entry.identity ^ (uint8_t)*at);
+	return add_entry(sheet, parent, entry);
+}
+
+uint32_t sheet_add_namesake(struct sheet *sheet, uint32_t parent, uint32_t earlier,
+			    struct entry entry)
+{
+	uint32_t cell = sheet->cells.items[sheet->entries.items[earlier].first_cell];
+
+	entry.identity = sheet->entries.items[earlier].identity;
+	entry.function = sheet->entries.items[earlier].function;
+
+	uint32_t number = add_entry(sheet, parent, entry);
+
+	vec_push(&sheet->cells, cell);
 	return number;
 }
 

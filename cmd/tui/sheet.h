@@ -12,7 +12,8 @@ enum {
 
 /* Its texts are numbers in the sheet's strings. Those of cells are safe for a terminal. */
 struct entry {
-	uint64_t id; /* the same in every sheet that has this entry; never 0 */
+	uint64_t id;	   /* the same in every sheet that has this entry; never 0 */
+	uint64_t identity; /* a hash that tells it from its siblings */
 	uint32_t parent, first_child, last_child, next_sibling;
 	struct weight self, total;
 	uint32_t first_cell;
@@ -68,6 +69,12 @@ void sheet_add_column(struct sheet *sheet, const char *title, bool holds_functio
  */
 uint32_t sheet_add(struct sheet *sheet, uint32_t parent, const char *identity, struct entry entry);
 void sheet_add_cell(struct sheet *sheet, const char *escaped);
+
+/* Adds an entry with the identity and the one cell of an earlier one, without reading them again.
+ */
+uint32_t sheet_add_namesake(struct sheet *sheet, uint32_t parent, uint32_t earlier,
+			    struct entry entry);
+
 void sheet_add_term(struct sheet *sheet, const char *key, const char *operand, const char *shown);
 
 /* The entry with that id, or 0. */

@@ -106,26 +106,46 @@ static struct weight own_weight(const struct calltree *tree, uint32_t node)
 	return own;
 }
 
-static void add_branches(const struct build *b, const struct calltree *tree, uint32_t node,
-			 uint32_t parent, uint64_t least, int depth)
+struct brancher {
+	const struct build *build;
+	const struct calltree *tree;
+	uint64_t least;
+	struct map entry_by_name;
+};
+
+/* Names recur all over a tree, and a long one is slow to escape. */
+static uint32_t add_function(struct brancher *br, uint32_t parent, uint32_t name,
+			     struct entry entry)
 {
-	const struct tree_node *nodes = tree->nodes.items;
+	const struct build *b = br->build;
+	const char *text = tables_text(b->naming->tables, name);
+	uint32_t number = map_get(&br->entry_by_name, name);
+
+	if (number)
+		return sheet_add_namesake(b->sheet, parent, number, entry);
+	if (strcmp(text, calltree_cut_name) != 0)
+		entry.function = sheet_keep(b->sheet, text);
+	number = build_add_named(b, parent, text, entry);
+	map_put(&br->entry_by_name, name, number);
+	return number;
+}
+
+static void add_branches(struct brancher *br, uint32_t node, uint32_t parent, int depth)
+{
+	const struct tree_node *nodes = br->tree->nodes.items;
 
 	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling) {
-		const char *name = tables_text(b->naming->tables, nodes[child].name);
-		struct entry entry = { .self = own_weight(tree, child),
+		struct entry entry = { .self = own_weight(br->tree, child),
 				       .total = nodes[child].weight,
 				       .in_kernel = nodes[child].in_kernel };
 
-		if (entry.total.period < least || !build_shows(b, entry.total))
+		if (entry.total.period < br->least || !build_shows(br->build, entry.total))
 			break;
 		if (depth == DEEPEST_BRANCH) {
-			build_add_named(b, parent, "[deeper]", entry);
+			build_add_named(br->build, parent, "[deeper]", entry);
 			break;
 		}
-		if (strcmp(name, calltree_cut_name) != 0)
-			entry.function = sheet_keep(b->sheet, name);
-		add_branches(b, tree, child, build_add_named(b, parent, name, entry), least,
+		add_branches(br, child, add_function(br, parent, nodes[child].name, entry),
 			     depth + 1);
 	}
 }
@@ -133,6 +153,11 @@ static void add_branches(const struct build *b, const struct calltree *tree, uin
 void build_add_branches(const struct build *b, const struct calltree *tree, uint32_t node,
 			uint32_t parent)
 {
+	struct brancher brancher = {
+		b, tree, tree->nodes.items[node].weight.period / SLIVER, { 0 }
+	};
+
 	b->sheet->entries.items[parent].self = own_weight(tree, node);
-	add_branches(b, tree, node, parent, tree->nodes.items[node].weight.period / SLIVER, 0);
+	add_branches(&brancher, node, parent, 0);
+	map_release(&brancher.entry_by_name);
 }

@@ -28,16 +28,26 @@ static bool is_in_kernel(const struct builder *b, size_t position)
 			       ->kind == MODULE_KERNEL;
 }
 
+/* Most nodes have one child, so the first is found without the map, and is not in it. */
 static uint32_t descend(struct builder *b, uint32_t parent, size_t position, struct weight weight)
 {
 	struct calltree *tree = b->tree;
-	uint32_t name = b->names.items[position];
-	uint32_t node = map_get(&tree->children, pair_key(parent, name));
+	uint32_t name = b->names.items[position], first = tree->nodes.items[parent].first_child;
+	uint32_t node = !first || tree->nodes.items[first].name == name
+				? first
+				: map_get(&tree->children, pair_key(parent, name));
 
 	if (!node) {
 		node = add_node(tree, parent, name);
 		tree->nodes.items[node].in_kernel = is_in_kernel(b, position);
-		map_put(&tree->children, pair_key(parent, name), node);
+		if (first) {
+			map_put(&tree->children, pair_key(parent, name), node);
+			tree->nodes.items[node].next_sibling =
+				tree->nodes.items[first].next_sibling;
+			tree->nodes.items[first].next_sibling = node;
+		} else {
+			tree->nodes.items[parent].first_child = node;
+		}
 	}
 	weight_add(&tree->nodes.items[node].weight, weight);
 	return node;
@@ -63,7 +73,10 @@ static void load_stack(struct builder *b, const struct context *context)
 	struct naming *naming = b->grouping->naming;
 
 	naming_stack(naming, context->stack, &b->places);
-	grouping_rows_along(b->grouping, context, &b->places, &b->rows);
+	/* Without a key of frames, the leaf's row is that of them all. */
+	grouping_rows_along(b->grouping, context,
+			    b->has_frame_key ? &b->places : &(id_vec){ b->places.items, 1, 1 },
+			    &b->rows);
 	b->names.count = 0;
 	vec_for(place, &b->places)
 		vec_push(&b->names, naming->places.items[*place].function);
@@ -103,22 +116,32 @@ static int compare_lightest_first(const void *left, const void *right, void *con
 			       *y = &b->tree->nodes.items[*(const uint32_t *)right];
 	const struct tables *tables = b->grouping->naming->tables;
 
-	return COMPARE(x->parent, y->parent) ?: COMPARE(x->weight.period, y->weight.period) ?: strcmp(tables_text(tables, y->name), tables_text(tables, x->name));
+	return COMPARE(x->weight.period, y->weight.period)
+		       ?: strcmp(tables_text(tables, y->name), tables_text(tables, x->name));
 }
 
-static void link_children(struct builder *b)
+static void adopt(struct tree_node *nodes, uint32_t node)
+{
+	nodes[node].next_sibling = nodes[nodes[node].parent].first_child;
+	nodes[nodes[node].parent].first_child = node;
+}
+
+static void sort_children(struct builder *b)
 {
 	SCOPED(drop_vec) id_vec order = { 0 };
 	struct tree_node *nodes = b->tree->nodes.items;
 
-	for (uint32_t node = 1; node < b->tree->nodes.count; node++)
-		if (nodes[node].parent)
+	for (uint32_t parent = 1; parent < b->tree->nodes.count; parent++) {
+		order.count = 0;
+		for (uint32_t node = nodes[parent].first_child; node;
+		     node = nodes[node].next_sibling)
 			vec_push(&order, node);
-	if (order.count)
+		if (order.count < 2)
+			continue;
 		qsort_r(order.items, order.count, sizeof(uint32_t), compare_lightest_first, b);
-	vec_for(node, &order) {
-		nodes[*node].next_sibling = nodes[nodes[*node].parent].first_child;
-		nodes[nodes[*node].parent].first_child = *node;
+		nodes[parent].first_child = 0;
+		vec_for(node, &order)
+			adopt(nodes, *node);
 	}
 }
 
@@ -139,7 +162,7 @@ void calltree_init(struct calltree *tree, struct grouping *grouping, const struc
 		map_put(&tree->roots, request->rows[i].id, add_node(tree, 0, 0));
 	vec_for(bucket, &slice->buckets)
 		add_bucket(&b, slice->aggregate, *bucket);
-	link_children(&b);
+	sort_children(&b);
 	vec_release(&b.places);
 	vec_release(&b.rows);
 	vec_release(&b.names);

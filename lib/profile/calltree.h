@@ -22,7 +22,7 @@ struct tree_node {
 /* Zeroed means empty. Nodes are numbered from 1. */
 struct calltree {
 	VEC(struct tree_node) nodes;
-	struct map children; /* by parent and name */
+	struct map children; /* by parent and name; all but the first of each */
 	struct map roots;    /* by row id */
 };
 

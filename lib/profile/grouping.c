@@ -78,6 +78,93 @@ static void add_to_row(struct grouping *g, struct row *row, const struct aggrega
 		weight_add(&row->self, aggregate->weights.items[bucket]);
 }
 
+static struct row *row_at(struct grouping *g, uint32_t context, uint32_t place)
+{
+	if (context)
+		return row_for(g, context, frame_part(g, place), place);
+
+	uint32_t *known = vec_at(&g->row_by_place, place);
+
+	*known = *known ?: row_for(g, 0, frame_part(g, place), place)->id;
+	return &g->rows.items[*known - 1];
+}
+
+/* A stack, with all the stacks that start with it. */
+struct subtree {
+	struct weight weight;
+	uint32_t first_child, next_sibling;
+};
+
+/* `open` counts, by row, its places between here and the root. The outermost takes the weight. */
+static void cross_frame(struct grouping *g, id_vec *open, uint32_t stack,
+			const struct weight *entering)
+{
+	struct place_range range =
+		naming_of(g->naming, tables_stack(g->naming->tables, stack)->frame);
+
+	for (uint32_t place = range.first; place < range.end; place++) {
+		struct row *row = row_at(g, 0, place);
+		uint32_t *count = vec_at(open, row->id);
+
+		if (entering && !*count)
+			weight_add(&row->total, *entering);
+		*count += entering ? 1 : -1;
+	}
+}
+
+static void walk_subtrees(struct grouping *g, const struct subtree *trees)
+{
+	SCOPED(drop_vec) id_vec open = { 0 };
+
+	for (uint32_t stack = trees[0].first_child, next; stack; stack = next) {
+		cross_frame(g, &open, stack, &trees[stack].weight);
+		for (next = trees[stack].first_child; !next && stack;
+		     stack = tables_stack(g->naming->tables, stack)->caller) {
+			cross_frame(g, &open, stack, NULL);
+			next = trees[stack].next_sibling;
+		}
+	}
+}
+
+/*
+ * When only frames tell rows apart, totals come from one walk of the tree of stacks. Stacks share
+ * most of their callers, so that is far less work than a walk of each stack.
+ */
+static void add_by_frames(struct grouping *g, const struct slice *slice)
+{
+	const struct tables *tables = g->naming->tables;
+	SCOPED(drop_memory) struct subtree *trees = xcalloc(tables->stacks.count, sizeof(*trees));
+
+	vec_for(bucket, &slice->buckets) {
+		uint32_t stack = aggregate_context(slice->aggregate, *bucket)->stack;
+		struct weight weight = slice->aggregate->weights.items[*bucket];
+		struct row *row = row_at(g, 0, naming_leaf(g->naming, stack));
+
+		weight_add(&row->self, weight);
+		weight_add(stack ? &trees[stack].weight : &row->total, weight);
+	}
+	/* A caller has a lower number than its callees. */
+	for (uint32_t stack = tables->stacks.count; --stack;) {
+		if (!trees[stack].weight.samples)
+			continue;
+
+		struct subtree *caller = &trees[tables_stack(tables, stack)->caller];
+
+		weight_add(&caller->weight, trees[stack].weight);
+		trees[stack].next_sibling = caller->first_child;
+		caller->first_child = stack;
+	}
+	walk_subtrees(g, trees);
+}
+
+static bool has_only_frame_keys(const key_list *keys)
+{
+	vec_for(key, keys)
+		if (!key_is_of_frame(key))
+			return false;
+	return keys->count;
+}
+
 void grouping_init(struct grouping *g, const key_list *keys, struct naming *naming,
 		   const struct slice *slice, bool with_totals)
 {
@@ -85,6 +172,10 @@ void grouping_init(struct grouping *g, const key_list *keys, struct naming *nami
 	bool has_frame_key = key_list_has_frame_key(keys);
 
 	*g = (struct grouping){ .keys = keys, .naming = naming };
+	if (with_totals && has_only_frame_keys(keys)) {
+		add_by_frames(g, slice);
+		return;
+	}
 	vec_for(bucket, &slice->buckets) {
 		const struct context *context = aggregate_context(slice->aggregate, *bucket);
 		uint32_t part = context_part(g, context);
@@ -98,8 +189,8 @@ void grouping_init(struct grouping *g, const key_list *keys, struct naming *nami
 		else
 			*vec_at(&places, 0) = naming_leaf(naming, context->stack);
 		vec_for(place, &places)
-			add_to_row(g, row_for(g, part, frame_part(g, *place), *place),
-				   slice->aggregate, *bucket, place == places.items);
+			add_to_row(g, row_at(g, part, *place), slice->aggregate, *bucket,
+				   place == places.items);
 	}
 }
 
@@ -110,6 +201,7 @@ void grouping_release(struct grouping *g)
 	interner_release(&g->frame_parts);
 	vec_release(&g->part_by_place);
 	map_release(&g->row_by_parts);
+	vec_release(&g->row_by_place);
 	vec_release(&g->scratch);
 }
 
@@ -172,6 +264,11 @@ void grouping_rows_along(struct grouping *g, const struct context *context, cons
 	uint32_t part = context_part(g, context);
 
 	out->count = 0;
-	vec_for(place, places)
-		vec_push(out, map_get(&g->row_by_parts, pair_key(part, frame_part(g, *place))));
+	vec_for(place, places) {
+		uint32_t known =
+			!part && *place < g->row_by_place.count ? g->row_by_place.items[*place] : 0;
+
+		vec_push(out,
+			 known ?: map_get(&g->row_by_parts, pair_key(part, frame_part(g, *place))));
+	}
 }

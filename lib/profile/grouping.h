@@ -25,6 +25,7 @@ struct grouping {
 	struct interner context_parts, frame_parts;
 	id_vec part_by_place; /* + 1 */
 	struct map row_by_parts;
+	id_vec row_by_place; /* a short cut for the empty context part, which most rows have */
 	VEC(struct value) scratch;
 };
 

@@ -206,9 +206,10 @@ struct error *top_browse(struct top_settings *settings, int *status)
 
 	struct error *err = monitor_start(&l.monitor) ?: run(&l);
 
-	browser_close(MOVE(l.browser), &output);
+	/* The probes go first, as a terminal that takes no output would hold the browser up. */
 	session_close(&l.monitor.session);
-	*status = session_exit_code(&l.monitor.session);
+	browser_close(MOVE(l.browser), &output);
+	*status = l.monitor.session.signal ? 0 : session_exit_code(&l.monitor.session);
 	if (!isatty(STDOUT_FILENO)) /* it has been closed */
 		return err;
 	print_last_output(&output);

@@ -183,6 +183,7 @@ struct error *monitor_step(struct monitor *m, int other_fd, bool *has_advanced)
 void monitor_release(struct monitor *m)
 {
 	history_release(&m->history);
+	vec_release(&m->printed);
 	selection_release(&m->selection);
 	naming_release(&m->naming);
 	vec_release(&m->source_choices);

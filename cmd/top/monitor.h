@@ -11,6 +11,10 @@ struct top_settings {
 	uint64_t delay_ns, window_ns;
 };
 
+struct printed_counts {
+	uint64_t seen, lost;
+};
+
 enum source_choice {
 	SOURCE_UNDECIDED,
 	SOURCE_READ,
@@ -29,6 +33,9 @@ struct monitor {
 	uint64_t delivery_ns; /* when a sample last came */
 	bool starts_quickly;  /* the first intervals are short, so that there is something to see */
 	bool has_ended;
+
+	/* By event: the counts when text was last printed. */
+	VEC(struct printed_counts) printed;
 
 	uint64_t cpu_ns, cpu_read_ns;
 	double own_cpu_percent;

@@ -9,6 +9,20 @@ enum {
 	INTERVAL_ROWS = 15
 };
 
+/* An interval's header counts the losses since the table before it. */
+static void print_interval_header(struct monitor *m, const struct section *section, uint32_t number)
+{
+	struct printed_counts *before = vec_at(&m->printed, number);
+	struct profile_event event = *section->event;
+	struct section interval = *section;
+
+	event.lost -= MIN(before->lost, event.lost);
+	interval.event = &event;
+	interval.seen = MAX(section->seen - before->seen, section->slice.weight.samples);
+	print_section_header(stdout, &interval);
+	*before = (struct printed_counts){ section->seen, section->event->lost };
+}
+
 /* With `caveats`, it is the table of totals. */
 static void print_event(struct monitor *m, const struct stretch *stretch, uint32_t event,
 			string_vec *caveats)
@@ -25,10 +39,10 @@ static void print_event(struct monitor *m, const struct stretch *stretch, uint32
 				       .for_people = true,
 				       .most_rows = caveats ? 0 : INTERVAL_ROWS,
 			       });
-	/* What the filters refused is counted only for the whole run. */
-	if (!caveats)
-		section.seen = section.slice.weight.samples;
-	print_section_header(stdout, &section);
+	if (caveats)
+		print_section_header(stdout, &section);
+	else
+		print_interval_header(m, &section, event);
 	if (event_counts_hits(section.event))
 		printf("# %s hits/s\n",
 		       format_rate(section.slice.weight.period, stretch->end_ns - stretch->start_ns)

@@ -8,7 +8,7 @@
 
 enum {
 	/* The screen waits this long for an answer before it shows that it is waiting. */
-	SLOW_ANSWER_MS = 25
+	SLOW_ANSWER_MS = 15
 };
 
 /* One stop on the way in, to which Esc returns. */

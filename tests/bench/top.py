@@ -25,7 +25,6 @@ from harness import WORKLOADS, Command, Failure, Options, measure, output
 PYTHON: Command = ["/usr/bin/python3", WORKLOADS / "interp.py", "1000000"]
 SHORT_PROCESSES: Command = ["sh", "-c", "while :; do ls -l /usr | sort | wc; done >/dev/null"]
 SAMPLES = 1_000_000
-REDRAW = b"\x0c"
 # Each key, and text that shows once its view is complete.
 KEYS = [
     ("down", b"j", rb"2"),
@@ -136,7 +135,11 @@ def record_samples(options: Options) -> int:
         report = output([options.prof, "report", "--format", "json", "-s", "comm"])
         return int(json.loads(report)["events"][0]["samples"])
 
-    return record(3 * 1.1 * SAMPLES / record(3))
+    seconds, samples = 3.0, record(3.0)
+    while samples < SAMPLES:
+        seconds *= 1.15 * SAMPLES / samples
+        samples = record(seconds)
+    return samples
 
 
 def keys(options: Options) -> None:

@@ -82,6 +82,7 @@ static void add_event(struct perf_header *h, struct perf_source *source)
 				     : name_from_attr(attr),
 		.unit = xstrdup(counter ? counter->unit : "events"),
 		.format = xstrdup(tracepoint ? tracepoint->format : ""),
+		.kind = attr->type == PERF_TYPE_TRACEPOINT ? EVENT_TRACEPOINT : EVENT_COUNTER,
 		.sampling = sampling_of(attr),
 		.user_only = attr->exclude_kernel,
 	};

@@ -9,6 +9,7 @@ struct search {
 	uint32_t checksum; /* decides when there is no build ID */
 	const char *owner;
 	const struct notifier *notifier;
+	const string_vec *other_roots;
 	string_vec roots;
 	string_vec candidates;
 };
@@ -43,8 +44,22 @@ static bool is_match(const struct search *search, const struct elf_file *candida
 	return crc32_z(0, candidate->image.data, candidate->image.size) == search->checksum;
 }
 
+/* Each place may also be meant as a container, or the recorded machine, sees it. */
+static void add_candidates_in_other_roots(struct search *search)
+{
+	size_t count = search->candidates.count;
+
+	vec_for(root, search->other_roots)
+		for (size_t i = 0; i < count; i++)
+			if (strcmp(search->candidates.items[i], search->owner) != 0)
+				vec_push(&search->candidates,
+					 xasprintf("%s%s", *root, search->candidates.items[i]));
+}
+
 static struct elf_file *open_first_match(struct search *search, char **found_at)
 {
+	if (search->other_roots)
+		add_candidates_in_other_roots(search);
 	vec_for(path, &search->candidates) {
 		/* A debug link may have the name of the file that holds it. */
 		if (!strcmp(*path, search->owner))
@@ -66,11 +81,15 @@ static struct elf_file *open_first_match(struct search *search, char **found_at)
 	return NULL;
 }
 
-struct elf_file *debug_file_find(const struct elf_file *file, const char *path,
-				 const struct notifier *notifier, char **found_at)
+struct elf_file *debug_file_find_in_roots(const struct elf_file *file, const char *path,
+					  const string_vec *other_roots,
+					  const struct notifier *notifier, char **found_at)
 {
 	SCOPED(search_release)
-	struct search search = { .build_id = file->build_id, .owner = path, .notifier = notifier };
+	struct search search = { .build_id = file->build_id,
+				 .owner = path,
+				 .other_roots = other_roots,
+				 .notifier = notifier };
 	struct cursor c = cursor_of(elf_file_section_bytes(file, ".gnu_debuglink"));
 	const char *link = cursor_string(&c);
 	int folder = (int)(path_base(path) - path);
@@ -103,6 +122,7 @@ struct elf_file *debug_file_fetch(struct debug_server *server, struct bytes buil
 }
 
 struct elf_file *debug_file_find_shared(const struct elf_file *file, const char *path,
+					const string_vec *other_roots,
 					const struct notifier *notifier,
 					struct debug_server *server)
 {
@@ -110,6 +130,7 @@ struct elf_file *debug_file_find_shared(const struct elf_file *file, const char 
 	const char *link = cursor_string(&c);
 	SCOPED(search_release)
 	struct search search = { .build_id = cursor_bytes(&c, c.left),
+				 .other_roots = other_roots,
 				 .owner = path,
 				 .notifier = notifier };
 

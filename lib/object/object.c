@@ -84,8 +84,9 @@ static bool has_debug_info(const struct elf_file *file)
 const struct elf_file *object_debug_file(struct object *object)
 {
 	if (!object->has_debug_file && !has_debug_info(object->file))
-		object->debug_file = debug_file_find(object->file, object->identity.path,
-						     object->notifier, &object->debug_path);
+		object->debug_file = debug_file_find_in_roots(object->file, object->identity.path,
+							      object->other_roots, object->notifier,
+							      &object->debug_path);
 	object->has_debug_file = true;
 	return object->debug_file;
 }
@@ -134,7 +135,7 @@ Dwarf *object_dwarf(struct object *object)
 		return NULL;
 	object->shared_debug_file =
 		debug_file_find_shared(file, object->debug_path ?: object->identity.path,
-				       object->notifier, object->server);
+				       object->other_roots, object->notifier, object->server);
 	object->shared_dwarf = open_dwarf(object->shared_debug_file);
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);

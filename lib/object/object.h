@@ -43,6 +43,7 @@ struct object {
 
 	/* Private, and loaded on demand. */
 	const struct notifier *notifier;
+	const string_vec *other_roots; /* of containers, or of the recorded machine; may be NULL */
 	bool has_index, has_symbols, has_debug_file, has_dwarf;
 	struct fde_index fdes;
 	struct plt plt;

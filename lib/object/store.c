@@ -70,6 +70,7 @@ static struct object *adopt(struct object_store *store, const struct object_iden
 	object->file = file;
 	object->problem = problem;
 	object->notifier = &store->notifier;
+	object->other_roots = &store->root_paths;
 	if (store->symfs && !store->root_paths.count)
 		vec_push(&store->root_paths, xstrdup(store->symfs));
 	store->opened += file != NULL;

@@ -280,6 +280,12 @@ static enum record_kind decode_sideband(struct cursor *c, const struct perf_even
 	case PERF_RECORD_LOST_SAMPLES:
 		out->lost = cursor_u64(c);
 		return RECORD_LOST;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		out->context_switch.is_out = header->misc & PERF_RECORD_MISC_SWITCH_OUT;
+		out->context_switch.was_preempted =
+			header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+		return RECORD_SWITCH;
 	case PERF_RECORD_THROTTLE:
 		return RECORD_THROTTLE;
 	case PERF_RECORD_CGROUP:

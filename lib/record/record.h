@@ -24,6 +24,7 @@ enum record_kind {
 	RECORD_EXIT,
 	RECORD_LOST,
 	RECORD_THROTTLE,
+	RECORD_SWITCH, /* the thread went on or off a CPU */
 	RECORD_GAP,    /* ours: from its time on, a ring of small records may have lost some */
 	RECORD_CGROUP, /* gives the path of a control group */
 	RECORD_KERNEL_SYMBOL, /* names code that the kernel made, such as a BPF program */
@@ -106,6 +107,9 @@ struct record {
 			uint64_t cookie;
 			struct bytes addresses;
 		} chain;
+		struct {
+			bool is_out, was_preempted;
+		} context_switch;
 		uint64_t lost;
 		uint64_t gap_until_ns;
 	};

@@ -138,6 +138,7 @@ static struct unwound trace_copy(struct tracer *t, const struct space *space,
 		.stack = s->stack,
 		.stack_full = s->stack_full,
 		.chain = split_chain(s).user,
+		.other_stacks = t->other_stacks,
 	};
 	struct unwound unwound = { .end = s->stack_dropped ? STACK_DROPPED : STACK_UNSUPPORTED };
 	uint64_t pc;

@@ -22,6 +22,7 @@ struct tracer {
 	uint16_t machine;
 	bool defers; /* leave stack copies as they are */
 	VEC(struct unwound_frame) frames;
+	struct bytes other_stacks; /* of the sample about to be traced; its caller sets them */
 	struct raw_stack raw;
 	struct map layouts; /* by the serial of a space */
 	uint32_t generation;

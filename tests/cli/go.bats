@@ -65,3 +65,16 @@ check_plain_go() {
 	go_build 1.26 -buildmode=pie -ldflags='-extldflags=-fuse-ld=lld'
 	check_plain_go
 }
+
+@test "cgo: the kernel's chain leads an ordinary user from C to Go, and what it cannot do is marked" {
+	need_x86_64
+	need_user_sampling
+	go_build 1.26 -buildmode=pie
+	for when in live later; do
+		as_user prof record -e cpu-clock --unwind $when ./gostacks 100 c busy-c callback
+		contains "$(own_paths main.callC)" "main.callC main.main runtime.goexit: complete"
+		same "$(own_paths main.leaf)" \
+			"main.leaf main.plain main.calledBack main.callThroughC main.main runtime.goexit: skips_frames"
+		same "$(stacks 'map(select(calls[-1] == "runtime.asmcgocall").stack_end) | kinds')" off_stack
+	done
+}

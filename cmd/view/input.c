@@ -55,6 +55,8 @@ static struct error *open_input(const char *path, int *fd)
 		return error_advise(
 			err,
 			"recordings are private to the user who made them, so use sudo, or chown it");
+	if (!strcmp(path, "prof.data") && !access("perf.data", F_OK))
+		return error_advise(err, "to read perf's recording, add '-i perf.data'");
 	return error_advise(err, "make a recording with 'prof record', or name one with -i");
 }
 

@@ -259,7 +259,7 @@ static struct object *try_candidate(struct object_store *store, const struct req
 
 	if (wanted->size ? !build_id_equal(&found.build_id, wanted)
 			 : !is_same_inode(request, &file->stat)) {
-		if (*problem <= OBJECT_MISSING && !text_ends_with(candidate, "/exe"))
+		if (*problem <= OBJECT_MISSING)
 			*problem = OBJECT_CHANGED;
 		return NULL;
 	}
@@ -330,6 +330,8 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 	/* Its name as the process and we see it, and then what reaches deleted files. */
 	vec_push(&candidates, xasprintf("/proc/%u/root%s", pid, request->path));
 	vec_push(&candidates, xstrdup(request->path));
+	size_t by_name = candidates.count;
+
 	vec_push(&candidates, xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mmap->start,
 					mmap->start + mmap->size));
 	vec_push(&candidates, xasprintf("/proc/%u/exe", pid));
@@ -337,7 +339,12 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 	vec_for(root, &store->root_paths)
 		vec_push(&candidates, xasprintf("%s%s", *root, request->path));
 	vec_for(candidate, &candidates) {
-		object = try_candidate(store, request, *candidate, &problem);
+		/* Only what is wrong with the file under its name means something to the user. */
+		enum object_problem ignored = OBJECT_FINE;
+
+		object =
+			try_candidate(store, request, *candidate,
+				      candidate < candidates.items + by_name ? &problem : &ignored);
 		if (object)
 			return object;
 	}

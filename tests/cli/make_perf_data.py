@@ -1,0 +1,95 @@
+"""Usage: make_perf_data.py SCENARIO [ARGUMENT]
+
+Writes a perf.data stream with what no perf at hand can be made to record.
+"""
+import struct
+import sys
+from typing import Callable, Iterator
+
+IP, TID, TIME, CALLCHAIN, CGROUP = 1, 2, 4, 32, 1 << 21
+KERNEL, USER = 1, 2
+IN_KERNEL, IN_USER, DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
+KERNEL_BASE = 0xffffffff90000000
+PID = 77
+
+
+def words(*values: int) -> bytes:
+    return struct.pack(f"<{len(values)}Q", *values)
+
+
+def text(value: str) -> bytes:
+    return value.encode() + b"\0" * (8 - len(value) % 8)
+
+
+def record(kind: int, body: bytes = b"", misc: int = 0) -> bytes:
+    return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+
+THREAD = struct.pack("<II", PID, PID)
+END_OF_ROUND = record(68)
+
+
+def start() -> bytes:
+    attr = struct.pack("<II", 1, 64) + words(0, 1, IP | TID | TIME | CALLCHAIN | CGROUP, 0, 1 << 18)
+    host = record(80, words(3) + struct.pack("<I", 16) + text("elsewhere"))
+    return b"PERFILE2" + words(16) + record(64, attr + words(0, 0, 1)) + host
+
+
+def sideband(kind: int, body: bytes, time: int = 0, misc: int = USER) -> bytes:
+    return record(kind, body + THREAD + words(time), misc)
+
+
+def mapping(path: str, address: int, offset: int = 0, time: int = 0, misc: int = USER) -> bytes:
+    return sideband(1, THREAD + words(address, 1 << 24, offset) + text(path), time, misc)
+
+
+def sample(time: int, *chain: int, cgroup: int = 0) -> bytes:
+    body = words(chain[1]) + THREAD + words(time, len(chain), *chain, cgroup)
+    return record(9, body, KERNEL if chain[0] == IN_KERNEL else USER)
+
+
+def huge() -> Iterator[bytes]:
+    """Half a gigabyte."""
+    yield mapping("/absent", 0x1000)
+    for time in range(1, 8193):
+        yield sample(time, IN_USER, 0x1001, 0, *[0] * 8000) + END_OF_ROUND * (time % 16 == 0)
+
+
+def late_mapping() -> Iterator[bytes]:
+    """The mapping is older than the sample, and comes a round later."""
+    yield mapping("/old", 0x1000) + sample(30, IN_USER, 0x1001) + END_OF_ROUND
+    yield mapping("/new", 0x1000, time=20) + sample(10, IN_USER, 0x1001) + END_OF_ROUND
+
+
+def deferred() -> Iterator[bytes]:
+    yield mapping("/app", 0x1000)
+    yield sample(10, IN_KERNEL, KERNEL_BASE, DEFERRED, 5) + END_OF_ROUND
+    yield sample(20, IN_KERNEL, KERNEL_BASE, DEFERRED, 6) + END_OF_ROUND
+    yield sample(30, IN_USER, 0x1003) + END_OF_ROUND * 3
+    yield sideband(22, words(5, 2, 0x1001, 0x1011), time=40)
+
+
+def cgroups() -> Iterator[bytes]:
+    yield sideband(19, words(5) + text("/web")) + sideband(19, words(6) + text("/db"))
+    for time, cgroup in enumerate([5, 5, 5, 6, 6, 1], 1):
+        yield sample(time, IN_USER, 0x1001, cgroup=cgroup)
+
+
+def kernel() -> Iterator[bytes]:
+    """The argument is the kernel's build ID."""
+    build_id = bytes.fromhex(sys.argv[2]).ljust(24, b"\0")
+    yield record(67, struct.pack("<i", -1) + build_id + text("[kernel.kallsyms]"), KERNEL)
+    yield mapping("[kernel.kallsyms]_text", KERNEL_BASE, KERNEL_BASE, misc=KERNEL)
+    yield mapping("/lib/modules/snd-hda.ko.xz", KERNEL_BASE + (1 << 28), misc=KERNEL)
+    yield sample(1, IN_KERNEL, KERNEL_BASE + (1 << 28), KERNEL_BASE + 0x300011)
+
+
+def hardware_trace() -> Iterator[bytes]:
+    yield record(70, words(1))
+
+
+SCENARIOS: list[Callable[[], Iterator[bytes]]] = [
+    huge, late_mapping, deferred, cgroups, kernel, hardware_trace]
+
+sys.stdout.buffer.write(start())
+sys.stdout.buffer.writelines({s.__name__: s for s in SCENARIOS}[sys.argv[1]]())

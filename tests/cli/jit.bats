@@ -136,7 +136,9 @@ need_node() {
 	javac -d . "$WORKLOADS/Calls.java"
 	start java -XX:+PreserveFramePointer -Xbatch Calls 600000
 	eventually test -e "/tmp/hsperfdata_$(id -un)/$PID"
-	record -p "$PID" -- sh -c "until jcmd $PID Compiler.perfmap && grep -q Calls.inner /tmp/perf-$PID.map; do :; done
+	record -p "$PID" -- sh -c "for try in \$(seq 60); do
+			jcmd $PID Compiler.perfmap && grep -q Calls.inner /tmp/perf-$PID.map && break
+		done
 		sleep 0.2 && jcmd $PID Compiler.perfmap"
 	at_least "$(report .samples --where 'stack~Calls.(inner|middle|outer)')" 1
 }

@@ -248,7 +248,7 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 	profile_init(&in->profile);
 	in->objects.notifier = (struct notifier){ keep_warning, &in->profile };
 	in->debug_server = (struct debug_server){ .warnings = in->objects.notifier,
-						  .progress = { show_progress } };
+						  .progress.notify = show_progress };
 	in->objects.debug_server = &in->debug_server;
 	in->naming = (struct naming){ .tables = &in->profile.tables,
 				      .objects = &in->objects,

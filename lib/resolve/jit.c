@@ -209,10 +209,27 @@ void jit_tracker_apply(struct jit_tracker *t, struct machine *machine, const str
 		retire(t, record->pid);
 }
 
+static void add_inherited_names(const struct jit_process *p, struct jit_table *out)
+{
+	for (; p->parent; p = p->parent) {
+		const struct jit_table *table = &p->parent->file.table;
+
+		for (const struct jit_symbol *s = table->symbols.items;
+		     s < table->symbols.items + p->inherited; s++)
+			jit_table_add(out, s->start, s->size, s->time_ns,
+				      jit_symbol_name(table, s));
+	}
+}
+
 static void expect_late_names(struct jit_process *p)
 {
-	if (!p->is_listed)
-		late_names_table(late_of(p), p->file.pid, p->since_ns);
+	if (!p->is_listed) {
+		/* Even an empty table ends the names of an earlier program with this pid. */
+		struct jit_table *table = late_names_table(late_of(p), p->file.pid, p->since_ns);
+
+		if (p->tracker->keeps_all)
+			add_inherited_names(p, table);
+	}
 	p->is_listed = late_of(p)->expected = true;
 }
 

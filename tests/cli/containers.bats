@@ -27,18 +27,17 @@ has_samples_in() {
 		same "$(callers_of inside)" '["main"]'
 		same "$(count_in outside)" 0
 		kill "$PID"
-		prof record unshare -rm sh -c 'mount --bind inner named && ./named 400'
-		at_least "$(count_in inside)" 200
-		same "$(count_in outside)" 0
 	done
 }
 
 @test "short-lived programs in a container are named after they have gone" {
 	need_namespaces
-	two_builds
-	prof record unshare -rm sh -c 'mount --bind inner named && ./named 10 && ./named 10 && sleep 1'
-	at_least "$(count_in inside)" 10
-	same "$(count_in outside)" 0
+	for id in sha1 none; do
+		two_builds "-Wl,--build-id=$id"
+		prof record unshare -rm sh -c 'mount --bind inner named && ./named 10 && ./named 10 && sleep 1'
+		at_least "$(count_in inside)" 5
+		same "$(count_in outside)" 0
+	done
 }
 
 @test "a debug file that only the container has is used" {

@@ -106,6 +106,8 @@ need_node() {
 		map(select(index("py::inner"))) | unique')" \
 		'[["builtin_sum","py::inner","builtin_sorted","py::outer","py::main","py::<module>","_start"]]'
 	lacks "$(cat said)" "-X perf"
+	record --unwind later "$TOOLCHAIN/bin/python3" -X perf "$WORKLOADS/calls.py" 200 fork
+	same "$(samples 'map(names | map(values | sub(":/.*"; "")) | select(index("py::inner")) | index("py::main") != null) | unique')" '[true]'
 }
 
 @test "a JVM that lacks its flags is told them, and so is whoever reads the recording" {

@@ -95,13 +95,14 @@ struct error *perf_header_list_events(struct perf_header *h)
 			ERROR_CORRUPT,
 			"it is a perf.data file that ends before its list of events; record again");
 	take_names(h);
-	vec_for(source, &h->sources) {
-		const struct perf_event_attr *attr = &(*source)->attr;
+	for (size_t i = 0; i < h->sources.count; i++) {
+		struct perf_source *source = h->sources.items[i];
 
-		if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY)
-			(*source)->layout.role = ROLE_SIDEBAND;
+		if (source->attr.type == PERF_TYPE_SOFTWARE &&
+		    source->attr.config == PERF_COUNT_SW_DUMMY)
+			source->layout.role = ROLE_SIDEBAND;
 		else
-			add_event(h, *source);
+			add_event(h, source);
 	}
 	if (!h->profile->events.count)
 		add_event(h, h->sources.items[0]);

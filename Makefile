@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 LIBRARIES := libdw libelf libtraceevent libzstd zlib ncursesw libbpf
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD) -pthread $(WARNINGS) $(CPPFLAGS) \
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DBPF_OBJECTS='"$(BUILD)/bpf"' -pthread $(WARNINGS) $(CPPFLAGS) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(LIBRARY_FLAGS)))
 LIBRARY_FLAGS := $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
 # libgcc_s goes first, or libunwind would take over the handling of exceptions and thread exits.
@@ -45,6 +45,19 @@ $(BUILD)/%.o: %.c Makefile | check-libraries
 	@mkdir -p $(@D)
 	@echo '  CC      $<'
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# The BPF programs are built into prof, so that its users need no compiler.
+BPF_CC ?= clang
+BPF_ARCH ?= $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. \
+	-idirafter /usr/include/$(shell cc -dumpmachine) -Wall -Wextra $(filter -Werror,$(CFLAGS))
+
+$(BUILD)/bpf/%.bpf.o: lib/label/bpf/%.bpf.c $(wildcard lib/label/bpf/*.h) Makefile | check-libraries
+	@mkdir -p $(@D)
+	@echo '  BPF     $<'
+	@$(BPF_CC) $(BPF_FLAGS) -c -o $@ $<
+
+$(BUILD)/lib/label/programs.o: $(BUILD)/bpf/stacks.bpf.o $(BUILD)/bpf/labels.bpf.o
 
 check-libraries:
 	@pkg-config --exists $(LIBRARIES) libunwind-generic || { \

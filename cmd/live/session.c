@@ -4,6 +4,7 @@
 #include "lib/base/units.h"
 #include "lib/capture/files.h"
 #include "lib/capture/semaphore.h"
+#include "lib/process/procfs.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -108,6 +109,20 @@ static void describe_run(struct session *s)
 	}
 }
 
+/* A size that the user gives is a limit. */
+static bool wants_deep_stacks(const struct session *s)
+{
+	bool wants = false;
+
+	vec_for(spec, &s->settings->events)
+		if (spec->sampling.stack_size)
+			return false;
+	vec_for(event, &s->events.events)
+		wants |= event->kind != EVENT_MARKER && event->kind != EVENT_TRACEPOINT &&
+			 event->sampling.call_graph == CALL_GRAPH_DWARF;
+	return wants && !s->settings->sampling.stack_size;
+}
+
 struct error *session_open(struct session *s, struct live_settings *settings,
 			   struct launch_options streams, struct notifier notifier)
 {
@@ -127,6 +142,7 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 		.specs = &settings->events,
 		.sampling = settings->sampling,
 		.notifier = s->objects.notifier,
+		.off_cpu = settings->off_cpu,
 		.markers = { .notifier = { tell, NULL },
 			     .list_target_files = list_files,
 			     .context = settings },
@@ -140,16 +156,29 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	};
 
 	TRY(event_list_build(&s->events, &request));
+	capture.deep_stacks = wants_deep_stacks(s);
+	capture.program_fd = programs_open(&s->programs, capture.deep_stacks);
 	TRY(capture_open(&capture, &s->capture));
+	programs_connect(&s->programs, s->capture);
+	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
+						       .variables = &settings->variables,
+						       .notifier = s->objects.notifier };
 	describe_run(s);
 	return NULL;
 }
 
 static struct error *start_command(struct session *s)
 {
-	TRY(launch_start(&s->launch, s->events.irregular.count));
-	if (s->launch.held)
+	const struct target *target = &s->settings->target;
+	bool is_sampled = !target_is_named(target) || target_is_machine(target);
+	bool has_labels = is_sampled && thread_labels_expect(&s->thread_labels, &s->objects,
+							     s->settings->command);
+
+	TRY(launch_start(&s->launch, has_labels || (is_sampled && s->events.irregular.count)));
+	if (s->launch.held) {
 		semaphores_repair(&s->events.irregular, s->launch.pid);
+		thread_labels_meet(&s->thread_labels, &s->objects, s->launch.pid);
+	}
 	launch_resume(&s->launch);
 	return NULL;
 }
@@ -163,9 +192,14 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.tracing.defers_unwinding = s->settings->unwind_later,
 		.sink = sink,
 		.events = &s->events,
+		.thread_labels = &s->thread_labels,
 		.given_labels = s->settings->labels,
 	});
 	TRY(capture_start(s->capture, resolver_input(s->resolver)));
+	if (s->settings->off_cpu)
+		vec_for(tid, capture_first_threads(s->capture))
+			resolver_adopt_thread(s->resolver, procfs_process_of(*tid), *tid,
+					      s->profile.start_ns);
 	return s->launch.pid ? start_command(s) : NULL;
 }
 
@@ -228,9 +262,11 @@ struct error *session_step(struct session *s, int other_fd, int timeout_ms)
 		session_stop(s);
 	if (fds[1].revents || s->launch.ended)
 		watch_command(s, now_ns);
-	return fds[0].revents
-		       ? capture_deliver(s->capture, resolver_input(s->resolver), WORK_BUDGET_NS)
-		       : NULL;
+	if (!fds[0].revents)
+		return NULL;
+	TRY(capture_deliver(s->capture, resolver_input(s->resolver), WORK_BUDGET_NS));
+	now_ns = MIN(capture_time_ns(s->capture), s->stopping ? s->profile.end_ns : now_ns);
+	return resolver_advance(s->resolver, now_ns, session_is_finished(s));
 }
 
 bool session_is_finished(const struct session *s)
@@ -268,14 +304,18 @@ void session_update_profile(struct session *s)
 	profile->throttles = losses->throttles;
 	profile->recorder_stats = resolver_stats(s->resolver);
 	profile->finished = session_is_finished(s);
-	if (profile->finished)
-		await_status(s);
+	if (!profile->finished)
+		return;
+	thread_labels_finish(&s->thread_labels);
+	await_status(s);
 }
 
 void session_close(struct session *s)
 {
 	resolver_free(MOVE(s->resolver));
 	capture_free(MOVE(s->capture));
+	thread_labels_release(&s->thread_labels);
+	programs_release(&s->programs);
 	event_list_release(&s->events);
 	if (!s->launch.started || launch_wait(&s->launch, 0))
 		return;

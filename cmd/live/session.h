@@ -16,6 +16,8 @@ struct session {
 	struct event_list events;
 	struct launch launch;
 	struct capture *capture;
+	struct programs programs;
+	struct thread_labels thread_labels;
 	struct resolver *resolver;
 	int signal_fd;
 	int signal;		/* the one that stopped it, or 0 */

@@ -1,5 +1,6 @@
 #include "cmd/live/settings.h"
 
+#include "lib/base/io.h"
 #include "lib/base/units.h"
 
 #include <inttypes.h>
@@ -51,6 +52,28 @@ static struct error *add_label(void *s, const char *value)
 					 (int)label.key.size, value);
 	vec_push(&live(s)->labels, label);
 	return NULL;
+}
+
+static struct error *add_variable(void *s, const char *value)
+{
+	return variable_labels_add(&live(s)->variables, value);
+}
+
+static struct error *add_variable_list(void *s, const char *path)
+{
+	SCOPED(buffer_release) struct buffer contents = { 0 };
+	size_t before = live(s)->variables.count;
+
+	if (!io_read_file(path, &contents))
+		return error_advise(error_from_errno(errno, "cannot read '%s'", path),
+				    "name a file with one [KEY=]SYMBOL:TYPE a line");
+
+	struct error *err = variable_labels_add_list(&live(s)->variables, buffer_bytes(&contents));
+
+	if (!err && live(s)->variables.count == before)
+		err = error_new(ERROR_USAGE,
+				"it names no variable; write one [KEY=]SYMBOL:TYPE a line");
+	return err ? error_wrap(err, "'%s'", path) : NULL;
 }
 
 static struct error *add_label_events(struct live_settings *s, const char *value,
@@ -169,6 +192,12 @@ const struct option_def what_options[] = {
 	{ 0, "unwinder", "NAME", "libdw (default) or libunwind", OPTION_CALLS(set_unwinder) },
 	{ 'm', "mmap-pages", "PAGES", "ring size per CPU, in pages or as 16M",
 	  OPTION_CALLS(set_ring_size) },
+	{ 0, "off-cpu", NULL, "also record the time that threads are blocked or preempted",
+	  OPTION_SETS(struct live_settings, off_cpu) },
+	{ 0, "var-label", "[KEY=]SYMBOL:TYPE[@FILE]", "make a variable of the program a label",
+	  OPTION_CALLS(add_variable) },
+	{ 0, "var-labels", "FILE", "the same for a list of them, one a line",
+	  OPTION_CALLS(add_variable_list) },
 	{ 0, "label", "KEY=VALUE", "a label for every sample", OPTION_CALLS(add_label) },
 	{ 0, "set-label", "EVENT",
 	  "a marker whose named arguments label its thread until its next hit",
@@ -255,5 +284,6 @@ void live_settings_release(struct live_settings *s)
 {
 	event_specs_release(&s->events);
 	vec_release(&s->labels);
+	variable_labels_release(&s->variables);
 	target_release(&s->target);
 }

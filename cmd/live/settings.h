@@ -5,6 +5,7 @@
 #include "lib/base/field.h"
 #include "lib/capture/target.h"
 #include "lib/event/syntax.h"
+#include "lib/label/variable.h"
 #include "lib/unwind/unwind.h"
 
 struct live_settings {
@@ -14,6 +15,8 @@ struct live_settings {
 	enum unwinder_kind unwinder;
 	bool unwind_later;
 	field_list labels; /* they borrow from the command line */
+	variable_labels variables;
+	bool off_cpu;
 	uint32_t spans;
 	bool nests;
 

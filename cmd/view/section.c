@@ -57,8 +57,9 @@ static void focus_on_callers(struct section *s, const struct view_settings *view
 	const struct row *rows = s->grouping.rows.items;
 	size_t count = 0;
 
-	if (!s->is_overview || s->event->kind == EVENT_COUNTER || view->by_total ||
-	    view->has_limit || !s->shown ||
+	if (!s->is_overview ||
+	    (s->event->kind != EVENT_MARKER && s->event->kind != EVENT_TRACEPOINT) ||
+	    view->by_total || view->has_limit || !s->shown ||
 	    percent_of(rows[0].self.period, s->slice.weight.period) < NEARLY_ALL_PERCENT ||
 	    s->event->sampling.call_graph == CALL_GRAPH_NONE)
 		return;
@@ -79,6 +80,11 @@ void section_init(struct section *s, const struct section_request *request)
 		.seen = request->seen,
 		.trees = view_trees(view),
 	};
+	if (view->rules.wall_clock && profile_clock_event(request->profile)) {
+		s->wall_clock = *s->event;
+		s->wall_clock.lost += profile_clock_event(request->profile)->lost;
+		s->event = &s->wall_clock;
+	}
 	error_free(key_list_parse(&s->default_keys, "dso,sym"));
 	s->has_totals = key_list_has_frame_key(keys) && !view->self_only;
 	slice_init(&s->slice, request->aggregate, request->event, NULL, NULL);

@@ -32,6 +32,13 @@ static struct error *add_fold(void *s, const char *value)
 	return rewrite_list_add_fold(&view_of(s)->rules.rewrites, value);
 }
 
+static struct error *set_wall_clock(void *s, const char *value UNUSED)
+{
+	view_of(s)->rules.wall_clock = true;
+	view_of(s)->rules.event = "off-cpu";
+	return NULL;
+}
+
 static struct error *show_callers(void *s, const char *value UNUSED)
 {
 	view_of(s)->trees |= TREES_CALLERS;
@@ -62,6 +69,8 @@ const struct option_def view_options[] = {
 	  OPTION_CALLS(add_condition) },
 	{ 0, "only-event", "NAME", "keep the samples of one event",
 	  OPTION_SETS(struct view_settings, rules.event) },
+	{ 0, "wall-clock", NULL, "add up the time on and off the CPU, from --off-cpu",
+	  OPTION_CALLS(set_wall_clock) },
 	{ 0, "time", "FROM,TO", "keep a stretch of time, such as +2s,+5s or 10%,50%",
 	  OPTION_CALLS(add_times) },
 	{ 0, "rewrite", "KEY=s/REGEX/TEXT/", "change a key's values first",

@@ -39,9 +39,7 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 			 size_t cpu_index)
 {
 	const struct channel *channel = &d->channels.items[number];
-	const struct ring *ring = &d->rings.items[cpu_index * RING_CLASSES + channel->ring];
 	struct perf_event_attr attr = channel->attr;
-	uint64_t id;
 
 	attr.inherit = site->inherit;
 	attr.disabled = site->on_exec || channel->layout.role == ROLE_SAMPLE;
@@ -60,13 +58,11 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 		errno = BAD_FILTER;
 		return false;
 	}
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-	    ioctl(fd, PERF_EVENT_IOC_ID, &id))
-		return false;
-	vec_push(&d->all,
-		 (struct descriptor){ MOVE_FD(fd), number, is_task(site) ? site->pid : 0 });
-	map_put(&d->by_id, id, d->all.count);
-	return true;
+	/* At once, since only threads that start after this get the program. */
+	if (fd >= 0 && d->program_fd >= 0 && attr.type != PERF_TYPE_TRACEPOINT &&
+	    attr.sample_period)
+		ioctl(fd, PERF_EVENT_IOC_SET_BPF, d->program_fd);
+	return descriptors_add(d, MOVE_FD(fd), number, cpu_index, is_task(site) ? site->pid : 0);
 }
 
 static struct error *cannot_open(const struct site *site, const struct channel *channel, int errnum)
@@ -84,6 +80,10 @@ static struct error *cannot_open(const struct site *site, const struct channel *
 			? error_from_errno(errnum, "cannot open %s on process %d", name, site->pid)
 			: error_from_errno(errnum, "cannot open %s on the whole machine", name);
 
+	if (errnum == ENOENT && (site->flags & PERF_FLAG_PID_CGROUP))
+		return error_advise(
+			err,
+			"the cgroup lacks the perf_event controller; with cgroup v2, turn any controller on in the root's cgroup.subtree_control");
 	if (errnum == EMFILE || errnum == ENFILE)
 		return error_advise(
 			err,
@@ -110,12 +110,14 @@ static struct error *open_site(struct descriptors *d, const struct site *site,
 		bool samples = site->samples && (!sampled_cpus->count ||
 						 id_vec_contains(sampled_cpus, d->cpus.items[cpu]));
 
-		for (uint32_t i = !site->sideband; i < (samples ? d->channels.count : 1); i++)
+		for (uint32_t i = !site->sideband; i < (samples ? d->target_channels : 1); i++)
 			if (!open_channel(d, site, i, cpu))
 				return cannot_open(site, &d->channels.items[i], errno);
 	}
 	if (site->samples && is_task(site))
 		vec_push(&d->watched, d->all.items[first].fd);
+	if (site->samples && is_task(site) && !site->on_exec)
+		vec_push(&d->threads, site->pid);
 	return NULL;
 }
 

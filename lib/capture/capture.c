@@ -7,6 +7,7 @@
 #include "lib/process/procfs.h"
 
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 
 enum {
@@ -47,7 +48,7 @@ static bool is_duplicate(struct capture *capture, const struct record *record)
 	uint64_t key = feeder_key(record->tid, from->channel, record->cpu);
 	uint64_t feeder = map_get(&capture->feeders, key);
 
-	if (!feeder)
+	if (!feeder && from->task)
 		map_put(&capture->feeders, key, from->task);
 	return feeder && feeder != from->task;
 }
@@ -94,7 +95,7 @@ static struct error *filter_take(struct record_sink *filter, const struct record
 		return NULL;
 	if ((record->kind == RECORD_EXIT || record->kind == RECORD_FORK) && capture->feeders.count)
 		forget_feeders(capture, record->tid);
-	if (record->kind == RECORD_LOST && record->layout)
+	if (record->kind == RECORD_LOST)
 		note_loss(capture, record);
 	if (record->kind == RECORD_MMAP)
 		repair_semaphores(capture, record);
@@ -132,6 +133,10 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(target_choose_cpus(options->target, buffer_text(&online), &d->cpus, &online_count));
 	channels_build(&d->channels, options->events, options->regs_mask);
 	TRY(descriptors_map_rings(d, options->ring_size, online_count));
+	d->target_channels = d->channels.count;
+	d->program_fd = options->program_fd > 0 ? options->program_fd : -1;
+	if (d->program_fd >= 0)
+		TRY(descriptors_open_sides(d, options->events, options->deep_stacks));
 	TRY(descriptors_attach(d, options->target, &options->notifier));
 	*out = MOVE(capture);
 	return NULL;
@@ -145,6 +150,49 @@ struct error *capture_start(struct capture *capture, struct record_sink *sink)
 	vec_for(pid, &capture->descriptors.processes)
 		TRY(procfs_describe(*pid, sink));
 	return NULL;
+}
+
+int capture_side_fd(const struct capture *capture, enum side_channel side, int n, uint32_t *cpu)
+{
+	const struct descriptors *d = &capture->descriptors;
+
+	if (d->target_channels + side >= d->channels.count || (size_t)n >= d->cpus.count)
+		return -1;
+
+	/* They were opened first, channel by channel. */
+	const struct descriptor *descriptor = &d->all.items[side * d->cpus.count + n];
+
+	*cpu = descriptor->cpu;
+	return descriptor->fd;
+}
+
+void capture_attach_to_markers(const struct capture *capture, int program_fd)
+{
+	const struct descriptors *d = &capture->descriptors;
+	SCOPED(drop_memory) bool *is_done = xcalloc(d->channels.count, sizeof(*is_done));
+
+	/* A program belongs to the probe, so one descriptor of each is enough. */
+	vec_for(descriptor, &d->all) {
+		const struct channel *channel = &d->channels.items[descriptor->channel];
+
+		if (channel->layout.role == ROLE_SAMPLE && channel->event->kind == EVENT_MARKER &&
+		    channel->event->use == USE_SAMPLE && !is_done[descriptor->channel])
+			is_done[descriptor->channel] =
+				!ioctl(descriptor->fd, PERF_EVENT_IOC_SET_BPF, program_fd);
+	}
+}
+
+const id_vec *capture_first_threads(const struct capture *capture)
+{
+	return &capture->descriptors.threads;
+}
+
+uint64_t capture_time_ns(const struct capture *capture)
+{
+	const struct record_order *order = &capture->order;
+
+	return order->heap.count ? MIN(capture->complete_ns, order->heap.items[0].time_ns)
+				 : capture->complete_ns;
 }
 
 int capture_fd(const struct capture *capture)
@@ -200,6 +248,12 @@ bool capture_is_finished(const struct capture *capture)
 	return !capture_has_targets(capture) && !capture->order.heap.count;
 }
 
+/* Off-CPU time is still counted if the sample at its start is lost. */
+static bool is_only_a_stack(const struct channel *channel)
+{
+	return channel->event->kind == EVENT_OFF_CPU && !channel->attr.context_switch;
+}
+
 /* LOST records alone fall short: the last losses are never announced. */
 static void read_losses(struct capture *capture)
 {
@@ -219,7 +273,8 @@ static void read_losses(struct capture *capture)
 			continue;
 		if (layout->role == ROLE_SIDEBAND)
 			losses->sideband += values.lost;
-		else if (layout->role == ROLE_SAMPLE)
+		else if (layout->role == ROLE_SAMPLE &&
+			 !is_only_a_stack(&d->channels.items[descriptor->channel]))
 			losses->samples.items[layout->event] += values.lost;
 	}
 }

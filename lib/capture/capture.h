@@ -1,6 +1,7 @@
 /* The live source of records: events opened on a target, and delivered in time order. */
 #pragma once
 
+#include "lib/capture/channel.h"
 #include "lib/capture/target.h"
 #include "lib/event/event.h"
 #include "lib/record/record.h"
@@ -11,6 +12,8 @@ struct capture_options {
 	uint64_t regs_mask;
 	size_t ring_size; /* 0 to have it chosen */
 	struct notifier notifier;
+	int program_fd;	  /* a BPF program to run before each sample; 0 for none */
+	bool deep_stacks; /* it sends those */
 };
 
 /* What the kernel could not deliver. */
@@ -26,6 +29,18 @@ struct error *capture_open(const struct capture_options *options, struct capture
 
 /* Starts sampling, and tells `sink` about the processes that were already running. */
 struct error *capture_start(struct capture *capture, struct record_sink *sink);
+
+/* The descriptor of a side channel on the nth CPU, and that CPU's number. -1 after the last. */
+int capture_side_fd(const struct capture *capture, enum side_channel side, int n, uint32_t *cpu);
+
+/* Runs a BPF program on the hits of our own probes that make samples. Never on tracepoints. */
+void capture_attach_to_markers(const struct capture *capture, int program_fd);
+
+/* The sampled threads that were running when it was opened. */
+const id_vec *capture_first_threads(const struct capture *capture);
+
+/* The time up to which all records have been delivered. */
+uint64_t capture_time_ns(const struct capture *capture);
 
 /* Readable when capture_deliver() has work. */
 int capture_fd(const struct capture *capture);

@@ -50,6 +50,18 @@ static void ask_for_stack(struct perf_event_attr *attr, const struct event *even
 	}
 }
 
+static void add_off_cpu_source(channel_list *channels, const struct event_list *events,
+			       struct channel channel, uint64_t regs_mask)
+{
+	if (channel.attr.context_switch) {
+		channel.ring = RING_LIGHT;
+	} else {
+		channel.attr.sample_type |= PERF_SAMPLE_IP;
+		ask_for_stack(&channel.attr, channel.event, regs_mask);
+	}
+	add_channel(channels, events, channel, ROLE_SAMPLE);
+}
+
 static void add_source(channel_list *channels, const struct event_list *events,
 		       const struct event *event, const struct event_source *source,
 		       uint64_t regs_mask)
@@ -59,6 +71,10 @@ static void add_source(channel_list *channels, const struct event_list *events,
 	};
 	bool is_every_hit = event_keeps_every_hit(event);
 
+	if (event->kind == EVENT_OFF_CPU) {
+		add_off_cpu_source(channels, events, channel, regs_mask);
+		return;
+	}
 	/* Asking a software event for a period that is fixed makes it sample every occurrence. */
 	channel.attr.sample_type |=
 		PERF_SAMPLE_IP | (channel.attr.freq || is_every_hit ? PERF_SAMPLE_PERIOD : 0);
@@ -89,8 +105,27 @@ void channels_build(channel_list *channels, const struct event_list *events, uin
 			add_source(channels, events, event, source, regs_mask);
 }
 
+void channels_add_sides(channel_list *channels, const struct event_list *events,
+			enum side_channel end)
+{
+	for (enum side_channel side = 0; side < end; side++) {
+		struct channel channel = {
+			.attr = { .type = PERF_TYPE_SOFTWARE,
+				  .config = PERF_COUNT_SW_BPF_OUTPUT,
+				  .sample_type = PERF_SAMPLE_RAW,
+				  .sample_period = 1 },
+			.ring = side == SIDE_HIT_LABELS ? RING_LIGHT : RING_HEAVY,
+		};
+
+		add_channel(channels, events, channel, ROLE_LABELS);
+		vec_last(channels).layout.source = side;
+	}
+}
+
 static uint64_t expected_rate(const struct event *event)
 {
+	if (event->kind == EVENT_OFF_CPU)
+		return ASSUMED_RATE;
 	if (event->sampling.frequency)
 		return event->sampling.frequency;
 	return strcmp(event->unit, "ns") ? ASSUMED_RATE : NS_PER_S / event->sampling.period;
@@ -104,7 +139,7 @@ void channels_demand(const channel_list *channels, struct ring_demand *demand)
 
 		if (channel->ring == RING_LIGHT && channel->event)
 			demand->bytes_per_second[RING_LIGHT] = HIT_BYTES_PER_SECOND;
-		if (channel->ring == RING_LIGHT)
+		if (channel->ring == RING_LIGHT || !channel->event)
 			continue;
 		if (channel->attr.sample_type & PERF_SAMPLE_RAW)
 			size = MIN(size + LARGEST_RAW, UINT16_MAX);

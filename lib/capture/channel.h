@@ -11,6 +11,14 @@
 #include "lib/event/event.h"
 #include "lib/record/record.h"
 
+/* What BPF programs write to. Each is open once on each CPU, with this number as its `source`. */
+enum side_channel {
+	SIDE_SAMPLE_LABELS,
+	SIDE_HIT_LABELS,
+	SIDE_STACKS, /* it has rings of its own, so that a megabyte of stack costs no sample */
+	SIDE_CHANNELS,
+};
+
 struct channel {
 	struct perf_event_attr attr;
 	struct record_layout layout;
@@ -23,6 +31,10 @@ typedef VEC(struct channel) channel_list;
 
 /* The side band comes first. */
 void channels_build(channel_list *channels, const struct event_list *events, uint64_t regs_mask);
+
+/* Appends the side channels, up to but not including `end`. */
+void channels_add_sides(channel_list *channels, const struct event_list *events,
+			enum side_channel end);
 
 /* Fills in the traffic that these channels are expected to make. */
 void channels_demand(const channel_list *channels, struct ring_demand *demand);

@@ -73,6 +73,72 @@ struct error *descriptors_map_rings(struct descriptors *d, size_t ring_size, siz
 	return NULL;
 }
 
+bool descriptors_add(struct descriptors *d, int given_fd, uint32_t number, size_t cpu_index,
+		     uint32_t task)
+{
+	const struct channel *channel = &d->channels.items[number];
+	bool is_deep = channel->layout.role == ROLE_LABELS && channel->layout.source == SIDE_STACKS;
+	const struct ring *ring =
+		&d->rings.items[is_deep ? d->cpus.count * RING_CLASSES + cpu_index
+					: cpu_index * RING_CLASSES + channel->ring];
+	SCOPED(drop_fd) int fd = given_fd;
+	uint64_t id;
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
+	    ioctl(fd, PERF_EVENT_IOC_ID, &id))
+		return false;
+	vec_push(&d->all,
+		 (struct descriptor){ MOVE_FD(fd), number, d->cpus.items[cpu_index], task });
+	map_put(&d->by_id, id, d->all.count);
+	return true;
+}
+
+static bool try_deep_rings(struct descriptors *d, size_t size)
+{
+	size_t before = d->rings.count;
+	struct ring ring;
+
+	vec_for(cpu, &d->cpus) {
+		if (!ring_open(&ring, (int)*cpu, size)) {
+			while (d->rings.count > before)
+				ring_close(&d->rings.items[--d->rings.count]);
+			return false;
+		}
+		vec_push(&d->rings, ring);
+	}
+	return true;
+}
+
+static bool map_deep_rings(struct descriptors *d)
+{
+	enum {
+		LARGEST = 16 << 20,
+		SMALLEST = 128 << 10,
+		BUDGET = 256 << 20
+	};
+
+	for (size_t size = LARGEST; size >= SMALLEST; size /= 2)
+		if (size * d->cpus.count <= BUDGET && try_deep_rings(d, size))
+			return true;
+	return false;
+}
+
+struct error *descriptors_open_sides(struct descriptors *d, const struct event_list *events,
+				     bool deep_stacks)
+{
+	channels_add_sides(&d->channels, events,
+			   deep_stacks && map_deep_rings(d) ? SIDE_CHANNELS : SIDE_STACKS);
+	for (uint32_t number = d->target_channels; number < d->channels.count; number++)
+		for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
+			if (!descriptors_add(d,
+					     perf_open(&d->channels.items[number].attr, -1,
+						       (int)d->cpus.items[cpu], -1, 0),
+					     number, cpu, 0))
+				return error_from_errno(
+					errno, "cannot open the events that BPF writes to");
+	return NULL;
+}
+
 void descriptors_enable(const struct descriptors *d, bool on)
 {
 	vec_for(descriptor, &d->all)
@@ -88,6 +154,7 @@ void descriptors_release(struct descriptors *d)
 	close_rings(d);
 	vec_release(&d->all);
 	vec_release(&d->watched);
+	vec_release(&d->threads);
 	vec_release(&d->processes);
 	vec_release(&d->cpus);
 	vec_release(&d->channels);

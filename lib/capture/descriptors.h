@@ -8,16 +8,20 @@
 struct descriptor {
 	int fd;
 	uint32_t channel;
+	uint32_t cpu;
 	uint32_t task; /* the thread that it was opened on; 0 for a whole CPU */
 };
 
 struct descriptors {
 	channel_list channels;
 	id_vec cpus;
-	VEC(struct ring) rings; /* for each CPU, one of each class */
+	size_t target_channels; /* the first so many; side channels follow */
+	int program_fd;		/* for the sampling events, or -1 */
+	VEC(struct ring) rings; /* for each CPU one of each class, and then any for deep stacks */
 	VEC(struct descriptor) all;
 	struct map by_id; /* position in `all` + 1 */
 	VEC(int) watched; /* one for each sampled thread; it hangs up once all its heirs are gone */
+	id_vec threads;	  /* sampled ones that were running */
 	id_vec processes; /* that were running, and so need describing */
 	bool may_overlap; /* a thread may have both inherited events and got its own */
 };
@@ -28,6 +32,14 @@ struct error *descriptors_map_rings(struct descriptors *d, size_t ring_size, siz
 /* Opens every channel on the target. All but the side band start disabled. */
 struct error *descriptors_attach(struct descriptors *d, const struct target *target,
 				 const struct notifier *notifier);
+
+/* Adds the side channels. Deep stacks are left out if their rings do not fit. */
+struct error *descriptors_open_sides(struct descriptors *d, const struct event_list *events,
+				     bool deep_stacks);
+
+/* Takes over `fd`, which is channel `number` on that CPU, and sends its records to their ring. */
+bool descriptors_add(struct descriptors *d, int fd, uint32_t number, size_t cpu_index,
+		     uint32_t task);
 
 void descriptors_enable(const struct descriptors *d, bool on);
 void descriptors_release(struct descriptors *d);

@@ -1,7 +1,6 @@
 #include "lib/capture/drain.h"
 
 #include "lib/base/units.h"
-#include "lib/record/gap.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -47,6 +46,8 @@ static bool prepare_sample(const struct drain *drain, struct record *record)
 		record->time_ns--; /* it must sort before its hit, whose time may be the same */
 		return !is_behind;
 	}
+	if (record->layout->role == ROLE_LABELS)
+		return !is_behind || record->layout->source != SIDE_STACKS;
 	if (is_behind && record->sample.stack.size) {
 		record->sample.stack.size = 0;
 		record->sample.stack_dropped = true;
@@ -60,9 +61,8 @@ static bool prepare_sample(const struct drain *drain, struct record *record)
  */
 static void enqueue_gap(struct drain *drain, uint64_t from_ns, uint64_t until_ns)
 {
-	struct record gap = record_gap(from_ns, until_ns);
-
-	enqueue(drain, &gap);
+	enqueue(drain, &(struct record){
+			       .kind = RECORD_GAP, .time_ns = from_ns, .gap_until_ns = until_ns });
 }
 
 static void drain_ring(struct drain *drain, struct ring *ring, bool is_light)
@@ -86,6 +86,10 @@ static void drain_ring(struct drain *drain, struct ring *ring, bool is_light)
 			continue;
 		if (record.kind == RECORD_LOST && is_light)
 			enqueue_gap(drain, ring->last_time_ns, record.time_ns);
+		/* Newer kernels stamp a sample before its BPF program runs, whose message must go
+		 * first. */
+		if (!is_light)
+			record.time_ns = MAX(record.time_ns, ring->last_time_ns + 1);
 		ring->last_time_ns = record.time_ns;
 		if (record.kind != RECORD_SAMPLE || prepare_sample(drain, &record))
 			enqueue(drain, &record);
@@ -96,6 +100,7 @@ static void drain_ring(struct drain *drain, struct ring *ring, bool is_light)
 
 static void drain_all(struct drain *drain, bool is_last)
 {
+	struct descriptors *d = drain->descriptors;
 	uint64_t complete_ns = clock_now_ns() - SETTLING_MS * NS_PER_MS;
 
 	drain->backlog = queue_backlog(drain->queue);
@@ -104,9 +109,11 @@ static void drain_all(struct drain *drain, bool is_last)
 		usleep(1000);
 		return;
 	}
-	for (size_t kind = 0; kind < RING_CLASSES; kind++)
-		for (size_t i = kind; i < drain->descriptors->rings.count; i += RING_CLASSES)
-			drain_ring(drain, &drain->descriptors->rings.items[i], kind == RING_LIGHT);
+	for (int light_ones = 1; light_ones >= 0; light_ones--)
+		for (size_t i = 0; i < d->rings.count; i++)
+			if (light_ones ==
+			    (i < d->cpus.count * RING_CLASSES && i % RING_CLASSES == RING_LIGHT))
+				drain_ring(drain, &d->rings.items[i], light_ones);
 	queue_push(drain->queue, MOVE(drain->block), is_last ? UINT64_MAX : complete_ns);
 }
 

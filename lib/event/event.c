@@ -125,8 +125,10 @@ static struct error *add_default(struct event_list *list, const struct event_req
 	bool is_hybrid = !access("/sys/bus/event_source/devices/cpu_atom", F_OK);
 	const struct counter *cycles =
 		counter_by_config(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
-	char *name =
-		!is_hybrid && counter_is_supported(cycles, request->trial) ? "cycles" : "cpu-clock";
+	/* Off-CPU time can be added only to time. */
+	char *name = !is_hybrid && !request->off_cpu && counter_is_supported(cycles, request->trial)
+			     ? "cycles"
+			     : "cpu-clock";
 
 	return add_counter(list, request, &(struct event_spec){ .text = name, .name = name });
 }
@@ -184,6 +186,25 @@ static struct error *add_spec(struct builder *b, const struct event_spec *spec)
 	return add_counter(b->list, &b->request, spec);
 }
 
+static void add_off_cpu(struct builder *b)
+{
+	struct event *event = builder_add_event(b, &(struct event_spec){ .sampling.period = 1 },
+						"off-cpu", EVENT_OFF_CPU);
+	struct perf_event_attr *switches = &vec_add(&event->sources)->attr;
+
+	event->unit = "ns";
+	*switches = perf_dummy_attr();
+	switches->context_switch = switches->task = 1;
+	if (b->list->support.kernel_samples)
+		vec_add(&event->sources)->attr =
+			(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						  .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+						  .sample_period = 1 };
+	else
+		notify(&b->request.notifier,
+		       "off-CPU time has no stacks, and time in the kernel is left out, since this user may not sample the kernel; use sudo for both");
+}
+
 static struct error *add_all(struct builder *b)
 {
 	vec_for(spec, b->request.specs)
@@ -191,6 +212,8 @@ static struct error *add_all(struct builder *b)
 			TRY(add_spec(b, spec));
 	if (!b->list->events.count)
 		TRY(add_default(b->list, &b->request));
+	if (b->request.off_cpu)
+		add_off_cpu(b);
 	b->list->sampled = b->list->events.count;
 	vec_for(spec, b->request.specs)
 		if (spec->use != USE_SAMPLE)

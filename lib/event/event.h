@@ -15,6 +15,7 @@ enum event_kind {
 	EVENT_COUNTER, /* sampled now and then */
 	EVENT_MARKER,
 	EVENT_TRACEPOINT,
+	EVENT_OFF_CPU, /* its first source tells of switches; a second, if allowed, samples them */
 };
 
 /* One kernel event. A marker needs several if its sites' arguments differ in type. */
@@ -62,6 +63,7 @@ struct event_request {
 	struct sampling sampling; /* for events that have no terms of their own */
 	struct notifier notifier; /* for what a reader of the results should know too */
 	struct marker_search markers;
+	bool off_cpu;
 	perf_trial *trial; /* NULL means perf_try */
 };
 
@@ -72,5 +74,6 @@ void event_list_release(struct event_list *list);
 /* Whether each occurrence is to be a record. */
 static inline bool event_keeps_every_hit(const struct event *event)
 {
-	return event->kind != EVENT_COUNTER && event->sampling.period == 1;
+	return (event->kind == EVENT_MARKER || event->kind == EVENT_TRACEPOINT) &&
+	       event->sampling.period == 1;
 }

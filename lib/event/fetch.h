@@ -62,6 +62,9 @@ bool fetch_plans_agree(const struct fetch_plan *a, const struct fetch_plan *b);
 /* Learns where the kernel put each field. False if one is missing. */
 bool fetch_plan_locate(struct fetch_plan *plan, const struct trace_format *format);
 
+/* Makes a field the number that those bits are in a numeric type. */
+void field_set_number(struct field *out, struct value_type type, uint64_t bits);
+
 /* The `bits` of a VALUE_NULL: a null pointer to text, or a value that could not be read. */
 enum {
 	FIELD_NULL_POINTER,

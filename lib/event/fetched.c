@@ -119,17 +119,17 @@ static void decode_string(const struct fetch_plan *plan, const struct fetch_argu
 	}
 }
 
-static void decode_number(const struct fetch_argument *argument, uint64_t bits, struct field *out)
+void field_set_number(struct field *out, struct value_type type, uint64_t bits)
 {
-	size_t size = argument->type.size;
+	size_t size = type.size;
 	float narrow;
 
-	out->kind = argument->type.form == FORM_SIGNED	   ? VALUE_SIGNED
-		    : argument->type.form == FORM_UNSIGNED ? VALUE_UNSIGNED
-							   : VALUE_HEX;
+	out->kind = type.form == FORM_SIGNED	 ? VALUE_SIGNED
+		    : type.form == FORM_UNSIGNED ? VALUE_UNSIGNED
+						 : VALUE_HEX;
 	out->bits = out->kind == VALUE_SIGNED ? (uint64_t)sign_extend(bits, size)
 					      : bits & (UINT64_MAX >> (64 - 8 * size));
-	if (argument->type.form != FORM_FLOAT)
+	if (type.form != FORM_FLOAT)
 		return;
 	out->kind = VALUE_FLOAT;
 	if (size == sizeof(narrow)) {
@@ -154,7 +154,7 @@ static struct field decode_argument(const struct fetch_plan *plan,
 		if (was_read(plan, argument, record, text.size))
 			set_text(&out, text, false);
 	} else if (argument->value && read_value(plan, argument, record, &bits)) {
-		decode_number(argument, bits, &out);
+		field_set_number(&out, argument->type, bits);
 	}
 	return out;
 }

@@ -234,10 +234,12 @@ static struct error *parse_name(struct event_spec *spec, const char **text)
 		return error_new(ERROR_USAGE, quoted ? "a quote is never closed"
 						     : "a name is missing; see 'prof list'");
 
-	/* The one colon of %provider:k is not a modifier's. */
+	/* The one colon of %provider:k or func:up is not a modifier's. */
 	char *colon = strrchr(spec->name, ':');
+	bool has_prefix = *spec->name == '%' || text_starts_with(spec->name, "func:") ||
+			  text_starts_with(spec->name, "mem:");
 
-	if (colon && s[-1] != '"' && (*spec->name != '%' || colon != strchr(spec->name, ':')) &&
+	if (colon && s[-1] != '"' && (!has_prefix || colon != strchr(spec->name, ':')) &&
 	    apply_modifiers(spec, colon + 1, strlen(colon + 1)))
 		*colon = 0;
 	return NULL;

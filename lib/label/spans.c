@@ -1,13 +1,13 @@
 #include "lib/label/spans.h"
 
-#include "lib/record/gap.h"
+#include "lib/label/fields.h"
 
 enum {
 	DEEPEST_NESTING = 256
 };
 
 struct opening {
-	struct field *labels; /* one allocation, with their text behind them */
+	struct field *labels;
 	size_t count;
 	bool is_unreadable;
 };
@@ -56,26 +56,11 @@ static struct span_state *states_of(struct spans *spans, uint32_t tid)
 
 static struct opening opening_of(const struct field *labels, size_t count)
 {
-	size_t size = count * sizeof(*labels);
+	struct opening opening = { .labels = fields_copy(labels, count), .count = count };
 
 	for (size_t i = 0; i < count; i++)
-		size += labels[i].text.size;
-
-	struct opening opening = { .labels = xmalloc(size) };
-	char *text = (char *)(opening.labels + count);
-
-	for (const struct field *label = labels; label < labels + count; label++) {
-		if (label->kind == VALUE_NULL) {
-			opening.is_unreadable |= label->bits == FIELD_UNREADABLE;
-			continue;
-		}
-		opening.labels[opening.count] = *label;
-		if (label->text.size)
-			opening.labels[opening.count].text.data =
-				memcpy(text, label->text.data, label->text.size);
-		text += label->text.size;
-		opening.count++;
-	}
+		opening.is_unreadable |=
+			labels[i].kind == VALUE_NULL && labels[i].bits == FIELD_UNREADABLE;
 	return opening;
 }
 
@@ -112,7 +97,8 @@ void spans_apply(struct spans *spans, const struct record *record)
 
 	if (!spans->count)
 		return;
-	spans->gap_until_ns = MAX(spans->gap_until_ns, record_gap_end_ns(record));
+	if (record->kind == RECORD_GAP)
+		spans->gap_until_ns = MAX(spans->gap_until_ns, record->gap_until_ns);
 	if (starts || record->kind == RECORD_EXIT)
 		forget_thread(spans, record->tid);
 	/* It is known to have no labels, which is more than can be said of older threads. */

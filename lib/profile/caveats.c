@@ -87,13 +87,20 @@ static int compare_most_nameless(const void *a, const void *b)
 	return -compare_leading_u64(a, b);
 }
 
-static char *nameless_caveat(const struct tables *tables, const struct module_share *share,
+static char *nameless_caveat(const struct naming *naming, const struct module_share *share,
 			     uint64_t period)
 {
+	const struct tables *tables = naming->tables;
 	const struct module *module = tables_module(tables, share->module);
 	const char *path = tables_text(tables, module->path);
 	struct short_text part = format_share(share->nameless, period);
 
+	if (naming->objects->origin && module->problem)
+		return NULL; /* the reader of perf.data has one note for all such files */
+	if (naming->objects->origin && module->kind == MODULE_KERNEL)
+		return xasprintf(
+			"%s of the cost is in kernel code without names; report with sudo on the machine that was recorded, or unpack its 'perf archive' in ~/.debug",
+			part.text);
 	if (module->problem)
 		return xasprintf(
 			"%s of the cost has no names, as '%s' %s; keep it in place and readable while recording",
@@ -151,7 +158,7 @@ void caveats_of_names(string_vec *out, struct naming *naming, const struct slice
 			caveat = stale_caveat(naming, share);
 		if (!caveat &&
 		    percent_of(share->nameless, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
-			caveat = nameless_caveat(tables, share, slice->weight.period);
+			caveat = nameless_caveat(naming, share, slice->weight.period);
 		if (caveat)
 			vec_push(out, caveat);
 	}

@@ -19,6 +19,17 @@ static struct value value_of(struct tables *tables, const struct field *field, u
 	return value;
 }
 
+void fieldset_list(const struct tables *tables, uint32_t set, field_list *out)
+{
+	struct values values = tables_set(tables, set);
+
+	for (const struct value *v = values.items; v < values.items + values.count; v++)
+		vec_push(out,
+			 (struct field){ tables_string(tables, v->key), v->kind, v->bits,
+					 tables_string(tables, v->kind == VALUE_TEXT ? v->bits : 0),
+					 v->cut });
+}
+
 uint32_t fieldset_add_arguments(struct tables *tables, const field_list *fields)
 {
 	struct value values[MOST_ARGUMENTS];
@@ -45,14 +56,18 @@ static uint32_t add_key(struct tables *tables, struct bytes key, bool *cut)
 void fieldset_add_labels(struct tables *tables, const field_list *fields, struct context *context)
 {
 	struct value labels[MOST_LABELS];
+	SCOPED(drop_vec) id_vec hidden = { 0 };
 	size_t count = 0;
 	bool cut = false;
 
 	vec_for(field, fields) {
-		uint32_t key = field->kind == VALUE_NULL ? 0 : add_key(tables, field->key, &cut);
+		uint32_t key = add_key(tables, field->key, &cut);
 		size_t at = count;
 
-		if (!key || values_find((struct values){ labels, count }, key))
+		if (field->kind == VALUE_NULL)
+			vec_push(&hidden, key);
+		if (!key || id_vec_contains(&hidden, key) ||
+		    values_find((struct values){ labels, count }, key))
 			continue;
 		cut |= field->cut || count == MOST_LABELS;
 		if (count == MOST_LABELS)

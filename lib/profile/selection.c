@@ -14,6 +14,8 @@ bool selection_rules_want_event(const struct selection_rules *rules,
 {
 	const char *wanted = rules->event;
 
+	if (rules->wall_clock)
+		return event->kind == EVENT_OFF_CPU;
 	return !wanted || !strcmp(wanted, event->name) || !fnmatch(wanted, event->name, 0) ||
 	       (*event->name == '%' && !strcmp(wanted, event->name + 1));
 }
@@ -75,15 +77,53 @@ static void follow_generation(struct selection *s)
 	condition_list_forget(&s->rules->conditions);
 }
 
+struct profile_event *profile_off_cpu_event(const struct profile *profile)
+{
+	vec_for(event, &profile->events)
+		if (event->kind == EVENT_OFF_CPU)
+			return event;
+	return NULL;
+}
+
+struct profile_event *profile_clock_event(const struct profile *profile)
+{
+	vec_for(event, &profile->events)
+		if (event->kind == EVENT_COUNTER && !strcmp(event->unit, "ns"))
+			return event;
+	return NULL;
+}
+
+static struct error *move_to_wall_clock(struct profile *profile, struct context *context)
+{
+	struct profile_event *wall = profile_off_cpu_event(profile),
+			     *clock = profile_clock_event(profile);
+
+	if (!wall || !clock)
+		return error_new(
+			ERROR_USAGE,
+			"--wall-clock adds up time on and off the CPU; record with --off-cpu, and with cpu-clock if you give -e");
+	if (strcmp(wall->name, "wall-clock") != 0) {
+		free(wall->name);
+		wall->name = xstrdup("wall-clock");
+	}
+	if (&profile->events.items[context->event] == clock)
+		context->event = wall - profile->events.items;
+	return NULL;
+}
+
 static struct error *selection_take(struct sample_sink *sink, const struct sample *given)
 {
 	struct selection *s = CONTAINER_OF(sink, struct selection, sink);
-	struct event_tally *event = vec_at(&s->events, given->context.event);
 	struct sample sample = *given;
+
+	if (s->rules->wall_clock)
+		TRY(move_to_wall_clock(s->profile, &sample.context));
+
+	struct event_tally *event = vec_at(&s->events, sample.context.event);
 
 	if (!event->known)
 		event->wanted = selection_rules_want_event(
-			s->rules, &s->profile->events.items[given->context.event]);
+			s->rules, &s->profile->events.items[sample.context.event]);
 	event->known = true;
 	event->seen++;
 	s->span.start_ns = s->profile->start_ns;

@@ -9,6 +9,7 @@ struct selection_rules {
 	condition_list conditions;
 	time_ranges times;
 	const char *event; /* a name or a glob; NULL for all */
+	bool wall_clock;   /* the off-CPU event takes in the time on the CPU, and is the only one */
 };
 
 void selection_rules_release(struct selection_rules *rules);
@@ -19,6 +20,10 @@ struct event_tally {
 	bool known, wanted;
 	uint64_t seen; /* chosen or not */
 };
+
+/* NULL if the profile lacks the event, or time on the CPU to add to it. */
+struct profile_event *profile_off_cpu_event(const struct profile *profile);
+struct profile_event *profile_clock_event(const struct profile *profile);
 
 struct selection {
 	struct sample_sink sink;

@@ -1,5 +1,7 @@
 #include "lib/resolve/deferred.h"
 
+#include "lib/profile/fieldset.h"
+
 static const struct space *space_of(struct deferred *d, uint32_t layout)
 {
 	struct space **space = vec_at(&d->spaces, layout);
@@ -35,6 +37,18 @@ static uint32_t put_recorded_on_top(struct deferred *d, uint32_t callers, uint32
 	return callers;
 }
 
+static void add_scope_labels(struct deferred *d, const struct raw_stack *raw,
+			     const struct unwound *unwound, struct context *context)
+{
+	struct tables *tables = d->builder.tables;
+
+	d->labels.count = 0;
+	if (!scopes_read(&d->scopes, raw->state.stack, unwound, &d->labels))
+		context->labels_state = LABELS_UNREAD;
+	fieldset_list(tables, context->labels, &d->labels);
+	fieldset_add_labels(tables, &d->labels, context);
+}
+
 static struct error *deferred_take(struct sample_sink *sink, const struct sample *given)
 {
 	struct deferred *d = CONTAINER_OF(sink, struct deferred, sink);
@@ -48,6 +62,8 @@ static struct error *deferred_take(struct sample_sink *sink, const struct sample
 
 	sample.raw = NULL;
 	sample.context.stack_end = unwound.end;
+	if (scopes_are_announced(&d->scopes, space_of(d, given->raw->layout)))
+		add_scope_labels(d, given->raw, &unwound, &sample.context);
 	if (unwound.depth)
 		sample.context.stack = put_recorded_on_top(
 			d, stack_builder_user(&d->builder, unwound.frames + 1, unwound.depth - 1),
@@ -71,6 +87,8 @@ void deferred_release(struct deferred *d)
 		space_free(*space);
 	vec_release(&d->spaces);
 	vec_release(&d->recorded);
+	vec_release(&d->labels);
+	scopes_release(&d->scopes);
 	stack_builder_release(&d->builder);
 	unwinder_free(d->unwinder);
 }

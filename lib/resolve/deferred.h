@@ -1,6 +1,7 @@
 /* The stage that unwinds the stack copies of a recording made with --unwind later. */
 #pragma once
 
+#include "lib/label/scope.h"
 #include "lib/object/store.h"
 #include "lib/resolve/stacks.h"
 
@@ -12,6 +13,8 @@ struct deferred {
 	struct unwinder *unwinder;
 	VEC(struct space *) spaces; /* by layout */
 	id_vec recorded;
+	struct scopes scopes;
+	field_list labels;
 };
 
 void deferred_init(struct deferred *deferred, struct tables *tables, struct object_store *objects,

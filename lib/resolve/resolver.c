@@ -1,16 +1,28 @@
 #include "lib/resolve/resolver.h"
 
+#include "lib/capture/sleeper.h"
+#include "lib/label/deep.h"
+#include "lib/label/fields.h"
+#include "lib/label/scope.h"
 #include "lib/label/spans.h"
 #include "lib/profile/fieldset.h"
 #include "lib/resolve/hits.h"
+#include "lib/resolve/offcpu.h"
 
 struct resolver {
 	struct record_sink input;
 	struct resolver_options options;
 	struct tracer tracer;
+	struct deep_stacks deep;
 	struct hits hits;
+	struct scopes scopes;
 	struct spans spans;
-	field_list labels; /* of the current sample, in order of precedence */
+	struct off_cpu off_cpu;
+	uint32_t off_cpu_event; /* its index + 1, or 0 */
+	struct record_layout sleeper_layout;
+
+	/* The current sample's. Those of scopes go between these two in precedence. */
+	field_list labels, thread_labels;
 };
 
 static const struct event *live_event(const struct resolver *r, const struct record *record)
@@ -42,21 +54,19 @@ static void take_span_hit(struct resolver *r, const struct record *record,
 		spans_hit(&r->spans, record, event, &name, 1);
 }
 
-static struct unwound trace(struct resolver *r, struct thread *thread, const struct record *record,
-			    struct sample *sample)
+/* Fills `thread_labels` with those that hold at this instant, and returns their state. */
+static enum labels_state read_thread_labels(struct resolver *r, const struct thread *thread,
+					    const struct record *record, bool is_hit)
 {
-	const struct event *event = live_event(r, record);
+	struct thread_reading reading = { 0 };
 
-	if (!event || !event_keeps_every_hit(event) ||
-	    event->sampling.call_graph != CALL_GRAPH_DWARF)
-		return tracer_trace(&r->tracer, thread, record, sample);
-
-	const struct record *stack = hits_take_stack(&r->hits, record);
-	struct unwound unwound = tracer_trace(&r->tracer, thread, stack ?: record, sample);
-
-	if (!stack)
-		sample->context.stack_end = STACK_DROPPED;
-	return unwound;
+	r->thread_labels.count = 0;
+	if (r->options.thread_labels)
+		reading = thread_labels_read(r->options.thread_labels, thread, record, is_hit,
+					     &r->thread_labels);
+	r->tracer.other_stacks = reading.other_stacks;
+	reading.is_unread |= !spans_read(&r->spans, record->tid, &r->thread_labels);
+	return reading.is_unread ? LABELS_UNREAD : reading.is_cut ? LABELS_CUT : LABELS_COMPLETE;
 }
 
 static void add_arguments(struct resolver *r, const struct record *record,
@@ -82,39 +92,166 @@ static void add_arguments(struct resolver *r, const struct record *record,
 	}
 }
 
+/* Sets the sample's stack from `record`, and adds the labels that are in it. */
+static void trace(struct resolver *r, struct thread *thread, const struct record *record,
+		  struct sample *sample)
+{
+	struct unwound unwound = tracer_trace(&r->tracer, thread, record, sample);
+
+	/* The frames of a stack that is kept for later are searched then. */
+	if (sample->raw || !scopes_are_announced(&r->scopes, thread->process->space))
+		return;
+	if (!unwound.depth && sample->context.stack_end != STACK_NO_USER_STACK)
+		unwound.end = STACK_NOT_RECORDED;
+	if (!scopes_read(&r->scopes, record->sample.stack, &unwound, &r->labels))
+		sample->context.labels_state = LABELS_UNREAD;
+}
+
+static struct error *deliver(struct resolver *r, struct sample *sample,
+			     const struct field *thread_labels, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		vec_push(&r->labels, thread_labels[i]);
+	vec_for(label, &r->options.given_labels)
+		vec_push(&r->labels, *label);
+	fieldset_add_labels(&r->options.tracing.profile->tables, &r->labels, &sample->context);
+	r->labels.count = 0;
+	return r->options.sink->take(r->options.sink, sample);
+}
+
 static struct error *resolve_sample(struct resolver *r, const struct record *record,
 				    struct thread *thread)
 {
+	const struct event *event = live_event(r, record);
+	bool stack_goes_apart = event && event_keeps_every_hit(event) &&
+				event->sampling.call_graph == CALL_GRAPH_DWARF;
+	const struct record *stack = stack_goes_apart ? hits_take_stack(&r->hits, record) : record;
 	struct sample sample = {
 		.time_ns = record->time_ns,
 		.period = record->sample.period,
 		.context = { .event = record->layout->event, .cpu = record->cpu },
 	};
 
-	r->labels.count = 0;
-	trace(r, thread, record, &sample);
+	sample.context.labels_state =
+		read_thread_labels(r, thread, record, event && event->kind != EVENT_COUNTER);
 	add_arguments(r, record, thread, &sample);
-	if (!spans_read(&r->spans, record->tid, &r->labels))
-		sample.context.labels_state = LABELS_UNREAD;
-	vec_for(label, &r->options.given_labels)
-		vec_push(&r->labels, *label);
-	fieldset_add_labels(&r->options.tracing.profile->tables, &r->labels, &sample.context);
-	return r->options.sink->take(r->options.sink, &sample);
+	trace(r, thread, stack ?: record, &sample);
+	if (!stack)
+		sample.context.stack_end = STACK_DROPPED;
+	return deliver(r, &sample, r->thread_labels.items, r->thread_labels.count);
 }
 
-static struct error *take_sample(struct resolver *r, const struct record *record)
+static void keep_labels(struct resolver *r, struct absence *absence, const struct thread *thread,
+			const struct record *record)
 {
-	if (record->layout->role == ROLE_STACK) {
-		hits_keep_stack(&r->hits, record);
+	absence->labels_state = read_thread_labels(r, thread, record, false);
+	absence->labels = fields_copy(r->thread_labels.items, r->thread_labels.count);
+	absence->label_count = r->thread_labels.count;
+	absence->other_stacks =
+		(struct bytes){ xcopy(r->tracer.other_stacks.data, r->tracer.other_stacks.size),
+				r->tracer.other_stacks.size };
+}
+
+static struct error *emit_absence(struct off_cpu *off_cpu, const struct absence *absence,
+				  uint64_t until_ns)
+{
+	struct resolver *r = CONTAINER_OF(off_cpu, struct resolver, off_cpu);
+	struct thread *thread = machine_thread(&r->tracer.threads, absence->pid, absence->tid);
+	const struct record nowhere = { .kind = RECORD_SAMPLE,
+					.pid = absence->pid,
+					.tid = absence->tid,
+					.layout = &(struct record_layout){
+						.sample_type = PERF_SAMPLE_CPU } };
+	const char *state = absence->was_preempted ? "preempted" : "blocked";
+	struct sample sample = {
+		.time_ns = until_ns,
+		.period = until_ns - absence->since_ns,
+		.context = { .event = r->off_cpu_event - 1,
+			     .cpu = absence->cpu,
+			     .labels_state = absence->labels_state },
+	};
+
+	r->tracer.other_stacks = absence->other_stacks;
+	trace(r, thread, absence->departure ?: &nowhere, &sample);
+	if (!absence->departure)
+		sample.context.stack =
+			stack_of_placeholder(&r->options.tracing.profile->tables, "[off-cpu]",
+					     absence->was_preempted ? "[preempted]" : "[blocked]");
+	vec_push(&r->labels, (struct field){ .key = bytes_of("off-cpu"),
+					     .kind = VALUE_TEXT,
+					     .text = bytes_of(state) });
+	return deliver(r, &sample, absence->labels, absence->label_count);
+}
+
+void resolver_adopt_thread(struct resolver *r, uint32_t pid, uint32_t tid, uint64_t since_ns)
+{
+	SCOPED(sleeper_release) struct sleeper sleeper = { 0 };
+	struct record record = {
+		.kind = RECORD_SAMPLE, .pid = pid, .tid = tid, .layout = &r->sleeper_layout
+	};
+
+	if (sleeper_read(&sleeper, pid, tid)) {
+		r->sleeper_layout = sleeper.layout;
+		record.sample = sleeper.record.sample;
+		off_cpu_depart(&r->off_cpu, &record);
+	}
+	keep_labels(r, off_cpu_begin(&r->off_cpu, pid, tid, since_ns),
+		    machine_thread(&r->tracer.threads, pid, tid), &record);
+}
+
+static void take_side_record(struct resolver *r, const struct record *record)
+{
+	if (record->layout->source == SIDE_STACKS)
+		deep_stacks_add(&r->deep, record);
+	else
+		thread_labels_keep(r->options.thread_labels, record,
+				   record->layout->source == SIDE_HIT_LABELS);
+}
+
+static struct error *take_sample(struct resolver *r, const struct record *given)
+{
+	if (given->layout->role == ROLE_LABELS) {
+		take_side_record(r, given);
 		return NULL;
 	}
 
-	struct thread *thread = machine_thread(&r->tracer.threads, record->pid, record->tid);
-	const struct event *event = live_event(r, record);
+	struct thread *thread = machine_thread(&r->tracer.threads, given->pid, given->tid);
+	const struct event *event = live_event(r, given);
+	struct record record = *given;
 
-	if (!event || event->use == USE_SAMPLE)
-		return resolve_sample(r, record, thread);
-	take_span_hit(r, record, thread);
+	if (!event)
+		return resolve_sample(r, given, thread);
+	if (event->kind == EVENT_COUNTER || event->kind == EVENT_OFF_CPU)
+		deep_stacks_extend(&r->deep, &record);
+	if (event->kind == EVENT_OFF_CPU) {
+		keep_labels(r, off_cpu_depart(&r->off_cpu, &record), thread, &record);
+	} else if (record.layout->role == ROLE_STACK) {
+		hits_keep_stack(&r->hits, &record);
+	} else if (event->use != USE_SAMPLE) {
+		take_span_hit(r, &record, thread);
+	} else {
+		off_cpu_note_running(&r->off_cpu, record.tid);
+		return resolve_sample(r, &record, thread);
+	}
+	return NULL;
+}
+
+static struct error *follow_off_cpu(struct resolver *r, const struct record *record)
+{
+	TRY(off_cpu_apply(&r->off_cpu, record));
+	/* A new thread waits for its first turn. */
+	if (record->kind == RECORD_FORK && record->layout->role == ROLE_SAMPLE)
+		off_cpu_begin(&r->off_cpu, record->pid, record->tid, record->time_ns)
+			->was_preempted = true;
+
+	struct absence *absence = record->kind == RECORD_SWITCH
+					  ? map_get_pointer(&r->off_cpu.absences, record->tid)
+					  : NULL;
+
+	if (absence && !absence->labels)
+		keep_labels(r, absence,
+			    machine_thread(&r->tracer.threads, record->pid, record->tid),
+			    &(struct record){ .pid = record->pid, .tid = record->tid });
 	return NULL;
 }
 
@@ -124,11 +261,26 @@ static struct error *resolver_take(struct record_sink *input, const struct recor
 
 	if (record->kind == RECORD_SAMPLE)
 		return take_sample(r, record);
-	if (record->kind == RECORD_LOST && record->layout && record->layout->role != ROLE_STACK)
+	if (r->off_cpu_event)
+		TRY(follow_off_cpu(r, record));
+	/* The off-CPU event's own forks and exits repeat the side band's. */
+	if (r->off_cpu_event && (record->kind == RECORD_FORK || record->kind == RECORD_EXIT) &&
+	    record->layout->role == ROLE_SAMPLE)
+		return NULL;
+	if (record->kind == RECORD_LOST && r->options.events)
+		deep_stacks_drop(&r->deep, record->cpu);
+	if (record->kind == RECORD_GAP)
 		hits_drop_stacks(&r->hits);
 	spans_apply(&r->spans, record);
 	tracer_apply(&r->tracer, record);
+	if (r->options.thread_labels)
+		thread_labels_apply(r->options.thread_labels, &r->tracer.threads, record);
 	return NULL;
+}
+
+struct error *resolver_advance(struct resolver *r, uint64_t now_ns, bool at_end)
+{
+	return off_cpu_sweep(&r->off_cpu, now_ns, at_end);
 }
 
 struct resolver *resolver_new(const struct resolver_options *options)
@@ -136,11 +288,16 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	struct resolver *r = xcalloc(1, sizeof(*r));
 
 	r->input.take = resolver_take;
+	r->off_cpu.emit = emit_absence;
 	r->options = *options;
 	tracer_init(&r->tracer, &options->tracing);
-	if (options->events)
-		vec_for(event, &options->events->events)
-			r->spans.count = MAX(r->spans.count, event->span);
+	for (size_t i = 0; options->events && i < options->events->events.count; i++) {
+		const struct event *event = &options->events->events.items[i];
+
+		r->spans.count = MAX(r->spans.count, event->span);
+		if (event->kind == EVENT_OFF_CPU)
+			r->off_cpu_event = i + 1;
+	}
 	return r;
 }
 
@@ -149,9 +306,13 @@ void resolver_free(struct resolver *r)
 	if (!r)
 		return;
 	tracer_release(&r->tracer);
+	deep_stacks_release(&r->deep);
 	hits_release(&r->hits);
+	scopes_release(&r->scopes);
 	spans_release(&r->spans);
+	off_cpu_release(&r->off_cpu);
 	vec_release(&r->labels);
+	vec_release(&r->thread_labels);
 	free(r);
 }
 

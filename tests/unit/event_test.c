@@ -36,8 +36,7 @@ TEST(a_name_that_looks_like_a_modifier_stays_a_name)
 {
 	SCOPED(event_specs_release) event_specs specs = { 0 };
 
-	assert_ok(event_specs_parse(&specs,
-				    "%app:k,%app:k:u,func:pop,func:\"up\",func:\"up\":u,cycles:k"));
+	assert_ok(event_specs_parse(&specs, "%app:k,%app:k:u,func:pop,func:up,func:up:u,cycles:k"));
 	assert_string_equal(specs.items[0].name, "%app:k");
 	assert_string_equal(specs.items[1].name, "%app:k");
 	assert_string_equal(specs.items[2].name, "func:pop");

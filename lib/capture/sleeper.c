@@ -1,0 +1,68 @@
+#include "lib/capture/sleeper.h"
+
+#include "lib/base/io.h"
+#include "lib/base/units.h"
+#include "lib/event/syntax.h"
+
+#include <asm/perf_regs.h>
+#include <fcntl.h>
+
+#ifdef __aarch64__
+#define SP_AND_PC (UINT64_C(1) << PERF_REG_ARM64_SP | UINT64_C(1) << PERF_REG_ARM64_PC)
+#else
+#define SP_AND_PC (UINT64_C(1) << PERF_REG_X86_SP | UINT64_C(1) << PERF_REG_X86_IP)
+#endif
+
+void sleeper_release(struct sleeper *sleeper)
+{
+	buffer_release(&sleeper->stack);
+}
+
+static bool read_thread_file(uint32_t pid, uint32_t tid, const char *name, struct buffer *out)
+{
+	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/task/%u/%s", pid, tid, name);
+
+	return io_read_file(path, out);
+}
+
+/* "NUMBER ARGUMENTS... SP PC", or "running" */
+static bool parse_registers(const char *text, uint64_t regs[2])
+{
+	SCOPED(string_vec_release) string_vec words = { 0 };
+
+	string_vec_split(&words, text, " \n");
+	return words.count >= 3 && parse_uint(words.items[words.count - 2], &regs[0]) &&
+	       parse_uint(words.items[words.count - 1], &regs[1]) && regs[0];
+}
+
+bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
+{
+	SCOPED(buffer_release) struct buffer before = { 0 }, after = { 0 };
+	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/task/%u/mem", pid, tid);
+
+	if (!read_thread_file(pid, tid, "syscall", &before) ||
+	    !parse_registers(buffer_text(&before), s->regs))
+		return false;
+
+	SCOPED(drop_fd) int memory = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t size = pread(memory, buffer_reserve(&s->stack, LARGEST_STACK_COPY),
+			     LARGEST_STACK_COPY, (off_t)s->regs[0]);
+
+	if (size <= 0 || !read_thread_file(pid, tid, "syscall", &after) ||
+	    !bytes_equal(buffer_bytes(&before), buffer_bytes(&after)))
+		return false;
+	s->record = (struct record){
+		.kind = RECORD_SAMPLE, .pid = pid, .tid = tid, .layout = &s->layout
+	};
+	s->layout = (struct record_layout){ .sample_type = PERF_SAMPLE_CPU | PERF_SAMPLE_REGS_USER |
+							   PERF_SAMPLE_STACK_USER,
+					    .regs_mask = SP_AND_PC };
+	s->record.sample = (struct record_sample){
+		.ip = s->regs[1],
+		.regs = { s->regs, sizeof(s->regs) },
+		.regs_abi = PERF_SAMPLE_REGS_ABI_64,
+		.stack = { s->stack.data, size },
+		.stack_full = size == LARGEST_STACK_COPY,
+	};
+	return true;
+}

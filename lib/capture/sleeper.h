@@ -1,0 +1,20 @@
+/* The stack of a thread that was already asleep when we attached, and may never wake. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/record/record.h"
+
+/* Zeroed means empty. The record borrows from the other members, so it must not move. */
+struct sleeper {
+	struct record record;
+	struct record_layout layout;
+	uint64_t regs[2];
+	struct buffer stack;
+};
+
+/*
+ * Makes a sample from what /proc shows, without stopping the thread. False if it is running, moved
+ * meanwhile, or may not be looked at.
+ */
+bool sleeper_read(struct sleeper *sleeper, uint32_t pid, uint32_t tid);
+void sleeper_release(struct sleeper *sleeper);

@@ -1,0 +1,199 @@
+/*
+ * Reads a thread's labels at the instant of a sample or a hit, and sends them just ahead of it.
+ * Once a process is known there is always a message, so that a missing one means "not read".
+ */
+#include "lib/label/bpf/readers.h"
+
+/* What locate() gives instead of an address. */
+enum {
+	NO_VARIABLE,
+	UNREADABLE
+};
+
+OUTPUT_MAP(sample_output);
+OUTPUT_MAP(hit_output);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, struct family_key);
+	__type(value, struct family);
+} families SEC(".maps");
+
+static __always_inline struct family *current_family(void)
+{
+	struct mm_struct *mm = KERNEL_FIELD(current_task()->mm);
+	struct file *program = KERNEL_FIELD(mm->exe_file);
+	struct inode *inode = KERNEL_FIELD(program->f_inode);
+	struct family_key key = { KERNEL_FIELD(mm->start_code), KERNEL_FIELD(mm->start_stack), 0,
+				  0 };
+	struct family *family = bpf_map_lookup_elem(&families, &key);
+
+	if (family || !inode)
+		return family;
+	key = (struct family_key){ 0, 0, KERNEL_FIELD(inode->i_ino), KERNEL_FIELD(inode->i_size) };
+	return bpf_map_lookup_elem(&families, &key);
+}
+
+/* This thread's block of a module. glibc makes it on the thread's first use of it. */
+static __always_inline __u64 module_block(__u64 thread, __u64 module, __u64 generation,
+					  bool has_musl)
+{
+#ifdef __TARGET_ARCH_arm64
+	__u64 vector_at = has_musl ? thread - 8 : thread;
+#else
+	__u64 vector_at = thread + 8;
+#endif
+	__u64 vector, count, current, block;
+
+	if (!module) /* the loader has yet to relocate the library */
+		return NO_VARIABLE;
+	if (!read_user(&vector, 8, vector_at) ||
+	    !read_user(&count, 8, has_musl ? vector : vector - 16) ||
+	    !read_user(&current, 8, vector))
+		return UNREADABLE;
+	if (module > count || (!has_musl && current < generation))
+		return NO_VARIABLE;
+	if (!read_user(&block, 8, vector + module * (has_musl ? 8 : 16)))
+		return UNREADABLE;
+	return block == -1ULL ? NO_VARIABLE : block;
+}
+
+static __always_inline __u64 plus(__u64 block, __u64 offset)
+{
+	return block <= UNREADABLE ? block : block + offset;
+}
+
+static __always_inline __u64 follow_descriptor(__u64 thread, __u64 argument, bool has_musl)
+{
+	enum {
+		LARGEST_STATIC_BLOCK = 1 << 20
+	};
+	struct {
+		__u64 module, offset, generation;
+	} index;
+
+	if (!argument)
+		return NO_VARIABLE;
+	/* A static one holds an offset from the thread pointer, and a dynamic one a pointer. */
+	if ((__s64)argument < LARGEST_STATIC_BLOCK)
+		return thread + argument;
+	if (!read_user(&index, sizeof(index), argument))
+		return UNREADABLE;
+	return plus(module_block(thread, index.module, index.generation, has_musl), index.offset);
+}
+
+static __always_inline __u64 locate(const struct label_source *source, bool has_musl)
+{
+	__u64 thread = thread_pointer(), words[2] = { 0, 0 };
+
+	if (source->guard_address && read_user(words, 8, source->guard_address) &&
+	    words[0] != source->guard)
+		return NO_VARIABLE;
+	if (source->place == AT_ADDRESS)
+		return source->address;
+	if (!thread) /* the C library has yet to set it */
+		return NO_VARIABLE;
+	if (source->place == AT_THREAD)
+		return thread + source->offset;
+	/* The loader has written to this page, so it is in memory unless the library is gone. */
+	if (!read_user(words, 8, source->address) || !words[0])
+		return NO_VARIABLE;
+	if (source->place == AT_THREAD_SLOT)
+		return thread + words[0] + source->offset;
+	if (source->place != AT_MODULE && !read_user(&words[1], 8, source->address + 8))
+		return UNREADABLE;
+	if (source->place == AT_DESCRIPTOR)
+		return plus(follow_descriptor(thread, words[1], has_musl), source->offset);
+	return plus(module_block(thread, words[0], 0, has_musl), words[1] + source->offset);
+}
+
+/* Always by way of the thread's m: in C and in the runtime, g is not the user's goroutine. */
+static __always_inline int read_go(__u32 slot, __u64 g, const struct label_source *source)
+{
+	__u64 m, user_g = 0, labels = 0;
+
+	if (!read_user(&m, 8, g + GO_M) || (m && !read_user(&user_g, 8, m + source->go_curg)) ||
+	    (user_g && !read_user(&labels, 8, user_g + source->go_labels)))
+		return put_mark(slot, ITEM_FAILED);
+	if (labels && source->reader == READ_GO_MAP)
+		read_go_map(slot, labels);
+	else if (labels)
+		read_go_slice(slot, labels);
+	return user_g && source->size ? read_go_other_stack(slot, m, user_g) : 0;
+}
+
+static __always_inline int read_pointee(__u32 slot, __u64 pointer,
+					const struct label_source *source)
+{
+	if (!pointer)
+		return 0;
+	if (source->reader == READ_STRING)
+		return put_string(slot, pointer);
+	if (source->reader == READ_POLAR_1)
+		return read_polar_set(slot, pointer);
+	return source->reader == READ_OTEL ? read_otel(slot, pointer)
+					   : read_go(slot, pointer, source);
+}
+
+__noinline int read_source(__u32 slot, __u64 index)
+{
+	struct family *family = current_family();
+
+	if (!family || index >= MOST_SOURCES)
+		return 0;
+
+	const struct label_source *source = &family->sources[index];
+
+	put_words(slot, ITEM_SOURCE, source->id, 0);
+#ifdef __TARGET_ARCH_arm64
+	if (source->place == AT_GO_REGISTER)
+		return read_pointee(slot, KERNEL_FIELD(user_registers()->regs[28]), source);
+#endif
+	__u64 address = locate(source, family->has_musl), pointer;
+
+	if (address <= UNREADABLE)
+		return address == UNREADABLE ? put_mark(slot, ITEM_FAILED) : 0;
+	if (source->reader == READ_BYTES)
+		return put_bytes(slot, address, source->size);
+	if (source->reader == READ_OWN_MAP)
+		return read_own_map(slot, address);
+	if (source->reader == READ_POLAR_0)
+		return read_polar_set(slot, address);
+	if (!read_user(&pointer, sizeof(pointer), address))
+		return put_mark(slot, ITEM_FAILED);
+	return read_pointee(slot, pointer, source);
+}
+
+static __always_inline int send_labels(void *context, void *output, __u32 slot)
+{
+	struct family *family = current_family();
+	struct message_buffer *buffer = bpf_map_lookup_elem(&buffers, &slot);
+
+	/* The handling of a hit can be preempted by another on the same CPU. */
+	if (!family || !buffer || __sync_lock_test_and_set(&buffer->is_busy, 1))
+		return 1;
+	buffer->head = (struct message_head){ user_ip(), 0 };
+	for (__u32 i = 0; i < MOST_SOURCES && i < family->count; i++)
+		read_source(slot, i);
+
+	__u64 size = buffer->head.size;
+
+	if (size <= sizeof(buffer->items))
+		bpf_perf_event_output(context, output, BPF_F_CURRENT_CPU, &buffer->head,
+				      sizeof(buffer->head) + size);
+	buffer->is_busy = 0;
+	return 1; /* let the sample be written */
+}
+
+SEC("perf_event")
+int on_sample(void *context)
+{
+	return send_labels(context, &sample_output, 0);
+}
+
+SEC("uprobe")
+int on_hit(void *context)
+{
+	return send_labels(context, &hit_output, 1);
+}

@@ -1,0 +1,112 @@
+/*
+ * Runs before each sample. The kernel's stack copy stops after 64 KB, or at the first page that is
+ * not in memory. Where that is short of the stack's top, this sends the rest. Then it hands over to
+ * the label program, if one has been loaded: a thread keeps the program that its event had when the
+ * thread began, so that one cannot be attached later by itself.
+ */
+#include "lib/label/bpf/kernel.h"
+
+enum {
+	SURELY_COPIED = 60 << 10, /* call chains and raw data take some of the 64 KB */
+	LARGEST_STACK = 1 << 30,
+	LARGEST_THREAD_STACK = 256 << 20,
+};
+
+const volatile bool extends_stacks;
+
+struct piece_buffer {
+	struct stack_piece head;
+	__u8 bytes[STACK_PIECE];
+};
+
+OUTPUT_MAP(stack_output);
+OUTPUT_MAP(sample_output);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct piece_buffer);
+} buffers SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, 4);
+	__uint(value_size, 4);
+} next_program SEC(".maps");
+
+/* Where the stack that holds `sp` ends; 0 for one of a goroutine, a coroutine or a signal. */
+static __always_inline __u64 stack_top(__u64 sp)
+{
+	struct mm_struct *mm = KERNEL_FIELD(current_task()->mm);
+	__u64 start = KERNEL_FIELD(mm->start_stack), thread = thread_pointer();
+
+	if (!mm)
+		return 0;
+	if (thread - sp >= LARGEST_THREAD_STACK)
+		return start - sp < LARGEST_STACK ? start + 8 : 0;
+#ifndef __TARGET_ARCH_arm64
+	__u64 self;
+
+	/* The C libraries put a thread's block, which points to itself, just above its stack. */
+	if (!read_user(&self, sizeof(self), thread) || self != thread)
+		return 0;
+#endif
+	return thread;
+}
+
+/* The first page that the kernel's copy may lack. */
+static __always_inline __u64 first_missing(__u64 sp, __u64 top)
+{
+	__u64 page = sp & -PAGE;
+	__u8 byte;
+
+	for (int i = 0; i < SURELY_COPIED / PAGE && page < top; i++, page += PAGE)
+		if (!read_user(&byte, 1, page))
+			break;
+	return page;
+}
+
+static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
+{
+	struct piece_buffer *piece = bpf_map_lookup_elem(&buffers, &(__u32){ 0 });
+	__u64 address = first_missing(sp, top);
+
+	if (address >= top)
+		return;
+	for (int number = 0; piece && number < DEEPEST_STACK_COPY / STACK_PIECE && address < top;
+	     number++) {
+		__u64 size = (top - address + PAGE - 1) & -PAGE;
+
+		if (size > STACK_PIECE)
+			size = STACK_PIECE;
+			/* A page that is not in memory reads as zeros, which is what an untouched
+			 * one holds. */
+#pragma unroll
+		for (__u64 at = 0; at < STACK_PIECE; at += PAGE)
+			read_user(piece->bytes + at, size > at ? PAGE : 0, address + at);
+		piece->head =
+			(struct stack_piece){ sp, address, size, number, address + size >= top };
+		if (bpf_perf_event_output(context, &stack_output, BPF_F_CURRENT_CPU, piece,
+					  sizeof(piece->head) + size))
+			break;
+		address += size;
+	}
+	/* A word in the sample's own ring, by which its reader orders it after the pieces. */
+	bpf_perf_event_output(context, &sample_output, BPF_F_CURRENT_CPU, &address,
+			      sizeof(address));
+}
+
+SEC("perf_event")
+int before_sample(void *context)
+{
+	if (extends_stacks) {
+		__u64 sp = KERNEL_FIELD(user_registers()->sp), top = stack_top(sp);
+
+		if (top)
+			send_rest(context, sp, top);
+	}
+	bpf_tail_call(context, &next_program, 0);
+	return 1; /* let the sample be written */
+}

@@ -1,0 +1,29 @@
+#include "lib/label/fields.h"
+
+static struct bytes append(char **end, struct bytes bytes)
+{
+	struct bytes copy = { *end, bytes.size };
+
+	if (bytes.size)
+		memcpy(*end, bytes.data, bytes.size);
+	*end += bytes.size;
+	return copy;
+}
+
+struct field *fields_copy(const struct field *fields, size_t count)
+{
+	size_t size = count * sizeof(*fields);
+
+	for (size_t i = 0; i < count; i++)
+		size += fields[i].key.size + fields[i].text.size;
+
+	struct field *copies = xmalloc(size);
+	char *end = (char *)(copies + count);
+
+	for (size_t i = 0; i < count; i++) {
+		copies[i] = fields[i];
+		copies[i].key = append(&end, fields[i].key);
+		copies[i].text = append(&end, fields[i].text);
+	}
+	return copies;
+}

@@ -1,0 +1,26 @@
+/* Turns the items that BPF sent for one provider into labels. */
+#pragma once
+
+#include "lib/label/otel.h"
+#include "lib/label/provider.h"
+#include "lib/process/space.h"
+
+/* The reading of one sample's labels. */
+struct reading {
+	const struct space *space;
+	uint32_t pid;
+	struct otel_process *otel;
+	field_list *labels; /* they borrow from the message, from files, and from `texts` */
+	string_vec *texts;
+	struct buffer *other_stacks; /* as in struct user_state */
+	bool is_cut, is_unread;
+};
+
+/* The items that belong to the source with that id. False if the message lacks it. */
+bool message_find(struct bytes message, uint64_t source_id, struct cursor *items);
+
+/* Whether BPF ran out of room for the message. */
+bool message_is_full(struct bytes message);
+
+/* Adds all of the provider's labels or, if any of them cannot be read, none. */
+void message_decode(struct reading *reading, const struct provider *provider, struct cursor items);

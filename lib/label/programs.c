@@ -1,0 +1,115 @@
+#include "lib/label/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/capability.h>
+
+#define EMBED(name)                                                                         \
+	extern const char name##_start[], name##_end[];                                     \
+	__asm__(".pushsection .rodata\n.balign 8\n" #name "_start:\n.incbin \"" BPF_OBJECTS \
+		"/" #name ".bpf.o\"\n" #name "_end:\n.popsection")
+
+EMBED(stacks);
+EMBED(labels);
+
+DEFINE_DROP(bpf_object, struct bpf_object, bpf_object__close)
+
+static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level != LIBBPF_DEBUG && getenv("PROF_DEBUG_BPF") ? vfprintf(stderr, format, args)
+								 : 0;
+}
+
+static struct bpf_object *load(struct programs *p, struct bytes image, const bool *setting)
+{
+	libbpf_set_print(print_if_debugging);
+
+	SCOPED(drop_bpf_object)
+	struct bpf_object *object = bpf_object__open_mem(image.data, image.size, NULL);
+
+	if (object && setting)
+		bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), setting,
+					   sizeof(*setting));
+	if (object && !bpf_object__load(object))
+		return MOVE(object);
+	p->refusal = xasprintf(
+		"the kernel refuses prof's BPF program (%s); it takes Linux 5.15 or later with BTF, and PROF_DEBUG_BPF=1 shows why",
+		strerror(errno));
+	return NULL;
+}
+
+static int program_fd(struct bpf_object *object, const char *name)
+{
+	return bpf_program__fd(bpf_object__find_program_by_name(object, name));
+}
+
+int programs_open(struct programs *p, bool extends_stacks)
+{
+	if (!kernel_has_capability(CAP_SYS_ADMIN) &&
+	    !(kernel_has_capability(CAP_BPF) && kernel_has_capability(CAP_PERFMON))) {
+		p->refusal = xstrdup(
+			"that takes CAP_BPF and CAP_PERFMON; use sudo, or grant them with 'setcap cap_bpf,cap_perfmon=ep' on prof");
+		return -1;
+	}
+	p->stacks =
+		load(p, (struct bytes){ stacks_start, stacks_end - stacks_start }, &extends_stacks);
+	return p->stacks ? program_fd(p->stacks, "before_sample") : -1;
+}
+
+static void connect_output(const struct programs *p, struct bpf_object *object, const char *map,
+			   enum side_channel side)
+{
+	uint32_t cpu;
+
+	for (int i = 0, fd; (fd = capture_side_fd(p->capture, side, i, &cpu)) >= 0; i++)
+		bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, map), &cpu, &fd,
+				    BPF_ANY);
+}
+
+void programs_connect(struct programs *p, struct capture *capture)
+{
+	p->capture = capture;
+	if (!p->stacks)
+		return;
+	connect_output(p, p->stacks, "stack_output", SIDE_STACKS);
+	connect_output(p, p->stacks, "sample_output", SIDE_SAMPLE_LABELS);
+}
+
+bool programs_load_labels(struct programs *p)
+{
+	if (p->labels || p->refusal)
+		return p->labels;
+	p->labels = load(p, (struct bytes){ labels_start, labels_end - labels_start }, NULL);
+	if (!p->labels)
+		return false;
+
+	int on_sample = program_fd(p->labels, "on_sample");
+
+	connect_output(p, p->labels, "sample_output", SIDE_SAMPLE_LABELS);
+	connect_output(p, p->labels, "hit_output", SIDE_HIT_LABELS);
+	bpf_map_update_elem(bpf_object__find_map_fd_by_name(p->stacks, "next_program"),
+			    &(uint32_t){ 0 }, &on_sample, BPF_ANY);
+	capture_attach_to_markers(p->capture, program_fd(p->labels, "on_hit"));
+	return true;
+}
+
+bool programs_get_family(struct programs *p, const struct family_key *key, struct family *out)
+{
+	return !bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(p->labels, "families"), key,
+				    out);
+}
+
+void programs_put_family(struct programs *p, const struct family_key *key,
+			 const struct family *family)
+{
+	bpf_map_update_elem(bpf_object__find_map_fd_by_name(p->labels, "families"), key, family,
+			    BPF_ANY);
+}
+
+void programs_release(struct programs *p)
+{
+	bpf_object__close(p->labels);
+	bpf_object__close(p->stacks);
+	free(p->refusal);
+	*p = (struct programs){ 0 };
+}

@@ -1,0 +1,30 @@
+/* Loads the BPF programs, which are built into prof, and connects them to a capture. */
+#pragma once
+
+#include "lib/capture/capture.h"
+#include "lib/label/bpf/abi.h"
+
+/* Zeroed means that none is loaded. */
+struct programs {
+	struct bpf_object *stacks, *labels;
+	struct capture *capture;
+	char *refusal; /* why there can be none, with the remedy */
+};
+
+/*
+ * Loads the small program that must be on the sampling events from their start. Returns its
+ * descriptor, or -1 if BPF is not to be had, which is no error.
+ */
+int programs_open(struct programs *programs, bool extends_stacks);
+void programs_connect(struct programs *programs, struct capture *capture);
+
+/* Loads the label program if need be. False, with `refusal` set, if that cannot be done. */
+bool programs_load_labels(struct programs *programs);
+
+/* These need the label program. */
+bool programs_get_family(struct programs *programs, const struct family_key *key,
+			 struct family *out);
+void programs_put_family(struct programs *programs, const struct family_key *key,
+			 const struct family *family);
+
+void programs_release(struct programs *programs);

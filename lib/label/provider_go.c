@@ -1,0 +1,147 @@
+/* Go's pprof labels: the version gives the layout, and a runtime function shows where g is kept. */
+#include "lib/base/text.h"
+#include "lib/label/provider.h"
+
+static const struct go_layout {
+	int first_version, last_version;
+	uint16_t curg, labels;
+	enum source_reader reader;
+} layouts[] = {
+	{ 17, 20, 192, 360, READ_GO_MAP },   { 21, 22, 192, 344, READ_GO_MAP },
+	{ 23, 23, 192, 352, READ_GO_MAP },   { 24, 24, 192, 352, READ_GO_SLICE },
+	{ 25, 25, 184, 344, READ_GO_SLICE }, { 26, 26, 184, 352, READ_GO_SLICE },
+};
+
+/* The N of go1.N, or 0. */
+static int minor_version(const struct elf_file *file, struct bytes build_info)
+{
+	enum {
+		HEADER_SIZE = 32,
+		FLAGS_AT = 15,
+		IS_INLINE = 2
+	};
+	struct cursor c = cursor_of(build_info);
+	const uint8_t *header = cursor_take(&c, HEADER_SIZE, 1);
+	struct bytes text;
+
+	if (!header)
+		return 0;
+	if (header[FLAGS_AT] & IS_INLINE) {
+		text = cursor_blob(&c);
+	} else {
+		c = cursor_of(elf_file_bytes_at(file, load_u64(header + 16)));
+		text = elf_file_bytes_at(file, cursor_u64(&c));
+
+		uint64_t length = cursor_u64(&c);
+
+		text.size = MIN(text.size, length);
+	}
+
+	SCOPED(drop_memory) char *version = xstrndup(text.data, text.size);
+	const char *number = strstr(version, "go1.");
+
+	return number ? (int)strtol(number + strlen("go1."), NULL, 10) : 0;
+}
+
+static struct cursor code_of(struct object *object, const char *function, uint64_t *addr)
+{
+	struct code_range range;
+
+	if (!object_find_go_function(object, function, &range))
+		return (struct cursor){ .overrun = true };
+
+	struct bytes code = elf_file_bytes_at(object->file, range.start);
+
+	code.size = MIN(code.size, range.end - range.start);
+	*addr = range.start;
+	return cursor_of(code);
+}
+
+/* runtime.stackcheck starts by loading g. */
+static bool locate_x86_64(struct object *object, struct label_source *out)
+{
+	uint64_t addr = 0;
+	struct cursor c = code_of(object, "runtime.stackcheck", &addr);
+	uint32_t opcode = cursor_uint(&c, 3);
+
+	out->place = AT_THREAD;
+	if (opcode == 0x8b4864) { /* mov %fs:OFFSET,%REG */
+		cursor_u16(&c);
+		out->offset = cursor_int(&c, 4);
+	} else if ((opcode & 0xffff) == 0xc748) { /* mov $OFFSET,%REG */
+		out->offset = cursor_int(&c, 4);
+	} else if ((opcode & 0xc7ffff) == 0x058b48) { /* mov SLOT(%rip),%REG */
+		out->place = AT_THREAD_SLOT;
+		out->address = addr + 7 + cursor_int(&c, 4);
+	} else {
+		return false;
+	}
+	return !c.overrun;
+}
+
+/* Without cgo, g never leaves its register. With it, runtime.load_g puts the offset in x27. */
+static bool locate_arm64(struct object *object, struct label_source *out)
+{
+	enum {
+		MRS_TPIDR = 0xd53bd040,
+		MOVZ = 0xd280001b,
+		MOVK = 0xf280001b,
+		ORR = 0xb24003fb
+	};
+	struct code_range range;
+	uint64_t addr;
+	struct cursor c = code_of(object, "runtime.load_g", &addr);
+
+	out->place =
+		object_find_go_function(object, "crosscall2", &range) ? AT_THREAD : AT_GO_REGISTER;
+	while (cursor_more(&c) && (cursor_u32(&c) & ~UINT32_C(0x1f)) != MRS_TPIDR)
+		;
+	for (int i = 0; i < 2; i++) {
+		uint32_t word = cursor_u32(&c), rotation = word >> 16 & 63;
+		uint64_t ones = (UINT64_C(2) << (word >> 10 & 63)) - 1;
+
+		if ((word & 0xff80001f) == MOVZ || (word & 0xff80001f) == MOVK)
+			out->offset |=
+				(int64_t)((uint64_t)(word >> 5 & 0xffff) << 16 * (word >> 21 & 3));
+		else if ((word & 0xffc003ff) == ORR)
+			out->offset = (int64_t)(ones >> rotation | ones << (-rotation & 63));
+	}
+	return out->place == AT_GO_REGISTER || out->offset;
+}
+
+void providers_find_go(const struct provider_search *search)
+{
+	struct object *object = search->object;
+	struct bytes build_info = elf_file_section_bytes(object->file, ".go.buildinfo");
+	struct provider provider = { .kind = PROVIDER_GO };
+	struct code_range range;
+
+	if (!build_info.size)
+		return;
+
+	int version = minor_version(object->file, build_info);
+	const struct go_layout *layout = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
+		if (version >= layouts[i].first_version && version <= layouts[i].last_version)
+			layout = &layouts[i];
+	provider.is_stacks_only =
+		!object_find_go_function(object, "runtime/pprof.runtime_setProfLabel", &range);
+	/* For Go the size says whether to send the other stack, which calls into C need. */
+	provider.source.size = object_find_go_function(object, "crosscall2", &range);
+	if (provider.is_stacks_only && !provider.source.size)
+		return;
+	if (!layout || !(object->file->header.e_machine == EM_AARCH64
+				 ? locate_arm64
+				 : locate_x86_64)(object, &provider.source)) {
+		if (!provider.is_stacks_only)
+			notify(search->notifier,
+			       "'%s' was built by a Go whose labels prof cannot read; it knows Go 1.17 to 1.26",
+			       object->identity.path);
+		return;
+	}
+	provider.source.reader = layout->reader;
+	provider.source.go_curg = layout->curg;
+	provider.source.go_labels = layout->labels;
+	vec_push(search->out, provider);
+}

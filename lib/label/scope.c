@@ -1,0 +1,119 @@
+#include "lib/label/scope.h"
+
+#include "lib/include/prof/labels.h"
+#include "lib/label/text.h"
+
+enum {
+	UNKNOWN,
+	SILENT,
+	ANNOUNCES
+};
+
+void scopes_release(struct scopes *scopes)
+{
+	vec_release(&scopes->announcements);
+	vec_release(&scopes->found);
+}
+
+static bool has_note(struct object *object)
+{
+	struct elf_notes notes = { .file = object->file };
+	struct elf_note note;
+
+	while (object_is_readable(object) && elf_notes_next(&notes, &note))
+		if (note.type == PROF_NOTE_SCOPES &&
+		    bytes_equal(note.owner, bytes_of(PROF_NOTE_OWNER)))
+			return true;
+	return false;
+}
+
+bool scopes_are_announced(struct scopes *scopes, const struct space *space)
+{
+	if (scopes->space_serial == space->serial)
+		return scopes->space_has_scopes;
+	scopes->space_serial = space->serial;
+	scopes->space_has_scopes = false;
+	vec_for(mapping, &space->mappings) {
+		uint8_t *known = vec_at(&scopes->announcements, mapping->object->id);
+
+		*known = *known ?: has_note(mapping->object) ? ANNOUNCES : SILENT;
+		scopes->space_has_scopes |= *known == ANNOUNCES;
+	}
+	return scopes->space_has_scopes;
+}
+
+/* A longjmp leaves records behind. One counts only while the frame that made it is there. */
+static bool is_live(const struct prof_scope *head, const struct unwound *unwound, size_t frame)
+{
+	if (head->cfa && head->cfa != unwound->frames[frame].cfa)
+		return false;
+	/* A caller's address is that of its call's last byte, but a signal trampoline's is its own.
+	 */
+	return !head->return_address ||
+	       (frame + 1 < unwound->depth &&
+		head->return_address - unwound->frames[frame + 1].runtime_addr <= 1);
+}
+
+static bool take_label(struct cursor *c, const struct prof_scope *head, struct field *out)
+{
+	*out = (struct field){ .key = cursor_bytes(c, head->key_length) };
+	cursor_take(c, -(size_t)head->key_length % 8, 1);
+	if (head->type == PROF_TYPE_INT) {
+		out->kind = VALUE_SIGNED;
+		out->bits = cursor_u64(c);
+	} else if (head->type == PROF_TYPE_STR) {
+		label_set_text(out, cursor_bytes(c, MIN(head->value_length, PROF_VALUE_MAX)),
+			       head->value_length > PROF_VALUE_MAX);
+	}
+	return !c->overrun && head->key_length && head->type <= PROF_TYPE_STR;
+}
+
+static int compare_innermost_first(const void *left, const void *right)
+{
+	const struct found_scope *a = left, *b = right;
+
+	/* The order wraps around, so compare by difference. */
+	return COMPARE(a->frame, b->frame) ?: COMPARE((int32_t)(b->order - a->order), 0);
+}
+
+static void search_frame(struct scopes *scopes, struct bytes stack, const struct unwound *unwound,
+			 size_t frame, size_t from, size_t to)
+{
+	for (size_t at = from + -(unwound->stack_addr + from) % 8;
+	     at + sizeof(struct prof_scope) <= to; at += 8) {
+		const char *here = (const char *)stack.data + at;
+		struct found_scope found = { .frame = frame };
+		struct prof_scope head;
+
+		if ((load_u64(here) ^ (unwound->stack_addr + at)) != PROF_SCOPE_MAGIC)
+			continue;
+		memcpy(&head, here, sizeof(head));
+		found.order = head.order;
+
+		struct cursor rest =
+			cursor_of((struct bytes){ here + sizeof(head), to - at - sizeof(head) });
+
+		if (is_live(&head, unwound, frame) && take_label(&rest, &head, &found.label))
+			vec_push(&scopes->found, found);
+	}
+}
+
+bool scopes_read(struct scopes *scopes, struct bytes stack, const struct unwound *unwound,
+		 field_list *out)
+{
+	size_t from = 0;
+
+	scopes->found.count = 0;
+	for (size_t frame = 0; frame < unwound->depth; frame++) {
+		uint64_t to = unwound->frames[frame].cfa - unwound->stack_addr;
+
+		if (to < from || to > stack.size)
+			break;
+		search_frame(scopes, stack, unwound, frame, from, to);
+		from = to;
+	}
+	vec_sort(&scopes->found, compare_innermost_first);
+	vec_for(found, &scopes->found)
+		vec_push(out, found->label);
+	return unwound->end == STACK_COMPLETE || unwound->end == STACK_NO_USER_STACK;
+}

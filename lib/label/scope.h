@@ -1,0 +1,31 @@
+/* Scope labels: the records that <prof/labels.h> keeps in stack frames, found in a stack copy. */
+#pragma once
+
+#include "lib/base/field.h"
+#include "lib/unwind/unwind.h"
+
+struct found_scope {
+	size_t frame; /* counting from the leaf */
+	uint32_t order;
+	struct field label;
+};
+
+/* Zeroed means empty. */
+struct scopes {
+	VEC(uint8_t) announcements; /* by object id: 0 unknown, 1 no, 2 yes */
+	uint64_t space_serial;
+	bool space_has_scopes;
+	VEC(struct found_scope) found;
+};
+
+void scopes_release(struct scopes *scopes);
+
+/* Whether an ELF note in the space says that its stacks are worth searching. */
+bool scopes_are_announced(struct scopes *scopes, const struct space *space);
+
+/*
+ * Appends the labels of the live scopes, innermost first, borrowed from `stack`. False if the
+ * stack is not whole, so that there may be more.
+ */
+bool scopes_read(struct scopes *scopes, struct bytes stack, const struct unwound *unwound,
+		 field_list *out);

@@ -1,0 +1,177 @@
+#include "lib/label/threads.h"
+
+#include "lib/base/units.h"
+#include "lib/process/linked.h"
+#include "lib/process/procfs.h"
+
+/*
+ * A sample follows its message unless it is lost, which the kernel tells. A hit may also be
+ * filtered out, and then only time shows that the message is not for the next one.
+ */
+#define LONGEST_WAIT_FOR_HIT_NS NS_PER_MS
+
+void thread_labels_release(struct thread_labels *t)
+{
+	registry_release(&t->registry);
+	for (size_t i = 0; i < MESSAGE_SLOTS; i++)
+		buffer_release(&t->waiting[i].bytes);
+	string_vec_release(&t->texts);
+	buffer_release(&t->other_stacks);
+}
+
+bool thread_labels_expect(struct thread_labels *t, struct object_store *objects,
+			  char *const *command)
+{
+	SCOPED(string_vec_release) string_vec paths = { 0 };
+	bool must_hold = false;
+	struct stat st;
+
+	if (t->registry.programs->refusal)
+		return false;
+	linked_files_of_command(command, &paths);
+	vec_for(path, &paths) {
+		SCOPED(drop_memory) char *real = realpath(*path, NULL);
+
+		if (!real || stat(real, &st))
+			continue;
+
+		struct object *object = object_store_map(
+			objects, getpid(), 0,
+			&(struct record_mmap){ .inode = st.st_ino, .path = bytes_of(real) });
+
+		if (!registry_has_providers(&t->registry, object))
+			continue;
+		registry_announce_program(&t->registry, object);
+		must_hold = true;
+	}
+	return must_hold && t->registry.programs->labels;
+}
+
+struct surveyor {
+	struct record_sink sink;
+	struct machine machine;
+};
+
+static struct error *survey_take(struct record_sink *sink, const struct record *record)
+{
+	machine_apply(&CONTAINER_OF(sink, struct surveyor, sink)->machine, record);
+	return NULL;
+}
+
+void thread_labels_meet(struct thread_labels *t, struct object_store *objects, uint32_t pid)
+{
+	struct surveyor surveyor = { .sink = { survey_take }, .machine.objects = objects };
+
+	error_free(procfs_describe_mappings(pid, &surveyor.sink));
+	registry_process(&t->registry, pid,
+			 machine_thread(&surveyor.machine, pid, pid)->process->space);
+	registry_forget(&t->registry,
+			pid); /* its records will build the same picture, in time order */
+	machine_release(&surveyor.machine);
+}
+
+void thread_labels_apply(struct thread_labels *t, struct machine *machine,
+			 const struct record *record)
+{
+	bool is_leader = record->pid == record->tid;
+
+	if ((record->kind == RECORD_COMM && record->comm.exec) ||
+	    (is_leader && (record->kind == RECORD_FORK || record->kind == RECORD_EXIT)))
+		registry_forget(&t->registry, record->pid);
+	for (size_t i = 0; record->kind == RECORD_LOST && i < MESSAGE_SLOTS; i++)
+		if (t->waiting[i].cpu == record->cpu)
+			t->waiting[i].tid = 0;
+	if (record->kind != RECORD_MMAP || !record->mmap.executable)
+		return;
+
+	const struct space *space =
+		machine_thread(machine, record->pid, record->tid)->process->space;
+	const struct mapping *mapping = space_find(space, record->mmap.start);
+
+	if (!mapping || (!registry_has_providers(&t->registry, mapping->object) &&
+			 !map_get(&t->registry.processes, record->pid)))
+		return;
+	registry_announce_program(&t->registry, mapping->object);
+	registry_process(&t->registry, record->pid, space);
+}
+
+static struct waiting_message *slot_of(struct thread_labels *t, uint32_t tid, bool is_of_hit)
+{
+	return &t->waiting[(2 * tid + is_of_hit) % MESSAGE_SLOTS];
+}
+
+void thread_labels_keep(struct thread_labels *t, const struct record *record, bool is_of_hit)
+{
+	struct waiting_message *slot = slot_of(t, record->tid, is_of_hit);
+
+	slot->tid = record->tid;
+	slot->cpu = record->cpu;
+	slot->time_ns = record->time_ns;
+	slot->bytes.size = 0;
+	buffer_add(&slot->bytes, record->sample.raw.data, record->sample.raw.size);
+}
+
+/* Empty if the sample's own message did not come. */
+static struct bytes take_message(struct thread_labels *t, const struct record *record, bool is_hit)
+{
+	struct waiting_message *slot = slot_of(t, record->tid, is_hit);
+	struct bytes message = buffer_bytes(&slot->bytes);
+
+	if (slot->tid != record->tid || (!is_hit && slot->cpu != record->cpu) ||
+	    message.size < sizeof(struct message_head))
+		return (struct bytes){ "", 0 };
+	slot->tid = 0;
+	if (is_hit && (record->time_ns - slot->time_ns > LONGEST_WAIT_FOR_HIT_NS ||
+		       load_u64(message.data) != record->sample.ip))
+		message.size = 0;
+	return message;
+}
+
+struct thread_reading thread_labels_read(struct thread_labels *t, const struct thread *thread,
+					 const struct record *record, bool is_hit, field_list *out)
+{
+	const struct space *space = thread->process->space;
+	struct labelled_process *process = registry_process(&t->registry, record->pid, space);
+
+	struct bytes message = take_message(t, record, is_hit);
+
+	/* Between two programs, and after its exit, a thread works for nobody. */
+	if (!process || (record->sample.in_kernel && (thread->in_exec || thread->exited)))
+		return (struct thread_reading){ 0 };
+
+	struct reading reading = { .space = space,
+				   .pid = record->pid,
+				   .otel = &process->otel,
+				   .labels = out,
+				   .texts = &t->texts,
+				   .other_stacks = &t->other_stacks };
+	struct cursor items;
+
+	string_vec_release(&t->texts);
+	t->other_stacks.size = 0;
+	reading.is_cut = message_is_full(message);
+	vec_for(instance, &process->instances) {
+		const struct provider *provider = &t->registry.providers.items[instance->provider];
+
+		if (message_find(message, instance->source.id, &items)) {
+			message_decode(&reading, provider, items);
+		} else if (!message_is_full(message)) {
+			reading.is_unread |= !provider->is_stacks_only;
+			registry_remind(&t->registry, record->pid, process);
+		}
+	}
+	vec_for(label, &process->otel.resource)
+		vec_push(out, *label);
+	return (struct thread_reading){ reading.is_cut, reading.is_unread,
+					buffer_bytes(&t->other_stacks) };
+}
+
+void thread_labels_finish(struct thread_labels *t)
+{
+	vec_for(variable, t->registry.variables)
+		if (!variable->was_found)
+			notify(&t->registry.notifier,
+			       "no variable '%s' was found%s%s; check its name with nm, and for a stripped file install its debug symbols",
+			       variable->symbol, variable->file ? " in " : "",
+			       variable->file ?: "");
+}

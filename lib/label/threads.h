@@ -1,0 +1,54 @@
+/* Thread labels from end to end: finding them in processes, and giving each sample its own. */
+#pragma once
+
+#include "lib/label/message.h"
+#include "lib/label/registry.h"
+#include "lib/object/store.h"
+#include "lib/process/machine.h"
+
+struct waiting_message {
+	uint32_t tid, cpu;
+	uint64_t time_ns;
+	struct buffer bytes;
+};
+
+enum {
+	MESSAGE_SLOTS = 256
+};
+
+/* Set up `registry` and leave the rest zero. */
+struct thread_labels {
+	struct registry registry;
+	struct waiting_message waiting[MESSAGE_SLOTS]; /* by thread */
+	string_vec texts;
+	struct buffer other_stacks;
+};
+
+void thread_labels_release(struct thread_labels *labels);
+
+/*
+ * Looks at the files that a command will load. Returns whether it must be held once they are, and
+ * shown to thread_labels_meet(), for its labels to be read from its start.
+ */
+bool thread_labels_expect(struct thread_labels *labels, struct object_store *objects,
+			  char *const *command);
+void thread_labels_meet(struct thread_labels *labels, struct object_store *objects, uint32_t pid);
+
+/* Takes every record that is not a sample, after the machine has. */
+void thread_labels_apply(struct thread_labels *labels, struct machine *machine,
+			 const struct record *record);
+
+/* Takes a message from BPF. */
+void thread_labels_keep(struct thread_labels *labels, const struct record *record, bool is_of_hit);
+
+struct thread_reading {
+	bool is_cut, is_unread;
+	struct bytes other_stacks;
+};
+
+/* Appends the labels of a sample or a hit. They and the result are valid until the next call. */
+struct thread_reading thread_labels_read(struct thread_labels *labels, const struct thread *thread,
+					 const struct record *record, bool is_hit, field_list *out);
+
+/* Warns of each --var-label whose variable never turned up. */
+void thread_labels_finish(struct thread_labels *labels);

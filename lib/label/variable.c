@@ -1,0 +1,125 @@
+#include "lib/label/variable.h"
+
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
+
+#include <iconv.h>
+
+static struct error *parse(struct variable_label *label, char *text)
+{
+	char *rest = text, *head = strsep(&rest, "@");
+	char *type = strrchr(head, ':'), *equals = strchr(head, '=');
+
+	if (!type || (type > head && type[-1] == ':') || (equals && equals > type))
+		return error_new(
+			ERROR_USAGE,
+			"it has no type; write [KEY=]SYMBOL:TYPE, as in tenant_id:u32 or name:str");
+	*type++ = 0;
+	if (equals)
+		*equals++ = 0;
+	label->key = xstrdup(text_trim(head));
+	label->symbol = xstrdup(text_trim(equals ?: head));
+	if (!*label->key || !*label->symbol || (rest && !*text_trim(rest)))
+		return error_new(ERROR_USAGE,
+				 "a part of it is empty; write [KEY=]SYMBOL:TYPE[@FILE]");
+	if (rest)
+		label->file = realpath(text_trim(rest), NULL) ?: xstrdup(text_trim(rest));
+	return value_type_parse(text_trim(type), &label->type);
+}
+
+struct error *variable_labels_add(variable_labels *labels, const char *text)
+{
+	SCOPED(drop_memory) char *copy = xstrdup(text);
+	struct variable_label *label = vec_add(labels);
+	struct error *err = parse(label, copy);
+
+	for (const struct variable_label *earlier = labels->items; !err && earlier < label;
+	     earlier++)
+		if (!strcmp(earlier->key, label->key))
+			err = error_new(ERROR_USAGE,
+					"the key '%s' is taken; give another, as in KEY=%s",
+					label->key, label->symbol);
+	return err ? error_wrap(err, "bad variable label '%s'", text) : NULL;
+}
+
+/* Windows tools save "Unicode" text as UTF-16, behind a byte-order mark. */
+static bool to_utf8(struct buffer *out, struct bytes contents)
+{
+	const uint8_t *s = contents.data;
+
+	if (contents.size < 2 || (s[0] | s[1] << 8) != (s[0] == 0xff ? 0xfeff : 0xfffe)) {
+		buffer_add(out, contents.data, contents.size);
+		return true;
+	}
+
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	size_t room = 2 * contents.size, left = room;
+	char *from = (char *)s, *to = (char *)buffer_reserve(out, room);
+
+	if (converter == (iconv_t)-1)
+		return false;
+
+	bool converted = iconv(converter, &from, &contents.size, &to, &left) != (size_t)-1;
+
+	iconv_close(converter);
+	out->size = room - left;
+	return converted;
+}
+
+/* Pasted text brings no-break spaces, and joined files bring byte-order marks. */
+static void blank_out(char *text, const char *invisible)
+{
+	while ((text = strstr(text, invisible)))
+		memset(text, ' ', strlen(invisible));
+}
+
+static void cut_comment(char *line)
+{
+	for (char *s = line; (s = strchr(s, '#')); s++)
+		if (s == line || s[-1] == ' ' || s[-1] == '\t' || !memchr(line, '@', s - line))
+			*s-- = 0;
+}
+
+struct error *variable_labels_add_list(variable_labels *labels, struct bytes contents)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	size_t number = 0;
+
+	if (!to_utf8(&text, contents) || strlen(buffer_text(&text)) != text.size)
+		return error_new(ERROR_USAGE, "it is not text; save it as UTF-8");
+	blank_out(buffer_text(&text), "\xef\xbb\xbf");
+	blank_out(buffer_text(&text), "\xc2\xa0");
+	for (char *line = buffer_text(&text), *next; *line; line = next) {
+		char *end = line + strcspn(line, "\r\n");
+
+		next = end + (text_starts_with(end, "\r\n") ? 2 : *end != 0);
+		*end = 0;
+		number++;
+		cut_comment(line);
+
+		struct error *err =
+			*text_trim(line) ? variable_labels_add(labels, text_trim(line)) : NULL;
+
+		if (err)
+			return error_wrap(err, "line %zu", number);
+	}
+	return NULL;
+}
+
+void variable_labels_release(variable_labels *labels)
+{
+	vec_for(label, labels) {
+		free(label->key);
+		free(label->symbol);
+		free(label->file);
+	}
+	vec_release(labels);
+}
+
+bool variable_label_wants_file(const struct variable_label *label, const char *path)
+{
+	const char *base = path_base(path), *file = label->file;
+
+	return !file || !strcmp(file, path) ||
+	       (text_starts_with(base, file) && strchr(".-", base[strlen(file)]));
+}

@@ -1,0 +1,23 @@
+/* What --var-label and --var-labels ask for: [KEY=]SYMBOL:TYPE[@FILE] */
+#pragma once
+
+#include "lib/base/cursor.h"
+#include "lib/event/syntax.h"
+
+struct variable_label {
+	char *key, *symbol;
+	char *file; /* or NULL */
+	struct value_type type;
+	bool was_found;
+};
+
+typedef VEC(struct variable_label) variable_labels;
+
+struct error *variable_labels_add(variable_labels *labels, const char *text);
+
+/* One a line, as editors save them: # comments, blank lines, any line ends, a byte-order mark. */
+struct error *variable_labels_add_list(variable_labels *labels, struct bytes contents);
+
+void variable_labels_release(variable_labels *labels);
+
+bool variable_label_wants_file(const struct variable_label *label, const char *path);

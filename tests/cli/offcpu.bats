@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# Time off the CPU, and stacks beyond the kernel's copy.
+
+load helpers
+load labels
+
+# Each thread's wall-clock total is within 2% of the lifetime that it printed.
+matches_lifetimes() {
+	local tid ns
+	same "$(wc -l <lifetimes)" 3
+	while read -r tid ns; do
+		between "$(report .period --wall-clock --where "tid=$tid") / $ns" "${1:-0.98}" 1.02
+	done < <(jq -r '"\(.tid) \(.ns)"' lifetimes)
+}
+
+@test "blocked time has its stack and labels, and each thread's total is its lifetime" {
+	need_root
+	build waits
+	prof record --off-cpu ./waits >lifetimes
+	same "$(prof report --format json | jq -c '[.events[] | .name, .unit]')" '["cpu-clock","ns","off-cpu","ns"]'
+	matches_lifetimes
+	at_least "$(report .period --only-event off-cpu --where stack=nap --where label:off-cpu=blocked \
+		--where label:tenant=acme --where label:waits_for=timer)" 990000000
+	at_least "$(report .period --only-event off-cpu --where stack=worker --where label:off-cpu=preempted)" 500000000
+	at_least "$(samples 'share(.stack_end == "complete")' --only-event off-cpu)" 90
+	same "$(report '[.name, .unit]' --wall-clock)" '["wall-clock","ns"]'
+}
+
+@test "an ordinary user gets the times, and is told why there are no stacks" {
+	need_user_sampling
+	[ "$(paranoia)" -eq 2 ] || skip "needs kernel.perf_event_paranoid 2"
+	build waits
+	as_user prof record --off-cpu ./waits >lifetimes 2>said
+	contains "$(cat said)" 'off-CPU time has no stacks'
+	contains "$(prof report 2>&1)" 'off-CPU time has no stacks'
+	matches_lifetimes 0.95 # time in the kernel is not this user's to see
+	same "$(report '[.rows[].keys.sym] | sort' --only-event off-cpu -s sym)" '["[blocked]","[preempted]"]'
+}
+
+@test "a thread that sleeps through the whole recording is seen where it sleeps" {
+	need_root
+	build waits
+	mkfifo pipe
+	start ./waits pipe
+	eventually grep -qE '^(257|56) ' "/proc/$PID/syscall"
+	eventually grep -q wait_for_partner "/proc/$PID/wchan"
+	prof record --off-cpu -p "$PID" --duration 1.2
+	same "$(samples 'map([any(names[]; . == "await_writer"), .stack_end]) | unique')" '[[true,"complete"]]'
+	between "$(prof report --wall-clock --format json | jq '.events[0].period / .duration_ns')" 0.98 1.02
+}
+
+@test "the wall-clock view needs off-CPU time" {
+	need_sampling
+	prof record /usr/bin/python3 -c 'sum(range(3000000))'
+	refuses 2 'record with --off-cpu' report --wall-clock
+}
+
+# bats test_tags=guest
+@test "with BPF, stacks of over 1 MB and stacks with an untouched page are whole" {
+	need_root
+	build abyss -fno-stack-clash-protection
+	for when in live later; do
+		prof record -F 200 --unwind $when ./abyss
+		same "$(samples 'map(select(any(names[]; . == "at_the_bottom") and .stack_end == "complete")
+			| [.pid == .tid, (names | map(select(. == "descend")) | length)]) | unique')" '[[false,100],[true,100]]'
+		at_least "$(samples 'share(.stack_end == "complete")' --where stack=at_the_bottom)" 80
+		same "$(labels_in under_the_gap '[.stack_end, any(names[]; . == "explore")]')" '[["complete",true]]'
+	done
+}
+
+@test "without BPF, or with a size given, they stay marked as cut" {
+	need_sampling
+	build abyss -fno-stack-clash-protection
+	prof record --call-graph dwarf,65528 ./abyss
+	same "$(labels_in at_the_bottom .stack_end)" '["cut"]'
+	contains "$(labels_in under_the_gap .stack_end)" cut_at_gap
+}

@@ -1,0 +1,67 @@
+/* Scope labels: nested, inlined, in a leaf, and left behind by a longjmp. */
+#include "rotate.h"
+
+#include <prof/labels.h>
+#include <setjmp.h>
+
+static __thread jmp_buf escape;
+
+/* Defined first, and inlined: nothing but the order at run time says that it is the inner one. */
+static inline __attribute__((always_inline)) void inner(void)
+{
+	PROF_SCOPE_STR("tenant", "acme");
+	PROF_SCOPE_INT("shard", 1);
+	for_acme();
+}
+
+static KEEP void leaf_for_globex(void)
+{
+	PROF_SCOPE_STR("tenant", "globex");
+	PROF_SCOPE_INT("shard", -2);
+	SPIN_STEPS(TURN_STEPS);
+}
+
+static KEEP void nested(void)
+{
+	PROF_SCOPE_STR("tenant", "globex");
+	PROF_SCOPE_INT("shard", -2);
+	inner();
+	for_globex();
+}
+
+static KEEP void abandon(void)
+{
+	PROF_SCOPE_STR("tenant", "abandoned");
+	longjmp(escape, 1);
+}
+
+/* Its frame covers the abandoned record without writing to it. */
+static KEEP void over_the_remains(void)
+{
+	char untouched[1024];
+
+	__asm__ volatile("" : : "r"(untouched));
+	for_nobody();
+}
+
+static KEEP void deeper(void (*function)(void))
+{
+	char padding[64];
+
+	__asm__ volatile("" : : "r"(padding));
+	function();
+}
+
+static void one_round(void)
+{
+	nested();
+	leaf_for_globex();
+	if (!setjmp(escape))
+		deeper(abandon);
+	over_the_remains();
+}
+
+WORKLOAD
+{
+	return rotate_everywhere(ROTATE_MS);
+}

@@ -78,3 +78,20 @@ check_plain_go() {
 		same "$(stacks 'map(select(calls[-1] == "runtime.asmcgocall").stack_end) | kinds')" off_stack
 	done
 }
+
+@test "cgo: as root, stacks go from Go to C and back with no frame missing" {
+	need_root
+	for version in system '1.26 -buildmode=pie'; do
+		# shellcheck disable=SC2086
+		go_build $version
+		record ./gostacks 100 runtime busy-c callback
+		same "$(own_paths main.callBusyC)" "main.callBusyC main.main runtime.goexit: complete"
+		same "$(own_paths main.leaf)" \
+			"main.leaf main.plain main.calledBack main.callThroughC main.main runtime.goexit: complete"
+		# The C frames of a callback are between the Go frames.
+		same "$(stacks 'in_leaf("main.leaf") | map(calls | map(select(test("cgocall$|crosscall2"))) | join(" ")) | kinds')" \
+			"crosscall2 runtime.asmcgocall runtime.cgocall"
+		same "$(stacks 'under("main.callC") | map(calls | map(select(. == "runtime.cgocall")) | length) | commonest')" 2
+		at_least "$(stacks whole)" 97
+	done
+}

@@ -237,6 +237,8 @@ void browser_act(struct browser *b, enum request request)
 
 	if (request == REQUEST_BACK && step->pane.search)
 		steps_search(b, "");
+	else if (!step->pane.sheet && request > REQUEST_NONE && request <= REQUEST_ENTER)
+		vec_push(&b->postponed, request);
 	else if (request_needs_live(request))
 		act_live(b, request);
 	else if (!step->pane.sheet || !views[step->view]->pane->handle(&step->pane, request))

@@ -41,6 +41,16 @@ static bool read_output(struct browser *b)
 	return size > 0;
 }
 
+static void catch_up(struct browser *b)
+{
+	SCOPED(drop_memory) enum request *moves = MOVE(b->postponed.items);
+	size_t count = b->postponed.count;
+
+	vec_release(&b->postponed);
+	for (size_t i = 0; i < count; i++)
+		browser_act(b, moves[i]);
+}
+
 static void take_news(struct browser *b)
 {
 	SCOPED(news_release) struct news news = link_take_news(&b->link);
@@ -50,6 +60,7 @@ static void take_news(struct browser *b)
 		browser_notify(b, "%s", news.notice);
 	if (news.reply)
 		steps_take(b, news.reply);
+	catch_up(b);
 	if (b->opening && browser_step(b)->pane.cursor) {
 		browser_act(b, b->opening);
 		b->opening = REQUEST_NONE;
@@ -144,6 +155,7 @@ static void browser_free(struct browser *b)
 {
 	screen_close();
 	steps_release(b);
+	vec_release(&b->postponed);
 	query_release(&b->query);
 	summary_release(&b->summary);
 	link_release(&b->link);

@@ -7,6 +7,7 @@
 enum {
 	ROOT = 1, /* the entry for all samples */
 	NARROWEST_NAMED = 3,
+	LONG_TRUNK = 10,
 };
 
 struct box {
@@ -16,6 +17,19 @@ struct box {
 };
 
 typedef VEC(struct box) box_list;
+
+/* Most programs start with a screenful of calls that nearly all samples share. This is the last. */
+static uint32_t end_of_long_trunk(const struct sheet *sheet)
+{
+	const struct entry *entries = sheet->entries.items;
+	uint32_t end = ROOT, length = 0;
+
+	for (uint32_t next; (next = entries[end].first_child) &&
+			    entries[next].total.period > sheet->whole.period / 10 * 9;
+	     length++)
+		end = next;
+	return length >= LONG_TRUNK ? end : 0;
+}
 
 static void build_flame(const struct build *b)
 {
@@ -34,6 +48,7 @@ static void build_flame(const struct build *b)
 	vec_for(row, &grouping->rows)
 		build_add_branches(b, &tree, calltree_root(&tree, row),
 				   build_add_value(b, ROOT, &rows, row, 0));
+	b->sheet->first_choice = end_of_long_trunk(b->sheet);
 }
 
 static int compare_by_name(const void *a, const void *b, void *sheet)
@@ -143,6 +158,7 @@ static void choose_match(struct pane *pane, uint32_t from, bool forward)
 
 static void flame_arrange(struct pane *pane, const struct sheet *old)
 {
+	pane->chosen = pane->chosen ?: pane->sheet->entries.items[pane->sheet->first_choice].id;
 	pane->cursor = sheet_find(pane->sheet, pane->chosen);
 	if (!pane->cursor && pane->sheet->entries.count > ROOT)
 		pane->cursor = zoomed_entry(pane);
@@ -183,9 +199,9 @@ static void flame_draw(struct pane *pane)
 		return;
 	vec_for(box, &boxes)
 		deepest = MAX(deepest, box->depth);
-	/* Half the screen is kept for what the selected box calls. */
+	/* Most of the screen is kept for what the selected box calls. */
 	pane->top_depth =
-		MAX(MIN(selected->depth - pane->height / 2, deepest + 1 - pane->height), 0);
+		MAX(MIN(selected->depth - pane->height / 4, deepest + 1 - pane->height), 0);
 	vec_for(box, &boxes)
 		if (box->depth >= pane->top_depth && box->depth < pane->top_depth + pane->height)
 			draw_box(pane, box, pane->y + box->depth - pane->top_depth);

@@ -37,8 +37,9 @@ struct browser {
 	struct query query;	/* its focus is borrowed from the last step */
 	char *first_keys;
 	uint64_t revision;
-	uint64_t asked_ns;    /* 0 once the latest query is answered */
-	enum request opening; /* to be made once there is a row */
+	uint64_t asked_ns;	     /* 0 once the latest query is answered */
+	enum request opening;	     /* to be made once there is a row */
+	VEC(enum request) postponed; /* moves that were typed before their view had come */
 	struct summary summary;
 
 	struct prompt prompt;

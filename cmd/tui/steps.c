@@ -30,6 +30,7 @@ static void ask(struct browser *b)
 	bool is_current = !b->options.is_live && step->pane.sheet && step->revision == b->revision;
 
 	filter_list_truncate(&b->query.filters, step->filter_count);
+	b->postponed.count = 0;
 	b->query.serial++;
 	/* A recording's sheet stays good, and then only the header needs an answer. */
 	b->query.view = is_current ? VIEW_HELP : step->view;

@@ -6,7 +6,8 @@ const struct thinning_limits usual_thinning = {
 	.threads = 500,
 	.names = 500,
 	.label_values = 2000,
-	.stacks_of_folded_threads = 10000,
+	.stacks_of_folded_threads = 5000,
+	.leaves_of_folded_threads = 8000,
 	.stacks = 150000,
 	.contexts = 250000,
 };
@@ -17,6 +18,7 @@ struct thinner {
 	uint32_t other_text, other_stack;
 	struct map threads, names, values; /* those that stay */
 	VEC(struct value) labels;
+	id_vec frames;
 };
 
 /* Gives a context with less detail, or leaves it as it is. */
@@ -102,11 +104,31 @@ static uint32_t fold_labels(struct thinner *t, uint32_t set, const struct map *k
 	return set ? tables_add_set(t->tables, t->labels.items, t->labels.count) : 0;
 }
 
+/* The kernel has no source lines, so its addresses within one function look alike in every view. */
+static uint32_t without_kernel_offsets(struct thinner *t, uint32_t stack)
+{
+	struct tables *tables = t->tables;
+
+	for (; stack; stack = tables_stack(tables, stack)->caller) {
+		uint32_t frame = tables_stack(tables, stack)->frame;
+
+		if (tables_frame_module(tables, frame)->kind != MODULE_KERNEL)
+			break;
+		vec_push(&t->frames,
+			 table_add(&tables->frames,
+				   &(struct frame){ tables_frame(tables, frame)->function, 0 }));
+	}
+	while (t->frames.count)
+		stack = tables_push_frame(tables, stack, t->frames.items[--t->frames.count]);
+	return stack;
+}
+
 static void blur_owners(struct thinner *t, struct context *context)
 {
 	if (!map_get(&t->threads, context->thread))
 		context->thread = fold_thread(t, context->thread, &t->names);
 	context->labels = fold_labels(t, context->labels, &t->values);
+	context->stack = without_kernel_offsets(t, context->stack);
 }
 
 static void blur_callers(struct thinner *t, struct context *context)
@@ -120,6 +142,13 @@ static void blur_callers_of_folded(struct thinner *t, struct context *context)
 {
 	if (tables_thread(t->tables, context->thread)->pid == OTHER_ID)
 		blur_callers(t, context);
+}
+
+static void blur_leaf_of_folded(struct thinner *t, struct context *context)
+{
+	if (tables_thread(t->tables, context->thread)->pid == OTHER_ID &&
+	    tables_stack(t->tables, context->stack)->caller == t->other_stack)
+		context->stack = t->other_stack;
 }
 
 static void blur_all(struct thinner *t, struct context *context)
@@ -181,10 +210,12 @@ void aggregate_thin(struct aggregate *aggregate, const struct aggregate *active,
 	tally_owners(&t, active);
 	blur_lightest(&t, blur_owners, 0);
 	blur_lightest(&t, blur_callers_of_folded, limits->stacks_of_folded_threads);
+	blur_lightest(&t, blur_leaf_of_folded, limits->leaves_of_folded_threads);
 	blur_lightest(&t, blur_callers, limits->stacks);
 	blur_lightest(&t, blur_all, limits->contexts);
 	map_release(&t.threads);
 	map_release(&t.names);
 	map_release(&t.values);
 	vec_release(&t.labels);
+	vec_release(&t.frames);
 }

@@ -10,7 +10,7 @@
 struct thinning_limits {
 	/* Besides those that are still active. Names are those of commands and cgroups. */
 	size_t threads, names, label_values;
-	size_t stacks_of_folded_threads;
+	size_t stacks_of_folded_threads, leaves_of_folded_threads;
 	size_t stacks;	 /* the others keep only their leaf */
 	size_t contexts; /* the others keep only their event and CPU */
 };

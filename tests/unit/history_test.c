@@ -78,6 +78,7 @@ static void thinning_keeps_the_heavy_and_the_active_and_all_cost(void **state UN
 					  .names = 2,
 					  .label_values = 1,
 					  .stacks_of_folded_threads = 1,
+					  .leaves_of_folded_threads = 100,
 					  .stacks = 100,
 					  .contexts = 100 };
 	SCOPED(tables_release) struct tables t;

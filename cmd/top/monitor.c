@@ -157,10 +157,10 @@ static void advance(struct monitor *m, uint64_t now_ns)
 	m->own_cpu_percent = percent_of(cpu_ns - m->cpu_ns, now_ns - m->cpu_read_ns);
 	m->cpu_ns = cpu_ns;
 	m->cpu_read_ns = now_ns;
-	if (history_compact(&m->history)) {
+	if (history_compact(&m->history))
 		forget_names(m);
-		malloc_trim(0);
-	}
+	/* Each interval frees large arrays, whose pages would otherwise stay ours. */
+	malloc_trim(0);
 	schedule(m, now_ns);
 }
 

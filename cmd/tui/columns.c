@@ -88,7 +88,7 @@ static void put_figures(struct painter *p)
 		has_self && !is_wide ? BAR_WIDTH / 2 : BAR_WIDTH);
 }
 
-/* The widest column gives way, but a function has thrice the claim of any other. */
+/* The widest column gives way, but a function has twice the claim of any other. */
 static void fit_columns(const struct sheet *sheet, int room, int *widths)
 {
 	int total = 0;
@@ -101,7 +101,7 @@ static void fit_columns(const struct sheet *sheet, int room, int *widths)
 		int *widest = NULL, most = 0;
 
 		for (size_t i = 0; i < sheet->column_count; i++) {
-			int claim = widths[i] * (sheet->columns[i].holds_functions ? 1 : 3);
+			int claim = widths[i] * (sheet->columns[i].holds_functions ? 1 : 2);
 
 			if (widths[i] > NARROWEST_COLUMN && claim > most) {
 				widest = &widths[i];

@@ -42,8 +42,6 @@ static void build_labels(const struct build *b)
 		vec_push(
 			&sheet->remarks,
 			xstrdup("these samples have no labels; name a marker's argument, as in -e '%lib:marker(key=arg1)', or see prof-labels(7)"));
-	else if (sheet->entries.items[1].is_open)
-		sheet->first_choice = sheet->entries.items[1].first_child;
 }
 
 const struct view labels_view = {

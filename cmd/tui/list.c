@@ -116,11 +116,17 @@ static void hold_order(struct pane *pane, const struct sheet *old)
 		map_put(&pane->ranks, old->entries.items[pane->lines.items[i].entry].id, i + 1);
 }
 
+/* The first match, or without a search the first line that is not an open heading. */
 static size_t first_match(const struct pane *pane)
 {
-	for (size_t i = 0; pane->search && i < pane->lines.count; i++)
-		if (sheet_matches(pane->sheet, pane->lines.items[i].entry, pane->search))
+	for (size_t i = 0; i < pane->lines.count; i++) {
+		uint32_t entry = pane->lines.items[i].entry;
+
+		if (pane->search ? sheet_matches(pane->sheet, entry, pane->search)
+				 : !pane->sheet->entries.items[entry].is_heading ||
+					   !pane->lines.items[i].is_open)
 			return i;
+	}
 	return 0;
 }
 
@@ -137,6 +143,9 @@ static void list_arrange(struct pane *pane, const struct sheet *old)
 	add_children(&l, 0, 0);
 	vec_release(&l.is_found);
 	vec_release(&l.pending);
+	/* While the first line shows, it stays, or the hottest rows would leave the screen. */
+	if (!pane->top_line)
+		on_screen = SIZE_MAX;
 	if (!pane->chosen && !pane->search && pane->sheet->first_choice) {
 		pane->chosen = pane->sheet->entries.items[pane->sheet->first_choice].id;
 		on_screen = pane->height / 2;
@@ -248,7 +257,7 @@ static bool list_handle(struct pane *pane, enum request request)
 	case REQUEST_LAST:
 		move_to(pane, request == REQUEST_FIRST ? 0 : SIZE_MAX);
 		/* Back at the top of a table, the cursor again stays with whatever is hottest. */
-		if (request == REQUEST_FIRST && !pane->sheet->first_choice)
+		if (request == REQUEST_FIRST && !pane->sheet->first_choice && !pane->sheet->is_tree)
 			pane->chosen = 0;
 		return true;
 	case REQUEST_NEXT:

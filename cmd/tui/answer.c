@@ -129,6 +129,8 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	s->samples = slice->weight.samples;
 	s->whole_stacks = slice->by_stack_end[STACK_COMPLETE];
 	s->lost = event->lost;
+	if (stock->view->rules.wall_clock && profile_clock_event(profile))
+		s->lost += profile_clock_event(profile)->lost;
 	s->duration_ns = stock->end_ns - MIN(stock->start_ns, stock->end_ns);
 	list_label_keys(&s->label_keys, &profile->tables, slice);
 	caveats_of_event(&s->warnings, event, slice, selection_seen(stock->selection, number));

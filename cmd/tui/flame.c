@@ -172,7 +172,7 @@ static void draw_box(const struct pane *pane, const struct box *box, int y)
 	const char *name = sheet_cell(pane->sheet, box->entry, 0);
 	bool is_plain = !screen_has_colors();
 
-	pen_put(&pen, box->style, is_plain ? "[" : glyph("▏", "|"));
+	pen_put(&pen, box->style, !is_plain ? glyph("▏", "|") : box->width > 1 ? "[" : "|");
 	if (is_plain && box->width > 1)
 		pen_put_right(&pen, box->style, "]");
 	pen_name(&pen, box->style, pen_room(&pen) >= NARROWEST_NAMED ? name : "", pen_room(&pen));

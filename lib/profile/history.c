@@ -30,7 +30,7 @@ static struct error *history_take(struct sample_sink *sink, const struct sample 
 	struct history *h = CONTAINER_OF(sink, struct history, sink);
 
 	aggregate_add(&h->open.aggregate, &sample->context, (struct weight){ 1, sample->period });
-	h->newest_ns = sample->time_ns;
+	h->newest_ns = MAX(h->newest_ns, sample->time_ns);
 	return NULL;
 }
 

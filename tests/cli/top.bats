@@ -141,6 +141,24 @@ count_exceeds() { [ "$(count_shown)" -gt "$1" ] 2>/dev/null; }
 	shows acme ': 100 hits'
 }
 
+@test "Enter on a label's value narrows the CPU time of every view to it" {
+	need_root
+	build shop
+	open_screen top --set-label '%shop:order(tenant=arg1:str)' --label site=lab -- ./shop 100
+	shows ENDED
+	press l
+	shows '▾ site' '100.00% .*█ .* lab$' '▾ tenant' acme globex '\(none\)'
+	between "$(share_of acme) / $(share_of globex)" 2 4.5
+	type_in $'/globex\r\r'
+	shows '^ Only label:tenant=globex' ship_order
+	press F
+	shows '^.{0,20}▏ship_order'
+	press 1 Escape Escape /
+	type_in $'none\r\r'
+	shows '^ Only !label:tenant' 'shop +sweep_floor'
+	lacks_line checksum
+}
+
 @test "Python's function returns show by function name" {
 	need_root
 	open_screen top -e '%python:function__return(name=arg2:str)' --call-graph none -s label:name -- \

@@ -8,7 +8,7 @@ MAKEFLAGS += -j$(JOBS)
 endif
 MAKEFLAGS += --no-print-directory
 
-LIBRARIES := libdw libelf libtraceevent libzstd zlib ncursesw libbpf
+LIBRARIES := libdw libelf libtraceevent libzstd zlib ncursesw libbpf capstone liblzma
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DBPF_OBJECTS='"$(BUILD)/bpf"' -pthread $(WARNINGS) $(CPPFLAGS) \

@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/units.h"
+#include "lib/capture/anchors.h"
 #include "lib/capture/drain.h"
 #include "lib/capture/semaphore.h"
 #include "lib/process/procfs.h"
@@ -23,6 +24,8 @@ struct capture {
 	struct record_order order;
 	uint64_t complete_ns;
 	bool starts_on_exec;
+	bool needs_anchors;
+	struct anchors anchors;
 
 	struct record_sink filter;
 	struct record_sink *sink;
@@ -97,6 +100,10 @@ static struct error *filter_take(struct record_sink *filter, const struct record
 		forget_feeders(capture, record->tid);
 	if (record->kind == RECORD_LOST)
 		note_loss(capture, record);
+	if (record->kind == RECORD_FORK && capture->needs_anchors)
+		anchors_add(&capture->anchors, record->tid);
+	if (record->kind == RECORD_EXIT)
+		anchors_remove(&capture->anchors, record->tid);
 	if (record->kind == RECORD_MMAP)
 		repair_semaphores(capture, record);
 	capture->losses.throttles += record->kind == RECORD_THROTTLE;
@@ -111,6 +118,14 @@ static void allow_many_descriptors(void)
 		return;
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void anchor_first_threads(struct capture *capture, const struct target *target)
+{
+	if (capture->starts_on_exec)
+		anchors_add(&capture->anchors, target->launched);
+	vec_for(tid, &capture->descriptors.threads)
+		anchors_add(&capture->anchors, *tid);
 }
 
 struct error *capture_open(const struct capture_options *options, struct capture **out)
@@ -138,6 +153,11 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	if (d->program_fd >= 0)
 		TRY(descriptors_open_sides(d, options->events, options->deep_stacks));
 	TRY(descriptors_attach(d, options->target, &options->notifier));
+	capture->needs_anchors = event_list_has_probes(options->events) &&
+				 !options->events->support.inherited_reads &&
+				 !target_is_machine(options->target);
+	if (capture->needs_anchors)
+		anchor_first_threads(capture, options->target);
 	*out = MOVE(capture);
 	return NULL;
 }
@@ -319,6 +339,7 @@ void capture_free(struct capture *capture)
 	descriptors_release(&capture->descriptors);
 	record_order_release(&capture->order);
 	queue_release(&capture->queue);
+	anchors_release(&capture->anchors);
 	map_release(&capture->feeders);
 	vec_release(&capture->losses.samples);
 	vec_release(&capture->received);

@@ -99,6 +99,9 @@ void channels_build(channel_list *channels, const struct event_list *events, uin
 	sideband.attr.mmap = sideband.attr.mmap2 = 1;
 	sideband.attr.comm = sideband.attr.comm_exec = sideband.attr.task = 1;
 	sideband.attr.build_id = events->support.mmap_build_ids;
+	/* It takes no samples, so this has only the side effect: see lib/capture/anchors.h. */
+	if (event_list_has_probes(events) && events->support.inherited_reads)
+		sideband.attr.sample_type = PERF_SAMPLE_READ;
 	add_channel(channels, events, sideband, ROLE_SIDEBAND);
 	vec_for(event, &events->events)
 		vec_for(source, &event->sources)

@@ -71,6 +71,11 @@ struct event_request {
 struct error *event_list_build(struct event_list *list, const struct event_request *request);
 void event_list_release(struct event_list *list);
 
+static inline bool event_list_has_probes(const struct event_list *list)
+{
+	return list->tracefs.defined.count;
+}
+
 /* Whether each occurrence is to be a record. */
 static inline bool event_keeps_every_hit(const struct event *event)
 {

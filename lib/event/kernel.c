@@ -83,6 +83,11 @@ struct error *kernel_support_probe(struct kernel_support *out, perf_trial *trial
 	out->lost_counts = !trial(&attr);
 
 	attr = perf_dummy_attr();
+	attr.inherit = 1;
+	attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+	out->inherited_reads = !trial(&attr);
+
+	attr = perf_dummy_attr();
 	attr.build_id = 1;
 	out->mmap_build_ids = !trial(&attr);
 

@@ -20,7 +20,8 @@ struct kernel_support {
 	bool kernel_samples; /* this user may sample inside the kernel */
 	bool mmap_build_ids;
 	bool lost_counts;
-	bool cgroups; /* samples can say which one their thread is in */
+	bool inherited_reads; /* asking for them also stops threads from swapping their events */
+	bool cgroups;	      /* samples can say which one their thread is in */
 };
 
 /* Fails, with the remedy, if this user may not sample at all. */

@@ -1,5 +1,3 @@
-LIBS += $(shell pkg-config --libs capstone liblzma 2>/dev/null)
-
 # `make test-arm64` cross-builds prof and tests it in a QEMU guest. It is not part of `make test`.
 ARM64 := $(abspath $(BUILD)/arm64)
 ARM64_ROOT := $(ARM64)/root

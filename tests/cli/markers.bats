@@ -31,6 +31,14 @@ load markers
 	done
 }
 
+# bats test_tags=guest
+@test "a child that exits takes no probe away from its siblings" {
+	need_root
+	build markers/siblings
+	prof record -e %siblings:turn/call-graph=none/ -- ./siblings
+	same "$(report .samples)" 4000
+}
+
 @test "an argument that the kernel cannot fetch is shown as unreadable" {
 	need_root
 	[ "$(uname -m)" = x86_64 ] || skip "needs an x86-64 CPU"

@@ -125,3 +125,17 @@ TEST(any_cut_or_changed_byte_of_a_cache_is_noticed)
 		assert_true(changed.is_damaged || changed.is_newer);
 	}
 }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(x86_operands_in_every_form),
+		cmocka_unit_test(an_operand_beyond_the_kernel_keeps_its_place_in_the_list),
+		cmocka_unit_test(arm64_operands_in_every_form),
+		cmocka_unit_test(a_note_is_shifted_only_by_a_real_base_and_refused_if_cut),
+		cmocka_unit_test(a_version_1_cache_reads_and_writes_back_the_same),
+		cmocka_unit_test(any_cut_or_changed_byte_of_a_cache_is_noticed),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

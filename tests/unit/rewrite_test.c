@@ -56,3 +56,14 @@ TEST(rewrites_do_what_sed_does)
 	assert_rewrites("label:k=s/x*/-/g", "axb", "-a-b-");
 	assert_rewrites("label:k=s/^a//g", "aaa", "aa");
 }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(literals_and_lists_of_them_fold),
+		cmocka_unit_test(names_do_not_fold),
+		cmocka_unit_test(rewrites_do_what_sed_does),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

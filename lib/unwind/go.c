@@ -55,6 +55,13 @@ bool go_find_rule(struct object *object, uint64_t elf_addr, union rule *out)
 	if (!go_table_find(table, elf_addr, &function))
 		return false;
 
+	/* On arm64 it lays out its frame as C does, which its instructions show and the table not.
+	 */
+	if (object->file->header.e_machine == EM_AARCH64 && !strcmp(function.name, "crosscall2")) {
+		*out = (union rule){ .kind = RULE_NO_CFI };
+		return true;
+	}
+
 	enum go_role role = role_of(&function);
 	int32_t size = go_frame_size(table, &function, elf_addr);
 
@@ -81,6 +88,11 @@ static bool step_from(struct walk *walk, uint64_t sp, int size)
 	const struct arch *arch = walk->arch;
 	uint64_t record = frame_record(walk, sp, size), fp = walk->regs.value[arch->fp], pc;
 	bool knows_fp = walk_knows(walk, arch->fp);
+	/* Assembly may move sp further before it calls C, but the record stays where fp points. */
+	if (has_link_register(walk) && knows_fp && !walk->interrupted &&
+	    fp - record < (uint64_t)size)
+		record = fp;
+
 	bool has_record = size && (!walk->interrupted || (knows_fp && fp == record));
 
 	walk->frame_record = has_record ? record : 0;

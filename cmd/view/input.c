@@ -204,6 +204,10 @@ static struct error *check_event_choice(const struct profile *profile,
 			return NULL;
 		buffer_printf(&names, "%s%s", names.size ? ", " : "", event->name);
 	}
+	if (rules->wall_clock)
+		return error_new(
+			ERROR_USAGE,
+			"--wall-clock adds up time on and off the CPU; record with --off-cpu");
 	return error_new(ERROR_USAGE, "the recording has no event '%s'; it has %s", rules->event,
 			 buffer_text(&names));
 }

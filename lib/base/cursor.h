@@ -145,7 +145,7 @@ static inline struct bytes cursor_blob(struct cursor *c)
 /* Borrows text that ends in NUL. Gives "" and an overrun if it does not. */
 static inline const char *cursor_string(struct cursor *c)
 {
-	const uint8_t *end = cursor_more(c) ? memchr(c->pos, 0, c->left) : NULL;
+	const uint8_t *end = c->pos && cursor_more(c) ? memchr(c->pos, 0, c->left) : NULL;
 
 	if (!end) {
 		c->overrun = true;

@@ -4,9 +4,10 @@
 #include <bpf/libbpf.h>
 #include <linux/capability.h>
 
-#define EMBED(name)                                                                         \
-	extern const char name##_start[], name##_end[];                                     \
-	__asm__(".pushsection .rodata\n.balign 8\n" #name "_start:\n.incbin \"" BPF_OBJECTS \
+/* Hidden, since through the GOT an arm64 linker gives all labels of a section one address. */
+#define EMBED(name)                                                                           \
+	extern __attribute__((visibility("hidden"))) const char name##_start[], name##_end[]; \
+	__asm__(".pushsection .rodata\n.balign 8\n" #name "_start:\n.incbin \"" BPF_OBJECTS   \
 		"/" #name ".bpf.o\"\n" #name "_end:\n.popsection")
 
 EMBED(stacks);

@@ -23,15 +23,6 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr)
 	};
 }
 
-struct build_id build_id_of(struct bytes bytes)
-{
-	struct build_id id = { .size = MIN(bytes.size, BUILD_ID_MAX) };
-
-	if (id.size)
-		memcpy(id.bytes, bytes.data, id.size);
-	return id;
-}
-
 static uint64_t optional_u64(struct cursor *c, uint64_t present)
 {
 	return present ? cursor_u64(c) : 0;

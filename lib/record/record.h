@@ -3,17 +3,9 @@
 
 #include "lib/base/cursor.h"
 #include "lib/base/error.h"
+#include "lib/base/mapped.h"
 
 #include <linux/perf_event.h>
-
-enum {
-	BUILD_ID_MAX = 20
-};
-
-struct build_id {
-	uint8_t size;		     /* 0 if there is none */
-	uint8_t bytes[BUILD_ID_MAX]; /* zero beyond `size` */
-};
 
 enum record_kind {
 	RECORD_OTHER,
@@ -53,18 +45,6 @@ struct record_sample {
 	bool in_guest;	 /* or in a hypervisor: its address means nothing in the thread's process */
 	bool stack_full; /* the copy ended at its size limit, not at an unreadable page */
 	bool stack_dropped; /* a copy was taken, but there was no room to keep it */
-};
-
-struct record_mmap {
-	uint64_t start;
-	uint64_t size;
-	uint64_t file_offset;
-	uint64_t inode;	     /* 0 if unknown */
-	uint32_t generation; /* of the inode; 0 if unknown */
-	bool in_kernel;	     /* perf describes the kernel and its modules as mappings */
-	struct build_id build_id;
-	bool executable;
-	struct bytes path; /* NUL follows */
 };
 
 /* What an event's attr says about the layout of its records, and what the event is to us. */
@@ -142,16 +122,3 @@ uint64_t record_identifier(struct bytes bytes);
 /* The bytes that record_copy() needs for `record` and all that it borrows; a multiple of 8. */
 size_t record_copy_size(const struct record *record);
 struct record *record_copy(void *memory, const struct record *record);
-
-/* Keeps the first BUILD_ID_MAX bytes, as the kernel does. */
-struct build_id build_id_of(struct bytes bytes);
-
-static inline struct bytes build_id_bytes(const struct build_id *id)
-{
-	return (struct bytes){ id->bytes, id->size };
-}
-
-static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
-{
-	return bytes_equal(build_id_bytes(a), build_id_bytes(b));
-}

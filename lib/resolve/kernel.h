@@ -1,8 +1,8 @@
 /* Names for addresses in the kernel that ran, which need not be the one that runs now. */
 #pragma once
 
+#include "lib/base/origin.h"
 #include "lib/base/vec.h"
-#include "lib/record/origin.h"
 #include "lib/symbol/kallsyms.h"
 
 /* A module, or code that the kernel made, as a recording by perf describes it. */

@@ -44,8 +44,10 @@ build() {
 start() {
 	"$@" 3>&- &
 	PID=$!
-	STARTED+=("$PID")
+	end_with_test "$PID"
 }
+
+end_with_test() { STARTED+=("$@"); }
 
 # eventually COMMAND...: waits until it succeeds. The limit is generous, as it only ends a failure.
 eventually() {

@@ -134,7 +134,7 @@ load markers
 	labels_hold tenant
 	ROTATE_MS=60000 start setsid ./own
 	eventually pgrep -P "$PID"
-	STARTED+=("$(pgrep -P "$PID")")
+	end_with_test "$(pgrep -P "$PID")"
 	prof record --tree "$PID" --duration 1 -F 3000
 	LATE=1 labels_hold tenant
 }
@@ -261,11 +261,12 @@ load markers
 	eventually test -e plain.data
 	same "$(programs "$PID")" 1
 	kill "$PID"
+	wait "$PID"
 	start "$PROF" record -o labelled.data -- env ROTATE_MS=1 sh -c './own; exec sleep 60' ./own
 	eventually test -e labelled.data
 	same "$(programs "$PID")" 3
 	kill "$PID"
-	wait "${STARTED[@]}"
+	wait "$PID"
 }
 
 @test "the default report lists the keys, and rows without a key make the shares add up" {

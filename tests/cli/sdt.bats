@@ -4,7 +4,7 @@
 load helpers
 load markers
 
-listed() { prof list sdt "$@" --format json 2>/dev/null | jq -c '[.sites[].file | sub(".*/"; "")] | unique'; }
+listed() { prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file | sub(".*/"; "")] | unique'; }
 
 @test "a full scan finds the same sites as readelf in every program and library" {
 	prof sdt --scan

@@ -140,7 +140,8 @@ __noinline int read_go_chain(__u32 slot, __u64 address)
 	return address ? put_mark(slot, ITEM_OVERFLOW) : 0;
 }
 
-__noinline int read_go_buckets(__u32 slot, __u64 address, __u64 count)
+/* Inlined, because Linux 6.1 counts global functions too against its limit of 8 nested calls. */
+static __always_inline int read_go_buckets(__u32 slot, __u64 address, __u64 count)
 {
 	for (__u32 i = 0; address && i < GO_MOST_BUCKETS && i < count; i++)
 		read_go_chain(slot, address + i * GO_BUCKET_SIZE);

@@ -61,4 +61,4 @@ int run_workload(void);
 #define WORKLOAD int main(void)
 #endif
 
-#define ROTATE_MS strtol(getenv("ROTATE_MS") ? getenv("ROTATE_MS") : "200", NULL, 10)
+#define ROTATE_MS strtol(getenv("ROTATE_MS") ?: "200", NULL, 10)

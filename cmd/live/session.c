@@ -163,6 +163,10 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
 						       .variables = &settings->variables,
 						       .notifier = s->objects.notifier };
+	/* Before sampling starts, so that the first samples have their labels. */
+	if (!s->programs.refusal)
+		vec_for(pid, capture_first_processes(s->capture))
+			thread_labels_meet(&s->thread_labels, &s->objects, *pid);
 	describe_run(s);
 	return NULL;
 }

@@ -202,6 +202,11 @@ void capture_attach_to_markers(const struct capture *capture, int program_fd)
 	}
 }
 
+const id_vec *capture_first_processes(const struct capture *capture)
+{
+	return &capture->descriptors.processes;
+}
+
 const id_vec *capture_first_threads(const struct capture *capture)
 {
 	return &capture->descriptors.threads;

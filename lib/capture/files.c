@@ -13,6 +13,21 @@ struct collector {
 	struct interner seen;
 };
 
+/* A main thread that has exited shows nothing in /proc, while the others may run on. */
+static uint32_t live_thread(uint32_t pid)
+{
+	SCOPED(drop_vec) id_vec threads = { 0 };
+
+	procfs_threads(pid, &threads);
+	vec_for(tid, &threads) {
+		SCOPED(drop_memory) char *root = xasprintf("/proc/%u/root", *tid);
+
+		if (!access(root, F_OK))
+			return *tid;
+	}
+	return pid;
+}
+
 static struct error *collect(struct record_sink *sink, const struct record *record)
 {
 	struct collector *c = CONTAINER_OF(sink, struct collector, sink);
@@ -28,13 +43,14 @@ static struct error *collect(struct record_sink *sink, const struct record *reco
 	if (interner_add(&c->seen, bytes_of(key)) != next)
 		return NULL;
 
+	uint32_t tid = live_thread(record->pid);
 	/* This name reaches the very file that is mapped, in a container or deleted too. */
-	char *open_path = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, record->pid,
-				    mmap->start, mmap->start + mmap->size);
+	char *open_path = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, mmap->start,
+				    mmap->start + mmap->size);
 
 	if (access(open_path, R_OK)) {
 		free(open_path);
-		open_path = xasprintf("/proc/%u/root%s", record->pid, path);
+		open_path = xasprintf("/proc/%u/root%s", tid, path);
 	}
 	vec_push(c->files, (struct target_file){ xstrdup(path), open_path });
 	return NULL;

@@ -2,16 +2,19 @@
 
 #include "lib/base/io.h"
 #include "lib/base/units.h"
-#include "lib/event/syntax.h"
 
 #include <asm/perf_regs.h>
-#include <fcntl.h>
+#include <sys/uio.h>
 
 #ifdef __aarch64__
 #define SP_AND_PC (UINT64_C(1) << PERF_REG_ARM64_SP | UINT64_C(1) << PERF_REG_ARM64_PC)
 #else
 #define SP_AND_PC (UINT64_C(1) << PERF_REG_X86_SP | UINT64_C(1) << PERF_REG_X86_IP)
 #endif
+
+enum {
+	LARGEST_COPY = 2 << 20
+};
 
 void sleeper_release(struct sleeper *sleeper)
 {
@@ -38,15 +41,15 @@ static bool parse_registers(const char *text, uint64_t regs[2])
 bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 {
 	SCOPED(buffer_release) struct buffer before = { 0 }, after = { 0 };
-	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/task/%u/mem", pid, tid);
 
 	if (!read_thread_file(pid, tid, "syscall", &before) ||
 	    !parse_registers(buffer_text(&before), s->regs))
 		return false;
 
-	SCOPED(drop_fd) int memory = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t size = pread(memory, buffer_reserve(&s->stack, LARGEST_STACK_COPY),
-			     LARGEST_STACK_COPY, (off_t)s->regs[0]);
+	/* Unlike /proc's file of memory, this stops at the guard page of the next stack. */
+	struct iovec ours = { buffer_reserve(&s->stack, LARGEST_COPY), LARGEST_COPY },
+		     theirs = { (void *)s->regs[0], LARGEST_COPY };
+	ssize_t size = process_vm_readv((pid_t)tid, &ours, 1, &theirs, 1, 0);
 
 	if (size <= 0 || !read_thread_file(pid, tid, "syscall", &after) ||
 	    !bytes_equal(buffer_bytes(&before), buffer_bytes(&after)))
@@ -62,7 +65,7 @@ bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 		.regs = { s->regs, sizeof(s->regs) },
 		.regs_abi = PERF_SAMPLE_REGS_ABI_64,
 		.stack = { s->stack.data, size },
-		.stack_full = size == LARGEST_STACK_COPY,
+		.stack_full = size == LARGEST_COPY,
 	};
 	return true;
 }

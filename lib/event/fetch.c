@@ -192,10 +192,15 @@ static void add_argument(struct fetch_plan *plan, const struct fetch_request *re
 			  operand->is_high_byte && !spec->depth);
 }
 
-static bool mentions(const char *filter, const char *word)
+static bool is_in_word(char c)
+{
+	return isalnum((unsigned char)c) || c == '_' || c == '"';
+}
+
+bool filter_mentions(const char *filter, const char *word)
 {
 	for (const char *s = filter; s && (s = strstr(s, word)); s++)
-		if (!isalnum((unsigned char)s[strlen(word)]))
+		if ((s == filter || !is_in_word(s[-1])) && !is_in_word(s[strlen(word)]))
 			return true;
 	return false;
 }
@@ -215,7 +220,7 @@ void fetch_plan_init(struct fetch_plan *plan, const struct fetch_request *reques
 		snprintf(key, sizeof(key), "arg%u", number);
 		vec_for(argument, &spec->arguments)
 			is_wanted &= strcmp(argument->key, key) != 0;
-		if (is_wanted && (wants_all || mentions(spec->filter, key)))
+		if (is_wanted && (wants_all || filter_mentions(spec->filter, key)))
 			add_argument(plan, request,
 				     &(struct argument_spec){ .key = key, .number = number });
 	}

@@ -50,6 +50,9 @@ struct fetch_request {
 	void *context;
 };
 
+/* Whether a filter, which may be NULL, has that word. */
+bool filter_mentions(const char *filter, const char *word);
+
 void fetch_plan_init(struct fetch_plan *plan, const struct fetch_request *request);
 void fetch_plan_release(struct fetch_plan *plan);
 

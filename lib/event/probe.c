@@ -131,6 +131,13 @@ static struct error *add_site(struct builder *b, struct event *event, const stru
 				       .find_symbol = find_symbol,
 				       .context = &symbols,
 			       });
+	vec_for(argument, &plan.arguments)
+		if (argument->type.form == FORM_FLOAT &&
+		    filter_mentions(spec->filter, argument->key))
+			return error_new(
+				ERROR_USAGE,
+				"the kernel's filters cannot compare a float such as '%s'; name it, and report with --where",
+				argument->key);
 	vec_for(source, &event->sources)
 		if (fetch_plans_agree(&source->plan, &plan))
 			return define_site(b, source->probe, match, &plan);
@@ -188,6 +195,10 @@ struct error *builder_add_markers(struct builder *b, const struct event_spec *sp
 
 	if (spec->kernel_only)
 		return error_new(ERROR_USAGE, "a marker is in user code; leave out ':k'");
+	if (spec->filter && spec->use == USE_SET_LABEL)
+		return error_new(
+			ERROR_USAGE,
+			"with --filter, a label would outlast the hits that are left out; record them all, and report with --where");
 	TRY(tracefs_open(&b->list->tracefs));
 	TRY(marker_search_find(&b->markers, pattern, spec->file, &matches));
 	vec_sort(&matches, compare_matches);

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/process/procfs.h"
 
 #define REMIND_AFTER_NS (100 * NS_PER_MS)
 
@@ -120,14 +121,14 @@ static void add_instances(struct registry *r, struct labelled_process *process,
 	}
 }
 
-static bool read_family_key(uint32_t pid, struct family_key *out)
+static bool read_key_of_thread(uint32_t pid, uint32_t tid, struct family_key *out)
 {
 	enum {
 		FIRST_FIELD_AFTER_NAME = 3,
 		START_CODE = 26,
 		START_STACK = 28
 	};
-	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/stat", pid);
+	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/task/%u/stat", pid, tid);
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	SCOPED(string_vec_release) string_vec fields = { 0 };
 	const char *rest = io_read_file(path, &text) ? strrchr(buffer_text(&text), ')') : NULL;
@@ -140,6 +141,20 @@ static bool read_family_key(uint32_t pid, struct family_key *out)
 		return false;
 	*out = (struct family_key){ .start_code = code, .start_stack = stack };
 	return stack;
+}
+
+/* A main thread that has exited shows nothing, while the others may run on. */
+static bool read_family_key(uint32_t pid, struct family_key *out)
+{
+	SCOPED(drop_vec) id_vec threads = { 0 };
+
+	if (read_key_of_thread(pid, pid, out))
+		return true;
+	procfs_threads(pid, &threads);
+	vec_for(tid, &threads)
+		if (read_key_of_thread(pid, *tid, out))
+			return true;
+	return false;
 }
 
 /* Keeps what the family had, as long as there is room: its other members may need that. */

@@ -45,7 +45,14 @@ bool scopes_are_announced(struct scopes *scopes, const struct space *space)
 /* A longjmp leaves records behind. One counts only while the frame that made it is there. */
 static bool is_live(const struct prof_scope *head, const struct unwound *unwound, size_t frame)
 {
-	if (head->cfa && head->cfa != unwound->frames[frame].cfa)
+	/* In a frame that it realigns, GCC gives the aligned copy of the CFA, a little lower. */
+	enum {
+		LARGEST_REALIGNMENT = 4096
+	};
+	uint64_t below = unwound->frames[frame].cfa - head->cfa;
+
+	if (head->cfa && below &&
+	    (below > LARGEST_REALIGNMENT || head->cfa % 16 || !head->return_address))
 		return false;
 	/* A caller's address is that of its call's last byte, but a signal trampoline's is its own.
 	 */

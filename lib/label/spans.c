@@ -106,6 +106,21 @@ void spans_apply(struct spans *spans, const struct record *record)
 		states_of(spans, record->tid)[i].known_since_ns = record->time_ns;
 }
 
+/* The state whose last hit comes next before that of `later`, or the very last if that is NULL. */
+static const struct span_state *previous_state(const struct spans *spans,
+					       const struct span_state *states,
+					       const struct span_state *later)
+{
+	const struct span_state *best = NULL;
+
+	for (const struct span_state *s = states; s < states + spans->count; s++)
+		if ((!later || (COMPARE(s->known_since_ns, later->known_since_ns)
+					?: COMPARE(s, later)) < 0) &&
+		    (!best || s->known_since_ns >= best->known_since_ns))
+			best = s;
+	return best;
+}
+
 bool spans_read(const struct spans *spans, uint32_t tid, field_list *out)
 {
 	const struct span_state *states = map_get_pointer(&spans->threads, tid);
@@ -113,13 +128,14 @@ bool spans_read(const struct spans *spans, uint32_t tid, field_list *out)
 
 	if (!states)
 		return !spans->gap_until_ns;
-	for (const struct span_state *state = states; state < states + spans->count; state++) {
+	for (const struct span_state *state = NULL;
+	     (state = previous_state(spans, states, state));) {
 		if (state->known_since_ns < spans->gap_until_ns || state->unkept) {
 			is_known = false;
 			continue;
 		}
 		is_known &= !state->has_unknown_base || state->openings.count;
-		/* Innermost first, since the first of equal keys wins. */
+		/* Latest and innermost first, since the first of equal keys wins. */
 		for (size_t i = state->openings.count; i--;) {
 			const struct opening *opening = &state->openings.items[i];
 

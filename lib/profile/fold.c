@@ -121,8 +121,10 @@ static size_t literal_length(const struct scan *s, const struct buffer *out)
 {
 	int c = peek(s, 0);
 
-	if (c == '\'')
-		return quoted_length(s, 0, false);
+	if (c == '\'') /* but not the apostrophe of don't */
+		return s->at > s->start && is_word(s->at[-1]) && is_word(peek(s, 1))
+			       ? 0
+			       : quoted_length(s, 0, false);
 	if (c == '"')
 		return is_double_quoted_value(s, out) ? quoted_length(s, 0, true) : 0;
 	if (c && strchr("eExXbBnN", c) && peek(s, 1) == '\'')

@@ -128,7 +128,8 @@ static struct error *resolve_sample(struct resolver *r, const struct record *rec
 	const struct record *stack = stack_goes_apart ? hits_take_stack(&r->hits, record) : record;
 	struct sample sample = {
 		.time_ns = record->time_ns,
-		.period = record->sample.period,
+		/* Some tracepoints weigh a hit by one of their fields. */
+		.period = event && event_keeps_every_hit(event) ? 1 : record->sample.period,
 		.context = { .event = record->layout->event, .cpu = record->cpu },
 	};
 

@@ -26,6 +26,14 @@ load markers
 	same "$(labels_in after_inner .labels.tenant)" '["globex"]'
 }
 
+@test "of two markers that set one key, the later hit wins" {
+	need_root
+	build labels/spans
+	prof record --set-label '%shop:begin(tenant=arg1:str)' --set-label '%shop:status(tenant=arg1:str)' ./spans
+	labels_hold tenant
+	refuses 2 'would outlast' record --set-label '%shop:status(tenant=arg1:str)' --filter 'tenant == "acme"' ./spans
+}
+
 @test "after lost hits the label is unread, not stale, until the next hit" {
 	need_root
 	build labels/flood

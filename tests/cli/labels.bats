@@ -136,7 +136,16 @@ load markers
 	eventually pgrep -P "$PID"
 	end_with_test "$(pgrep -P "$PID")"
 	prof record --tree "$PID" --duration 1 -F 3000
-	LATE=1 labels_hold tenant
+	labels_hold tenant
+}
+
+@test "variables and markers are found in a process whose main thread has exited" {
+	need_root
+	build labels/orphaned
+	start ./orphaned
+	eventually grep -q '^State:.Z' "/proc/$PID/status"
+	prof record -p "$PID" -e cpu-clock,%shop:tick --var-label shard:s32 --duration 0.5
+	same "$(samples 'map(select(.labels.shard == 7).event) | unique')" '["%shop:tick","cpu-clock"]'
 }
 
 # bats test_tags=guest

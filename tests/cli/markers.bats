@@ -299,6 +299,12 @@ teardown_more() {
 	same "$(samples 'last.args.filename' --only-event sched:sched_process_exec)" /bin/true
 }
 
+@test "a tracepoint that weighs its hits still counts each as one" {
+	need_root
+	prof record -e sched:sched_stat_runtime -- sleep 0.01
+	same "$(report '.samples > 0 and .period == .samples')" true
+}
+
 @test "mistakes in markers get one line with the remedy, before the command starts" {
 	need_root
 	build_sites
@@ -308,6 +314,7 @@ teardown_more() {
 	contains "$output" 'did you mean %shop:sale'
 	refuses 2 'has 1 argument, so there is no arg2' record -e '%bank:sale(x=arg2)' touch ran
 	refuses 2 "unknown type 'int'" record -e '%bank:sale(x=arg1:int)' touch ran
+	refuses 2 "cannot compare a float such as 'x'" record -e '%bank:sale(x=arg1:f32)' --filter 'x > 1' touch ran
 	refuses 1 'has no markers' record -e %bank:sale@/bin/true touch ran
 	refuses 1 "cannot read 'absent/file'" record -e %bank:sale@absent/file touch ran
 	refuses 2 "did you mean 'sched:sched_switch'" record -e sched:sched_swich touch ran

@@ -68,6 +68,15 @@ matches_lifetimes() {
 	done
 }
 
+@test "a coroutine's stack is not taken for the thread's, with the heap above it copied too" {
+	need_root
+	build coroutine
+	prof record --unwind later ./coroutine
+	at_least "$(samples 'map(select(names[0] == "in_coroutine") | .tid) | unique | length')" 2
+	# Its heap holds noise, which would not compress.
+	between "$(stat -c %s prof.data)" 1 3000000
+}
+
 @test "without BPF, or with a size given, they stay marked as cut" {
 	need_sampling
 	build abyss -fno-stack-clash-protection

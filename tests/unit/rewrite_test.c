@@ -33,6 +33,7 @@ TEST(names_do_not_fold)
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		assert_folds(texts[i], texts[i]);
 	assert_folds("a-1", "a-?");
+	assert_folds("/* don't cache */ select 'a' from t", "/* don't cache */ select ? from t");
 }
 
 static void assert_rewrites(const char *rule, const char *text, const char *expected)

@@ -36,7 +36,31 @@ struct {
 	__uint(value_size, 4);
 } next_program SEC(".maps");
 
-/* Where the stack that holds `sp` ends; 0 for one of a goroutine, a coroutine or a signal. */
+static __always_inline bool is_main_thread(void)
+{
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	return ids >> 32 == (__u32)ids;
+}
+
+static long note_end(void *task __attribute__((unused)), struct vm_area_struct *mapping, __u64 *end)
+{
+	*end = KERNEL_FIELD(mapping->vm_end);
+	return 0;
+}
+
+/* A coroutine's stack may lie just below a thread's, with any amount of heap between. */
+static __always_inline bool is_one_mapping(__u64 sp, __u64 top)
+{
+	__u64 end = 0;
+
+	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
+		return true;
+	/* It fails if the address space is being changed, or the stack has yet to grow to `sp`. */
+	return bpf_find_vma(bpf_get_current_task_btf(), sp, note_end, &end, 0) || end >= top;
+}
+
+/* Where the thread's own stack ends, if `sp` may be in it. */
 static __always_inline __u64 stack_top(__u64 sp)
 {
 	struct mm_struct *mm = KERNEL_FIELD(current_task()->mm);
@@ -44,7 +68,7 @@ static __always_inline __u64 stack_top(__u64 sp)
 
 	if (!mm)
 		return 0;
-	if (thread - sp >= LARGEST_THREAD_STACK)
+	if (is_main_thread() || thread - sp >= LARGEST_THREAD_STACK)
 		return start - sp < LARGEST_STACK ? start + 8 : 0;
 #ifndef __TARGET_ARCH_arm64
 	__u64 self;
@@ -73,7 +97,7 @@ static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
 	struct piece_buffer *piece = bpf_map_lookup_elem(&buffers, &(__u32){ 0 });
 	__u64 address = first_missing(sp, top);
 
-	if (address >= top)
+	if (address >= top || !is_one_mapping(sp, top))
 		return;
 	for (int number = 0; piece && number < DEEPEST_STACK_COPY / STACK_PIECE && address < top;
 	     number++) {

@@ -21,6 +21,19 @@ static KEEP void leaf_for_globex(void)
 	SPIN_STEPS(TURN_STEPS);
 }
 
+#pragma GCC diagnostic ignored "-Wvla"
+
+/* With a variable array beside an aligned one, GCC realigns the frame. */
+static KEEP void realigned_for_acme(int size)
+{
+	char variable[size], aligned[64] __attribute__((aligned(64)));
+
+	PROF_SCOPE_STR("tenant", "acme");
+	PROF_SCOPE_INT("shard", 1);
+	__asm__ volatile("" : : "r"(variable), "r"(aligned));
+	SPIN_STEPS(TURN_STEPS);
+}
+
 static KEEP void nested(void)
 {
 	PROF_SCOPE_STR("tenant", "globex");
@@ -56,6 +69,7 @@ static void one_round(void)
 {
 	nested();
 	leaf_for_globex();
+	realigned_for_acme(40);
 	if (!setjmp(escape))
 		deeper(abandon);
 	over_the_remains();

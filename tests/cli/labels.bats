@@ -124,7 +124,6 @@ load markers
 	LATE=1 labels_hold tenant
 }
 
-# bats test_tags=guest
 @test "labels are read after an exec, behind a wrapper, and in a running process" {
 	need_root
 	build labels/own
@@ -148,7 +147,6 @@ load markers
 	same "$(samples 'map(select(.labels.shard == 7).event) | unique')" '["%shop:tick","cpu-clock"]'
 }
 
-# bats test_tags=guest
 @test "Polar Signals labels of both ABIs are read, in the program and in a library" {
 	need_root
 	read -r _ descriptors _ < <(tls_models)
@@ -172,7 +170,6 @@ load markers
 	labels_hold tenant
 }
 
-# bats test_tags=guest
 @test "OpenTelemetry's thread context gives ids and attributes, named by the process context" {
 	need_root
 	build_library otel

@@ -158,7 +158,7 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 
 @test "Python's function returns are counted exactly, by name" {
 	need_root
-	prof record -e '%python:function__return(name=arg2:str)' -- /usr/bin/python3 "$WORKLOADS/markers/calls.py"
+	prof record -e '%python:function__return(name=arg2:str)' -- /usr/bin/python3 "$WORKLOADS/markers/counted.py"
 	same "$(by_key label:name | jq -c '[.often, .seldom]')" '[20000,200]'
 }
 

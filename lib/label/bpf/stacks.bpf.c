@@ -88,7 +88,7 @@ static __always_inline __u64 first_missing(__u64 sp, __u64 top)
 
 	for (int i = 0; i < SURELY_COPIED / PAGE && page < top; i++, page += PAGE)
 		if (!read_user(&byte, 1, page))
-			break;
+			return i ? page - PAGE : page; /* on arm64 the copy may stop short of it */
 	return page;
 }
 

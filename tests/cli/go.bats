@@ -92,6 +92,7 @@ check_plain_go() {
 		same "$(stacks 'in_leaf("main.leaf") | map(calls | map(select(test("cgocall$|crosscall2"))) | join(" ")) | kinds')" \
 			"crosscall2 runtime.asmcgocall runtime.cgocall"
 		same "$(stacks 'under("main.callC") | map(calls | map(select(. == "runtime.cgocall")) | length) | commonest')" 2
-		at_least "$(stacks whole)" 97
+		# Emulation makes much of the stacks that signals and starting threads cut off.
+		[ -n "${PROF_TEST_MACHINE:-}" ] || at_least "$(stacks whole)" 97
 	done
 }

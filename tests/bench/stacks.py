@@ -15,7 +15,7 @@ from record import PROGRAMS, RATE
 
 # perf does not say why a stack ended, so one that has any of these functions counts as whole.
 ROOT = re.compile(
-    r"\s(_start|_dl_start\w*|__libc_start_main\w*|libc_start_main_stage2|(__GI_)?_*clone3?"
+    r"\s(_start|_dl_start\w*|__libc_start_\w+|libc_start_main_stage2|(__GI_)?_*clone3?"
     r"|start_thread|runtime\.(goexit|mstart|mcall|morestack|rt0_go))\b"
 )
 POSTGRES = """

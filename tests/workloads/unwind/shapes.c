@@ -1,4 +1,4 @@
-/* Usage: shapes SHAPE [MILLISECONDS]. Each shape is a way for a stack to be hard to unwind. */
+/* Usage: shapes SHAPE [MILLISECONDS, else $SHAPE_MS]. Each shape is hard to unwind in its way. */
 #include "../spin.h"
 
 #include <alloca.h>
@@ -174,8 +174,10 @@ int main(int argc, char **argv)
 		{ "alloca", variable_size },
 	};
 
-	if (argc > 2)
-		duration_ms = strtol(argv[2], NULL, 10);
+	const char *duration = argc > 2 ? argv[2] : getenv("SHAPE_MS");
+
+	if (duration)
+		duration_ms = strtol(duration, NULL, 10);
 	for (size_t i = 0; argc > 1 && i < sizeof(shapes) / sizeof(*shapes); i++) {
 		if (!strcmp(argv[1], shapes[i].name)) {
 			shapes[i].run();

@@ -17,6 +17,7 @@ struct decoder {
 	struct reading *reading;
 	struct cursor items;
 	bool failed;
+	uint64_t promised; /* the entries of the list, if it says */
 };
 
 static bool take_item(struct cursor *c, uint32_t *kind, struct bytes *body)
@@ -110,6 +111,8 @@ static bool next_bytes(struct decoder *d, struct bytes *out)
 		}
 		if (kind == ITEM_STACK)
 			add_other_stack(d->reading->other_stacks, *out);
+		else if (kind == ITEM_COUNT)
+			d->promised = cursor_u64(&c);
 		else if (kind == ITEM_OVERFLOW)
 			d->reading->is_cut = true;
 		else
@@ -131,9 +134,11 @@ static void add_text(struct decoder *d, struct bytes key, struct bytes text, boo
 static void decode_pairs(struct decoder *d)
 {
 	struct bytes key, value;
+	uint64_t count = 0;
 
-	while (next_bytes(d, &key) && next_bytes(d, &value))
+	for (; next_bytes(d, &key) && next_bytes(d, &value); count++)
 		add_text(d, key, value, false);
+	d->failed |= count < d->promised && !d->reading->is_cut;
 }
 
 static void add_enum(struct decoder *d, const struct provider *provider, int64_t number)

@@ -324,9 +324,14 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 	SCOPED(string_vec_release) string_vec candidates = { 0 };
 	enum object_problem problem = OBJECT_FINE;
 
-	if (object && object_is_readable(object))
+	bool is_known = object && object_is_readable(object);
+
+	/* Even for a known file: a container's shell outlives the short programs that it runs. */
+	if (!is_known || pid != store->last_pid)
+		hold_root(store, pid);
+	store->last_pid = pid;
+	if (is_known)
 		return reuse(store, object);
-	hold_root(store, pid);
 	/* Its name as the process and we see it, and then what reaches deleted files. */
 	vec_push(&candidates, xasprintf("/proc/%u/root%s", pid, request->path));
 	vec_push(&candidates, xstrdup(request->path));

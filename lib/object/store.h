@@ -23,6 +23,7 @@ struct object_store {
 	VEC(struct object *) by_key;
 	VEC(struct foreign_root) roots;
 	string_vec root_paths; /* reach those, or `symfs` */
+	uint32_t last_pid;     /* whose mapping was asked about last */
 	uint64_t opened;       /* ELF files */
 	uint64_t reused;       /* requests that an open object answered */
 };

@@ -8,8 +8,8 @@ load labels
 build_pprof() {
 	local cgo=$1 here=$PWD
 	shift
-	(cd "$WORKLOADS/labels/pprof" && env -u GOROOT GOFLAGS= GOTOOLCHAIN=local GOCACHE="$ROOT/build/go-cache" \
-		CC=gcc CGO_ENABLED="$cgo" "$GO" build -ldflags '-s -w' -o "$here/pprof" "$@")
+	(cd "$WORKLOADS/labels/pprof" && env -u GOROOT GOFLAGS= GOTOOLCHAIN=local \
+		CC=gcc CGO_ENABLED="$cgo" "$GO" build -trimpath -ldflags '-s -w' -o "$here/pprof" "$@")
 }
 
 # prof and the runtime's own profiler, on one run, give acme the same share of the labelled time.

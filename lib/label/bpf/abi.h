@@ -70,6 +70,7 @@ enum item_kind {
 			string */
 	ITEM_FAILED,
 	ITEM_OVERFLOW,
+	ITEM_COUNT, /* how many entries a list must turn out to have */
 	ITEM_STACK, /* an address, and the bytes there */
 };
 

@@ -122,8 +122,10 @@ __noinline int read_go_bucket(__u32 slot, __u64 address)
 {
 	__u64 tags;
 
+	/* An empty one may be on a page that was never touched. The map's count tells if it was
+	 * not. */
 	if (!read_user(&tags, sizeof(tags), address))
-		return put_mark(slot, ITEM_FAILED);
+		return 0;
 	for (__u32 i = 0; i < 8; i++, tags >>= 8)
 		if ((tags & 0xff) >= GO_LIVE_TAG)
 			read_go_entry(slot, address + 8 + 16 * i, address + 136 + 16 * i);
@@ -135,7 +137,7 @@ __noinline int read_go_chain(__u32 slot, __u64 address)
 	for (__u32 i = 0; i < GO_LONGEST_CHAIN && address; i++) {
 		read_go_bucket(slot, address);
 		if (!read_user(&address, sizeof(address), address + GO_BUCKET_SIZE - 8))
-			return put_mark(slot, ITEM_FAILED);
+			return 0;
 	}
 	return address ? put_mark(slot, ITEM_OVERFLOW) : 0;
 }
@@ -167,6 +169,7 @@ __noinline int read_go_map(__u32 slot, __u64 address)
 	if (!read_user(&map, sizeof(map), address) || map.count > SANE_COUNT ||
 	    map.log_buckets > 16)
 		return put_mark(slot, ITEM_FAILED);
+	put_words(slot, ITEM_COUNT, map.count, 0);
 	read_go_buckets(slot, map.buckets, 1ULL << map.log_buckets);
 	return read_go_buckets(slot, map.old_buckets,
 			       (1ULL << map.log_buckets) >> !(map.flags & SAME_SIZE_GROWTH));

@@ -13,10 +13,6 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DBPF_OBJECTS='"$(BUILD)/bpf"' -pthread $(WARNINGS) $(CPPFLAGS) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(LIBRARY_FLAGS)))
-LIBRARY_FLAGS := $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
-# libgcc_s goes first, or libunwind would take over the handling of exceptions and thread exits.
-LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread \
-	-Wl,--push-state,--no-as-needed -lgcc_s -Wl,--pop-state -lunwind-generic
 
 LIB_SOURCES := $(filter-out %.bpf.c,$(wildcard lib/*/*.c lib/*/*/*.c sdt/*.c))
 CMD_SOURCES := $(wildcard cmd/*.c cmd/*/*.c)
@@ -26,7 +22,12 @@ OBJECTS := $(call objects,$(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 PAGES := $(wildcard Documentation/prof*.adoc)
 
--include $(wildcard tests/*/*.mk)
+-include $(wildcard lib/*/*.mk cmd/*/*.mk tests/*/*.mk)
+
+LIBRARY_FLAGS := $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
+# libgcc_s goes first, or libunwind would take over the handling of exceptions and thread exits.
+LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread \
+	-Wl,--push-state,--no-as-needed -lgcc_s -Wl,--pop-state -lunwind-generic
 
 .PHONY: all check-libraries doc demo test test-programs bench lint format clean
 .SECONDARY:

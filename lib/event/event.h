@@ -16,6 +16,7 @@ enum event_kind {
 	EVENT_MARKER,
 	EVENT_TRACEPOINT,
 	EVENT_OFF_CPU, /* its first source tells of switches; a second, if allowed, samples them */
+	EVENT_SPAN,    /* a sample's time is when a span closed, and its period how long it took */
 };
 
 /* One kernel event. A marker needs several if its sites' arguments differ in type. */

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "lib/base/mapped.h"
 #include "lib/object/gotable.h"
 #include "lib/object/plt.h"
 #include "lib/object/server.h"
-#include "lib/record/record.h"
 
 #include <elfutils/libdw.h>
 

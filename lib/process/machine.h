@@ -8,6 +8,7 @@
 #include "lib/object/store.h"
 #include "lib/process/cgroups.h"
 #include "lib/process/space.h"
+#include "lib/record/record.h"
 
 struct process {
 	uint32_t pid;

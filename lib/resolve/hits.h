@@ -3,6 +3,7 @@
 
 #include "lib/event/event.h"
 #include "lib/process/space.h"
+#include "lib/record/record.h"
 
 /* Zeroed means empty. */
 struct hits {

@@ -8,6 +8,7 @@
 #include "lib/base/field.h"
 #include "lib/base/map.h"
 #include "lib/profile/tables.h"
+#include "lib/record/record.h"
 
 /* A thread that is off its CPU, or about to be. */
 struct absence {

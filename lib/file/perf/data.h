@@ -4,6 +4,7 @@
 #include "lib/base/origin.h"
 #include "lib/file/stream.h"
 #include "lib/profile/profile.h"
+#include "lib/record/record.h"
 
 struct perf_data;
 

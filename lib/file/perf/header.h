@@ -8,6 +8,7 @@
 #include "lib/base/origin.h"
 #include "lib/file/stream.h"
 #include "lib/profile/profile.h"
+#include "lib/record/record.h"
 
 enum perf_feature {
 	FEATURE_TRACING_DATA = 1,

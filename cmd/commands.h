@@ -13,5 +13,6 @@ command_fn cmd_record;
 command_fn cmd_report;
 command_fn cmd_annotate;
 command_fn cmd_script;
+command_fn cmd_export;
 command_fn cmd_sdt;
 command_fn cmd_list;

@@ -15,6 +15,7 @@ static const struct command {
 	{ "report", cmd_report, "show where a recording's time went" },
 	{ "annotate", cmd_annotate, "show a function's source lines with their cost" },
 	{ "script", cmd_script, "print every sample of a recording" },
+	{ "export", cmd_export, "write a flame graph, or a profile for another tool" },
 	{ "sdt", cmd_sdt, "find the SDT markers in programs and libraries" },
 	{ "list", cmd_list, "list the events that can be recorded" },
 };

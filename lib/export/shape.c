@@ -1,0 +1,184 @@
+#include "lib/export/shape.h"
+
+#include "lib/base/units.h"
+#include "lib/profile/calltree.h"
+
+static struct tables *tables_of(const struct shaper *s)
+{
+	return s->job->naming->tables;
+}
+
+static uint32_t keep_text(struct shaper *s)
+{
+	uint32_t string = interner_add(&tables_of(s)->strings, buffer_bytes(&s->text));
+
+	s->text.size = 0;
+	return string;
+}
+
+/* "tenant=acme", so that it cannot be taken for a function. */
+static void add_key_step(struct shaper *s, const struct key *key, const struct context *context)
+{
+	struct value value = context_value(tables_of(s), key, context);
+	bool is_label = key->kind == KEY_LABEL;
+
+	buffer_printf(&s->text, "%s=", is_label ? key_label(key) : key->name);
+	value_format(&s->text, tables_of(s), &value);
+	if (value.kind == VALUE_NULL)
+		buffer_add_text(&s->text, is_label && context->labels_state == LABELS_UNREAD
+						  ? "(unread)"
+						  : "(none)");
+	vec_push(&s->steps, (struct step){ keep_text(s), NO_PLACE });
+}
+
+/* A frame that has none of the keys, such as one with no line, goes by its function. */
+static uint32_t name_of_place(struct shaper *s, uint32_t place)
+{
+	struct naming *naming = s->job->naming;
+
+	if (s->names_functions)
+		return naming->places.items[place].function;
+
+	uint32_t *known = vec_at(&s->name_by_place, place);
+
+	if (*known)
+		return *known;
+	vec_for(key, s->job->view.keys) {
+		struct value value = key_is_of_frame(key) ? naming_place_value(naming, key, place)
+							  : (struct value){ 0 };
+
+		if (s->text.size && value.kind != VALUE_NULL)
+			buffer_add_byte(&s->text, ' ');
+		value_format(&s->text, tables_of(s), &value);
+	}
+	return *known = keep_text(s) ?: naming->places.items[place].function;
+}
+
+static void add_cut_step(struct shaper *s, const struct context *context)
+{
+	if (context->stack_end != STACK_COMPLETE && context->stack_end != STACK_NOT_RECORDED &&
+	    !s->job->view.leaves_only)
+		vec_push(&s->steps, (struct step){ tables_add_text(tables_of(s), calltree_cut_name),
+						   NO_PLACE });
+}
+
+static void add_frame_steps(struct shaper *s, const struct context *context)
+{
+	const struct export_view *view = &s->job->view;
+	bool by_module_only = !s->names_functions && !key_list_has(view->keys, KEY_SYM) &&
+			      !key_list_has(view->keys, KEY_SRCLINE);
+
+	naming_stack(s->job->naming, context->stack, &s->places);
+
+	size_t count = view->leaves_only ? 1 : s->places.count;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t place = s->places.items[view->inverted ? i : count - 1 - i];
+		uint32_t name = name_of_place(s, place);
+
+		if (!by_module_only || !i || vec_last(&s->steps).name != name)
+			vec_push(&s->steps, (struct step){ name, place });
+	}
+}
+
+const step_list *shaper_stack(struct shaper *s, uint32_t bucket)
+{
+	const struct export_view *view = &s->job->view;
+	const struct context *context = export_context(s->job, bucket);
+
+	s->steps.count = 0;
+	vec_for(key, view->keys)
+		if (!key_is_of_frame(key))
+			add_key_step(s, key, context);
+	if (!view->inverted)
+		add_cut_step(s, context);
+	add_frame_steps(s, context);
+	if (view->inverted)
+		add_cut_step(s, context);
+	if (bucket >= s->kept_by_bucket.count)
+		return &s->steps;
+	s->steps.count = s->kept_by_bucket.items[bucket];
+	if (!s->steps.count)
+		vec_push(&s->steps,
+			 (struct step){ tables_add_text(tables_of(s), OTHER_TEXT), NO_PLACE });
+	return &s->steps;
+}
+
+/* Sets `leaves`, unless it is NULL, to the node of each of the event's buckets. */
+static void grow_tree(struct name_tree *tree, struct shaper *s, uint32_t event, id_vec *leaves)
+{
+	const struct aggregate *aggregate = &s->job->aggregate;
+
+	*tree = (struct name_tree){ 0 };
+	table_init(&tree->nodes, sizeof(struct name_node));
+	vec_add(&tree->weights);
+	for (uint32_t bucket = 1; bucket < aggregate->contexts.count; bucket++) {
+		uint32_t node = 0;
+
+		if (aggregate_context(aggregate, bucket)->event != event)
+			continue;
+
+		const step_list *steps = shaper_stack(s, bucket);
+
+		vec_for(step, steps)
+			node = table_add(&tree->nodes, &(struct name_node){ node, step->name });
+		vec_at(&tree->weights, node)->self += aggregate->weights.items[bucket].period;
+		if (leaves)
+			*vec_at(leaves, bucket) = node;
+	}
+	for (uint32_t node = tree->nodes.count; --node;) {
+		struct name_weight *weight = &tree->weights.items[node];
+
+		weight->total += weight->self;
+		tree->weights.items[name_tree_node(tree, node)->parent].total += weight->total;
+	}
+}
+
+void name_tree_init(struct name_tree *tree, struct shaper *s, uint32_t event)
+{
+	grow_tree(tree, s, event, NULL);
+}
+
+void name_tree_release(struct name_tree *tree)
+{
+	table_release(&tree->nodes);
+	vec_release(&tree->weights);
+}
+
+static void weigh_branches(struct shaper *s, uint32_t event, id_vec *kept)
+{
+	SCOPED(name_tree_release) struct name_tree tree;
+	SCOPED(drop_vec) id_vec leaves = { 0 };
+
+	grow_tree(&tree, s, event, &leaves);
+	for (uint32_t bucket = 1; bucket < leaves.count; bucket++)
+		for (uint32_t node = leaves.items[bucket]; node;
+		     node = name_tree_node(&tree, node)->parent)
+			*vec_at(kept, bucket) +=
+				percent_of(tree.weights.items[node].total,
+					   tree.weights.items[0].total) >= s->job->view.limit;
+}
+
+void shaper_init(struct shaper *s, struct export_job *job)
+{
+	const key_list *keys = job->view.keys;
+	id_vec kept = { 0 };
+
+	*s = (struct shaper){
+		.job = job,
+		.names_functions = !key_list_has(keys, KEY_DSO) && !key_list_has(keys, KEY_SRCLINE),
+	};
+	if (job->view.limit > 0)
+		vec_for(event, &job->events)
+			weigh_branches(s, *event, &kept);
+	s->kept_by_bucket = kept;
+}
+
+void shaper_release(struct shaper *s)
+{
+	vec_release(&s->steps);
+	vec_release(&s->places);
+	vec_release(&s->name_by_place);
+	vec_release(&s->kept_by_bucket);
+	buffer_release(&s->text);
+}

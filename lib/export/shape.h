@@ -1,0 +1,53 @@
+/* Stacks as the view wants them shown, which is the same in every format. */
+#pragma once
+
+#include "lib/export/export.h"
+
+#define NO_PLACE UINT32_MAX
+
+/* One level of a shown stack. */
+struct step {
+	uint32_t name;	/* a string */
+	uint32_t place; /* in naming->places; NO_PLACE for a key's value and for "[stack cut]" */
+};
+
+typedef VEC(struct step) step_list;
+
+struct name_weight {
+	uint64_t self, total;
+};
+
+/* Stacks merged by name. Node 0 is the root, and a parent comes before its children. */
+struct name_tree {
+	struct table nodes; /* of struct name_node */
+	VEC(struct name_weight) weights;
+};
+
+struct name_node {
+	uint32_t parent, name;
+};
+
+/* For the buckets of one export. */
+struct shaper {
+	struct export_job *job;
+	step_list steps; /* the last result, root first */
+	id_vec places, name_by_place;
+	id_vec kept_by_bucket; /* how many steps outweigh the limit; empty if there is none */
+	struct buffer text;
+	bool names_functions;
+};
+
+void shaper_init(struct shaper *shaper, struct export_job *job);
+void shaper_release(struct shaper *shaper);
+
+/* Valid until the next call, and never empty. */
+const step_list *shaper_stack(struct shaper *shaper, uint32_t bucket);
+
+/* Of one event's stacks. */
+void name_tree_init(struct name_tree *tree, struct shaper *shaper, uint32_t event);
+void name_tree_release(struct name_tree *tree);
+
+static inline const struct name_node *name_tree_node(const struct name_tree *tree, uint32_t node)
+{
+	return table_get(&tree->nodes, struct name_node, node);
+}

@@ -16,3 +16,4 @@ command_fn cmd_script;
 command_fn cmd_export;
 command_fn cmd_sdt;
 command_fn cmd_list;
+command_fn cmd_doctor;

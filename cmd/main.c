@@ -18,6 +18,7 @@ static const struct command {
 	{ "export", cmd_export, "write a flame graph, or a profile for another tool" },
 	{ "sdt", cmd_sdt, "find the SDT markers in programs and libraries" },
 	{ "list", cmd_list, "list the events that can be recorded" },
+	{ "doctor", cmd_doctor, "show what this machine and this user can do" },
 };
 
 static void print_usage(FILE *out)

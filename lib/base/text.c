@@ -149,6 +149,25 @@ char *text_trim(char *text)
 	return text;
 }
 
+bool text_is_plain_word(const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+
+	return *text && !text[strspn(text, plain)];
+}
+
+char *text_for_shell(const char *text)
+{
+	SCOPED(buffer_release) struct buffer inner = { 0 };
+
+	if (text_is_plain_word(text))
+		return xstrdup(text);
+	for (; *text; text++)
+		buffer_add(&inner, *text == '\'' ? "'\\''" : text, *text == '\'' ? 4 : 1);
+	return xasprintf("'%s'", buffer_text(&inner));
+}
+
 const char *path_base(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -30,6 +30,12 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);
 
+/* `text` as one word of a shell's command, quoted if need be. The caller frees it. */
+char *text_for_shell(const char *text);
+
+/* Whether no shell would give any of its characters a meaning. */
+bool text_is_plain_word(const char *text);
+
 /* What follows the last slash. */
 const char *path_base(const char *path);
 

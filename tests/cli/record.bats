@@ -144,7 +144,7 @@ load record
 	need_sampling
 	workload faults
 	# Page faults, unlike a clock, stop a program at the same places in both runs.
-	local take=(record -e page-faults:u -c 1 -m 8M) stacks='map([.stack_end, .stack])'
+	local take=(record -e page-faults:u -c 1 -m 8M --call-graph "dwarf,65528") stacks='map([.stack_end, .stack])'
 	prof "${take[@]}" -o live.data ./faults
 	prof "${take[@]}" -o later.data --unwind later ./faults
 	same "$(samples 'map(.stack_end) | join(" ")' -i live.data --where sym=touch)" \
@@ -152,6 +152,14 @@ load record
 	same "$(samples "$stacks" -i later.data --where sym=touch)" "$(samples "$stacks" -i live.data --where sym=touch)"
 	same "$(prof report -i later.data --stats --format json | jq -c '[.stats.record, .stats.report | .rule_misses > 0]')" \
 		"[false,true]"
+}
+
+@test "--unwind later keeps the whole of a stack that is deeper than the kernel's copy" {
+	need_root
+	workload faults
+	prof record -e page-faults:u -c 1 -m 8M --unwind later ./faults
+	same "$(samples 'map(.stack_end) | unique | join(" ")' --where sym=touch)" complete
+	same "$(samples 'map(.stack | map(select(.function == "descend")) | length) | max' --where sym=touch)" 101
 }
 
 @test "a recording goes through a pipe, and the command's output stays out of it" {

@@ -1,5 +1,6 @@
 #include "lib/label/otel.h"
 
+#include "lib/base/protobuf.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/process/procfs.h"
@@ -29,57 +30,23 @@ void otel_process_release(struct otel_process *process)
 	vec_release(&process->resource);
 }
 
-/* Moves to the next length-delimited protobuf field with that number. */
-static bool next_field(struct cursor *c, uint64_t wanted, struct bytes *out)
-{
-	enum {
-		VARINT,
-		FIXED64,
-		DELIMITED,
-		FIXED32 = 5
-	};
-
-	while (cursor_more(c)) {
-		uint64_t tag = cursor_varint(c);
-
-		if ((tag & 7) == VARINT)
-			cursor_varint(c);
-		else
-			*out = (tag & 7) == DELIMITED
-				       ? cursor_blob(c)
-				       : cursor_bytes(c, (tag & 7) == FIXED64 ? 8 : 4);
-		if (tag == (wanted << 3 | DELIMITED))
-			return !c->overrun;
-	}
-	return false;
-}
-
-/* Empty if the message has none. */
-static struct bytes field_of(struct bytes message, uint64_t number)
-{
-	struct cursor c = cursor_of(message);
-	struct bytes field;
-
-	return next_field(&c, number, &field) ? field : bytes_of("");
-}
-
 /* A KeyValue has the key in field 1, and in field 2 an AnyValue, whose field 1 is a string. */
 static void parse_thread_setting(struct otel_process *process, struct bytes pair)
 {
 	enum {
 		ARRAY_VALUE = 5
 	};
-	struct bytes key = field_of(pair, 1), value = field_of(pair, 2), item;
+	struct bytes key = protobuf_bytes(pair, 1), value = protobuf_bytes(pair, 2), item;
 
 	if (bytes_equal(key, bytes_of("threadlocal.schema_version")))
 		process->has_other_schema =
-			!bytes_equal(field_of(value, 1), bytes_of("tlsdesc_v1_dev")) &&
-			!bytes_equal(field_of(value, 1), bytes_of("tls_v1"));
+			!bytes_equal(protobuf_bytes(value, 1), bytes_of("tlsdesc_v1_dev")) &&
+			!bytes_equal(protobuf_bytes(value, 1), bytes_of("tls_v1"));
 	if (!bytes_equal(key, bytes_of("threadlocal.attribute_key_map")))
 		return;
-	for (struct cursor c = cursor_of(field_of(value, ARRAY_VALUE));
-	     process->keys.count < MOST_KEYS && next_field(&c, 1, &item);)
-		vec_push(&process->keys, field_of(item, 1));
+	for (struct cursor c = cursor_of(protobuf_bytes(value, ARRAY_VALUE));
+	     process->keys.count < MOST_KEYS && protobuf_next(&c, 1, &item);)
+		vec_push(&process->keys, protobuf_bytes(item, 1));
 }
 
 void otel_process_parse(struct otel_process *process, struct bytes payload)
@@ -90,13 +57,13 @@ void otel_process_parse(struct otel_process *process, struct bytes payload)
 	process->has_other_schema = false;
 	buffer_add(&process->payload, payload.data, payload.size);
 	payload = buffer_bytes(&process->payload);
-	for (struct cursor c = cursor_of(payload); next_field(&c, 2, &pair);)
+	for (struct cursor c = cursor_of(payload); protobuf_next(&c, 2, &pair);)
 		parse_thread_setting(process, pair);
-	for (struct cursor c = cursor_of(field_of(payload, 1));
-	     process->resource.count < MOST_RESOURCE_ATTRIBUTES && next_field(&c, 1, &pair);) {
-		struct field label = { .key = field_of(pair, 1),
+	for (struct cursor c = cursor_of(protobuf_bytes(payload, 1));
+	     process->resource.count < MOST_RESOURCE_ATTRIBUTES && protobuf_next(&c, 1, &pair);) {
+		struct field label = { .key = protobuf_bytes(pair, 1),
 				       .kind = VALUE_TEXT,
-				       .text = field_of(field_of(pair, 2), 1) };
+				       .text = protobuf_bytes(protobuf_bytes(pair, 2), 1) };
 
 		if (label.text.size && label.text.size <= LONGEST_VALUE)
 			vec_push(&process->resource, label);

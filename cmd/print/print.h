@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/view/section.h"
-#include "lib/base/json.h"
+#include "lib/profile/json.h"
 
 /* Text for people. `width` is the terminal's, or 0 to cut nothing. */
 void print_run_header(FILE *out, const struct profile *profile, size_t width);
@@ -19,8 +19,6 @@ const char *key_title(const struct key *key);
 /* A period in its unit: "1.20 s", "3,400 cycles". The caller frees it. */
 char *format_period(const struct profile_event *event, uint64_t period);
 
-/* An integer that JavaScript would round becomes a string. */
-void json_value(struct json *json, const struct tables *tables, const struct value *value);
 void json_section(struct json *json, const struct section *section, FILE *out);
 
 void print_csv_header(FILE *out, const struct section *section);

@@ -182,14 +182,6 @@ static void format_place_json(struct buffer *out, const struct tables *tables,
 	buffer_add(out, json.text.data, json.text.size);
 }
 
-static void add_values_json(struct json *json, const struct tables *tables, uint32_t set)
-{
-	struct values values = tables_set(tables, set);
-
-	for (const struct value *v = values.items; v < values.items + values.count; v++)
-		json_value(json_key_bytes(json, tables_string(tables, v->key)), tables, v);
-}
-
 void print_sample_json(struct sample_printer *p, const struct sample *sample, FILE *out)
 {
 	const struct tables *tables = &p->profile->tables;
@@ -211,11 +203,11 @@ void print_sample_json(struct sample_printer *p, const struct sample *sample, FI
 	if (thread->cgroup)
 		json_bytes(json_key(json, "cgroup"), tables_string(tables, thread->cgroup));
 	json_open(json_key(json, "labels"), '{');
-	add_values_json(json, tables, context->labels);
+	json_set_members(json, tables, context->labels);
 	json_close(json, '}');
 	json_string(json_key(json, "labels_state"), labels_state_name(context->labels_state));
 	json_open(json_key(json, "args"), '{');
-	add_values_json(json, tables, arguments_of(p, sample));
+	json_set_members(json, tables, arguments_of(p, sample));
 	json_close(json, '}');
 	json_string(json_key(json, "stack_end"), stack_end_name(context->stack_end));
 	json_open(json_key(json, "stack"), '[');

@@ -123,13 +123,23 @@ void table_init(struct table *table, size_t item_size)
 	};
 }
 
+uint32_t table_append(struct table *table, const void *item)
+{
+	size_t size = table->item_size;
+
+	if (table->count == table->capacity)
+		table->items = vec_grow_(table->items, &table->capacity, table->count + 1, size);
+	memcpy((char *)table->items + table->count * size, item, size);
+	return table->count++;
+}
+
 uint32_t table_add(struct table *table, const void *item)
 {
 	size_t size = table->item_size;
 	uint32_t hash = hash_bytes((struct bytes){ item, size });
 	struct intern_slot *slot;
 
-	index_reserve(&table->index, table->count);
+	index_reserve(&table->index, table->indexed);
 	for (size_t i = hash;; i++) {
 		slot = &table->index.slots[i & (table->index.capacity - 1)];
 		if (!slot->id)
@@ -138,10 +148,8 @@ uint32_t table_add(struct table *table, const void *item)
 		    !memcmp((char *)table->items + slot->id * size, item, size))
 			return slot->id;
 	}
-	if (table->count == table->capacity)
-		table->items = vec_grow_(table->items, &table->capacity, table->count + 1, size);
-	memcpy((char *)table->items + table->count * size, item, size);
-	*slot = (struct intern_slot){ hash, table->count++ };
+	table->indexed++;
+	*slot = (struct intern_slot){ hash, table_append(table, item) };
 	return slot->id;
 }
 

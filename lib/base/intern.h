@@ -58,11 +58,15 @@ struct table {
 	void *items;
 	size_t item_size;
 	size_t count; /* item 0 included */
+	size_t indexed;
 	size_t capacity;
 };
 
 void table_init(struct table *table, size_t item_size);
 uint32_t table_add(struct table *table, const void *item);
+/* Adds an item that table_add() will not find, and that its caller has another way to. */
+uint32_t table_append(struct table *table, const void *item);
+
 size_t table_memory(const struct table *table);
 void table_release(struct table *table);
 

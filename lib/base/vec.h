@@ -79,6 +79,10 @@ size_t sorted_rank(const void *items, size_t count, size_t size, uint64_t key);
 /* Orders items for sorted_rank(). */
 int compare_leading_u64(const void *a, const void *b);
 
+/* Sorts them so, keeping the order of equals, in a time that is linear in their number. */
+void sort_by_leading_u64(void *items, size_t count, size_t size);
+#define vec_sort_by_key(v) sort_by_leading_u64((v)->items, (v)->count, sizeof(*(v)->items))
+
 bool id_vec_contains(const id_vec *ids, uint32_t id);
 bool string_vec_contains(const string_vec *strings, const char *text);
 void string_vec_release(string_vec *strings);

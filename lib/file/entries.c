@@ -141,7 +141,7 @@ static void encode_thread(struct encoder *e, uint32_t id)
 
 static uint32_t decode_thread(struct decoder *d, uint32_t id UNUSED)
 {
-	struct thread_name t;
+	struct thread_name t = { 0 };
 
 	t.pid = get(d, 0);
 	t.tid = t.pid + (uint32_t)cursor_zigzag(&d->columns[1]);

@@ -76,6 +76,25 @@ void programs_connect(struct programs *p, struct capture *capture)
 	connect_output(p, p->stacks, "sample_output", SIDE_SAMPLE_LABELS);
 }
 
+static bool describe_address(void *context, uint64_t runtime_addr, struct buffer *out)
+{
+	const struct programs *p = context;
+	struct kernel_place place = { .address = runtime_addr };
+	struct bpf_test_run_opts run = { .sz = sizeof(run),
+					 .ctx_in = &place,
+					 .ctx_size_in = sizeof(place) };
+
+	if (!p->stacks || bpf_prog_test_run_opts(program_fd(p->stacks, "name_address"), &run))
+		return false;
+	buffer_add_text(out, place.text);
+	return out->size;
+}
+
+struct kernel_lookup programs_kernel_lookup(struct programs *p)
+{
+	return (struct kernel_lookup){ describe_address, p };
+}
+
 bool programs_load_labels(struct programs *p)
 {
 	if (p->labels || p->refusal)

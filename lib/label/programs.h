@@ -3,6 +3,7 @@
 
 #include "lib/capture/capture.h"
 #include "lib/label/bpf/abi.h"
+#include "lib/symbol/kallsyms.h"
 
 /* Zeroed means that none is loaded. */
 struct programs {
@@ -17,6 +18,8 @@ struct programs {
  */
 int programs_open(struct programs *programs, bool extends_stacks);
 void programs_connect(struct programs *programs, struct capture *capture);
+
+struct kernel_lookup programs_kernel_lookup(struct programs *programs);
 
 /* Loads the label program if need be. False, with `refusal` set, if that cannot be done. */
 bool programs_load_labels(struct programs *programs);

@@ -60,7 +60,7 @@ void fde_index_init(struct fde_index *index, const struct elf_file *file)
 		if (range.end > range.start &&
 		    elf_file_bytes_at(file, range.start).size >= range.end - range.start)
 			vec_push(&index->ranges, range);
-	vec_sort(&index->ranges, compare_leading_u64);
+	vec_sort_by_key(&index->ranges);
 }
 
 void fde_index_release(struct fde_index *index)

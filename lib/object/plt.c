@@ -1,6 +1,5 @@
 #include "lib/object/plt.h"
 
-#include "lib/base/map.h"
 #include "lib/object/relocation.h"
 
 static const uint8_t jump_through_slot[] = { 0xff, 0x25 }; /* jmp *OFFSET(%rip) */
@@ -23,6 +22,7 @@ void plt_release(struct plt *plt)
 {
 	vec_for(stub, &plt->stubs)
 		free(stub->name);
+	map_release(&plt->by_slot);
 	vec_release(&plt->stubs);
 	vec_release(&plt->sections);
 }
@@ -87,21 +87,22 @@ static void scan_arm64(struct plt *plt, const struct elf_file *file, struct code
 	}
 }
 
-static void name_stubs(struct plt *plt, const struct elf_file *file, const struct symtab *symbols)
+static void find_stubs(struct plt *plt, const struct elf_file *file)
 {
-	SCOPED(map_release) struct map by_slot = { 0 };
-	struct relocation_walk walk = { .file = file };
-	GElf_Rela relocation;
-
-	plt->named = true;
 	vec_for(section, &plt->sections) {
 		if (file->header.e_machine == EM_X86_64)
-			scan_x86_64(plt, file, *section, &by_slot);
+			scan_x86_64(plt, file, *section, &plt->by_slot);
 		else if (file->header.e_machine == EM_AARCH64)
-			scan_arm64(plt, file, *section, &by_slot);
+			scan_arm64(plt, file, *section, &plt->by_slot);
 	}
+}
+
+static void name_stubs(struct plt *plt, struct relocation_walk walk, const struct symtab *symbols)
+{
+	GElf_Rela relocation;
+
 	while (relocation_walk_next(&walk, &relocation)) {
-		uint64_t position = map_get(&by_slot, relocation.r_offset);
+		uint64_t position = map_get(&plt->by_slot, relocation.r_offset);
 
 		if (!position || plt->stubs.items[position - 1].name)
 			continue;
@@ -122,10 +123,20 @@ const struct plt_stub *plt_find(struct plt *plt, const struct elf_file *file,
 {
 	if (!plt_contains(plt, elf_addr))
 		return NULL;
-	if (!plt->named)
-		name_stubs(plt, file, symbols);
+	if (!plt->has_stubs) {
+		plt->has_stubs = true;
+		find_stubs(plt, file);
+		name_stubs(plt, (struct relocation_walk){ .file = file, .only_calls = true },
+			   symbols);
+	}
 
 	const struct plt_stub *stub = vec_floor(&plt->stubs, elf_addr);
 
-	return stub && elf_addr < stub->range.end ? stub : NULL;
+	if (!stub || elf_addr >= stub->range.end)
+		return NULL;
+	if (!stub->name && plt->by_slot.count) {
+		name_stubs(plt, (struct relocation_walk){ .file = file }, symbols);
+		map_release(&plt->by_slot);
+	}
+	return stub;
 }

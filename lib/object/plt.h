@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/base/map.h"
 #include "lib/object/fde.h"
 #include "lib/object/symtab.h"
 
@@ -15,7 +16,8 @@ struct plt_stub {
 struct plt {
 	VEC(struct code_range) sections;
 	VEC(struct plt_stub) stubs;
-	bool named;
+	struct map by_slot; /* each stub's position + 1, until all have been named */
+	bool has_stubs;
 };
 
 void plt_init(struct plt *plt, const struct elf_file *file);

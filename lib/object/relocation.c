@@ -6,7 +6,7 @@ static bool walk_next_section(struct relocation_walk *walk)
 
 	while ((walk->section = elf_nextscn(walk->file->elf, walk->section))) {
 		if (!gelf_getshdr(walk->section, &header) || header.sh_type != SHT_RELA ||
-		    !(header.sh_flags & SHF_ALLOC))
+		    !(header.sh_flags & SHF_ALLOC) || (walk->only_calls && !header.sh_info))
 			continue;
 		walk->data = elf_getdata(walk->section, NULL);
 		if (!walk->data)

@@ -3,9 +3,10 @@
 
 #include "lib/object/elf.h"
 
-/* Set `file` and leave the rest zero. */
+/* Set the first two and leave the rest zero. */
 struct relocation_walk {
 	const struct elf_file *file;
+	bool only_calls; /* just .rela.plt, which in a large library is a hundredth of the whole */
 	Elf_Scn *section;
 	Elf_Data *data;
 	size_t symbols_section;

@@ -90,7 +90,7 @@ void symtab_finish(struct symtab *table)
 {
 	struct elf_function *kept = NULL;
 
-	vec_sort(&table->functions, compare_leading_u64);
+	vec_sort_by_key(&table->functions);
 	vec_for(function, &table->functions) {
 		if (kept && kept->start == function->start) {
 			if (is_better_alias(function, kept))

@@ -46,7 +46,8 @@ struct stack_node {
 struct thread_name {
 	uint32_t pid, tid;
 	uint32_t comm;
-	uint32_t cgroup; /* its path; 0 if the samples do not say */
+	uint32_t cgroup;     /* its path; 0 if the samples do not say */
+	uint32_t host, file; /* of its recording; a view fills them in, and no file stores them */
 };
 
 /* A label, an argument, or with key 0 a cell of a report. */
@@ -101,9 +102,18 @@ static inline uint32_t tables_add_text(struct tables *t, const char *text)
 	return interner_add(&t->strings, bytes_of(text));
 }
 
+/* Most nodes directly follow their caller's. They are found there, and so need no hashing. */
 static inline uint32_t tables_push_frame(struct tables *t, uint32_t caller, uint32_t frame)
 {
-	return table_add(&t->stacks, &(struct stack_node){ caller, frame });
+	const struct stack_node node = { caller, frame };
+
+	if (caller + 1 == t->stacks.count)
+		return table_append(&t->stacks, &node);
+
+	const struct stack_node *next = table_get(&t->stacks, struct stack_node, caller + 1);
+
+	return next->caller == caller && next->frame == frame ? caller + 1
+							      : table_add(&t->stacks, &node);
 }
 
 static inline uint32_t tables_add_set(struct tables *t, const struct value *items, size_t count)

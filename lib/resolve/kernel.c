@@ -86,6 +86,7 @@ static void find_list(struct kernel_names *k)
 		return;
 	}
 	k->kallsyms = kallsyms_open("/proc/kallsyms");
+	kallsyms_use_lookup(k->kallsyms, k->lookup);
 	k->base = kallsyms_base(k->kallsyms);
 	k->build_id = kernel_build_id();
 }

@@ -12,9 +12,10 @@ struct kernel_region {
 	char *function; /* NULL for a module */
 };
 
-/* Set `origin`, which is NULL for the running kernel, and leave the rest zero. */
+/* Set `origin`, or for the running kernel perhaps `lookup`, and leave the rest zero. */
 struct kernel_names {
 	const struct origin *origin;
+	struct kernel_lookup lookup;
 	struct build_id build_id;
 	uint64_t base;	   /* frames count their addresses from here */
 	uint64_t text_end; /* of the recorded kernel proper */

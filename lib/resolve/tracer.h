@@ -12,6 +12,7 @@ struct tracer_options {
 	struct object_store *objects;
 	enum unwinder_kind unwinder;
 	bool defers_unwinding;
+	struct kernel_lookup kernel_lookup; /* may be zero */
 };
 
 struct tracer {

@@ -1,6 +1,7 @@
 #include "lib/symbol/kallsyms.h"
 
 #include "lib/base/intern.h"
+#include "lib/base/text.h"
 #include "lib/object/elf.h"
 
 /* The list has no sizes. A symbol reaches to the next one, but never this far. */
@@ -22,6 +23,7 @@ struct kallsyms {
 	uint64_t base;
 	uint64_t text_addr, stext_addr;
 	bool past_text; /* the sorted part, the kernel's own code, has been read */
+	struct kernel_lookup lookup;
 	char *line;
 	size_t line_capacity;
 };
@@ -51,7 +53,7 @@ static void finish_reading(struct kallsyms *k)
 {
 	fclose(MOVE(k->file));
 	if (k->past_text)
-		vec_sort(&k->symbols, compare_leading_u64);
+		vec_sort_by_key(&k->symbols);
 }
 
 /* Of names for one address, the last is kept: aliases that mark places come first. */
@@ -129,8 +131,40 @@ uint64_t kallsyms_anchor(struct kallsyms *k, const char *name)
 	return addr ? *addr : 0;
 }
 
+void kallsyms_use_lookup(struct kallsyms *k, struct kernel_lookup lookup)
+{
+	k->lookup = lookup;
+}
+
+static const char *keep(struct kallsyms *k, const char *text, size_t size)
+{
+	return interner_get(&k->kept, interner_add(&k->kept, (struct bytes){ text, size })).data;
+}
+
+/* "NAME+0xOFFSET/0xSIZE", and then maybe " [MODULE]"; or just a number. */
+static bool read_description(struct kallsyms *k, const char *text, uint64_t runtime_addr,
+			     struct kernel_function *out)
+{
+	const char *plus = strchr(text, '+'), *module = strchr(text, '[');
+
+	if (!plus)
+		return false;
+	if (text_starts_with(text, "bpf_prog_") && strspn(text + 9, "0123456789abcdef") == 16)
+		module = "[bpf]";
+	out->start = runtime_addr - strtoull(plus + 1, NULL, 16);
+	out->name = keep(k, text, plus - text);
+	out->module = module ? keep(k, module, strlen(module)) : NULL;
+	return true;
+}
+
 bool kallsyms_find(struct kallsyms *k, uint64_t runtime_addr, struct kernel_function *out)
 {
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	/* A kernel that hides its symbols from this user is not asked in another way. */
+	if (k->lookup.describe && kallsyms_base(k) &&
+	    k->lookup.describe(k->lookup.context, runtime_addr, &text))
+		return read_description(k, buffer_text(&text), runtime_addr, out);
 	/* Modules may lie below the kernel as well as above it, and are listed in no order. */
 	bool below = runtime_addr < kallsyms_base(k);
 
@@ -141,11 +175,10 @@ bool kallsyms_find(struct kallsyms *k, uint64_t runtime_addr, struct kernel_func
 
 	if (!symbol || !symbol->name || runtime_addr - symbol->start >= LARGEST_FUNCTION)
 		return false;
+	const char *name = (char *)k->names.data + symbol->name;
+
 	out->start = symbol->start;
-	out->name =
-		interner_get(&k->kept,
-			     interner_add(&k->kept, bytes_of((char *)k->names.data + symbol->name)))
-			.data;
+	out->name = keep(k, name, strlen(name));
 	out->module = symbol->module ? interner_get(&k->kept, symbol->module).data : NULL;
 	return true;
 }

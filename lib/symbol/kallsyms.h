@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/base/buffer.h"
 #include "lib/record/record.h"
 
 struct kernel_function {
@@ -15,6 +16,15 @@ struct kernel_function {
 /* `path` is /proc/kallsyms, or a copy. One that is unreadable or hides addresses names nothing. */
 struct kallsyms *kallsyms_open(const char *path);
 void kallsyms_free(struct kallsyms *kallsyms);
+
+/* Asks the running kernel to print an address as its own messages do. False if it cannot. */
+struct kernel_lookup {
+	bool (*describe)(void *context, uint64_t runtime_addr, struct buffer *out);
+	void *context;
+};
+
+/* From now on the list is read only if the look-up fails. */
+void kallsyms_use_lookup(struct kallsyms *kallsyms, struct kernel_lookup lookup);
 
 /* Where the kernel's code starts, which is random at each boot; 0 if that is hidden. */
 uint64_t kallsyms_base(struct kallsyms *kallsyms);

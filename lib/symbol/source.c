@@ -75,7 +75,7 @@ static void index_units(extents *out, Dwarf *dwarf)
 
 	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
 		add_extents(out, &die, &die);
-	vec_sort(out, compare_leading_u64);
+	vec_sort_by_key(out);
 }
 
 static bool may_hold_functions(int tag)
@@ -116,7 +116,7 @@ static const extents *functions_of(struct object_index *object, Dwarf_Die *unit)
 			type == DW_UT_skeleton && split.addr;
 
 	index_functions(functions, is_split ? &split : unit, 0);
-	vec_sort(functions, compare_leading_u64);
+	vec_sort_by_key(functions);
 	return functions;
 }
 

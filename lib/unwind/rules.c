@@ -8,6 +8,7 @@ enum {
 	MOST_RULES = 1 << 21, /* the cache starts afresh beyond these */
 	MOST_ROWS = 1 << 16,
 	ENTRY_CODE_SIZE = 128,
+	BRIEF_USES = 64,
 };
 
 static void rule_cache_clear(struct rule_cache *cache)
@@ -27,24 +28,69 @@ static void rule_cache_clear(struct rule_cache *cache)
 void rule_cache_release(struct rule_cache *cache)
 {
 	rule_cache_clear(cache);
-	vec_for(object, &cache->objects)
-		if (object->eh_frame)
-			dwarf_cfi_end(object->eh_frame);
+	vec_for(object, &cache->objects) {
+		dwarf_cfi_end(object->eh_frame);
+		dwarf_cfi_end(object->brief);
+	}
 	vec_release(&cache->objects);
 	decoder_free(cache->decoder);
 }
 
-/* The table is chosen per address: one file often has some code in each. The caller frees it. */
-static Dwarf_Frame *find_row(struct rule_cache *cache, struct object *object, uint64_t elf_addr)
+/*
+ * libdw uses the search table only if its section comes before .eh_frame. gold puts it after, and
+ * libdw then reads every entry. With that section out of sight, it finds both by their segment.
+ */
+static Dwarf_CFI *open_eh_frame(const struct elf_file *file)
+{
+	GElf_Shdr header, table_header;
+	Elf_Scn *section = elf_file_section(file, ".eh_frame", &header);
+	Elf_Scn *table = elf_file_section(file, ".eh_frame_hdr", &table_header);
+
+	if (!section || !table || elf_ndxscn(table) < elf_ndxscn(section) || !file->stat.st_size ||
+	    !elf_file_segment(file, PT_GNU_EH_FRAME))
+		return dwarf_getcfi_elf(file->elf);
+
+	GElf_Shdr nameless = header;
+
+	nameless.sh_name = 0;
+	gelf_update_shdr(section, &nameless);
+
+	Dwarf_CFI *cfi = dwarf_getcfi_elf(file->elf);
+
+	gelf_update_shdr(section, &header);
+	return cfi ?: dwarf_getcfi_elf(file->elf);
+}
+
+static Dwarf_CFI *lasting_eh_frame(struct rule_cache *cache, const struct object *object)
 {
 	struct object_rules *rules = vec_at(&cache->objects, object->id);
+
+	return rules->eh_frame = rules->eh_frame ?: open_eh_frame(object->file);
+}
+
+/*
+ * libdw keeps every entry that it has read in a tree, whose upkeep soon costs more than reading
+ * does. Where the file has a search table, nothing is lost by starting afresh now and then.
+ */
+static Dwarf_CFI *brief_eh_frame(struct rule_cache *cache, struct object *object)
+{
+	struct object_rules *rules = vec_at(&cache->objects, object->id);
+
+	if (!object_fdes(object)->table.size)
+		return lasting_eh_frame(cache, object);
+	if (rules->brief_uses++ % BRIEF_USES == 0) {
+		dwarf_cfi_end(rules->brief);
+		rules->brief = open_eh_frame(object->file);
+	}
+	return rules->brief;
+}
+
+/* The table is chosen per address: one file often has some code in each. The caller frees it. */
+static Dwarf_Frame *find_row(Dwarf_CFI *eh_frame, struct object *object, uint64_t elf_addr)
+{
 	Dwarf_Frame *row;
 
-	if (!rules->has_eh_frame) {
-		rules->has_eh_frame = true;
-		rules->eh_frame = dwarf_getcfi_elf(object->file->elf);
-	}
-	if (!dwarf_cfi_addrframe(rules->eh_frame, elf_addr, &row))
+	if (!dwarf_cfi_addrframe(eh_frame, elf_addr, &row))
 		return row;
 	if (object_has_section(object, ".debug_frame") &&
 	    !dwarf_cfi_addrframe(dwarf_getcfi(object_dwarf(object)), elf_addr, &row))
@@ -156,9 +202,8 @@ static bool is_signal_return(const struct arch *arch, const struct object *objec
 	return false;
 }
 
-/* Sets *row if the rule comes from CFI. */
 static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
-			    struct object *object, uint64_t elf_addr, Dwarf_Frame **row)
+			    struct object *object, uint64_t elf_addr)
 {
 	union rule rule;
 
@@ -169,9 +214,11 @@ static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
 		return (union rule){ .kind = RULE_SIGNAL };
 	if (go_find_rule(object, elf_addr, &rule))
 		return rule;
-	*row = find_row(cache, object, elf_addr);
-	if (*row)
-		return shrink_row(arch, *row);
+	SCOPED(drop_memory)
+	Dwarf_Frame *row = find_row(brief_eh_frame(cache, object), object, elf_addr);
+
+	if (row)
+		return shrink_row(arch, row);
 	if (object_is_plt(object, elf_addr))
 		return (union rule){ .kind = RULE_PLT };
 	return (union rule){ .kind = is_entry_code(object, elf_addr) ? RULE_OUTERMOST
@@ -188,12 +235,11 @@ union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, st
 	if (cache->size >= MOST_RULES || cache->rows.count >= MOST_ROWS)
 		rule_cache_clear(cache);
 
-	SCOPED(drop_memory) Dwarf_Frame *row = NULL;
-	union rule rule = find_rule(cache, arch, object, elf_addr, &row);
+	union rule rule = find_rule(cache, arch, object, elf_addr);
 
 	if (rule.kind == RULE_GENERAL) {
 		rule.offset = (int)cache->rows.count;
-		vec_push(&cache->rows, MOVE(row));
+		vec_push(&cache->rows, find_row(lasting_eh_frame(cache, object), object, elf_addr));
 	}
 	map_put(&vec_at(&cache->objects, object->id)->rules, elf_addr, rule.bits);
 	cache->size++;
@@ -234,7 +280,9 @@ Dwarf_Frame *rule_cache_row(struct rule_cache *cache, struct object *object, uin
 	if (position)
 		return cache->rows.items[position - 1];
 
-	Dwarf_Frame *row = object_is_readable(object) ? find_row(cache, object, elf_addr) : NULL;
+	Dwarf_Frame *row = object_is_readable(object)
+				   ? find_row(lasting_eh_frame(cache, object), object, elf_addr)
+				   : NULL;
 
 	vec_push(&cache->rows, row);
 	map_put(&cache->objects.items[object->id].row_index, elf_addr, cache->rows.count);

@@ -15,8 +15,9 @@ struct object_rules {
 	struct map row_index; /* position in `rows` + 1, for careful walks */
 	struct map derived;   /* union rule, for code without CFI */
 	struct code code;
-	Dwarf_CFI *eh_frame;
-	bool has_eh_frame;
+	Dwarf_CFI *eh_frame; /* for rows that are kept */
+	Dwarf_CFI *brief;    /* for rows that are only shrunk */
+	unsigned int brief_uses;
 };
 
 /* Zeroed means empty. */

@@ -244,6 +244,18 @@ static enum stack_end follow_chain(struct unwinder *unwinder, struct walk *walk,
 	return end;
 }
 
+/*
+ * A copy is seldom in the CPU's cache, and each return address leads to the next, so the walk would
+ * wait for them one by one. Most are where the last stack had them: fetch those all at once.
+ */
+static void prefetch_return_addresses(const struct unwinder *unwinder, const struct walk *walk)
+{
+	vec_for(frame, &unwinder->frames)
+		if (walk_has(walk, frame->cfa - 8, 8))
+			__builtin_prefetch((const char *)walk->stack.data +
+					   (frame->cfa - 8 - walk->stack_addr));
+}
+
 struct unwound unwind(struct unwinder *unwinder, const struct space *space,
 		      const struct user_state *state)
 {
@@ -252,6 +264,8 @@ struct unwound unwind(struct unwinder *unwinder, const struct space *space,
 
 	if (!arch || !walk_start(&walk, state))
 		return (struct unwound){ .end = STACK_UNSUPPORTED };
+
+	prefetch_return_addresses(unwinder, &walk);
 
 	uint64_t first_fp = walk.regs.value[arch->fp];
 	enum stack_end end = walk_all(unwinder, &walk);

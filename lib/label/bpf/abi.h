@@ -84,6 +84,12 @@ struct message_head {
 	__u64 size; /* of the items */
 };
 
+/* A kernel address, and what the kernel calls it: "name+0xOFFSET/0xSIZE [module]". */
+struct kernel_place {
+	__u64 address;
+	char text[600];
+};
+
 /* Part of a stack that the kernel's own copy misses. */
 struct stack_piece {
 	__u64 stack_pointer;

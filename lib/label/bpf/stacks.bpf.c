@@ -134,3 +134,15 @@ int before_sample(void *context)
 	bpf_tail_call(context, &next_program, 0);
 	return 1; /* let the sample be written */
 }
+
+/* prof runs this itself. It spares the kernel printing its whole list of symbols. */
+SEC("syscall")
+int name_address(struct kernel_place *place)
+{
+	static struct kernel_place answer;
+	answer.address = place->address;
+	bpf_snprintf(answer.text, sizeof(answer.text), "%pS", &answer.address,
+		     sizeof(answer.address));
+	*place = answer; /* older kernels let no helper write to a program's context */
+	return 0;
+}

@@ -56,17 +56,19 @@ bool text_is_utf8(void)
 	return !strcmp(nl_langinfo(CODESET), "UTF-8");
 }
 
-static bool is_shown(uint32_t c)
+static bool is_shown(uint32_t c, bool in_any_locale)
 {
 	if (c < 0x80)
 		return c >= ' ' && c != 0x7f;
 	/* Direction overrides would reorder the columns around them. */
 	if ((c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069))
 		return false;
+	if (in_any_locale)
+		return c >= 0xa0 && c != 0x2028 && c != 0x2029;
 	return text_is_utf8() && wcwidth((wchar_t)c) >= 0;
 }
 
-void text_escape(struct buffer *out, struct bytes text)
+static void escape(struct buffer *out, struct bytes text, bool in_any_locale)
 {
 	const uint8_t *s = text.data;
 
@@ -74,7 +76,7 @@ void text_escape(struct buffer *out, struct bytes text)
 		uint32_t c = 0;
 
 		length = utf8_decode((struct bytes){ s + i, text.size - i }, &c);
-		if (length && is_shown(c))
+		if (length && is_shown(c, in_any_locale))
 			buffer_add(out, s + i, length);
 		else if (s[i] == '\n' || s[i] == '\t' || s[i] == '\r')
 			buffer_add_text(out, s[i] == '\n' ? "\\n" : s[i] == '\t' ? "\\t" : "\\r");
@@ -83,6 +85,16 @@ void text_escape(struct buffer *out, struct bytes text)
 		else
 			buffer_printf(out, "\\x%02x", s[i]);
 	}
+}
+
+void text_escape(struct buffer *out, struct bytes text)
+{
+	escape(out, text, false);
+}
+
+void text_escape_utf8(struct buffer *out, struct bytes text)
+{
+	escape(out, text, true);
 }
 
 /* The columns of the longest start of `text` that fits in `limit`; `size` gets its bytes. */

@@ -15,6 +15,9 @@ struct bytes utf8_trim(struct bytes text);
  */
 void text_escape(struct buffer *out, struct bytes text);
 
+/* The same for files, which are UTF-8 whatever the locale. */
+void text_escape_utf8(struct buffer *out, struct bytes text);
+
 /* Columns that escaped text takes. */
 size_t text_width(const char *escaped);
 

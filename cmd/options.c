@@ -1,5 +1,7 @@
 #include "cmd/options.h"
 
+#include "cmd/complete.h"
+#include "cmd/perf_words.h"
 #include "lib/base/text.h"
 #include "lib/base/vec.h"
 
@@ -13,8 +15,10 @@ enum {
 static const struct option_def help_option = { 'h', "help", NULL, "show this help", NULL, 0 };
 
 struct entry {
-	const struct option_def *def;
+	const struct option_def *def; /* NULL for a flag of perf's */
 	void *settings;
+	const struct perf_flags *perf;
+	const char *name;
 	int code;
 };
 
@@ -23,6 +27,7 @@ struct parser {
 	VEC(struct entry) entries;
 	VEC(struct option) longs;
 	struct buffer shorts;
+	string_vec perf_names;
 };
 
 static void parser_release(struct parser *p)
@@ -30,25 +35,93 @@ static void parser_release(struct parser *p)
 	vec_release(&p->entries);
 	vec_release(&p->longs);
 	buffer_release(&p->shorts);
+	string_vec_release(&p->perf_names);
 }
 
-static bool is_optional(const struct option_def *def)
+bool option_value_is_optional(const struct option_def *def)
 {
 	return def->value && *def->value == '[' && text_ends_with(def->value, "]") &&
 	       !strchr(def->value + 1, '[');
 }
 
+static struct entry *find_entry(const struct parser *p, int code)
+{
+	vec_for(entry, &p->entries)
+		if (entry->code == code)
+			return entry;
+	return NULL;
+}
+
+static const struct entry *find_named(const struct parser *p, const char *name)
+{
+	vec_for(entry, &p->entries)
+		if (!strcmp(entry->name, name))
+			return entry;
+	return NULL;
+}
+
+static void add_entry(struct parser *p, struct entry entry, char letter, int has_value)
+{
+	entry.code = letter ?: FIRST_LONG_CODE + (int)p->entries.count;
+	vec_push(&p->entries, entry);
+	vec_push(&p->longs, (struct option){ entry.name, has_value, NULL, entry.code });
+	if (letter)
+		buffer_printf(&p->shorts, "%c%.*s", letter, has_value, "::");
+}
+
 static void add_option(struct parser *p, const struct option_def *def, void *settings)
 {
-	int has_value = is_optional(def) ? optional_argument
-			: def->value	 ? required_argument
-					 : no_argument;
-	int code = def->letter ?: FIRST_LONG_CODE + (int)p->entries.count;
+	add_entry(p, (struct entry){ .def = def, .settings = settings, .name = def->name },
+		  def->letter,
+		  option_value_is_optional(def) ? optional_argument
+		  : def->value			? required_argument
+						: no_argument);
+}
 
-	vec_push(&p->entries, (struct entry){ def, settings, code });
-	vec_push(&p->longs, (struct option){ def->name, has_value, NULL, code });
-	if (def->letter)
-		buffer_printf(&p->shorts, "%c%.*s", def->letter, has_value, "::");
+/* Gives an option of ours a code that no letter leads to. */
+static void take_letter_from(struct parser *p, struct entry *entry)
+{
+	size_t index = entry - p->entries.items;
+
+	p->longs.items[index].val = entry->code = FIRST_LONG_CODE + (int)index;
+}
+
+/* `flag` is as in struct perf_flags. An option of ours keeps its name, and as a rule its letter. */
+static void add_perf_flag(struct parser *p, const struct perf_flags *perf, char *flag)
+{
+	char letter = (char)(flag[1] == ',' ? *flag : 0), *name = flag + (letter ? 2 : 0);
+	char *end = name + strcspn(name, "=?");
+	int has_value = *end == '='	       ? required_argument
+			: *end || perf->advice ? optional_argument
+					       : no_argument;
+	struct entry *holder = letter ? find_entry(p, letter) : NULL;
+
+	*end = 0;
+	if (find_named(p, name))
+		return;
+	if (holder && perf->shadows)
+		take_letter_from(p, holder);
+	else if (holder)
+		letter = 0;
+	add_entry(p, (struct entry){ .perf = perf, .name = name }, letter, has_value);
+}
+
+static void parser_init(struct parser *p, const struct command_line *line)
+{
+	buffer_add_text(&p->shorts, line->most_operands == OPERANDS_ARE_COMMAND ? "+:" : ":");
+	for (const struct option_group *group = line->groups; group->title; group++)
+		for (const struct option_def *def = group->options; def->name; def++)
+			add_option(p, def, group->settings);
+	add_option(p, &help_option, NULL);
+	for (const struct perf_flags *perf = perf_flags; perf->commands; perf++) {
+		size_t next = p->perf_names.count;
+
+		if (perf_flags_apply_to(perf, p->command))
+			string_vec_split(&p->perf_names, perf->flags, " ");
+		while (next < p->perf_names.count)
+			add_perf_flag(p, perf, p->perf_names.items[next++]);
+	}
+	vec_add(&p->longs);
 }
 
 static void print_option(const struct option_def *def)
@@ -74,24 +147,16 @@ static void print_help(const struct command_line *line, const char *command)
 	print_option(&help_option);
 }
 
-static const struct entry *find_entry(const struct parser *p, int code)
-{
-	vec_for(entry, &p->entries)
-		if (entry->code == code)
-			return entry;
-	return NULL;
-}
-
 static struct error *bad_option(const struct parser *p, int code, const char *word)
 {
 	const struct entry *known = find_entry(p, optopt);
 
 	if (known && code == ':')
-		return error_new(ERROR_USAGE, "--%s needs a value; write --%s %s", known->def->name,
-				 known->def->name, known->def->value);
+		return error_new(ERROR_USAGE, "--%s needs a value; write --%s %s", known->name,
+				 known->name, known->def ? known->def->value : "VALUE,...");
 	if (known)
 		return error_new(ERROR_USAGE, "--%s takes no value; leave out the '='",
-				 known->def->name);
+				 known->name);
 	if (optopt)
 		return error_new(ERROR_USAGE, "unknown option '-%c'; see 'prof %s --help'", optopt,
 				 p->command);
@@ -100,7 +165,8 @@ static struct error *bad_option(const struct parser *p, int code, const char *wo
 	struct suggestion near = { .word = name };
 
 	vec_for(entry, &p->entries)
-		suggestion_offer(&near, entry->def->name);
+		if (entry->def)
+			suggestion_offer(&near, entry->name);
 	if (near.best)
 		return error_new(ERROR_USAGE, "unknown option '--%s'; did you mean '--%s'?", name,
 				 near.best);
@@ -124,18 +190,37 @@ static struct error *apply(const struct entry *entry, const char *value)
 	return NULL;
 }
 
+static struct error *apply_perf_flag(const struct parser *p, const struct entry *entry,
+				     const char *value)
+{
+	const struct perf_flags *perf = entry->perf;
+	const struct entry *where = find_named(p, "where");
+
+	if (perf->advice && entry->code < FIRST_LONG_CODE)
+		return error_new(ERROR_USAGE, "prof lacks perf's -%c (--%s); %s", entry->code,
+				 entry->name, perf->advice);
+	if (perf->advice)
+		return error_new(ERROR_USAGE, "prof lacks perf's --%s; %s", entry->name,
+				 perf->advice);
+	if (!perf->key || !where)
+		return NULL;
+
+	SCOPED(drop_memory) char *condition = perf_list_as_condition(perf->key, value);
+
+	return where->def->set(where->settings, condition);
+}
+
 struct error *command_line_parse(struct command_line *line, int argc, char **argv)
 {
 	SCOPED(parser_release) struct parser p = { .command = argv[0] };
 	bool takes_command = line->most_operands == OPERANDS_ARE_COMMAND;
 
-	buffer_add_text(&p.shorts, takes_command ? "+:" : ":");
-	for (const struct option_group *group = line->groups; group->title; group++)
-		for (const struct option_def *def = group->options; def->name; def++)
-			add_option(&p, def, group->settings);
-	add_option(&p, &help_option, NULL);
-	vec_add(&p.longs);
-
+	line->helped = argc > 1 && !strcmp(argv[1], COMPLETE_FLAG);
+	if (line->helped) {
+		complete_command_line(line, argc - 2, argv + 2);
+		return NULL;
+	}
+	parser_init(&p, line);
 	optind = 0;
 	for (int code;
 	     (code = getopt_long(argc, argv, buffer_text(&p.shorts), p.longs.items, NULL)) != -1;) {
@@ -149,9 +234,10 @@ struct error *command_line_parse(struct command_line *line, int argc, char **arg
 			return NULL;
 		}
 		/* perf takes an optional value as the next word too. */
-		if (is_optional(entry->def) && !optarg && optind < argc && *argv[optind] != '-')
+		if (entry->def && option_value_is_optional(entry->def) && !optarg &&
+		    optind < argc && *argv[optind] != '-')
 			optarg = argv[optind++];
-		TRY(apply(entry, optarg));
+		TRY(entry->def ? apply(entry, optarg) : apply_perf_flag(&p, entry, optarg));
 	}
 	line->operands = argv + optind;
 	line->operand_count = argc - optind;

@@ -31,7 +31,7 @@ struct command_line {
 	/* Results. */
 	char **operands; /* ends with NULL */
 	int operand_count;
-	bool helped; /* the help was printed, and there is nothing more to do */
+	bool helped; /* the help or completions were printed, and there is nothing more to do */
 };
 
 /* Parsing stops at the first operand. */
@@ -39,7 +39,10 @@ enum {
 	OPERANDS_ARE_COMMAND = -1
 };
 
+/* It also takes perf's flags for the command of that name, or says what to use instead. */
 struct error *command_line_parse(struct command_line *line, int argc, char **argv);
+
+bool option_value_is_optional(const struct option_def *def);
 
 /* Sets `out` to the position of `value` among `choices`, which end with NULL. */
 struct error *option_choose(const char *what, const char *value, const char *const *choices,

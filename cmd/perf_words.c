@@ -1,0 +1,230 @@
+#include "cmd/perf_words.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#define LIVE "record top"
+#define READING "report script annotate diff"
+#define VIEWING "top " READING
+
+const struct perf_flags perf_flags[] = {
+	{ "record",
+	  .flags =
+		  "B,no-buildid N,no-buildid-cache P,period R,raw-samples T,timestamp z,compression-level? "
+		  "buildid-all buildid-mmap sample-cpu sample-identifier timestamp-boundary no-buffering" },
+	{ LIVE, .flags = "all-cgroups no-bpf-event" },
+	{ READING, .flags = "f,force" },
+	{ VIEWING, .flags = "demangle inline" },
+	{ "report top annotate", .flags = "n,show-nr-samples" },
+	{ "report annotate diff", .flags = "m,modules" },
+	{ "top", .flags = "force tui" },
+	{ "annotate", .flags = "l,print-line source stdio2" },
+	{ "diff", .flags = "stdio" },
+	{ "list", .flags = "d,desc v,long-desc" },
+
+	{ "report script", .flags = "c,comms=", .key = "comm" },
+	{ "diff", .flags = "C,comms=", .key = "comm" },
+	{ "top", .flags = "comms=", .key = "comm" },
+	{ "report annotate diff", .flags = "d,dsos=", .key = "dso" },
+	{ "top script", .flags = "dsos=", .key = "dso" },
+	{ "report script diff", .flags = "S,symbols=", .key = "sym" },
+	{ "top", .flags = "symbols=", .key = "sym" },
+	{ "report script annotate", .flags = "C,cpu=", .key = "cpu" },
+	{ "diff", .flags = "cpu=", .key = "cpu" },
+	{ "report script diff", .flags = "pid=", .key = "pid" },
+	{ "report script diff", .flags = "tid=", .key = "tid" },
+
+	{ LIVE, .flags = "b,branch-any j,branch-filter",
+	  "prof reads no branch records, but takes whole stacks by default; -e branch-misses shows mispredictions" },
+	{ "report", .flags = "b,branch-stack branch-history total-cycles",
+	  "prof reads no branch records; --callers shows who calls each function" },
+	{ VIEWING, .flags = "stitch-lbr", "stacks are whole without it, so leave it out" },
+	{ "record", .flags = "d,data W,weight phys-data data-page-size code-page-size transaction",
+	  "samples have no data addresses; -e cache-misses shows the code that misses, and -e mem:SYMBOL:w who writes a variable" },
+	{ "report", .flags = "mem-mode",
+	  "samples have no data addresses; record with -e cache-misses" },
+	{ "record", .flags = "S,snapshot aux-sample kcore",
+	  "hardware traces such as Intel PT need perf itself" },
+	{ READING,
+	  .flags = "itrace insn-trace call-trace call-ret-trace xed graph-function max-blocks",
+	  "hardware traces such as Intel PT need perf itself" },
+	{ "record", .flags = "D,delay", "record from the start, and then report with --time +2s," },
+	{ LIVE, .flags = "i,no-inherit",
+	  "children are always followed; leave them out of a view with --where pid=PID" },
+	{ LIVE, .flags = "u,uid", "use -p \"$(pgrep -d, -u USER)\", or -G with the user's slice" },
+	{ "record", .flags = "all-user", "add :u to the event, as in -e cpu-clock:u" },
+	{ "record", .flags = "all-kernel", "add :k to the event, as in -e cpu-clock:k" },
+	{ "top", .flags = "K,hide_kernel_symbols", "add :u to the event, as in -e cpu-clock:u" },
+	{ "top", .flags = "U,hide_user_symbols", "add :k to the event, as in -e cpu-clock:k" },
+	{ "record", .flags = "user-callchains kernel-callchains",
+	  "stacks have both parts, unless the event has :u" },
+	{ "record", .flags = "I,intr-regs user-regs",
+	  "name the values that you want, as in -e 'func:NAME(size=arg1)'" },
+	{ "record", .flags = "k,clockid", "times are always CLOCK_MONOTONIC's, so leave it out" },
+	{ "record", .flags = "n,no-samples s,stat running-time",
+	  "prof only samples; 'prof report -s tid' gives each thread's total" },
+	{ "report", .flags = "T,threads tasks", "-s tid gives each thread's total" },
+	{ "record", .flags = "per-thread", "-t TID samples single threads" },
+	{ "record", .flags = "switch-events", "--off-cpu records when and where threads wait" },
+	{ "record", .flags = "exclude-perf", "use --filter 'comm != \"prof\"'" },
+	{ "record", .flags = "strict-freq",
+	  "a rate beyond the kernel's limit is lowered, with a warning" },
+	{ "record", .flags = "dry-run", "'prof doctor' and 'prof list' show what can be recorded" },
+	{ "record",
+	  .flags =
+		  "max-size overwrite switch-output switch-output-event switch-max-files timestamp-filename control",
+	  "bound each recording with --duration and name it with -o; it can be read while it is written" },
+	{ "top", .flags = "z,zero overwrite", "--window sets the time that the figures cover" },
+	{ LIVE,
+	  .flags =
+		  "r,realtime affinity aio threads mmap-flush num-thread-synthesize proc-map-timeout synth tail-synthesize",
+	  "a thread of its own keeps the rings empty; if samples are lost, raise -m" },
+	{ LIVE, .flags = "namespaces", "containers need no flag; a view can use -s cgroup" },
+	{ "record", .flags = "clang-path clang-opt",
+	  "prof loads no BPF of yours; use --filter, or an event's named arguments" },
+	{ "record", .flags = "debuginfod", "set DEBUGINFOD_URLS when you report" },
+	{ "record " VIEWING, .flags = "group group-sort-idx show-ref-call-graph",
+	  "events are not grouped: list them with commas, and each gets its own table" },
+	{ "record", .flags = "vmlinux",
+	  "kernel names come from /proc/kallsyms, and are kept in the recording" },
+	{ "top report script annotate", .flags = "k,vmlinux ignore-vmlinux",
+	  "kernel names come from the recording or /proc/kallsyms" },
+	{ VIEWING, .flags = "kallsyms",
+	  "kernel names come from the recording, /proc/kallsyms, or a 'perf archive' unpacked in ~/.debug" },
+	{ "script", .flags = "guest-code guestkallsyms guestmodules guestmount guestvmlinux",
+	  "run prof inside the guest" },
+	{ "record " VIEWING, .flags = "v,verbose",
+	  "prof always says what went wrong; 'prof doctor' and 'prof report --stats' say more" },
+	{ "report annotate diff", .flags = "q,quiet",
+	  "warnings go to standard error, so add 2>/dev/null" },
+	{ "report", .flags = "F,fields t,field-separator w,column-widths pretty show-total-period",
+	  "choose the columns with -s, and use --format csv or json for programs" },
+	{ "top", .flags = "fields w,column-widths show-total-period",
+	  "choose the columns with -s" },
+	{ "script",
+	  .flags =
+		  "F,fields ns reltime deltatime G,hide-call-graph max-stack show-kernel-path L,Latency raw-trace",
+	  "--format json has every field, for jq to choose from; 'prof export' makes flame graphs" },
+	{ "script", .flags = "s,script g,gen-script l,list dlfilter dlarg list-dlfilters",
+	  "pipe --format json into your script, or filter with --where", .shadows = true },
+	{ "script", .flags = "per-event-dump", "choose one event with --only-event" },
+	{ "script", .flags = "a,all-cpus", "record with -a; script prints all that was recorded" },
+	{ "script",
+	  .flags =
+		  "show-bpf-events show-cgroup-events show-lost-events show-mmap-events show-namespace-events "
+		  "show-round-events show-switch-events show-task-events show-text-poke-events "
+		  "d,debug-mode dump-unsorted-raw-trace",
+	  "a recording holds only samples; losses are counted in a warning, and --off-cpu records switches" },
+	{ READING, .flags = "D,dump-raw-trace",
+	  "'prof script --format json' prints all of each sample" },
+	{ "report", .flags = "mmaps raw-trace samples disable-order ns",
+	  "'prof script' prints each sample with its modules" },
+	{ "top", .flags = "D,dump-symtab raw-trace", "record, and then use 'prof script'" },
+	{ "report script", .flags = "header header-only I,show-info",
+	  "the first lines of 'prof report' say what was recorded, and --stats says more" },
+	{ "report", .flags = "G,inverted", "--callees shows trees from callers down" },
+	{ "report", .flags = "p,parent x,exclude-other", "use --where 'stack~REGEX'" },
+	{ "report", .flags = "symbol-filter", "use --where 'sym~REGEX'" },
+	{ "script", .flags = "addr-range stop-bt",
+	  "use --where 'sym~REGEX' or --where 'stack~REGEX'" },
+	{ "report", .flags = "U,hide-unresolved", "use --where 'sym!~\\+0x'" },
+	{ "report", .flags = "socket-filter", "name that socket's CPUs with --cpu" },
+	{ "report", .flags = "show-cpu-utilization",
+	  "-s dso tells the kernel's share from the program's" },
+	{ "report", .flags = "time-quantum",
+	  "choose a stretch with --time, or see 'prof export --format perfetto'" },
+	{ "report top", .flags = "hierarchy",
+	  "give -s several keys, or press Enter on a row in the browser" },
+	{ "report top", .flags = "max-stack ignore-callees", "--percent-limit shortens trees" },
+	{ "top", .flags = "E,entries f,count-filter", "--percent-limit hides small rows" },
+	{ "report top annotate diff", .flags = "percentage percent-type",
+	  "shares are of the periods of the samples that pass the filters" },
+	{ "report annotate", .flags = "skip-empty skip-missing", "--only-event chooses one event" },
+	{ "report top script", .flags = "switch-on switch-off show-on-off-events",
+	  "record with --span EVENT --until EVENT, and filter by its labels" },
+	{ VIEWING, .flags = "demangle-kernel no-demangle",
+	  "names are always demangled; --rewrite changes them" },
+	{ "report annotate", .flags = "stdio-color", "text has no colour; the browser does" },
+	{ "report top annotate", .flags = "M,disassembler-style asm-raw objdump",
+	  "prof shows source lines, not instructions; -s srcline ranks them" },
+	{ "report top", .flags = "source sym-annotate",
+	  "'prof annotate FUNCTION' shows its source" },
+	{ "report top annotate", .flags = "prefix prefix-strip",
+	  "set PROF_SOURCE_DIRS to the folders with the sources" },
+	{ "report script", .flags = "full-source-path", "--format json has whole paths" },
+	{ "annotate", .flags = "s,symbol",
+	  "name the function without a flag: prof annotate FUNCTION", .shadows = true },
+	{ "annotate", .flags = "P,full-paths show-total-period tui",
+	  "the browser of 'prof report' has a source view" },
+	{ "diff",
+	  .flags =
+		  "b,baseline-only c,compute F,formula o,order p,period t,field-separator cycles-hist stream",
+	  "rows come by the size of their change; --format csv has both sides' figures" },
+	{ "list", .flags = "cputype debug deprecated details",
+	  "--format json has all that is known" },
+	{ 0 },
+};
+
+static bool has_word(const char *words, const char *word)
+{
+	SCOPED(string_vec_release) string_vec list = { 0 };
+
+	string_vec_split(&list, words, " ");
+	return string_vec_contains(&list, word);
+}
+
+bool perf_flags_apply_to(const struct perf_flags *flags, const char *command)
+{
+	return has_word(flags->commands, command);
+}
+
+char *perf_list_as_condition(const char *key, const char *list)
+{
+	SCOPED(buffer_release) struct buffer choices = { 0 };
+	SCOPED(drop_vec) id_vec cpus = { 0 };
+
+	if (!strcmp(key, "cpu") && parse_id_list(list, &cpus)) {
+		vec_for(cpu, &cpus)
+			buffer_printf(&choices, "%s%u", choices.size ? "|" : "", *cpu);
+	} else if (!strchr(list, ',')) {
+		return xasprintf("%s=%s", key, list);
+	} else {
+		for (; *list; list++)
+			buffer_printf(&choices, "%s%c", strchr("\\^$.|?*+()[{", *list) ? "\\" : "",
+				      *list == ',' ? '|' : *list);
+	}
+	/* A C++ function may be named without its parameters. */
+	return xasprintf("%s~^(%s)%s$", key, buffer_text(&choices),
+			 strcmp(key, "sym") ? "" : "(\\(.*)?");
+}
+
+struct error *perf_command_refuse(const char *name)
+{
+	static const struct {
+		const char *names, *advice;
+	} commands[] = {
+		{ "stat iostat",
+		  "prof only samples; 'prof record -e EVENT,...' gives totals with where they arose" },
+		{ "probe", "nothing needs adding first: use -e func:NAME or -e %provider:name" },
+		{ "buildid-cache",
+		  "'prof sdt --scan' finds markers, and a recording holds its own names" },
+		{ "archive buildid-list",
+		  "a recording holds its own names, so copy just the file" },
+		{ "inject", "JIT names are read as they are, with no further step" },
+		{ "sched lock kwork", "'prof record --off-cpu' shows where threads wait" },
+		{ "trace ftrace kmem",
+		  "record tracepoints with -e SYSTEM:NAME, and print them with 'prof script'" },
+		{ "timechart data", "'prof export' writes timelines, CTF and other formats" },
+		{ "mem c2c",
+		  "-e cache-misses shows the code that misses, and -e mem:SYMBOL:w who writes a variable" },
+		{ "evlist", "'prof report' names a recording's events" },
+		{ "kvm", "run prof inside the guest" },
+		{ "test config", "'prof doctor' shows what works here, and there are no settings" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (has_word(commands[i].names, name))
+			return error_new(ERROR_USAGE, "prof lacks perf's command '%s'; %s", name,
+					 commands[i].advice);
+	return NULL;
+}

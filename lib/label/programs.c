@@ -1,5 +1,7 @@
 #include "lib/label/programs.h"
 
+#include "lib/label/offsets.h"
+
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <linux/capability.h>
@@ -21,21 +23,26 @@ static int print_if_debugging(enum libbpf_print_level level, const char *format,
 								 : 0;
 }
 
-static struct bpf_object *load(struct programs *p, struct bytes image, const bool *setting)
+static void refuse(struct programs *p, const char *reason)
 {
-	libbpf_set_print(print_if_debugging);
+	p->refusal = xasprintf(
+		"the kernel refuses prof's BPF program (%s); it takes Linux 5.15 or later with BTF, and PROF_DEBUG_BPF=1 shows why",
+		reason);
+}
+
+static struct bpf_object *load(struct programs *p, struct bytes image,
+			       const struct stack_settings *settings)
+{
 
 	SCOPED(drop_bpf_object)
 	struct bpf_object *object = bpf_object__open_mem(image.data, image.size, NULL);
 
-	if (object && setting)
-		bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), setting,
-					   sizeof(*setting));
+	if (object && settings)
+		bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
+					   settings, sizeof(*settings));
 	if (object && !bpf_object__load(object))
 		return MOVE(object);
-	p->refusal = xasprintf(
-		"the kernel refuses prof's BPF program (%s); it takes Linux 5.15 or later with BTF, and PROF_DEBUG_BPF=1 shows why",
-		strerror(errno));
+	refuse(p, strerror(errno));
 	return NULL;
 }
 
@@ -44,16 +51,39 @@ static int program_fd(struct bpf_object *object, const char *name)
 	return bpf_program__fd(bpf_object__find_program_by_name(object, name));
 }
 
+static bool find_offsets(struct stack_settings *s)
+{
+#ifdef __aarch64__
+	const char *thread_pointer = "task_struct.thread.uw.tp_value";
+#else
+	const char *thread_pointer = "task_struct.thread.fsbase";
+#endif
+	SCOPED(drop_btf) struct btf *k = kernel_types_open("/sys/kernel/btf/vmlinux");
+
+	return kernel_types_offset(k, "task_struct.mm", &s->mm_at) &&
+	       kernel_types_offset(k, thread_pointer, &s->thread_pointer_at) &&
+	       kernel_types_offset(k, "mm_struct.start_stack", &s->start_stack_at) &&
+	       kernel_types_offset(k, "pt_regs.sp", &s->sp_at) &&
+	       kernel_types_offset(k, "vm_area_struct.vm_end", &s->vm_end_at);
+}
+
 int programs_open(struct programs *p, bool extends_stacks)
 {
+	struct stack_settings settings = { .extends_stacks = extends_stacks };
 	if (!kernel_has_capability(CAP_SYS_ADMIN) &&
 	    !(kernel_has_capability(CAP_BPF) && kernel_has_capability(CAP_PERFMON))) {
 		p->refusal = xstrdup(
 			"that takes CAP_BPF and CAP_PERFMON; use sudo, or grant them with 'setcap cap_bpf,cap_perfmon=ep' on prof");
 		return -1;
 	}
-	p->stacks =
-		load(p, (struct bytes){ stacks_start, stacks_end - stacks_start }, &extends_stacks);
+	libbpf_set_print(print_if_debugging);
+	if (!find_offsets(&settings)) {
+		refuse(p, "its BTF is missing, or lacks a field");
+		return -1;
+	}
+	settings.has_find_vma =
+		libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_find_vma, NULL) > 0;
+	p->stacks = load(p, (struct bytes){ stacks_start, stacks_end - stacks_start }, &settings);
 	return p->stacks ? program_fd(p->stacks, "before_sample") : -1;
 }
 

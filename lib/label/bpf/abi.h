@@ -84,6 +84,13 @@ struct message_head {
 	__u64 size; /* of the items */
 };
 
+/* What the stack program is told before it is loaded. It has no CO-RE: see lib/label/offsets.h. */
+struct stack_settings {
+	__u32 extends_stacks, has_find_vma;
+	__u32 mm_at, thread_pointer_at; /* in a task */
+	__u32 start_stack_at, sp_at, vm_end_at;
+};
+
 /* A kernel address, and what the kernel calls it: "name+0xOFFSET/0xSIZE [module]". */
 struct kernel_place {
 	__u64 address;

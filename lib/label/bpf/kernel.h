@@ -21,10 +21,6 @@ struct file {
 	struct inode *f_inode;
 };
 
-struct vm_area_struct {
-	unsigned long vm_end;
-};
-
 struct mm_struct {
 	unsigned long start_code, start_stack;
 	struct file *exe_file;

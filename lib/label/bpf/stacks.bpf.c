@@ -12,7 +12,7 @@ enum {
 	LARGEST_THREAD_STACK = 256 << 20,
 };
 
-const volatile bool extends_stacks;
+const volatile struct stack_settings settings;
 
 struct piece_buffer {
 	struct stack_piece head;
@@ -43,9 +43,17 @@ static __always_inline bool is_main_thread(void)
 	return ids >> 32 == (__u32)ids;
 }
 
-static long note_end(void *task __attribute__((unused)), struct vm_area_struct *mapping, __u64 *end)
+static __always_inline __u64 kernel_word(const void *object, __u32 offset)
 {
-	*end = KERNEL_FIELD(mapping->vm_end);
+	__u64 word = 0;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (const char *)object + offset);
+	return word;
+}
+
+static long note_end(void *task __attribute__((unused)), void *mapping, __u64 *end)
+{
+	*end = kernel_word(mapping, settings.vm_end_at);
 	return 0;
 }
 
@@ -54,7 +62,7 @@ static __always_inline bool is_one_mapping(__u64 sp, __u64 top)
 {
 	__u64 end = 0;
 
-	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
+	if (!settings.has_find_vma)
 		return true;
 	/* It fails if the address space is being changed, or the stack has yet to grow to `sp`. */
 	return bpf_find_vma(bpf_get_current_task_btf(), sp, note_end, &end, 0) || end >= top;
@@ -63,8 +71,9 @@ static __always_inline bool is_one_mapping(__u64 sp, __u64 top)
 /* Where the thread's own stack ends, if `sp` may be in it. */
 static __always_inline __u64 stack_top(__u64 sp)
 {
-	struct mm_struct *mm = KERNEL_FIELD(current_task()->mm);
-	__u64 start = KERNEL_FIELD(mm->start_stack), thread = thread_pointer();
+	const void *task = current_task(), *mm = (const void *)kernel_word(task, settings.mm_at);
+	__u64 start = kernel_word(mm, settings.start_stack_at);
+	__u64 thread = kernel_word(task, settings.thread_pointer_at);
 
 	if (!mm)
 		return 0;
@@ -125,8 +134,8 @@ static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
 SEC("perf_event")
 int before_sample(void *context)
 {
-	if (extends_stacks) {
-		__u64 sp = KERNEL_FIELD(user_registers()->sp), top = stack_top(sp);
+	if (settings.extends_stacks) {
+		__u64 sp = kernel_word(user_registers(), settings.sp_at), top = stack_top(sp);
 
 		if (top)
 			send_rest(context, sp, top);

@@ -53,10 +53,16 @@ BPF_ARCH ?= $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 	-idirafter /usr/include/$(shell cc -dumpmachine) -Wall -Wextra $(filter -Werror,$(CFLAGS))
 
+# Without clang they are empty, and dated so that they are built once it is there.
 $(BUILD)/bpf/%.bpf.o: lib/label/bpf/%.bpf.c $(wildcard lib/label/bpf/*.h) Makefile | check-libraries
 	@mkdir -p $(@D)
+ifneq ($(shell command -v $(firstword $(BPF_CC))),)
 	@echo '  BPF     $<'
 	@$(BPF_CC) $(BPF_FLAGS) -c -o $@ $<
+else
+	@echo 'There is no $(BPF_CC), so prof is built without its BPF program for $*.' >&2
+	@: >$@ && touch -d @1 $@
+endif
 
 $(BUILD)/lib/label/programs.o: $(BUILD)/bpf/stacks.bpf.o $(BUILD)/bpf/labels.bpf.o
 

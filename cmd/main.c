@@ -1,5 +1,7 @@
 #include "cmd/commands.h"
+#include "cmd/complete.h"
 #include "cmd/message.h"
+#include "cmd/perf_words.h"
 #include "lib/base/text.h"
 
 #include <fcntl.h>
@@ -40,6 +42,7 @@ static struct error *run(int argc, char **argv, int *status)
 			return commands[i].run(argc, argv, status);
 		suggestion_offer(&near, commands[i].name);
 	}
+	TRY(perf_command_refuse(argv[0]));
 	if (near.best)
 		return error_new(ERROR_USAGE, "unknown command '%s'; did you mean '%s'?", argv[0],
 				 near.best);
@@ -47,11 +50,28 @@ static struct error *run(int argc, char **argv, int *status)
 			 argv[0]);
 }
 
+/* argv[0] is COMPLETE_FLAG, and the words that have been typed follow it. */
+static struct error *complete(int argc, char **argv, int *status)
+{
+	if (argc > 2 && strcmp(argv[1], "help") != 0) {
+		argv[0] = argv[1];
+		argv[1] = COMPLETE_FLAG;
+		return run(argc, argv, status);
+	}
+	puts("words");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (text_starts_with(commands[i].name, argv[argc - 1]))
+			puts(commands[i].name);
+	return NULL;
+}
+
 static struct error *dispatch(int argc, char **argv, int *status)
 {
 	if (!argc) {
 		print_usage(stderr);
 		*status = 2;
+	} else if (!strcmp(argv[0], COMPLETE_FLAG)) {
+		return complete(argc, argv, status);
 	} else if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "version")) {
 		puts("prof " PROF_VERSION);
 	} else if (strcmp(argv[0], "help") != 0 && strcmp(argv[0], "--help") != 0 &&

@@ -70,6 +70,11 @@ static bool find_offsets(struct stack_settings *s)
 int programs_open(struct programs *p, bool extends_stacks)
 {
 	struct stack_settings settings = { .extends_stacks = extends_stacks };
+	if (stacks_end - stacks_start == 0) {
+		p->refusal = xstrdup(
+			"this prof was built without BPF; install clang, and build it again");
+		return -1;
+	}
 	if (!kernel_has_capability(CAP_SYS_ADMIN) &&
 	    !(kernel_has_capability(CAP_BPF) && kernel_has_capability(CAP_PERFMON))) {
 		p->refusal = xstrdup(

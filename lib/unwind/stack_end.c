@@ -8,7 +8,7 @@ static const struct {
 	[STACK_NOT_RECORDED] = { "not_recorded",
 				 "were not asked for; record without --call-graph none" },
 	[STACK_CUT] = { "cut",
-			"are cut, being deeper than the stack copy (at most 64 KB; see --call-graph); their inner frames are right" },
+			"are cut, being deeper than the stack copy (64 KB without BPF: see 'prof doctor' and --call-graph); their inner frames are right" },
 	[STACK_CUT_AT_GAP] = { "cut_at_gap",
 			       "are cut at a stack page that the program has not touched, as under a large unused array; their inner frames are right" },
 	[STACK_OFF_STACK] = { "off_stack",

@@ -85,6 +85,32 @@ static char *describe_target(const struct live_settings *settings)
 	return xstrdup(buffer_text(&text));
 }
 
+static bool has_event_named(const struct profile *profile, const char *name)
+{
+	vec_for(event, &profile->events)
+		if (!strcmp(event->name, name))
+			return true;
+	return false;
+}
+
+static void describe_event(struct profile *profile, const struct event *event)
+{
+	SCOPED(buffer_release) struct buffer name = { 0 };
+	bool is_span = event->use == USE_OPEN;
+
+	buffer_add_text(&name, event->name);
+	while (has_event_named(profile, buffer_text(&name)))
+		buffer_add_text(&name, ":span");
+	*vec_add(&profile->events) = (struct profile_event){
+		.name = xstrdup(buffer_text(&name)),
+		.unit = xstrdup(is_span ? "ns" : event->unit),
+		.format = xstrdup(event->format ?: ""),
+		.kind = is_span ? EVENT_SPAN : event->kind,
+		.sampling = event->sampling,
+		.user_only = event->user_only,
+	};
+}
+
 static void describe_run(struct session *s)
 {
 	struct profile *profile = &s->profile;
@@ -96,17 +122,8 @@ static void describe_run(struct session *s)
 	profile->target = describe_target(s->settings);
 	profile->start_ns = profile->end_ns = clock_now_ns();
 	profile->start_wall_ns = clock_wall_ns();
-	for (const struct event *event = s->events.events.items;
-	     event < s->events.events.items + s->events.sampled; event++) {
-		*vec_add(&profile->events) = (struct profile_event){
-			.name = xstrdup(event->name),
-			.unit = xstrdup(event->unit),
-			.format = xstrdup(event->format ?: ""),
-			.kind = event->kind,
-			.sampling = event->sampling,
-			.user_only = event->user_only,
-		};
-	}
+	for (size_t i = 0; i < s->events.sampled; i++)
+		describe_event(profile, &s->events.events.items[i]);
 }
 
 /* A size that the user gives is a limit. */
@@ -288,6 +305,25 @@ static void await_status(struct session *s)
 		s->profile.exit_status = s->launch.status;
 }
 
+/* The lost hits that would have closed a span count with those that would have opened it. */
+static void count_losses(struct session *s, const struct capture_losses *losses)
+{
+	for (size_t i = 0; i < s->events.events.count; i++) {
+		const struct event *event = &s->events.events.items[i];
+		size_t opener = event_list_opener(&s->events, event) - s->events.events.items;
+		uint64_t lost = losses->samples.items[i];
+
+		if (i < s->events.sampled)
+			s->profile.events.items[i].lost = lost;
+		else if (event->use == USE_CLOSE)
+			s->profile.events.items[opener].lost += lost;
+		if (event->use != USE_SAMPLE && lost && session_is_finished(s))
+			notify(&s->objects.notifier,
+			       "%s hits of %s were lost, so some samples' labels are unread; raise -m",
+			       format_count(lost).text, event->name);
+	}
+}
+
 void session_update_profile(struct session *s)
 {
 	const struct capture_losses *losses = capture_losses(s->capture);
@@ -295,15 +331,7 @@ void session_update_profile(struct session *s)
 
 	if (!s->stopping)
 		profile->end_ns = clock_now_ns();
-	for (size_t i = 0; i < profile->events.count; i++)
-		profile->events.items[i].lost = losses->samples.items[i];
-	for (size_t i = profile->events.count; i < losses->samples.count && session_is_finished(s);
-	     i++)
-		if (losses->samples.items[i])
-			notify(&s->objects.notifier,
-			       "%s hits of %s were lost, so some samples' labels are unread; raise -m",
-			       format_count(losses->samples.items[i]).text,
-			       s->events.events.items[i].name);
+	count_losses(s, losses);
 	profile->lost_sideband = losses->sideband;
 	profile->throttles = losses->throttles;
 	profile->recorder_stats = resolver_stats(s->resolver);

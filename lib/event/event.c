@@ -139,13 +139,20 @@ struct event *builder_add_event(struct builder *b, const struct event_spec *spec
 	struct event *event = vec_add(&b->list->events);
 	struct sampling common = b->request.sampling;
 
+	struct sampling own = spec->sampling;
+
 	common.frequency = 0; /* -F never thins out hits */
+	/* A stack copy for each span would crowd out the samples, so it has to be asked for. */
+	if (spec->use) {
+		common = (struct sampling){ .call_graph = own.stack_size ? 0 : CALL_GRAPH_NONE };
+		own = spec->use == USE_OPEN ? own : (struct sampling){ 0 };
+		own.frequency = own.period = 0;
+	}
 	*event = (struct event){
 		.name = xstrdup(spec->alias ?: name),
 		.unit = "hits",
 		.kind = kind,
-		.sampling = spec->use ? (struct sampling){ .call_graph = CALL_GRAPH_NONE }
-				      : with_defaults(spec->sampling, &common),
+		.sampling = with_defaults(own, &common),
 		.filter = spec->filter ? xstrdup(spec->filter) : NULL,
 		.named_arguments = spec->arguments.count,
 		.use = spec->use,
@@ -154,6 +161,7 @@ struct event *builder_add_event(struct builder *b, const struct event_spec *spec
 	};
 	if (!event->sampling.frequency && !event->sampling.period)
 		event->sampling.period = 1;
+	b->list->spans = MAX(b->list->spans, spec->span);
 	return event;
 }
 
@@ -214,9 +222,12 @@ static struct error *add_all(struct builder *b)
 		TRY(add_default(b->list, &b->request));
 	if (b->request.off_cpu)
 		add_off_cpu(b);
+	vec_for(spec, b->request.specs)
+		if (spec->use == USE_OPEN)
+			TRY(add_spec(b, spec));
 	b->list->sampled = b->list->events.count;
 	vec_for(spec, b->request.specs)
-		if (spec->use != USE_SAMPLE)
+		if (spec->use == USE_SET_LABEL || spec->use == USE_CLOSE)
 			TRY(add_spec(b, spec));
 	return NULL;
 }
@@ -256,6 +267,14 @@ struct error *event_list_build(struct event_list *list, const struct event_reque
 	return err ?: check_names_differ(list);
 }
 
+const struct event *event_list_opener(const struct event_list *list, const struct event *event)
+{
+	vec_for(opener, &list->events)
+		if (opener->use == USE_OPEN && opener->span == event->span)
+			return opener;
+	return event;
+}
+
 void event_list_release(struct event_list *list)
 {
 	vec_for(event, &list->events) {
@@ -270,5 +289,8 @@ void event_list_release(struct event_list *list)
 	vec_for(site, &list->irregular)
 		free(site->file_name);
 	vec_release(&list->irregular);
+	vec_for(site, &list->sites)
+		free(site->function);
+	vec_release(&list->sites);
 	tracefs_release(&list->tracefs);
 }

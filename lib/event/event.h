@@ -1,9 +1,9 @@
 /* From events as typed to what the kernel must be asked for. */
 #pragma once
 
-#include "lib/event/fetch.h"
 #include "lib/event/kernel.h"
 #include "lib/event/marker.h"
+#include "lib/event/site.h"
 #include "lib/event/tracefs.h"
 
 enum {
@@ -13,10 +13,23 @@ enum {
 /* The numbers are stored in recordings. */
 enum event_kind {
 	EVENT_COUNTER, /* sampled now and then */
-	EVENT_MARKER,
+	EVENT_MARKER,  /* or a function probe */
 	EVENT_TRACEPOINT,
 	EVENT_OFF_CPU, /* its first source tells of switches; a second, if allowed, samples them */
 	EVENT_SPAN,    /* a sample's time is when a span closed, and its period how long it took */
+};
+
+/* What became of the spans of one event, besides those that are samples. */
+struct span_counts {
+	uint64_t unclosed, unopened;
+	uint64_t unfollowed; /* samples that end early, at a tail call */
+	uint64_t probe_ns;   /* what all hits of its probes cost the target, roughly */
+	uint64_t inside_ns;  /* the part of that which is in the spans' own times */
+};
+
+/* What one hit costs the target on this machine; 0 if unknown. */
+struct probe_costs {
+	uint64_t emulated_ns, stepped_ns;
 };
 
 /* One kernel event. A marker needs several if its sites' arguments differ in type. */
@@ -38,6 +51,8 @@ struct event {
 	enum event_use use;
 	uint32_t span; /* which span or label setter it belongs to, from 1 */
 	bool nests;
+	bool times_calls; /* it is on the entries or the exits of functions, to pair them */
+	uint32_t weight;  /* the named argument that gives a hit's period, from 1 */
 	VEC(struct event_source) sources;
 };
 
@@ -53,7 +68,10 @@ typedef VEC(struct irregular_site) irregular_sites;
 
 struct event_list {
 	VEC(struct event) events; /* those that make samples come first */
-	size_t sampled;
+	size_t sampled;		  /* the last of them open spans */
+	uint32_t spans;		  /* and label setters */
+	code_sites sites;	  /* of function probes */
+	struct probe_costs costs; /* measured only if there are spans */
 	struct kernel_support support;
 	struct tracefs tracefs;
 	irregular_sites irregular;
@@ -71,6 +89,9 @@ struct event_request {
 /* `list` starts zeroed. Release it even after a failure, and only once its events are closed. */
 struct error *event_list_build(struct event_list *list, const struct event_request *request);
 void event_list_release(struct event_list *list);
+
+/* The first event that opens the span which `event` opens or closes. */
+const struct event *event_list_opener(const struct event_list *list, const struct event *event);
 
 static inline bool event_list_has_probes(const struct event_list *list)
 {

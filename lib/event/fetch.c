@@ -226,6 +226,13 @@ void fetch_plan_init(struct fetch_plan *plan, const struct fetch_request *reques
 	}
 }
 
+void fetch_plan_add_word(struct fetch_plan *plan, const char *expression)
+{
+	uint32_t field = add_field(plan, "", xstrdup(expression), xstrdup("u64"));
+
+	plan->first_word = plan->first_word ?: field;
+}
+
 static size_t field_count(const struct fetch_plan *plan)
 {
 	return plan->fields.count + plan->checks.count;

@@ -38,6 +38,7 @@ struct fetch_plan {
 	VEC(struct fetch_argument) arguments;
 	VEC(struct fetch_field) fields;
 	VEC(struct fetch_field) checks; /* last in the record, so that they take no string's room */
+	uint32_t first_word;		/* among the fields, + 1 */
 };
 
 struct fetch_request {
@@ -56,6 +57,13 @@ bool filter_mentions(const char *filter, const char *word);
 void fetch_plan_init(struct fetch_plan *plan, const struct fetch_request *request);
 void fetch_plan_release(struct fetch_plan *plan);
 
+/* Adds a 64-bit field that is no argument. All of a plan's words must be added in a row. */
+void fetch_plan_add_word(struct fetch_plan *plan, const char *expression);
+
+/* False if the plan or the record has none. */
+bool fetch_plan_read_words(const struct fetch_plan *plan, struct bytes record, uint64_t *out,
+			   size_t count);
+
 /* Appends the fields as uprobe_events takes them. */
 void fetch_plan_define(const struct fetch_plan *plan, struct buffer *out);
 
@@ -73,6 +81,11 @@ enum {
 	FIELD_NULL_POINTER,
 	FIELD_UNREADABLE
 };
+
+static inline bool field_is_unreadable(const struct field *field)
+{
+	return field->kind == VALUE_NULL && field->bits == FIELD_UNREADABLE;
+}
 
 /* Appends one field for each argument, in order. They borrow from the plan and the record. */
 void fetch_plan_decode(const struct fetch_plan *plan, struct bytes record, field_list *out);

@@ -164,3 +164,16 @@ void fetch_plan_decode(const struct fetch_plan *plan, struct bytes record, field
 	vec_for(argument, &plan->arguments)
 		vec_push(out, decode_argument(plan, argument, record));
 }
+
+bool fetch_plan_read_words(const struct fetch_plan *plan, struct bytes record, uint64_t *out,
+			   size_t count)
+{
+	if (!plan->first_word)
+		return false;
+
+	struct cursor c = cursor_at(record, plan->fields.items[plan->first_word - 1].offset);
+
+	for (size_t i = 0; i < count; i++)
+		out[i] = cursor_u64(&c);
+	return !c.overrun;
+}

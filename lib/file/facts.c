@@ -70,6 +70,24 @@ void event_decode(struct cursor *c, struct profile *p)
 	get_text(c, &e->format);
 }
 
+static void put_span_counts(struct buffer *out, const struct span_counts *counts)
+{
+	buffer_add_varint(out, counts->unclosed);
+	buffer_add_varint(out, counts->unopened);
+	buffer_add_varint(out, counts->unfollowed);
+	buffer_add_varint(out, counts->probe_ns);
+	buffer_add_varint(out, counts->inside_ns);
+}
+
+static void get_span_counts(struct cursor *c, struct span_counts *counts)
+{
+	counts->unclosed = cursor_varint(c);
+	counts->unopened = cursor_varint(c);
+	counts->unfollowed = cursor_varint(c);
+	counts->probe_ns = cursor_varint(c);
+	counts->inside_ns = cursor_varint(c);
+}
+
 void status_encode(struct buffer *out, const struct profile *p)
 {
 	const struct work_stats *stats = &p->recorder_stats;
@@ -84,6 +102,9 @@ void status_encode(struct buffer *out, const struct profile *p)
 		buffer_add_varint(out, numbers[i]);
 	vec_for(event, &p->events)
 		buffer_add_varint(out, event->lost);
+	vec_for(event, &p->events)
+		if (event->kind == EVENT_SPAN)
+			put_span_counts(out, &event->spans);
 }
 
 void status_decode(struct cursor *c, struct profile *p)
@@ -102,4 +123,7 @@ void status_decode(struct cursor *c, struct profile *p)
 
 	for (size_t i = 0; i < count && i < p->events.count; i++)
 		p->events.items[i].lost = cursor_varint(c);
+	vec_for(event, &p->events)
+		if (event->kind == EVENT_SPAN && count == p->events.count)
+			get_span_counts(c, &event->spans);
 }

@@ -10,14 +10,18 @@ static struct bytes append(char **end, struct bytes bytes)
 	return copy;
 }
 
-struct field *fields_copy(const struct field *fields, size_t count)
+size_t fields_size(const struct field *fields, size_t count)
 {
 	size_t size = count * sizeof(*fields);
 
 	for (size_t i = 0; i < count; i++)
 		size += fields[i].key.size + fields[i].text.size;
+	return size;
+}
 
-	struct field *copies = xmalloc(size);
+struct field *fields_place(void *memory, const struct field *fields, size_t count)
+{
+	struct field *copies = memory;
 	char *end = (char *)(copies + count);
 
 	for (size_t i = 0; i < count; i++) {
@@ -26,4 +30,9 @@ struct field *fields_copy(const struct field *fields, size_t count)
 		copies[i].text = append(&end, fields[i].text);
 	}
 	return copies;
+}
+
+struct field *fields_copy(const struct field *fields, size_t count)
+{
+	return fields_place(xmalloc(fields_size(fields, count)), fields, count);
 }

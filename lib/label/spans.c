@@ -2,92 +2,226 @@
 
 #include "lib/label/fields.h"
 
+#include <elf.h>
+
 enum {
-	DEEPEST_NESTING = 256
+	DEEPEST_NESTING = 256,
+	DEEPEST_RECURSION = 1 << 17
 };
 
-struct opening {
-	struct field *labels;
-	size_t count;
-	bool is_unreadable;
-};
+#define GOROUTINE_KEY (UINT64_C(1) << 63)
 
 struct span_state {
-	VEC(struct opening) openings; /* outermost first */
-	size_t unkept;		      /* openings beyond the deepest */
-	uint64_t known_since_ns;      /* a gap that ends later voids `openings` */
-	bool has_unknown_base;	      /* more may be open beneath them */
+	VEC(struct span_opening) openings; /* outermost first */
+	size_t unkept;			   /* openings beyond the deepest */
+	uint64_t known_since_ns;	   /* a gap that ends later voids `openings` */
+	bool has_unknown_base;		   /* more may be open beneath them */
+	enum site_exit last_exit;	   /* if no entry has come since */
 };
 
-static void forget_openings(struct span_state *state)
+static uint64_t owner_key(uint32_t pid, uint32_t tid, uint64_t goroutine)
 {
-	vec_for(opening, &state->openings)
-		free(opening->labels);
-	state->openings.count = 0;
+	return goroutine ? GOROUTINE_KEY | (hash_u64(pid) ^ goroutine) : tid;
+}
+
+static void remove_opening(struct span_state *state, size_t i)
+{
+	struct span_opening *opening = &state->openings.items[i];
+
+	free(opening->labels);
+	free(opening->cargo);
+	memmove(opening, opening + 1, (--state->openings.count - i) * sizeof(*opening));
+}
+
+static void abandon(struct spans *spans, struct span_state *state, size_t i)
+{
+	vec_at(&spans->counts, state->openings.items[i].event)->unclosed++;
+	remove_opening(state, i);
+}
+
+static void abandon_all(struct spans *spans, struct span_state *state)
+{
+	while (state->openings.count)
+		abandon(spans, state, state->openings.count - 1);
 	state->unkept = 0;
 }
 
-static void free_states(const struct spans *spans, struct span_state *states)
+static void free_states(struct spans *spans, struct span_state *states)
 {
-	for (uint32_t i = 0; states && i < spans->count; i++) {
-		forget_openings(&states[i]);
+	for (uint32_t i = 0; states && i < spans->events->spans; i++) {
+		abandon_all(spans, &states[i]);
 		vec_release(&states[i].openings);
 	}
 	free(states);
 }
 
-void spans_release(struct spans *spans)
+void spans_finish(struct spans *spans)
 {
-	map_for(slot, &spans->threads)
+	map_for(slot, &spans->owners)
 		free_states(spans, slot->pointer);
-	map_release(&spans->threads);
+	map_release(&spans->owners);
 }
 
-static struct span_state *states_of(struct spans *spans, uint32_t tid)
+void spans_release(struct spans *spans)
 {
-	struct span_state *states = map_get_pointer(&spans->threads, tid);
+	spans_finish(spans);
+	vec_release(&spans->counts);
+}
+
+static struct span_state *states_of(struct spans *spans, uint64_t key)
+{
+	struct span_state *states = map_get_pointer(&spans->owners, key);
 
 	if (!states) {
-		states = xcalloc(spans->count, sizeof(*states));
-		map_put_pointer(&spans->threads, tid, states);
+		states = xcalloc(spans->events->spans, sizeof(*states));
+		map_put_pointer(&spans->owners, key, states);
+		spans->goroutines += !!(key & GOROUTINE_KEY);
 	}
 	return states;
 }
 
-static struct opening opening_of(const struct field *labels, size_t count)
+/* They are not ended yet, since a deeper address may be in the stack of another coroutine. */
+static void doubt_deeper_calls(struct span_state *state, uint64_t position)
 {
-	struct opening opening = { .labels = fields_copy(labels, count), .count = count };
-
-	for (size_t i = 0; i < count; i++)
-		opening.is_unreadable |=
-			labels[i].kind == VALUE_NULL && labels[i].bits == FIELD_UNREADABLE;
-	return opening;
+	for (size_t i = state->openings.count; i-- && state->openings.items[i].lowest < position;)
+		state->openings.items[i].seems_abandoned |=
+			state->openings.items[i].position < position;
 }
 
-void spans_hit(struct spans *spans, const struct record *record, const struct event *event,
-	       const struct field *labels, size_t count)
+static struct span_state *enter_state(struct spans *spans, const struct span_hit *hit)
 {
-	struct span_state *state = &states_of(spans, record->tid)[event->span - 1];
-	bool is_void = state->known_since_ns < spans->gap_until_ns;
+	const struct record *record = hit->record;
+	struct span_state *states =
+		states_of(spans, owner_key(record->pid, record->tid, hit->at.goroutine));
+	struct span_state *state = &states[hit->event->span - 1];
 
-	if (is_void || !event->nests)
-		forget_openings(state);
-	state->has_unknown_base |= is_void && event->nests;
+	if (state->known_since_ns < spans->gap_until_ns) {
+		abandon_all(spans, state);
+		state->has_unknown_base |= hit->event->nests || hit->event->times_calls;
+		state->last_exit = EXIT_NONE;
+	}
 	state->known_since_ns = record->time_ns;
-	if (event->use != USE_CLOSE && state->openings.count < DEEPEST_NESTING)
-		vec_push(&state->openings, opening_of(labels, count));
-	else if (event->use != USE_CLOSE)
-		state->unkept++;
-	else if (state->unkept)
+	for (uint32_t i = 0; hit->at.site && i < spans->events->spans; i++)
+		doubt_deeper_calls(&states[i], hit->at.position);
+	return state;
+}
+
+/* Moves `*i` back to the latest earlier opening at that position, if there is one. */
+static bool find_call(const struct span_state *state, uint64_t position, size_t *i)
+{
+	while (*i && state->openings.items[*i - 1].lowest <= position)
+		if (state->openings.items[--*i].position == position)
+			return true;
+	return false;
+}
+
+static struct span_opening *push_opening(struct spans *spans, struct span_state *state,
+					 const struct span_hit *hit)
+{
+	struct span_opening opening = { .event = hit->event - spans->events->events.items,
+					.labels = fields_copy(hit->labels, hit->count),
+					.count = hit->count,
+					.lowest = UINT64_MAX };
+
+	for (size_t i = 0; i < hit->count; i++)
+		opening.is_unreadable |= field_is_unreadable(&hit->labels[i]);
+	if (hit->event->times_calls) {
+		opening.lowest = opening.position = hit->at.position;
+		opening.return_addr = hit->at.return_addr;
+		if (state->openings.count)
+			opening.lowest = MIN(opening.lowest, vec_last(&state->openings).lowest);
+	}
+	vec_push(&state->openings, opening);
+	return &vec_last(&state->openings);
+}
+
+struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit)
+{
+	struct span_state *state = enter_state(spans, hit);
+	enum site_exit came_by = state->last_exit;
+	bool is_call = hit->event->times_calls;
+
+	state->last_exit = EXIT_NONE;
+	if (came_by == EXIT_LOOP)
+		return NULL;
+	if (!is_call && !hit->event->nests)
+		abandon_all(spans, state);
+	/* An earlier call that had this place in the stack was left by an exception or the like. */
+	for (size_t i = state->openings.count;
+	     is_call && came_by != EXIT_CHAIN && find_call(state, hit->at.position, &i);)
+		abandon(spans, state, i);
+	if (state->openings.count < (is_call ? DEEPEST_RECURSION : DEEPEST_NESTING))
+		return push_opening(spans, state, hit);
+	state->unkept += !is_call;
+	vec_at(&spans->counts, hit->event - spans->events->events.items)->unclosed++;
+	return NULL;
+}
+
+static void count_unopened(struct spans *spans, const struct event *closer)
+{
+	const struct event *opener = event_list_opener(spans->events, closer);
+
+	/* A filter leaves openings out on purpose. */
+	if (!opener->filter)
+		vec_at(&spans->counts, opener - spans->events->events.items)->unopened++;
+}
+
+static struct error *finish(struct spans *spans, struct span_state *state, size_t i,
+			    const struct span_hit *hit)
+{
+	struct error *err = spans->emit(spans, &state->openings.items[i], hit);
+
+	vec_at(&spans->counts, state->openings.items[i].event)->unfollowed +=
+		hit->at.exit == EXIT_UNFOLLOWED;
+	remove_opening(state, i);
+	return err;
+}
+
+/* After tail calls, several calls share one position and end together. */
+static struct error *leave_call(struct spans *spans, struct span_state *state,
+				const struct span_hit *hit)
+{
+	const struct site_hit *at = &hit->at;
+	bool is_found = false;
+
+	for (size_t i = state->openings.count; find_call(state, at->position, &i);) {
+		struct span_opening *opening = &state->openings.items[i];
+
+		if (opening->return_addr != at->return_addr ||
+		    (at->site->is_borrowed && !opening->is_handed_over)) {
+			abandon(spans, state, i);
+			continue;
+		}
+		is_found = opening->is_handed_over = true;
+		if (at->exit == EXIT_RETURN || at->exit == EXIT_UNFOLLOWED)
+			TRY(finish(spans, state, i, hit));
+	}
+	if (!is_found && at->exit == EXIT_RETURN && !at->site->is_borrowed)
+		count_unopened(spans, hit->event);
+	return NULL;
+}
+
+struct error *spans_close(struct spans *spans, const struct span_hit *hit)
+{
+	struct span_state *state = enter_state(spans, hit);
+
+	if (hit->event->times_calls) {
+		state->last_exit = hit->at.exit;
+		return hit->at.exit == EXIT_LOOP ? NULL : leave_call(spans, state, hit);
+	}
+	if (!state->unkept && state->openings.count)
+		return finish(spans, state, state->openings.count - 1, hit);
+	if (state->unkept)
 		state->unkept--;
-	else if (state->openings.count)
-		free(state->openings.items[--state->openings.count].labels);
+	else
+		count_unopened(spans, hit->event);
+	return NULL;
 }
 
 static void forget_thread(struct spans *spans, uint32_t tid)
 {
-	free_states(spans, map_get_pointer(&spans->threads, tid));
-	map_remove(&spans->threads, tid);
+	free_states(spans, map_get_pointer(&spans->owners, tid));
+	map_remove(&spans->owners, tid);
 }
 
 void spans_apply(struct spans *spans, const struct record *record)
@@ -95,14 +229,14 @@ void spans_apply(struct spans *spans, const struct record *record)
 	bool starts =
 		record->kind == RECORD_FORK || (record->kind == RECORD_COMM && record->comm.exec);
 
-	if (!spans->count)
+	if (!spans->events || !spans->events->spans)
 		return;
 	if (record->kind == RECORD_GAP)
 		spans->gap_until_ns = MAX(spans->gap_until_ns, record->gap_until_ns);
 	if (starts || record->kind == RECORD_EXIT)
 		forget_thread(spans, record->tid);
 	/* It is known to have no labels, which is more than can be said of older threads. */
-	for (uint32_t i = 0; starts && spans->gap_until_ns && i < spans->count; i++)
+	for (uint32_t i = 0; starts && spans->gap_until_ns && i < spans->events->spans; i++)
 		states_of(spans, record->tid)[i].known_since_ns = record->time_ns;
 }
 
@@ -113,7 +247,7 @@ static const struct span_state *previous_state(const struct spans *spans,
 {
 	const struct span_state *best = NULL;
 
-	for (const struct span_state *s = states; s < states + spans->count; s++)
+	for (const struct span_state *s = states; s < states + spans->events->spans; s++)
 		if ((!later || (COMPARE(s->known_since_ns, later->known_since_ns)
 					?: COMPARE(s, later)) < 0) &&
 		    (!best || s->known_since_ns >= best->known_since_ns))
@@ -121,31 +255,64 @@ static const struct span_state *previous_state(const struct spans *spans,
 	return best;
 }
 
-bool spans_read(const struct spans *spans, uint32_t tid, field_list *out)
+/* No probe fires when an exception leaves a call, but its frame is gone from the stack. */
+static bool is_running(const struct span_opening *call, const struct span_query *query, bool is_go)
 {
-	const struct span_state *states = map_get_pointer(&spans->threads, tid);
+	const struct unwound *unwound = &query->unwound;
+	uint64_t cfa = call->position + (unwind_host_machine() == EM_X86_64 ? sizeof(uint64_t) : 0);
+
+	for (size_t i = 0; i + 1 < unwound->depth; i++)
+		if (unwound->frames[i + 1].runtime_addr + 1 == call->return_addr &&
+		    (is_go || unwound->frames[i].cfa == cfa))
+			return true;
+	if (unwound->depth && unwound->end == STACK_COMPLETE)
+		return false;
+	return !call->seems_abandoned && (is_go || query->stack_pointer <= call->position);
+}
+
+/* Latest and innermost first, since the first of equal keys wins. */
+static bool read_state(const struct span_state *state, const struct span_query *query, bool is_go,
+		       field_list *out)
+{
+	for (size_t i = state->openings.count; i--;) {
+		const struct span_opening *opening = &state->openings.items[i];
+
+		if (opening->return_addr && !is_running(opening, query, is_go))
+			continue;
+		for (size_t j = 0; j < opening->count; j++)
+			vec_push(out, opening->labels[j]);
+		/* The outer calls of a recursion have only the same keys. */
+		if (opening->is_unreadable || opening->return_addr)
+			return !opening->is_unreadable;
+	}
+	return !state->has_unknown_base || state->openings.count;
+}
+
+static bool read_owner(const struct spans *spans, const struct span_state *states,
+		       const struct span_query *query, bool is_go, field_list *out)
+{
 	bool is_known = true;
 
-	if (!states)
-		return !spans->gap_until_ns;
-	for (const struct span_state *state = NULL;
-	     (state = previous_state(spans, states, state));) {
-		if (state->known_since_ns < spans->gap_until_ns || state->unkept) {
-			is_known = false;
-			continue;
-		}
-		is_known &= !state->has_unknown_base || state->openings.count;
-		/* Latest and innermost first, since the first of equal keys wins. */
-		for (size_t i = state->openings.count; i--;) {
-			const struct opening *opening = &state->openings.items[i];
-
-			for (size_t j = 0; j < opening->count; j++)
-				vec_push(out, opening->labels[j]);
-			if (opening->is_unreadable) {
-				is_known = false;
-				break;
-			}
-		}
-	}
+	for (const struct span_state *state = NULL; (state = previous_state(spans, states, state));)
+		is_known &= state->known_since_ns >= spans->gap_until_ns && !state->unkept &&
+			    read_state(state, query, is_go, out);
 	return is_known;
+}
+
+bool spans_read(const struct spans *spans, const struct span_query *query, field_list *out)
+{
+	const struct span_state *thread = map_get_pointer(&spans->owners, query->tid);
+	const struct span_state *goroutine =
+		spans->goroutines && query->goroutine
+			? map_get_pointer(&spans->owners,
+					  owner_key(query->pid, 0, query->goroutine))
+			: NULL;
+	/* Without registers, there is no telling which goroutine runs. */
+	bool is_known = !spans->goroutines || query->stack_pointer;
+
+	if (goroutine)
+		is_known &= read_owner(spans, goroutine, query, true, out);
+	if (thread)
+		is_known &= read_owner(spans, thread, query, false, out);
+	return is_known && (thread || goroutine || !spans->gap_until_ns);
 }

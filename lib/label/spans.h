@@ -1,29 +1,71 @@
 /*
- * Labels from markers. An opening hit gives its named arguments to its thread, until the next one
- * or a closing hit. Where hits may have been lost, the labels are unknown rather than stale.
+ * Spans and label setters. An opening hit gives its named arguments to its thread or goroutine,
+ * until the next one or a closing hit. Where hits may have been lost, the labels are unknown rather
+ * than stale, and what was open is not timed.
  */
 #pragma once
 
 #include "lib/base/field.h"
-#include "lib/base/map.h"
 #include "lib/event/event.h"
 #include "lib/record/record.h"
+#include "lib/unwind/unwind.h"
 
-/* Zeroed means empty. */
+struct span_opening {
+	uint32_t event;
+	struct field *labels;
+	size_t count;
+	bool is_unreadable;
+	void *cargo; /* the caller's, in one allocation */
+
+	/* For a call. */
+	uint64_t position, return_addr;
+	uint64_t lowest;      /* no position of this or an earlier opening is lower */
+	bool is_handed_over;  /* to a tail callee */
+	bool seems_abandoned; /* the stack has since been shallower */
+};
+
+struct span_hit {
+	const struct record *record;
+	const struct event *event;
+	struct site_hit at;
+	const struct field *labels; /* that it gives; they are copied */
+	size_t count;
+};
+
+/* Set the first two members and leave the rest zero. */
 struct spans {
-	struct map threads;    /* by tid */
-	uint32_t count;	       /* of spans and label setters; the caller sets it */
+	const struct event_list *events;
+	/* Called for each span that a hit closes. */
+	struct error *(*emit)(struct spans *spans, const struct span_opening *opening,
+			      const struct span_hit *closer);
+
+	struct map owners;     /* by tid, or by a key for a goroutine */
+	size_t goroutines;     /* among them */
 	uint64_t gap_until_ns; /* the end of the last stretch in which hits may have been lost */
+	VEC(struct span_counts) counts; /* by the event that opens */
 };
 
 void spans_release(struct spans *spans);
 
-/* A hit of an event that opens or closes, with the labels that it gives. They are copied. */
-void spans_hit(struct spans *spans, const struct record *record, const struct event *event,
-	       const struct field *labels, size_t count);
+/* Takes a hit that opens. The result, whose `cargo` may be set, is NULL if nothing was opened. */
+struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit);
+
+/* Takes a hit that closes, or one on a function's exit. */
+struct error *spans_close(struct spans *spans, const struct span_hit *hit);
 
 /* Follows forks, execs, exits and gaps. */
 void spans_apply(struct spans *spans, const struct record *record);
 
-/* Appends a thread's labels, borrowed until the next change. False if some are unknown. */
-bool spans_read(const struct spans *spans, uint32_t tid, field_list *out);
+/* Counts all that is still open as unclosed. */
+void spans_finish(struct spans *spans);
+
+/* Where a thread is. What is not known is zero. */
+struct span_query {
+	uint32_t pid, tid;
+	uint64_t goroutine;
+	uint64_t stack_pointer;
+	struct unwound unwound;
+};
+
+/* Appends the labels that hold there, borrowed until the next change. False if some are unknown. */
+bool spans_read(const struct spans *spans, const struct span_query *query, field_list *out);

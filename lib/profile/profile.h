@@ -55,6 +55,7 @@ struct profile_event {
 	struct sampling sampling;
 	bool user_only;
 	uint64_t lost;
+	struct span_counts spans;
 };
 
 /* How much work the caches saved. */

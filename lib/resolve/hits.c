@@ -8,6 +8,7 @@ void hits_release(struct hits *hits)
 		buffer_release(copy);
 	vec_release(&hits->stacks);
 	vec_release(&hits->arguments);
+	map_release(&hits->loops);
 	string_vec_release(&hits->texts);
 }
 
@@ -49,4 +50,26 @@ const field_list *hits_decode(struct hits *hits, const struct fetch_plan *plan, 
 		label_make_readable(&hits->arguments.items[i], plan->arguments.items[i].type.form,
 				    space, &hits->texts);
 	return &hits->arguments;
+}
+
+bool hits_is_call(struct hits *hits, const struct record *record, const struct site_hit *at)
+{
+	uint64_t key = pair_key(record->tid, record->layout->event);
+	bool is_call = at->site->function && !map_get(&hits->loops, key);
+
+	if (at->exit == EXIT_LOOP)
+		map_put(&hits->loops, key, 1);
+	else if (hits->loops.count)
+		map_remove(&hits->loops, key);
+	return is_call;
+}
+
+uint64_t sample_register(const struct record *record, unsigned int number)
+{
+	uint64_t mask = record->layout ? record->layout->regs_mask : 0;
+	struct cursor c = cursor_of(record->sample.regs);
+
+	cursor_take(&c, __builtin_popcountll(mask & ((UINT64_C(1) << number) - 1)),
+		    sizeof(uint64_t));
+	return mask >> number & 1 ? cursor_u64(&c) : 0;
 }

@@ -1,4 +1,4 @@
-/* The hits of markers and tracepoints: their arguments, and the stacks that travel apart. */
+/* The hits of probes and tracepoints: their arguments, and the stacks that travel apart. */
 #pragma once
 
 #include "lib/event/event.h"
@@ -11,6 +11,7 @@ struct hits {
 	stacks; /* by CPU: a copy of the last stack record, until its hit comes */
 	field_list arguments;
 	string_vec texts;
+	struct map loops; /* by thread and event: it has just jumped back to a function's entry */
 };
 
 void hits_release(struct hits *hits);
@@ -28,3 +29,23 @@ void hits_drop_stacks(struct hits *hits);
  */
 const field_list *hits_decode(struct hits *hits, const struct fetch_plan *plan, struct bytes raw,
 			      const struct space *space);
+
+/* False for a hit that only comes of a loop at the very start of a function. */
+bool hits_is_call(struct hits *hits, const struct record *record, const struct site_hit *at);
+
+/* A user register of a sample, in the kernel's numbering; 0 if it has none. */
+uint64_t sample_register(const struct record *record, unsigned int number);
+
+#ifdef __aarch64__
+enum {
+	REGISTER_GOROUTINE = 28,
+	REGISTER_SP = 31,
+	REGISTER_PC = 32
+};
+#else
+enum {
+	REGISTER_GOROUTINE = 22,
+	REGISTER_SP = 7,
+	REGISTER_PC = 8
+};
+#endif

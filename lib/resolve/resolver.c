@@ -1,62 +1,29 @@
 #include "lib/resolve/resolver.h"
 
 #include "lib/capture/sleeper.h"
-#include "lib/label/deep.h"
 #include "lib/label/fields.h"
-#include "lib/label/scope.h"
-#include "lib/label/spans.h"
 #include "lib/profile/fieldset.h"
-#include "lib/resolve/hits.h"
-#include "lib/resolve/offcpu.h"
-
-struct resolver {
-	struct record_sink input;
-	struct resolver_options options;
-	struct tracer tracer;
-	struct deep_stacks deep;
-	struct hits hits;
-	struct scopes scopes;
-	struct spans spans;
-	struct off_cpu off_cpu;
-	uint32_t off_cpu_event; /* its index + 1, or 0 */
-	struct record_layout sleeper_layout;
-
-	/* The current sample's. Those of scopes go between these two in precedence. */
-	field_list labels, thread_labels;
-};
+#include "lib/resolve/state.h"
 
 static const struct event *live_event(const struct resolver *r, const struct record *record)
 {
 	return r->options.events ? &r->options.events->events.items[record->layout->event] : NULL;
 }
 
-static const field_list *decode_marker(struct resolver *r, const struct record *record,
-				       const struct thread *thread)
+static const struct fetch_plan *plan_of(const struct resolver *r, const struct record *record)
 {
-	const struct fetch_plan *plan =
-		&live_event(r, record)->sources.items[record->layout->source].plan;
-
-	return hits_decode(&r->hits, plan, record->sample.raw, thread->process->space);
+	return &live_event(r, record)->sources.items[record->layout->source].plan;
 }
 
-static void take_span_hit(struct resolver *r, const struct record *record,
-			  const struct thread *thread)
+const field_list *resolver_arguments(struct resolver *r, const struct record *record,
+				     const struct thread *thread)
 {
-	const struct event *event = live_event(r, record);
-	const struct field name = { .key = bytes_of("span"),
-				    .kind = VALUE_TEXT,
-				    .text = bytes_of(event->name) };
-
-	if (event->named_arguments)
-		spans_hit(&r->spans, record, event, decode_marker(r, record, thread)->items,
-			  event->named_arguments);
-	else
-		spans_hit(&r->spans, record, event, &name, 1);
+	return hits_decode(&r->hits, plan_of(r, record), record->sample.raw,
+			   thread->process->space);
 }
 
-/* Fills `thread_labels` with those that hold at this instant, and returns their state. */
-static enum labels_state read_thread_labels(struct resolver *r, const struct thread *thread,
-					    const struct record *record, bool is_hit)
+enum labels_state resolver_read_labels(struct resolver *r, const struct thread *thread,
+				       const struct record *record, bool is_hit)
 {
 	struct thread_reading reading = { 0 };
 
@@ -65,8 +32,18 @@ static enum labels_state read_thread_labels(struct resolver *r, const struct thr
 		reading = thread_labels_read(r->options.thread_labels, thread, record, is_hit,
 					     &r->thread_labels);
 	r->tracer.other_stacks = reading.other_stacks;
-	reading.is_unread |= !spans_read(&r->spans, record->tid, &r->thread_labels);
 	return reading.is_unread ? LABELS_UNREAD : reading.is_cut ? LABELS_CUT : LABELS_COMPLETE;
+}
+
+/* One that is negative or unreadable weighs nothing. */
+static uint64_t weight_of(struct resolver *r, const struct event *event, const struct field *field)
+{
+	if (field->kind != VALUE_NULL && (int64_t)field->bits >= 0)
+		return field->bits;
+	notify(&r->options.tracing.objects->notifier,
+	       "the weight of some hits of %s is negative or could not be read, and counts as 0",
+	       event->name);
+	return 0;
 }
 
 static void add_arguments(struct resolver *r, const struct record *record,
@@ -81,51 +58,77 @@ static void add_arguments(struct resolver *r, const struct record *record,
 	if (!event || event->kind != EVENT_MARKER)
 		return;
 
-	const field_list *arguments = decode_marker(r, record, thread);
+	const field_list *arguments = resolver_arguments(r, record, thread);
 
 	sample->arguments = fieldset_add_arguments(&profile->tables, arguments);
+	if (event->weight)
+		sample->period *= weight_of(r, event, &arguments->items[event->weight - 1]);
 	for (size_t i = 0; i < event->named_arguments; i++) {
 		vec_push(&r->labels, arguments->items[i]);
-		if (arguments->items[i].kind == VALUE_NULL &&
-		    arguments->items[i].bits == FIELD_UNREADABLE)
+		if (field_is_unreadable(&arguments->items[i]))
 			sample->context.labels_state = LABELS_UNREAD;
 	}
 }
 
-/* Sets the sample's stack from `record`, and adds the labels that are in it. */
-static void trace(struct resolver *r, struct thread *thread, const struct record *record,
-		  struct sample *sample)
+struct unwound resolver_trace(struct resolver *r, struct thread *thread,
+			      const struct record *record, struct sample *sample)
 {
 	struct unwound unwound = tracer_trace(&r->tracer, thread, record, sample);
 
 	/* The frames of a stack that is kept for later are searched then. */
 	if (sample->raw || !scopes_are_announced(&r->scopes, thread->process->space))
-		return;
+		return unwound;
 	if (!unwound.depth && sample->context.stack_end != STACK_NO_USER_STACK)
 		unwound.end = STACK_NOT_RECORDED;
 	if (!scopes_read(&r->scopes, record->sample.stack, &unwound, &r->labels))
 		sample->context.labels_state = LABELS_UNREAD;
+	return unwound;
 }
 
-static struct error *deliver(struct resolver *r, struct sample *sample,
-			     const struct field *thread_labels, size_t count)
+/* Sets the sample's stack, and fills `span_labels` for that place. `at` is its hit, if any. */
+static void trace(struct resolver *r, struct thread *thread, const struct record *record,
+		  const struct site_hit *at, struct sample *sample)
+{
+	struct span_query query = { .pid = record->pid,
+				    .tid = record->tid,
+				    .unwound = resolver_trace(r, thread, record, sample) };
+
+	if (!r->options.events || !r->options.events->spans)
+		return;
+	query.goroutine = at->site ? at->goroutine : sample_register(record, REGISTER_GOROUTINE);
+	query.stack_pointer = at->site ? at->position : sample_register(record, REGISTER_SP);
+	if (!spans_read(&r->spans, &query, &r->span_labels))
+		sample->context.labels_state = LABELS_UNREAD;
+}
+
+struct error *resolver_deliver(struct resolver *r, struct sample *sample,
+			       const struct field *thread_labels, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		vec_push(&r->labels, thread_labels[i]);
+	vec_for(label, &r->span_labels)
+		vec_push(&r->labels, *label);
 	vec_for(label, &r->options.given_labels)
 		vec_push(&r->labels, *label);
 	fieldset_add_labels(&r->options.tracing.profile->tables, &r->labels, &sample->context);
-	r->labels.count = 0;
+	r->labels.count = r->span_labels.count = 0;
 	return r->options.sink->take(r->options.sink, sample);
 }
 
-static struct error *resolve_sample(struct resolver *r, const struct record *record,
-				    struct thread *thread)
+const struct record *resolver_find_stack(struct resolver *r, const struct record *record)
 {
 	const struct event *event = live_event(r, record);
 	bool stack_goes_apart = event && event_keeps_every_hit(event) &&
 				event->sampling.call_graph == CALL_GRAPH_DWARF;
-	const struct record *stack = stack_goes_apart ? hits_take_stack(&r->hits, record) : record;
+
+	return stack_goes_apart ? hits_take_stack(&r->hits, record) : record;
+}
+
+static struct error *resolve_sample(struct resolver *r, const struct record *record,
+				    struct thread *thread, const struct site_hit *at)
+{
+	const struct event *event = live_event(r, record);
+	const struct record *stack = resolver_find_stack(r, record);
 	struct sample sample = {
 		.time_ns = record->time_ns,
 		/* Some tracepoints weigh a hit by one of their fields. */
@@ -134,18 +137,18 @@ static struct error *resolve_sample(struct resolver *r, const struct record *rec
 	};
 
 	sample.context.labels_state =
-		read_thread_labels(r, thread, record, event && event->kind != EVENT_COUNTER);
+		resolver_read_labels(r, thread, record, event && event->kind != EVENT_COUNTER);
 	add_arguments(r, record, thread, &sample);
-	trace(r, thread, stack ?: record, &sample);
+	trace(r, thread, stack ?: record, at, &sample);
 	if (!stack)
 		sample.context.stack_end = STACK_DROPPED;
-	return deliver(r, &sample, r->thread_labels.items, r->thread_labels.count);
+	return resolver_deliver(r, &sample, r->thread_labels.items, r->thread_labels.count);
 }
 
 static void keep_labels(struct resolver *r, struct absence *absence, const struct thread *thread,
 			const struct record *record)
 {
-	absence->labels_state = read_thread_labels(r, thread, record, false);
+	absence->labels_state = resolver_read_labels(r, thread, record, false);
 	absence->labels = fields_copy(r->thread_labels.items, r->thread_labels.count);
 	absence->label_count = r->thread_labels.count;
 	absence->other_stacks =
@@ -173,7 +176,7 @@ static struct error *emit_absence(struct off_cpu *off_cpu, const struct absence 
 	};
 
 	r->tracer.other_stacks = absence->other_stacks;
-	trace(r, thread, absence->departure ?: &nowhere, &sample);
+	trace(r, thread, absence->departure ?: &nowhere, &(struct site_hit){ 0 }, &sample);
 	if (!absence->departure)
 		sample.context.stack =
 			stack_of_placeholder(&r->options.tracing.profile->tables, "[off-cpu]",
@@ -181,7 +184,7 @@ static struct error *emit_absence(struct off_cpu *off_cpu, const struct absence 
 	vec_push(&r->labels, (struct field){ .key = bytes_of("off-cpu"),
 					     .kind = VALUE_TEXT,
 					     .text = bytes_of(state) });
-	return deliver(r, &sample, absence->labels, absence->label_count);
+	return resolver_deliver(r, &sample, absence->labels, absence->label_count);
 }
 
 void resolver_adopt_thread(struct resolver *r, uint32_t pid, uint32_t tid, uint64_t since_ns)
@@ -209,6 +212,21 @@ static void take_side_record(struct resolver *r, const struct record *record)
 				   record->layout->source == SIDE_HIT_LABELS);
 }
 
+static struct error *take_hit(struct resolver *r, const struct record *record,
+			      struct thread *thread)
+{
+	const struct event *event = live_event(r, record);
+	struct site_hit at = site_hit_decode(&r->options.events->sites, plan_of(r, record),
+					     record->sample.raw, record->sample.ip);
+
+	if (at.site && !event->times_calls && !hits_is_call(&r->hits, record, &at))
+		return NULL;
+	if (event->use != USE_SAMPLE)
+		return timing_take_hit(r, thread, (struct span_hit){ record, event, at, NULL, 0 });
+	off_cpu_note_running(&r->off_cpu, record->tid);
+	return resolve_sample(r, record, thread, &at);
+}
+
 static struct error *take_sample(struct resolver *r, const struct record *given)
 {
 	if (given->layout->role == ROLE_LABELS) {
@@ -221,19 +239,15 @@ static struct error *take_sample(struct resolver *r, const struct record *given)
 	struct record record = *given;
 
 	if (!event)
-		return resolve_sample(r, given, thread);
+		return resolve_sample(r, given, thread, &(struct site_hit){ 0 });
 	if (event->kind == EVENT_COUNTER || event->kind == EVENT_OFF_CPU)
 		deep_stacks_extend(&r->deep, &record);
-	if (event->kind == EVENT_OFF_CPU) {
+	if (event->kind == EVENT_OFF_CPU)
 		keep_labels(r, off_cpu_depart(&r->off_cpu, &record), thread, &record);
-	} else if (record.layout->role == ROLE_STACK) {
+	else if (record.layout->role == ROLE_STACK)
 		hits_keep_stack(&r->hits, &record);
-	} else if (event->use != USE_SAMPLE) {
-		take_span_hit(r, &record, thread);
-	} else {
-		off_cpu_note_running(&r->off_cpu, record.tid);
-		return resolve_sample(r, &record, thread);
-	}
+	else
+		return take_hit(r, &record, thread);
 	return NULL;
 }
 
@@ -281,7 +295,9 @@ static struct error *resolver_take(struct record_sink *input, const struct recor
 
 struct error *resolver_advance(struct resolver *r, uint64_t now_ns, bool at_end)
 {
-	return off_cpu_sweep(&r->off_cpu, now_ns, at_end);
+	TRY(off_cpu_sweep(&r->off_cpu, now_ns, at_end));
+	timing_publish(r, at_end);
+	return NULL;
 }
 
 struct resolver *resolver_new(const struct resolver_options *options)
@@ -292,13 +308,10 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	r->off_cpu.emit = emit_absence;
 	r->options = *options;
 	tracer_init(&r->tracer, &options->tracing);
-	for (size_t i = 0; options->events && i < options->events->events.count; i++) {
-		const struct event *event = &options->events->events.items[i];
-
-		r->spans.count = MAX(r->spans.count, event->span);
-		if (event->kind == EVENT_OFF_CPU)
+	timing_init(r);
+	for (size_t i = 0; options->events && i < options->events->events.count; i++)
+		if (options->events->events.items[i].kind == EVENT_OFF_CPU)
 			r->off_cpu_event = i + 1;
-	}
 	return r;
 }
 
@@ -314,6 +327,7 @@ void resolver_free(struct resolver *r)
 	off_cpu_release(&r->off_cpu);
 	vec_release(&r->labels);
 	vec_release(&r->thread_labels);
+	vec_release(&r->span_labels);
 	free(r);
 }
 

@@ -174,7 +174,7 @@ static struct error *annotate(struct annotate_settings *settings)
 
 struct error *cmd_annotate(int argc, char **argv, int *status UNUSED)
 {
-	struct annotate_settings settings = { 0 };
+	struct annotate_settings settings = { .input.any_order = true };
 	const struct option_group groups[] = {
 		{ "Input", input_options, &settings.input },
 		{ "View", view_options, &settings.view },

@@ -42,7 +42,9 @@ static struct error *script(struct script_settings *settings)
 {
 	SCOPED(script_release)
 	struct script s = { .sink = { script_take },
-			    .printer = { .profile = &s.input.profile, .naming = &s.input.naming } };
+			    .printer = { .profile = &s.input.profile,
+					 .naming = &s.input.naming,
+					 .shows_source = settings->input.path_count > 1 } };
 	SCOPED(string_vec_release) string_vec caveats = { 0 };
 	const struct profile *profile = &s.input.profile;
 
@@ -68,9 +70,10 @@ struct error *cmd_script(int argc, char **argv, int *status UNUSED)
 		{ 0 },
 	};
 	struct command_line line = {
-		.usage = "[OPTIONS] [FILE]\n\nPrints every sample of a recording, with its stack.",
+		.usage =
+			"[OPTIONS] [FILE...]\n\nPrints every sample of a recording, with its stack.",
 		.groups = groups,
-		.most_operands = 1
+		.most_operands = MOST_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

@@ -105,6 +105,16 @@ static void add_values_text(struct sample_printer *p, uint32_t set)
 /* What perf's layout has no place for goes in comments, which its readers skip. */
 static void add_comments(struct sample_printer *p, const struct context *context)
 {
+	const struct tables *tables = &p->profile->tables;
+	const struct thread_name *thread = tables_thread(tables, context->thread);
+
+	if (p->shows_source) {
+		buffer_add_text(&p->text, "# from ");
+		text_escape(&p->text, tables_string(tables, thread->file));
+		buffer_add_text(&p->text, thread->host ? " on " : "");
+		text_escape(&p->text, tables_string(tables, thread->host));
+		buffer_add_byte(&p->text, '\n');
+	}
 	if (context->labels || context->labels_state != LABELS_COMPLETE) {
 		buffer_add_text(&p->text, "# labels");
 		if (context->labels_state != LABELS_COMPLETE)
@@ -202,6 +212,11 @@ void print_sample_json(struct sample_printer *p, const struct sample *sample, FI
 	json_bytes(json_key(json, "comm"), tables_string(tables, thread->comm));
 	if (thread->cgroup)
 		json_bytes(json_key(json, "cgroup"), tables_string(tables, thread->cgroup));
+	if (p->shows_source) {
+		json_string(json_key(json, "host"),
+			    thread->host ? tables_text(tables, thread->host) : NULL);
+		json_bytes(json_key(json, "file"), tables_string(tables, thread->file));
+	}
 	json_open(json_key(json, "labels"), '{');
 	json_set_members(json, tables, context->labels);
 	json_close(json, '}');

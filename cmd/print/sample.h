@@ -8,6 +8,7 @@
 struct sample_printer {
 	const struct profile *profile;
 	struct naming *naming;
+	bool shows_source; /* each sample's host and file */
 	struct json json;
 	struct buffer text, scratch;
 	id_vec places;

@@ -33,6 +33,7 @@ const char *key_title(const struct key *key)
 		[KEY_TID] = "Thread",	       [KEY_CPU] = "CPU",
 		[KEY_DSO] = "Module",	       [KEY_SYM] = "Function",
 		[KEY_SRCLINE] = "Source line", [KEY_CGROUP] = "Control group",
+		[KEY_HOST] = "Host",	       [KEY_FILE] = "Recording",
 	};
 
 	return key->kind == KEY_LABEL ? key->name : titles[key->kind];

@@ -2,22 +2,38 @@
 
 #include "cmd/live/settings.h"
 #include "cmd/message.h"
-#include "lib/file/perf/data.h"
-#include "lib/file/reader.h"
-#include "lib/resolve/resolver.h"
+#include "cmd/view/source.h"
+#include "lib/base/io.h"
+#include "lib/profile/merge.h"
 
-#include <fcntl.h>
+/* However it is spelled. */
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat x, y;
 
-/* A recording of either format, open for reading. */
-struct source {
-	int fd, folder_fd;
-	struct stream stream;
-	bool is_perf;
-};
+	return !strcmp(a, b) ||
+	       (!stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino);
+}
+
+static struct error *add_path(void *input_settings, const char *path)
+{
+	struct input_settings *settings = input_settings;
+
+	if (settings->path_count == MOST_INPUTS)
+		return error_new(ERROR_USAGE, "too many recordings; name at most %d", MOST_INPUTS);
+	for (size_t i = 0; i < settings->path_count; i++)
+		if (is_same_file(settings->paths[i], path))
+			return error_new(
+				ERROR_USAGE,
+				"'%s' is named twice, and would count twice; leave one out", path);
+	settings->paths[settings->path_count++] = path;
+	return NULL;
+}
 
 const struct option_def input_options[] = {
-	{ 'i', "input", "FILE", "a recording by prof or perf (default: prof.data; - is a pipe)",
-	  OPTION_SETS(struct input_settings, path) },
+	{ 'i', "input", "FILE",
+	  "a recording by prof or perf (default: prof.data); repeat it to merge",
+	  OPTION_CALLS(add_path) },
 	{ 0, "symfs", "DIR", "look for the recorded machine's files under this folder",
 	  OPTION_SETS(struct input_settings, symfs) },
 	{ 0, "unwinder", "NAME", "for raw stacks: libdw (default) or libunwind",
@@ -28,160 +44,9 @@ const struct option_def input_options[] = {
 struct error *input_settings_take_operand(struct input_settings *settings,
 					  const struct command_line *line)
 {
-	if (line->operand_count < line->most_operands)
-		return NULL;
-	if (settings->path)
-		return error_new(ERROR_USAGE, "two recordings are named, '%s' and '%s'; give one",
-				 settings->path, line->operands[line->operand_count - 1]);
-	settings->path = line->operands[line->operand_count - 1];
+	for (int i = 0; i < line->operand_count; i++)
+		TRY(add_path(settings, line->operands[i]));
 	return NULL;
-}
-
-static struct error *open_input(const char *path, int *fd)
-{
-	bool is_pipe = !strcmp(path, "-");
-
-	if (is_pipe && isatty(STDIN_FILENO))
-		return error_new(
-			ERROR_USAGE,
-			"standard input is a terminal; pipe a recording in, or name a file with -i");
-	*fd = is_pipe ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : open(path, O_RDONLY | O_CLOEXEC);
-	if (*fd >= 0)
-		return NULL;
-
-	struct error *err = error_from_errno(errno, "cannot open '%s'", path);
-
-	if (err->errnum == EACCES)
-		return error_advise(
-			err,
-			"recordings are private to the user who made them, so use sudo, or chown it");
-	if (!strcmp(path, "prof.data") && !access("perf.data", F_OK))
-		return error_advise(err, "to read perf's recording, add '-i perf.data'");
-	return error_advise(err, "make a recording with 'prof record', or name one with -i");
-}
-
-/* What `perf record --threads` makes is a folder, whose header is the file "data". */
-static struct error *open_source(const char *path, struct source *source)
-{
-	struct stat st;
-
-	TRY(open_input(path, &source->fd));
-	if (!fstat(source->fd, &st) && S_ISDIR(st.st_mode)) {
-		SCOPED(drop_memory) char *header = xasprintf("%s/data", path);
-
-		source->folder_fd = source->fd;
-		source->fd = io_open_regular(header, &st);
-		if (source->fd < 0)
-			return error_advise(error_from_errno(EISDIR, "cannot read '%s'", path),
-					    "name a recording");
-	}
-	source->stream.fd = source->fd;
-	return NULL;
-}
-
-static void source_release(struct source *source)
-{
-	stream_release(&source->stream);
-	drop_fd(&source->fd);
-	drop_fd(&source->folder_fd);
-}
-
-struct span_finder {
-	struct sample_sink samples;
-	struct record_sink records;
-	struct time_span *span;
-};
-
-static struct error *widen_span(struct time_span *span, uint64_t time_ns)
-{
-	span->first_ns = MIN(span->first_ns ?: UINT64_MAX, time_ns);
-	span->last_ns = MAX(span->last_ns, time_ns);
-	return NULL;
-}
-
-static struct error *widen_by_sample(struct sample_sink *sink, const struct sample *sample)
-{
-	return widen_span(CONTAINER_OF(sink, struct span_finder, samples)->span, sample->time_ns);
-}
-
-static struct error *widen_by_record(struct record_sink *sink, const struct record *record)
-{
-	if (record->kind != RECORD_SAMPLE)
-		return NULL;
-	return widen_span(CONTAINER_OF(sink, struct span_finder, records)->span, record->time_ns);
-}
-
-/* Percentages of time mean nothing until the last sample is known. */
-static struct error *find_span(struct source *source, struct time_span *span)
-{
-	struct span_finder finder = { { widen_by_sample }, { widen_by_record }, span };
-	SCOPED(profile_release) struct profile scratch;
-
-	profile_init(&scratch);
-	TRY(stream_make_seekable(&source->stream));
-	if (source->is_perf) {
-		SCOPED(drop_perf_data) struct perf_data *data = NULL;
-
-		TRY(perf_data_open(&source->stream, source->folder_fd, &scratch, &data));
-		TRY(perf_data_read(data, &finder.records));
-	} else {
-		TRY(recording_read_stream(&source->stream, &scratch, &finder.samples));
-	}
-	return stream_seek(&source->stream, 0);
-}
-
-/* Of the files with samples or frames in them; the others do not matter. */
-static void note_absent_files(struct input *in)
-{
-	const struct tables *tables = &in->profile.tables;
-	const struct module *first = NULL;
-	size_t count = 0;
-
-	for (uint32_t id = 1; id < tables->modules.count; id++) {
-		const struct module *module = tables_module(tables, id);
-
-		if (module->problem && module->kind == MODULE_FILE && !count++)
-			first = module;
-	}
-	if (first)
-		notify(&in->objects.notifier,
-		       "%zu of the files that ran, such as '%s', cannot be found or shown to be the same build, so their code has no names; point --symfs at a copy of that machine's files, or unpack its 'perf archive' in ~/.debug",
-		       count, tables_text(tables, first->path));
-}
-
-static struct error *read_perf_data(struct input *in, struct source *source,
-				    enum unwinder_kind unwinder)
-{
-	SCOPED(drop_perf_data) struct perf_data *data = NULL;
-
-	TRY(perf_data_open(&source->stream, source->folder_fd, &in->profile, &data));
-	in->origin = perf_data_origin(data);
-	in->objects.origin = &in->origin;
-
-	struct resolver *resolver = resolver_new(&(struct resolver_options){
-		.tracing.profile = &in->profile,
-		.tracing.objects = &in->objects,
-		.tracing.unwinder = unwinder,
-		.sink = &in->selection.sink,
-	});
-	struct error *err = perf_data_read(data, resolver_input(resolver));
-
-	in->resolver_stats = resolver_stats(resolver);
-	resolver_free(resolver);
-	note_absent_files(in);
-	return err;
-}
-
-static struct error *read_source(struct input *in, struct source *source,
-				 const struct view_settings *view, enum unwinder_kind unwinder)
-{
-	TRY(stream_fill(&source->stream, sizeof(uint64_t)));
-	source->is_perf = perf_data_is_at(stream_unread(&source->stream));
-	if (time_ranges_have_percentages(&view->rules.times))
-		TRY(find_span(source, &in->selection.span));
-	if (source->is_perf)
-		return read_perf_data(in, source, unwinder);
-	return recording_read_stream(&source->stream, &in->profile, &in->deferred.sink);
 }
 
 static struct error *check_symfs(const char *folder)
@@ -212,17 +77,6 @@ static struct error *check_event_choice(const struct profile *profile,
 			 buffer_text(&names));
 }
 
-static struct error *add_late_names(struct sample_sink *sink, const struct sample *given)
-{
-	struct input *in = CONTAINER_OF(sink, struct input, unwound);
-	struct sample sample = *given;
-	uint32_t pid = tables_thread(&in->profile.tables, sample.context.thread)->pid;
-
-	sample.context.stack =
-		late_namer_apply(&in->late, sample.context.stack, pid, sample.time_ns);
-	return in->selection.sink.take(&in->selection.sink, &sample);
-}
-
 static void show_progress(void *context UNUSED, const char *text)
 {
 	if (*text)
@@ -236,18 +90,52 @@ static void keep_warning(void *profile, const char *text)
 	profile_add_note(profile, text);
 }
 
-struct error *input_read(struct input *in, const struct input_settings *settings,
-			 struct view_settings *view, struct sample_sink *sink)
+/* `request` has the path, the profile and the sink. */
+static struct error *read_recording(struct input *in, struct source_request request)
 {
-	const char *path = settings->path ?: "prof.data";
-	enum unwinder_kind unwinder = UNWINDER_RULES;
-	SCOPED(source_release) struct source source = { .fd = -1, .folder_fd = -1 };
+	selection_set_source(&in->selection, request.profile, request.path);
+	request.objects = &in->objects;
+	request.origin = &in->origin;
+	request.stats = &in->unwinding;
+	if (time_ranges_have_percentages(&in->selection.rules->times))
+		request.span = &in->selection.span;
 
-	if (settings->unwinder)
-		TRY(unwinder_kind_parse(settings->unwinder, &unwinder));
-	if (settings->symfs)
-		TRY(check_symfs(settings->symfs));
-	TRY(open_source(path, &source));
+	struct error *err = source_read(&request);
+
+	selection_set_source(&in->selection, &in->profile, NULL);
+	return err;
+}
+
+static struct error *read_merged(struct input *in, const struct input_settings *settings,
+				 enum unwinder_kind unwinder)
+{
+	struct sample_sink *sink = in->selection.next;
+	SCOPED(merger_release) struct merger merger;
+	struct error *err = NULL;
+
+	merger_init(&merger, &in->profile, &in->selection.sink);
+	if (!settings->any_order)
+		in->selection.next = &merger.holder;
+	for (size_t i = 0; !err && i < settings->path_count; i++) {
+		SCOPED(profile_release) struct profile part;
+
+		progress("reading recording %zu of %zu", i + 1, settings->path_count);
+		profile_init(&part);
+		merger_begin(&merger, &part);
+		err = read_recording(in, (struct source_request){ .path = settings->paths[i],
+								  .profile = &part,
+								  .unwinder = unwinder,
+								  .sink = &merger.input });
+		merger_end(&merger, settings->paths[i]);
+	}
+	progress_clear();
+	in->selection.next = sink;
+	return err ?: merger_finish(&merger, sink);
+}
+
+static void input_init(struct input *in, const struct input_settings *settings,
+		       struct view_settings *view, struct sample_sink *sink)
+{
 	in->objects.symfs = settings->symfs;
 	profile_init(&in->profile);
 	in->objects.notifier = (struct notifier){ keep_warning, &in->profile };
@@ -259,30 +147,37 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 				      .rewrites = &view->rules.rewrites,
 				      .no_inlines = view->no_inlines };
 	selection_init(&in->selection, &view->rules, &in->profile, &in->naming, sink);
-	in->unwound.take = add_late_names;
-	in->late = (struct late_namer){ .tables = &in->profile.tables, .late = &in->profile.late };
-	deferred_init(&in->deferred, &in->profile.tables, &in->objects, unwinder, &in->unwound);
+}
 
-	struct error *err = read_source(in, &source, view, unwinder);
+struct error *input_read(struct input *in, const struct input_settings *settings,
+			 struct view_settings *view, struct sample_sink *sink)
+{
+	enum unwinder_kind unwinder = UNWINDER_RULES;
 
-	if (err)
-		return ferror(stdout) ? err : error_wrap(err, "cannot read '%s'", path);
+	if (settings->unwinder)
+		TRY(unwinder_kind_parse(settings->unwinder, &unwinder));
+	if (settings->symfs)
+		TRY(check_symfs(settings->symfs));
+	input_init(in, settings, view, sink);
+	if (settings->path_count > 1)
+		TRY(read_merged(in, settings, unwinder));
+	else
+		TRY(read_recording(
+			in, (struct source_request){ .path = settings->paths[0] ?: "prof.data",
+						     .profile = &in->profile,
+						     .unwinder = unwinder,
+						     .sink = &in->selection.sink }));
 	return check_event_choice(&in->profile, &view->rules);
 }
 
 struct work_stats input_stats(const struct input *in)
 {
-	const struct unwind_stats *rules = unwinder_stats(in->deferred.unwinder);
-
-	return (struct work_stats){ in->objects.opened, in->objects.reused,
-				    rules->rule_hits + in->resolver_stats.rule_hits,
-				    rules->rule_misses + in->resolver_stats.rule_misses };
+	return (struct work_stats){ in->objects.opened, in->objects.reused, in->unwinding.rule_hits,
+				    in->unwinding.rule_misses };
 }
 
 void input_release(struct input *in)
 {
-	deferred_release(&in->deferred);
-	late_namer_release(&in->late);
 	selection_release(&in->selection);
 	naming_release(&in->naming);
 	object_store_release(&in->objects);

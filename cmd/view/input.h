@@ -1,19 +1,24 @@
-/* A recording on its way to a view: read, unwound if need be, rewritten and filtered. */
+/* Recordings on their way to a view: read, unwound and merged if need be, and filtered. */
 #pragma once
 
 #include "cmd/view/settings.h"
-#include "lib/resolve/deferred.h"
+
+enum {
+	MOST_INPUTS = 4096
+};
 
 struct input_settings {
-	const char *path; /* NULL for prof.data */
+	const char *paths[MOST_INPUTS];
+	size_t path_count; /* 0 for prof.data */
 	const char *symfs;
 	const char *unwinder; /* NULL for the default */
+	bool any_order; /* the sink ignores times, so merged samples need not wait in memory */
 };
 
 /* It takes a struct input_settings. */
 extern const struct option_def input_options[];
 
-/* The recording may also be named without -i, as the last operand. */
+/* Recordings may also be named without -i, as the operands. */
 struct error *input_settings_take_operand(struct input_settings *settings,
 					  const struct command_line *line);
 
@@ -24,15 +29,11 @@ struct input {
 	struct object_store objects;
 	struct naming naming;
 	struct selection selection;
-	struct deferred deferred;
-	struct sample_sink unwound; /* gives JIT frames their late names */
-	struct late_namer late;
-	/* For perf.data. */
-	struct origin origin;
-	struct work_stats resolver_stats;
+	struct origin origin; /* for perf.data */
+	struct work_stats unwinding;
 };
 
-/* Gives `sink` the samples that the view chooses. */
+/* Gives `sink` the samples that the view chooses. Several recordings become one profile. */
 struct error *input_read(struct input *input, const struct input_settings *settings,
 			 struct view_settings *view, struct sample_sink *sink);
 

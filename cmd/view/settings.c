@@ -61,9 +61,7 @@ static struct error *set_limit(void *s, const char *value)
 }
 
 const struct option_def view_options[] = {
-	{ 's', "sort", "KEY,...",
-	  "group by comm, pid, tid, cpu, cgroup, dso, sym, srcline or label:NAME",
-	  OPTION_CALLS(add_keys) },
+	{ 's', "sort", "KEY,...", "group by " KEY_NAMES, OPTION_CALLS(add_keys) },
 	{ 0, "where", "CONDITION",
 	  "keep samples for which it holds, such as comm=api or stack~parse",
 	  OPTION_CALLS(add_condition) },

@@ -1,12 +1,17 @@
 #include "lib/profile/aggregate.h"
 
-void aggregate_add(struct aggregate *aggregate, const struct context *context, struct weight weight)
+uint32_t aggregate_add(struct aggregate *aggregate, const struct context *context,
+		       struct weight weight)
 {
 	struct context key = *context;
 
 	if (!aggregate->keeps_cpu)
 		key.cpu = 0;
-	weight_add(vec_at(&aggregate->weights, table_add(&aggregate->contexts, &key)), weight);
+
+	uint32_t bucket = table_add(&aggregate->contexts, &key);
+
+	weight_add(vec_at(&aggregate->weights, bucket), weight);
+	return bucket;
 }
 
 static struct error *aggregate_take(struct sample_sink *sink, const struct sample *sample)

@@ -23,8 +23,10 @@ struct aggregate {
 /* Leaving out the CPU, when nothing will ask for it, keeps the aggregate small. */
 void aggregate_init(struct aggregate *aggregate, bool keeps_cpu);
 void aggregate_release(struct aggregate *aggregate);
-void aggregate_add(struct aggregate *aggregate, const struct context *context,
-		   struct weight weight);
+
+/* Returns the bucket. */
+uint32_t aggregate_add(struct aggregate *aggregate, const struct context *context,
+		       struct weight weight);
 
 static inline const struct context *aggregate_context(const struct aggregate *aggregate,
 						      uint32_t bucket)

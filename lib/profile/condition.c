@@ -117,7 +117,7 @@ void condition_list_forget(condition_list *conditions)
 	}
 }
 
-/* People leave out a function's parameters, and a source file's folder. */
+/* People leave out a function's parameters, and a file's folder. */
 static bool is_short_form(const struct condition *c, const char *text)
 {
 	size_t length = strlen(c->operand), full = strlen(text);
@@ -125,8 +125,8 @@ static bool is_short_form(const struct condition *c, const char *text)
 	if (c->key.kind == KEY_SYM || c->key.kind == KEY_STACK)
 		return name_without_parameters(text) == length &&
 		       !strncmp(text, c->operand, length);
-	return c->key.kind == KEY_SRCLINE && full > length && text[full - length - 1] == '/' &&
-	       text_ends_with(text, c->operand);
+	return (c->key.kind == KEY_SRCLINE || c->key.kind == KEY_FILE) && full > length &&
+	       text[full - length - 1] == '/' && text_ends_with(text, c->operand);
 }
 
 /* Without the negation, which for `stack` applies to the stack as a whole. */
@@ -216,8 +216,9 @@ static bool test_context(struct condition *c, struct naming *naming, const struc
 	if (key_is_of_frame(&c->key))
 		return test_frame(c, naming, tables_stack(tables, context->stack)->frame);
 
+	/* CPU_UNKNOWN wraps to 0. */
 	uint32_t subject = c->key.kind == KEY_LABEL ? context->labels
-			   : c->key.kind == KEY_CPU ? context->cpu
+			   : c->key.kind == KEY_CPU ? context->cpu + 1
 						    : context->thread;
 	uint8_t *verdict = vec_at(&c->verdicts, subject);
 

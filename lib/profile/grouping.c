@@ -264,6 +264,11 @@ void grouping_rows_along(struct grouping *g, const struct context *context, cons
 	uint32_t part = context_part(g, context);
 
 	out->count = 0;
+	if (!key_list_has_frame_key(g->keys)) {
+		while (out->count < places->count)
+			vec_push(out, map_get(&g->row_by_parts, pair_key(part, 0)));
+		return;
+	}
 	vec_for(place, places) {
 		uint32_t known =
 			!part && *place < g->row_by_place.count ? g->row_by_place.items[*place] : 0;

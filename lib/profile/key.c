@@ -14,7 +14,7 @@ static const struct {
 	{ "thread", KEY_TID },	  { "cpu", KEY_CPU },	      { "dso", KEY_DSO },
 	{ "module", KEY_DSO },	  { "sym", KEY_SYM },	      { "symbol", KEY_SYM },
 	{ "function", KEY_SYM },  { "srcline", KEY_SRCLINE }, { "stack", KEY_STACK },
-	{ "cgroup", KEY_CGROUP },
+	{ "cgroup", KEY_CGROUP }, { "host", KEY_HOST },	      { "file", KEY_FILE },
 };
 
 static const char *usual_name(enum key_kind kind)
@@ -46,12 +46,8 @@ struct error *key_parse(const char *text, struct key *out)
 	struct error *err = error_new(ERROR_USAGE, "unknown key '%s'", text);
 
 	if (near.best)
-		return error_advise(
-			err,
-			"did you mean '%s'? The keys are comm, pid, tid, cpu, cgroup, dso, sym, srcline and label:NAME",
-			near.best);
-	return error_advise(err,
-			    "use comm, pid, tid, cpu, cgroup, dso, sym, srcline or label:NAME");
+		return error_advise(err, "did you mean '%s'? A key is " KEY_NAMES, near.best);
+	return error_advise(err, "use " KEY_NAMES);
 }
 
 void key_release(struct key *key)

@@ -4,12 +4,16 @@
 #include "lib/base/error.h"
 #include "lib/base/vec.h"
 
+#define KEY_NAMES "comm, pid, tid, cpu, cgroup, host, file, dso, sym, srcline or label:NAME"
+
 enum key_kind {
 	KEY_COMM,
 	KEY_PID,
 	KEY_TID,
 	KEY_CPU,
 	KEY_CGROUP,
+	KEY_HOST,
+	KEY_FILE,
 	KEY_LABEL,
 	/* These belong to a frame. */
 	KEY_DSO,

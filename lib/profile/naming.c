@@ -17,6 +17,7 @@ void naming_forget(struct naming *naming)
 void naming_release(struct naming *naming)
 {
 	naming_forget(naming);
+	vec_release(&naming->hides_addresses);
 	source_index_free(MOVE(naming->sources));
 	buffer_release(&naming->scratch);
 }
@@ -93,8 +94,11 @@ static struct place outer_place(struct naming *naming, uint32_t frame, const cha
 		place.function = readable_name(naming, function.name);
 		return place;
 	}
-	buffer_printf(scratch(naming), "%s+0x%" PRIx64, short_name(tables, function.module),
-		      function.start);
+	if (*vec_at(&naming->hides_addresses, function.module))
+		buffer_add_text(scratch(naming), "(no name)");
+	else
+		buffer_printf(scratch(naming), "%s+0x%" PRIx64, short_name(tables, function.module),
+			      function.start);
 	place.function = keep_scratch(naming, KEY_SYM);
 	return place;
 }
@@ -166,6 +170,11 @@ static struct value text_value(uint32_t string)
 	return (struct value){ .kind = VALUE_TEXT, .bits = string };
 }
 
+static struct value text_or_null(uint32_t string)
+{
+	return string ? text_value(string) : (struct value){ 0 };
+}
+
 struct value naming_place_value(struct naming *naming, const struct key *key, uint32_t position)
 {
 	const struct place *place = &naming->places.items[position];
@@ -187,7 +196,9 @@ struct value context_value(const struct tables *tables, const struct key *key,
 	if (key->kind == KEY_COMM)
 		return text_value(thread->comm);
 	if (key->kind == KEY_CGROUP)
-		return thread->cgroup ? text_value(thread->cgroup) : (struct value){ 0 };
+		return text_or_null(thread->cgroup);
+	if (key->kind == KEY_HOST || key->kind == KEY_FILE)
+		return text_or_null(key->kind == KEY_HOST ? thread->host : thread->file);
 	if (key->kind == KEY_CPU && context->cpu == CPU_UNKNOWN)
 		return (struct value){ 0 };
 	if (key->kind != KEY_LABEL)

@@ -35,6 +35,7 @@ struct naming {
 	struct object_store *objects;
 	const rewrite_list *rewrites;
 	bool no_inlines;
+	VEC(bool) hides_addresses; /* by module: all its nameless code goes by one name */
 	/* Optional: whether to read an object's lines and inlines, which can take long. */
 	bool (*may_read_source)(struct naming *naming, struct object *object);
 

@@ -30,10 +30,11 @@ static struct error *parse_key(const char *text, struct key *out)
 {
 	TRY(key_parse(text, out));
 	if (out->kind != KEY_LABEL && out->kind != KEY_COMM && out->kind != KEY_SYM &&
-	    out->kind != KEY_DSO && out->kind != KEY_SRCLINE)
+	    out->kind != KEY_DSO && out->kind != KEY_SRCLINE && out->kind != KEY_HOST &&
+	    out->kind != KEY_FILE)
 		return error_new(
 			ERROR_USAGE,
-			"'%s' cannot be rewritten; use comm, dso, sym, srcline or label:NAME",
+			"'%s' cannot be rewritten; use comm, host, file, dso, sym, srcline or label:NAME",
 			text);
 	return NULL;
 }

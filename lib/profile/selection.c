@@ -52,17 +52,29 @@ static uint32_t rewrite_set(struct selection *s, uint32_t set)
 	return *known - 1;
 }
 
+static uint32_t rewrite_text(struct selection *s, enum key_kind kind, uint32_t string)
+{
+	struct value value = { .kind = VALUE_TEXT, .bits = string };
+
+	if (string || kind == KEY_COMM)
+		rewrite_value(s, kind, &value);
+	return value.bits;
+}
+
+/* Also tells the thread which recording it is from. */
 static uint32_t rewrite_thread(struct selection *s, uint32_t id)
 {
 	uint32_t *known = vec_at(&s->rewritten_threads, id);
 
 	if (!*known) {
-		struct thread_name thread = *tables_thread(&s->profile->tables, id);
-		struct value comm = { .kind = VALUE_TEXT, .bits = thread.comm };
+		struct tables *tables = &s->profile->tables;
+		struct thread_name thread = *tables_thread(tables, id);
 
-		rewrite_value(s, KEY_COMM, &comm);
-		thread.comm = comm.bits;
-		*known = table_add(&s->profile->tables.threads, &thread) + 1;
+		thread.comm = rewrite_text(s, KEY_COMM, thread.comm);
+		thread.host =
+			rewrite_text(s, KEY_HOST, tables_add_text(tables, s->source->host ?: ""));
+		thread.file = rewrite_text(s, KEY_FILE, tables_add_text(tables, s->path ?: ""));
+		*known = table_add(&tables->threads, &thread) + 1;
 	}
 	return *known - 1;
 }
@@ -93,12 +105,13 @@ struct profile_event *profile_clock_event(const struct profile *profile)
 	return NULL;
 }
 
-static struct error *move_to_wall_clock(struct profile *profile, struct context *context)
+static struct error *move_to_wall_clock(struct selection *s, struct context *context)
 {
+	struct profile *profile = s->profile;
 	struct profile_event *wall = profile_off_cpu_event(profile),
-			     *clock = profile_clock_event(profile);
+			     *clock = profile_clock_event(s->source);
 
-	if (!wall || !clock)
+	if (!wall || !clock || !profile_off_cpu_event(s->source))
 		return error_new(
 			ERROR_USAGE,
 			"--wall-clock adds up time on and off the CPU; record with --off-cpu, and with cpu-clock if you give -e");
@@ -106,7 +119,8 @@ static struct error *move_to_wall_clock(struct profile *profile, struct context 
 		free(wall->name);
 		wall->name = xstrdup("wall-clock");
 	}
-	if (&profile->events.items[context->event] == clock)
+	/* Merged recordings may each have their own name for the clock. */
+	if (!strcmp(profile->events.items[context->event].name, clock->name))
 		context->event = wall - profile->events.items;
 	return NULL;
 }
@@ -117,7 +131,7 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 	struct sample sample = *given;
 
 	if (s->rules->wall_clock)
-		TRY(move_to_wall_clock(s->profile, &sample.context));
+		TRY(move_to_wall_clock(s, &sample.context));
 
 	struct event_tally *event = vec_at(&s->events, sample.context.event);
 
@@ -126,14 +140,13 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 			s->rules, &s->profile->events.items[sample.context.event]);
 	event->known = true;
 	event->seen++;
-	s->span.start_ns = s->profile->start_ns;
+	s->span.start_ns = s->source->start_ns;
 	if (!event->wanted || !time_ranges_hold(&s->rules->times, &s->span, sample.time_ns))
 		return NULL;
 	follow_generation(s);
-	if (s->rules->rewrites.count) {
+	if (s->rules->rewrites.count)
 		sample.context.labels = rewrite_set(s, sample.context.labels);
-		sample.context.thread = rewrite_thread(s, sample.context.thread);
-	}
+	sample.context.thread = rewrite_thread(s, sample.context.thread);
 	if (!condition_list_holds(&s->rules->conditions, s->naming, &sample.context))
 		return NULL;
 	return s->next->take(s->next, &sample);
@@ -146,7 +159,17 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 				 .next = next,
 				 .rules = rules,
 				 .profile = profile,
+				 .source = profile,
 				 .naming = naming };
+	condition_list_forget(&rules->conditions);
+}
+
+void selection_set_source(struct selection *s, const struct profile *source, const char *path)
+{
+	s->source = source;
+	s->path = path;
+	s->span = (struct time_span){ 0 };
+	vec_release(&s->rewritten_threads);
 }
 
 void selection_release(struct selection *s)

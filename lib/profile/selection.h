@@ -31,6 +31,8 @@ struct selection {
 	struct selection_rules *rules;
 	struct profile *profile;
 	struct naming *naming;
+	const struct profile *source; /* the recording that the samples now come from */
+	const char *path;	      /* of that; NULL if it is live */
 	struct time_span span; /* the caller fills in the samples' times if the rules need them */
 	VEC(struct event_tally) events;
 	id_vec rewritten_sets, rewritten_threads; /* the new number + 1, by the old */
@@ -40,6 +42,10 @@ struct selection {
 void selection_init(struct selection *selection, struct selection_rules *rules,
 		    struct profile *profile, struct naming *naming, struct sample_sink *next);
 void selection_release(struct selection *selection);
+
+/* The next samples are from this recording, which gives their host, file and start of time. */
+void selection_set_source(struct selection *selection, const struct profile *source,
+			  const char *path);
 
 /* How many samples of the event there were before the choice. */
 uint64_t selection_seen(const struct selection *selection, uint32_t event);

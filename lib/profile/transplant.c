@@ -46,7 +46,7 @@ static uint32_t copy_stack(struct transplant *t, uint32_t id)
 	return copy;
 }
 
-static uint32_t copy_set(struct transplant *t, uint32_t id)
+uint32_t transplant_set(struct transplant *t, uint32_t id)
 {
 	uint32_t *known = vec_at(&t->sets, id);
 
@@ -71,9 +71,11 @@ struct context transplant_context(struct transplant *t, const struct context *co
 
 	thread.comm = copy_string(t, thread.comm);
 	thread.cgroup = copy_string(t, thread.cgroup);
+	thread.host = copy_string(t, thread.host);
+	thread.file = copy_string(t, thread.file);
 	copy.thread = table_add(&t->to->threads, &thread);
 	copy.stack = copy_stack(t, context->stack);
-	copy.labels = copy_set(t, context->labels);
+	copy.labels = transplant_set(t, context->labels);
 	return copy;
 }
 

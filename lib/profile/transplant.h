@@ -12,4 +12,5 @@ struct transplant {
 };
 
 struct context transplant_context(struct transplant *transplant, const struct context *context);
+uint32_t transplant_set(struct transplant *transplant, uint32_t set);
 void transplant_release(struct transplant *transplant);

@@ -1,0 +1,10 @@
+# Recordings with exact figures.
+# shellcheck shell=bash
+
+# compose FILE [HOST [CLOCK_S [WALL_S]]]: writes the recording that standard input describes, as
+# in compose.c but with | between the fields.
+compose() {
+	local file=$1
+	shift
+	tr '|' '\t' | "$ROOT/build/tests/cli/compose" "$@" >"$file"
+}

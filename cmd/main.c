@@ -15,6 +15,7 @@ static const struct command {
 	{ "top", cmd_top, "show live where the time goes, or where markers are hit" },
 	{ "record", cmd_record, "sample a command or running processes into a file" },
 	{ "report", cmd_report, "show where a recording's time went" },
+	{ "diff", cmd_diff, "compare two recordings, or two parts of one" },
 	{ "annotate", cmd_annotate, "show a function's source lines with their cost" },
 	{ "script", cmd_script, "print every sample of a recording" },
 	{ "export", cmd_export, "write a flame graph, or a profile for another tool" },

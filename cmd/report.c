@@ -141,12 +141,7 @@ static void end(struct report *r)
 	json_close(json, ']');
 	if (r->settings->stats)
 		json_stats(json_key(json, "stats"), &r->stats);
-	json_open(json_key(json, "warnings"), '[');
-	vec_for(caveat, &r->caveats)
-		json_string(json, *caveat);
-	json_close(json, ']');
-	json_close(json, '}');
-	json_end_line(json, stdout);
+	json_end_with_warnings(json, &r->caveats, stdout);
 }
 
 static struct error *choose_display(const struct report_settings *settings, bool *browses)
@@ -202,7 +197,7 @@ static struct error *report(struct report_settings *settings)
 
 struct error *cmd_report(int argc, char **argv, int *status UNUSED)
 {
-	struct report_settings settings = { 0 };
+	struct report_settings settings = { .input.any_order = true };
 	const struct option_group groups[] = {
 		{ "Input", input_options, &settings.input },
 		{ "View", view_options, &settings.view },
@@ -210,9 +205,9 @@ struct error *cmd_report(int argc, char **argv, int *status UNUSED)
 		{ 0 },
 	};
 	struct command_line line = {
-		.usage = "[OPTIONS] [FILE]\n\nShows where a recording's time went.",
+		.usage = "[OPTIONS] [FILE...]\n\nShows where a recording's time went.",
 		.groups = groups,
-		.most_operands = 1
+		.most_operands = MOST_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

@@ -29,34 +29,41 @@ void csv_add_text(struct buffer *out, struct bytes text)
 		buffer_add_byte(out, '"');
 }
 
+void print_csv_keys(FILE *out, const struct section *s, const struct row *row)
+{
+	SCOPED(buffer_release) struct buffer line = { 0 }, cell = { 0 };
+	const key_list *keys = s->grouping.keys;
+
+	csv_add_text(&line, bytes_of(row ? s->event->name : "event"));
+	for (size_t key = 0; key < keys->count; key++, cell.size = 0) {
+		buffer_add_byte(&line, ',');
+		if (!row) {
+			csv_add_text(&line, bytes_of(keys->items[key].name));
+			continue;
+		}
+
+		struct value value = grouping_value(&s->grouping, row, key);
+
+		value_format(value.kind == VALUE_TEXT ? &cell : &line, s->tables, &value);
+		if (value.kind == VALUE_TEXT)
+			csv_add_text(&line, buffer_bytes(&cell));
+	}
+	fputs(buffer_text(&line), out);
+}
+
 void print_csv_header(FILE *out, const struct section *s)
 {
-	SCOPED(buffer_release) struct buffer line = { 0 };
-
-	vec_for(key, s->grouping.keys) {
-		csv_add_text(&line, bytes_of(key->name));
-		buffer_add_byte(&line, ',');
-	}
-	fprintf(out, "event,%ssamples,self,total\n", buffer_text(&line));
+	print_csv_keys(out, s, NULL);
+	fputs(",samples,self,total\n", out);
 }
 
 void print_csv_rows(FILE *out, const struct section *s)
 {
-	SCOPED(buffer_release) struct buffer line = { 0 }, cell = { 0 };
-
-	for (size_t i = 0; i < s->shown; i++, line.size = 0) {
+	for (size_t i = 0; i < s->shown; i++) {
 		const struct row *row = &s->grouping.rows.items[i];
 
-		csv_add_text(&line, bytes_of(s->event->name));
-		for (size_t key = 0; key < s->grouping.keys->count; key++, cell.size = 0) {
-			struct value value = grouping_value(&s->grouping, row, key);
-
-			buffer_add_byte(&line, ',');
-			value_format(value.kind == VALUE_TEXT ? &cell : &line, s->tables, &value);
-			if (value.kind == VALUE_TEXT)
-				csv_add_text(&line, buffer_bytes(&cell));
-		}
-		fprintf(out, "%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64 "\n", buffer_text(&line),
-			row->self.samples, row->self.period, row->total.period);
+		print_csv_keys(out, s, row);
+		fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "\n", row->self.samples,
+			row->self.period, row->total.period);
 	}
 }

@@ -23,12 +23,11 @@ static void json_branches(struct json *json, const struct section *s, const stru
 	json_close(json, ']');
 }
 
-static void json_row(struct json *json, const struct section *s, const struct row *row)
+void json_row_keys(struct json *json, const struct section *s, const struct row *row)
 {
 	const key_list *keys = s->grouping.keys;
 	bool is_unread = false;
 
-	json_open(json, '{');
 	json_open(json_key(json, "keys"), '{');
 	for (size_t i = 0; i < keys->count; i++) {
 		struct value value = grouping_value(&s->grouping, row, i);
@@ -37,11 +36,22 @@ static void json_row(struct json *json, const struct section *s, const struct ro
 		json_value(json_key(json, keys->items[i].name), s->tables, &value);
 	}
 	json_close(json, '}');
+	if (is_unread)
+		json_bool(json_key(json, "labels_unread"), true);
+}
+
+void json_row_weights(struct json *json, const struct row *row)
+{
 	json_uint(json_key(json, "samples"), row->self.samples);
 	json_uint(json_key(json, "self"), row->self.period);
 	json_uint(json_key(json, "total"), row->total.period);
-	if (is_unread)
-		json_bool(json_key(json, "labels_unread"), true);
+}
+
+static void json_row(struct json *json, const struct section *s, const struct row *row)
+{
+	json_open(json, '{');
+	json_row_keys(json, s, row);
+	json_row_weights(json, row);
 	if (s->trees & TREES_CALLERS)
 		json_branches(json, s, &s->callers, "callers", calltree_root(&s->callers, row), 0);
 	if (s->trees & TREES_CALLEES)
@@ -49,9 +59,8 @@ static void json_row(struct json *json, const struct section *s, const struct ro
 	json_close(json, '}');
 }
 
-void json_section(struct json *json, const struct section *s, FILE *out)
+void json_section_totals(struct json *json, const struct section *s)
 {
-	json_open(json, '{');
 	json_string(json_key(json, "name"), s->event->name);
 	json_string(json_key(json, "unit"), s->event->unit);
 	json_uint(json_key(json, "samples"), s->slice.weight.samples);
@@ -59,6 +68,12 @@ void json_section(struct json *json, const struct section *s, FILE *out)
 	json_uint(json_key(json, "lost"), s->event->lost);
 	json_uint(json_key(json, "complete_stacks"), s->slice.by_stack_end[STACK_COMPLETE]);
 	json_uint(json_key(json, "unread_labels"), s->slice.by_labels_state[LABELS_UNREAD]);
+}
+
+void json_section(struct json *json, const struct section *s, FILE *out)
+{
+	json_open(json, '{');
+	json_section_totals(json, s);
 	json_open(json_key(json, "rows"), '[');
 	for (size_t i = 0; i < s->shown; i++) {
 		json_row(json, s, &s->grouping.rows.items[i]);
@@ -66,4 +81,14 @@ void json_section(struct json *json, const struct section *s, FILE *out)
 	}
 	json_close(json, ']');
 	json_close(json, '}');
+}
+
+void json_end_with_warnings(struct json *json, const string_vec *warnings, FILE *out)
+{
+	json_open(json_key(json, "warnings"), '[');
+	vec_for(warning, warnings)
+		json_string(json, *warning);
+	json_close(json, ']');
+	json_close(json, '}');
+	json_end_line(json, out);
 }

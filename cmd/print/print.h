@@ -21,6 +21,16 @@ char *format_period(const struct profile_event *event, uint64_t period);
 
 void json_section(struct json *json, const struct section *section, FILE *out);
 
+/* Closes the document's outermost object. */
+void json_end_with_warnings(struct json *json, const string_vec *warnings, FILE *out);
+
+/* These add members to an open object. */
+void json_section_totals(struct json *json, const struct section *section);
+void json_row_keys(struct json *json, const struct section *section, const struct row *row);
+void json_row_weights(struct json *json, const struct row *row);
+
+/* The start of a line: the event and the row's keys, or without a row their titles. */
+void print_csv_keys(FILE *out, const struct section *section, const struct row *row);
 void print_csv_header(FILE *out, const struct section *section);
 void print_csv_rows(FILE *out, const struct section *section);
 

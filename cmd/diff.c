@@ -1,0 +1,272 @@
+#include "cmd/commands.h"
+#include "cmd/message.h"
+#include "cmd/print/changes.h"
+#include "lib/base/units.h"
+#include "lib/profile/caveats.h"
+
+#include <math.h>
+
+struct diff_settings {
+	struct sides_settings sides;
+	struct view_settings view;
+	const char *format, *measure;
+	bool has_gate;
+	double gate; /* in percent */
+};
+
+struct diff {
+	struct diff_settings *settings;
+	int format;
+	bool by_share;
+	struct sides sides;
+	struct json json;
+	size_t failures;
+	char *worst; /* the first of them, in words */
+};
+
+static struct diff_settings *settings_of(void *settings)
+{
+	return settings;
+}
+
+static struct error *add_old(void *s, const char *value)
+{
+	return condition_list_add(&settings_of(s)->sides.conditions[SIDE_OLD], value);
+}
+
+static struct error *add_new(void *s, const char *value)
+{
+	return condition_list_add(&settings_of(s)->sides.conditions[SIDE_NEW], value);
+}
+
+/* Unlike a share, growth may be over 100%. */
+static struct error *set_gate(void *s, const char *value)
+{
+	char *end;
+	double percent = strtod(value, &end);
+
+	if (end == value || (*end && strcmp(end, "%") != 0) || !isfinite(percent) || percent < 0)
+		return error_new(ERROR_USAGE, "'%s' is not a percentage; write --fail-above 5",
+				 value);
+	settings_of(s)->has_gate = true;
+	settings_of(s)->gate = percent;
+	return NULL;
+}
+
+static const struct option_def diff_options[] = {
+	{ 0, "old", "CONDITION", "the old side is the samples for which it holds",
+	  OPTION_CALLS(add_old) },
+	{ 0, "new", "CONDITION", "the same for the new side", OPTION_CALLS(add_new) },
+	{ 0, "by", "MEASURE", "cost (default for recordings) or share (default for parts of one)",
+	  OPTION_SETS(struct diff_settings, measure) },
+	{ 0, "fail-above", "PERCENT", "exit with 1 if anything grew by more, and beyond noise",
+	  OPTION_CALLS(set_gate) },
+	{ 0, "format", "FORMAT", "text (default), json or csv",
+	  OPTION_SETS(struct diff_settings, format) },
+	{ 0 },
+};
+
+static void diff_release(struct diff *d)
+{
+	free(d->worst);
+	json_release(&d->json);
+	sides_release(&d->sides);
+}
+
+static void changes_init(struct changes *c, struct diff *d, const struct event_pair *pair)
+{
+	struct comparison_request request = { .by_total = d->settings->view.by_total,
+					      .by_share = d->by_share };
+
+	*c = (struct changes){ .sides = &d->sides,
+			       .view = &d->settings->view,
+			       .by_share = d->by_share };
+	for (enum side side = 0; side < SIDE_COUNT; side++) {
+		struct side_samples *samples = &d->sides.of[side];
+		struct section *section = &c->sections[side];
+
+		section_init(section, &(struct section_request){
+					      .view = c->view,
+					      .profile = &samples->input->profile,
+					      .naming = &samples->input->naming,
+					      .aggregate = &samples->aggregate,
+					      .event = pair->of[side],
+					      .seen = selection_seen(&samples->input->selection,
+								     pair->of[side]),
+				      });
+		request.sides[side] =
+			(struct comparison_side){ &section->grouping, &section->slice,
+						  samples->squares.items, &samples->runs };
+	}
+	comparison_init(&c->comparison, &request);
+}
+
+static void changes_release(struct changes *c)
+{
+	comparison_release(&c->comparison);
+	section_release(&c->sections[SIDE_OLD]);
+	section_release(&c->sections[SIDE_NEW]);
+}
+
+static void add_caveats(struct diff *d, const struct changes *c, enum side side)
+{
+	const struct section *section = &c->sections[side];
+	SCOPED(string_vec_release) string_vec caveats = { 0 };
+
+	caveats_of_event(&caveats, section->event, &section->slice, section->seen);
+	if (key_list_has(&c->view->keys, KEY_SYM))
+		caveats_of_names(&caveats, section->grouping.naming, &section->slice);
+	sides_add_caveats(&d->sides, d->sides.of[side].title, &caveats);
+}
+
+static void check_gate(struct diff *d, const struct changes *c, const struct change *change)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	if (!d->settings->has_gate || change->verdict != VERDICT_UP ||
+	    change->growth <= d->settings->gate || d->failures++)
+		return;
+	buffer_printf(&text, "the %s of ", c->by_share ? "share" : "cost");
+	for (size_t key = 0; change->id && key < c->view->keys.count; key++) {
+		format_change_cell(&text, c, change, key);
+		buffer_add_byte(&text, ' ');
+	}
+	buffer_printf(&text, "%s %s ", change->id ? "in" : "all",
+		      c->sections[SIDE_NEW].event->name);
+	if (isfinite(change->growth))
+		buffer_printf(&text, "grew by %.1f%%", change->growth);
+	else
+		buffer_add_text(&text, "is new");
+	d->worst = xstrdup(buffer_text(&text));
+}
+
+static void compare_event(struct diff *d, const struct event_pair *pair)
+{
+	SCOPED(changes_release) struct changes c;
+	bool is_first = pair == d->sides.events.items;
+
+	changes_init(&c, d, pair);
+	if (d->format == FORMAT_JSON) {
+		json_changes(&d->json, &c, stdout);
+	} else if (d->format == FORMAT_CSV) {
+		print_changes_csv(stdout, &c, is_first);
+	} else if (d->format == FORMAT_TEXT) {
+		fputs(is_first ? "" : "\n", stdout);
+		print_changes_text(stdout, &c, terminal_width(STDOUT_FILENO));
+	}
+	vec_for(change, &c.comparison.changes)
+		if (change_is_shown(&c, change))
+			check_gate(d, &c, change);
+	if (!d->by_share)
+		check_gate(d, &c, &c.comparison.whole);
+	add_caveats(d, &c, SIDE_OLD);
+	add_caveats(d, &c, SIDE_NEW);
+}
+
+static void begin_json(struct diff *d)
+{
+	struct json *json = &d->json;
+
+	json_open(json, '{');
+	json_uint(json_key(json, "version"), 1);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		json_string(json_key(json, side_name(side)), d->sides.of[side].title);
+	json_string(json_key(json, "by"), d->by_share ? "share" : "cost");
+	json_string(json_key(json, "of"), d->settings->view.by_total ? "total" : "self");
+	json_open(json_key(json, "events"), '[');
+}
+
+static void end_json(struct diff *d)
+{
+	json_close(&d->json, ']');
+	if (d->settings->has_gate)
+		json_bool(json_key(&d->json, "failed"), d->failures);
+	json_end_with_warnings(&d->json, &d->sides.caveats, stdout);
+}
+
+static struct error *choose_format(struct diff *d)
+{
+	static const char *const formats[] = { "text", "json", "csv", NULL };
+	struct diff_settings *settings = d->settings;
+
+	TRY(option_choose("format", settings->format ?: "text", formats, &d->format));
+	if (view_trees(&settings->view))
+		return error_new(
+			ERROR_USAGE,
+			"a table of changes has no trees; use --format flamegraph, or --children");
+	return NULL;
+}
+
+static struct error *diff(struct diff_settings *settings, int *status)
+{
+	static const char *const measures[] = { "cost", "share", NULL };
+	SCOPED(diff_release) struct diff d = { .settings = settings };
+	int measure = 0;
+
+	TRY(choose_format(&d));
+	TRY(option_choose("measure", settings->measure ?: "cost", measures, &measure));
+	if (!settings->view.keys.count)
+		TRY(key_list_parse(&settings->view.keys, "sym"));
+	TRY(sides_read(&d.sides, &settings->sides, &settings->view));
+	d.by_share = settings->measure ? measure : !d.sides.are_recordings;
+	if (d.format == FORMAT_JSON)
+		begin_json(&d);
+	vec_for(pair, &d.sides.events)
+		compare_event(&d, pair);
+	if (d.format == FORMAT_JSON)
+		end_json(&d);
+	fflush(stdout);
+	vec_for(caveat, &d.sides.caveats)
+		notify(&warning_notifier, "%s", *caveat);
+	if (d.failures)
+		message("%zu change%s above --fail-above %g: %s", d.failures,
+			d.failures > 1 ? "s are" : " is", settings->gate, d.worst);
+	*status = d.failures > 0;
+	return NULL;
+}
+
+/* As in perf, the recordings that are not named are those that `prof record` left. */
+static struct error *take_operands(struct sides_settings *sides, const struct command_line *line)
+{
+	bool has_conditions =
+		sides->conditions[SIDE_OLD].count || sides->conditions[SIDE_NEW].count;
+
+	if (has_conditions && (sides->input.path_count || line->operand_count != 2))
+		return input_settings_take_operand(&sides->input, line);
+	if (sides->input.path_count || line->operand_count > 2)
+		return error_new(
+			ERROR_USAGE,
+			"it is not clear which recordings are old; name OLD and NEW without -i, or add conditions such as --old file~before --new file~after");
+	sides->paths[SIDE_OLD] = line->operand_count ? line->operands[0] : "prof.data.old";
+	sides->paths[SIDE_NEW] = line->operand_count > 1 ? line->operands[1] : "prof.data";
+	if (!strcmp(sides->paths[SIDE_OLD], "-") && !strcmp(sides->paths[SIDE_NEW], "-"))
+		return error_new(
+			ERROR_USAGE,
+			"only one recording can come from standard input; name a file for the other");
+	return NULL;
+}
+
+struct error *cmd_diff(int argc, char **argv, int *status)
+{
+	struct diff_settings settings = { .sides.input.any_order = true };
+	const struct option_group groups[] = {
+		{ "Input", input_options, &settings.sides.input },
+		{ "View", view_options, &settings.view },
+		{ "Comparison", diff_options, &settings },
+		{ 0 },
+	};
+	struct command_line line = {
+		.usage =
+			"[OPTIONS] [OLD [NEW]]\n\nShows what changed beyond sampling noise, between two recordings or two parts of one.",
+		.groups = groups,
+		.most_operands = MOST_INPUTS
+	};
+	struct error *err = command_line_parse(&line, argc, argv);
+
+	if (!err && !line.helped)
+		err = take_operands(&settings.sides, &line) ?: diff(&settings, status);
+	condition_list_release(&settings.sides.conditions[SIDE_OLD]);
+	condition_list_release(&settings.sides.conditions[SIDE_NEW]);
+	view_settings_release(&settings.view);
+	return err;
+}

@@ -1,0 +1,191 @@
+/* A comparison as text. */
+#include "cmd/print/changes.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <math.h>
+
+enum {
+	USUAL_CHANGES = 30,
+	USUAL_NOISE = 10,
+	WIDEST_PADDING = 40,
+	LARGEST_PERCENT = 1000
+};
+
+bool change_is_shown(const struct changes *c, const struct change *change)
+{
+	return MAX(change->share[SIDE_OLD], change->share[SIDE_NEW]) >= c->view->limit;
+}
+
+void format_change_cell(struct buffer *out, const struct changes *c, const struct change *change,
+			size_t key_index)
+{
+	enum side side = change->rows[SIDE_NEW] ? SIDE_NEW : SIDE_OLD;
+
+	format_cell(out, &c->sections[side].grouping, change->rows[side], key_index);
+}
+
+static struct short_text format_cost(const struct changes *c, double cost)
+{
+	const char *unit = c->sections[SIDE_NEW].event->unit;
+	uint64_t rounded = (uint64_t)fmin(fabs(cost) + 0.5, (double)INT64_MAX);
+
+	if (rounded && !strcmp(unit, "ns"))
+		return format_duration(rounded);
+	return !strcmp(unit, "bytes") ? format_size(rounded) : format_count(rounded);
+}
+
+static struct short_text format_growth(const double values[SIDE_COUNT])
+{
+	double old = values[SIDE_OLD], new = values[SIDE_NEW];
+	struct short_text out;
+
+	if (old <= 0 || new <= 0)
+		snprintf(out.text, sizeof(out.text), "%s",
+			 old == new ? ""
+			 : new > 0  ? "new"
+				    : "gone");
+	else if (100 * (new / old - 1) >= LARGEST_PERCENT)
+		snprintf(out.text, sizeof(out.text), "x%.0f", new / old);
+	else
+		snprintf(out.text, sizeof(out.text), "%+.1f%%", 100 * (new / old - 1));
+	return out;
+}
+
+static void print_side(FILE *out, const struct changes *c, enum side side)
+{
+	const struct side_samples *samples = &c->sides->of[side];
+	SCOPED(buffer_release) struct buffer title = { 0 };
+
+	text_escape(&title, bytes_of(samples->title));
+	if (samples->runs.count > 1)
+		buffer_printf(&title, ", %zu runs", samples->runs.count);
+	fprintf(out, "# %s: %s\n", side == SIDE_OLD ? "Old" : "New", buffer_text(&title));
+	print_section_header(out, &c->sections[side]);
+}
+
+static void print_summary(FILE *out, const struct changes *c, size_t changed)
+{
+	const struct change *whole = &c->comparison.whole;
+	bool has_runs = c->sides->of[SIDE_OLD].runs.count + c->sides->of[SIDE_NEW].runs.count > 2;
+
+	fprintf(out, "# %s: %s -> %s, %s%s.\n", has_runs ? "A mean run" : "In all",
+		format_cost(c, whole->cost[SIDE_OLD]).text,
+		format_cost(c, whole->cost[SIDE_NEW]).text,
+		*format_growth(whole->cost).text ? format_growth(whole->cost).text : "no change",
+		whole->verdict ? "" : ", which is within noise");
+	fprintf(out, "# By %s %s, %s row%s changed beyond noise.\n",
+		c->view->by_total ? "total" : "self", c->by_share ? "share" : "cost",
+		changed ? format_count(changed).text : "no", plural(changed ?: 1));
+	if (whole->verdict && !c->by_share && changed > 1)
+		fputs("# If the runs did unequal amounts of work, use --by share.\n", out);
+}
+
+/* Without a change, the titles. */
+static void add_figures(struct buffer *line, const struct changes *c, const struct change *change)
+{
+	static const char layout[] = "%-7s %8s %10s %10s %11s %9s %9s";
+	char difference[48], shares[SIDE_COUNT][16];
+
+	if (!change) {
+		buffer_printf(line, layout, "Verdict", "Change", "Old", "New", "Difference",
+			      "Old share", "New share");
+		return;
+	}
+
+	double size = change->cost[SIDE_NEW] - change->cost[SIDE_OLD];
+
+	snprintf(difference, sizeof(difference), "%s%s",
+		 size < 0   ? "-"
+		 : size > 0 ? "+"
+			    : "",
+		 format_cost(c, size).text);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		snprintf(shares[side], sizeof(shares[side]), "%.2f%%", change->share[side]);
+	buffer_printf(line, layout, verdict_name(change->verdict),
+		      format_growth(c->by_share ? change->share : change->cost).text,
+		      format_cost(c, change->cost[SIDE_OLD]).text,
+		      format_cost(c, change->cost[SIDE_NEW]).text, difference, shares[SIDE_OLD],
+		      shares[SIDE_NEW]);
+}
+
+struct listing {
+	VEC(const struct change *) rows; /* the first is NULL, for the titles */
+	id_vec columns;			 /* the keys' widths */
+	size_t changed, hidden;
+};
+
+static void listing_release(struct listing *l)
+{
+	vec_release(&l->rows);
+	vec_release(&l->columns);
+}
+
+/* Returns the columns that it takes. */
+static size_t add_cell(struct buffer *out, const struct changes *c, const struct change *change,
+		       size_t key)
+{
+	size_t start = out->size;
+
+	if (change)
+		format_change_cell(out, c, change, key);
+	else
+		text_escape(out, bytes_of(key_title(&c->view->keys.items[key])));
+	return text_width(buffer_text(out) + start);
+}
+
+static void choose_rows(struct listing *l, const struct changes *c)
+{
+	SCOPED(buffer_release) struct buffer cell = { 0 };
+	size_t noise = 0;
+
+	vec_push(&l->rows, NULL);
+	vec_for(change, &c->comparison.changes) {
+		size_t rank = change->verdict ? ++l->changed : ++noise;
+
+		if (c->view->has_limit ? change_is_shown(c, change)
+				       : rank <= (change->verdict ? USUAL_CHANGES : USUAL_NOISE))
+			vec_push(&l->rows, change);
+		else
+			l->hidden++;
+	}
+	vec_for(row, &l->rows) {
+		for (size_t key = 0; key < c->view->keys.count; key++, cell.size = 0) {
+			size_t width = add_cell(&cell, c, *row, key);
+			uint32_t *column = vec_at(&l->columns, key);
+
+			*column = MAX(*column, MIN(width, WIDEST_PADDING));
+		}
+	}
+}
+
+void print_changes_text(FILE *out, const struct changes *c, size_t width)
+{
+	SCOPED(listing_release) struct listing l = { 0 };
+	SCOPED(buffer_release) struct buffer line = { 0 }, fitted = { 0 };
+
+	choose_rows(&l, c);
+	print_side(out, c, SIDE_OLD);
+	print_side(out, c, SIDE_NEW);
+	print_summary(out, c, l.changed);
+	fputc('\n', out);
+	vec_for(row, &l.rows) {
+		size_t padding = 0;
+
+		line.size = fitted.size = 0;
+		add_figures(&line, c, *row);
+		vec_for(column, &l.columns) {
+			buffer_printf(&line, "  %*s", (int)padding, "");
+
+			size_t used = add_cell(&line, c, *row, column - l.columns.items);
+
+			padding = *column - MIN(used, *column);
+		}
+		text_fit(&fitted, buffer_text(&line), width ?: SIZE_MAX);
+		fprintf(out, "%s\n", buffer_text(&fitted));
+	}
+	if (l.hidden)
+		fprintf(out, "# %s more row%s; --percent-limit 0 shows all.\n",
+			format_count(l.hidden).text, plural(l.hidden));
+}

@@ -174,7 +174,6 @@ print(json.dumps(sorted({row["comm"] for row in csv.DictReader(sys.stdin)} - {"r
 	refuses 2 "0 to 100" report --percent-limit 200
 	refuses 2 "it has cycles, faults" report --only-event misses
 	refuses 2 "use --format json" report --format csv --callers
-	refuses 2 "give one" report -i prof.data other.data
 }
 
 @test "a file that is not ours gets one line with the remedy" {

@@ -211,6 +211,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.tracing.objects = &s->objects,
 		.tracing.unwinder = s->settings->unwinder,
 		.tracing.defers_unwinding = s->settings->unwind_later,
+		.tracing.kernel_lookup = programs_kernel_lookup(&s->programs),
 		.sink = sink,
 		.events = &s->events,
 		.thread_labels = &s->thread_labels,

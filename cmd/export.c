@@ -1,9 +1,6 @@
-#include "lib/export/export.h"
-
 #include "cmd/commands.h"
+#include "cmd/export/destination.h"
 #include "cmd/message.h"
-#include "cmd/view/input.h"
-#include "lib/base/output.h"
 #include "lib/profile/caveats.h"
 
 struct export_settings {
@@ -13,9 +10,10 @@ struct export_settings {
 	const char *output;
 };
 
+#define FORMAT_NAMES "flamegraph, folded, pprof, speedscope, perfetto, ctf or otlp"
+
 static const struct option_def export_options[] = {
-	{ 0, "format", "FORMAT", "flamegraph, folded, pprof, speedscope, perfetto, ctf or otlp",
-	  OPTION_SETS(struct export_settings, format) },
+	{ 0, "format", "FORMAT", FORMAT_NAMES, OPTION_SETS(struct export_settings, format) },
 	{ 'o', "output", "PATH", "where to write (default: standard output); it may imply --format",
 	  OPTION_SETS(struct export_settings, output) },
 	{ 0 },
@@ -29,8 +27,13 @@ static struct error *choose_format(const struct export_settings *settings,
 	*out = export_format_guess(settings->output);
 	if (*out)
 		return NULL;
-	return error_new(ERROR_USAGE, "no format is named; add --format with %s",
-			 export_options[0].help);
+	if (!strcmp(settings->output, "-"))
+		return error_new(
+			ERROR_USAGE,
+			"no format is named; try '-o flame.html', or add --format with " FORMAT_NAMES);
+	return error_new(ERROR_USAGE,
+			 "the name '%s' does not tell the format; add --format with " FORMAT_NAMES,
+			 settings->output);
 }
 
 static void add_caveats(struct export_job *e, struct input *in, const struct view_settings *view,
@@ -49,13 +52,6 @@ static void add_caveats(struct export_job *e, struct input *in, const struct vie
 /* Those with samples; if there is none, the first that was asked for. */
 static void choose_events(struct export_job *e, const struct selection_rules *rules)
 {
-	for (uint32_t event = 0; event < e->profile->events.count; event++) {
-		SCOPED(slice_release) struct slice slice;
-
-		slice_init(&slice, &e->aggregate, event, NULL, NULL);
-		if (slice.weight.samples)
-			vec_push(&e->events, event);
-	}
 	if (!e->events.count)
 		vec_push(
 			&e->caveats,
@@ -74,24 +70,6 @@ static void choose_events(struct export_job *e, const struct selection_rules *ru
 	}
 }
 
-static struct error *write_file(struct export_job *e)
-{
-	SCOPED(output_release) struct output output = { 0 };
-
-	/* Labels and arguments may be the target's secrets. */
-	TRY(output_open(&output, e->path, 0600));
-
-	SCOPED(drop_file) FILE *out = fdopen(output.fd, "w");
-
-	if (!out)
-		return error_from_errno(errno, "cannot write '%s'", e->path);
-	output.fd = -1;
-	TRY(e->format->write(e, out));
-	if (fflush(out) || ferror(out) || fclose(MOVE(out)))
-		return error_from_errno(errno, "cannot write '%s'", e->path);
-	return output_publish(&output, false);
-}
-
 static struct error *export_recording(struct export_settings *settings)
 {
 	struct view_settings *view = &settings->view;
@@ -105,17 +83,24 @@ static struct error *export_recording(struct export_settings *settings)
 		.profile = &input.profile,
 		.naming = &input.naming,
 		.path = settings->output,
+		.version = PROF_VERSION,
 	};
+	SCOPED(destination_release) struct destination destination = { 0 };
 
+	if (view->trees == (TREES_CALLERS | TREES_CALLEES))
+		return error_new(ERROR_USAGE,
+				 "stacks go one way in an export; choose --callers or --callees");
 	TRY(choose_format(settings, &e.format));
+	TRY(destination_open(&destination, &e, &settings->input));
+	settings->input.any_order = !e.format->timed;
 	export_init(&e);
 	TRY(input_read(&input, &settings->input, view, &e.sink));
-	export_sort(&e);
+	export_settle(&e);
 	choose_events(&e, &view->rules);
 	vec_for(event, &e.events)
 		add_caveats(&e, &input, view, *event);
 	caveats_of_profile(&e.caveats, e.profile);
-	TRY(write_file(&e));
+	TRY(destination_write(&destination, &e));
 	vec_for(caveat, &e.caveats)
 		notify(&warning_notifier, "%s", *caveat);
 	return NULL;
@@ -131,9 +116,10 @@ struct error *cmd_export(int argc, char **argv, int *status UNUSED)
 		{ 0 },
 	};
 	struct command_line line = {
-		.usage = "[OPTIONS] [FILE]\n\nWrites a flame graph, or a profile for another tool.",
+		.usage =
+			"[OPTIONS] [FILE...]\n\nWrites a flame graph, or a profile for another tool.",
 		.groups = groups,
-		.most_operands = 1
+		.most_operands = MOST_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/event/format.h"
 #include "lib/profile/aggregate.h"
 #include "lib/profile/naming.h"
 
@@ -19,7 +20,7 @@ struct timed_sample {
 	uint64_t time_ns;
 	uint64_t period;
 	uint32_t bucket;    /* its context in the aggregate */
-	uint32_t arguments; /* a set, with a tracepoint's fields in it too */
+	uint32_t arguments; /* a set; a tracepoint's fields only if the format wants arguments */
 };
 
 /* It must not move. The tables must not be reset while it holds samples. */
@@ -29,12 +30,16 @@ struct export_job {
 	struct export_view view;
 	const struct profile *profile;
 	struct naming *naming;
-	const char *path; /* of the output, as the user gave it */
+	const char *path;    /* of the output, as the user gave it */
+	const char *version; /* prof's */
 
 	struct aggregate aggregate;
 	VEC(struct timed_sample) samples; /* in time order; empty unless the format is timed */
 	id_vec events;			  /* those to write, at least one */
 	string_vec caveats; /* for standard error; a format may show them, and add more */
+
+	VEC(struct trace_format *) trace_formats; /* by event */
+	field_list fields;
 };
 
 struct export_format {
@@ -43,23 +48,37 @@ struct export_format {
 	bool timed;		     /* it needs each sample */
 	bool one_event;		     /* it cannot keep events apart */
 	bool binary;
-	bool wants_cpu;
+	bool wants_cpu, wants_arguments;
 
 	/* The caller checks `out` for errors. */
 	struct error *(*write)(struct export_job *job, FILE *out);
+
+	/* Instead, for a folder of files. An old one is replaced only if it has no others. */
+	struct error *(*write_folder)(struct export_job *job, const char *folder);
+	bool (*is_own_file)(const char *folder, const char *name);
 };
 
-/* Set `format`, `view`, `profile`, `naming` and `path` first. Then give `sink` the samples. */
+/* Set the members from `format` to `version` first. Then give `sink` the samples. */
 void export_init(struct export_job *job);
 
-/* Call after the last sample, and before writing. */
-void export_sort(struct export_job *job);
+/* Call after the last sample. It puts them in order, and lists the events that have any. */
+void export_settle(struct export_job *job);
 
 void export_release(struct export_job *job);
 
 /* These take the formats from formats.c. export_format_guess() gives NULL if it is not clear. */
 struct error *export_format_find(const char *name, const struct export_format **out);
 const struct export_format *export_format_guess(const char *path);
+
+static inline uint64_t export_duration_ns(const struct export_job *job)
+{
+	return job->profile->end_ns - MIN(job->profile->start_ns, job->profile->end_ns);
+}
+
+static inline bool event_is_time(const struct profile_event *event)
+{
+	return !strcmp(event->unit, "ns");
+}
 
 static inline const struct context *export_context(const struct export_job *job, uint32_t bucket)
 {

@@ -27,7 +27,7 @@ static const char *safe_name(struct folder *f, uint32_t name)
 	if (!*known) {
 		struct buffer text = { 0 };
 
-		text_escape(&text, tables_string(f->tables, name));
+		text_escape_utf8(&text, tables_string(f->tables, name));
 		*known = buffer_text(&text);
 		for (char *c = *known; (c = strchr(c, ';'));)
 			*c = ':';

@@ -3,7 +3,8 @@
 #include "lib/base/text.h"
 
 static const struct export_format *const formats[] = {
-	&folded_format,
+	&folded_format,	  &pprof_format, &speedscope_format,
+	&perfetto_format, &ctf_format,	 &otlp_format,
 };
 
 struct error *export_format_find(const char *name, const struct export_format **out)

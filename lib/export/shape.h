@@ -43,6 +43,12 @@ void shaper_release(struct shaper *shaper);
 /* Valid until the next call, and never empty. */
 const step_list *shaper_stack(struct shaper *shaper, uint32_t bucket);
 
+/* NULL for a made-up step. It moves when more frames are named. */
+static inline const struct place *step_place(const struct export_job *job, const struct step *step)
+{
+	return step->place == NO_PLACE ? NULL : &job->naming->places.items[step->place];
+}
+
 /* Of one event's stacks. */
 void name_tree_init(struct name_tree *tree, struct shaper *shaper, uint32_t event);
 void name_tree_release(struct name_tree *tree);

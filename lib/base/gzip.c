@@ -1,0 +1,35 @@
+#include "lib/base/gzip.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum {
+	WITH_GZIP_HEADER = 16,
+	USUAL_MEMORY_LEVEL = 8,
+	PIECE = 1 << 16,
+};
+
+static void *allocate(void *context UNUSED, unsigned int count, unsigned int size)
+{
+	return xcalloc(count, size);
+}
+
+/* With memory assured and these constants, zlib has no way to fail. */
+void gzip_add(struct buffer *out, struct bytes plain)
+{
+	z_stream stream = { .next_in = plain.data, .zalloc = allocate };
+	int result;
+
+	deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + WITH_GZIP_HEADER,
+		     USUAL_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
+	do {
+		size_t left = plain.size - stream.total_in;
+
+		stream.avail_in = MIN(left, PIECE);
+		stream.next_out = buffer_reserve(out, PIECE);
+		stream.avail_out = PIECE;
+		result = deflate(&stream, left <= PIECE ? Z_FINISH : Z_NO_FLUSH);
+		out->size += PIECE - stream.avail_out;
+	} while (result == Z_OK);
+	deflateEnd(&stream);
+}

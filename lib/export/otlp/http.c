@@ -1,0 +1,227 @@
+#include "lib/export/otlp/http.h"
+
+#include "lib/base/protobuf.h"
+#include "lib/base/units.h"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+
+enum {
+	LONGEST_RESPONSE = 1 << 16,
+	LONGEST_REASON = 200,
+	LONGEST_RETRY_AFTER_S = 3600,
+};
+
+/* The library is loaded on demand: with all that it needs, it would slow every start. */
+struct otlp_client {
+	__typeof__(curl_easy_init) *init;
+	__typeof__(curl_easy_cleanup) *cleanup;
+	__typeof__(curl_easy_setopt) *set;
+	__typeof__(curl_easy_getinfo) *get;
+	__typeof__(curl_easy_perform) *perform;
+	__typeof__(curl_easy_strerror) *describe;
+	__typeof__(curl_slist_append) *append;
+	__typeof__(curl_slist_free_all) *free_list;
+
+	CURL *handle;
+	struct curl_slist *headers;
+	struct buffer response;
+	char error[CURL_ERROR_SIZE];
+	bool (*should_stop)(void *context);
+	void *context;
+};
+
+DEFINE_DROP(client, struct otlp_client, otlp_client_free)
+
+static bool load(struct otlp_client *c)
+{
+	void *library =
+		dlopen("libcurl.so.4", RTLD_LAZY) ?: dlopen("libcurl-gnutls.so.4", RTLD_LAZY);
+
+	if (!library)
+		return false;
+	c->init = dlsym(library, "curl_easy_init");
+	c->cleanup = dlsym(library, "curl_easy_cleanup");
+	c->set = dlsym(library, "curl_easy_setopt");
+	c->get = dlsym(library, "curl_easy_getinfo");
+	c->perform = dlsym(library, "curl_easy_perform");
+	c->describe = dlsym(library, "curl_easy_strerror");
+	c->append = dlsym(library, "curl_slist_append");
+	c->free_list = dlsym(library, "curl_slist_free_all");
+	if (c->init && c->cleanup && c->set && c->get && c->perform && c->describe && c->append &&
+	    c->free_list)
+		c->handle = c->init();
+	return c->handle;
+}
+
+/* Taking less than all makes libcurl give up. */
+static size_t on_response(char *data, size_t size, size_t count, void *client)
+{
+	struct otlp_client *c = client;
+	size_t taken = MIN(size * count, LONGEST_RESPONSE - c->response.size);
+
+	buffer_add(&c->response, data, taken);
+	return taken;
+}
+
+static int on_progress(void *client, curl_off_t to_receive UNUSED, curl_off_t received UNUSED,
+		       curl_off_t to_send UNUSED, curl_off_t sent UNUSED)
+{
+	struct otlp_client *c = client;
+
+	return c->should_stop(c->context);
+}
+
+static void set_headers(struct otlp_client *c, const struct otlp_endpoint *endpoint)
+{
+	c->headers = c->append(NULL, "Content-Type: application/x-protobuf");
+	c->headers = c->append(c->headers, "Expect:"); /* or libcurl waits before large bodies */
+	if (endpoint->compresses)
+		c->headers = c->append(c->headers, "Content-Encoding: gzip");
+	vec_for(pair, &endpoint->headers) {
+		/* "Name;" is how libcurl spells an empty header. */
+		SCOPED(drop_memory)
+		char *line = xasprintf("%s%s%s", pair->key, *pair->value ? ": " : ";", pair->value);
+
+		c->headers = c->append(c->headers, line);
+	}
+	c->set(c->handle, CURLOPT_HTTPHEADER, c->headers);
+}
+
+static void configure(struct otlp_client *c, const struct otlp_endpoint *endpoint)
+{
+	c->set(c->handle, CURLOPT_URL, endpoint->url);
+	c->set(c->handle, CURLOPT_USERAGENT, "prof");
+	c->set(c->handle, CURLOPT_NOSIGNAL, 1L);
+	c->set(c->handle, CURLOPT_TIMEOUT_MS, (long)endpoint->timeout_ms);
+	c->set(c->handle, CURLOPT_ERRORBUFFER, c->error);
+	c->set(c->handle, CURLOPT_ACCEPT_ENCODING, "gzip");
+	c->set(c->handle, CURLOPT_WRITEFUNCTION, on_response);
+	c->set(c->handle, CURLOPT_WRITEDATA, c);
+	c->set(c->handle, CURLOPT_XFERINFOFUNCTION, on_progress);
+	c->set(c->handle, CURLOPT_XFERINFODATA, c);
+	c->set(c->handle, CURLOPT_NOPROGRESS, 0L);
+	if (endpoint->certificate)
+		c->set(c->handle, CURLOPT_CAINFO, endpoint->certificate);
+	c->set(c->handle, CURLOPT_SSLCERT, endpoint->client_certificate);
+	c->set(c->handle, CURLOPT_SSLKEY, endpoint->client_key);
+	set_headers(c, endpoint);
+}
+
+struct error *otlp_client_open(const struct otlp_endpoint *endpoint,
+			       bool (*should_stop)(void *context), void *context,
+			       struct otlp_client **out)
+{
+	SCOPED(drop_client) struct otlp_client *c = xcalloc(1, sizeof(*c));
+
+	if (!load(c))
+		return error_new(
+			ERROR_FAILED,
+			"--otlp needs libcurl.so.4, which cannot be loaded; install libcurl");
+	c->should_stop = should_stop;
+	c->context = context;
+	configure(c, endpoint);
+	*out = MOVE(c);
+	return NULL;
+}
+
+void otlp_client_free(struct otlp_client *c)
+{
+	if (!c)
+		return;
+	if (c->handle) {
+		c->cleanup(c->handle);
+		c->free_list(c->headers);
+	}
+	buffer_release(&c->response);
+	free(c);
+}
+
+static struct otlp_answer judge_failure(const struct otlp_client *c, CURLcode code)
+{
+	enum otlp_outcome outcome = OTLP_BUSY;
+	const char *advice = "check its URL, and that it runs";
+
+	if (code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST ||
+	    code == CURLE_COULDNT_RESOLVE_PROXY) {
+		outcome = OTLP_ABSENT;
+	} else if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {
+		outcome = OTLP_REJECTED;
+		advice = "give the URL of its HTTP receiver, usually on port 4318";
+	} else if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
+		   code == CURLE_SSL_CACERT_BADFILE) {
+		outcome = OTLP_REJECTED;
+		advice = "check the certificates in OTEL_EXPORTER_OTLP_*";
+	} else if (code == CURLE_OPERATION_TIMEDOUT) {
+		advice = "check it, or raise OTEL_EXPORTER_OTLP_TIMEOUT";
+	}
+	return (struct otlp_answer){ outcome, 0,
+				     xasprintf("cannot send to the OTLP server: %s; %s",
+					       *c->error ? c->error : c->describe(code), advice) };
+}
+
+/* A partial success has a count in field 1, and like a Status it has a message in field 2. */
+static char *with_reason(const char *what, struct bytes message, const char *advice)
+{
+	struct bytes reason = protobuf_bytes(message, 2);
+
+	return xasprintf("the OTLP server %s%s%.*s; %s", what, reason.size ? ": " : "",
+			 (int)MIN(reason.size, LONGEST_REASON), (const char *)reason.data, advice);
+}
+
+static struct otlp_answer judge_success(struct bytes response)
+{
+	struct bytes partial = protobuf_bytes(response, 1);
+
+	if (protobuf_uint(partial, 1))
+		return (struct otlp_answer){ OTLP_PARTLY_ACCEPTED, 0,
+					     with_reason("rejected part of a batch", partial,
+							 "see its log") };
+	if (protobuf_bytes(partial, 2).size)
+		return (struct otlp_answer){ OTLP_ACCEPTED, 0,
+					     with_reason("has a warning", partial, "see its log") };
+	return (struct otlp_answer){ .outcome = OTLP_ACCEPTED };
+}
+
+static const char *advice_for(long status)
+{
+	if (status == 401 || status == 403)
+		return "put its credentials in OTEL_EXPORTER_OTLP_HEADERS";
+	if (status == 404 || status / 100 == 3)
+		return "check the URL, and that it has a pipeline for profiles";
+	if (status == 413)
+		return "lower --otlp-interval";
+	return "check that it takes profiles as of OTLP 1.10";
+}
+
+static struct otlp_answer judge_status(const struct otlp_client *c, long status)
+{
+	bool is_busy = status == 429 || (status >= 502 && status <= 504);
+	SCOPED(drop_memory) char *what = xasprintf("answered %ld", status);
+	curl_off_t wait_s = 0;
+
+	if (status / 100 == 2)
+		return judge_success(buffer_bytes(&c->response));
+	c->get(c->handle, CURLINFO_RETRY_AFTER, &wait_s);
+	return (struct otlp_answer){
+		.outcome = is_busy ? OTLP_BUSY : OTLP_REJECTED,
+		.retry_after_ns = wait_s > 0 ? MIN(wait_s, LONGEST_RETRY_AFTER_S) * NS_PER_S : 0,
+		.problem = with_reason(what, buffer_bytes(&c->response),
+				       is_busy ? "if that lasts, lower -F" : advice_for(status)),
+	};
+}
+
+struct otlp_answer otlp_client_post(struct otlp_client *c, struct bytes body)
+{
+	long status = 0;
+
+	c->response.size = 0;
+	c->set(c->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
+	c->set(c->handle, CURLOPT_POSTFIELDS, body.data);
+
+	CURLcode code = c->perform(c->handle);
+
+	/* Once there is a status, the server has decided, whatever became of the rest. */
+	c->get(c->handle, CURLINFO_RESPONSE_CODE, &status);
+	return code && status < 200 ? judge_failure(c, code) : judge_status(c, status);
+}

@@ -1,0 +1,130 @@
+#include "lib/export/otlp/stream.h"
+
+#include "lib/export/formats.h"
+#include "lib/export/otlp/message.h"
+
+/* These keep a request well under the 20 MB that a Collector takes by default. */
+enum {
+	FULL_BATCH_SAMPLES = 50000,
+	FULL_BATCH_MEMORY = 8 << 20,
+};
+
+/* Debug files can take seconds to read, and the build IDs let a store add lines itself. */
+static bool never(struct naming *naming UNUSED, struct object *object UNUSED)
+{
+	return false;
+}
+
+static struct otlp_batch *batch_new(const struct otlp_stream_options *options)
+{
+	static const key_list no_keys;
+	struct otlp_batch *b = xcalloc(1, sizeof(*b));
+
+	tables_init(&b->profile.tables);
+	b->transplant =
+		(struct transplant){ .from = &options->profile->tables, .to = &b->profile.tables };
+	b->naming = (struct naming){ .tables = &b->profile.tables,
+				     .objects = options->objects,
+				     .may_read_source = never };
+	b->job = (struct export_job){ .format = &otlp_format,
+				      .view.keys = &no_keys,
+				      .profile = &b->profile,
+				      .naming = &b->naming,
+				      .version = options->version };
+	export_init(&b->job);
+	return b;
+}
+
+static void batch_free(struct otlp_batch *b)
+{
+	export_release(&b->job);
+	naming_release(&b->naming);
+	transplant_release(&b->transplant);
+	tables_release(&b->profile.tables);
+	vec_release(&b->profile.events);
+	free(b);
+}
+
+static void describe_batch(struct otlp_stream *s, struct profile *batch, uint64_t end_ns)
+{
+	const struct profile *run = s->options.profile;
+
+	batch->host = run->host;
+	batch->start_ns = s->sent_until_ns ?: run->start_ns;
+	batch->start_wall_ns = run->start_wall_ns + (batch->start_ns - run->start_ns);
+	batch->end_ns = s->sent_until_ns = MAX(end_ns, batch->start_ns);
+	vec_for(event, &run->events) {
+		uint64_t *before = vec_at(&s->lost_before, batch->events.count);
+
+		vec_push(&batch->events, *event);
+		vec_last(&batch->events).lost -= *before;
+		*before = event->lost;
+	}
+}
+
+static void send_batch(struct otlp_stream *s)
+{
+	struct otlp_batch *b = MOVE(s->batch);
+	struct buffer request = { 0 };
+
+	export_settle(&b->job);
+	/* Samples arrive late, so this is where the next batch's can begin. */
+	describe_batch(s, &b->profile, vec_last(&b->job.samples).time_ns + 1);
+	otlp_encode(&request, &b->job, &s->resource);
+	otlp_sender_add(s->sender, &request, b->job.samples.count);
+	batch_free(b);
+}
+
+static struct error *stream_take(struct sample_sink *sink, const struct sample *sample)
+{
+	struct otlp_stream *s = CONTAINER_OF(sink, struct otlp_stream, sink);
+	uint32_t generation = s->options.profile->tables.generation;
+
+	/* What the transplant remembers is in the old numbers. */
+	if (s->batch && s->generation != generation)
+		send_batch(s);
+	s->generation = generation;
+	s->batch = s->batch ?: batch_new(&s->options);
+
+	struct otlp_batch *b = s->batch;
+	struct sample copy = { .time_ns = sample->time_ns,
+			       .period = sample->period,
+			       .context = transplant_context(&b->transplant, &sample->context) };
+
+	TRY(b->job.sink.take(&b->job.sink, &copy));
+	if (b->job.samples.count >= FULL_BATCH_SAMPLES ||
+	    tables_memory(&b->profile.tables) >= FULL_BATCH_MEMORY)
+		send_batch(s);
+	return NULL;
+}
+
+struct error *otlp_stream_open(struct otlp_stream *s, const struct otlp_stream_options *options)
+{
+	s->sink.take = stream_take;
+	s->options = *options;
+	TRY(otlp_endpoint_read(&s->endpoint, options->url));
+	TRY(otlp_resource_read(&s->resource, options->program));
+	return otlp_sender_open(&s->endpoint, &s->sender);
+}
+
+void otlp_stream_advance(struct otlp_stream *s, uint64_t now_ns)
+{
+	const struct profile *run = s->options.profile;
+
+	if (!run->finished &&
+	    now_ns - (s->interval_start_ns ?: run->start_ns) < s->options.interval_ns)
+		return;
+	s->interval_start_ns = now_ns;
+	if (s->batch)
+		send_batch(s);
+}
+
+void otlp_stream_release(struct otlp_stream *s)
+{
+	if (s->batch)
+		batch_free(MOVE(s->batch));
+	otlp_sender_free(MOVE(s->sender));
+	otlp_pairs_release(&s->resource);
+	otlp_endpoint_release(&s->endpoint);
+	vec_release(&s->lost_before);
+}

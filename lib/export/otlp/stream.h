@@ -1,0 +1,46 @@
+/* A live run's samples, sent as OTLP in batches. */
+#pragma once
+
+#include "lib/export/export.h"
+#include "lib/export/otlp/sender.h"
+#include "lib/profile/transplant.h"
+
+struct otlp_stream_options {
+	const char *url;     /* see otlp_endpoint_read() */
+	const char *program; /* names the service if the environment does not; may be NULL */
+	const char *version;
+	uint64_t interval_ns;
+	const struct profile *profile; /* its tables may be reset between two samples */
+	struct object_store *objects;
+};
+
+/* A batch has tables of its own, so the run's stay as they would be without it. */
+struct otlp_batch {
+	struct profile profile; /* its events are copies that borrow their strings */
+	struct transplant transplant;
+	struct naming naming;
+	struct export_job job;
+};
+
+/* Start with a zeroed one. It must not move. */
+struct otlp_stream {
+	struct sample_sink sink;
+	struct otlp_stream_options options;
+	struct otlp_endpoint endpoint;
+	otlp_pairs resource;
+	struct otlp_sender *sender;
+
+	struct otlp_batch *batch; /* NULL while it would be empty */
+	uint32_t generation;
+	uint64_t interval_start_ns, sent_until_ns; /* 0 before the first batch */
+	VEC(uint64_t) lost_before;		   /* by event */
+};
+
+/* It does not touch the network, nor yet the profile. */
+struct error *otlp_stream_open(struct otlp_stream *stream,
+			       const struct otlp_stream_options *options);
+
+/* Sends the batch if its interval is over, or if the profile is finished. */
+void otlp_stream_advance(struct otlp_stream *stream, uint64_t now_ns);
+
+void otlp_stream_release(struct otlp_stream *stream);

@@ -1,0 +1,168 @@
+/* perftools.profiles.Profile, gzipped. Each event has two values: its samples and its period. */
+#include "lib/base/gzip.h"
+#include "lib/base/protobuf.h"
+#include "lib/export/catalog.h"
+#include "lib/export/formats.h"
+
+/* clang-format off */
+enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
+       PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
+       PROFILE_COMMENT, PROFILE_DEFAULT_SAMPLE_TYPE };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER, LABEL_UNIT };
+enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS,
+       MAPPING_HAS_FILES, MAPPING_HAS_LINES, MAPPING_HAS_INLINES };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
+/* clang-format on */
+
+static const struct fact_name facts[] = {
+	{ KEY_COMM, "comm" },	  { KEY_PID, "pid" },	{ KEY_TID, "tid" },
+	{ KEY_CGROUP, "cgroup" }, { KEY_HOST, "host" }, { 0 },
+};
+
+static void add_sample_types(struct catalog *c, struct buffer *out)
+{
+	const struct export_job *job = c->job;
+
+	vec_for(event, &job->events) {
+		const char *type = catalog_event_type(job, *event);
+		SCOPED(drop_memory) char *count = xasprintf("%s_samples", type);
+
+		catalog_add_value_type(c, event == job->events.items ? "samples" : count, "count",
+				       PROFILE_SAMPLE_TYPE, out);
+		catalog_add_value_type(c, type, catalog_event_unit(job, *event),
+				       PROFILE_SAMPLE_TYPE, out);
+	}
+}
+
+/* Readers drop a label whose value is all zeros, so 0 needs a unit and "" needs some text. */
+static void add_label(struct catalog *c, const struct value *label, struct buffer *out)
+{
+	size_t message = protobuf_open(out, SAMPLE_LABEL);
+
+	protobuf_add_uint(out, LABEL_KEY, catalog_string(c, label->key));
+	if (label->kind == VALUE_SIGNED) {
+		protobuf_add_uint(out, LABEL_NUMBER, label->bits);
+		protobuf_add_uint(out, LABEL_UNIT, catalog_text(c, "count"));
+	} else {
+		protobuf_add_uint(out, LABEL_TEXT,
+				  catalog_value(c, label) ?: catalog_text(c, "\"\""));
+	}
+	protobuf_close(out, message);
+}
+
+static void add_sample(struct catalog *c, uint32_t bucket, struct buffer *out)
+{
+	const struct export_job *job = c->job;
+	struct weight weight = job->aggregate.weights.items[bucket];
+	size_t sample = protobuf_open(out, PROFILE_SAMPLE);
+	size_t list = protobuf_open(out, SAMPLE_LOCATIONS);
+
+	catalog_load_stack(c, bucket);
+	vec_for(location, &c->stack)
+		buffer_add_varint(out, *location);
+	protobuf_close(out, list);
+	list = protobuf_open(out, SAMPLE_VALUES);
+	vec_for(event, &job->events) {
+		bool is_own = *event == export_context(job, bucket)->event;
+
+		buffer_add_varint(out, is_own ? weight.samples : 0);
+		buffer_add_varint(out, is_own ? weight.period : 0);
+	}
+	protobuf_close(out, list);
+	catalog_load_labels(c, bucket, facts);
+	vec_for(label, &c->labels)
+		add_label(c, label, out);
+	protobuf_close(out, sample);
+}
+
+/* A mapping that covers all addresses means that they are the ELF file's own. */
+static void add_mappings(const struct catalog *c, struct buffer *out)
+{
+	for (uint32_t id = 1; id < c->mappings.count; id++) {
+		const struct catalog_mapping *mapping =
+			table_get(&c->mappings, struct catalog_mapping, id);
+		size_t message = protobuf_open(out, PROFILE_MAPPING);
+
+		protobuf_add_uint(out, MAPPING_ID, id);
+		protobuf_add_uint(out, MAPPING_LIMIT, UINT64_MAX);
+		protobuf_add_uint(out, MAPPING_FILE, mapping->path);
+		protobuf_add_uint(out, MAPPING_BUILD_ID, mapping->build_id);
+		/* So that the reader does not go looking for binaries. */
+		for (uint32_t has = MAPPING_HAS_FUNCTIONS; has <= MAPPING_HAS_INLINES; has++)
+			protobuf_add_uint(out, has, true);
+		protobuf_close(out, message);
+	}
+}
+
+static void add_locations(const struct catalog *c, struct buffer *out)
+{
+	for (uint32_t id = 1; id < c->locations.count; id++) {
+		const struct catalog_location *location = &c->locations.items[id];
+		size_t message = protobuf_open(out, PROFILE_LOCATION);
+
+		protobuf_add_uint(out, LOCATION_ID, id);
+		protobuf_add_uint(out, LOCATION_MAPPING, location->mapping);
+		protobuf_add_uint(out, LOCATION_ADDRESS, location->address);
+		catalog_add_lines(c, location, LOCATION_LINE, out);
+		protobuf_close(out, message);
+	}
+}
+
+/* With no system name, the reader leaves names as they are. */
+static void add_functions(const struct catalog *c, struct buffer *out)
+{
+	for (uint32_t id = 1; id < c->functions.count; id++) {
+		const struct catalog_function *function =
+			table_get(&c->functions, struct catalog_function, id);
+		size_t message = protobuf_open(out, PROFILE_FUNCTION);
+
+		protobuf_add_uint(out, FUNCTION_ID, id);
+		protobuf_add_uint(out, FUNCTION_NAME, function->name);
+		protobuf_add_uint(out, FUNCTION_FILE, function->file);
+		protobuf_close(out, message);
+	}
+}
+
+static void add_description(struct catalog *c, struct buffer *out)
+{
+	const struct export_job *job = c->job;
+	uint32_t first = job->events.items[0];
+	const char *type = catalog_event_type(job, first);
+
+	protobuf_add_uint(out, PROFILE_TIME, job->profile->start_wall_ns);
+	protobuf_add_uint(out, PROFILE_DURATION, export_duration_ns(job));
+	catalog_add_value_type(c, type, catalog_event_unit(job, first), PROFILE_PERIOD_TYPE, out);
+	protobuf_add_uint(out, PROFILE_PERIOD, catalog_usual_period(job, first));
+	protobuf_add_uint(out, PROFILE_DEFAULT_SAMPLE_TYPE, catalog_text(c, type));
+	vec_for(caveat, &job->caveats)
+		protobuf_add_uint(out, PROFILE_COMMENT, catalog_text(c, *caveat));
+}
+
+static struct error *write_pprof(struct export_job *job, FILE *out)
+{
+	SCOPED(buffer_release) struct buffer message = { 0 }, packed = { 0 };
+	SCOPED(catalog_release) struct catalog c;
+
+	catalog_init(&c, job);
+	add_sample_types(&c, &message);
+	for (uint32_t bucket = 1; bucket < job->aggregate.contexts.count; bucket++)
+		add_sample(&c, bucket, &message);
+	add_mappings(&c, &message);
+	add_locations(&c, &message);
+	add_functions(&c, &message);
+	add_description(&c, &message);
+	for (uint32_t id = 0; id < interner_end(&c.strings); id++)
+		protobuf_add_bytes(&message, PROFILE_STRING, interner_get(&c.strings, id));
+	gzip_add(&packed, buffer_bytes(&message));
+	fwrite(packed.data, 1, packed.size, out);
+	return NULL;
+}
+
+const struct export_format pprof_format = {
+	.name = "pprof",
+	.suffixes = (const char *const[]){ ".pprof", ".pprof.gz", ".pb.gz", NULL },
+	.binary = true,
+	.write = write_pprof,
+};

@@ -1,0 +1,97 @@
+"""Usage: otlp_read.py DESCRIPTORS FILE...
+
+Has protoc decode OTLP requests, checks the protocol's rules, and prints a line of JSON for each
+Sample, with its references resolved.
+"""
+import ast
+import json
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Iterator
+
+REQUEST = "opentelemetry.proto.collector.profiles.v1development.ExportProfilesServiceRequest"
+Message = defaultdict[str, list[Any]]
+
+
+def parse(lines: Iterator[str]) -> Message:
+    message: Message = defaultdict(list)
+    for line in lines:
+        name, _, value = line.strip().partition(" ")
+        if name == "}":
+            break
+        assert not name[0].isdigit(), f"a field that OTLP does not have: {line}"
+        if value == "{":
+            message[name].append(parse(lines))
+        else:
+            message[name[:-1]].append(ast.literal_eval(("b" if value[0] == '"' else "") + value))
+    return message
+
+
+def one(message: Message, name: str) -> Any:
+    return message[name][0] if message[name] else 0
+
+
+def plain(any_value: Message) -> Any:
+    [[value]] = any_value.values()
+    return value.decode() if isinstance(value, bytes) else value
+
+
+class Dictionary:
+    def __init__(self, tables: Message) -> None:
+        self.tables = tables
+        assert tables["string_table"][0] == b""
+        assert tables["link_table"][0] == {"trace_id": [bytes(16)], "span_id": [bytes(8)]}
+        for name in "mapping", "location", "function", "attribute", "stack":
+            assert not tables[f"{name}_table"][0], f"the first {name} is not empty"
+
+    def get(self, table: str, message: Message) -> Any:
+        return self.tables[f"{table}_table"][one(message, f"{table}_index")]
+
+    def text(self, message: Message, name: str) -> str:
+        return str(self.tables["string_table"][one(message, f"{name}_strindex")].decode())
+
+    def attributes(self, message: Message) -> dict[str, Any]:
+        pairs = [self.tables["attribute_table"][i] for i in message["attribute_indices"]]
+        found = {self.text(pair, "key"): plain(one(pair, "value")) for pair in pairs}
+        assert len(found) == len(pairs), "a key is there twice"
+        return found
+
+    def stack(self, sample: Message) -> Iterator[dict[str, Any]]:
+        for index in self.get("stack", sample)["location_indices"]:
+            location = self.tables["location_table"][index]
+            mapping = self.get("mapping", location)
+            for line in location["lines"]:
+                yield {"function": self.text(self.get("function", line), "name"),
+                       "line": one(line, "line"), "module": self.text(mapping, "filename"),
+                       **self.attributes(location), **self.attributes(mapping)}
+
+
+def samples_of(profile: Message, dictionary: Dictionary) -> Iterator[dict[str, Any]]:
+    start = one(profile, "time_unix_nano")
+    for sample in profile["samples"]:
+        times, link = sample["timestamps_unix_nano"], dictionary.get("link", sample)
+        assert len(times) == len(sample["values"])
+        assert all(start <= time < start + one(profile, "duration_nano") for time in times)
+        yield {"type": dictionary.text(one(profile, "sample_type"), "type"),
+               "unit": dictionary.text(one(profile, "sample_type"), "unit"),
+               "values": sample["values"], "times": [str(time) for time in times],
+               "attributes": dictionary.attributes(sample),
+               "stack": list(dictionary.stack(sample)),
+               "link": [one(link, "trace_id").hex(), one(link, "span_id").hex()]
+               if sample["link_index"] else None}
+
+
+for path in sys.argv[2:]:
+    decoded = subprocess.run(
+        ["protoc", f"--descriptor_set_in={sys.argv[1]}", f"--decode={REQUEST}"],
+        input=Path(path).read_bytes(), stdout=subprocess.PIPE, check=True).stdout
+    request = parse(iter(decoded.decode().splitlines()))
+    shared = Dictionary(one(request, "dictionary"))
+    for group in request["resource_profiles"]:
+        resource = {one(pair, "key").decode(): plain(one(pair, "value"))
+                    for pair in one(group, "resource")["attributes"]}
+        for each in one(group, "scope_profiles")["profiles"]:
+            for found in samples_of(each, shared):
+                print(json.dumps({"resource": resource, **found}))

@@ -1,6 +1,7 @@
 #include "cmd/commands.h"
 #include "cmd/live/session.h"
 #include "cmd/message.h"
+#include "cmd/record/forward.h"
 #include "lib/base/output.h"
 #include "lib/base/units.h"
 #include "lib/file/writer.h"
@@ -11,6 +12,7 @@
 
 struct record_settings {
 	struct live_settings live;
+	struct forward_settings forward;
 	const char *output;
 	bool quiet;
 };
@@ -21,6 +23,7 @@ struct recorder {
 	struct session session;
 	struct output output;
 	struct writer *writer;
+	struct otlp_stream otlp;
 	uint64_t samples;
 	uint64_t traced, whole; /* samples whose stacks have been worked out */
 };
@@ -47,6 +50,7 @@ static const struct option_def record_options[] = {
 
 static void recorder_release(struct recorder *r)
 {
+	otlp_stream_release(&r->otlp);
 	writer_free(r->writer);
 	output_release(&r->output);
 	session_release(&r->session);
@@ -77,6 +81,7 @@ static struct error *recorder_take(struct sample_sink *sink, const struct sample
 	r->samples++;
 	r->traced += sample->context.stack_end != STACK_NOT_RECORDED;
 	r->whole += sample->context.stack_end == STACK_COMPLETE;
+	TRY(forward_take(&r->otlp, sample));
 	return cannot_write(r, file->take(file, sample));
 }
 
@@ -123,6 +128,7 @@ static struct error *run(struct recorder *r)
 			TRY(flush(r));
 			flushed_ns = now_ns;
 		}
+		forward_step(&r->otlp);
 		if (now_ns - shown_ns >= PROGRESS_EVERY_MS * NS_PER_MS && !r->settings->quiet) {
 			SCOPED(drop_memory) char *text = summary(r);
 
@@ -131,7 +137,9 @@ static struct error *run(struct recorder *r)
 			shown_ns = now_ns;
 		}
 	}
-	return flush(r);
+	TRY(flush(r));
+	forward_step(&r->otlp);
+	return NULL;
 }
 
 static struct error *open_output(struct recorder *r)
@@ -150,6 +158,7 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 		return error_new(
 			ERROR_USAGE,
 			"a recording is not text; pipe it on, as in 'prof record -o - ... | prof report -i -'");
+	TRY(forward_open(&r->otlp, &settings->forward, &settings->live, &r->session));
 	/* Before any descriptor of the session's could be mistaken for the one in /dev/fd/N. */
 	if (output_named_descriptor(settings->output) >= 0)
 		TRY(open_output(r));
@@ -172,6 +181,7 @@ static struct error *record(struct record_settings *settings, int *status)
 	TRY(run(&r));
 	progress_clear();
 	session_close(&r.session);
+	forward_finish(&r.otlp, settings->quiet);
 	*status = session_exit_code(&r.session);
 	if (*status) {
 		SCOPED(drop_memory) char *text = exit_status_text(r.session.profile.exit_status);
@@ -194,6 +204,7 @@ struct error *cmd_record(int argc, char **argv, int *status)
 		{ "What", what_options, &settings.live },
 		{ "Whom (default: COMMAND and all that it starts)", who_options, &settings.live },
 		{ "Output", record_options, &settings },
+		{ "Sending", forward_options, &settings.forward },
 		{ 0 },
 	};
 	struct command_line line = {

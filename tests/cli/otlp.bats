@@ -1,0 +1,165 @@
+#!/usr/bin/env bats
+# prof record --otlp, against a server on loopback.
+load helpers
+load export
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	build named
+	export NAMED=$PWD/named
+}
+
+# serve ANSWER...: starts otlp_server.py, and sets URL.
+serve() {
+	rm -f log ./*.otlp
+	start /usr/bin/python3 "$EXPORT/otlp_server.py" "$@" >log 2>>server.errors
+	eventually test -s log
+	URL=$(head -n 1 log)
+}
+
+requests() { tail -n +2 log | jq -c -r -s "$1"; }
+has_requests() { [ "$(wc -l <log)" -gt "$1" ]; }
+recorded() { report .samples | sed -E ':a; s/([0-9])([0-9]{3})($|,)/\1,\2\3/; ta'; }
+has_samples() { [ "$(report .samples)" -ge "$1" ] 2>/dev/null; }
+
+@test "batches carry every sample with its labels, as the environment says" {
+	need_sampling
+	toolchain otlp
+	build labels/scopes
+	serve 200
+	OTEL_EXPORTER_OTLP_HEADERS='authorization=Bearer%20abc' OTEL_RESOURCE_ATTRIBUTES=zone=a \
+		run -0 prof record -e cpu-clock --otlp "$URL" --otlp-interval 50ms ./scopes
+	contains "$output" "$(recorded) samples sent over OTLP, 0 dropped"
+	same "$(requests 'map([.path, .headers["authorization", "Content-Type", "Content-Encoding"]]) | unique[]')" \
+		'["/v1development/profiles","Bearer abc","application/x-protobuf","gzip"]'
+	same "$(otlp 'group_by([.attributes.tenant, .stack[0].function]) | map([.[0].attributes.tenant, .[0].stack[0].function, sum])' ./*.otlp)" \
+		"$(report '[.rows[] | select(.self > 0) | [.keys[], .self]] | sort' -s label:tenant,sym --no-inline)"
+	same "$(jq -s -c 'map(.resource) | unique[]' decoded.json)" \
+		"{\"zone\":\"a\",\"service.name\":\"unknown_service:scopes\",\"host.name\":\"$(uname -n)\"}"
+}
+
+@test "the URL may come from the environment, where the setting for profiles wins" {
+	need_sampling
+	serve 200
+	export OTEL_EXPORTER_OTLP_ENDPOINT=$URL/base/ OTEL_EXPORTER_OTLP_COMPRESSION=none
+	prof record -q --otlp env "$NAMED" 20
+	OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT=$URL/exact OTEL_EXPORTER_OTLP_PROFILES_COMPRESSION=gzip \
+		prof record -q --otlp env "$NAMED" 20
+	prof record -q --otlp "$URL/given" "$NAMED" 20
+	same "$(requests 'map([.path, .headers["Content-Encoding"]]) | unique')" \
+		'[["/base/v1development/profiles",null],["/exact","gzip"],["/given",null]]'
+}
+
+@test "429, 503 and a broken connection are tried again, after the pause that was asked for" {
+	need_sampling
+	serve 429 hangup 200 503 200
+	OTEL_EXPORTER_OTLP_TIMEOUT=60000 run -0 prof record --otlp "$URL" "$NAMED" 20
+	contains "$output" 'answered 429: not\x1b now'
+	contains "$output" "$(recorded) samples sent over OTLP, 0 dropped"
+	at_least "$(requests '.[1].time - .[0].time')" 1
+	OTEL_EXPORTER_OTLP_TIMEOUT=60000 run -0 prof record --otlp "$URL" "$NAMED" 20
+	contains "$output" "$(recorded) samples sent over OTLP, 0 dropped"
+	same "$(requests 'map(.answer)[:5] | join(" ")')" "429 hangup 200 503 200"
+}
+
+@test "other answers are final, and the command's status is kept" {
+	need_sampling
+	serve 400 partial
+	run -3 prof record -q --otlp "$URL" --otlp-interval 1h sh -c "$NAMED 20; exit 3"
+	contains "$output" "answered 400"
+	contains "$output" "0 samples sent over OTLP, $(recorded) dropped"
+	run -0 prof record -q --otlp "$URL" --otlp-interval 1h "$NAMED" 20
+	contains "$output" "rejected part of a batch: too old"
+	contains "$output" "$(recorded) in batches that were partly rejected"
+	same "$(requests length)" 2
+}
+
+@test "a server that refuses costs only what it would have been sent" {
+	need_sampling
+	serve refuse
+	run -0 prof record --otlp "${URL/\/\////user:secret@}" --otlp-interval 50ms "$NAMED" 300
+	same "$(grep -c 'cannot send to the OTLP server' <<<"$output")" 1
+	contains "$output" "0 samples sent over OTLP, $(recorded) dropped"
+	lacks "$output" secret
+}
+
+@test "sampling goes on while the server stalls, and all arrives afterwards" {
+	need_sampling
+	serve stall
+	OTEL_EXPORTER_OTLP_TIMEOUT=0 start "$PROF" record --otlp "$URL" --otlp-interval 500ms -F 200 "$NAMED" 600000 2>said
+	eventually has_requests 1
+	eventually has_samples $(($(report .samples) + 50))
+	same "$(requests length)" 1
+	touch go
+	kill "$PID"
+	wait "$PID"
+	contains "$(cat said)" "$(recorded) samples sent over OTLP, 0 dropped"
+	at_least "$(requests length)" 2
+}
+
+@test "at the end, a stalled server is waited for until the timeout or a signal" {
+	need_sampling
+	serve stall
+	OTEL_EXPORTER_OTLP_TIMEOUT=200 run -0 prof record --otlp "$URL" "$NAMED" 20
+	contains "$output" "0 samples sent over OTLP, $(recorded) dropped"
+	serve stall
+	OTEL_EXPORTER_OTLP_TIMEOUT=0 start "$PROF" record --otlp "$URL" --otlp-interval 1h "$NAMED" 20 2>said
+	eventually has_requests 1
+	kill "$PID"
+	wait "$PID"
+	contains "$(cat said)" "0 samples sent over OTLP, $(recorded) dropped"
+}
+
+@test "the queue is bounded and drops the oldest, and tables may be reset under a batch" {
+	toolchain otlp
+	local sent dropped
+	serve stall
+	# Each round is 9 batches with 16 samples.
+	OTEL_EXPORTER_OTLP_TIMEOUT=0 start "$PROGRAMS/varied" --send "$URL" 20 >said
+	eventually grep -q queued said
+	touch go
+	wait "$PID"
+	read -r sent dropped < <(tail -n 1 said)
+	same $((sent + dropped)) 320
+	between "$(requests length)" 64 65
+	local files=(./*.otlp)
+	same "$(otlp 'map("\(.stack[0].function[:3]) \(.values | length)") | join(" ")' "${files[@]: -9}")" \
+		"par 3 lex 2 ord 1 ret 1 ser 1 loc 1 ren 4 dee 1 f<a 2"
+}
+
+@test "HTTPS checks the server's certificate, and shows the client's" {
+	need_sampling
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test \
+		-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem 2>/dev/null
+	cat key.pem certificate.pem >both.pem
+	serve --tls both.pem 200
+	export OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE=certificate.pem OTEL_EXPORTER_OTLP_CLIENT_KEY=key.pem
+	run -0 prof record --otlp "$URL" "$NAMED" 20
+	contains "$output" "check the certificates"
+	same "$(requests length)" 0
+	OTEL_EXPORTER_OTLP_CERTIFICATE=certificate.pem run -0 prof record --otlp "$URL" "$NAMED" 20
+	contains "$output" "$(recorded) samples sent over OTLP, 0 dropped"
+}
+
+@test "wrong settings are refused before the command runs" {
+	serve 200
+	local record=(record --otlp "$URL" touch ran)
+	refuses 2 "not an HTTP URL" record --otlp "${URL#http://}" touch ran
+	refuses 2 "OTEL_EXPORTER_OTLP_ENDPOINT is not set" record --otlp env touch ran
+	refuses 2 "add --otlp URL" record --otlp-interval 1s touch ran
+	refuses 2 "leave out '--unwind later'" record --unwind later "${record[@]:1}"
+	OTEL_EXPORTER_OTLP_ENDPOINT=$URL OTEL_EXPORTER_OTLP_PROTOCOL=grpc refuses 2 "only http/protobuf" record --otlp env touch ran
+	OTEL_EXPORTER_OTLP_HEADERS='a=b%0D%0Ac: d' refuses 2 "no line break" "${record[@]}"
+	OTEL_RESOURCE_ATTRIBUTES=a=b,c refuses 2 "item 2 of OTEL_RESOURCE_ATTRIBUTES" "${record[@]}"
+	OTEL_EXPORTER_OTLP_TIMEOUT=5s refuses 2 "milliseconds" "${record[@]}"
+	OTEL_EXPORTER_OTLP_COMPRESSION=zstd refuses 2 "gzip or none" "${record[@]}"
+	OTEL_EXPORTER_OTLP_CERTIFICATE=absent refuses 1 "cannot read 'absent'" "${record[@]}"
+	[ ! -e ran ] && [ ! -e prof.data ]
+}
+
+@test "libcurl is loaded only for --otlp" {
+	need_sampling
+	serve 200
+	lacks "$(LD_DEBUG=files prof record true 2>&1)" libcurl
+	contains "$(LD_DEBUG=files prof record --otlp "$URL" true 2>&1)" libcurl
+}

@@ -5,6 +5,7 @@
 #include "lib/capture/files.h"
 #include "lib/capture/semaphore.h"
 #include "lib/process/procfs.h"
+#include "lib/symbol/demangle.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -160,6 +161,7 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 		.sampling = settings->sampling,
 		.notifier = s->objects.notifier,
 		.off_cpu = settings->off_cpu,
+		.demangle = demangle,
 		.markers = { .notifier = { tell, NULL },
 			     .list_target_files = list_files,
 			     .context = settings },

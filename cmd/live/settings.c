@@ -200,10 +200,11 @@ const struct option_def what_options[] = {
 	  OPTION_CALLS(add_variable_list) },
 	{ 0, "label", "KEY=VALUE", "a label for every sample", OPTION_CALLS(add_label) },
 	{ 0, "set-label", "EVENT",
-	  "a marker whose named arguments label its thread until its next hit",
+	  "a marker or function whose named arguments label its thread until its next hit",
 	  OPTION_CALLS(add_label_setter) },
-	{ 0, "span", "EVENT", "the same, until a closing marker", OPTION_CALLS(add_span) },
-	{ 0, "until", "EVENT", "a marker that closes the span before it",
+	{ 0, "span", "EVENT", "the same, timed until a closing event or the function's return",
+	  OPTION_CALLS(add_span) },
+	{ 0, "until", "EVENT", "a marker or function that closes the span before it",
 	  OPTION_CALLS(add_closer) },
 	{ 0, "nest", NULL, "let that span nest, where a second opening would replace the first",
 	  OPTION_CALLS(set_nesting) },
@@ -267,7 +268,8 @@ struct error *live_settings_check(const struct live_settings *s)
 	const struct target *target = &s->target;
 
 	vec_for(spec, &s->events)
-		if (spec->use == USE_OPEN && !has_use(s, spec->span, USE_CLOSE))
+		if (spec->use == USE_OPEN && !spec_is_function(spec) &&
+		    !has_use(s, spec->span, USE_CLOSE))
 			return error_new(
 				ERROR_USAGE,
 				"--span '%s' is never closed; add --until EVENT, or use --set-label",

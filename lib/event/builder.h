@@ -2,11 +2,13 @@
 #pragma once
 
 #include "lib/event/event.h"
+#include "lib/event/func/image.h"
 
 struct builder {
 	struct event_list *list;
 	struct event_request request;
 	struct marker_search markers;
+	struct images images;
 	unsigned int probes_made;
 };
 
@@ -16,6 +18,19 @@ struct event *builder_add_event(struct builder *builder, const struct event_spec
 
 /* Appends a source that counts the hits of the tracepoint with that id. */
 struct event_source *event_add_tracepoint(struct event *event, uint64_t id);
+
+/* Checks what markers and functions have in common, and opens tracefs. */
+struct error *builder_prepare_probes(struct builder *builder, const struct event_spec *spec);
+
+/* Adds a site to one of the event's sources, or to a new one, which then takes over the plan. */
+struct error *builder_add_probe(struct builder *builder, struct event *event,
+				struct probe_site site, struct fetch_plan *plan);
+
+/* Fills in the list's `costs`, if it can. */
+void builder_measure_costs(struct builder *builder);
+
+/* Adds one event for all that match, and for a span without --until, one for their exits. */
+struct error *builder_add_functions(struct builder *builder, const struct event_spec *spec);
 
 /* Each adds one event for every name that the spec's name matches. */
 struct error *builder_add_markers(struct builder *builder, const struct event_spec *spec,

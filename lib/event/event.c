@@ -64,9 +64,10 @@ static struct error *check_counter(const struct event_list *list,
 				   const struct event_spec *spec, const struct counter *counter)
 {
 	if (spec->use != USE_SAMPLE)
-		return error_new(ERROR_USAGE,
-				 "'%s' cannot set labels; name a marker, %%provider:name",
-				 spec->name);
+		return error_new(
+			ERROR_USAGE,
+			"'%s' cannot set labels; name a marker, %%provider:name, or a function, func:NAME",
+			spec->name);
 	if (spec->arguments.count || spec->file || spec->filter)
 		return error_new(
 			ERROR_USAGE,
@@ -133,6 +134,32 @@ static struct error *add_default(struct event_list *list, const struct event_req
 	return add_counter(list, request, &(struct event_spec){ .text = name, .name = name });
 }
 
+/* What a weight is in, where the function is one that everybody knows. */
+static const char *weight_unit(const struct event_spec *spec, const struct argument_spec *weight)
+{
+	static const char *const sizes[] = {
+		" malloc valloc operator new operator new[] runtime.mallocgc __rust_alloc ",
+		" realloc aligned_alloc memalign mmap ",
+		" posix_memalign memcpy memmove memset read write ",
+	};
+	SCOPED(drop_memory) char *word = xasprintf(" %s ", strchr(spec->name, ':') + 1);
+
+	return spec_is_function(spec) && !weight->depth && weight->number <= ARRAY_SIZE(sizes) &&
+			       strstr(sizes[weight->number - 1], word)
+		       ? "bytes"
+		       : "units";
+}
+
+static void choose_weight(struct event *event, const struct event_spec *spec)
+{
+	vec_for(argument, &spec->arguments) {
+		if (spec->use == USE_SAMPLE && !strcmp(argument->key, WEIGHT_KEY)) {
+			event->weight = argument - spec->arguments.items + 1;
+			event->unit = spec->unit ?: weight_unit(spec, argument);
+		}
+	}
+}
+
 struct event *builder_add_event(struct builder *b, const struct event_spec *spec, const char *name,
 				enum event_kind kind)
 {
@@ -161,6 +188,8 @@ struct event *builder_add_event(struct builder *b, const struct event_spec *spec
 	};
 	if (!event->sampling.frequency && !event->sampling.period)
 		event->sampling.period = 1;
+	if (kind == EVENT_MARKER)
+		choose_weight(event, spec);
 	b->list->spans = MAX(b->list->spans, spec->span);
 	return event;
 }
@@ -184,10 +213,12 @@ static struct error *add_spec(struct builder *b, const struct event_spec *spec)
 		return builder_add_markers(b, spec, spec->name + 1);
 	if (text_starts_with(spec->name, "sdt_") && strchr(spec->name, ':')) /* perf's spelling */
 		return builder_add_markers(b, spec, spec->name + strlen("sdt_"));
-	if (text_starts_with(spec->name, "func:") || text_starts_with(spec->name, "mem:"))
+	if (spec_is_function(spec))
+		return builder_add_functions(b, spec);
+	if (text_starts_with(spec->name, "mem:"))
 		return error_new(
 			ERROR_USAGE,
-			"prof has no function probes or watchpoints such as '%s'; use a marker or a tracepoint",
+			"prof has no watchpoints such as '%s'; use a marker or a tracepoint",
 			spec->name);
 	if (strchr(spec->name, ':'))
 		return builder_add_tracepoints(b, spec);
@@ -213,6 +244,21 @@ static void add_off_cpu(struct builder *b)
 		       "off-CPU time has no stacks, and time in the kernel is left out, since this user may not sample the kernel; use sudo for both");
 }
 
+/* The exits of timed functions are made along with their entries, but make no samples. */
+static void put_exits_last(struct event_list *list)
+{
+	list->sampled = 0;
+	vec_for(event, &list->events) {
+		struct event moved = *event, *place = &list->events.items[list->sampled];
+
+		if (moved.use == USE_CLOSE)
+			continue;
+		memmove(place + 1, place, (event - place) * sizeof(moved));
+		*place = moved;
+		list->sampled++;
+	}
+}
+
 static struct error *add_all(struct builder *b)
 {
 	vec_for(spec, b->request.specs)
@@ -225,7 +271,9 @@ static struct error *add_all(struct builder *b)
 	vec_for(spec, b->request.specs)
 		if (spec->use == USE_OPEN)
 			TRY(add_spec(b, spec));
-	b->list->sampled = b->list->events.count;
+	put_exits_last(b->list);
+	if (b->list->spans)
+		builder_measure_costs(b);
 	vec_for(spec, b->request.specs)
 		if (spec->use == USE_SET_LABEL || spec->use == USE_CLOSE)
 			TRY(add_spec(b, spec));
@@ -257,11 +305,13 @@ struct error *event_list_build(struct event_list *list, const struct event_reque
 {
 	struct builder b = { .list = list, .request = *given, .markers = given->markers };
 
+	b.images.source = &b.markers;
 	b.request.trial = given->trial ?: perf_try;
 	TRY(kernel_support_probe(&list->support, b.request.trial));
 
 	struct error *err = add_all(&b);
 
+	images_release(&b.images);
 	marker_search_release(&b.markers);
 	remove_leftovers(list);
 	return err ?: check_names_differ(list);

@@ -41,7 +41,7 @@ struct event_source {
 
 struct event {
 	char *name;
-	const char *unit;
+	const char *unit; /* may be borrowed from its spec */
 	enum event_kind kind;
 	struct sampling sampling; /* with the defaults filled in */
 	bool user_only;
@@ -82,6 +82,7 @@ struct event_request {
 	struct sampling sampling; /* for events that have no terms of their own */
 	struct notifier notifier; /* for what a reader of the results should know too */
 	struct marker_search markers;
+	void (*demangle)(struct buffer *out, const char *name);
 	bool off_cpu;
 	perf_trial *trial; /* NULL means perf_try */
 };

@@ -160,6 +160,20 @@ static void choose_type(struct fetch_argument *argument, const struct argument_s
 	}
 }
 
+static void add_length(struct fetch_plan *plan, struct fetch_argument *argument,
+		       const struct fetch_request *request, const struct argument_spec *spec)
+{
+	SCOPED(access_release) struct access access = { 0 };
+	size_t operand = spec->number - !!spec->depth;
+
+	if (operand == request->operands->count ||
+	    !access_operand(&access, &request->operands->items[operand], request))
+		return;
+	for (uint32_t i = 0; i < spec->depth; i++)
+		access_follow(&access, spec->offsets[i] + (i + 1 == spec->depth ? 8 : 0), true);
+	argument->length = add_field(plan, "", xstrdup(buffer_text(&access.text)), xstrdup("u64"));
+}
+
 static void add_argument(struct fetch_plan *plan, const struct fetch_request *request,
 			 const struct argument_spec *spec)
 {
@@ -183,6 +197,8 @@ static void add_argument(struct fetch_plan *plan, const struct fetch_request *re
 		access_follow(&access, spec->offsets[i], true);
 	if (access.text.size > LONGEST_EXPRESSION)
 		return;
+	if (form == FORM_STRING && request->has_counted_text)
+		add_length(plan, argument, request, spec);
 	if (form == FORM_CHARS)
 		add_chars(plan, argument, &access, spec->depth ? spec->offsets[steps] : 0);
 	else if (form == FORM_STRING || form == FORM_DEMANGLE)

@@ -30,6 +30,7 @@ struct fetch_argument {
 	bool is_signed;
 	bool is_deep; /* behind more than one pointer, so that a failure leaves leftovers */
 	uint32_t value, text, first_bytes, check;
+	uint32_t length; /* of text that has no NUL */
 	uint32_t byte_count;
 };
 
@@ -45,6 +46,8 @@ struct fetch_request {
 	const sdt_operands *operands;
 	const struct event_spec *spec; /* without named arguments, all are fetched */
 	bool wants_none;
+	bool has_counted_text; /* as in Go and Rust, the word after a pointer to text is its length
+				*/
 	uint64_t site_addr;
 	uint16_t machine;
 	bool (*find_symbol)(void *context, const char *name, uint64_t *elf_addr);

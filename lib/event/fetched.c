@@ -119,6 +119,19 @@ static void decode_string(const struct fetch_plan *plan, const struct fetch_argu
 	}
 }
 
+static void apply_length(const struct fetch_plan *plan, const struct fetch_argument *argument,
+			 struct bytes record, struct field *out)
+{
+	struct cursor c = cursor_at(record, plan->fields.items[argument->length - 1].offset);
+	uint64_t length = cursor_u64(&c), pointer;
+
+	if (out->kind == VALUE_TEXT)
+		set_text(out, (struct bytes){ out->text.data, MIN(out->text.size, length) },
+			 out->text.size < length);
+	else if (!length && read_value(plan, argument, record, &pointer))
+		set_text(out, bytes_of(""), false);
+}
+
 void field_set_number(struct field *out, struct value_type type, uint64_t bits)
 {
 	size_t size = type.size;
@@ -148,6 +161,8 @@ static struct field decode_argument(const struct fetch_plan *plan,
 
 	if (argument->text) {
 		decode_string(plan, argument, record, &out);
+		if (argument->length)
+			apply_length(plan, argument, record, &out);
 	} else if (argument->first_bytes) {
 		struct bytes text = read_bytes(plan, argument, record);
 

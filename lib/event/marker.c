@@ -54,8 +54,7 @@ static void pattern_release(struct pattern *pattern)
 	free(pattern->name_without_dashes);
 }
 
-/* libstdc++ names libstdc++.so.6.0.30, and python3 names python3.11. */
-static bool names_file(const char *word, const char *path)
+bool file_is_named(const char *word, const char *path)
 {
 	const char *base = path_base(path);
 
@@ -68,7 +67,8 @@ static bool is_match(const struct pattern *p, const struct marker_file *file,
 	if (fnmatch(p->name, site->name, 0) && fnmatch(p->name_without_dashes, site->name, 0))
 		return false;
 	return !fnmatch(p->provider, site->provider, 0) ||
-	       names_file(p->provider, file->notes.path) || names_file(p->provider, file->found_as);
+	       file_is_named(p->provider, file->notes.path) ||
+	       file_is_named(p->provider, file->found_as);
 }
 
 /* Its position in the search + 1; 0 with errno set if it is unreadable or has no markers. */
@@ -152,7 +152,7 @@ static size_t nearness(const struct pattern *pattern, const struct marker_file *
 		       const struct sdt_site *site)
 {
 	bool provider_fits = !fnmatch(pattern->provider, site->provider, 0) ||
-			     names_file(pattern->provider, file->notes.path);
+			     file_is_named(pattern->provider, file->notes.path);
 	size_t name = text_distance(pattern->name_without_dashes, site->name);
 
 	if (name > (strlen(pattern->name) + 1) / 3 &&
@@ -194,8 +194,7 @@ static struct error *not_found(const struct marker_search *search, struct scope 
 		text);
 }
 
-/* A bare name may also be a program on PATH, or a library. */
-static char *locate_file(const char *name)
+char *file_locate(const char *name)
 {
 	SCOPED(string_vec_release) string_vec libraries = { 0 };
 
@@ -208,7 +207,7 @@ static char *locate_file(const char *name)
 		return program;
 	ldcache_list(&libraries);
 	vec_for(library, &libraries)
-		if (names_file(name, *library))
+		if (file_is_named(name, *library))
 			return MOVE(*library);
 	return xstrdup(name);
 }
@@ -216,7 +215,7 @@ static char *locate_file(const char *name)
 static struct error *scope_of_file(struct marker_search *search, const char *name,
 				   struct scope *out)
 {
-	SCOPED(drop_memory) char *path = locate_file(name);
+	SCOPED(drop_memory) char *path = file_locate(name);
 	size_t position = add_file(search, path, text_starts_with(path, "/proc/") ? path : NULL);
 
 	*out = (struct scope){ position - 1, position };

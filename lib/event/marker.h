@@ -14,6 +14,12 @@ typedef VEC(struct target_file) target_files;
 
 void target_files_release(target_files *files);
 
+/* libstdc++ names libstdc++.so.6.0.30, and python3 names python3.11. */
+bool file_is_named(const char *word, const char *path);
+
+/* The path for what follows an @: a bare name may be a program on PATH, or a library. */
+char *file_locate(const char *name);
+
 /* An open file, and what its notes say now. */
 struct marker_file {
 	int fd;

@@ -73,19 +73,16 @@ static void note_if_irregular(irregular_sites *sites, const struct marker_match 
 	vec_push(sites, site);
 }
 
-static struct error *define_site(struct builder *b, unsigned int number,
-				 const struct marker_match *match, const struct fetch_plan *plan)
+static struct error *define_site(struct builder *b, unsigned int number, struct probe_site site,
+				 const struct fetch_plan *plan)
 {
 	SCOPED(buffer_release) struct buffer fields = { 0 };
 	char name[16];
 
-	note_if_irregular(&b->list->irregular, match);
 	probe_name(name, number);
 	fetch_plan_define(plan, &fields);
-	return tracefs_define(&b->list->tracefs, name,
-			      &(struct probe_site){ match->file->fd, match->site->file_offset,
-						    match->site->semaphore_offset,
-						    buffer_text(&fields) });
+	site.fields = buffer_text(&fields);
+	return tracefs_define(&b->list->tracefs, name, &site);
 }
 
 /* Takes over the plan, for which the probe that was made last is the kernel event. */
@@ -113,6 +110,23 @@ static struct error *add_source(struct builder *b, struct event *event, struct f
 	return NULL;
 }
 
+struct error *builder_add_probe(struct builder *b, struct event *event, struct probe_site site,
+				struct fetch_plan *plan)
+{
+	vec_for(argument, &plan->arguments)
+		if (argument->type.form == FORM_FLOAT &&
+		    filter_mentions(event->filter, argument->key))
+			return error_new(
+				ERROR_USAGE,
+				"the kernel's filters cannot compare a float such as '%s'; name it, and report with --where",
+				argument->key);
+	vec_for(source, &event->sources)
+		if (fetch_plans_agree(&source->plan, plan))
+			return define_site(b, source->probe, site, plan);
+	TRY(define_site(b, ++b->probes_made, site, plan));
+	return add_source(b, event, plan);
+}
+
 static struct error *add_site(struct builder *b, struct event *event, const struct event_spec *spec,
 			      const struct marker_match *match, size_t *most_operands)
 {
@@ -131,18 +145,11 @@ static struct error *add_site(struct builder *b, struct event *event, const stru
 				       .find_symbol = find_symbol,
 				       .context = &symbols,
 			       });
-	vec_for(argument, &plan.arguments)
-		if (argument->type.form == FORM_FLOAT &&
-		    filter_mentions(spec->filter, argument->key))
-			return error_new(
-				ERROR_USAGE,
-				"the kernel's filters cannot compare a float such as '%s'; name it, and report with --where",
-				argument->key);
-	vec_for(source, &event->sources)
-		if (fetch_plans_agree(&source->plan, &plan))
-			return define_site(b, source->probe, match, &plan);
-	TRY(define_site(b, ++b->probes_made, match, &plan));
-	return add_source(b, event, &plan);
+	note_if_irregular(&b->list->irregular, match);
+	return builder_add_probe(b, event,
+				 (struct probe_site){ match->file->fd, match->site->file_offset,
+						      match->site->semaphore_offset, NULL },
+				 &plan);
 }
 
 static int compare_markers(const struct marker_match *a, const struct marker_match *b)
@@ -188,18 +195,24 @@ static struct error *add_marker(struct builder *b, const struct event_spec *spec
 	return NULL;
 }
 
+struct error *builder_prepare_probes(struct builder *b, const struct event_spec *spec)
+{
+	if (spec->kernel_only)
+		return error_new(ERROR_USAGE, "a %s is in user code; leave out ':k'",
+				 spec_is_function(spec) ? "function probe" : "marker");
+	if (spec->filter && spec->use == USE_SET_LABEL)
+		return error_new(
+			ERROR_USAGE,
+			"with --filter, a label would outlast the hits that are left out; record them all, and report with --where");
+	return tracefs_open(&b->list->tracefs);
+}
+
 struct error *builder_add_markers(struct builder *b, const struct event_spec *spec,
 				  const char *pattern)
 {
 	SCOPED(drop_vec) marker_matches matches = { 0 };
 
-	if (spec->kernel_only)
-		return error_new(ERROR_USAGE, "a marker is in user code; leave out ':k'");
-	if (spec->filter && spec->use == USE_SET_LABEL)
-		return error_new(
-			ERROR_USAGE,
-			"with --filter, a label would outlast the hits that are left out; record them all, and report with --where");
-	TRY(tracefs_open(&b->list->tracefs));
+	TRY(builder_prepare_probes(b, spec));
 	TRY(marker_search_find(&b->markers, pattern, spec->file, &matches));
 	vec_sort(&matches, compare_matches);
 	for (size_t first = 0, end; first < matches.count; first = end) {

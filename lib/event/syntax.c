@@ -144,6 +144,8 @@ static struct error *parse_argument(struct event_spec *spec, char *text)
 		*type++ = 0;
 		TRY(value_type_parse(text_trim(type), &argument->type));
 	}
+	if (!strcmp(argument->key, WEIGHT_KEY) && argument->type.form > FORM_HEX)
+		return error_new(ERROR_USAGE, "a weight is an integer; give it a type such as u64");
 	if (!parse_value(text_trim(value), argument))
 		return error_new(
 			ERROR_USAGE,
@@ -165,13 +167,22 @@ static struct error *parse_term(struct event_spec *spec, char *text)
 		return sampling_parse_call_graph(&spec->sampling, value);
 	if (value && !strcmp(key, "stack-size"))
 		return parse_stack_size(&spec->sampling, value);
-	if (!value || !*value || strcmp(key, "name") != 0)
+	if (!value && !strcmp(key, "no-tail-calls")) {
+		spec->stops_at_tail_calls = true;
+		return NULL;
+	}
+
+	char **word = !strcmp(key, "name")   ? &spec->alias
+		      : !strcmp(key, "unit") ? &spec->unit
+					     : NULL;
+
+	if (!value || !*value || !word)
 		return error_new(
 			ERROR_USAGE,
-			"unknown or empty term '%s'; use freq=, period=, call-graph=, stack-size= or name=",
+			"unknown or empty term '%s'; use freq=, period=, call-graph=, stack-size=, name=, unit= or no-tail-calls",
 			key);
-	free(spec->alias);
-	spec->alias = xstrdup(value);
+	free(*word);
+	*word = xstrdup(value);
 	return NULL;
 }
 
@@ -216,17 +227,45 @@ static bool apply_modifiers(struct event_spec *spec, const char *text, size_t le
 	return true;
 }
 
+bool spec_is_function(const struct event_spec *spec)
+{
+	return text_starts_with(spec->name, "func:");
+}
+
+/*
+ * How much at `s` belongs to a function's name though it has the grammar's signs, as in f(int,
+ * char), pair<a, b>::swap or net/http.(*conn).serve. Arguments and terms are told by their equals
+ * sign.
+ */
+static size_t function_name_part(const char *s)
+{
+	size_t word = strspn(s + 1, "abcdefghijklmnopqrstuvwxyz-");
+	const char *end =
+		*s == '(' ? find_outside(s + 1, ')') : strchrnul(s, *s == '<' ? '>' : ']');
+	size_t length = end - s;
+
+	if (*s == '/')
+		return s[1] && s[1] != '/' && s[1 + word] != '=' &&
+		       !text_starts_with(s, "/no-tail-");
+	if (!strchr("(<[", *s) || !*end || memchr(s, '=', length) || memchr(s, '"', length))
+		return 0;
+	return text_starts_with(s, "(arg") && isdigit((unsigned char)s[4]) ? 0 : length + 1;
+}
+
 static struct error *parse_name(struct event_spec *spec, const char **text)
 {
 	SCOPED(buffer_release) struct buffer name = { 0 };
 	const char *s = *text;
 	bool quoted = false;
 
-	for (; *s && (quoted || !strchr("(/@,", *s)); s++) {
+	for (size_t length; *s; s += length ?: 1) {
+		length = !quoted && text_starts_with(*text, "func:") ? function_name_part(s) : 0;
+		if (!length && !quoted && strchr("(/@,", *s))
+			break;
 		if (*s == '"')
 			quoted = !quoted;
 		else
-			buffer_add_byte(&name, *s);
+			buffer_add(&name, s, length ?: 1);
 	}
 	spec->name = xstrdup(text_trim(buffer_text(&name)));
 	*text = s;
@@ -239,7 +278,8 @@ static struct error *parse_name(struct event_spec *spec, const char **text)
 	bool has_prefix = *spec->name == '%' || text_starts_with(spec->name, "func:") ||
 			  text_starts_with(spec->name, "mem:");
 
-	if (colon && s[-1] != '"' && (!has_prefix || colon != strchr(spec->name, ':')) &&
+	if (colon && s[-1] != '"' && colon > spec->name && colon[-1] != ':' &&
+	    (!has_prefix || colon != strchr(spec->name, ':')) &&
 	    apply_modifiers(spec, colon + 1, strlen(colon + 1)))
 		*colon = 0;
 	return NULL;
@@ -291,6 +331,7 @@ void event_specs_release(event_specs *specs)
 		free(spec->text);
 		free(spec->name);
 		free(spec->alias);
+		free(spec->unit);
 		free(spec->file);
 		free(spec->filter);
 	}

@@ -43,6 +43,9 @@ enum {
 	DEEPEST_DEREFERENCE = 8
 };
 
+/* The argument of this name is a hit's period. */
+#define WEIGHT_KEY "weight"
+
 struct argument_spec {
 	char *key;
 	uint32_t number; /* N of argN */
@@ -64,6 +67,8 @@ struct event_spec {
 	VEC(struct argument_spec) arguments;
 	struct sampling sampling;
 	char *alias; /* from name= */
+	char *unit;  /* of its weight */
+	bool stops_at_tail_calls;
 	bool user_only, kernel_only;
 	uint8_t precision;
 	char *file;
@@ -78,6 +83,8 @@ typedef VEC(struct event_spec) event_specs;
 /* Appends the events in the value of one -e. */
 struct error *event_specs_parse(event_specs *specs, const char *text);
 void event_specs_release(event_specs *specs);
+
+bool spec_is_function(const struct event_spec *spec);
 
 /* These set one thing in `sampling`, from an option or a term. */
 struct error *sampling_parse_frequency(struct sampling *sampling, const char *text);

@@ -247,10 +247,11 @@ static bool read_function(const struct go_table *table, uint64_t number, struct 
 	out->first_file = cursor_u32(&c);
 	cursor_take(&c, table->format->has_start_line, sizeof(uint32_t));
 
-	uint8_t flags = cursor_u16(&c) >> 8, data_count = cursor_u16(&c) >> 8;
+	uint8_t role = cursor_u8(&c), flags = cursor_u8(&c), data_count = cursor_u16(&c) >> 8;
 	struct cursor streams = cursor_at(cursor_bytes(&c, stream_count * sizeof(uint32_t)),
 					  INLINE_INDEX_STREAM * sizeof(uint32_t));
 
+	out->is_special = role;
 	out->is_outermost = flags & FLAG_TOP_FRAME;
 	out->switches_stacks = flags & FLAG_WRITES_SP;
 	out->inline_indexes = cursor_u32(&streams);
@@ -310,6 +311,45 @@ bool go_table_find_named(const struct go_table *table, const char *name, struct 
 	return false;
 }
 
+bool go_table_at(const struct go_table *table, uint64_t number, struct go_function *out)
+{
+	return number < table->function_count && read_function(table, number, out);
+}
+
+uint32_t go_inlined_count(const struct go_table *table, const struct go_function *function)
+{
+	struct cursor c = cursor_at(table->values, function->inline_indexes);
+	uint32_t count = 0, most = 0;
+
+	for (bool first = true; function->inline_indexes && cursor_more(&c); first = false) {
+		int64_t change = cursor_zigzag(&c);
+
+		if (!change && !first)
+			break;
+		count += change;
+		most = MAX(most, count);
+		cursor_varint(&c);
+	}
+	return MIN(most, function->range.end - function->range.start);
+}
+
+/* At the callee's name in the record of an inlined call. */
+static struct cursor inlined_call(const struct go_table *table, const struct go_function *function,
+				  uint32_t call)
+{
+	return cursor_at(elf_file_bytes_at(table->file, function->inline_tree_addr),
+			 (uint64_t)call * table->format->call_size + table->format->call_name_at);
+}
+
+const char *go_inlined_name(const struct go_table *table, const struct go_function *function,
+			    uint32_t call)
+{
+	struct cursor c = inlined_call(table, function, call);
+	const char *name = string_at(table->names, cursor_u32(&c));
+
+	return c.overrun || !function->inline_tree_addr ? NULL : name;
+}
+
 static const char *file_at(const struct go_table *table, const struct go_function *function,
 			   uint64_t elf_addr)
 {
@@ -332,9 +372,7 @@ struct go_place go_place_at(const struct go_table *table, const struct go_functi
 	if (call < 0 || !function->inline_tree_addr)
 		return place;
 
-	struct cursor c =
-		cursor_at(elf_file_bytes_at(table->file, function->inline_tree_addr),
-			  (uint64_t)call * table->format->call_size + table->format->call_name_at);
+	struct cursor c = inlined_call(table, function, call);
 	const char *name = string_at(table->names, cursor_u32(&c));
 	uint64_t call_addr = function->range.start + cursor_u32(&c);
 

@@ -25,6 +25,8 @@ struct go_function {
 	bool switches_stacks; /* it writes the stack pointer in a way that frame sizes do not show
 			       */
 
+	bool is_special; /* an adapter that the compiler made, or one that the runtime knows */
+
 	/* Private. */
 	uint32_t frame_sizes, files, lines, inline_indexes, first_file;
 	uint64_t inline_tree_addr;
@@ -43,6 +45,14 @@ void go_table_release(struct go_table *table);
 
 bool go_table_find(const struct go_table *table, uint64_t elf_addr, struct go_function *out);
 bool go_table_find_named(const struct go_table *table, const char *name, struct go_function *out);
+
+/* By position, from 0. False after the last. */
+bool go_table_at(const struct go_table *table, uint64_t number, struct go_function *out);
+
+/* The calls that were inlined into a function, and the callee of each; NULL if it is unknown. */
+uint32_t go_inlined_count(const struct go_table *table, const struct go_function *function);
+const char *go_inlined_name(const struct go_table *table, const struct go_function *function,
+			    uint32_t call);
 
 /* How far the stack pointer is below its value at the function's entry; negative if unknown. */
 int32_t go_frame_size(const struct go_table *table, const struct go_function *function,

@@ -1,0 +1,32 @@
+/* Chooses the instructions at which a function is probed. */
+#pragma once
+
+#include "lib/event/func/search.h"
+
+struct planned_site {
+	struct image *image;
+	struct step step;
+	const struct found_function *function; /* whose calls it serves */
+	bool is_entry;
+	bool has_arguments; /* they are still as the caller passed them */
+	bool is_borrowed;
+	enum site_exit exit;
+};
+
+typedef VEC(struct planned_site) planned_sites;
+
+struct plan_request {
+	struct images *images;
+	const struct function_search *search;
+	const struct found_function *function;
+	bool wants_exits;
+	bool stops_at_tail_calls;
+};
+
+/* Appends the entry, the jumps that loop back to it, and if wanted, the exits. */
+struct error *plan_function(const struct plan_request *request, planned_sites *out);
+
+/* entry.c: the site at which each call is seen once. A jump to `*loop_addr` or on to it repeats it.
+ */
+struct error *plan_entry(const struct found_function *function, struct planned_site *out,
+			 uint64_t *loop_addr);

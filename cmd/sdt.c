@@ -76,7 +76,7 @@ static struct error *purge(char **paths)
 	if (*paths)
 		return error_new(ERROR_USAGE, "--purge takes no path; to drop one, use --remove");
 	TRY(sdt_cache_lock(folder, &lock));
-	TRY(sdt_cache_purge(folder));
+	TRY(sdt_cache_purge(folder, lock));
 	puts("The marker cache is empty.");
 	return NULL;
 }

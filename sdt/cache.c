@@ -1,5 +1,6 @@
 #include "sdt/cache.h"
 
+#include "lib/base/planted.h"
 #include "lib/base/io.h"
 #include "lib/base/output.h"
 
@@ -11,7 +12,7 @@ enum {
 	LARGEST_CACHE = 256 << 20
 };
 
-static const char system_folder[] = "/var/cache/prof";
+static const char system_folder[] = "/var/cache/prof", file_name[] = "markers";
 
 void sdt_cache_release(struct sdt_cache *cache)
 {
@@ -64,7 +65,7 @@ void sdt_cache_other_folders(string_vec *folders)
 
 static char *file_in(const char *folder)
 {
-	return xasprintf("%s/markers", folder);
+	return xasprintf("%s/%s", folder, file_name);
 }
 
 void sdt_cache_load(struct sdt_cache *cache, const char *folder)
@@ -89,20 +90,15 @@ static struct error *advise_elsewhere(struct error *err)
 
 struct error *sdt_cache_lock(const char *folder, int *fd)
 {
-	SCOPED(drop_memory) char *path = xasprintf("%s/", folder);
-	int errnum = 0;
+	SCOPED(drop_fd) int place = -1;
+	struct error *err = open_unplanted_folder(folder, true, &place);
 
-	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = 0;
-		if (mkdir(path, 0755) && errno != EEXIST)
-			errnum = errnum ?: errno;
-	}
 	/* The folder itself is the lock, so that no file of root's is left in a user's way. */
-	*fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (*fd < 0 || TEMP_FAILURE_RETRY(flock(*fd, LOCK_EX)))
-		return advise_elsewhere(error_from_errno(
-			errnum ?: errno, "cannot use the cache folder '%s'", folder));
-	return NULL;
+	*fd = err ? -1 : openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (!err && (*fd < 0 || TEMP_FAILURE_RETRY(flock(*fd, LOCK_EX))))
+		err = error_from_errno(errno, "%s", "");
+	return err ? advise_elsewhere(error_wrap(err, "cannot use the cache folder '%s'", folder))
+		   : NULL;
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -110,7 +106,7 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(((const struct sdt_file *)a)->path, ((const struct sdt_file *)b)->path);
 }
 
-struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder)
+struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder, int lock)
 {
 	SCOPED(drop_memory) char *path = file_in(folder);
 	SCOPED(buffer_release) struct buffer text = { 0 };
@@ -123,8 +119,8 @@ struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder)
 			"the cache '%s' was written by a newer prof; use that, or start afresh with 'prof sdt --purge'",
 			path);
 	/* An output would be written through a FIFO or device of that name. */
-	if (!lstat(path, &st) && !S_ISREG(st.st_mode))
-		unlink(path);
+	if (!fstatat(lock, file_name, &st, AT_SYMLINK_NOFOLLOW) && !S_ISREG(st.st_mode))
+		unlinkat(lock, file_name, 0);
 	vec_sort(&cache->files, compare_paths);
 	sdt_cache_format(&text, cache);
 	TRY(advise_elsewhere(output_open(&output, path, 0644)));
@@ -133,10 +129,11 @@ struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder)
 	return output_publish(&output, false);
 }
 
-struct error *sdt_cache_purge(const char *folder)
+struct error *sdt_cache_purge(const char *folder, int lock)
 {
 	SCOPED(drop_memory) char *path = file_in(folder);
 
-	return unlink(path) && errno != ENOENT ? error_from_errno(errno, "cannot remove '%s'", path)
-					       : NULL;
+	return unlinkat(lock, file_name, 0) && errno != ENOENT
+		       ? error_from_errno(errno, "cannot remove '%s'", path)
+		       : NULL;
 }

@@ -35,5 +35,5 @@ void sdt_cache_load(struct sdt_cache *cache, const char *folder);
 struct error *sdt_cache_lock(const char *folder, int *fd);
 
 /* These need the lock. Saving replaces the file atomically. */
-struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder);
-struct error *sdt_cache_purge(const char *folder);
+struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder, int lock);
+struct error *sdt_cache_purge(const char *folder, int lock);

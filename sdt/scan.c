@@ -195,7 +195,7 @@ struct error *sdt_scan(const struct sdt_scan_request *request, struct sdt_cache 
 	if (request->system || old.is_damaged)
 		list_system(&paths, &request->notifier);
 	update(out, &old, &paths, request, counts);
-	return unusable ?: out->is_changed ? sdt_cache_save(out, folder) : NULL;
+	return unusable ?: out->is_changed ? sdt_cache_save(out, folder, lock) : NULL;
 }
 
 static bool is_stale(const struct sdt_cache *cache)
@@ -296,5 +296,5 @@ struct error *sdt_remove(char *const *paths, size_t *removed)
 	sdt_cache_load(&cache, folder);
 	for (; *paths; paths++)
 		TRY(remove_one(&cache, *paths, removed));
-	return sdt_cache_save(&cache, folder);
+	return sdt_cache_save(&cache, folder, lock);
 }

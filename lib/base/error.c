@@ -33,9 +33,9 @@ struct error *error_from_errno(int errnum, const char *format, ...)
 	FORMATTED(text, format);
 	const char *reason = strerrordesc_np(errnum) ?: "unknown error";
 
-	return error_create(
-		ERROR_FAILED, errnum,
-		xasprintf("%s: %c%s", buffer_text(&text), tolower(*reason), reason + 1));
+	return error_create(ERROR_FAILED, errnum,
+			    xasprintf("%s%s%c%s", buffer_text(&text), text.size ? ": " : "",
+				      tolower(*reason), reason + 1));
 }
 
 static struct error *error_reword(struct error *err, char *message)

@@ -24,7 +24,7 @@ struct error {
 
 struct error *error_new(enum error_kind kind, const char *format, ...) PRINTF(2, 3) MUST_USE;
 
-/* The message is followed by the system's text for `errnum`. */
+/* The message, which may be empty, is followed by the system's text for `errnum`. */
 struct error *error_from_errno(int errnum, const char *format, ...) PRINTF(2, 3) MUST_USE;
 
 /* These put context in front of `err`, or a remedy behind it, and return it. */

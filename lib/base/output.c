@@ -1,5 +1,6 @@
 #include "lib/base/output.h"
 
+#include "lib/base/planted.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
@@ -9,16 +10,13 @@
 
 static int open_temporary(struct output *out, mode_t mode)
 {
-	const char *base = path_base(out->path);
 	uint32_t unique = getpid();
 
 	if (getrandom(&unique, sizeof(unique), GRND_NONBLOCK) < 0)
 		unique = getpid();
 
-	SCOPED(drop_memory)
-	char *name =
-		xasprintf("%.*s.%.200s.%08x", (int)(base - out->path), out->path, base, unique);
-	int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	SCOPED(drop_memory) char *name = xasprintf(".%.200s.%08x", path_base(out->path), unique);
+	int fd = openat(out->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 
 	if (fd >= 0)
 		out->temporary = MOVE(name);
@@ -41,43 +39,63 @@ int output_named_descriptor(const char *path)
 	return -1;
 }
 
-static int open_target(struct output *out, mode_t mode)
+static struct error *open_in_place(struct output *out, int place, const struct stat *st)
 {
-	int named = output_named_descriptor(out->path);
+	SCOPED(drop_memory) char *again = xasprintf("/proc/self/fd/%d", place);
+
+	if (!S_ISDIR(st->st_mode) && file_is_planted(st))
+		return error_new(ERROR_FAILED,
+				 "it is a FIFO or device of user %u, which root does not write to",
+				 st->st_uid);
+	out->fd = open(again, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	return NULL;
+}
+
+/* Most failures leave the descriptor at -1, and errno set. */
+static struct error *open_target(struct output *out, mode_t mode)
+{
+	const char *base = path_base(out->path);
+	SCOPED(drop_memory) char *folder = xstrndup(out->path, base - out->path);
 	struct stat st;
 
-	/* Opening it afresh would forget its position, as after >>, and check our rights again. */
-	if (named >= 0)
-		return fcntl(named, F_DUPFD_CLOEXEC, 3);
-	if (!lstat(out->path, &st) && !S_ISREG(st.st_mode) && !S_ISLNK(st.st_mode))
-		return open(out->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY);
-	if (!*path_base(out->path)) {
-		errno = ENOENT;
-		return -1;
-	}
-	return open_temporary(out, mode);
+	TRY(open_unplanted_folder(folder, false, &out->folder_fd));
+
+	SCOPED(drop_fd) int place = openat(out->folder_fd, base, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+	if (place >= 0 && !fstat(place, &st) && !S_ISREG(st.st_mode) && !S_ISLNK(st.st_mode))
+		return open_in_place(out, place, &st);
+	errno = *folder ? EISDIR : ENOENT;
+	out->fd = *base ? open_temporary(out, mode) : -1;
+	return NULL;
 }
 
 struct error *output_open(struct output *out, const char *path, mode_t mode)
 {
-	*out = (struct output){ .path = xstrdup(path) };
-	out->fd = open_target(out, mode);
+	int named = output_named_descriptor(path);
+
+	*out = (struct output){ .path = xstrdup(path), .folder_fd = -1 };
+	/* Opening it afresh would forget its position, as after >>, and check our rights again. */
+	out->fd = named < 0 ? -1 : fcntl(named, F_DUPFD_CLOEXEC, 3);
+
+	struct error *err = named < 0 ? open_target(out, mode) : NULL;
+
+	if (err)
+		return error_wrap(err, "cannot write '%s'", path);
 	return out->fd < 0 ? error_from_errno(errno, "cannot write '%s'", path) : NULL;
 }
 
-/* What rename() would say to moving or replacing `path`, as far as can be told without trying. */
-static int obstacle_to_renaming(const char *path)
+/* What rename() would say to moving or replacing `name`, as far as can be told without trying. */
+static int obstacle_to_renaming(int folder_fd, const char *name)
 {
-	SCOPED(drop_memory) char *folder = xasprintf("%.*s.", (int)(path_base(path) - path), path);
 	struct stat file, parent;
 	uid_t user = geteuid();
 
-	if (lstat(path, &file))
+	if (fstatat(folder_fd, name, &file, AT_SYMLINK_NOFOLLOW))
 		return errno == ENOENT ? 0 : errno;
 	if (S_ISDIR(file.st_mode))
 		return EISDIR;
-	if (user && user != file.st_uid && !stat(folder, &parent) && (parent.st_mode & S_ISVTX) &&
-	    user != parent.st_uid)
+	if (user && user != file.st_uid && !fstat(folder_fd, &parent) &&
+	    (parent.st_mode & S_ISVTX) && user != parent.st_uid)
 		return EPERM;
 	return 0;
 }
@@ -87,12 +105,19 @@ struct error *output_check_keeping_old(const struct output *out)
 	SCOPED(drop_memory) char *old = xasprintf("%s.old", out->path);
 	struct stat st;
 
-	if (!out->temporary || lstat(out->path, &st))
+	if (!out->temporary ||
+	    fstatat(out->folder_fd, path_base(out->path), &st, AT_SYMLINK_NOFOLLOW))
 		return NULL;
 
-	int errnum = obstacle_to_renaming(out->path) ?: obstacle_to_renaming(old);
+	int errnum = obstacle_to_renaming(out->folder_fd, path_base(out->path))
+			     ?: obstacle_to_renaming(out->folder_fd, path_base(old));
 
 	return errnum ? error_from_errno(errnum, "cannot keep '%s' as '%s'", out->path, old) : NULL;
+}
+
+static bool rename_in_folder(const struct output *out, const char *from, const char *to)
+{
+	return !renameat(out->folder_fd, path_base(from), out->folder_fd, path_base(to));
 }
 
 struct error *output_publish(struct output *out, bool keep_old)
@@ -102,9 +127,9 @@ struct error *output_publish(struct output *out, bool keep_old)
 
 	SCOPED(drop_memory) char *old = xasprintf("%s.old", out->path);
 
-	if (keep_old && rename(out->path, old) && errno != ENOENT)
+	if (keep_old && !rename_in_folder(out, out->path, old) && errno != ENOENT)
 		return error_from_errno(errno, "cannot keep '%s' as '%s'", out->path, old);
-	if (rename(out->temporary, out->path))
+	if (!rename_in_folder(out, out->temporary, out->path))
 		return error_from_errno(errno, "cannot write '%s'", out->path);
 	free(MOVE(out->temporary));
 	return NULL;
@@ -116,7 +141,8 @@ void output_release(struct output *out)
 		return;
 	drop_fd(&out->fd);
 	if (out->temporary)
-		unlink(out->temporary);
+		unlinkat(out->folder_fd, out->temporary, 0);
+	drop_fd(&out->folder_fd);
 	free(out->temporary);
 	free(out->path);
 	*out = (struct output){ 0 };

@@ -1,7 +1,8 @@
 /*
  * An output file that replaces an older one only when told to. Until then it has a temporary
  * name beside its own, so a run that fails loses nothing, and a link planted under the name is
- * replaced rather than followed. "-", devices and FIFOs are written in place.
+ * replaced rather than followed. "-", devices and FIFOs are written in place. Root uses no FIFO,
+ * and no link to a folder, that is planted (see lib/base/planted.h).
  */
 #pragma once
 
@@ -12,7 +13,8 @@
 struct output {
 	int fd;
 	char *path;
-	char *temporary; /* NULL once published, or when written in place */
+	int folder_fd;
+	char *temporary; /* its name in the folder; NULL once published, or when written in place */
 };
 
 /* A zeroed `output` may be released. `mode` is narrowed by the umask. */

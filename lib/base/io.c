@@ -36,12 +36,14 @@ bool io_write(int fd, struct bytes bytes)
 bool io_read_fd(int fd, struct buffer *out)
 {
 	enum {
-		STEP = 16 << 10
+		STEP = 16 << 10,
+		LARGEST_FILE = 256 << 20,
 	};
 	ssize_t got;
 
 	do {
-		got = io_read(fd, buffer_reserve(out, STEP), STEP);
+		errno = EFBIG;
+		got = out->size < LARGEST_FILE ? io_read(fd, buffer_reserve(out, STEP), STEP) : -1;
 		out->size += MAX(got, 0);
 	} while (got == STEP);
 	return got >= 0;
@@ -94,6 +96,13 @@ bool io_list_numbers(const char *path, id_vec *out)
 		if (parse_uint(entry->d_name, &number))
 			vec_push(out, number);
 	return true;
+}
+
+bool io_has_spare_descriptors(size_t count)
+{
+	SCOPED(drop_fd) int fd = count ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
+
+	return !count || (fd >= 0 && io_has_spare_descriptors(count - 1));
 }
 
 char *io_find_program(const char *command)

@@ -16,7 +16,7 @@ ssize_t io_read(int fd, void *data, size_t size);
 /* False, with errno set, unless all was written. */
 bool io_write(int fd, struct bytes bytes);
 
-/* These append the whole file to `out`. False with errno set on failure. */
+/* These append the whole file to `out`. False with errno set on failure, or at 256 MiB. */
 bool io_read_fd(int fd, struct buffer *out);
 bool io_read_file(const char *path, struct buffer *out);
 
@@ -36,6 +36,9 @@ static inline uint64_t stat_mtime_ns(const struct stat *st)
 {
 	return (uint64_t)st->st_mtim.tv_sec * 1000000000 + st->st_mtim.tv_nsec;
 }
+
+/* Whether that many more descriptors could be opened now. */
+bool io_has_spare_descriptors(size_t count);
 
 /* The file that a shell would run for `command`, or NULL. The caller frees it. */
 char *io_find_program(const char *command);

@@ -10,6 +10,7 @@ enum {
 	LARGE_CHUNK = 1 << 20,
 	SMALL_CHUNK_LEVEL = 5,
 	LARGE_CHUNK_LEVEL = 1,
+	MOST_TRIED_BYTES = 4 * LARGEST_CHUNK, /* beyond the size of what has been read */
 };
 
 static uint32_t checksum(const uint8_t *chunk, size_t stored_size)
@@ -74,9 +75,19 @@ struct error *chunk_reader_start(struct chunk_reader *r)
 	uint32_t version = cursor_u32(&c);
 
 	cursor_u32(&c);
+
+	bool has_magic = bytes_equal(magic, bytes_of(FILE_MAGIC));
+
+	/* Versions go up in ones, so only damage sets a higher byte beside a lowest one that we
+	 * know. */
+	r->header_is_damaged =
+		(!has_magic || !version || (version >> 8 && (uint8_t)version <= FORMAT_VERSION)) &&
+		c.left >= strlen(CHUNK_MAGIC) && !memcmp(c.pos, CHUNK_MAGIC, strlen(CHUNK_MAGIC));
+	if (r->header_is_damaged)
+		version = (uint8_t)version ?: FORMAT_VERSION;
 	if (!stream_unread(r->in).size)
 		return error_new(ERROR_CORRUPT, "it is empty; make a recording with 'prof record'");
-	if (!bytes_equal(magic, bytes_of(FILE_MAGIC)) || c.overrun || !version)
+	if ((!has_magic && !r->header_is_damaged) || c.overrun || !version)
 		return error_new(
 			ERROR_CORRUPT,
 			"it is not a prof recording or a perf.data file; make one with 'prof record'");
@@ -100,6 +111,12 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 
 	if (!has_magic || !kind || stored > LARGEST_CHUNK || size > LARGEST_CHUNK)
 		return NULL;
+	/* Each false start costs a checksum of all that it claims. */
+	if (r->tried_bytes > MOST_TRIED_BYTES + stream_offset(r->in))
+		return error_new(
+			ERROR_CORRUPT,
+			"it is full of false starts of chunks, which no accident causes; record again");
+	r->tried_bytes += stored;
 	TRY(stream_fill(r->in, CHUNK_HEADER_SIZE + stored));
 
 	const uint8_t *chunk = stream_unread(r->in).data;
@@ -107,6 +124,7 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 	if (stream_unread(r->in).size < CHUNK_HEADER_SIZE + stored ||
 	    checksum(chunk, stored) != sum)
 		return NULL;
+	r->tried_bytes += size;
 	r->zstd = r->zstd ?: ZSTD_createDCtx();
 	r->unpacked.size = 0;
 	/* A kind that we do not know may be packed in a way that we do not know either. */
@@ -117,6 +135,7 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 		r->unpacked.size = size;
 	}
 	*out = (struct chunk){ kind, epoch, buffer_bytes(&r->unpacked) };
+	r->tried_bytes -= (uint64_t)stored + size;
 	r->in->position += CHUNK_HEADER_SIZE + stored;
 	r->missing_chunks += sequence > r->next_sequence ? sequence - r->next_sequence : 0;
 	r->next_sequence = sequence + 1;

@@ -34,6 +34,8 @@ struct chunk_reader {
 	struct stream own;
 	uint16_t only_kind; /* if set, the payloads of other kinds are left empty */
 	uint32_t next_sequence;
+	bool header_is_damaged;
+	uint64_t tried_bytes; /* the sizes of all that looked like a chunk and was none */
 	uint64_t skipped_bytes;
 	uint64_t missing_chunks;
 	uint64_t trailing_bytes; /* after the last whole chunk */

@@ -1,6 +1,7 @@
 #include "lib/file/reader.h"
 
 #include "lib/base/units.h"
+#include "lib/file/allowance.h"
 #include "lib/file/chunk.h"
 #include "lib/file/facts.h"
 #include "lib/file/late.h"
@@ -9,6 +10,8 @@
 struct reader {
 	struct chunk_reader chunks;
 	struct renumbering numbers;
+	struct allowance allowance;
+	struct context last_context;
 	uint16_t epoch;
 	struct profile *profile;
 	struct sample_sink *sink;
@@ -20,6 +23,35 @@ static void reader_release(struct reader *r)
 {
 	chunk_reader_release(&r->chunks);
 	renumbering_release(&r->numbers);
+	allowance_release(&r->allowance);
+}
+
+static struct error *check_memory(struct reader *r, uint64_t coming)
+{
+	return allowance_check(&r->allowance, &r->profile->tables, stream_offset(r->chunks.in),
+			       coming);
+}
+
+static struct error *deliver(struct reader *r, const struct sample *sample, uint64_t number)
+{
+	if (memcmp(&r->last_context, &sample->context, sizeof(r->last_context)) != 0)
+		r->allowance.charged += SAMPLE_CHARGE;
+	r->last_context = sample->context;
+	if (sample->raw || number % 1024 == 0)
+		TRY(check_memory(r, 0));
+	return r->sink->take(r->sink, sample);
+}
+
+/* Before a section is decoded: what it may come to, at the most bytes that one of its own can. */
+static struct error *admit(struct reader *r, uint64_t kind, const struct cursor *body)
+{
+	bool is_table = kind < SECTION_TABLES_END;
+
+	if (kind == SECTION_SAMPLES || kind > SECTION_LATE_NAMES)
+		return NULL;
+	if (!is_table)
+		r->allowance.charged += body->left * (kind == SECTION_LATE_NAMES ? 8 : 1);
+	return check_memory(r, !is_table ? 0 : body->left * (kind == SECTION_STRINGS ? 4 : 16));
 }
 
 static struct error *read_samples(struct reader *r, struct cursor *body)
@@ -36,7 +68,7 @@ static struct error *read_samples(struct reader *r, struct cursor *body)
 		if (r->numbers.missed || sample.context.event >= r->profile->events.count)
 			r->orphans++;
 		else
-			TRY(r->sink->take(r->sink, &sample));
+			TRY(deliver(r, &sample, decoder.left));
 	}
 	return NULL;
 }
@@ -58,6 +90,7 @@ static struct error *fetch_late_names(struct reader *r)
 			uint64_t kind = cursor_varint(&c);
 			struct cursor body = cursor_of(cursor_blob(&c));
 
+			TRY(admit(r, kind, &body));
 			if (kind == SECTION_LATE_NAMES)
 				late_decode(&body, &r->profile->late);
 			r->bad_sections += c.overrun || body.overrun;
@@ -68,8 +101,10 @@ static struct error *fetch_late_names(struct reader *r)
 
 static struct error *read_section(struct reader *r, uint64_t kind, struct cursor *body)
 {
+	TRY(admit(r, kind, body));
 	if (kind >= SECTION_STRINGS && kind < SECTION_TABLES_END) {
 		body->overrun = !entries_decode(body, &r->profile->tables, kind, &r->numbers);
+		return allowance_check_depths(&r->allowance, &r->profile->tables);
 	} else if (kind == SECTION_SAMPLES) {
 		return read_samples(r, body);
 	} else if (kind == SECTION_NAMES_FOLLOW && !r->profile->late.expected) {
@@ -113,6 +148,10 @@ static void note_what_is_missing(struct reader *r)
 	const struct chunk_reader *chunks = &r->chunks;
 	uint64_t parts = chunks->missing_chunks + r->bad_sections;
 
+	if (chunks->header_is_damaged)
+		vec_push(
+			&r->profile->notes,
+			xstrdup("the recording's first bytes are damaged, which costs no samples"));
 	if (parts || chunks->skipped_bytes || r->orphans) {
 		buffer_printf(&note, "the recording is damaged: %s unreadable part%s (%s)",
 			      format_count(parts).text, plural(parts),

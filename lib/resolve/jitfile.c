@@ -13,6 +13,8 @@ enum {
 	LONGEST_ENTRY = 64 << 20,
 };
 
+#define LARGEST_FILE (UINT64_C(4) << 30)
+
 void jit_file_init(struct jit_file *f, const struct object_store *objects, uint32_t pid,
 		   uint64_t started_ns)
 {
@@ -152,6 +154,16 @@ static void parse(struct jit_file *f, uint64_t time_ns)
 	memmove(b->data, b->data + used, b->size);
 }
 
+static void give_up(struct jit_file *f)
+{
+	if (!f->is_refused)
+		notify(&f->objects->notifier,
+		       "the file with the JIT names of process %u is damaged, or beyond 4 GiB or 64 MiB an entry, so later names are missing",
+		       f->pid);
+	f->is_refused = true;
+	buffer_release(&f->unparsed);
+}
+
 bool jit_file_read(struct jit_file *f, uint64_t time_ns)
 {
 	struct stat st;
@@ -163,7 +175,7 @@ bool jit_file_read(struct jit_file *f, uint64_t time_ns)
 	/* Each time that the JVM is asked for its map, it starts the file again. */
 	if (!f->dump_path && read_tail(f) != f->tail)
 		f->offset = f->unparsed.size = 0;
-	while (f->offset < (uint64_t)st.st_size) {
+	while (f->offset < MIN((uint64_t)st.st_size, LARGEST_FILE) && !f->dump.is_broken) {
 		ssize_t got = pread(f->fd, buffer_reserve(&f->unparsed, READ_STEP), READ_STEP,
 				    (off_t)f->offset);
 
@@ -173,6 +185,8 @@ bool jit_file_read(struct jit_file *f, uint64_t time_ns)
 		f->unparsed.size += got;
 		parse(f, time_ns);
 	}
+	if (f->dump.is_broken || f->offset >= LARGEST_FILE)
+		give_up(f);
 	f->mtime_ns = stat_mtime_ns(&st);
 	f->tail = read_tail(f);
 	return true;

@@ -2,6 +2,8 @@
 
 #include "lib/base/text.h"
 
+#include <setjmp.h>
+
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
@@ -13,6 +15,7 @@ enum {
 struct sink {
 	struct buffer *out;
 	size_t limit;
+	jmp_buf when_full; /* the demangler cannot be told to stop, and might go on for years */
 };
 
 static void append(const char *text, size_t size, void *context)
@@ -20,6 +23,8 @@ static void append(const char *text, size_t size, void *context)
 	struct sink *sink = context;
 
 	buffer_add(sink->out, text, MIN(size, sink->limit - sink->out->size));
+	if (sink->out->size == sink->limit)
+		longjmp(sink->when_full, 1);
 }
 
 typedef int demangler(const char *name, int options, demangle_callbackref callback, void *context);
@@ -27,7 +32,10 @@ typedef int demangler(const char *name, int options, demangle_callbackref callba
 static bool attempt(struct buffer *out, demangler *run, const char *name, int options)
 {
 	size_t start = out->size;
-	struct sink sink = { out, start + LONGEST_NAME };
+	struct sink sink = { .out = out, .limit = start + LONGEST_NAME };
+
+	if (setjmp(sink.when_full))
+		return true;
 
 	if (run(name, options, append, &sink))
 		return true;

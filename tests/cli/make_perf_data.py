@@ -11,6 +11,7 @@ KERNEL, USER = 1, 2
 IN_KERNEL, IN_USER, DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
 KERNEL_BASE = 0xffffffff90000000
 PID = 77
+RUN = 65000
 
 
 def words(*values: int) -> bytes:
@@ -88,8 +89,61 @@ def hardware_trace() -> Iterator[bytes]:
     yield record(70, words(1))
 
 
-SCENARIOS: list[Callable[[], Iterator[bytes]]] = [
-    huge, late_mapping, deferred, cgroups, kernel, hardware_trace]
+def compressed(*parts: bytes) -> Iterator[bytes]:
+    """Each part is a block of a zstd frame: stored, or if it is one byte, repeated RUN times."""
+    yield record(81, b"\x28\xb5\x2f\xfd\x00\x38")
+    for part in parts:
+        header = RUN << 3 | 2 if len(part) == 1 else len(part) << 3
+        yield record(81, struct.pack("<I", header)[:3] + part)
 
-sys.stdout.buffer.write(start())
-sys.stdout.buffer.writelines({s.__name__: s for s in SCENARIOS}[sys.argv[1]]())
+
+def bomb() -> Iterator[bytes]:
+    """Under a megabyte that unpacks to over a gigabyte of threads' names."""
+    parts = [(struct.pack("<IHHII", 3, 0, 16 + RUN, tid, tid), b"x") for tid in range(2**30, 2**30 + 20000)]
+    yield from compressed(*[part for pair in parts for part in pair])
+
+
+FORMAT = """name: seed
+ID: 7
+format:
+\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
+
+\tfield:char comm[8];\toffset:8;\tsize:8;\tsigned:1;
+\tfield:__data_loc char[] path;\toffset:16;\tsize:4;\tsigned:1;
+\tfield:int pair[2];\toffset:20;\tsize:8;\tsigned:1;
+
+print fmt: "%s %s %d", REC->comm, __get_str(path), REC->pair[1]
+""".encode()
+
+
+def everything() -> bytes:
+    """A seed for fuzzing, with most fields of a sample. The argument "file" gives it a header."""
+    attr = struct.pack("<II", 2, 112) + words(7, 1, 0x137f7, 0xc, 1 << 18, 0, 0, 0, 0)
+    attr += words(0x1c0, 64, 0, 0)
+    raw = words(7) + text("api") + struct.pack("<HHii", 28, 4, 1, 2) + b"/a\0\0\0\0\0\0"
+    trailer = THREAD + words(1, 9, 9, 0, 9)
+    hit = words(9, 0x1001) + THREAD + words(5, 9, 9, 0, 1, 1, 100, 9, 2, IN_USER, 0x1001)
+    hit += struct.pack("<I", len(raw)) + raw + words(2, 0x7000, 0x7000, 0x1001, 16, 0, 0x1002, 16)
+    records = record(3, THREAD + text("api") + trailer, 1 << 13)
+    records += record(10, THREAD + words(0x1000, 4096, 0, 0, 0, 0, 5) + text("//anon") + trailer, USER)
+    records += record(7, struct.pack("<4I", PID + 1, PID, PID + 1, PID) + words(2) + trailer)
+    records += record(9, hit, USER) + END_OF_ROUND + record(2, words(9, 3) + trailer)
+    records += b"".join(compressed(record(9, hit, USER), record(4, THREAD * 2 + words(6) + trailer)))
+    tracing = b"\x17\x08Dtracing0.6\0" + bytes(6) + (b"page\0" + words(0)) * 2
+    tracing += struct.pack("<II", 0, 1) + b"seed\0" + struct.pack("<IQ", 1, len(FORMAT)) + FORMAT
+    if sys.argv[2:] != ["file"]:
+        opening = record(64, attr + words(9)) + record(66, words(len(tracing))) + tracing
+        return b"PERFILE2" + words(16) + opening + records
+    end = 240 + len(records)
+    header = b"PERFILE2" + words(104, 128, 112, 128, 240, len(records), 0, 0, 1 << 1, 0, 0, 0)
+    return header + words(9) + attr + words(104, 8) + records + words(end + 16, len(tracing)) + tracing
+
+
+SCENARIOS: list[Callable[[], Iterator[bytes]]] = [
+    huge, late_mapping, deferred, cgroups, kernel, hardware_trace, bomb]
+
+if sys.argv[1] == "everything":
+    sys.stdout.buffer.write(everything())
+else:
+    sys.stdout.buffer.write(start())
+    sys.stdout.buffer.writelines({s.__name__: s for s in SCENARIOS}[sys.argv[1]]())

@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/file/allowance.h"
 #include "lib/file/perf/chains.h"
 #include "lib/file/perf/header.h"
 #include "lib/file/perf/lane.h"
@@ -12,6 +13,7 @@
 
 enum {
 	UPDATE_NAME = 2,
+	SIDEBAND_CHARGE = 512,	  /* what is kept of a thread or a mapping, beside its record */
 	LOST_TO_FILTER = 1 << 15, /* dropped on purpose, by the user's BPF filter */
 };
 
@@ -36,6 +38,7 @@ struct perf_data {
 	struct record_sink *sink;
 	struct map last_reads; /* each counter's value + 1 */
 	uint64_t unreadable;
+	struct allowance allowance;
 };
 
 bool perf_data_is_at(struct bytes start)
@@ -135,64 +138,6 @@ static struct part *add_part(struct perf_data *d, struct stream *in, uint64_t en
 	return part;
 }
 
-static struct error *open_other_parts(struct perf_data *d, int folder_fd)
-{
-	if (folder_fd < 0)
-		return error_new(
-			ERROR_CORRUPT,
-			"it is only the header of a recording by 'perf record --threads'; name the folder that holds it");
-	for (size_t i = 0;; i++) {
-		SCOPED(drop_memory)
-		char *path = xasprintf("/proc/self/fd/%d/data.%zu", folder_fd, i);
-		struct stat st;
-		int fd = io_open_regular(path, &st);
-
-		if (fd < 0)
-			return errno == ENOENT ? NULL
-					       : error_from_errno(errno, "cannot open data.%zu", i);
-		add_part(d, NULL, UINT64_MAX)->stream.fd = fd;
-	}
-}
-
-struct error *perf_data_open(struct stream *in, int folder_fd, struct profile *profile,
-			     struct perf_data **out)
-{
-	SCOPED(drop_perf_data) struct perf_data *d = xcalloc(1, sizeof(*d));
-
-	d->header.profile = profile;
-	if (fstat(in->fd, &d->stat))
-		return error_from_errno(errno, "reading failed");
-	TRY(perf_header_read(&d->header, in));
-
-	struct perf_lane *lane = &add_part(d, in, d->header.data_end)->lane;
-
-	for (;;) {
-		TRY(perf_lane_next(lane, &d->next));
-		if (!d->next.size || type_of(d->next) < OWN_ATTR)
-			break;
-		TRY(take_own(d, lane, d->next));
-	}
-	TRY(perf_header_list_events(&d->header));
-	if (d->header.is_folder)
-		TRY(open_other_parts(d, folder_fd));
-	if (!profile->target || !*profile->target) {
-		free(profile->target);
-		profile->target = xstrdup("a recording by perf");
-	}
-	d->is_open = true;
-	*out = MOVE(d);
-	return NULL;
-}
-
-struct origin perf_data_origin(const struct perf_data *d)
-{
-	struct origin origin = perf_header_origin(&d->header);
-
-	origin.written_ns = S_ISREG(d->stat.st_mode) ? stat_mtime_ns(&d->stat) : UINT64_MAX;
-	origin.owner = d->stat.st_uid;
-	return origin;
-}
-
 /* A sample that reads counters stands for one of each that has moved since it was last read. */
 static struct error *add_by_counter(struct perf_data *d, const struct perf_source *leader,
 				    const struct record *record)
@@ -260,6 +205,87 @@ static struct error *take_kernel_record(struct perf_data *d, struct part *part, 
 	if (record.kind == RECORD_SAMPLE && source->layout.role == ROLE_SIDEBAND)
 		return NULL;
 	return perf_sorter_add(&d->sorter, &record);
+}
+
+/* Only a record that was compressed can cost out of all proportion. */
+static struct error *charge(struct perf_data *d, uint32_t type, size_t size)
+{
+	bool is_kept = type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 ||
+		       type == PERF_RECORD_COMM || type == PERF_RECORD_FORK ||
+		       type == PERF_RECORD_CGROUP || type == PERF_RECORD_KSYMBOL ||
+		       (type >= OWN_ATTR && type != OWN_END_OF_ROUND);
+	uint64_t read = 0;
+
+	vec_for(part, &d->parts)
+		read += stream_offset((*part)->lane.in);
+	d->allowance.charged += is_kept ? SIDEBAND_CHARGE + 4 * size : SAMPLE_CHARGE;
+	return allowance_check(&d->allowance, &d->header.profile->tables, read, 0);
+}
+
+static struct error *take_record(struct perf_data *d, struct part *part, struct bytes record)
+{
+	if (part->lane.zstd)
+		TRY(charge(d, type_of(record), record.size));
+	return type_of(record) < OWN_ATTR ? take_kernel_record(d, part, record)
+					  : take_own(d, &part->lane, record);
+}
+
+static struct error *open_other_parts(struct perf_data *d, int folder_fd)
+{
+	if (folder_fd < 0)
+		return error_new(
+			ERROR_CORRUPT,
+			"it is only the header of a recording by 'perf record --threads'; name the folder that holds it");
+	for (size_t i = 0;; i++) {
+		SCOPED(drop_memory)
+		char *path = xasprintf("/proc/self/fd/%d/data.%zu", folder_fd, i);
+		struct stat st;
+		int fd = io_open_regular(path, &st);
+
+		if (fd < 0)
+			return errno == ENOENT ? NULL
+					       : error_from_errno(errno, "cannot open data.%zu", i);
+		add_part(d, NULL, UINT64_MAX)->stream.fd = fd;
+	}
+}
+
+struct error *perf_data_open(struct stream *in, int folder_fd, struct profile *profile,
+			     struct perf_data **out)
+{
+	SCOPED(drop_perf_data) struct perf_data *d = xcalloc(1, sizeof(*d));
+
+	d->header.profile = profile;
+	if (fstat(in->fd, &d->stat))
+		return error_from_errno(errno, "reading failed");
+	TRY(perf_header_read(&d->header, in));
+
+	struct perf_lane *lane = &add_part(d, in, d->header.data_end)->lane;
+
+	for (;;) {
+		TRY(perf_lane_next(lane, &d->next));
+		if (!d->next.size || type_of(d->next) < OWN_ATTR)
+			break;
+		TRY(take_record(d, d->parts.items[0], d->next));
+	}
+	TRY(perf_header_list_events(&d->header));
+	if (d->header.is_folder)
+		TRY(open_other_parts(d, folder_fd));
+	if (!profile->target || !*profile->target) {
+		free(profile->target);
+		profile->target = xstrdup("a recording by perf");
+	}
+	d->is_open = true;
+	*out = MOVE(d);
+	return NULL;
+}
+
+struct origin perf_data_origin(const struct perf_data *d)
+{
+	struct origin origin = perf_header_origin(&d->header);
+
+	origin.written_ns = S_ISREG(d->stat.st_mode) ? stat_mtime_ns(&d->stat) : UINT64_MAX;
+	origin.owner = d->stat.st_uid;
+	return origin;
 }
 
 static struct error *take_ordered(struct record_sink *sink, const struct record *record)
@@ -356,8 +382,7 @@ struct error *perf_data_read(struct perf_data *d, struct record_sink *sink)
 	d->sorter.next = &d->joiner.sink;
 	for (struct part *part = d->parts.items[0]; part;) {
 		if (record.size)
-			TRY(type_of(record) < OWN_ATTR ? take_kernel_record(d, part, record)
-						       : take_own(d, &part->lane, record));
+			TRY(take_record(d, part, record));
 		part = next_part(d);
 		if (part)
 			TRY(perf_lane_next(&part->lane, &record));

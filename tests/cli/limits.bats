@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# The limits of prof-limits(7), with 600 MB of address space and, against hangs, a minute of CPU time.
+load helpers
+
+oversized() { "${PROF_BUILD:-$ROOT/build}/tests/cli/oversized" "$@" >prof.data; }
+
+# A sanitizer reserves terabytes for its own use.
+prof() {
+	local cap=(--as=600000000)
+	prlimit --cpu=60 "${cap[@]:${PROF_SANITIZER:-0}}" "$PROF" "$@"
+}
+
+@test "a small recording cannot claim gigabytes, with any kind of section" {
+	for kind in strings sets samples names; do
+		oversized $kind
+		between "$(stat -c %s prof.data)" 1 100000
+		refuses 1 "would take more memory than the limit, 256 MB plus 1,000 times their size" report
+	done
+}
+
+@test "nor can a compressed perf.data" {
+	/usr/bin/python3 "$BATS_TEST_DIRNAME/make_perf_data.py" bomb >perf.data
+	refuses 1 "would take more memory than the limit" report perf.data
+}
+
+@test "the deepest stack is shown by every view, and a deeper one is refused" {
+	oversized stack 131072
+	same "$(prof script | grep -c again)" 131072
+	same "$(report '.rows[0].total' --callers --callees)" 1
+	contains "$(prof report --callers --callees)" again
+	for format in $(prof export --format none 2>&1 | sed 's/.*; use\( one of\)\?//; s/,\| or / /g'); do
+		prof export --format "$format" -o "deep.$format"
+	done
+	oversized stack 131073
+	refuses 1 "deeper than the limit of 131,072 frames" report
+}
+
+@test "a short name that stands for an endless one is cut" {
+	local name=_Z1f1AIiiE previous
+	# Each parameter is a pair of the one before it.
+	for previous in {0..9} {A..Z} 1{0..9} 1{A..Z}; do name+="S_IS${previous}_S${previous}_E"; done
+	oversized function "$name"
+	same "$(report '.rows[0].keys.sym | [.[:14], length]')" '["f(A<int, int>,",16384]'
+}
+
+@test "a file of false starts of chunks is refused, not checked again and again" {
+	oversized stack 1
+	printf 'PRFC\2\0\0\0\0\0\0\0\0\0\20\0\0\0\0\0\0\0\0\0%.0s' {1..100000} >>prof.data
+	refuses 1 "false starts of chunks" report
+}
+
+@test "an endless file is refused wherever one can be named" {
+	refuses 1 "not a prof recording" report /dev/zero
+	refuses 1 "file too large" record --var-labels /dev/zero true
+}
+
+@test "an endless JIT map costs only its names" {
+	need_sampling
+	build jit
+	# shellcheck disable=SC2016 # the target's shell expands it
+	run -0 prlimit --cpu=60 "$PROF" record sh -c 'echo $$ >pid; truncate -s 1T /tmp/perf-$$.map; touch -d tomorrow /tmp/perf-$$.map; exec ./jit none'
+	rm "/tmp/perf-$(<pid).map"
+	contains "$output" "beyond 4 GiB or 64 MiB an entry"
+	at_least "$(report .complete_stacks)" 50
+}

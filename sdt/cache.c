@@ -1,8 +1,8 @@
 #include "sdt/cache.h"
 
-#include "lib/base/planted.h"
 #include "lib/base/io.h"
 #include "lib/base/output.h"
+#include "lib/base/planted.h"
 
 #include <fcntl.h>
 #include <pwd.h>

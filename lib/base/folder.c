@@ -1,5 +1,6 @@
 #include "lib/base/folder.h"
 
+#include "lib/base/planted.h"
 #include "lib/base/text.h"
 
 #include <dirent.h>
@@ -17,6 +18,12 @@ struct error *folder_open(struct folder *folder, const char *path)
 	SCOPED(drop_memory)
 	char *name = xasprintf("%.*s.%.200s.XXXXXX", (int)(base - folder->path), path, base);
 
+	SCOPED(drop_memory) char *parent = xstrndup(path, base - folder->path);
+	SCOPED(drop_fd) int parent_fd = -1;
+	struct error *err = open_unplanted_folder(parent, false, &parent_fd);
+
+	if (err)
+		return error_wrap(err, "cannot write '%s'", path);
 	if (!mkdtemp(name))
 		return error_from_errno(errno, "cannot write '%s'", path);
 	folder->temporary = MOVE(name);

@@ -7,7 +7,8 @@
  * another gets a track of its own. Whatever has no length in time is an instant.
  *
  * Slices are pairs of begin and end events: with "X" events, a reader's rounding of microseconds
- * can make a child end after its parent.
+ * can make a child end after its parent. No pair may have one time, as a reader that sorts ends
+ * before begins would leave it open.
  */
 #include "lib/base/map.h"
 #include "lib/base/units.h"
@@ -325,7 +326,7 @@ static void draw_item(struct timeline *t, const struct item *item)
 		return;
 	}
 	close_spans(t, track, item->time_ns);
-	if (length_of(t, item->sample))
+	if (length_of(t, item->sample) && item->time_ns > track->drawn_ns)
 		draw_stack(t, track, item->sample);
 	else
 		vec_push(&track->instants, item->sample);
@@ -340,7 +341,8 @@ static void draw_samples(struct timeline *t)
 		bool is_span = event->kind == EVENT_SPAN && event_is_time(event);
 		uint64_t length_ns = is_span ? MIN(sample->period, sample->time_ns) : 0;
 
-		vec_push(&items, (struct item){ sample->time_ns - length_ns, sample, is_span });
+		vec_push(&items,
+			 (struct item){ sample->time_ns - length_ns, sample, length_ns > 0 });
 	}
 	vec_sort(&items, compare_items);
 	vec_for(item, &items)

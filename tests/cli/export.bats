@@ -172,6 +172,12 @@ speedscope() {
 	same "$(timeline '.traceEvents[] | select(.name == "process_name").args.name')" api
 }
 
+@test "a sample with no time left to be drawn in is an instant" {
+	prof export "$VARIED" "$VARIED" --where label:tenant=globex -o t.perfetto.json
+	same "$(timeline 'slices | map(select(.name == "cpu-clock")) | group_by(.ph)[] | "\(.[0].ph) \(map(.args.period) | add)"')" \
+		$'B 4000000\ni 4000000'
+}
+
 @test "real spans, and time off the CPU, are slices of their threads" {
 	need_root
 	build labels/spans

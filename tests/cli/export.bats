@@ -173,7 +173,8 @@ speedscope() {
 }
 
 @test "a sample with no time left to be drawn in is an instant" {
-	prof export "$VARIED" "$VARIED" --where label:tenant=globex -o t.perfetto.json
+	cp "$VARIED" twin.data
+	prof export "$VARIED" twin.data --where label:tenant=globex -o t.perfetto.json
 	same "$(timeline 'slices | map(select(.name == "cpu-clock")) | group_by(.ph)[] | "\(.[0].ph) \(map(.args.period) | add)"')" \
 		$'B 4000000\ni 4000000'
 }

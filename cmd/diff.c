@@ -1,15 +1,19 @@
 #include "cmd/commands.h"
+#include "cmd/export/differential.h"
 #include "cmd/message.h"
 #include "cmd/print/changes.h"
-#include "lib/base/units.h"
 #include "lib/profile/caveats.h"
 
 #include <math.h>
 
+enum {
+	FORMAT_FLAMEGRAPH = FORMAT_CSV + 1
+};
+
 struct diff_settings {
 	struct sides_settings sides;
 	struct view_settings view;
-	const char *format, *measure;
+	const char *format, *output, *measure;
 	bool has_gate;
 	double gate; /* in percent */
 };
@@ -20,6 +24,7 @@ struct diff {
 	bool by_share;
 	struct sides sides;
 	struct json json;
+	struct differential flame;
 	size_t failures;
 	char *worst; /* the first of them, in words */
 };
@@ -61,8 +66,11 @@ static const struct option_def diff_options[] = {
 	  OPTION_SETS(struct diff_settings, measure) },
 	{ 0, "fail-above", "PERCENT", "exit with 1 if anything grew by more, and beyond noise",
 	  OPTION_CALLS(set_gate) },
-	{ 0, "format", "FORMAT", "text (default), json or csv",
+	{ 0, "format", "FORMAT", "text (default), json, csv or flamegraph",
 	  OPTION_SETS(struct diff_settings, format) },
+	{ 0, "output", "PATH",
+	  "write the flame graph there: a page, or a picture if it ends in .svg",
+	  OPTION_SETS(struct diff_settings, output) },
 	{ 0 },
 };
 
@@ -70,6 +78,7 @@ static void diff_release(struct diff *d)
 {
 	free(d->worst);
 	json_release(&d->json);
+	differential_release(&d->flame);
 	sides_release(&d->sides);
 }
 
@@ -186,10 +195,24 @@ static void end_json(struct diff *d)
 
 static struct error *choose_format(struct diff *d)
 {
-	static const char *const formats[] = { "text", "json", "csv", NULL };
+	static const char *const formats[] = { "text", "json", "csv", "flamegraph", NULL };
 	struct diff_settings *settings = d->settings;
 
-	TRY(option_choose("format", settings->format ?: "text", formats, &d->format));
+	const char *output = settings->output ?: "";
+	bool names_flame = export_format_guess(output) == &flamegraph_format;
+
+	TRY(option_choose("format",
+			  settings->format
+				  ?: names_flame ? "flamegraph"
+						 : "text",
+			  formats, &d->format));
+	if (d->format == FORMAT_FLAMEGRAPH)
+		return differential_open(&d->flame, &d->sides, &settings->sides, &settings->view,
+					 *output ? output : "-");
+	if (*output)
+		return error_new(
+			ERROR_USAGE,
+			"--output is for a flame graph; end its name in .html or .svg, or redirect standard output");
 	if (view_trees(&settings->view))
 		return error_new(
 			ERROR_USAGE,
@@ -203,10 +226,10 @@ static struct error *diff(struct diff_settings *settings, int *status)
 	SCOPED(diff_release) struct diff d = { .settings = settings };
 	int measure = 0;
 
-	TRY(choose_format(&d));
 	TRY(option_choose("measure", settings->measure ?: "cost", measures, &measure));
 	if (!settings->view.keys.count)
 		TRY(key_list_parse(&settings->view.keys, "sym"));
+	TRY(choose_format(&d));
 	TRY(sides_read(&d.sides, &settings->sides, &settings->view));
 	d.by_share = settings->measure ? measure : !d.sides.are_recordings;
 	if (d.format == FORMAT_JSON)
@@ -215,6 +238,8 @@ static struct error *diff(struct diff_settings *settings, int *status)
 		compare_event(&d, pair);
 	if (d.format == FORMAT_JSON)
 		end_json(&d);
+	if (d.format == FORMAT_FLAMEGRAPH)
+		TRY(differential_write(&d.flame, &d.sides, d.by_share));
 	fflush(stdout);
 	vec_for(caveat, &d.sides.caveats)
 		notify(&warning_notifier, "%s", *caveat);

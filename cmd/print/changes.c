@@ -28,12 +28,9 @@ void format_change_cell(struct buffer *out, const struct changes *c, const struc
 
 static struct short_text format_cost(const struct changes *c, double cost)
 {
-	const char *unit = c->sections[SIDE_NEW].event->unit;
 	uint64_t rounded = (uint64_t)fmin(fabs(cost) + 0.5, (double)INT64_MAX);
 
-	if (rounded && !strcmp(unit, "ns"))
-		return format_duration(rounded);
-	return !strcmp(unit, "bytes") ? format_size(rounded) : format_count(rounded);
+	return rounded ? format_amount(c->sections[SIDE_NEW].event, rounded) : format_count(0);
 }
 
 static struct short_text format_growth(const double values[SIDE_COUNT])

@@ -26,16 +26,6 @@ void print_run_header(FILE *out, const struct profile *profile, size_t width)
 	}
 }
 
-char *format_period(const struct profile_event *event, uint64_t period)
-{
-	SCOPED(buffer_release) struct buffer unit = { 0 };
-
-	if (!strcmp(event->unit, "ns"))
-		return xstrdup(format_duration(period).text);
-	text_escape(&unit, bytes_of(event->unit));
-	return xasprintf("%s %s", format_count(period).text, buffer_text(&unit));
-}
-
 static void add_rate(struct buffer *line, const struct profile_event *event)
 {
 	if (event->sampling.frequency) {

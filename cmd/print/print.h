@@ -3,6 +3,7 @@
 
 #include "cmd/view/section.h"
 #include "lib/profile/json.h"
+#include "lib/profile/period.h"
 
 /* Text for people. `width` is the terminal's, or 0 to cut nothing. */
 void print_run_header(FILE *out, const struct profile *profile, size_t width);
@@ -15,9 +16,6 @@ void print_section_labels(FILE *out, const struct section *section, size_t width
 void format_cell(struct buffer *out, const struct grouping *grouping, const struct row *row,
 		 size_t key_index);
 const char *key_title(const struct key *key);
-
-/* A period in its unit: "1.20 s", "3,400 cycles". The caller frees it. */
-char *format_period(const struct profile_event *event, uint64_t period);
 
 void json_section(struct json *json, const struct section *section, FILE *out);
 

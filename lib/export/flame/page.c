@@ -1,0 +1,335 @@
+/*
+ * The page gets the samples, not a picture, so that it can regroup and filter them. They are a JSON
+ * head and then tables of varints, which web/data.mjs reads in the same order. All of it is
+ * deflated and in base64, so no text from the target is ever part of the page's markup.
+ */
+#include "lib/base/gzip.h"
+#include "lib/base/json.h"
+#include "lib/export/flame/facets.h"
+#include "lib/export/flame/flame.h"
+
+#include <math.h>
+
+enum {
+	MOST_BINS = 240,
+	FEWEST_BINS = 30,
+	SAMPLES_PER_BIN = 16, /* with fewer, the strip shows chance rather than load */
+	MOST_CELLS = 1000000, /* beyond this, time is told less finely */
+	LEAST_BIN_NS = 2000000
+};
+
+extern __attribute__((visibility("hidden"))) const char flame_page[];
+__asm__(".pushsection .rodata\nflame_page:\n.incbin \"" FLAME_PAGE "\"\n.byte 0\n.popsection");
+
+/* Samples that the page cannot tell apart, but for their time. */
+struct entry {
+	uint32_t node, set, event, side;
+};
+
+/* Those of them in one bin of the time strip. */
+struct cell {
+	uint32_t entry, bin;
+	uint64_t samples, period;
+	double squares;
+};
+
+struct page {
+	const struct flame_request *request;
+	struct flame_stacks stacks;
+	struct facets facets;
+	struct table entries;
+	id_vec entry_by_bucket[SIDE_COUNT];
+	VEC(struct cell) cells;
+	uint64_t first_ns, bin_ns; /* from the start of a recording */
+	uint32_t bins;
+};
+
+static void page_release(struct page *p)
+{
+	facets_release(&p->facets);
+	flame_stacks_release(&p->stacks);
+	table_release(&p->entries);
+	vec_release(&p->entry_by_bucket[SIDE_OLD]);
+	vec_release(&p->entry_by_bucket[SIDE_NEW]);
+	vec_release(&p->cells);
+}
+
+/* The page itself inverts the stacks, and puts keys at their roots. */
+static void add_entries(struct page *p, enum side side)
+{
+	const struct export_job *job = p->request->sides[side].job;
+	struct export_view view = job->view;
+	SCOPED(drop_vec) key_list frame_keys = { 0 };
+	SCOPED(drop_vec) id_vec nodes = { 0 };
+
+	vec_for(key, job->view.keys)
+		if (key_is_of_frame(key))
+			vec_push(&frame_keys, *key);
+	view.keys = &frame_keys;
+	view.inverted = false;
+	flame_stacks_add(&p->stacks, job, &view, &nodes);
+	for (uint32_t bucket = 1; bucket < job->aggregate.contexts.count; bucket++) {
+		const struct context *context = export_context(job, bucket);
+		struct entry entry = { .node = nodes.items[bucket], .side = side };
+		uint32_t *id = vec_at(&p->entry_by_bucket[side], bucket);
+
+		if (!entry.node)
+			continue;
+		while (job->events.items[entry.event] != context->event)
+			entry.event++;
+		entry.set = facets_add_set(&p->facets, job->naming->tables, context);
+		*id = table_add(&p->entries, &entry);
+	}
+}
+
+static uint64_t offset_of(const struct export_job *job, const struct timed_sample *sample)
+{
+	return sample->time_ns - MIN(job->profile->start_ns, sample->time_ns);
+}
+
+static void choose_bins(struct page *p, uint32_t most)
+{
+	uint64_t first = UINT64_MAX, last = 0;
+
+	for (size_t side = 0; side < p->request->side_count; side++) {
+		const struct export_job *job = p->request->sides[side].job;
+
+		if (!job->samples.count)
+			continue;
+		first = MIN(first, offset_of(job, job->samples.items));
+		last = MAX(last, offset_of(job, &vec_last(&job->samples)));
+	}
+	p->first_ns = MIN(first, last);
+	p->bin_ns = MAX((last - p->first_ns) / most + 1, LEAST_BIN_NS);
+	p->bins = (last - p->first_ns) / p->bin_ns + 1;
+}
+
+/* Samples are in time order, so an entry's latest cell is the only one that can still grow. */
+static void add_cells(struct page *p, enum side side)
+{
+	const struct export_job *job = p->request->sides[side].job;
+	SCOPED(drop_vec) VEC(size_t) latest = { 0 };
+
+	vec_for(sample, &job->samples) {
+		uint32_t entry = p->entry_by_bucket[side].items[sample->bucket];
+		uint32_t bin = (offset_of(job, sample) - p->first_ns) / p->bin_ns;
+		size_t *end = vec_at(&latest, entry);
+
+		if (!entry)
+			continue;
+		if (!*end || p->cells.items[*end - 1].bin != bin) {
+			vec_push(&p->cells, (struct cell){ .entry = entry, .bin = bin });
+			*end = p->cells.count;
+		}
+
+		struct cell *cell = &p->cells.items[*end - 1];
+
+		cell->samples++;
+		cell->period += sample->period;
+		cell->squares += (double)sample->period * (double)sample->period;
+	}
+}
+
+static int compare_cells(const void *left, const void *right)
+{
+	const struct cell *a = left, *b = right;
+
+	return COMPARE(a->entry, b->entry) ?: COMPARE(a->bin, b->bin);
+}
+
+static void fill_bins(struct page *p)
+{
+	size_t worthwhile = p->request->sides[0].job->samples.count / SAMPLES_PER_BIN;
+
+	for (uint32_t most = MIN(MOST_BINS, FEWEST_BINS + worthwhile); most >= FEWEST_BINS;
+	     most /= 2) {
+		choose_bins(p, most);
+		p->cells.count = 0;
+		for (size_t side = 0; side < p->request->side_count; side++)
+			add_cells(p, side);
+		if (p->cells.count <= MOST_CELLS)
+			break;
+	}
+	vec_sort(&p->cells, compare_cells);
+}
+
+static uint32_t keep_text(struct page *p, const char *text)
+{
+	return flame_stacks_text(&p->stacks, bytes_of(text ?: ""));
+}
+
+static void json_text(struct json *json, struct page *p, const char *text)
+{
+	json_bytes(json, interner_get(&p->stacks.strings, keep_text(p, text)));
+}
+
+static void json_subjects(struct json *json, struct page *p)
+{
+	const struct flame_request *request = p->request;
+	const struct export_job *job = request->sides[0].job;
+
+	json_open(json_key(json, "sides"), '[');
+	for (size_t side = 0; side < request->side_count; side++) {
+		json_open(json, '{');
+		json_text(json_key(json, "title"), p, request->sides[side].title);
+		json_uint(json_key(json, "runs"), request->sides[side].runs);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json_key(json, "events"), '[');
+	vec_for(event, &job->events) {
+		json_open(json, '{');
+		json_text(json_key(json, "name"), p, export_event(job, *event)->name);
+		json_text(json_key(json, "unit"), p, export_event(job, *event)->unit);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_text(json_key(json, "host"), p, job->profile->host);
+	json_uint(json_key(json, "startMs"), job->profile->start_wall_ns / 1000000);
+	json_open(json_key(json, "warnings"), '[');
+	vec_for(caveat, request->caveats)
+		json_text(json, p, *caveat);
+	json_close(json, ']');
+}
+
+static void json_head(struct json *json, struct page *p)
+{
+	const struct export_view *view = &p->request->sides[0].job->view;
+
+	json_open(json, '{');
+	json_subjects(json, p);
+	json_bool(json_key(json, "byShare"), p->request->by_share);
+	json_double(json_key(json, "falseAlarmRate"), FALSE_ALARM_RATE);
+	json_bool(json_key(json, "inverted"), view->inverted);
+	json_uint(json_key(json, "firstNs"), p->first_ns);
+	json_uint(json_key(json, "binNs"), p->bin_ns);
+	json_uint(json_key(json, "bins"), p->bins);
+	json_open(json_key(json, "groups"), '[');
+	vec_for(key, view->keys)
+		if (!key_is_of_frame(key))
+			json_uint(json, facets_number(&p->facets, key->name) - 1);
+	json_close(json, ']');
+	json_open(json_key(json, "facets"), '[');
+	for (uint32_t id = 1; id < interner_end(&p->facets.names); id++)
+		json_text(json, p, interner_get(&p->facets.names, id).data);
+	json_close(json, ']');
+	json_open(json_key(json, "strings"), '[');
+	for (uint32_t id = 0; id < interner_end(&p->stacks.strings); id++)
+		json_bytes(json, interner_get(&p->stacks.strings, id));
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+#define ADD_ROW(out, ...)                               \
+	add_row(out, (const uint64_t[]){ __VA_ARGS__ }, \
+		ARRAY_SIZE(((const uint64_t[]){ __VA_ARGS__ })))
+
+static void add_row(struct buffer *out, const uint64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		buffer_add_varint(out, numbers[i]);
+}
+
+/* These two keep their empty first rows. Facets, values, sets and entries count from 0. */
+static void add_stacks(struct buffer *out, const struct flame_stacks *stacks)
+{
+	ADD_ROW(out, stacks->frames.count);
+	for (uint32_t id = 0; id < stacks->frames.count; id++) {
+		const struct flame_frame *f = table_get(&stacks->frames, struct flame_frame, id);
+
+		ADD_ROW(out, f->name, f->module, f->file, f->line, f->kind, f->inlined);
+	}
+	ADD_ROW(out, stacks->nodes.count);
+	for (uint32_t id = 0; id < stacks->nodes.count; id++) {
+		const struct stack_node *node = table_get(&stacks->nodes, struct stack_node, id);
+
+		ADD_ROW(out, id - node->caller, node->frame);
+	}
+}
+
+static void add_facets(struct buffer *out, const struct facets *facets)
+{
+	ADD_ROW(out, facets->values.count - 1);
+	for (uint32_t id = 1; id < facets->values.count; id++) {
+		const struct facet_value *value =
+			table_get(&facets->values, struct facet_value, id);
+
+		ADD_ROW(out, value->facet - 1, value->text);
+	}
+	ADD_ROW(out, interner_end(&facets->sets) - 1);
+	for (uint32_t id = 1; id < interner_end(&facets->sets); id++) {
+		struct bytes set = interner_get(&facets->sets, id);
+		const uint32_t *items = set.data;
+
+		ADD_ROW(out, items[0], set.size / sizeof(*items) - 1);
+		for (size_t i = 1; i < set.size / sizeof(*items); i++)
+			ADD_ROW(out, items[i] - 1);
+	}
+}
+
+static void add_samples(struct buffer *out, const struct page *p)
+{
+	uint32_t previous = 1;
+
+	ADD_ROW(out, p->entries.count - 1);
+	for (uint32_t id = 1; id < p->entries.count; id++) {
+		const struct entry *entry = table_get(&p->entries, struct entry, id);
+
+		ADD_ROW(out, entry->node, entry->set - 1, entry->event, entry->side);
+	}
+	ADD_ROW(out, p->cells.count);
+	vec_for(cell, &p->cells) {
+		double typical = cell->period ? cell->squares / (double)cell->period : 0;
+
+		ADD_ROW(out, cell->entry - previous, cell->bin, cell->samples, cell->period,
+			p->request->side_count > 1 ? (uint64_t)fmin(typical + 0.5, 0x1p63) : 0);
+		previous = cell->entry;
+	}
+}
+
+static void add_base64(struct buffer *out, const uint8_t *data, size_t size)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	for (size_t i = 0; i < size; i += 3) {
+		size_t count = MIN(size - i, 3);
+		uint32_t bits = 0;
+
+		for (size_t j = 0; j < count; j++)
+			bits |= (uint32_t)data[i + j] << (16 - 8 * j);
+		for (size_t j = 0; j < 4; j++)
+			buffer_add_byte(out, j <= count ? digits[bits >> (18 - 6 * j) & 63] : '=');
+	}
+}
+
+static void add_data(struct buffer *out, struct page *p)
+{
+	SCOPED(json_release) struct json head = { 0 };
+	SCOPED(buffer_release) struct buffer plain = { 0 }, packed = { 0 };
+
+	json_head(&head, p);
+	buffer_add_blob(&plain, buffer_bytes(&head.text));
+	add_stacks(&plain, &p->stacks);
+	add_facets(&plain, &p->facets);
+	add_samples(&plain, p);
+	gzip_add(&packed, buffer_bytes(&plain));
+	add_base64(out, packed.data, packed.size);
+}
+
+void flame_draw_page(struct buffer *out, const struct flame_request *request)
+{
+	static const char mark[] = "@DATA@";
+	const char *gap = strstr(flame_page, mark);
+	SCOPED(page_release) struct page p = { .request = request };
+
+	flame_stacks_init(&p.stacks);
+	facets_init(&p.facets, &p.stacks, request->sides[0].job->view.keys);
+	table_init(&p.entries, sizeof(struct entry));
+	for (size_t side = 0; side < request->side_count; side++)
+		add_entries(&p, side);
+	fill_bins(&p);
+	buffer_add(out, flame_page, gap - flame_page);
+	add_data(out, &p);
+	buffer_add_text(out, gap + strlen(mark));
+}

@@ -1,0 +1,83 @@
+#include "lib/export/flame/stacks.h"
+
+#include "lib/base/text.h"
+
+void flame_stacks_init(struct flame_stacks *s)
+{
+	*s = (struct flame_stacks){ 0 };
+	table_init(&s->frames, sizeof(struct flame_frame));
+	table_init(&s->nodes, sizeof(struct stack_node));
+}
+
+void flame_stacks_release(struct flame_stacks *s)
+{
+	interner_release(&s->strings);
+	table_release(&s->frames);
+	table_release(&s->nodes);
+	buffer_release(&s->scratch);
+}
+
+uint32_t flame_stacks_text(struct flame_stacks *s, struct bytes text)
+{
+	s->scratch.size = 0;
+	text_escape_utf8(&s->scratch, text);
+	return interner_add(&s->strings, buffer_bytes(&s->scratch));
+}
+
+static enum box_kind kind_of(const struct tables *tables, const struct module *module)
+{
+	const char *name = path_base(tables_text(tables, module->path));
+
+	if (module->kind == MODULE_KERNEL || module->kind == MODULE_VDSO)
+		return BOX_KERNEL;
+	if (module->kind != MODULE_FILE)
+		return module->kind == MODULE_ANONYMOUS ? BOX_JIT : BOX_OTHER;
+	return text_ends_with(name, ".so") || strstr(name, ".so.") ? BOX_LIBRARY : BOX_PROGRAM;
+}
+
+static uint32_t add_frame(struct flame_stacks *s, const struct naming *naming, struct step step)
+{
+	const struct tables *tables = naming->tables;
+	struct flame_frame frame = { .name = flame_stacks_text(s, tables_string(tables, step.name)),
+				     .kind = BOX_OTHER };
+
+	if (step.place != NO_PLACE) {
+		const struct place *place = &naming->places.items[step.place];
+
+		frame.module = flame_stacks_text(s, tables_string(tables, place->dso));
+		frame.file = flame_stacks_text(s, tables_string(tables, place->file));
+		frame.line = place->line;
+		frame.kind = kind_of(tables, tables_frame_module(tables, place->frame));
+		frame.inlined = place->inlined;
+	}
+	return table_add(&s->frames, &frame);
+}
+
+void flame_stacks_add(struct flame_stacks *s, const struct export_job *job,
+		      const struct export_view *view, id_vec *nodes)
+{
+	struct export_job viewed = *job;
+	SCOPED(shaper_release) struct shaper shaper;
+	SCOPED(drop_vec) id_vec by_place = { 0 }, by_name = { 0 };
+
+	viewed.view = *view;
+	shaper_init(&shaper, &viewed);
+	for (uint32_t bucket = 1; bucket < job->aggregate.contexts.count; bucket++) {
+		uint32_t node = 0;
+
+		if (!id_vec_contains(&job->events, export_context(job, bucket)->event))
+			continue;
+
+		const step_list *steps = shaper_stack(&shaper, bucket);
+
+		vec_for(step, steps) {
+			uint32_t *frame = step->place == NO_PLACE ? vec_at(&by_name, step->name)
+								  : vec_at(&by_place, step->place);
+
+			*frame = *frame ?: add_frame(s, job->naming, *step);
+			node = table_add(&s->nodes, &(struct stack_node){ node, *frame });
+		}
+		*vec_at(nodes, bucket) = node;
+	}
+	vec_at(nodes, job->aggregate.contexts.count);
+}

@@ -1,0 +1,38 @@
+/* The stacks of one or two profiles in one tree, with text that is safe to show. */
+#pragma once
+
+#include "lib/export/shape.h"
+
+/* What a box is coloured by. The page's script and style have the same order. */
+enum box_kind {
+	BOX_PROGRAM,
+	BOX_LIBRARY,
+	BOX_KERNEL,
+	BOX_JIT,
+	BOX_OTHER, /* not code: a key's value, or a mark */
+	BOX_KIND_COUNT
+};
+
+/* The first three are strings. */
+struct flame_frame {
+	uint32_t name, module, file;
+	uint32_t line;
+	uint16_t kind, inlined;
+};
+
+struct flame_stacks {
+	struct interner strings;
+	struct table frames; /* of struct flame_frame */
+	struct table nodes;  /* of struct stack_node */
+	struct buffer scratch;
+};
+
+void flame_stacks_init(struct flame_stacks *stacks);
+void flame_stacks_release(struct flame_stacks *stacks);
+
+/* Interns the text, with escapes for control characters and for what is not UTF-8. */
+uint32_t flame_stacks_text(struct flame_stacks *stacks, struct bytes text);
+
+/* Adds the job's stacks as `view` shapes them, and sets `nodes` to the leaf of each bucket. */
+void flame_stacks_add(struct flame_stacks *stacks, const struct export_job *job,
+		      const struct export_view *view, id_vec *nodes);

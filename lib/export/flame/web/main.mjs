@@ -1,0 +1,209 @@
+// Joins the parts: every choice makes a new state, and all is drawn again from it.
+import { unpack } from "./data.mjs";
+import { button, byId, element, themed } from "./dom.mjs";
+import { formatCount, formatGrowth } from "./format.mjs";
+import { Graph, KINDS, colourOfChange, colourOfKind } from "./graph.mjs";
+import { pathOf } from "./layout.mjs";
+import { Panel } from "./panel.mjs";
+import { Selection } from "./selection.mjs";
+import { firstState, keepInAddress, stateFromAddress, toggled } from "./state.mjs";
+import { Strip, formatRange } from "./strip.mjs";
+import { fillTooltip, placeTooltip } from "./tooltip.mjs";
+
+const HINT = "Click a box to zoom, drag above to choose a time, or pick values in the panel.";
+const searchField = /** @type {HTMLInputElement} */ (byId("search"));
+const eventField = /** @type {HTMLSelectElement} */ (byId("event"));
+
+/** @param {Selection} selection */
+function summaryOf(selection) {
+	const { profile: { head, isComparison }, state, whole } = selection;
+	const costs = head.sides.map((_, side) => selection.costText(whole, side)).join(" → ");
+	const samples = head.sides.map((_, side) => formatCount(whole.samples[side])).join(" → ");
+	const [before, after] = head.sides.map((side, i) => whole.cost[i] / side.runs);
+	const origin = isComparison ? [] : [head.host, head.startMs ? new Date(head.startMs).toLocaleString() : ""];
+	return [head.events[state.event].name, isComparison ? `${costs} (${formatGrowth(before, after)})` : costs,
+		`${samples} samples`, ...origin].filter(text => text).join(" · ");
+}
+
+/** @param {import("./data.mjs").Profile} profile */
+function legendOf(profile) {
+	const lightness = Number(themed("lightness")), measure = profile.head.byShare ? "share" : "cost";
+	/** @type {(colour: string, text: string) => HTMLElement} */
+	const item = (colour, text) => {
+		const swatch = element("i", "");
+		swatch.style.background = colour;
+		return element("span", "", swatch, text);
+	};
+	if (profile.isComparison) {
+		return [
+			item(colourOfChange(0.5, lightness), `${measure} grew`),
+			item(colourOfChange(-0.5, lightness), `${measure} shrank`),
+			item(colourOfChange(0, lightness), "within noise"),
+			element("span", "", "A box is as wide as both sides together."),
+		];
+	}
+	return KINDS.flatMap(({ name }, kind) =>
+		name && profile.frames.kind.includes(kind, 1) ? [item(colourOfKind(kind, 0, lightness + 5), name)] : []);
+}
+
+class Page {
+	/** @param {import("./data.mjs").Profile} profile */
+	constructor(profile) {
+		this.profile = profile;
+		this.showHead();
+		this.strip = new Strip(profile.head, range => this.choose({ range }));
+		this.panel = new Panel(change => this.choose(change));
+		this.selection = new Selection(profile, stateFromAddress(profile));
+		this.graph = this.show();
+		this.listenToControls();
+		this.listenToGraph();
+	}
+
+	showHead() {
+		const { sides, events, warnings } = this.profile.head, title = sides.map(side => side.title).join(" → ");
+		document.title = `${title} – flame graph`;
+		byId("title").textContent = byId("title").title = title;
+		eventField.append(...events.map(event => new Option(event.name)));
+		eventField.hidden = events.length < 2;
+		byId("warnings").hidden = !warnings.length;
+		byId("warnings").replaceChildren(
+			element("summary", "", `${warnings.length} warning${warnings.length > 1 ? "s" : ""}`),
+			element("ul", "", ...warnings.map(text => element("li", "", text))));
+	}
+
+	/** Each undoes one choice. */
+	chips() {
+		const { profile, selection: { state } } = this;
+		/** @type {(text: string, change: Partial<import("./state.mjs").State>) => HTMLElement} */
+		const chip = (text, change) => button("", () => this.choose(change), element("span", "", text));
+		const chips = [
+			...state.groups.map(facet =>
+				chip(`by ${profile.facets[facet].name}`, { groups: toggled(state.groups, facet), zoom: [] })),
+			...state.picked.map(value =>
+				chip(profile.nameOf(profile.head.strings.length + value), { picked: toggled(state.picked, value) })),
+			...state.range.length ? [chip(formatRange(profile.head, state.range), { range: [] })] : [],
+			...state.zoom.slice(-1).map(key => chip(`in ${profile.nameOf(key)}`, { zoom: [] })),
+		];
+		return chips.length ? chips : [element("span", "faint", HINT)];
+	}
+
+	showControls() {
+		const { selection } = this, { state, shown } = selection;
+		const found = state.search && selection.tally(shown.filter(entry => selection.isFound(entry)));
+		byId("summary").textContent = summaryOf(selection);
+		byId("matched").textContent =
+			found && `${selection.sharesText(found.cost, selection.tally(shown).cost)} matched`;
+		byId("invert").setAttribute("aria-pressed", String(state.inverted));
+		byId("chips").replaceChildren(...this.chips());
+		byId("legend").replaceChildren(...legendOf(this.profile));
+		if (searchField.value !== state.search) searchField.value = state.search;
+		eventField.selectedIndex = state.event;
+	}
+
+	/** @param {boolean} [revealsZoom] */
+	show(revealsZoom = true) {
+		this.showControls();
+		this.panel.update(this.selection);
+		this.strip.update(this.selection);
+		byId("tooltip").hidden = true;
+		const graph = new Graph(this.selection);
+		if (revealsZoom) graph.revealZoom();
+		graph.draw();
+		return graph;
+	}
+
+	/** @param {import("./state.mjs").State} state */
+	enter(state) {
+		const hasMoved = state.zoom !== this.selection.state.zoom;
+		this.selection = new Selection(this.profile, state, this.selection);
+		this.graph = this.show(hasMoved);
+	}
+
+	/**
+	 * @param {Partial<import("./state.mjs").State>} change
+	 * @param {boolean} isStep
+	 */
+	choose(change, isStep = true) {
+		this.enter({ ...this.selection.state, ...change });
+		keepInAddress(this.selection.state, isStep);
+	}
+
+	invert() {
+		const { inverted, zoom, groups } = this.selection.state;
+		this.choose({ inverted: !inverted, zoom: zoom.slice(0, groups.length) });
+	}
+
+	/** @param {boolean} isDark */
+	setTheme(isDark) {
+		document.documentElement.classList.toggle("dark", isDark);
+		this.graph = this.show(false);
+	}
+
+	listenToControls() {
+		searchField.addEventListener("input", () => this.choose({ search: searchField.value }, false));
+		eventField.addEventListener("change", () => this.choose({ event: eventField.selectedIndex, zoom: [] }));
+		byId("invert").addEventListener("click", () => this.invert());
+		byId("reset").addEventListener("click", () =>
+			this.choose({ ...firstState(this.profile), event: this.selection.state.event }));
+		byId("theme").addEventListener("click", () =>
+			this.setTheme(!document.documentElement.classList.contains("dark")));
+		darkness.addEventListener("change", () => this.setTheme(darkness.matches));
+		addEventListener("popstate", () => this.enter(stateFromAddress(this.profile)));
+		addEventListener("keydown", event => this.takeKey(event));
+		new ResizeObserver(() => {
+			if (!this.graph.fitsItsPlace()) this.graph = this.show(false);
+		}).observe(byId("scroller"));
+	}
+
+	/** @param {KeyboardEvent} event */
+	takeKey(event) {
+		const { state } = this.selection, { key, target } = event, { canvas, current } = this.graph;
+		const isCommand = event.ctrlKey || event.metaKey;
+		if (isCommand ? key === "f" : key === "/" && target !== searchField) searchField.select();
+		else if (isCommand || event.altKey) return;
+		else if (key === "Escape") this.choose(state.search ? { search: "" } : { zoom: state.zoom.slice(0, -1) });
+		else if (target === searchField || target === eventField) return;
+		else if (key === "i") this.invert();
+		else if (key === "Enter" && target === canvas && current) this.choose({ zoom: pathOf(current) });
+		else if (key.startsWith("Arrow") && (target === canvas || target === document.body)) this.step(key);
+		else return;
+		event.preventDefault();
+	}
+
+	/** @param {string} key an arrow */
+	step(key) {
+		this.graph.canvas.focus({ preventScroll: true });
+		this.point(this.graph.neighbour(key));
+		byId("outline").scrollIntoView({ block: "nearest" });
+		const place = byId("outline").getBoundingClientRect();
+		placeTooltip(place.left, place.bottom);
+	}
+
+	/** @param {import("./layout.mjs").Box | undefined} box */
+	point(box) {
+		if (box && box !== this.graph.current) fillTooltip(this.selection, box);
+		this.graph.outline(box);
+		this.graph.canvas.style.cursor = box ? "pointer" : "";
+		byId("tooltip").hidden = !box;
+	}
+
+	listenToGraph() {
+		const { canvas, scroller } = this.graph;
+		canvas.addEventListener("mousemove", event => {
+			this.point(this.graph.boxAt(event));
+			if (this.graph.current) placeTooltip(event.clientX, event.clientY);
+		});
+		canvas.addEventListener("mouseleave", () => this.point(undefined));
+		canvas.addEventListener("click", event => {
+			const box = this.graph.boxAt(event);
+			if (box) this.choose({ zoom: pathOf(box) });
+		});
+		scroller.addEventListener("scroll", () => this.graph.draw());
+	}
+}
+
+const darkness = matchMedia("(prefers-color-scheme: dark)");
+document.documentElement.classList.toggle("dark", darkness.matches);
+unpack(byId("data").textContent || "").then(profile => new Page(profile)).catch(error => {
+	byId("summary").textContent = `This page cannot be shown (${error}). Export it again, or use a newer browser.`;
+});

@@ -1,0 +1,188 @@
+// The side panel: whose samples are in view, and the functions that they were in.
+import { button, byId, element } from "./dom.mjs";
+import { formatCount } from "./format.mjs";
+import { PASSES, asPattern } from "./selection.mjs";
+import { toggled } from "./state.mjs";
+
+const FIRST_ROWS = 6, MORE_ROWS = 40;
+const FACET_TITLES = new Map([["comm", "thread name"], ["pid", "process"], ["tid", "thread"], ["file", "recording"]]);
+
+/** Costs by some number, for each side. */
+class Costs {
+	/** @param {number} size */
+	constructor(size) {
+		this.sides = [new Float64Array(size), new Float64Array(size)];
+		this.whole = [0, 0];
+	}
+
+	/**
+	 * @param {number} id
+	 * @param {number} side
+	 * @param {number} cost
+	 */
+	add(id, side, cost) {
+		this.sides[side][id] += cost;
+		this.whole[side] += cost;
+	}
+
+	/** @param {number} id */
+	share(id) {
+		return Math.max(this.sides[0][id] / (this.whole[0] || 1), this.sides[1][id] / (this.whole[1] || 1));
+	}
+}
+
+/**
+ * The first few by rank, without sorting what may be a million.
+ * @param {number[]} ids
+ * @param {number} count
+ * @param {(id: number) => number} rankOf
+ */
+function highest(ids, count, rankOf) {
+	/** @type {number[]} */
+	const best = [];
+	for (const id of ids) {
+		const rank = rankOf(id);
+		let at = best.length;
+		while (at && rankOf(best[at - 1]) < rank) at--;
+		if (at < count) best.splice(at, 0, id);
+		if (best.length > count) best.pop();
+	}
+	return best;
+}
+
+export class Panel {
+	/** @param {(change: Partial<import("./state.mjs").State>) => void} onChoice */
+	constructor(onChoice) {
+		this.onChoice = onChoice;
+		/** @type {Map<number, number>} how many rows a list has been opened to, by facet or -1 */
+		this.limits = new Map();
+	}
+
+	/**
+	 * @param {import("./selection.mjs").Selection} selection
+	 * @param {Costs} costs
+	 * @param {number} id
+	 * @param {{text: string, isPressed: boolean, onClick: () => void}} look
+	 */
+	row(selection, costs, id, { text, isPressed, onClick }) {
+		const shares = selection.sharesText(costs.sides.map(side => side[id]), costs.whole);
+		const row = button("value", onClick, element("span", "name", text), element("span", "figure", shares));
+		row.title = text;
+		row.style.setProperty("--bar", `${100 * costs.share(id)}%`);
+		row.setAttribute("aria-pressed", String(isPressed));
+		return row;
+	}
+
+	/**
+	 * @param {import("./selection.mjs").Selection} selection
+	 * @param {number} list
+	 * @param {number} shown
+	 * @param {number} all
+	 */
+	moreRows(selection, list, shown, all) {
+		const open = () => {
+			this.limits.set(list, shown + MORE_ROWS);
+			this.update(selection);
+		};
+		return shown < all ? [button("more", open, `${formatCount(all - shown)} more…`)] : [];
+	}
+
+	/**
+	 * Its own filter is left out of its shares, so that the other values can still be picked.
+	 * @param {import("./selection.mjs").Selection} selection
+	 * @param {number} number
+	 * @param {Float64Array[]} costBySet for each side
+	 */
+	facetSection(selection, number, costBySet) {
+		const { profile, state, failure, found } = selection, facet = profile.facets[number];
+		const costs = new Costs(profile.values.length);
+		facet.valueBySet.forEach((value, set) => {
+			if (failure[set] !== PASSES && failure[set] !== number) return;
+			costs.add(value, 0, costBySet[0][set]);
+			costs.add(value, 1, costBySet[1][set]);
+		});
+		/** @type {(value: number) => number} */
+		const isFound = value => found.byKey[profile.head.strings.length + value];
+		const present = facet.values.filter(value => costs.share(value) || state.picked.includes(value));
+		const limit = this.limits.get(number) || FIRST_ROWS;
+		const shown = highest(present, limit, value => costs.share(value) + isFound(value));
+		shown.push(...state.picked.filter(value => profile.values[value].facet === facet && !shown.includes(value)));
+
+		const rows = shown.map(value => this.row(selection, costs, value, {
+			text: profile.values[value].text,
+			isPressed: state.picked.includes(value),
+			onClick: () => this.onChoice({ picked: toggled(state.picked, value) }),
+		}));
+		rows.forEach((row, i) => row.classList.toggle("found", isFound(shown[i]) > 0));
+		const group = button("", () => this.onChoice({ groups: toggled(state.groups, number), zoom: [] }), "Group");
+		group.title = "Put these values at the root of the graph";
+		group.setAttribute("aria-pressed", String(state.groups.includes(number)));
+		const title = element("span", "name", (!facet.isLabel && FACET_TITLES.get(facet.name)) || facet.name);
+		const heading = element("h2", "", title, element("span", "faint", facet.isLabel ? "label" : ""), group);
+		const more = this.moreRows(selection, number, shown.length, present.length);
+		return element("section", "", heading, ...rows, ...more);
+	}
+
+	/** @param {import("./selection.mjs").Selection} selection */
+	functionSection(selection) {
+		const { profile, state, sums } = selection, { entries, nodes, frames, head } = profile;
+		const costs = new Costs(head.strings.length), present = [];
+		for (const entry of selection.shown)
+			costs.add(frames.name[nodes.frame[entries.node[entry]]], entries.side[entry], sums.cost[entry]);
+		for (let name = 0; name < head.strings.length; name++) if (costs.share(name)) present.push(name);
+
+		const shown = highest(present, this.limits.get(-1) || 2 * FIRST_ROWS, name => costs.share(name));
+		const rows = shown.map(name => {
+			const text = head.strings[name], search = `^${asPattern(text)}$`;
+			const isPressed = state.search === search;
+			const onClick = () => this.onChoice({ search: isPressed ? "" : search });
+			return this.row(selection, costs, name, { text, isPressed, onClick });
+		});
+		const heading = element("h2", "", element("span", "name", "functions"), element("span", "faint", "self cost"));
+		return element("section", "", heading, ...rows, ...this.moreRows(selection, -1, shown.length, present.length));
+	}
+
+	/**
+	 * Labels, and then the other keys that tell any samples apart.
+	 * @param {import("./selection.mjs").Selection} selection
+	 */
+	usefulFacets({ profile, state }) {
+		const numbers = [...profile.facets.keys()];
+		return [...numbers.filter(number => profile.facets[number].isLabel), ...numbers.filter(number => {
+			const { isLabel, values } = profile.facets[number];
+			return !isLabel && (values.length > profile.head.sides.length || state.groups.includes(number) ||
+				(values.length > 1 && this.splitsSide(profile, number)));
+		})];
+	}
+
+	/**
+	 * Whether a facet does more than tell the old side from the new.
+	 * @param {import("./data.mjs").Profile} profile
+	 * @param {number} number
+	 */
+	splitsSide({ entries, facets }, number) {
+		const valueBySet = facets[number].valueBySet, seen = [-1, -1];
+		return entries.set.some((set, entry) => {
+			const earlier = seen[entries.side[entry]];
+			seen[entries.side[entry]] = valueBySet[set];
+			return earlier >= 0 && earlier !== valueBySet[set];
+		});
+	}
+
+	/** @param {import("./selection.mjs").Selection} selection */
+	update(selection) {
+		const { profile, state, reach, sums, failure } = selection, entries = profile.entries;
+		const costBySet = [new Float64Array(failure.length), new Float64Array(failure.length)];
+		for (let entry = 0; entry < entries.count; entry++)
+			if (reach[entry] === state.zoom.length)
+				costBySet[entries.side[entry]][entries.set[entry]] += sums.cost[entry];
+
+		const panel = byId("panel");
+		const focused = [...panel.querySelectorAll("button")].findIndex(item => item === document.activeElement);
+		const zoomed = state.zoom.slice(-1).map(key => element("p", "name", `Within ${profile.nameOf(key)}`));
+		const facets = this.usefulFacets(selection).map(number => this.facetSection(selection, number, costBySet));
+		panel.replaceChildren(...zoomed, ...facets, this.functionSection(selection));
+		const successor = panel.querySelectorAll("button")[focused];
+		if (successor) successor.focus({ preventScroll: true });
+	}
+}

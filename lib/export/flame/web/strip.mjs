@@ -1,0 +1,123 @@
+// The cost over time: all of the event in grey, and what the filters and the zoom leave in colour.
+import { byId, freshCanvas, themed } from "./dom.mjs";
+import { PASSES } from "./selection.mjs";
+
+const AXIS_HEIGHT = 16, TICK_SPACING = 110, LEAST_DRAG = 3;
+
+/**
+ * Seconds from the start, as finely as the step needs.
+ * @param {number} ns
+ * @param {number} stepNs
+ */
+function formatMoment(ns, stepNs) {
+	return `${(ns / 1e9).toFixed(Math.max(0, Math.ceil(9 - Math.log10(stepNs) - 1e-9)))} s`;
+}
+
+/**
+ * @param {import("./data.mjs").Head} head
+ * @param {number[]} range
+ */
+export function formatRange(head, range) {
+	return range.map(bin => formatMoment(head.firstNs + bin * head.binNs, head.binNs)).join(" to ");
+}
+
+export class Strip {
+	/**
+	 * @param {import("./data.mjs").Head} head
+	 * @param {(range: number[]) => void} onChoice
+	 */
+	constructor(head, onChoice) {
+		this.head = head;
+		this.canvas = /** @type {HTMLCanvasElement} */ (byId("strip"));
+		this.all = new Float64Array(head.bins);
+		this.chosen = new Float64Array(head.bins);
+		this.found = new Float64Array(head.bins);
+		/** @type {number[]} */
+		this.range = [];
+
+		let startX = NaN;
+		this.canvas.addEventListener("pointerdown", event => {
+			startX = event.offsetX;
+			this.canvas.setPointerCapture(event.pointerId);
+		});
+		this.canvas.addEventListener("pointermove", event => {
+			if (!Number.isNaN(startX)) this.draw(this.rangeBetween(startX, event.offsetX));
+		});
+		this.canvas.addEventListener("pointerup", event => {
+			if (!Number.isNaN(startX)) onChoice(this.rangeBetween(startX, event.offsetX));
+		});
+		this.canvas.addEventListener("lostpointercapture", () => {
+			startX = NaN;
+			this.draw(this.range);
+		});
+	}
+
+	/**
+	 * A click chooses all time.
+	 * @param {number} a
+	 * @param {number} b
+	 */
+	rangeBetween(a, b) {
+		const bins = this.head.bins;
+		const [from, to] = [Math.min(a, b), Math.max(a, b)]
+			.map(x => Math.max(0, Math.min(bins - 1, Math.floor(x / this.canvas.clientWidth * bins))));
+		return Math.abs(a - b) < LEAST_DRAG ? [] : [from, to + 1];
+	}
+
+	/** @param {import("./selection.mjs").Selection} selection */
+	update(selection) {
+		const { profile: { cells, entries }, state, reach, failure } = selection;
+		for (const series of [this.all, this.chosen, this.found]) series.fill(0);
+		for (let cell = 0; cell < cells.entry.length; cell++) {
+			const entry = cells.entry[cell], bin = cells.bin[cell];
+			if (reach[entry] < 0) continue;
+			this.all[bin] += cells.period[cell];
+			if (reach[entry] < state.zoom.length || failure[entries.set[entry]] !== PASSES) continue;
+			this.chosen[bin] += cells.period[cell];
+			if (state.search && selection.isFound(entry)) this.found[bin] += cells.period[cell];
+		}
+		this.range = state.range;
+		this.draw(this.range);
+	}
+
+	/**
+	 * @param {CanvasRenderingContext2D} pen
+	 * @param {number} width
+	 * @param {number} y
+	 */
+	drawAxis(pen, width, y) {
+		const { firstNs, binNs, bins } = this.head, span = binNs * bins;
+		const least = span * TICK_SPACING / width, power = 10 ** Math.floor(Math.log10(least));
+		const step = power * ([1, 2, 5].find(factor => factor * power >= least) || 10);
+		pen.font = "11px system-ui, sans-serif";
+		pen.fillStyle = themed("faint");
+		for (let tick = Math.ceil(firstNs / step); tick * step < firstNs + span; tick++) {
+			const x = (tick * step - firstNs) / span * width, text = formatMoment(tick * step, step);
+			pen.fillRect(Math.round(x), y, 1, 5);
+			if (x + 4 + pen.measureText(text).width < width) pen.fillText(text, x + 4, y + AXIS_HEIGHT / 2 + 1);
+		}
+	}
+
+	/** @param {number[]} range */
+	draw(range) {
+		const { pen, width, height } = freshCanvas(this.canvas), floor = height - AXIS_HEIGHT;
+		const bins = this.head.bins, tallest = Math.max(...this.all) || 1;
+		const [from, to] = range.length ? range : [0, bins];
+		/** @type {(bin: number) => number} */
+		const xOf = bin => Math.round(bin * width / bins);
+		/** @type {[Float64Array, string, number][]} */
+		const layers = [[this.all, "muted", 1], [this.chosen, "accent", 0.6], [this.found, "match", 1]];
+		for (const [series, colour, opacity] of layers) {
+			pen.fillStyle = themed(colour);
+			series.forEach((cost, bin) => {
+				const size = cost && Math.max(1, (floor - 2) * cost / tallest);
+				pen.globalAlpha = opacity * (bin >= from && bin < to ? 1 : 0.35);
+				pen.fillRect(xOf(bin), floor - size, xOf(bin + 1) - xOf(bin), size);
+			});
+		}
+		pen.globalAlpha = 1;
+		pen.strokeStyle = themed("text");
+		if (range.length) pen.strokeRect(xOf(from) + 0.5, 0.5, xOf(to) - xOf(from) - 1, floor - 1);
+		if (width) this.drawAxis(pen, width, floor);
+	}
+}

@@ -1,0 +1,11 @@
+/* Costs as people read them. */
+#pragma once
+
+#include "lib/base/units.h"
+#include "lib/profile/profile.h"
+
+/* Times and sizes get their unit, as in "1.20 s"; anything else is a bare count. */
+struct short_text format_amount(const struct profile_event *event, uint64_t period);
+
+/* Always with its unit: "3,400 cycles". The caller frees it. */
+char *format_period(const struct profile_event *event, uint64_t period);

@@ -1,10 +1,11 @@
 /* The list of formats. */
 #include "lib/export/formats.h"
 #include "lib/base/text.h"
+#include "lib/export/flame/flame.h"
 
 static const struct export_format *const formats[] = {
-	&folded_format,	  &pprof_format, &speedscope_format,
-	&perfetto_format, &ctf_format,	 &otlp_format,
+	&flamegraph_format, &folded_format, &pprof_format, &speedscope_format,
+	&perfetto_format,   &ctf_format,    &otlp_format,
 };
 
 struct error *export_format_find(const char *name, const struct export_format **out)

@@ -21,13 +21,18 @@
 #define STACK_CATEGORY "stack"
 #define SPAN_CATEGORY "span"
 
+/* Merged recordings may share ids, so each moves its own up by this, which is more than any. */
+enum {
+	IDS_PER_RECORDING = 10000000
+};
+
 struct level {
 	uint32_t name;
 	struct weight weight;
 };
 
 struct track {
-	uint32_t pid, tid, comm;
+	uint32_t pid, tid, comm, host;
 	VEC(const struct timed_sample *) spans;	   /* those that are open */
 	VEC(const struct timed_sample *) instants; /* yet to be written */
 	VEC(struct level) levels;		   /* the open stack */
@@ -51,6 +56,7 @@ struct timeline {
 	VEC(struct track) tracks;
 	struct map track_by_thread;	     /* + 1 */
 	const struct profile_event *counter; /* the one whose stacks are drawn, or NULL */
+	struct map recordings;		     /* their positions + 1, by host and file */
 	id_vec names;
 };
 
@@ -65,6 +71,7 @@ static void timeline_release(struct timeline *t)
 	}
 	vec_release(&t->tracks);
 	map_release(&t->track_by_thread);
+	map_release(&t->recordings);
 	vec_release(&t->names);
 }
 
@@ -79,13 +86,26 @@ static const struct profile_event *event_of(const struct timeline *t,
 	return export_event(t->job, context_of(t, sample)->event);
 }
 
+static uint32_t first_id_of(struct timeline *t, const struct thread_name *thread)
+{
+	uint64_t key = pair_key(thread->host, thread->file);
+
+	if (!map_get(&t->recordings, key))
+		map_put(&t->recordings, key, t->recordings.count + 1);
+	return (map_get(&t->recordings, key) - 1) % (INT32_MAX / IDS_PER_RECORDING) *
+	       IDS_PER_RECORDING;
+}
+
 static struct track *track_of(struct timeline *t, const struct timed_sample *sample)
 {
 	const struct thread_name *thread = tables_thread(t->tables, context_of(t, sample)->thread);
-	uint64_t key = pair_key(thread->pid, thread->tid);
+	uint32_t pid = first_id_of(t, thread) + thread->pid,
+		 tid = first_id_of(t, thread) + thread->tid;
+	uint64_t key = pair_key(pid, tid);
 
 	if (!map_get(&t->track_by_thread, key)) {
-		vec_push(&t->tracks, (struct track){ .pid = thread->pid, .tid = thread->tid });
+		vec_push(&t->tracks,
+			 (struct track){ .pid = pid, .tid = tid, .host = thread->host });
 		map_put(&t->track_by_thread, key, t->tracks.count);
 	}
 
@@ -352,9 +372,14 @@ static void draw_samples(struct timeline *t)
 static void add_name(struct timeline *t, const struct track *track, const char *what)
 {
 	struct json *json = begin(t, track, "M", "__metadata", bytes_of(what), 0);
+	SCOPED(buffer_release) struct buffer name = { 0 };
+
+	buffer_add_text(&name, tables_text(t->tables, track->comm));
+	if (t->recordings.count > 1 && track->host)
+		buffer_printf(&name, " on %s", tables_text(t->tables, track->host));
 
 	json_open(json_key(json, "args"), '{');
-	json_bytes(json_key(json, "name"), tables_string(t->tables, track->comm));
+	json_bytes(json_key(json, "name"), buffer_bytes(&name));
 	json_close(json, '}');
 	end(t);
 }

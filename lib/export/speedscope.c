@@ -66,10 +66,8 @@ static uint64_t find_runs(struct speedscope *s, uint32_t event)
 		if (context->event != event)
 			continue;
 		if (!*last || s->runs.items[*last - 1].bucket != sample->bucket) {
-			uint32_t tid = tables_thread(s->job->naming->tables, context->thread)->tid;
-
-			vec_push(&s->runs,
-				 (struct run){ pair_key(tid, s->runs.count), 0, sample->bucket });
+			vec_push(&s->runs, (struct run){ pair_key(context->thread, s->runs.count),
+							 0, sample->bucket });
 			*last = s->runs.count;
 		}
 		s->runs.items[*last - 1].period += sample->period;

@@ -172,9 +172,13 @@ speedscope() {
 	same "$(timeline '.traceEvents[] | select(.name == "process_name").args.name')" api
 }
 
-@test "a sample with no time left to be drawn in is an instant" {
-	cp "$VARIED" twin.data
-	prof export "$VARIED" twin.data --where label:tenant=globex -o t.perfetto.json
+@test "hosts have their own tracks, and a sample with no time left to be drawn in is an instant" {
+	"$PROGRAMS/varied" beta >beta.data
+	local both=("$VARIED" beta.data --where label:tenant=globex -o t.perfetto.json)
+	prof export "${both[@]}"
+	same "$(timeline '.traceEvents[] | select(.name == "process_name") | "\(.pid) \(.args.name)"')" \
+		$'10 api on alpha\n10000010 api on beta'
+	prof export "${both[@]}" --rewrite 'host=s/.*/one/' --rewrite 'file=s/.*/one/'
 	same "$(timeline 'slices | map(select(.name == "cpu-clock")) | group_by(.ph)[] | "\(.[0].ph) \(map(.args.period) | add)"')" \
 		$'B 4000000\ni 4000000'
 }

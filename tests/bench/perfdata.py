@@ -1,28 +1,38 @@
-"""Reading perf's own recordings of two stock programs, beside perf."""
+"""Reading perf's own recordings of two stock programs, beside perf and samply."""
+import os
 import shutil
+from pathlib import Path
 
 import harness
+import peers
 from harness import ROOT, Options, measure, output
-from record import PROGRAMS, RATE
+from peers import PROGRAMS, RATE
+
+
+def find_samply() -> str | None:
+    cache = os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
+    toolchains = os.environ.get("PROF_TOOLCHAINS", f"{cache}/prof-toolchains")
+    return shutil.which("samply") or shutil.which(f"{toolchains}/samply/bin/samply")
 
 
 def run(options: Options) -> None:
-    if not shutil.which("perf"):
-        raise harness.Skip("needs perf")
+    peers.need("perf")
+    flags = ["report", "-i", "perf.data", "--stdio", "--no-inline"]
+    contenders = {
+        "prof": lambda: measure([options.prof, *flags[:-1]]),
+        "perf": lambda: peers.perf(*flags),
+    }
+    if samply := find_samply():
+        contenders["samply"] = lambda: measure([samply, "import", "-s", "perf.data"])
+    else:
+        print("samply is left out; tests/install-toolchains installs it")
     for name, program in PROGRAMS.items():
-        measure(["perf", "record", "-N", "-F", RATE, "--call-graph", "dwarf,65528",
-                 "-o", "perf.data", "--", *program])
-        flags = ["report", "-i", "perf.data", "--stdio", "--no-inline"]
-        results = harness.alternate(options.rounds, {
-            "prof": lambda: measure([options.prof, *flags]),
-            "perf": lambda: measure(["perf", *flags]),
-        })
+        made = peers.record_with_perf(["-N", "-F", RATE, "--call-graph", "dwarf,65528"], program)
+        results = harness.alternate(options.rounds, contenders)
         finished, same = map(int, output(
             ["/usr/bin/python3", ROOT / "tests/cli/compare_frames.py", options.prof, "perf.data"]
         ).split())
-        data = options.scratch / "perf.data"
-        harness.heading(f"perf.data of {name}, {harness.size(data.stat().st_size)}")
+        harness.heading(f"perf.data of {name}, {harness.size(made.size)}")
         harness.row("same frames", f"{same} of the {finished} stacks that perf finishes")
-        harness.compare("report CPU time", results, lambda usage: usage.own_cpu, harness.seconds)
-        harness.compare("report memory", results, lambda usage: usage.peak_bytes, harness.size)
-        data.unlink()
+        harness.compare("wall time", results, lambda usage: usage.wall, harness.seconds)
+        harness.compare("memory", results, lambda usage: usage.peak_bytes, harness.size)

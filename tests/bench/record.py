@@ -1,71 +1,68 @@
-"""Recording and reporting two stock programs, beside perf with its largest stack copy."""
-import json
-import shutil
+"""Recording and reporting, beside perf with frame pointers and with its largest stack copy."""
 from dataclasses import dataclass
 from pathlib import Path
 
 import harness
-from harness import WORKLOADS, Command, Options, Usage, measure, output
+import peers
+from harness import Command, Options, Usage, measure
+from peers import PERF_DWARF, PERF_FP, PROGRAMS, RATE, Recording
 
-RATE = "999"
-PROGRAMS: dict[str, Command] = {
-    "python3": ["/usr/bin/python3", WORKLOADS / "interp.py"],
-    "clang": ["clang++", "-std=c++17", "-O2", "-c", WORKLOADS / "templates.cc", "-o", "/dev/null"],
-}
-# perf does not say why a stack ended, so one that reaches any of these counts as whole.
-ROOT_FUNCTIONS = ("_start", "__libc_start_main", "_dl_start")
+BUILT_FILES = 1000
 
 
 @dataclass(frozen=True)
 class Run:
-    record: Usage
+    recording: Recording
     report: Usage
-    file_size: int
-    samples: int
-    whole: int
+    whole: float | None = None  # percent; perf's is in the benchmark "stacks"
 
 
 def with_prof(options: Options, program: Command) -> Run:
-    data = Path("prof.data")
-    record = measure([options.prof, "record", "-F", RATE, "--", *program])
+    recording = peers.record_with_prof(options, ["-F", RATE], program)
     report = measure([options.prof, "report", "--stdio"])
-    event = json.loads(output([options.prof, "report", "--format", "json"]))["events"][0]
-    return Run(record, report, data.stat().st_size, event["samples"], event["complete_stacks"])
+    event = peers.report(options, "-s", "comm")
+    return Run(recording, report, 100 * event["complete_stacks"] / event["samples"])
 
 
-def is_whole(stack: str) -> bool:
-    return any(word.startswith(ROOT_FUNCTIONS) for word in stack.split())
+def with_perf(flags: Command, program: Command) -> Run:
+    recording = peers.record_with_perf(["-F", RATE, *flags], program)
+    return Run(recording, peers.perf("report", "--stdio", "--no-inline"))
 
 
-def with_perf(options: Options, program: Command) -> Run:
-    data = Path("perf.data")
-    home = {"HOME": str(options.scratch)}  # where perf keeps copies of the binaries
-    flags = ["-F", RATE, "-z", "--call-graph", "dwarf,65528"]
-    data.unlink(missing_ok=True)
-    record = measure(["perf", "record", *flags, "--", *program], env=home)
-    report = measure(["perf", "report", "--stdio", "--no-inline"], env=home)
-    script = ["perf", "script", "--no-inline", "--max-stack", "1024", "-F", "tid,ip,sym"]
-    stacks = [stack for stack in output(script, env=home).split("\n\n") if stack.strip()]
-    return Run(record, report, data.stat().st_size, len(stacks), sum(map(is_whole, stacks)))
-
-
-def run_program(options: Options, program: Command) -> None:
-    runs = harness.alternate(options.rounds, {
+def compare(options: Options, name: str, program: Command, rounds: int) -> None:
+    harness.heading(f"{name} at {RATE} Hz")
+    runs = harness.alternate(rounds, {
         "prof": lambda: with_prof(options, program),
-        "perf": lambda: with_perf(options, program),
+        "perf-fp": lambda: with_perf(PERF_FP, program),
+        "perf-dwarf": lambda: with_perf(PERF_DWARF, program),
     })
-    harness.figures("samples", runs, lambda r: r.samples)
-    harness.figures("whole stacks", runs, lambda r: 100 * r.whole / r.samples, harness.percent)
-    harness.compare("file size", runs, lambda r: r.file_size, harness.size)
-    harness.compare("recorder's CPU time", runs, lambda r: r.record.own_cpu, harness.seconds)
-    harness.compare("target's CPU time", runs, lambda r: r.record.children_cpu, harness.seconds)
+    harness.figures("samples", runs, lambda r: r.recording.samples)
+    harness.figures("whole stacks", {"prof": runs["prof"]}, lambda r: r.whole or 0, harness.percent)
+    harness.compare("file size", runs, lambda r: r.recording.size, harness.size)
+    harness.compare("recorder's CPU", runs, lambda r: r.recording.usage.own_cpu, harness.seconds)
     harness.compare("report's wall time", runs, lambda r: r.report.wall, harness.seconds)
     harness.compare("report's memory", runs, lambda r: r.report.peak_bytes, harness.size)
 
 
+def short_processes() -> Command:
+    """A build that runs cc, cc1 and as for each of many small files."""
+    Path("part.c").write_text("int twice(int x) { return 2 * x; }\n")
+    Path("build.mk").write_text(
+        f"all: $(shell seq -f 'part%g' {BUILT_FILES})\npart%:\n\t@cc -O2 -c part.c -o /dev/null\n"
+    )
+    return ["env", "-u", "MAKEFLAGS", "make", "-s", "-f", "build.mk"]
+
+
 def run(options: Options) -> None:
-    if not shutil.which("perf"):
-        raise harness.Skip("needs perf, from the package linux-perf")
+    peers.need("perf")
+    print(f"perf-fp is perf record {' '.join(PERF_FP)}; perf-dwarf has {' '.join(PERF_DWARF)}")
     for name, program in PROGRAMS.items():
-        harness.heading(f"{name} at {RATE} Hz, beside perf record -z --call-graph dwarf,65528")
-        run_program(options, program)
+        compare(options, name, program, options.rounds)
+    compare(options, f"a build of {3 * BUILT_FILES:,} processes", short_processes(), options.rounds)
+    compare(options, "a labelled service, one minute", [peers.build("service"), "30", "2"], 1)
+    harness.heading("Recording true")
+    runs = harness.alternate(options.rounds, {
+        "prof": lambda: measure([options.prof, "record", "true"]),
+        "perf": lambda: peers.perf("record", "true"),
+    })
+    harness.compare("wall time", runs, lambda usage: usage.wall, harness.seconds)

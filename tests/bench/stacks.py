@@ -11,7 +11,7 @@ from pathlib import Path
 
 import harness
 from harness import WORKLOADS, Command, Options, Skip, measure, output
-from record import PROGRAMS, RATE
+from peers import PERF_DWARF, PROGRAMS, RATE, need, perf, record_with_perf
 
 # perf does not say why a stack ended, so one that has any of these functions counts as whole.
 ROOT = re.compile(
@@ -31,11 +31,6 @@ class Program:
     command: Command
     for_perf: Command | None = None  # if perf needs another build
     own_function: str | None = None  # part of a name from the script, which stacks must show
-
-
-def need(command: str) -> None:
-    if not shutil.which(command):
-        raise Skip(f"needs {command}")
 
 
 def postgres(folder: Path) -> Program:
@@ -117,13 +112,11 @@ def with_prof(options: Options, program: Program) -> tuple[str, str]:
     return f"prof {harness.percent(100 * whole / total)} of {total:,}", ", ".join(remarks)
 
 
-def with_perf(options: Options, program: Program) -> str:
-    home = {"HOME": str(options.scratch)}  # where perf keeps copies of the binaries
-    flags = ["-F", RATE, "-z", "--call-graph", "dwarf,65528"]
-    Path("perf.data").unlink(missing_ok=True)
-    measure(["perf", "record", *flags, "--", *(program.for_perf or program.command)], env=home)
-    script = ["perf", "script", "--no-inline", "--max-stack", "1024", "-F", "tid,ip,sym"]
-    stacks = [stack for stack in output(script, env=home).split("\n\n") if stack.strip()]
+def with_perf(program: Program) -> str:
+    record_with_perf(["-F", RATE, *PERF_DWARF], program.for_perf or program.command)
+    script = perf("script", "--no-inline", "--max-stack", "1024", "-F", "tid,ip,sym",
+                  keep_stdout=True)
+    stacks = [stack for stack in script.stdout.split("\n\n") if stack.strip()]
     whole = sum(bool(ROOT.search(stack)) for stack in stacks)
     return f"perf {harness.percent(100 * whole / len(stacks))} of {len(stacks):,}"
 
@@ -139,4 +132,4 @@ def run(options: Options) -> None:
                 harness.row(name, f"skipped: {reason}")
                 continue
             ours, remarks = with_prof(options, program)
-            harness.row(name, ours, with_perf(options, program), remarks)
+            harness.row(name, ours, with_perf(program), remarks)

@@ -4,6 +4,7 @@
 #include "lib/base/units.h"
 #include "lib/capture/anchors.h"
 #include "lib/capture/drain.h"
+#include "lib/capture/hotplug.h"
 #include "lib/capture/semaphore.h"
 #include "lib/process/procfs.h"
 
@@ -14,6 +15,10 @@
 enum {
 	SLICE_NS = 2000000
 }; /* of recorded time, between looks at the clock */
+
+enum {
+	SPARE_DESCRIPTORS = 24
+};
 
 struct capture {
 	const struct event_list *events;
@@ -26,6 +31,7 @@ struct capture {
 	bool starts_on_exec;
 	bool needs_anchors;
 	struct anchors anchors;
+	struct hotplug hotplug;
 
 	struct record_sink filter;
 	struct record_sink *sink;
@@ -120,6 +126,16 @@ static void allow_many_descriptors(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* Without some for the target's files, a recording would have neither names nor stacks. */
+static struct error *check_spare_descriptors(size_t count)
+{
+	if (io_has_spare_descriptors(count))
+		return NULL;
+	return error_new(
+		ERROR_FAILED,
+		"too few descriptors are left to read the target's files; raise 'ulimit -Hn' or name fewer threads");
+}
+
 static void anchor_first_threads(struct capture *capture, const struct target *target)
 {
 	if (capture->starts_on_exec)
@@ -144,9 +160,14 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(queue_init(&capture->queue));
 
 	allow_many_descriptors();
-	io_read_file("/sys/devices/system/cpu/online", &online);
+	TRY(check_spare_descriptors(SPARE_DESCRIPTORS));
+	io_read_file(ONLINE_CPUS_PATH, &online);
 	TRY(target_choose_cpus(options->target, buffer_text(&online), &d->cpus, &online_count));
+	capture->hotplug.target = options->target;
+	parse_id_list(buffer_text(&online), &capture->hotplug.covered);
 	channels_build(&d->channels, options->events, options->regs_mask);
+	if (options->no_user_chains)
+		channels_omit_user_chains(&d->channels);
 	TRY(descriptors_map_rings(d, options->ring_size, online_count));
 	d->target_channels = d->channels.count;
 	d->program_fd = options->program_fd > 0 ? options->program_fd : -1;
@@ -158,6 +179,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 				 !target_is_machine(options->target);
 	if (capture->needs_anchors)
 		anchor_first_threads(capture, options->target);
+	TRY(check_spare_descriptors(SPARE_DESCRIPTORS));
 	*out = MOVE(capture);
 	return NULL;
 }
@@ -333,6 +355,12 @@ const struct capture_losses *capture_losses(struct capture *capture)
 	if (capture_is_finished(capture))
 		check_counts(capture);
 	capture->losses_stale = false;
+	hotplug_check(&capture->hotplug, &capture->notifier);
+
+	SCOPED(drop_error) struct error *shortage = check_spare_descriptors(SPARE_DESCRIPTORS / 4);
+
+	if (shortage)
+		notify(&capture->notifier, "%s", shortage->message);
 	return &capture->losses;
 }
 
@@ -345,6 +373,7 @@ void capture_free(struct capture *capture)
 	record_order_release(&capture->order);
 	queue_release(&capture->queue);
 	anchors_release(&capture->anchors);
+	vec_release(&capture->hotplug.covered);
 	map_release(&capture->feeders);
 	vec_release(&capture->losses.samples);
 	vec_release(&capture->received);

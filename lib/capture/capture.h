@@ -12,8 +12,9 @@ struct capture_options {
 	uint64_t regs_mask;
 	size_t ring_size; /* 0 to have it chosen */
 	struct notifier notifier;
-	int program_fd;	  /* a BPF program to run before each sample; 0 for none */
-	bool deep_stacks; /* it sends those */
+	int program_fd;	     /* a BPF program to run before each sample; 0 for none */
+	bool deep_stacks;    /* it sends those */
+	bool no_user_chains; /* and Go's other stacks, in place of chains beside stack copies */
 };
 
 /* What the kernel could not deliver. */

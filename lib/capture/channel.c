@@ -108,6 +108,13 @@ void channels_build(channel_list *channels, const struct event_list *events, uin
 			add_source(channels, events, event, source, regs_mask);
 }
 
+void channels_omit_user_chains(channel_list *channels)
+{
+	vec_for(channel, channels)
+		if (channel->attr.sample_stack_user && channel->attr.type != PERF_TYPE_TRACEPOINT)
+			channel->attr.exclude_callchain_user = 1;
+}
+
 void channels_add_sides(channel_list *channels, const struct event_list *events,
 			enum side_channel end)
 {

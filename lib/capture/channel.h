@@ -32,6 +32,9 @@ typedef VEC(struct channel) channel_list;
 /* The side band comes first. */
 void channels_build(channel_list *channels, const struct event_list *events, uint64_t regs_mask);
 
+/* Spares samples that have a stack copy the walk of frame pointers, a twentieth of their cost. */
+void channels_omit_user_chains(channel_list *channels);
+
 /* Appends the side channels, up to but not including `end`. */
 void channels_add_sides(channel_list *channels, const struct event_list *events,
 			enum side_channel end);

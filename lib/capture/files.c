@@ -2,6 +2,7 @@
 
 #include "lib/base/intern.h"
 #include "lib/base/io.h"
+#include "lib/object/elf.h"
 #include "lib/process/linked.h"
 #include "lib/process/procfs.h"
 
@@ -80,4 +81,19 @@ void target_list_files(const struct target *target, char *const *command, target
 		linked_files_of_command(command, &paths);
 	vec_for(path, &paths)
 		vec_push(out, (struct target_file){ MOVE(*path), NULL });
+}
+
+bool target_has_go(const struct target *target, char *const *command)
+{
+	SCOPED(target_files_release) target_files files = { 0 };
+
+	target_list_files(target, command, &files);
+	vec_for(each, &files) {
+		SCOPED(drop_elf_file)
+		struct elf_file *file = elf_file_open(each->open_path ?: each->path);
+
+		if (file && elf_file_section_bytes(file, ".go.buildinfo").size)
+			return true;
+	}
+	return false;
 }

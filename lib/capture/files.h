@@ -6,3 +6,6 @@
 
 /* What running processes have mapped, or else what the command will load. */
 void target_list_files(const struct target *target, char *const *command, target_files *out);
+
+/* Whether Go built any of those. */
+bool target_has_go(const struct target *target, char *const *command);

@@ -9,7 +9,8 @@
 struct programs {
 	struct bpf_object *stacks, *labels;
 	struct capture *capture;
-	char *refusal; /* why there can be none, with the remedy */
+	bool replaces_chains; /* samples have no chain of frame pointers; the caller sets it */
+	char *refusal;	      /* why there can be none, with the remedy */
 };
 
 /*

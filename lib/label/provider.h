@@ -31,6 +31,7 @@ struct provider_search {
 	variable_labels *variables;
 	const struct notifier *notifier; /* told of labels that are there but cannot be read */
 	provider_list *out;
+	bool lacks_chains; /* samples have no chain of frame pointers */
 };
 
 /* Appends all that the object has. */

@@ -131,7 +131,8 @@ void providers_find_go(const struct provider_search *search)
 	 * For Go the size says whether to send the other stack. Calls into C need it, and so does
 	 * the collector unless frame pointers lead from its stack to the goroutine's.
 	 */
-	provider.source.size = version < 21 || object->file->header.e_machine == EM_AARCH64 ||
+	provider.source.size = search->lacks_chains || version < 21 ||
+			       object->file->header.e_machine == EM_AARCH64 ||
 			       object_find_go_function(object, "crosscall2", &range);
 	if (provider.is_stacks_only && !provider.source.size)
 		return;

@@ -59,7 +59,8 @@ static struct provider_range providers_of(struct registry *r, struct object *obj
 	range->first = r->providers.count;
 	if (object->identity.kind == OBJECT_FILE && object_is_readable(object))
 		providers_find(&(struct provider_search){ object, r->variables, &r->notifier,
-							  &r->providers });
+							  &r->providers,
+							  r->programs->replaces_chains });
 	range->end = r->providers.count;
 	range->is_known = true;
 	explain_if_unreadable(r, object, *range);

@@ -11,7 +11,8 @@ void tracer_init(struct tracer *t, const struct tracer_options *options)
 		.threads.objects = options->objects,
 		.builder.tables = &options->profile->tables,
 		.unwinder = unwinder_new(options->unwinder),
-		.builder.kernel = { options->objects->origin, options->kernel_lookup },
+		.builder.kernel = { .origin = options->objects->origin,
+				    .lookup = options->kernel_lookup },
 		.machine = options->objects->origin ? options->objects->origin->machine
 						    : unwind_host_machine(),
 		.defers = options->defers_unwinding,

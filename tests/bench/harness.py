@@ -66,6 +66,8 @@ def measure(
         tempfile.TemporaryFile("w+", errors="replace") as stdout,
         tempfile.TemporaryFile("w+", errors="replace") as stderr,
     ):
+        # A child's peak size starts as ours, so make that as small as it can be.
+        Path("/proc/self/clear_refs").write_text("5")
         start = time.monotonic()
         process = subprocess.Popen(
             words,

@@ -59,6 +59,10 @@ check_plain_go() {
 @test "Go 1.24: a PIE linked by Go" {
 	CGO_ENABLED=0 go_build 1.24 -buildmode=pie
 	check_plain_go
+	# A shell gives no sign of the Go that it will run.
+	[ "$(machine)" = x86_64 ] || return 0
+	record sh -c './gostacks 400 plain runtime'
+	same "$(stacks 'under("runtime.gcDrain") | map(.stack_end) | commonest')" complete
 }
 
 @test "Go 1.26: a PIE linked by lld" {

@@ -42,8 +42,7 @@ KEEP static uint64_t watch(uint64_t duration_ns)
 KEEP static uint64_t descend(long frames, size_t size, uint64_t duration_ns)
 {
 	char *locals = memset(alloca(size), 0, size);
-	uint64_t stolen_ns =
-		frames ? descend(frames - 1, size, duration_ns) : watch(duration_ns);
+	uint64_t stolen_ns = frames ? descend(frames - 1, size, duration_ns) : watch(duration_ns);
 
 	__asm__ volatile("" : : "r"(locals) : "memory");
 	return stolen_ns;

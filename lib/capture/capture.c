@@ -218,10 +218,16 @@ void capture_attach_to_markers(const struct capture *capture, int program_fd)
 		const struct channel *channel = &d->channels.items[descriptor->channel];
 
 		if (channel->layout.role == ROLE_SAMPLE && channel->event->kind == EVENT_MARKER &&
-		    channel->event->use == USE_SAMPLE && !is_done[descriptor->channel])
+		    (channel->event->use == USE_SAMPLE || channel->event->use == USE_OPEN) &&
+		    !is_done[descriptor->channel])
 			is_done[descriptor->channel] =
 				!ioctl(descriptor->fd, PERF_EVENT_IOC_SET_BPF, program_fd);
 	}
+}
+
+const struct descriptors *capture_descriptors(const struct capture *capture)
+{
+	return &capture->descriptors;
 }
 
 const id_vec *capture_first_processes(const struct capture *capture)

@@ -37,6 +37,9 @@ int capture_side_fd(const struct capture *capture, enum side_channel side, int n
 /* Runs a BPF program on the hits of our own probes that make samples. Never on tracepoints. */
 void capture_attach_to_markers(const struct capture *capture, int program_fd);
 
+/* For the rest of lib/capture. */
+const struct descriptors *capture_descriptors(const struct capture *capture);
+
 /* The processes, and the sampled threads, that were running when it was opened. */
 const id_vec *capture_first_processes(const struct capture *capture);
 const id_vec *capture_first_threads(const struct capture *capture);

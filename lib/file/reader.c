@@ -6,6 +6,7 @@
 #include "lib/file/facts.h"
 #include "lib/file/late.h"
 #include "lib/file/samples.h"
+#include "lib/file/tracepoints.h"
 
 struct reader {
 	struct chunk_reader chunks;
@@ -13,6 +14,7 @@ struct reader {
 	struct allowance allowance;
 	struct context last_context;
 	uint16_t epoch;
+	size_t safe_events;
 	struct profile *profile;
 	struct sample_sink *sink;
 	uint64_t orphans; /* samples that refer to something that was in the damage */
@@ -54,10 +56,18 @@ static struct error *admit(struct reader *r, uint64_t kind, const struct cursor 
 	return check_memory(r, !is_table ? 0 : body->left * (kind == SECTION_STRINGS ? 4 : 16));
 }
 
+static void make_new_events_safe(struct reader *r)
+{
+	tracepoints_make_safe(r->profile, r->safe_events);
+	r->safe_events = r->profile->events.count;
+}
+
 static struct error *read_samples(struct reader *r, struct cursor *body)
 {
 	struct sample_decoder decoder;
 	struct sample sample;
+
+	make_new_events_safe(r);
 
 	for (sample_decoder_init(&decoder, body); decoder.left;) {
 		r->numbers.missed = false;
@@ -195,6 +205,7 @@ struct error *recording_read_stream(struct stream *in, struct profile *profile,
 	if (!profile->events.count)
 		return error_new(ERROR_CORRUPT,
 				 "it ends, or is damaged, before its list of events; record again");
+	make_new_events_safe(&r);
 	note_what_is_missing(&r);
 	return NULL;
 }

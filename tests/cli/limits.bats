@@ -43,6 +43,16 @@ prof() {
 	same "$(report '.rows[0].keys.sym | [.[:14], length]')" '["f(A<int, int>,",16384]'
 }
 
+@test "a tracepoint whose recipe for printing would crash or hang shows its plain fields" {
+	local recipe
+	hit() { /usr/bin/python3 "$BATS_TEST_DIRNAME/make_perf_data.py" everything | prof script -i - 2>/dev/null | sed -n 's/.*seed:seed: //p'; }
+	same "$(hit)" "api /a 1"
+	for recipe in '"%d", 1 / 0' '"%d", REC->pair[900000000]' '"%999999999d", 1' '"%*d", 999999999, 1' \
+		'"%s", __print_hex(REC->comm, 900000000)'; do
+		same "$(RECIPE=$recipe hit)" 'comm="api" path="/a" pair="[0x1,0x2]"'
+	done
+}
+
 @test "a file of false starts of chunks is refused, not checked again and again" {
 	oversized stack 1
 	printf 'PRFC\2\0\0\0\0\0\0\0\0\0\20\0\0\0\0\0\0\0\0\0%.0s' {1..100000} >>prof.data

@@ -2,6 +2,7 @@
 
 Writes a perf.data stream with what no perf at hand can be made to record.
 """
+import os
 import struct
 import sys
 from typing import Callable, Iterator
@@ -112,12 +113,12 @@ format:
 \tfield:__data_loc char[] path;\toffset:16;\tsize:4;\tsigned:1;
 \tfield:int pair[2];\toffset:20;\tsize:8;\tsigned:1;
 
-print fmt: "%s %s %d", REC->comm, __get_str(path), REC->pair[1]
-""".encode()
+print fmt: """.encode()
+RECIPE = '"%s %s %d", REC->comm, __get_str(path), REC->pair[1] / 2'
 
 
 def everything() -> bytes:
-    """A seed for fuzzing, with most fields of a sample. The argument "file" gives it a header."""
+    """A hit with most fields, printed by $RECIPE. The argument "file" gives it a file's header."""
     attr = struct.pack("<II", 2, 112) + words(7, 1, 0x137f7, 0xc, 1 << 18, 0, 0, 0, 0)
     attr += words(0x1c0, 64, 0, 0)
     raw = words(7) + text("api") + struct.pack("<HHii", 28, 4, 1, 2) + b"/a\0\0\0\0\0\0"
@@ -130,7 +131,8 @@ def everything() -> bytes:
     records += record(9, hit, USER) + END_OF_ROUND + record(2, words(9, 3) + trailer)
     records += b"".join(compressed(record(9, hit, USER), record(4, THREAD * 2 + words(6) + trailer)))
     tracing = b"\x17\x08Dtracing0.6\0" + bytes(6) + (b"page\0" + words(0)) * 2
-    tracing += struct.pack("<II", 0, 1) + b"seed\0" + struct.pack("<IQ", 1, len(FORMAT)) + FORMAT
+    layout = FORMAT + os.environ.get("RECIPE", RECIPE).encode() + b"\n"
+    tracing += struct.pack("<II", 0, 1) + b"seed\0" + struct.pack("<IQ", 1, len(layout)) + layout
     if sys.argv[2:] != ["file"]:
         opening = record(64, attr + words(9)) + record(66, words(len(tracing))) + tracing
         return b"PERFILE2" + words(16) + opening + records

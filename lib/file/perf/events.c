@@ -1,6 +1,7 @@
 /* From perf's attrs to a profile's events. */
 #include "lib/event/counter.h"
 #include "lib/file/perf/header.h"
+#include "lib/file/tracepoints.h"
 
 #include <inttypes.h>
 
@@ -106,5 +107,6 @@ struct error *perf_header_list_events(struct perf_header *h)
 	}
 	if (!h->profile->events.count)
 		add_event(h, h->sources.items[0]);
+	tracepoints_make_safe(h->profile, 0);
 	return NULL;
 }

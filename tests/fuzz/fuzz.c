@@ -1,11 +1,19 @@
 #include "tests/fuzz/fuzz.h"
 
+#include <sanitizer/lsan_interface.h>
 #include <sys/mman.h>
+#include <zlib.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	fuzz((struct bytes){ data, size });
 	return 0;
+}
+
+/* libtraceevent leaks a little of each format that it refuses. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent.so";
 }
 
 void fuzz_touch(struct bytes bytes)
@@ -41,8 +49,9 @@ struct object *fuzz_object(struct object_store *store, const char *path)
 	SCOPED(drop_elf_file) struct elf_file *file = elf_file_open(path);
 	struct object_identity identity = { .path = path };
 
-	if (file) {
+	if (file && file->build_id.size) {
 		identity.build_id = build_id_of(file->build_id);
+	} else if (file) {
 		identity.size = file->stat.st_size;
 		identity.mtime_ns = stat_mtime_ns(&file->stat);
 	}
@@ -62,8 +71,14 @@ void fuzz_commands(struct bytes recording)
 		{ cmd_script, "script --where stack!~^x" },
 		{ cmd_script, "script --format json" },
 		{ cmd_annotate, "annotate" },
+		{ cmd_diff, "diff --new label:tenant" },
+		{ cmd_export, "export --format flamegraph" },
+		{ cmd_export, "export --format pprof" },
+		{ cmd_export, "export --format speedscope" },
+		{ cmd_export, "export --format perfetto" },
+		{ cmd_export, "export --format otlp" },
 	};
-	size_t choice = recording.size % ARRAY_SIZE(commands);
+	size_t choice = crc32_z(0, recording.data, recording.size) % ARRAY_SIZE(commands);
 	SCOPED(string_vec_release) string_vec words = { 0 };
 	int status = 0;
 

@@ -5,6 +5,7 @@
  */
 #include "lib/base/gzip.h"
 #include "lib/base/json.h"
+#include "lib/base/units.h"
 #include "lib/export/flame/facets.h"
 #include "lib/export/flame/flame.h"
 
@@ -80,6 +81,31 @@ static void add_entries(struct page *p, enum side side)
 		entry.set = facets_add_set(&p->facets, job->naming->tables, context);
 		*id = table_add(&p->entries, &entry);
 	}
+}
+
+static void order_entries(const struct page *p, bool from_leaves, id_vec *order)
+{
+	SCOPED(drop_vec) id_vec nodes = { 0 };
+
+	for (uint32_t id = 1; id < p->entries.count; id++)
+		vec_push(&nodes, table_get(&p->entries, struct entry, id)->node);
+	flame_stacks_sort(&p->stacks, &nodes, from_leaves, order);
+}
+
+/* In the order of the usual view, so that the page reads its memory from front to back. */
+static void renumber_entries(struct page *p)
+{
+	SCOPED(table_release) struct table old = p->entries;
+	SCOPED(drop_vec) id_vec order = { 0 }, numbers = { 0 };
+
+	order_entries(p, false, &order);
+	table_init(&p->entries, sizeof(struct entry));
+	vec_for(position, &order)
+		*vec_at(&numbers, *position + 1) =
+			table_add(&p->entries, table_get(&old, struct entry, *position + 1));
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		vec_for(id, &p->entry_by_bucket[side])
+			*id = *vec_at(&numbers, *id);
 }
 
 static uint64_t offset_of(const struct export_job *job, const struct timed_sample *sample)
@@ -185,7 +211,7 @@ static void json_subjects(struct json *json, struct page *p)
 	}
 	json_close(json, ']');
 	json_text(json_key(json, "host"), p, job->profile->host);
-	json_uint(json_key(json, "startMs"), job->profile->start_wall_ns / 1000000);
+	json_uint(json_key(json, "startMs"), job->profile->start_wall_ns / NS_PER_MS);
 	json_open(json_key(json, "warnings"), '[');
 	vec_for(caveat, request->caveats)
 		json_text(json, p, *caveat);
@@ -267,16 +293,24 @@ static void add_facets(struct buffer *out, const struct facets *facets)
 	}
 }
 
-static void add_samples(struct buffer *out, const struct page *p)
+static void add_entry_tables(struct buffer *out, const struct page *p)
 {
-	uint32_t previous = 1;
+	SCOPED(drop_vec) id_vec by_leaves = { 0 };
 
+	order_entries(p, true, &by_leaves);
 	ADD_ROW(out, p->entries.count - 1);
 	for (uint32_t id = 1; id < p->entries.count; id++) {
 		const struct entry *entry = table_get(&p->entries, struct entry, id);
 
-		ADD_ROW(out, entry->node, entry->set - 1, entry->event, entry->side);
+		ADD_ROW(out, entry->node, entry->set - 1, entry->event, entry->side,
+			by_leaves.items[id - 1]);
 	}
+}
+
+static void add_cell_table(struct buffer *out, const struct page *p)
+{
+	uint32_t previous = 1;
+
 	ADD_ROW(out, p->cells.count);
 	vec_for(cell, &p->cells) {
 		double typical = cell->period ? cell->squares / (double)cell->period : 0;
@@ -312,7 +346,8 @@ static void add_data(struct buffer *out, struct page *p)
 	buffer_add_blob(&plain, buffer_bytes(&head.text));
 	add_stacks(&plain, &p->stacks);
 	add_facets(&plain, &p->facets);
-	add_samples(&plain, p);
+	add_entry_tables(&plain, p);
+	add_cell_table(&plain, p);
 	gzip_add(&packed, buffer_bytes(&plain));
 	add_base64(out, packed.data, packed.size);
 }
@@ -328,6 +363,7 @@ void flame_draw_page(struct buffer *out, const struct flame_request *request)
 	table_init(&p.entries, sizeof(struct entry));
 	for (size_t side = 0; side < request->side_count; side++)
 		add_entries(&p, side);
+	renumber_entries(&p);
 	fill_bins(&p);
 	buffer_add(out, flame_page, gap - flame_page);
 	add_data(out, &p);

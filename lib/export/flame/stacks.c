@@ -81,3 +81,58 @@ void flame_stacks_add(struct flame_stacks *s, const struct export_job *job,
 	}
 	vec_at(nodes, job->aggregate.contexts.count);
 }
+
+struct spelling {
+	id_vec names;
+	VEC(size_t) starts; /* in those, of each stack and of the end */
+};
+
+static void spell_out(struct spelling *spelling, const struct flame_stacks *s, uint32_t id,
+		      bool from_leaf)
+{
+	id_vec *names = &spelling->names;
+	size_t start = names->count;
+
+	while (id) {
+		const struct stack_node *node = table_get(&s->nodes, struct stack_node, id);
+
+		vec_push(names, table_get(&s->frames, struct flame_frame, node->frame)->name);
+		id = node->caller;
+	}
+	for (size_t end = names->count; !from_leaf && start + 1 < end; start++, end--) {
+		uint32_t name = names->items[start];
+
+		names->items[start] = names->items[end - 1];
+		names->items[end - 1] = name;
+	}
+	vec_push(&spelling->starts, names->count);
+}
+
+/* Any order of the names will do, as long as stacks that start alike are together. */
+static int compare_spelt(const void *left, const void *right, void *context)
+{
+	const struct spelling *s = context;
+	const size_t *a = &s->starts.items[*(const uint32_t *)left],
+		     *b = &s->starts.items[*(const uint32_t *)right];
+	size_t a_depth = a[1] - a[0], b_depth = b[1] - b[0];
+
+	return memcmp(&s->names.items[*a], &s->names.items[*b],
+		      MIN(a_depth, b_depth) * sizeof(uint32_t))
+		       ?: COMPARE(a_depth, b_depth);
+}
+
+void flame_stacks_sort(const struct flame_stacks *s, const id_vec *nodes, bool from_leaves,
+		       id_vec *order)
+{
+	struct spelling spelling = { 0 };
+
+	vec_push(&spelling.starts, 0);
+	vec_for(node, nodes) {
+		spell_out(&spelling, s, *node, from_leaves);
+		vec_push(order, node - nodes->items);
+	}
+	if (order->count)
+		qsort_r(order->items, order->count, sizeof(uint32_t), compare_spelt, &spelling);
+	vec_release(&spelling.names);
+	vec_release(&spelling.starts);
+}

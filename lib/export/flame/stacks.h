@@ -33,6 +33,10 @@ void flame_stacks_release(struct flame_stacks *stacks);
 /* Interns the text, with escapes for control characters and for what is not UTF-8. */
 uint32_t flame_stacks_text(struct flame_stacks *stacks, struct bytes text);
 
+/* Sets `order` to the positions in `nodes`, sorted by their frames' names from either end. */
+void flame_stacks_sort(const struct flame_stacks *stacks, const id_vec *nodes, bool from_leaves,
+		       id_vec *order);
+
 /* Adds the job's stacks as `view` shapes them, and sets `nodes` to the leaf of each bucket. */
 void flame_stacks_add(struct flame_stacks *stacks, const struct export_job *job,
 		      const struct export_view *view, id_vec *nodes);

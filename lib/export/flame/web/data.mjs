@@ -84,19 +84,22 @@ export class Profile {
 
 		const [name, module, file, line, kind, inlined] = reader.table(6).ids;
 		this.frames = { name, module, file, line, kind, inlined };
-		const [distance, frame] = reader.table(2).ids;
-		this.nodes = { parent: distance.map((back, node) => node - back), frame };
+		const [parent, frame] = reader.table(2).ids;
+		for (let i = 0; i < parent.length; i++) parent[i] = i - parent[i];
 
 		/** @type {{facet: Facet, text: string}[]} */
 		this.values = [];
 		this.facets = this.readFacets(reader);
 
-		const [node, set, event, side] = reader.table(4).ids;
+		const [node, set, event, side, byLeaves] = reader.table(5).ids;
+		/** The entries, sorted by the names of their frames from either end. */
+		this.byRoots = node.map((_, entry) => entry);
+		this.byLeaves = byLeaves;
 		this.entries = { count: node.length, node, set, event, side };
 		const { ids: [entry, bin], weights: [samples, period, typical] } = reader.table(2, 3);
 		for (let cell = 1; cell < entry.length; cell++) entry[cell] += entry[cell - 1];
 		this.cells = { entry, bin, samples, period, typical };
-		this.stacks = this.spellOutStacks();
+		this.stacks = this.spellOutStacks(parent, frame);
 		this.keyCount = this.head.strings.length + this.values.length;
 	}
 
@@ -134,9 +137,13 @@ export class Profile {
 		return facets;
 	}
 
-	/** Lists each stack's frames from its root, so that any level is one look-up away. */
-	spellOutStacks() {
-		const { parent, frame } = this.nodes, { count, node } = this.entries;
+	/**
+	 * Lists each stack's frames from its root, so that any level is one look-up away.
+	 * @param {Int32Array} parent by node
+	 * @param {Int32Array} frame
+	 */
+	spellOutStacks(parent, frame) {
+		const { count, node } = this.entries;
 		const depthByNode = new Int32Array(parent.length);
 		for (let i = 1; i < parent.length; i++) depthByNode[i] = depthByNode[parent[i]] + 1;
 
@@ -156,7 +163,7 @@ export class Profile {
 			for (let at = start[entry] + depth[entry], i = node[entry]; i; i = parent[i])
 				frames[--at] = frame[i];
 		}
-		return { frames, start, depth };
+		return { frames, start, depth, leafName: node.map(leaf => this.frames.name[frame[leaf]]) };
 	}
 
 	/** @param {number} key or -1 for the root */

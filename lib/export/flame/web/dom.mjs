@@ -40,9 +40,10 @@ export function themed(name) {
 export function freshCanvas(canvas) {
 	const width = canvas.clientWidth, height = canvas.clientHeight;
 	const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-	canvas.width = Math.round(width * devicePixelRatio);
-	canvas.height = Math.round(height * devicePixelRatio);
-	pen.scale(devicePixelRatio, devicePixelRatio);
+	const [across, down] = [width, height].map(size => Math.round(size * devicePixelRatio));
+	if (canvas.width !== across || canvas.height !== down) [canvas.width, canvas.height] = [across, down];
+	pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+	pen.clearRect(0, 0, width + 1, height + 1);
 	pen.textBaseline = "middle";
 	return { pen, width, height };
 }

@@ -81,13 +81,13 @@ export class Graph {
 
 	/** @param {GraphBox} box */
 	chooseColour(box) {
-		const { selection, theme } = this, { profile, state } = selection;
+		const { selection, theme } = this, { profile, state } = selection, run = box.runs[0];
 		if (box.key > 0 && selection.found.byKey[box.key]) return theme.match;
-		if (box.key === TOO_NARROW || !box.entries.length) return theme.muted;
+		if (box.key === TOO_NARROW || run.start === run.end) return theme.muted;
 		if (profile.isComparison)
-			return colourOfChange(selection.changeOf(selection.tally(box.entries)), theme.lightness);
+			return colourOfChange(selection.changeOf(selection.tallyOfRun(run)), theme.lightness);
 		if (state.search || !box.row) return theme.muted;
-		const frame = selection.frameAt(box.entries[0], box.row - 1);
+		const frame = selection.order.frameAt(selection.chosen[run.start], box.row - 1);
 		return colourOfKind(frame ? profile.frames.kind[frame] : KINDS.length - 1, box.key, theme.lightness);
 	}
 
@@ -105,9 +105,10 @@ export class Graph {
 
 		// Matches that are too narrow to see still show how much they are.
 		let found = 0, all = 0;
-		for (const entry of box.entries) {
-			all += selection.weight[entry];
-			if (selection.isFound(entry)) found += selection.weight[entry];
+		for (const run of box.runs) {
+			all += selection.weightOf(run);
+			for (let i = run.start; i < run.end; i++)
+				if (selection.isFound(selection.chosen[i])) found += selection.weightOfEntry(selection.chosen[i]);
 		}
 		pen.fillStyle = this.theme.match;
 		pen.fillRect(box.x, y, box.width * found / all, ROW_HEIGHT - 1);

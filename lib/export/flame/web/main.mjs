@@ -20,7 +20,8 @@ function summaryOf(selection) {
 	const costs = head.sides.map((_, side) => selection.costText(whole, side)).join(" → ");
 	const samples = head.sides.map((_, side) => formatCount(whole.samples[side])).join(" → ");
 	const [before, after] = head.sides.map((side, i) => whole.cost[i] / side.runs);
-	const origin = isComparison ? [] : [head.host, head.startMs ? new Date(head.startMs).toLocaleString() : ""];
+	const date = head.startMs ? `${new Date(head.startMs).toISOString().slice(0, 16).replace("T", " ")} UTC` : "";
+	const origin = isComparison ? [] : [head.host, date];
 	return [head.events[state.event].name, isComparison ? `${costs} (${formatGrowth(before, after)})` : costs,
 		`${samples} samples`, ...origin].filter(text => text).join(" · ");
 }
@@ -89,7 +90,7 @@ class Page {
 
 	showControls() {
 		const { selection } = this, { state, shown } = selection;
-		const found = state.search && selection.tally(shown.filter(entry => selection.isFound(entry)));
+		const found = state.search && selection.tally(shown, entry => selection.isFound(entry));
 		byId("summary").textContent = summaryOf(selection);
 		byId("matched").textContent =
 			found && `${selection.sharesText(found.cost, selection.tally(shown).cost)} matched`;

@@ -125,10 +125,10 @@ export class Panel {
 
 	/** @param {import("./selection.mjs").Selection} selection */
 	functionSection(selection) {
-		const { profile, state, sums } = selection, { entries, nodes, frames, head } = profile;
+		const { profile, state, sums, shown: inView } = selection, { entries, stacks, head } = profile;
 		const costs = new Costs(head.strings.length), present = [];
-		for (const entry of selection.shown)
-			costs.add(frames.name[nodes.frame[entries.node[entry]]], entries.side[entry], sums.cost[entry]);
+		for (let i = 0; i < inView.length; i++)
+			costs.add(stacks.leafName[inView[i]], entries.side[inView[i]], sums.cost[inView[i]]);
 		for (let name = 0; name < head.strings.length; name++) if (costs.share(name)) present.push(name);
 
 		const shown = highest(present, this.limits.get(-1) || 2 * FIRST_ROWS, name => costs.share(name));
@@ -171,11 +171,10 @@ export class Panel {
 
 	/** @param {import("./selection.mjs").Selection} selection */
 	update(selection) {
-		const { profile, state, reach, sums, failure } = selection, entries = profile.entries;
+		const { profile, state, isInZoom, sums, failure } = selection, entries = profile.entries;
 		const costBySet = [new Float64Array(failure.length), new Float64Array(failure.length)];
 		for (let entry = 0; entry < entries.count; entry++)
-			if (reach[entry] === state.zoom.length)
-				costBySet[entries.side[entry]][entries.set[entry]] += sums.cost[entry];
+			if (isInZoom[entry]) costBySet[entries.side[entry]][entries.set[entry]] += sums.cost[entry];
 
 		const panel = byId("panel");
 		const focused = [...panel.querySelectorAll("button")].findIndex(item => item === document.activeElement);

@@ -1,9 +1,10 @@
 // The entries that a state chooses, and their weights.
 import { formatCost, formatShare } from "./format.mjs";
 import { Tally, chanceOf } from "./noise.mjs";
+import { Order } from "./order.mjs";
 
 /** @typedef {{samples: Float64Array, cost: Float64Array, squares: Float64Array}} Sums by entry */
-/** @typedef {{byKey: Uint8Array, byNode: Uint8Array}} Found a node matches if any of its callers does */
+/** @typedef {{byKey: Uint8Array, byEntry: Uint8Array}} Found an entry by any of its boxes */
 
 /** In place of the one facet whose filter a set fails. */
 export const PASSES = -1, FAILS_MANY = -2;
@@ -30,33 +31,64 @@ function matcher(search) {
 	return text => pattern.test(text);
 }
 
+/**
+ * @param {Int32Array} entries
+ * @param {Float64Array} values by entry
+ * @param {Int32Array} sides by entry
+ * @param {number[]} factors by side
+ */
+function runningSums(entries, values, sides, [ofOld, ofNew = 0]) {
+	const sums = new Float64Array(entries.length + 1);
+	for (let i = 0; i < entries.length; i++)
+		sums[i + 1] = sums[i] + values[entries[i]] * (sides[entries[i]] ? ofNew : ofOld);
+	return sums;
+}
+
+/**
+ * @param {Uint8Array} flags
+ * @param {Int32Array} list of positions in the flags
+ * @param {number} start
+ * @param {number} count
+ */
+function hasAny(flags, list, start, count) {
+	for (let i = start; i < start + count; i++) if (flags[list[i]]) return 1;
+	return 0;
+}
+
 export class Selection {
 	/**
 	 * @param {import("./data.mjs").Profile} profile
 	 * @param {import("./state.mjs").State} state
-	 * @param {{state: import("./state.mjs").State, sums: Sums, found: Found}} [before] to reuse
+	 * @param {{state: import("./state.mjs").State, sums: Sums, found: Found, order: Order}} [before] to reuse
 	 */
 	constructor(profile, state, before) {
+		const { range, search, groups, inverted } = state, sides = profile.entries.side;
 		this.profile = profile;
 		/** @type {import("./state.mjs").State} */
 		this.state = state;
-		this.groupValues = state.groups.map(facet => profile.facets[facet].valueBySet);
 		/** @type {Sums} */
-		this.sums = before && before.state.range === state.range ? before.sums : this.addUpCells();
+		this.sums = before && before.state.range === range ? before.sums : this.addUpCells();
+		/** @type {Order} */
+		this.order = before && before.order.groups === groups && before.order.inverted === inverted ?
+			before.order : new Order(profile, groups, inverted);
 		/** @type {Found} */
-		this.found = before && before.state.search === state.search ? before.found : this.search();
+		this.found = before && before.state.search === search && before.state.groups === groups ?
+			before.found : this.search();
 		this.failure = this.testSets();
+		this.isInZoom = this.markZoom();
 
-		/** By entry: how many levels of the zoom it follows, or -1 if it is of another event. */
-		this.reach = new Int32Array(profile.entries.count).fill(-1);
 		/** The entries in the graph, those outside the zoom included. */
 		this.chosen = this.choose();
+		this.trunk = this.order.follow(this.chosen, state.zoom);
+		this.shown = this.chosen.subarray(this.trunk[state.zoom.length].start, this.trunk[state.zoom.length].end);
 		this.whole = this.tally(this.chosen);
-		this.shown = this.chosen.filter(entry => this.reach[entry] === state.zoom.length);
 		/** By side: what makes a cost into the measure that is drawn. */
 		this.scale = profile.head.sides.map((side, i) =>
 			1 / (profile.head.byShare ? this.whole.cost[i] || 1 : side.runs));
-		this.weight = this.sums.cost.map((cost, entry) => cost * this.scale[profile.entries.side[entry]]);
+		this.running = runningSums(this.chosen, this.sums.cost, sides, this.scale);
+		/** For the colours of a comparison: by side, those of the costs and of the squares. */
+		this.runningBySide = (profile.isComparison ? [[1, 0], [0, 1]] : []).map(factors =>
+			[this.sums.cost, this.sums.squares].map(values => runningSums(this.chosen, values, sides, factors)));
 	}
 
 	addUpCells() {
@@ -74,14 +106,17 @@ export class Selection {
 	}
 
 	search() {
-		const { nodes: { parent, frame }, frames, keyCount } = this.profile;
-		const byKey = new Uint8Array(keyCount), byNode = new Uint8Array(parent.length);
-		if (!this.state.search) return { byKey, byNode };
+		const { frames, stacks, entries, keyCount } = this.profile;
+		const byKey = new Uint8Array(keyCount), byEntry = new Uint8Array(entries.count);
+		if (!this.state.search) return { byKey, byEntry };
 		const matches = matcher(this.state.search);
 		for (let key = 0; key < keyCount; key++) byKey[key] = Number(matches(this.profile.nameOf(key)));
-		for (let node = 1; node < parent.length; node++)
-			byNode[node] = byNode[parent[node]] | byKey[frames.name[frame[node]]];
-		return { byKey, byNode };
+		const byFrame = Uint8Array.from(frames.name, name => byKey[name]);
+		for (let entry = 0; entry < entries.count; entry++)
+			byEntry[entry] = hasAny(byFrame, stacks.frames, stacks.start[entry], stacks.depth[entry]);
+		for (let level = 0; level < this.state.groups.length; level++)
+			for (let entry = 0; entry < entries.count; entry++) byEntry[entry] |= byKey[this.order.keyAt(entry, level)];
+		return { byKey, byEntry };
 	}
 
 	testSets() {
@@ -96,58 +131,63 @@ export class Selection {
 		return failure;
 	}
 
+	/** By entry of the event, whatever the filters say. */
+	markZoom() {
+		const { entries } = this.order, { event, zoom } = this.state, events = this.profile.entries.event;
+		const marks = new Uint8Array(entries.length), { start, end } = this.order.follow(entries, zoom)[zoom.length];
+		for (let i = start; i < end; i++) marks[entries[i]] = events[entries[i]] === event ? 1 : 0;
+		return marks;
+	}
+
 	choose() {
-		const { count, event, set } = this.profile.entries, zoom = this.state.zoom;
-		const chosen = new Int32Array(count);
+		const { event, set } = this.profile.entries, { entries } = this.order, { failure, sums, state } = this;
+		const chosen = new Int32Array(entries.length);
 		let size = 0;
-		for (let entry = 0; entry < count; entry++) {
-			if (event[entry] !== this.state.event) continue;
-			let level = 0;
-			while (level < zoom.length && this.keyAt(entry, level) === zoom[level]) level++;
-			this.reach[entry] = level;
-			if (this.sums.samples[entry] && this.failure[set[entry]] === PASSES) chosen[size++] = entry;
+		for (let i = 0; i < entries.length; i++) {
+			const entry = entries[i];
+			if (event[entry] === state.event && sums.samples[entry] && failure[set[entry]] === PASSES)
+				chosen[size++] = entry;
 		}
 		return chosen.subarray(0, size);
 	}
 
-	/**
-	 * The frame at a level below the root; 0 at the level of a group, or beyond the stack's end.
-	 * @param {number} entry
-	 * @param {number} level
-	 */
-	frameAt(entry, level) {
-		const stacks = this.profile.stacks, depth = stacks.depth[entry];
-		const step = level - this.groupValues.length;
-		if (step < 0 || step >= depth) return 0;
-		return stacks.frames[stacks.start[entry] + (this.state.inverted ? depth - 1 - step : step)];
+	/** @param {import("./order.mjs").Run} run of the chosen entries */
+	weightOf({ start, end }) {
+		return this.running[end] - this.running[start];
+	}
+
+	/** @param {number} entry */
+	weightOfEntry(entry) {
+		return this.sums.cost[entry] * this.scale[this.profile.entries.side[entry]];
 	}
 
 	/**
-	 * 0 beyond the stack's end.
-	 * @param {number} entry
-	 * @param {number} level
+	 * Without the counts of samples, and only for a comparison.
+	 * @param {import("./order.mjs").Run} run
 	 */
-	keyAt(entry, level) {
-		const profile = this.profile;
-		if (level >= this.groupValues.length) return profile.frames.name[this.frameAt(entry, level)];
-		return profile.head.strings.length + this.groupValues[level][profile.entries.set[entry]];
+	tallyOfRun({ start, end }) {
+		const tally = new Tally();
+		this.runningBySide.forEach(([cost, squares], side) => {
+			tally.cost[side] = cost[end] - cost[start];
+			tally.squares[side] = squares[end] - squares[start];
+		});
+		return tally;
 	}
 
-	/**
-	 * Whether any of the entry's boxes matches the search.
-	 * @param {number} entry
-	 */
+	/** @param {number} entry */
 	isFound(entry) {
-		for (let level = 0; level < this.groupValues.length; level++)
-			if (this.found.byKey[this.keyAt(entry, level)]) return true;
-		return this.found.byNode[this.profile.entries.node[entry]] > 0;
+		return this.found.byEntry[entry] > 0;
 	}
 
-	/** @param {Int32Array} entries */
-	tally(entries) {
+	/**
+	 * @param {Int32Array} entries
+	 * @param {(entry: number) => boolean} [counts]
+	 */
+	tally(entries, counts) {
 		const tally = new Tally(), sides = this.profile.entries.side, sums = this.sums;
 		for (let i = 0; i < entries.length; i++) {
 			const entry = entries[i], side = sides[entry];
+			if (counts && !counts(entry)) continue;
 			tally.samples[side] += sums.samples[entry];
 			tally.cost[side] += sums.cost[entry];
 			tally.squares[side] += sums.squares[entry];

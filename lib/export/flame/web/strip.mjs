@@ -66,13 +66,13 @@ export class Strip {
 
 	/** @param {import("./selection.mjs").Selection} selection */
 	update(selection) {
-		const { profile: { cells, entries }, state, reach, failure } = selection;
+		const { profile: { cells, entries }, state, isInZoom, failure } = selection;
 		for (const series of [this.all, this.chosen, this.found]) series.fill(0);
 		for (let cell = 0; cell < cells.entry.length; cell++) {
 			const entry = cells.entry[cell], bin = cells.bin[cell];
-			if (reach[entry] < 0) continue;
+			if (entries.event[entry] !== state.event) continue;
 			this.all[bin] += cells.period[cell];
-			if (reach[entry] < state.zoom.length || failure[entries.set[entry]] !== PASSES) continue;
+			if (!isInZoom[entry] || failure[entries.set[entry]] !== PASSES) continue;
 			this.chosen[bin] += cells.period[cell];
 			if (state.search && selection.isFound(entry)) this.found[bin] += cells.period[cell];
 		}

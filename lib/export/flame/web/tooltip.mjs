@@ -1,7 +1,7 @@
 // All that is known of one box.
 import { byId, element } from "./dom.mjs";
 import { formatCount, formatGrowth, formatShare } from "./format.mjs";
-import { TOO_NARROW } from "./layout.mjs";
+import { TOO_NARROW, entriesOf } from "./layout.mjs";
 
 const MOST_ITEMS = 3, MOST_LABELS = 4, LONGEST_NAME = 600, LONGEST_VALUE = 60, POINTER_GAP = 14;
 
@@ -28,8 +28,8 @@ function breakDown(selection, entries, idOf, textOf) {
 	let all = 0;
 	for (const entry of entries) {
 		const id = idOf(entry);
-		weightById.set(id, (weightById.get(id) || 0) + selection.weight[entry]);
-		all += selection.weight[entry];
+		weightById.set(id, (weightById.get(id) || 0) + selection.weightOfEntry(entry));
+		all += selection.weightOfEntry(entry);
 	}
 	for (const [id, weight] of weightById) {
 		const text = textOf(id);
@@ -47,7 +47,7 @@ function breakDown(selection, entries, idOf, textOf) {
  * @returns {Fact[]}
  */
 function costFacts(selection, box) {
-	const { profile, state, whole } = selection, tally = selection.tally(box.entries);
+	const { profile, state, whole } = selection, entries = entriesOf(selection, box), tally = selection.tally(entries);
 	/** @type {(part: import("./noise.mjs").Tally, side: number) => string} */
 	const describe = (part, side) => `${selection.costText(part, side)}, ` +
 		`${formatShare(part.cost[side], whole.cost[side])}, ` +
@@ -61,8 +61,8 @@ function costFacts(selection, box) {
 	/** @type {Fact[]} */
 	const facts = [["Total", describe(tally, 0)]];
 	if (state.inverted || box.key < 0) return facts;
-	const own = box.entries.filter(entry => !selection.keyAt(entry, box.row));
-	return own.length ? [...facts, ["Self", describe(selection.tally(own), 0)]] : facts;
+	const own = selection.tally(entries, entry => !selection.order.keyAt(entry, box.row));
+	return own.samples[0] ? [...facts, ["Self", describe(own, 0)]] : facts;
 }
 
 /**
@@ -74,7 +74,7 @@ function placeFacts(selection, box) {
 	const { frames, head: { strings } } = selection.profile;
 	/** @type {(textOf: (frame: number) => string) => string[]} */
 	const byFrame = textOf =>
-		breakDown(selection, box.entries, entry => selection.frameAt(entry, box.row - 1), textOf);
+		breakDown(selection, entriesOf(selection, box), entry => selection.order.frameAt(entry, box.row - 1), textOf);
 	if (box.key < 0) return [];
 	const modules = byFrame(frame => strings[frames.module[frame]] + (frames.inlined[frame] ? ", inlined" : ""));
 	const lines = byFrame(frame => frames.file[frame] ? `${strings[frames.file[frame]]}:${frames.line[frame]}` : "");
@@ -90,7 +90,7 @@ function labelFacts(selection, box) {
 	const { facets, values, entries } = selection.profile;
 	return facets.filter(facet => facet.isLabel).slice(0, MOST_LABELS).map(facet => [
 		cut(facet.name, LONGEST_VALUE / 2),
-		breakDown(selection, box.entries, entry => facet.valueBySet[entries.set[entry]],
+		breakDown(selection, entriesOf(selection, box), entry => facet.valueBySet[entries.set[entry]],
 			value => cut(values[value].text, LONGEST_VALUE)).join(", "),
 	]);
 }

@@ -1,0 +1,211 @@
+"""Uses flame graphs in Chromium. flame.bats writes them into the current folder."""
+import json
+import sys
+import unittest
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "bench"))
+from chromium import NEXT_FRAME, Chromium  # noqa: E402
+
+tab: Chromium
+
+
+def setUpModule() -> None:
+    global tab
+    tab = Chromium()
+    unittest.addModuleCleanup(tab.close)
+
+
+def text(selector: str) -> str:
+    return " ".join(tab.texts(selector))
+
+
+def tooltip(row: int, across: float) -> str:
+    tab.mouse("Moved", tab.box(row, across))
+    return text("#tooltip:not([hidden])")
+
+
+def zoom(row: int, across: float) -> None:
+    tab.drag(tab.box(row, across), tab.box(row, across))
+
+
+def colour(row: int, across: float) -> list[int]:
+    """At the top edge of a box, which has no letters."""
+    return list(tab.evaluate(f"""(canvas => [...canvas.getContext("2d").getImageData(
+        {across} * canvas.width, {20 * row + 1}, 1, 1).data])(document.querySelector("#graph"))"""))
+
+
+def values(title: str) -> list[str]:
+    sections = tab.texts("section")
+    number = [section.startswith(title) for section in sections].index(True) + 1
+    return tab.texts(f"section:nth-of-type({number}) .value")
+
+
+class Page(unittest.TestCase):
+    def open(self, name: str) -> None:
+        tab.requests.clear()
+        tab.problems.clear()
+        tab.open(Path(name))
+
+    def tearDown(self) -> None:
+        self.assertEqual(tab.problems, [])
+        self.assertEqual([url for url in tab.requests if not url.startswith("file:")], [])
+
+    def test_boxes_follow_weights_and_events_stay_apart(self) -> None:
+        self.open("known.html")
+        self.assertIn("cpu-clock · 1.00 s · 501 samples", text("#summary"))
+        self.assertIn("heavy Total 500 ms, 50.0%, 1 sample", tooltip(2, 0.49))
+        self.assertIn("parse Total 400 ms, 40.0%, 400 samples Self 300 ms", tooltip(2, 0.51))
+        self.assertIn("tenant acme (75.0%), globex (25.0%)", tooltip(2, 0.51))
+        self.assertEqual(tooltip(3, 0.7), "")
+        tab.evaluate("const field = document.querySelector('#event'); field.selectedIndex = 1;"
+                     "field.dispatchEvent(new Event('change'))")
+        self.assertIn("load Total 70 faults, 100%", tooltip(2, 0.5))
+
+    def test_click_zooms_and_back_returns(self) -> None:
+        self.open("known.html")
+        zoom(2, 0.6)
+        self.assertIn("parse Total 400 ms", tooltip(2, 0.01))
+        self.assertIn("main Total 1.00 s", tooltip(1, 0.5))
+        self.assertIn("alloc Total 100 ms, 10.0%", tooltip(3, 0.24))
+        self.assertEqual(values("tenant"), ["acme 75.0%", "globex 25.0%"])
+        tab.evaluate("new Promise(done => { addEventListener('popstate', done); history.back() })")
+        self.assertIn("heavy", tooltip(2, 0.01))
+
+    def test_keys_move_and_zoom(self) -> None:
+        self.open("known.html")
+        for key in "ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight", "Enter":
+            tab.press(key)
+        self.assertEqual(text("#chips"), "in parse")
+        tab.press("Escape")
+        self.assertEqual(text("#chips"), "in main")
+
+    def test_search_counts_a_sample_once(self) -> None:
+        self.open("known.html")
+        unmarked = colour(3, 0.55)
+        tab.click("#search")
+        tab.type("alloc")
+        self.assertEqual(text("#matched"), "20.0% matched")
+        self.assertEqual(colour(3, 0.55), colour(3, 0.95))
+        self.assertNotIn(colour(3, 0.55), [unmarked, colour(2, 0.55)])
+        tab.type("|parse")
+        self.assertEqual(text("#matched"), "50.0% matched")
+        tab.press("Escape")
+        tab.type("sort(")
+        self.assertEqual(text("#matched"), "10.0% matched")
+
+    def test_inverting_starts_from_the_leaves(self) -> None:
+        self.open("known.html")
+        tab.click("#invert")
+        self.assertIn("alloc Total 200 ms", tooltip(1, 0.9))
+        self.assertIn("main Total 500 ms", tooltip(2, 0.1))
+
+    def test_labels_filter_and_group(self) -> None:
+        self.open("known.html")
+        self.assertEqual(values("tenant"), ["(none) 50.0%", "acme 30.0%", "globex 20.0%"])
+        tab.click(".value", "globex")
+        self.assertIn("200 ms · 200 samples", text("#summary"))
+        self.assertEqual(values("functions"), ["alloc 100%"])
+        tab.click(".value", "acme")
+        self.assertIn("500 ms · 500 samples", text("#summary"))
+        tab.click(".value", "worker")
+        self.assertIn("100 ms · 100 samples", text("#summary"))
+        tab.click("#reset")
+        tab.click("h2 button")
+        self.assertIn("tenant=acme Total 300 ms", tooltip(1, 0.6))
+        self.assertIn("parse Total 300 ms", tooltip(3, 0.6))
+
+    def test_the_strip_chooses_a_time(self) -> None:
+        self.open("known.html")
+        tab.drag(tab.moment(0.2), tab.moment(0.8))
+        self.assertEqual(values("tenant"), ["globex 100%"])
+        self.assertIn("200 ms", text("#summary"))
+        tab.click("#chips button")
+        self.assertIn("1.00 s", text("#summary"))
+
+    def test_view_options_set_the_first_view(self) -> None:
+        self.open("viewed.html")
+        self.assertIn("tenant=acme Total 300 ms", tooltip(1, 0.1))
+        self.assertIn("alloc Total 200 ms", tooltip(2, 0.9))
+
+    def test_the_theme_follows_the_system_and_the_button(self) -> None:
+        self.open("known.html")
+        light = colour(1, 0.5)
+        tab.click("#theme")
+        dark = colour(1, 0.5)
+        self.assertLess(sum(dark), sum(light))
+        tab.call("Emulation.setEmulatedMedia",
+                 features=[{"name": "prefers-color-scheme", "value": "dark"}])
+        self.addCleanup(tab.call, "Emulation.setEmulatedMedia", features=[])
+        self.open("known.html")
+        self.assertEqual(colour(1, 0.5), dark)
+
+    def test_awkward_names_stay_text(self) -> None:
+        name = r'</script><img src=x onerror=alert(1)> & "é" \x1b\xc3'
+        self.open("awkward.html")
+        self.assertIn(f"{name} Total", tooltip(2, 0.1))
+        self.assertEqual(values("<b>key"), [f"{name} 75.0%", "(none) 25.0%"])
+        self.assertIn(r"a <&\x01 \xe2\x82 75.0%", values("thread name"))
+        self.assertEqual(tab.texts("img, b"), [])
+        self.open("awkward.svg")
+        self.assertEqual(tab.texts("parsererror, script, img"), [])
+        self.assertIn(f"{name} (3.00 ms, 75.00%)", tab.texts("title"))
+
+    def test_the_picture_has_the_same_figures(self) -> None:
+        self.open("known.svg")
+        self.assertEqual(tab.texts("title")[:5], [
+            "all (1.00 s)", "main (1.00 s, 100.00%)", "heavy (500 ms, 50.00%)",
+            "parse (400 ms, 40.00%)", "sort(int) (100 ms, 10.00%)"])
+        self.assertAlmostEqual(tab.area("g rect", 3)["width"] / tab.area("g rect")["width"], 0.4, 2)
+
+    def test_a_comparison_colours_what_is_beyond_noise(self) -> None:
+        self.open("diff.html")
+        self.assertRegex(tooltip(2, 0.1), r"^grows Old 5.00 s.* New 5.40 s.* Cost \+8.0% Module")
+        self.assertRegex(tooltip(2, 0.7), r"^wavers .* Cost \+4.0%, within noise")
+        self.assertRegex(tooltip(2, 0.99), r"^leaves .* Cost gone Module")
+        grown, same, gone = (colour(2, across) for across in (0.1, 0.7, 0.99))
+        self.assertGreater(grown[0] - grown[2], 40)
+        self.assertLess(abs(same[0] - same[2]), 15)
+        self.assertGreater(gone[2] - gone[0], 40)
+        self.open("diff.svg")
+        self.assertEqual(tab.evaluate("[...document.querySelectorAll('g rect')].slice(2)"
+                                      ".map(box => box.getAttribute('fill').slice(4, -5))"),
+                         ["5,85%", "212,8%", "212,85%"])
+
+    def test_the_page_and_the_table_agree_on_noise(self) -> None:
+        for by in "cost", "share":
+            self.open(f"{by}.html")
+            rows = json.loads(Path(f"{by}.json").read_text())["events"][0]["rows"]
+            self.assertGreater(len({row["verdict"] for row in rows}), 1)
+            widths = {row["keys"]["sym"]: row["old"][by] + row["new"][by] for row in rows}
+            left = 0
+            for row in sorted(rows, key=lambda row: -widths[row["keys"]["sym"]]):
+                name = row["keys"]["sym"]
+                said = tooltip(1, (left + widths[name] / 2) / sum(widths.values()))
+                left += widths[name]
+                self.assertTrue(said.startswith(f"{name} "), said)
+                self.assertEqual("within noise" in said, row["verdict"] == "noise", said)
+
+    def test_an_empty_profile_says_so(self) -> None:
+        self.open("empty.html")
+        self.assertIn("0 samples", text("#summary"))
+        tab.click("#warnings summary")
+        tab.evaluate(NEXT_FRAME)
+        self.assertIn("there are no samples", text("#warnings"))
+
+    @unittest.skipUnless(Path("real.html").exists(), "needs permission to sample")
+    def test_a_real_profile_has_lines_and_the_totals_of_the_report(self) -> None:
+        self.open("real.html")
+        event = json.loads(Path("real.json").read_text())["events"][0]
+        self.assertIn(f"· {event['samples']:,} samples", text("#summary"))
+        for row in event["rows"]:
+            value = row["keys"]["label:tenant"] or "(none)"
+            tab.click(".value", value)
+            self.assertIn(f"· {row['samples']:,} sample", text("#summary"))
+            tab.click("#reset")
+        self.assertRegex(" ".join(tooltip(row, 0.3) for row in range(8)),
+                         r"handle_request Total [^/]*Module shop Source \S*/shop.c:\d+")
+
+
+if __name__ == "__main__":
+    unittest.main()

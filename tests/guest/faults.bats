@@ -1,0 +1,33 @@
+#!/usr/bin/env bats
+# What takes a change to the machine's settings. tests/guest/run runs these; anywhere else they only compile.
+# bats file_tags=guest
+# shellcheck disable=SC2016 # the inner shell expands them
+
+load ../cli/helpers
+
+in_guest() { grep -qw prof_test_guest /proc/cmdline || skip "needs the guest: run tests/guest/run"; }
+
+teardown_more() {
+	grep -qw prof_test_guest /proc/cmdline || return 0
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	echo 3 >/proc/sys/kernel/perf_event_paranoid
+}
+
+@test "a CPU that goes offline costs no samples, and one that comes online unseen is named" {
+	build record/split
+	in_guest
+	local switch=/sys/devices/system/cpu/cpu1/online
+	run -0 prof record -F 199 sh -c "taskset -c 1 ./split 80; echo 0 >$switch; ./split 80"
+	same "$(samples 'map(select(names[0] == "three") | .cpu) | [first, last]')" '[1,0]'
+	run -0 prof record -F 199 sh -c "echo 1 >$switch; taskset -c 1 ./split 80"
+	contains "$output" "CPU 1 came online"
+}
+
+@test "doctor's commands enable what they say" {
+	in_guest
+	run -1 as_user prof doctor
+	contains "$output" "kernel.perf_event_paranoid is 3"
+	sed -nE 's/^ +\$ sudo (sysctl|prlimit)/\1/p' <<<"$output" >commands
+	same "$(sh -c '. ./commands >/dev/null; exec setpriv --reuid=65534 .bin/prof doctor --format json' |
+		jq -c '.checks | map_values(select(.works | not)) | keys')" '["bpf","counters","probes"]'
+}

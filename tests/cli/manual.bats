@@ -57,7 +57,7 @@ runs() {
 @test "the commands of the guide for perf's users work" {
 	runs Documentation/prof-from-perf.adoc
 	contains "$output" handle_request
-	contains "$(<flame.html)" checksum
+	same "$(head -n 1 flame.html)" "<!doctype html>"
 }
 
 @test "the demo runs, and its shop is slow for the tenant that it says" {

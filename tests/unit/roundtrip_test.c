@@ -97,7 +97,10 @@ static struct raw_stack any_raw_stack(struct maker *m)
 
 static struct sample any_sample(struct maker *m)
 {
-	struct thread_name thread = { .pid = any_number(m), .tid = any_number(m), .comm = any_string(m), .cgroup = any_string(m) };
+	struct thread_name thread = { .pid = any_number(m),
+				      .tid = any_number(m),
+				      .comm = any_string(m),
+				      .cgroup = any_string(m) };
 
 	return (struct sample){
 		.time_ns = any_number(m),
@@ -228,8 +231,7 @@ TEST(any_profile_comes_back_whole_wherever_it_was_flushed_or_forgotten)
 	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
 		SCOPED(drop_fd) int fd = memfd_create("recording", MFD_CLOEXEC);
 		SCOPED(transcript_release)
-		struct transcript written = { .sink = { note_sample } },
-				  read = written;
+		struct transcript written = { .sink = { note_sample } }, read = written;
 
 		profile_init(&written.profile);
 		profile_init(&read.profile);

@@ -13,6 +13,7 @@ command_fn cmd_record;
 command_fn cmd_report;
 command_fn cmd_diff;
 command_fn cmd_annotate;
+command_fn cmd_tally;
 command_fn cmd_script;
 command_fn cmd_export;
 command_fn cmd_sdt;

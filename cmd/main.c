@@ -17,6 +17,7 @@ static const struct command {
 	{ "report", cmd_report, "show where a recording's time went" },
 	{ "diff", cmd_diff, "compare two recordings, or two parts of one" },
 	{ "annotate", cmd_annotate, "show a function's source lines with their cost" },
+	{ "tally", cmd_tally, "count and time calls and other spans" },
 	{ "script", cmd_script, "print every sample of a recording" },
 	{ "export", cmd_export, "write a flame graph, or a profile for another tool" },
 	{ "sdt", cmd_sdt, "find the SDT markers in programs and libraries" },

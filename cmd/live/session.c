@@ -4,6 +4,8 @@
 #include "lib/base/units.h"
 #include "lib/capture/files.h"
 #include "lib/capture/semaphore.h"
+#include "lib/capture/watch.h"
+#include "lib/label/scope.h"
 #include "lib/process/procfs.h"
 #include "lib/symbol/demangle.h"
 
@@ -36,6 +38,21 @@ static void list_files(void *context, target_files *out)
 	const struct live_settings *settings = context;
 
 	target_list_files(&settings->target, settings->command, out);
+}
+
+static bool has_scope_labels(struct live_settings *settings)
+{
+	SCOPED(target_files_release) target_files files = { 0 };
+
+	list_files(settings, &files);
+	vec_for(file, &files) {
+		SCOPED(drop_elf_file)
+		struct elf_file *elf = elf_file_open(file->open_path ?: file->path);
+
+		if (elf && scopes_are_in_file(elf))
+			return true;
+	}
+	return false;
 }
 
 static struct error *take_over_signals(struct session *s)
@@ -162,6 +179,7 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 		.notifier = s->objects.notifier,
 		.off_cpu = settings->off_cpu,
 		.demangle = demangle,
+		.spans_take_stacks = settings->spans && has_scope_labels(settings),
 		.markers = { .notifier = { tell, NULL },
 			     .list_target_files = list_files,
 			     .context = settings },
@@ -178,6 +196,8 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	capture.deep_stacks = wants_deep_stacks(s);
 	capture.program_fd = programs_open(&s->programs, capture.deep_stacks);
 	TRY(capture_open(&capture, &s->capture));
+	if (target_is_named(&settings->target))
+		watchpoints_aim(s->capture, &s->events, false, &s->objects.notifier);
 	programs_connect(&s->programs, s->capture);
 	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
 						       .variables = &settings->variables,
@@ -197,7 +217,14 @@ static struct error *start_command(struct session *s)
 	bool has_labels = is_sampled && thread_labels_expect(&s->thread_labels, &s->objects,
 							     s->settings->command);
 
-	TRY(launch_start(&s->launch, has_labels || (is_sampled && s->events.irregular.count)));
+	bool must_aim = false;
+
+	vec_for(event, &s->events.events)
+		must_aim |= is_sampled && event_needs_aiming(event);
+	TRY(launch_start(&s->launch,
+			 has_labels || must_aim || (is_sampled && s->events.irregular.count)));
+	if (must_aim)
+		watchpoints_aim(s->capture, &s->events, true, &s->objects.notifier);
 	if (s->launch.held) {
 		semaphores_repair(&s->events.irregular, s->launch.pid);
 		thread_labels_meet(&s->thread_labels, &s->objects, s->launch.pid);

@@ -1,6 +1,7 @@
 #include "cmd/live/settings.h"
 
 #include "lib/base/io.h"
+#include "lib/base/text.h"
 #include "lib/base/units.h"
 
 #include <inttypes.h>
@@ -274,6 +275,12 @@ struct error *live_settings_check(const struct live_settings *s)
 				ERROR_USAGE,
 				"--span '%s' is never closed; add --until EVENT, or use --set-label",
 				spec->text);
+	vec_for(spec, &s->events)
+		if (target_is_machine(target) && text_starts_with(spec->name, "mem:"))
+			return error_new(
+				ERROR_USAGE,
+				"'%s' has an address in one process only; name a command, or use -p",
+				spec->name);
 	if (target_is_machine(target) &&
 	    (target->pids.count || target->tids.count || target->trees.count))
 		return error_new(

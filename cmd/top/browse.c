@@ -194,6 +194,16 @@ static void print_last_output(const string_vec *lines)
 	}
 }
 
+static bool only_times_calls(const struct monitor *m)
+{
+	const struct event_list *list = &m->session.events;
+
+	vec_for(spec, &m->settings->live.events)
+		if (spec->use == USE_SAMPLE)
+			return false;
+	return list->events.items[list->sampled - 1].times_calls;
+}
+
 struct error *top_browse(struct top_settings *settings, int *status)
 {
 	SCOPED(live_browser_release)
@@ -201,7 +211,8 @@ struct error *top_browse(struct top_settings *settings, int *status)
 	SCOPED(string_vec_release) string_vec output = { 0 };
 
 	TRY(open_monitor(&l, settings));
-	TRY(browser_open(&(struct browser_options){ &settings->view, true, MAX(l.output_fd, 0) },
+	TRY(browser_open(&(struct browser_options){ &settings->view, true, MAX(l.output_fd, 0),
+						    only_times_calls(&l.monitor) },
 			 &l.browser));
 
 	struct error *err = monitor_start(&l.monitor) ?: run(&l);

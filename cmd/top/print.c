@@ -3,6 +3,7 @@
 #include "cmd/message.h"
 #include "cmd/top/monitor.h"
 #include "cmd/tui/view.h"
+#include "cmd/view/tally.h"
 #include "lib/profile/caveats.h"
 
 enum {
@@ -23,22 +24,39 @@ static void print_interval_header(struct monitor *m, const struct section *secti
 	*before = (struct printed_counts){ section->seen, section->event->lost };
 }
 
+static void print_spans(const struct section_request *request, string_vec *caveats)
+{
+	SCOPED(tally_release) struct tally tally;
+
+	tally_init(&tally, *request, NULL);
+	print_tally(stdout, &tally, terminal_width(STDOUT_FILENO), false);
+	if (caveats)
+		caveats_of_spans(caveats, tally.section.event, &tally.section.slice, request->seen);
+}
+
 /* With `caveats`, it is the table of totals. */
 static void print_event(struct monitor *m, const struct stretch *stretch, uint32_t event,
 			string_vec *caveats)
 {
+	const struct section_request request = {
+		.view = &m->settings->view,
+		.profile = &m->session.profile,
+		.naming = &m->naming,
+		.aggregate = &stretch->aggregate,
+		.event = event,
+		.seen = selection_seen(&m->selection, event),
+		.for_people = true,
+		.most_rows = caveats ? 0 : INTERVAL_ROWS,
+	};
+
+	if (m->session.profile.events.items[event].kind == EVENT_SPAN) {
+		print_spans(&request, caveats);
+		return;
+	}
+
 	SCOPED(section_release) struct section section;
 
-	section_init(&section, &(struct section_request){
-				       .view = &m->settings->view,
-				       .profile = &m->session.profile,
-				       .naming = &m->naming,
-				       .aggregate = &stretch->aggregate,
-				       .event = event,
-				       .seen = selection_seen(&m->selection, event),
-				       .for_people = true,
-				       .most_rows = caveats ? 0 : INTERVAL_ROWS,
-			       });
+	section_init(&section, &request);
 	if (caveats)
 		print_section_header(stdout, &section);
 	else

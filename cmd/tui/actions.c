@@ -29,7 +29,8 @@ static void regroup(struct browser *b, const char *keys)
 
 	free(b->query.keys);
 	b->query.keys = copy;
-	steps_open(b, VIEW_FUNCTIONS);
+	if (browser_step(b)->view != VIEW_TALLY)
+		steps_open(b, VIEW_FUNCTIONS);
 	browser_step(b)->pane.chosen = 0;
 	steps_revise(b);
 }

@@ -4,6 +4,7 @@
 #include "cmd/tui/view.h"
 #include "lib/base/text.h"
 #include "lib/profile/caveats.h"
+#include "lib/profile/latency.h"
 
 #include <poll.h>
 
@@ -110,6 +111,18 @@ static void list_label_keys(string_vec *out, const struct tables *tables, const 
 	vec_sort(out, compare_strings);
 }
 
+/* The first of the chosen span events from `event` on, or else that event. */
+static uint32_t span_event_from(const struct stock *stock, uint32_t event)
+{
+	for (size_t i = 0; i < stock->profile->events.count; i++) {
+		uint32_t next = stock_event_from(stock, event + i);
+
+		if (stock->profile->events.items[next].kind == EVENT_SPAN)
+			return next;
+	}
+	return stock_event_from(stock, event);
+}
+
 static void summarize(struct summary *s, const struct stock *stock, uint32_t number,
 		      const struct slice *slice)
 {
@@ -126,6 +139,7 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	s->counts_hits = event_counts_hits(event);
 	s->has_stacks = slice->weight.samples > slice->by_stack_end[STACK_NOT_RECORDED];
 	s->has_cpus = stock->aggregate->keeps_cpu;
+	s->has_spans = profile->events.items[span_event_from(stock, 0)].kind == EVENT_SPAN;
 	s->samples = slice->weight.samples;
 	s->whole_stacks = slice->by_stack_end[STACK_COMPLETE];
 	s->lost = event->lost;
@@ -133,16 +147,21 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 		s->lost += profile_clock_event(profile)->lost;
 	s->duration_ns = stock->end_ns - MIN(stock->start_ns, stock->end_ns);
 	list_label_keys(&s->label_keys, &profile->tables, slice);
-	caveats_of_event(&s->warnings, event, slice, selection_seen(stock->selection, number));
+	(event->kind == EVENT_SPAN ? caveats_of_spans : caveats_of_event)(
+		&s->warnings, event, slice, selection_seen(stock->selection, number));
 	caveats_of_names(&s->warnings, stock->naming, slice);
 	caveats_of_profile(&s->warnings, profile);
 }
 
-struct reply *query_answer(const struct query *query, const struct stock *stock)
+struct reply *query_answer(const struct query *asked, const struct stock *stock)
 {
 	struct reply *reply = xcalloc(1, sizeof(*reply));
-	uint32_t event = stock_event_from(stock, query->event);
+	bool is_tally = asked->view == VIEW_TALLY;
+	uint32_t event = (is_tally ? span_event_from : stock_event_from)(stock, asked->event);
+	struct query settled = *asked, *query = &settled;
 	SCOPED(slice_release) struct slice slice;
+
+	settled.event = event;
 
 	reply->serial = query->serial;
 	reply->summary.unfiltered = query_slice(query, stock, &slice);
@@ -154,10 +173,11 @@ struct reply *query_answer(const struct query *query, const struct stock *stock)
 	reply->sheet->duration_ns = reply->summary.duration_ns;
 	reply->sheet->counts_hits = reply->summary.counts_hits;
 	reply->sheet->counts_time = !strcmp(stock->profile->events.items[event].unit, "ns");
-	if (slice.buckets.count)
+	reply->sheet->is_weighed = event_is_weighed(&stock->profile->events.items[event]);
+	if (slice.buckets.count || is_tally)
 		views[query->view]->build(&(struct build){ reply->sheet, query, stock->view,
 							   stock->naming, &slice,
-							   &reply->summary.label_keys });
+							   &reply->summary.label_keys, stock });
 	return reply;
 }
 

@@ -8,6 +8,7 @@ struct browser_options {
 	const struct view_settings *view; /* how it starts */
 	bool is_live;
 	int output_fd; /* where the command's output can be read; 0 if there is none */
+	bool opens_tally;
 };
 
 struct browser;

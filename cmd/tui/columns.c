@@ -57,6 +57,34 @@ static void put_share(struct painter *p, const char *title, bool is_sorted_by, s
 		   weight.samples ? text : glyph("·", "."));
 }
 
+static void put_tally(struct painter *p)
+{
+	struct weight weight = p->entry ? p->entry->total : (struct weight){ .samples = 1 };
+	struct entry_tally tally =
+		p->entry ? p->sheet->tallies.items[p->line->entry] : (struct entry_tally){ 0 };
+	const struct {
+		const char *title;
+		struct short_text figure;
+		int least_screen;
+	} columns[] = {
+		{ "Calls", format_count(weight.samples), 0 },
+		{ "Calls/s", format_rate(weight.samples, p->sheet->duration_ns), 120 },
+		{ "Total", format_duration(weight.period), NARROW_SCREEN },
+		{ "Share", format_share(weight.period, tally.whole_ns), WIDE_SCREEN },
+		{ "Mean", format_duration(weight.period / weight.samples), 80 },
+		{ "Min", format_duration(tally.latency.min_ns), WIDE_SCREEN },
+		{ "p50", format_duration(tally.latency.p50_ns), 0 },
+		{ "p99", format_duration(tally.latency.p99_ns), 0 },
+		{ "Max", format_duration(tally.latency.max_ns), NARROW_SCREEN },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		if (p->pen.end >= columns[i].least_screen)
+			put_figure(p, i ? 9 : 10, columns[i].title, STYLE_PLAIN,
+				   columns[i].figure.text);
+	pen_put(&p->pen, style_or(p, STYLE_PLAIN), " ");
+}
+
 static void put_figures(struct painter *p)
 {
 	const struct sheet *sheet = p->sheet;
@@ -75,6 +103,8 @@ static void put_figures(struct painter *p)
 		put_figure(p, 12, "Hits", STYLE_PLAIN, format_count(entry->total.period).text);
 		put_figure(p, 10, "Hits/s", STYLE_PLAIN,
 			   format_rate(entry->total.period, sheet->duration_ns).text);
+	} else if (sheet->is_weighed && has_room) {
+		put_figure(p, 16, "Weight", STYLE_PLAIN, format_count(leading.period).text);
 	} else if (is_wide || (!has_self && has_room)) {
 		put_figure(p, 10, sheet->counts_time ? "Time" : "Samples", STYLE_PLAIN,
 			   sheet->counts_time ? format_duration(leading.period).text
@@ -156,7 +186,9 @@ static void put_cells(struct painter *p)
 
 static void paint(struct painter *p)
 {
-	if (p->sheet->figures != FIGURES_NONE)
+	if (p->sheet->figures == FIGURES_TALLY)
+		put_tally(p);
+	else if (p->sheet->figures != FIGURES_NONE)
 		put_figures(p);
 	put_cells(p);
 	pen_fill(&p->pen, style_or(p, STYLE_PLAIN));

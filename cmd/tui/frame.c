@@ -80,17 +80,18 @@ static void draw_event(const struct summary *s)
 static void draw_tabs(struct browser *b)
 {
 	struct pen pen = pen_at(TABS_Y);
-	size_t needed = 0;
+	bool has_tally = b->summary.has_spans || browser_step(b)->view == VIEW_TALLY;
+	size_t needed = 0, count = VIEW_TALLY + has_tally;
 
-	for (enum view_kind view = 0; view < ARRAY_SIZE(b->tab_ends); view++)
+	for (enum view_kind view = 0; view < count; view++)
 		needed += strlen(" 1 ") + strlen(views[view]->title);
 
 	size_t spare = pen.end - MIN(needed, (size_t)pen.end);
 
-	for (enum view_kind view = 0; view < ARRAY_SIZE(b->tab_ends); view++) {
+	for (enum view_kind view = 0; view < count; view++) {
 		bool is_shown = view == browser_step(b)->view;
 
-		pen_put(&pen, STYLE_PLAIN, view && spare >= ARRAY_SIZE(b->tab_ends) ? "  " : " ");
+		pen_put(&pen, STYLE_PLAIN, view && spare >= count ? "  " : " ");
 		pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_KEY, "%d", view + 1);
 		if (is_shown || needed <= (size_t)pen.end)
 			pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_PLAIN, " %s",

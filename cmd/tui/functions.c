@@ -2,7 +2,14 @@
 #include "cmd/print/print.h"
 #include "cmd/tui/view.h"
 
-static void add_row(const struct build *b, const struct rows *rows, const struct row *row)
+void build_add_column(const struct build *b, const struct rows *rows, size_t key_index)
+{
+	const struct key *key = &rows->keys.items[key_index];
+
+	sheet_add_column(b->sheet, key_title(key), key->kind == KEY_SYM);
+}
+
+void build_add_row(const struct build *b, const struct rows *rows, const struct row *row)
 {
 	struct sheet *sheet = b->sheet;
 	struct entry entry = { .self = row->self, .total = row->total };
@@ -41,11 +48,10 @@ static void build_table(const struct build *b, const char *keys)
 				    ? FIGURES_SELF_AND_TOTAL
 				    : FIGURES_SHARE;
 	for (size_t i = 0; i < MIN(rows.keys.count, MOST_COLUMNS); i++)
-		sheet_add_column(b->sheet, key_title(&rows.keys.items[i]),
-				 rows.keys.items[i].kind == KEY_SYM);
+		build_add_column(b, &rows, i);
 	vec_for(row, &rows.grouping.rows)
 		if (build_shows(b, b->settings->by_total ? row->total : row->self))
-			add_row(b, &rows, row);
+			build_add_row(b, &rows, row);
 }
 
 static void build_functions(const struct build *b)

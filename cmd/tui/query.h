@@ -3,6 +3,8 @@
 
 #include "lib/base/vec.h"
 
+#define USUAL_KEYS "dso,sym"
+
 enum view_kind {
 	VIEW_FUNCTIONS,
 	VIEW_CALLERS,
@@ -12,6 +14,7 @@ enum view_kind {
 	VIEW_LABELS,
 	VIEW_THREADS,
 	VIEW_MODULES,
+	VIEW_TALLY,
 	VIEW_MESSAGES,
 	VIEW_HELP,
 	VIEW_COUNT

@@ -29,6 +29,7 @@ const struct request_info requests[REQUEST_COUNT] = {
 	[REQUEST_LABELS] = { NULL, { '6', 'l' }, "6 l", "labels, and a marker's named arguments" },
 	[REQUEST_THREADS] = { NULL, { '7', 't' }, "7 t", "processes and threads" },
 	[REQUEST_MODULES] = { NULL, { '8', 'd' }, "8 d", "programs and libraries" },
+	[REQUEST_TALLY] = { NULL, { '9' }, "9", "the tally of spans: their calls and times" },
 	[REQUEST_MESSAGES] = { NULL, { 'o' }, "o", "warnings, and the command's output" },
 
 	[REQUEST_SEARCH] = { "Choosing", { '/', -KEY_F(3) }, "/ F3", "search as you type" },

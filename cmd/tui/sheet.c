@@ -19,6 +19,7 @@ void sheet_free(struct sheet *sheet)
 	vec_release(&sheet->entries);
 	vec_release(&sheet->cells);
 	vec_release(&sheet->terms);
+	vec_release(&sheet->tallies);
 	string_vec_release(&sheet->remarks);
 	free(sheet);
 }

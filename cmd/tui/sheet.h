@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/profile/aggregate.h"
+#include "lib/profile/latency.h"
 
 enum {
 	MOST_COLUMNS = 8
@@ -24,6 +24,11 @@ struct entry {
 	bool in_kernel;
 };
 
+struct entry_tally {
+	struct latency latency;
+	uint64_t whole_ns; /* of its event */
+};
+
 struct term {
 	uint32_t key, operand, shown;
 	bool lacks;
@@ -40,6 +45,7 @@ struct sheet {
 	VEC(struct entry) entries; /* entry 0 is the root, which is not shown */
 	id_vec cells;
 	VEC(struct term) terms;
+	VEC(struct entry_tally) tallies; /* by entry, for FIGURES_TALLY */
 	struct column columns[MOST_COLUMNS];
 	size_t column_count;
 	string_vec remarks; /* shown above the entries; not escaped */
@@ -48,6 +54,7 @@ struct sheet {
 		FIGURES_NONE,
 		FIGURES_SHARE, /* of each entry's total */
 		FIGURES_SELF_AND_TOTAL,
+		FIGURES_TALLY,
 	} figures;
 	bool is_tree;
 	uint32_t first_choice; /* where the cursor starts, if not at the top */
@@ -56,6 +63,7 @@ struct sheet {
 	uint64_t duration_ns;
 	bool counts_hits; /* each event is a sample, so counts and rates mean more than shares */
 	bool counts_time;
+	bool is_weighed; /* by an argument, such as a size, whose sums are then shown */
 };
 
 struct sheet *sheet_new(void);

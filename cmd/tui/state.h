@@ -4,8 +4,6 @@
 #include "cmd/tui/browser.h"
 #include "cmd/tui/view.h"
 
-#define USUAL_KEYS "dso,sym"
-
 enum {
 	/* The screen waits this long for an answer before it shows that it is waiting. */
 	SLOW_ANSWER_MS = 15

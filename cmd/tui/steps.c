@@ -67,6 +67,8 @@ static void pop(struct browser *b)
 void steps_start(struct browser *b)
 {
 	push(b, VIEW_FUNCTIONS, (struct focus){ 0 });
+	if (b->options.opens_tally)
+		steps_open(b, VIEW_TALLY);
 }
 
 void steps_release(struct browser *b)
@@ -141,7 +143,9 @@ void steps_open(struct browser *b, enum view_kind view)
 void steps_narrow(struct browser *b)
 {
 	/* Grouped by what is now filtered on, the table would have a single row. */
-	bool is_spent = browser_step(b)->view == VIEW_FUNCTIONS && vec_last(&b->query.filters).key;
+	enum view_kind view = browser_step(b)->view;
+	bool is_spent =
+		(view == VIEW_FUNCTIONS || view == VIEW_TALLY) && vec_last(&b->query.filters).key;
 
 	browser_step(b)->keys = xstrdup(b->query.keys);
 	if (is_spent) {

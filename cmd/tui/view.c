@@ -15,13 +15,19 @@ const struct view *const views[VIEW_COUNT] = {
 	[VIEW_CALLEES] = &callees_view,	    [VIEW_SOURCE] = &source_view,
 	[VIEW_FLAME] = &flame_view,	    [VIEW_LABELS] = &labels_view,
 	[VIEW_THREADS] = &threads_view,	    [VIEW_MODULES] = &modules_view,
-	[VIEW_MESSAGES] = &messages_view,   [VIEW_HELP] = &help_view,
+	[VIEW_TALLY] = &tally_view,	    [VIEW_MESSAGES] = &messages_view,
+	[VIEW_HELP] = &help_view,
 };
 
 bool event_counts_hits(const struct profile_event *event)
 {
 	return !event->sampling.frequency && event->sampling.period <= 1 &&
-	       strcmp(event->unit, "ns") != 0;
+	       strcmp(event->unit, "ns") != 0 && !event_is_weighed(event);
+}
+
+bool event_is_weighed(const struct profile_event *event)
+{
+	return event->kind == EVENT_MARKER && strcmp(event->unit, "hits") != 0;
 }
 
 void rows_init(struct rows *rows, const struct build *b, const char *keys, bool is_one_key)

@@ -14,6 +14,7 @@ struct build {
 	struct naming *naming;
 	const struct slice *slice;
 	const string_vec *label_keys;
+	const struct stock *stock; /* for a view of several events */
 };
 
 /* For filling one from what the browser knows. */
@@ -38,11 +39,14 @@ struct view {
 };
 
 extern const struct view functions_view, callers_view, callees_view, source_view, flame_view,
-	labels_view, threads_view, modules_view, messages_view, help_view;
+	labels_view, threads_view, modules_view, tally_view, messages_view, help_view;
 extern const struct view *const views[VIEW_COUNT];
 
-/* Whether each event is a sample, as for a marker. */
+/* Whether each event is a sample of weight 1, as for a marker. */
 bool event_counts_hits(const struct profile_event *event);
+
+/* Whether its hits are weighed by an argument. */
+bool event_is_weighed(const struct profile_event *event);
 
 /* A slice's rows by some keys, heaviest first. It must not move. */
 struct rows {
@@ -64,6 +68,10 @@ uint32_t build_add_named(const struct build *build, uint32_t parent, const char 
 /* Adds an entry whose one cell and one term are the row's value of that key. */
 uint32_t build_add_value(const struct build *build, uint32_t parent, const struct rows *rows,
 			 const struct row *row, size_t key_index);
+
+/* A column for one of the keys, and an entry with a cell for each column. */
+void build_add_column(const struct build *build, const struct rows *rows, size_t key_index);
+void build_add_row(const struct build *build, const struct rows *rows, const struct row *row);
 
 /* Has Enter on the last entry filter by the row's value of that key. */
 void build_add_term(const struct build *build, const struct rows *rows, const struct row *row,

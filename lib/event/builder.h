@@ -32,6 +32,8 @@ void builder_measure_costs(struct builder *builder);
 /* Adds one event for all that match, and for a span without --until, one for their exits. */
 struct error *builder_add_functions(struct builder *builder, const struct event_spec *spec);
 
+struct error *builder_add_watchpoint(struct builder *builder, const struct event_spec *spec);
+
 /* Each adds one event for every name that the spec's name matches. */
 struct error *builder_add_markers(struct builder *builder, const struct event_spec *spec,
 				  const char *pattern);

@@ -160,6 +160,16 @@ static void choose_weight(struct event *event, const struct event_spec *spec)
 	}
 }
 
+/* Only the stack shows whether a call that gives labels has been left by an exception. */
+static bool span_needs_stacks(const struct builder *b, const struct event_spec *spec)
+{
+	vec_for(other, b->request.specs)
+		if (other->span != spec->span && other->arguments.count &&
+		    spec_times_calls(b->request.specs, other))
+			return true;
+	return b->request.spans_take_stacks;
+}
+
 struct event *builder_add_event(struct builder *b, const struct event_spec *spec, const char *name,
 				enum event_kind kind)
 {
@@ -169,9 +179,12 @@ struct event *builder_add_event(struct builder *b, const struct event_spec *spec
 	struct sampling own = spec->sampling;
 
 	common.frequency = 0; /* -F never thins out hits */
-	/* A stack copy for each span would crowd out the samples, so it has to be asked for. */
+	/* A stack copy for each span could crowd out the samples, so there must be a need for it.
+	 */
 	if (spec->use) {
-		common = (struct sampling){ .call_graph = own.stack_size ? 0 : CALL_GRAPH_NONE };
+		if (spec->use != USE_OPEN || !(own.stack_size || span_needs_stacks(b, spec)))
+			common.call_graph = CALL_GRAPH_NONE;
+		common.period = 0;
 		own = spec->use == USE_OPEN ? own : (struct sampling){ 0 };
 		own.frequency = own.period = 0;
 	}
@@ -216,10 +229,7 @@ static struct error *add_spec(struct builder *b, const struct event_spec *spec)
 	if (spec_is_function(spec))
 		return builder_add_functions(b, spec);
 	if (text_starts_with(spec->name, "mem:"))
-		return error_new(
-			ERROR_USAGE,
-			"prof has no watchpoints such as '%s'; use a marker or a tracepoint",
-			spec->name);
+		return builder_add_watchpoint(b, spec);
 	if (strchr(spec->name, ':'))
 		return builder_add_tracepoints(b, spec);
 	return add_counter(b->list, &b->request, spec);
@@ -334,6 +344,7 @@ void event_list_release(struct event_list *list)
 		free(event->name);
 		free(event->filter);
 		free(event->format);
+		map_release(&event->watch.biases);
 	}
 	vec_release(&list->events);
 	vec_for(site, &list->irregular)

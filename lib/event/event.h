@@ -27,6 +27,15 @@ struct span_counts {
 	uint64_t inside_ns;  /* the part of that which is in the spans' own times */
 };
 
+static inline void span_counts_add(struct span_counts *sum, const struct span_counts *more)
+{
+	sum->unclosed += more->unclosed;
+	sum->unopened += more->unopened;
+	sum->unfollowed += more->unfollowed;
+	sum->probe_ns += more->probe_ns;
+	sum->inside_ns += more->inside_ns;
+}
+
 /* What one hit costs the target on this machine; 0 if unknown. */
 struct probe_costs {
 	uint64_t emulated_ns, stepped_ns;
@@ -37,6 +46,14 @@ struct event_source {
 	struct perf_event_attr attr; /* what to count and how often; the capture adds the rest */
 	unsigned int probe;	     /* its number among this run's, from 1; 0 for other kinds */
 	struct fetch_plan plan;
+};
+
+/* The file that holds a watched variable. */
+struct watch {
+	uint64_t inode;			 /* 0 if a run-time address is watched */
+	bool is_fixed;			 /* it is always loaded at its ELF addresses */
+	uint64_t code_offset, code_addr; /* of its first executable segment */
+	struct map biases;		 /* with which the watched processes have loaded it */
 };
 
 struct event {
@@ -53,6 +70,7 @@ struct event {
 	bool nests;
 	bool times_calls; /* it is on the entries or the exits of functions, to pair them */
 	uint32_t weight;  /* the named argument that gives a hit's period, from 1 */
+	struct watch watch;
 	VEC(struct event_source) sources;
 };
 
@@ -83,6 +101,7 @@ struct event_request {
 	struct notifier notifier; /* for what a reader of the results should know too */
 	struct marker_search markers;
 	void (*demangle)(struct buffer *out, const char *name);
+	bool spans_take_stacks; /* unless their terms say otherwise */
 	bool off_cpu;
 	perf_trial *trial; /* NULL means perf_try */
 };
@@ -97,6 +116,16 @@ const struct event *event_list_opener(const struct event_list *list, const struc
 static inline bool event_list_has_probes(const struct event_list *list)
 {
 	return list->tracefs.defined.count;
+}
+
+static inline bool event_is_watchpoint(const struct event *event)
+{
+	return event->sources.count && event->sources.items[0].attr.type == PERF_TYPE_BREAKPOINT;
+}
+
+static inline bool event_needs_aiming(const struct event *event)
+{
+	return event->watch.inode && !event->watch.is_fixed;
 }
 
 /* Whether each occurrence is to be a record. */

@@ -40,6 +40,7 @@ struct code_site {
 	uint8_t size;	 /* of the instruction */
 	bool is_stepped; /* the kernel runs a copy of it in the probe page, which is slow */
 	bool is_push;
+	bool is_thinned;  /* by a filter or a period, so that some hits leave no record */
 	bool is_borrowed; /* it is in a tail callee, so most of its hits belong to no call of ours
 			   */
 	enum site_exit exit;

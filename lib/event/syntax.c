@@ -167,6 +167,8 @@ static struct error *parse_term(struct event_spec *spec, char *text)
 		return sampling_parse_call_graph(&spec->sampling, value);
 	if (value && !strcmp(key, "stack-size"))
 		return parse_stack_size(&spec->sampling, value);
+	if (value && !strcmp(key, "len") && parse_uint(value, &spec->length))
+		return NULL;
 	if (!value && !strcmp(key, "no-tail-calls")) {
 		spec->stops_at_tail_calls = true;
 		return NULL;
@@ -179,7 +181,7 @@ static struct error *parse_term(struct event_spec *spec, char *text)
 	if (!value || !*value || !word)
 		return error_new(
 			ERROR_USAGE,
-			"unknown or empty term '%s'; use freq=, period=, call-graph=, stack-size=, name=, unit= or no-tail-calls",
+			"unknown or empty term '%s'; use freq=, period=, call-graph=, stack-size=, name=, unit=, len= or no-tail-calls",
 			key);
 	free(*word);
 	*word = xstrdup(value);
@@ -230,6 +232,14 @@ static bool apply_modifiers(struct event_spec *spec, const char *text, size_t le
 bool spec_is_function(const struct event_spec *spec)
 {
 	return text_starts_with(spec->name, "func:");
+}
+
+bool spec_times_calls(const event_specs *all, const struct event_spec *spec)
+{
+	vec_for(other, all)
+		if (other->use == USE_CLOSE && other->span == spec->span)
+			return false;
+	return spec->use == USE_OPEN && spec_is_function(spec);
 }
 
 /*

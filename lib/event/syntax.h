@@ -66,8 +66,9 @@ struct event_spec {
 	char *name;
 	VEC(struct argument_spec) arguments;
 	struct sampling sampling;
-	char *alias; /* from name= */
-	char *unit;  /* of its weight */
+	char *alias;	 /* from name= */
+	char *unit;	 /* of its weight */
+	uint64_t length; /* that a watchpoint covers, or 0 */
 	bool stops_at_tail_calls;
 	bool user_only, kernel_only;
 	uint8_t precision;
@@ -85,6 +86,9 @@ struct error *event_specs_parse(event_specs *specs, const char *text);
 void event_specs_release(event_specs *specs);
 
 bool spec_is_function(const struct event_spec *spec);
+
+/* Whether it is a function that opens a span, and none of `all` closes that. */
+bool spec_times_calls(const event_specs *all, const struct event_spec *spec);
 
 /* These set one thing in `sampling`, from an option or a term. */
 struct error *sampling_parse_frequency(struct sampling *sampling, const char *text);

@@ -15,16 +15,21 @@ void scopes_release(struct scopes *scopes)
 	vec_release(&scopes->found);
 }
 
-static bool has_note(struct object *object)
+bool scopes_are_in_file(const struct elf_file *file)
 {
-	struct elf_notes notes = { .file = object->file };
+	struct elf_notes notes = { .file = file };
 	struct elf_note note;
 
-	while (object_is_readable(object) && elf_notes_next(&notes, &note))
+	while (elf_notes_next(&notes, &note))
 		if (note.type == PROF_NOTE_SCOPES &&
 		    bytes_equal(note.owner, bytes_of(PROF_NOTE_OWNER)))
 			return true;
 	return false;
+}
+
+static bool has_note(struct object *object)
+{
+	return object_is_readable(object) && scopes_are_in_file(object->file);
 }
 
 bool scopes_are_announced(struct scopes *scopes, const struct space *space)

@@ -20,6 +20,8 @@ struct scopes {
 
 void scopes_release(struct scopes *scopes);
 
+bool scopes_are_in_file(const struct elf_file *file);
+
 /* Whether an ELF note in the space says that its stacks are worth searching. */
 bool scopes_are_announced(struct scopes *scopes, const struct space *space);
 

@@ -81,11 +81,16 @@ static struct span_state *states_of(struct spans *spans, uint64_t key)
 }
 
 /* They are not ended yet, since a deeper address may be in the stack of another coroutine. */
-static void doubt_deeper_calls(struct span_state *state, uint64_t position)
+static void doubt_deeper_calls(struct span_state *state, const struct site_hit *at)
 {
-	for (size_t i = state->openings.count; i-- && state->openings.items[i].lowest < position;)
-		state->openings.items[i].seems_abandoned |=
-			state->openings.items[i].position < position;
+	for (size_t i = state->openings.count;
+	     i-- && state->openings.items[i].lowest <= at->position;) {
+		struct span_opening *call = &state->openings.items[i];
+
+		call->seems_abandoned |=
+			call->position < at->position ||
+			(call->position == at->position && call->return_addr != at->return_addr);
+	}
 }
 
 static struct span_state *enter_state(struct spans *spans, const struct span_hit *hit)
@@ -102,7 +107,7 @@ static struct span_state *enter_state(struct spans *spans, const struct span_hit
 	}
 	state->known_since_ns = record->time_ns;
 	for (uint32_t i = 0; hit->at.site && i < spans->events->spans; i++)
-		doubt_deeper_calls(&states[i], hit->at.position);
+		doubt_deeper_calls(&states[i], &hit->at);
 	return state;
 }
 

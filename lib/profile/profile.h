@@ -23,9 +23,18 @@ struct context {
 	uint32_t cpu; /* or CPU_UNKNOWN */
 	uint32_t stack;
 	uint32_t labels; /* a set, sorted by key text */
-	uint16_t stack_end;
-	uint16_t labels_state;
+	uint8_t stack_end;
+	uint8_t labels_state;
+	uint16_t length_class; /* of a span on its way to a view, so that sums keep their spread */
 };
+
+/* Lengths that share a class differ by less than 2%. */
+static inline uint16_t length_class_of(uint64_t ns)
+{
+	unsigned int shift = ns < 128 ? 0 : 57 - __builtin_clzll(ns);
+
+	return 64 * shift + (ns >> shift);
+}
 
 /* A user stack that has yet to be unwound. The context's stack then has only its leaf. */
 struct raw_stack {

@@ -212,6 +212,16 @@ static void take_side_record(struct resolver *r, const struct record *record)
 				   record->layout->source == SIDE_HIT_LABELS);
 }
 
+/* After an exec, a watchpoint stays on an address that means something else. */
+static bool is_watched(const struct watch *watch, const struct space *space)
+{
+	vec_for(mapping, &space->mappings)
+		if (mapping->object->file && mapping->object->file->stat.st_ino == watch->inode &&
+		    (watch->is_fixed || map_get(&watch->biases, mapping->bias)))
+			return true;
+	return false;
+}
+
 static struct error *take_hit(struct resolver *r, const struct record *record,
 			      struct thread *thread)
 {
@@ -219,6 +229,13 @@ static struct error *take_hit(struct resolver *r, const struct record *record,
 	struct site_hit at = site_hit_decode(&r->options.events->sites, plan_of(r, record),
 					     record->sample.raw, record->sample.ip);
 
+	if (at.site)
+		detours_note_hit(&r->detours, record, at.site);
+	/* Our own calls of a library would otherwise feed on themselves. */
+	if (at.site && record->pid == r->own_pid)
+		return NULL;
+	if (event->watch.inode && !is_watched(&event->watch, thread->process->space))
+		return NULL;
 	if (at.site && !event->times_calls && !hits_is_call(&r->hits, record, &at))
 		return NULL;
 	if (event->use != USE_SAMPLE)
@@ -240,8 +257,10 @@ static struct error *take_sample(struct resolver *r, const struct record *given)
 
 	if (!event)
 		return resolve_sample(r, given, thread, &(struct site_hit){ 0 });
-	if (event->kind == EVENT_COUNTER || event->kind == EVENT_OFF_CPU)
+	if (event->kind == EVENT_COUNTER || event->kind == EVENT_OFF_CPU) {
 		deep_stacks_extend(&r->deep, &record);
+		detours_undo(&r->detours, thread->process->space, &record);
+	}
 	if (event->kind == EVENT_OFF_CPU)
 		keep_labels(r, off_cpu_depart(&r->off_cpu, &record), thread, &record);
 	else if (record.layout->role == ROLE_STACK)
@@ -286,6 +305,8 @@ static struct error *resolver_take(struct record_sink *input, const struct recor
 		deep_stacks_drop(&r->deep, record->cpu);
 	if (record->kind == RECORD_GAP)
 		hits_drop_stacks(&r->hits);
+	if (record->kind == RECORD_EXIT)
+		detours_forget_thread(&r->detours, record->tid);
 	spans_apply(&r->spans, record);
 	tracer_apply(&r->tracer, record);
 	if (r->options.thread_labels)
@@ -308,7 +329,10 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	r->off_cpu.emit = emit_absence;
 	r->options = *options;
 	tracer_init(&r->tracer, &options->tracing);
+	r->own_pid = getpid();
 	timing_init(r);
+	if (options->events)
+		detours_init(&r->detours, options->events);
 	for (size_t i = 0; options->events && i < options->events->events.count; i++)
 		if (options->events->events.items[i].kind == EVENT_OFF_CPU)
 			r->off_cpu_event = i + 1;
@@ -322,6 +346,7 @@ void resolver_free(struct resolver *r)
 	tracer_release(&r->tracer);
 	deep_stacks_release(&r->deep);
 	hits_release(&r->hits);
+	detours_release(&r->detours);
 	scopes_release(&r->scopes);
 	spans_release(&r->spans);
 	off_cpu_release(&r->off_cpu);

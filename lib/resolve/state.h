@@ -4,6 +4,7 @@
 #include "lib/label/deep.h"
 #include "lib/label/scope.h"
 #include "lib/label/spans.h"
+#include "lib/resolve/detour.h"
 #include "lib/resolve/hits.h"
 #include "lib/resolve/offcpu.h"
 #include "lib/resolve/resolver.h"
@@ -14,6 +15,8 @@ struct resolver {
 	struct tracer tracer;
 	struct deep_stacks deep;
 	struct hits hits;
+	struct detours detours;
+	uint32_t own_pid;
 	struct scopes scopes;
 	struct spans spans;
 	struct off_cpu off_cpu;

@@ -22,6 +22,13 @@ static struct field text_label(const char *key, const char *text)
 	return (struct field){ .key = bytes_of(key), .kind = VALUE_TEXT, .text = bytes_of(text) };
 }
 
+static struct field name_label(const struct span_hit *hit)
+{
+	const struct code_site *site = hit->at.site;
+
+	return text_label("span", site && site->function ? site->function : hit->event->name);
+}
+
 static struct start *pack_start(struct resolver *r, struct start start)
 {
 	size_t record_size = record_copy_size(start.record);
@@ -40,6 +47,15 @@ static struct start *pack_start(struct resolver *r, struct start start)
 	return packed;
 }
 
+/* The frames tell which other calls are still running. */
+static struct unwound peek_at_stack(struct resolver *r, struct thread *thread,
+				    const struct record *record)
+{
+	if (!record->sample.stack.size || r->options.events->spans == 1)
+		return (struct unwound){ 0 };
+	return tracer_trace(&r->tracer, thread, record, &(struct sample){ 0 });
+}
+
 static struct start *keep_start(struct resolver *r, struct thread *thread,
 				const struct span_hit *hit)
 {
@@ -54,6 +70,8 @@ static struct start *keep_start(struct resolver *r, struct thread *thread,
 
 	if (hit->event->sampling.call_graph == CALL_GRAPH_DWARF)
 		start.other_stacks = r->tracer.other_stacks;
+	query.unwound = peek_at_stack(r, thread, start.record);
+	vec_push(&r->thread_labels, name_label(hit));
 	if (!spans_read(&r->spans, &query, &r->thread_labels))
 		start.labels_state = LABELS_UNREAD;
 	return pack_start(r, start);
@@ -128,9 +146,7 @@ static void count_cost(struct resolver *r, const struct span_hit *hit)
 struct error *timing_take_hit(struct resolver *r, struct thread *thread, struct span_hit hit)
 {
 	const struct event *event = hit.event;
-	const struct code_site *site = hit.at.site;
-	struct field name =
-		text_label("span", site && site->function ? site->function : event->name);
+	struct field name = name_label(&hit);
 
 	count_cost(r, &hit);
 	hit.count = event->named_arguments;

@@ -70,3 +70,17 @@ write_scripts() {
 	recording --var-label query=debug_query_string:str -- "$PG/pgbench" -n -c 4 -t 60 -C -f planted.sql
 	at_least "$(samples 'share(.labels.query // "" | contains("md5"))' --where stack=md5_text)" 95
 }
+
+@test "the tally of transactions has each commit and each abort" {
+	start_postgres
+	{
+		for _ in {1..40}; do echo 'begin; select 1; commit;'; done
+		for _ in {1..7}; do echo 'begin; select 1; rollback;'; done
+		for _ in {1..5}; do echo 'select 1 / 0;'; done
+	} >known.sql
+	recording --set-label '%postgresql:query__start(query=arg1:str)' --span %postgresql:transaction__start \
+		--until %postgresql:transaction__commit --until %postgresql:transaction__abort -- "$PG/psql" -q -f known.sql 2>/dev/null
+	# The server's own transactions, as for a new connection, come with no query.
+	same "$(prof tally --format json --where label:query -s label:until | jq -c '[.events[0].rows[] | [.keys[], .calls]] | sort')" \
+		'[["%postgresql:transaction__abort",12],["%postgresql:transaction__commit",40]]'
+}

@@ -70,18 +70,21 @@ static void add_words(struct fetch_plan *plan, const struct planned_site *site, 
 		fetch_plan_add_word(plan, words[i]);
 }
 
-static void describe_site(struct code_site *out, const struct planned_site *site)
+static void describe_site(struct code_site *out, const struct event *event,
+			  const struct planned_site *site)
 {
 	SCOPED(buffer_release) struct buffer name = { 0 };
 
-	buffer_add_text(&name, "func:");
-	name_add_plain(&name, site->function->readable);
+	buffer_add_text(&name, site->function->is_one_of_many ? "func:" : event->name);
+	if (site->function->is_one_of_many)
+		name_add_plain(&name, site->function->readable);
 	*out = (struct code_site){ .inode = site->image->object->file->stat.st_ino,
 				   .elf_addr = site->step.addr,
 				   .function = site->is_entry ? xstrdup(buffer_text(&name)) : NULL,
 				   .size = site->step.size,
 				   .is_stepped = site->step.probing == PROBING_STEPPED,
 				   .is_push = site->step.is_push,
+				   .is_thinned = event->filter || event->sampling.period != 1,
 				   .is_borrowed = site->is_borrowed,
 				   .exit = site->exit,
 				   .test = site->step.test };
@@ -104,7 +107,7 @@ static struct error *define_site(struct builder *b, struct event *event,
 				.machine = site->image->object->file->header.e_machine,
 			});
 	add_words(&plan, site, b->list->sites.count);
-	describe_site(vec_add(&b->list->sites), site);
+	describe_site(vec_add(&b->list->sites), event, site);
 	image_file_offset(site->image, site->step.addr, &probe.offset);
 	return builder_add_probe(b, event, probe, &plan);
 }
@@ -218,14 +221,6 @@ static struct error *define_sites(struct builder *b, const struct event_spec *sp
 	return NULL;
 }
 
-static bool lacks_closer(const struct builder *b, const struct event_spec *spec)
-{
-	vec_for(other, b->request.specs)
-		if (other->use == USE_CLOSE && other->span == spec->span)
-			return false;
-	return spec->use == USE_OPEN;
-}
-
 static struct error *check_arguments(const struct event_spec *spec)
 {
 	vec_for(argument, &spec->arguments)
@@ -244,7 +239,7 @@ struct error *builder_add_functions(struct builder *b, const struct event_spec *
 					  .notifier = &b->request.notifier };
 	struct plan_request request = { .images = &b->images,
 					.search = &search,
-					.wants_exits = lacks_closer(b, spec),
+					.wants_exits = spec_times_calls(b->request.specs, spec),
 					.stops_at_tail_calls = spec->stops_at_tail_calls };
 	SCOPED(drop_vec) planned_sites sites = { 0 };
 

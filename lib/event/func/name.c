@@ -81,13 +81,16 @@ void name_add_plain(struct buffer *out, const char *readable)
 	add_form(out, readable, 0);
 }
 
-static char *without_spaces(struct buffer *text)
+/* Drops what people write either way: spaces, and the colons in Rust's f::<T>. */
+static char *pack(struct buffer *text)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < text->size; i++)
-		if (text->data[i] != ' ')
-			text->data[kept++] = text->data[i];
+	for (const char *s = buffer_text(text); *s; s++) {
+		s += text_starts_with(s, "::<") ? 2 : 0;
+		if (*s != ' ')
+			text->data[kept++] = *s;
+	}
 	text->size = kept;
 	return buffer_text(text);
 }
@@ -100,7 +103,7 @@ static const char *packed_form(struct name_pattern *p, const char *name, int for
 		buffer_add_text(&p->scratch, name);
 	else
 		add_form(&p->scratch, name, form);
-	return without_spaces(&p->scratch);
+	return pack(&p->scratch);
 }
 
 void name_pattern_init(struct name_pattern *p, const char *text)

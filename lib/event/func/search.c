@@ -39,6 +39,7 @@ bool function_search_matches(struct function_search *s, struct bytes mangled)
 static void add_found(struct function_search *s, struct found_function function)
 {
 	function.readable = xstrdup(buffer_text(&s->readable));
+	function.is_one_of_many = s->pattern.is_glob;
 	vec_push(&s->found, function);
 }
 

@@ -18,6 +18,7 @@ struct found_function {
 	char *readable;
 	enum convention convention;
 	bool is_go;
+	bool is_one_of_many; /* a pattern matched it */
 	bool may_be_wrapper; /* then it is dropped if it calls a namesake */
 };
 

@@ -95,7 +95,7 @@ APART long jumpy(long n)
 APART void spin_for(long ns)
 {
 	for (long end = now_ns() + ns; now_ns() < end;)
-		sink++;
+		continue;
 }
 
 APART long eight(int a, const char *b, long c, long d, long e, long f, long g, long h)

@@ -1,0 +1,112 @@
+#include "cmd/print/slowest.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+enum {
+	SPARE_SPANS = 1024,
+	MOST_CALLERS = 8
+};
+
+static int compare_slowest(const void *left, const void *right)
+{
+	const struct slow_span *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->end_ns, b->end_ns);
+}
+
+void slowest_settle(slow_spans *spans, size_t wanted)
+{
+	vec_sort(spans, compare_slowest);
+	spans->count = MIN(spans->count, wanted);
+}
+
+void slowest_offer(slow_spans *spans, size_t wanted, const struct sample *sample)
+{
+	vec_push(spans, (struct slow_span){ sample->period, sample->time_ns, sample->context });
+	if (spans->count / 2 > wanted && spans->count > SPARE_SPANS)
+		slowest_settle(spans, wanted);
+}
+
+static uint64_t start_of(const struct slow_span *span)
+{
+	return span->end_ns - MIN(span->ns, span->end_ns);
+}
+
+static void print_escaped(FILE *out, const struct buffer *raw)
+{
+	SCOPED(buffer_release) struct buffer line = { 0 };
+
+	text_escape(&line, buffer_bytes(raw));
+	fprintf(out, "%s\n", buffer_text(&line));
+}
+
+static void print_callers(FILE *out, struct naming *naming, uint32_t stack)
+{
+	SCOPED(drop_vec) id_vec places = { 0 };
+	SCOPED(buffer_release) struct buffer line = { 0 };
+
+	naming_stack(naming, stack, &places);
+	for (size_t i = 1; i < MIN(places.count, MOST_CALLERS + 1); i++, line.size = 0) {
+		buffer_printf(&line, "%23s<- %s", "",
+			      tables_text(naming->tables,
+					  naming->places.items[places.items[i]].function));
+		print_escaped(out, &line);
+	}
+}
+
+void print_slowest(FILE *out, const slow_spans *spans, const struct profile *profile,
+		   struct naming *naming)
+{
+	const struct tables *tables = naming->tables;
+	SCOPED(buffer_release) struct buffer line = { 0 };
+
+	if (spans->count)
+		fprintf(out, "\n%9s %11s  %s\n", "Slowest", "Start", "Thread and labels");
+	vec_for(span, spans) {
+		const struct thread_name *thread = tables_thread(tables, span->context.thread);
+		struct values labels = tables_set(tables, span->context.labels);
+		uint64_t since_ns = start_of(span) - MIN(profile->start_ns, start_of(span));
+
+		line.size = 0;
+		buffer_printf(&line, "%9s %+10.6fs  %u %s ", format_duration(span->ns).text,
+			      (double)since_ns / NS_PER_S, thread->tid,
+			      tables_text(tables, thread->comm));
+		for (size_t i = 0; i < labels.count; i++) {
+			buffer_printf(&line, " %s=", tables_text(tables, labels.items[i].key));
+			value_format(&line, tables, &labels.items[i]);
+		}
+		print_escaped(out, &line);
+		if (span->context.stack_end != STACK_NOT_RECORDED)
+			print_callers(out, naming, span->context.stack);
+	}
+}
+
+void json_slowest(struct json *json, const slow_spans *spans, struct naming *naming)
+{
+	const struct tables *tables = naming->tables;
+	SCOPED(drop_vec) id_vec places = { 0 };
+
+	json_open(json, '[');
+	vec_for(span, spans) {
+		const struct thread_name *thread = tables_thread(tables, span->context.thread);
+
+		json_open(json, '{');
+		json_uint(json_key(json, "start_ns"), start_of(span));
+		json_uint(json_key(json, "duration_ns"), span->ns);
+		json_uint(json_key(json, "pid"), thread->pid);
+		json_uint(json_key(json, "tid"), thread->tid);
+		json_bytes(json_key(json, "comm"), tables_string(tables, thread->comm));
+		json_open(json_key(json, "labels"), '{');
+		json_set_members(json, tables, span->context.labels);
+		json_close(json, '}');
+		json_open(json_key(json, "functions"), '[');
+		naming_stack(naming, span->context.stack, &places);
+		vec_for(place, &places)
+			json_bytes(json,
+				   tables_string(tables, naming->places.items[*place].function));
+		json_close(json, ']');
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}

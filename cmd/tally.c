@@ -1,0 +1,190 @@
+#include "cmd/view/tally.h"
+#include "cmd/commands.h"
+#include "cmd/message.h"
+#include "cmd/print/print.h"
+#include "cmd/print/slowest.h"
+#include "cmd/view/input.h"
+#include "lib/base/units.h"
+#include "lib/profile/caveats.h"
+
+struct tally_settings {
+	struct input_settings input;
+	struct view_settings view;
+	const char *format;
+	bool histogram;
+	uint64_t slowest;
+};
+
+struct tallier {
+	struct sample_sink sink;
+	const struct tally_settings *settings;
+	enum output_format format;
+	struct input input;
+	struct aggregate aggregate;
+	timing_list timings;
+	VEC(slow_spans) slowest; /* by event */
+	struct json json;
+	string_vec caveats;
+	size_t printed;
+};
+
+static struct error *set_slowest(void *settings, const char *value)
+{
+	uint64_t *count = &((struct tally_settings *)settings)->slowest;
+
+	if (!parse_count(value, count))
+		return error_new(ERROR_USAGE, "'%s' is not a number of calls; write --slowest 10",
+				 value);
+	return NULL;
+}
+
+static const struct option_def tally_options[] = {
+	{ 0, "histogram", NULL, "show under each row how its times are spread",
+	  OPTION_SETS(struct tally_settings, histogram) },
+	{ 0, "slowest", "N", "list the N slowest calls", OPTION_CALLS(set_slowest) },
+	{ 0, "format", "FORMAT", "text (default), json or csv",
+	  OPTION_SETS(struct tally_settings, format) },
+	{ 0 },
+};
+
+static void tallier_release(struct tallier *t)
+{
+	vec_for(spans, &t->slowest)
+		vec_release(spans);
+	vec_release(&t->slowest);
+	vec_release(&t->timings);
+	string_vec_release(&t->caveats);
+	json_release(&t->json);
+	aggregate_release(&t->aggregate);
+	input_release(&t->input);
+}
+
+static struct error *take_span(struct sample_sink *sink, const struct sample *sample)
+{
+	struct tallier *t = CONTAINER_OF(sink, struct tallier, sink);
+	struct context context = sample->context;
+
+	if (t->input.profile.events.items[context.event].kind != EVENT_SPAN)
+		return NULL;
+	context.length_class = 0; /* each length is kept */
+	aggregate_add(&t->aggregate, &context, (struct weight){ 1, sample->period });
+	vec_push(&t->timings,
+		 (struct timing){ sample->period, 1, table_add(&t->aggregate.contexts, &context) });
+	if (t->settings->slowest)
+		slowest_offer(vec_at(&t->slowest, context.event), t->settings->slowest, sample);
+	return NULL;
+}
+
+static void print_event(struct tallier *t, uint32_t event)
+{
+	const struct tally_settings *settings = t->settings;
+	slow_spans *slowest = vec_at(&t->slowest, event);
+	SCOPED(tally_release) struct tally tally;
+
+	tally_init(&tally,
+		   (struct section_request){ .view = &settings->view,
+					     .profile = &t->input.profile,
+					     .naming = &t->input.naming,
+					     .aggregate = &t->aggregate,
+					     .event = event,
+					     .seen = selection_seen(&t->input.selection, event),
+					     .for_people = t->format == FORMAT_TEXT },
+		   &t->timings);
+	slowest_settle(slowest, settings->slowest);
+	if (t->format == FORMAT_JSON) {
+		json_open(&t->json, '{');
+		json_tally(&t->json, &tally, settings->histogram, stdout);
+		if (settings->slowest)
+			json_slowest(json_key(&t->json, "slowest"), slowest, &t->input.naming);
+		json_close(&t->json, '}');
+	} else if (t->format == FORMAT_CSV) {
+		print_tally_csv(stdout, &tally, !t->printed);
+	} else {
+		fputs(t->printed ? "\n" : "", stdout);
+		print_tally(stdout, &tally, terminal_width(STDOUT_FILENO), settings->histogram);
+		print_slowest(stdout, slowest, &t->input.profile, &t->input.naming);
+	}
+	t->printed++;
+	caveats_of_spans(&t->caveats, tally.section.event, &tally.section.slice,
+			 tally.section.seen);
+}
+
+static void print_events(struct tallier *t, const id_vec *events)
+{
+	const struct profile *profile = &t->input.profile;
+
+	if (t->format == FORMAT_TEXT)
+		print_run_header(stdout, profile, terminal_width(STDOUT_FILENO));
+	if (t->format == FORMAT_JSON) {
+		json_open(&t->json, '{');
+		json_uint(json_key(&t->json, "version"), 1);
+		json_open(json_key(&t->json, "events"), '[');
+	}
+	vec_for(event, events)
+		print_event(t, *event);
+	caveats_of_profile(&t->caveats, profile);
+	if (t->format == FORMAT_JSON) {
+		json_close(&t->json, ']');
+		json_end_with_warnings(&t->json, &t->caveats, stdout);
+	}
+	vec_for(caveat, &t->caveats)
+		notify(&warning_notifier, "%s", *caveat);
+}
+
+static struct error *check_settings(const struct tally_settings *settings,
+				    enum output_format format)
+{
+	if (format == FORMAT_CSV && (settings->histogram || settings->slowest))
+		return error_new(
+			ERROR_USAGE,
+			"CSV has no place for --histogram or --slowest; use --format json");
+	if (view_trees(&settings->view))
+		return error_new(
+			ERROR_USAGE,
+			"a tally has no trees; record with --span 'EVENT/call-graph=dwarf/', and use prof report --callers");
+	return NULL;
+}
+
+static struct error *tally(struct tally_settings *settings)
+{
+	SCOPED(tallier_release) struct tallier t = { .sink = { take_span }, .settings = settings };
+	SCOPED(drop_vec) id_vec events = { 0 };
+
+	TRY(output_format_parse(settings->format, FORMAT_CSV, &t.format));
+	TRY(check_settings(settings, t.format));
+	aggregate_init(&t.aggregate, true);
+	TRY(input_read(&t.input, &settings->input, &settings->view, &t.sink));
+	vec_for(event, &t.input.profile.events)
+		if (event->kind == EVENT_SPAN &&
+		    selection_rules_want_event(&settings->view.rules, event))
+			vec_push(&events, event - t.input.profile.events.items);
+	if (!events.count)
+		return error_new(
+			ERROR_FAILED,
+			"there are no spans to tally; record some with --span func:NAME, or --span EVENT --until EVENT");
+	print_events(&t, &events);
+	return NULL;
+}
+
+struct error *cmd_tally(int argc, char **argv, int *status UNUSED)
+{
+	struct tally_settings settings = { .input.any_order = true };
+	const struct option_group groups[] = {
+		{ "Input", input_options, &settings.input },
+		{ "View", view_options, &settings.view },
+		{ "Output", tally_options, &settings },
+		{ 0 },
+	};
+	struct command_line line = {
+		.usage =
+			"[OPTIONS] [FILE...]\n\nCounts and times the calls and other spans of a recording.",
+		.groups = groups,
+		.most_operands = MOST_INPUTS
+	};
+	struct error *err = command_line_parse(&line, argc, argv);
+
+	if (!err && !line.helped)
+		err = input_settings_take_operand(&settings.input, &line) ?: tally(&settings);
+	view_settings_release(&settings.view);
+	return err;
+}

@@ -1,0 +1,28 @@
+/*
+ * A thread that has hit a function probe is not where its registers say. In the trap, it is one
+ * byte past the breakpoint. Then the kernel may run a copy of the instruction in a page of its own,
+ * which has no unwind tables. Samples of both kinds are put back on the probed instruction.
+ */
+#pragma once
+
+#include "lib/event/event.h"
+#include "lib/process/space.h"
+#include "lib/record/record.h"
+
+/* Zeroed means that there are no function probes. */
+struct detours {
+	struct map sites;     /* by file and address */
+	struct map last_hits; /* by thread: the run-time address of its last stepped hit */
+	bool misses_steps; /* a filter or a period hides hits, so the last may be another site's */
+	struct buffer regs, chain;
+};
+
+void detours_init(struct detours *detours, const struct event_list *events);
+void detours_release(struct detours *detours);
+
+void detours_note_hit(struct detours *detours, const struct record *record,
+		      const struct code_site *site);
+void detours_forget_thread(struct detours *detours, uint32_t tid);
+
+/* The record then borrows from `detours`, until the next call. */
+void detours_undo(struct detours *detours, const struct space *space, struct record *record);

@@ -1,0 +1,44 @@
+/* Hand-written x86-64 on which a careless probe would do harm, or give a wrong count. */
+#define FUNCTION(name) .globl name; .type name, @function; name: .cfi_startproc
+#define END(name) .cfi_endproc; .size name, . - name
+
+	.text
+
+/* Its table, which reads as returns, lies within its own extent. */
+FUNCTION(with_table)
+	lea 1f(%rip), %rax
+	movzbl (%rax,%rdi), %eax
+	ret
+1:	.byte 0xc3, 0xc3, 0xc3, 0xc3
+END(with_table)
+
+/* The second byte of the move is a return too, for odd numbers. */
+FUNCTION(overlapping)
+	test $1, %dil
+	mov %edi, %eax
+	jnz 1f + 1
+1:	mov $0xc3, %eax
+	ret
+END(overlapping)
+
+/* A tail call for odd numbers only. */
+FUNCTION(sometimes)
+	test $1, %dil
+	jnz slow
+	mov %edi, %eax
+	ret
+END(sometimes)
+
+FUNCTION(slow)
+	mov $2000, %edi
+	jmp usleep@PLT
+END(slow)
+
+/* The kernel would take this opcode for a conditional jump. */
+FUNCTION(vector_first)
+	vzeroupper
+	lea 1(%rdi), %rax
+	ret
+END(vector_first)
+
+	.section .note.GNU-stack, "", @progbits

@@ -202,7 +202,7 @@ static struct error *apply_perf_flag(const struct parser *p, const struct entry 
 	if (perf->advice)
 		return error_new(ERROR_USAGE, "prof lacks perf's --%s; %s", entry->name,
 				 perf->advice);
-	if (!perf->key || !where)
+	if (!perf->key || !where || !where->def)
 		return NULL;
 
 	SCOPED(drop_memory) char *condition = perf_list_as_condition(perf->key, value);

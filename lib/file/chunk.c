@@ -64,6 +64,12 @@ void chunk_writer_release(struct chunk_writer *w)
 	buffer_release(&w->packed);
 }
 
+/* Versions go up in ones, so only damage sets a higher byte beside a lowest one that we know. */
+static bool is_damaged_version(uint32_t version)
+{
+	return !version || (version >> 8 && (uint8_t)version <= FORMAT_VERSION);
+}
+
 struct error *chunk_reader_start(struct chunk_reader *r)
 {
 	r->own.fd = r->fd;
@@ -76,13 +82,12 @@ struct error *chunk_reader_start(struct chunk_reader *r)
 
 	cursor_u32(&c);
 
+	struct cursor rest = c;
 	bool has_magic = bytes_equal(magic, bytes_of(FILE_MAGIC));
+	bool has_chunk =
+		bytes_equal(cursor_bytes(&rest, strlen(CHUNK_MAGIC)), bytes_of(CHUNK_MAGIC));
 
-	/* Versions go up in ones, so only damage sets a higher byte beside a lowest one that we
-	 * know. */
-	r->header_is_damaged =
-		(!has_magic || !version || (version >> 8 && (uint8_t)version <= FORMAT_VERSION)) &&
-		c.left >= strlen(CHUNK_MAGIC) && !memcmp(c.pos, CHUNK_MAGIC, strlen(CHUNK_MAGIC));
+	r->header_is_damaged = has_chunk && (!has_magic || is_damaged_version(version));
 	if (r->header_is_damaged)
 		version = (uint8_t)version ?: FORMAT_VERSION;
 	if (!stream_unread(r->in).size)

@@ -100,8 +100,8 @@ def compressed(*parts: bytes) -> Iterator[bytes]:
 
 def bomb() -> Iterator[bytes]:
     """Under a megabyte that unpacks to over a gigabyte of threads' names."""
-    parts = [(struct.pack("<IHHII", 3, 0, 16 + RUN, tid, tid), b"x") for tid in range(2**30, 2**30 + 20000)]
-    yield from compressed(*[part for pair in parts for part in pair])
+    heads = [struct.pack("<IHHII", 3, 0, 16 + RUN, 2**30 + i, 2**30 + i) for i in range(20000)]
+    yield from compressed(*[part for head in heads for part in (head, b"x")])
 
 
 FORMAT = """name: seed
@@ -126,10 +126,12 @@ def everything() -> bytes:
     hit = words(9, 0x1001) + THREAD + words(5, 9, 9, 0, 1, 1, 100, 9, 2, IN_USER, 0x1001)
     hit += struct.pack("<I", len(raw)) + raw + words(2, 0x7000, 0x7000, 0x1001, 16, 0, 0x1002, 16)
     records = record(3, THREAD + text("api") + trailer, 1 << 13)
-    records += record(10, THREAD + words(0x1000, 4096, 0, 0, 0, 0, 5) + text("//anon") + trailer, USER)
+    code = THREAD + words(0x1000, 4096, 0, 0, 0, 0, 5) + text("//anon")
+    records += record(10, code + trailer, USER)
     records += record(7, struct.pack("<4I", PID + 1, PID, PID + 1, PID) + words(2) + trailer)
     records += record(9, hit, USER) + END_OF_ROUND + record(2, words(9, 3) + trailer)
-    records += b"".join(compressed(record(9, hit, USER), record(4, THREAD * 2 + words(6) + trailer)))
+    ending = record(4, THREAD * 2 + words(6) + trailer)
+    records += b"".join(compressed(record(9, hit, USER), ending))
     tracing = b"\x17\x08Dtracing0.6\0" + bytes(6) + (b"page\0" + words(0)) * 2
     layout = FORMAT + os.environ.get("RECIPE", RECIPE).encode() + b"\n"
     tracing += struct.pack("<II", 0, 1) + b"seed\0" + struct.pack("<IQ", 1, len(layout)) + layout
@@ -138,7 +140,8 @@ def everything() -> bytes:
         return b"PERFILE2" + words(16) + opening + records
     end = 240 + len(records)
     header = b"PERFILE2" + words(104, 128, 112, 128, 240, len(records), 0, 0, 1 << 1, 0, 0, 0)
-    return header + words(9) + attr + words(104, 8) + records + words(end + 16, len(tracing)) + tracing
+    features = words(end + 16, len(tracing)) + tracing
+    return header + words(9) + attr + words(104, 8) + records + features
 
 
 SCENARIOS: list[Callable[[], Iterator[bytes]]] = [

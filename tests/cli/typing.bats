@@ -68,7 +68,7 @@ completions() { prof --complete "$@" | xargs; }
 
 @test "completion knows commands, options, their values and where a command starts" {
 	same "$(completions re)" "words record report"
-	same "$(completions help do)" "words doctor"
+	same "$(completions help doc)" "words doctor"
 	same "$(completions record --dur)" "words --duration"
 	same "$(completions record --call-graph '')" "words dwarf fp none"
 	same "$(completions record --unwind=l)" "words --unwind=live --unwind=later"

@@ -32,8 +32,10 @@ static void find_providers(struct object *object)
 	SCOPED(drop_vec) provider_list providers = { 0 };
 
 	error_free(variable_labels_add(&variables, "shard:u32"));
-	providers_find(&(struct provider_search){ object, &variables, &(struct notifier){ 0 },
-						  &providers });
+	providers_find(&(struct provider_search){ .object = object,
+						  .variables = &variables,
+						  .notifier = &(struct notifier){ 0 },
+						  .out = &providers });
 	vec_for(provider, &providers) {
 		fuzz_touch(provider->key);
 		fuzz_touch(provider->enum_names);

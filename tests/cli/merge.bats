@@ -78,3 +78,13 @@ rows() { report '[.rows[] | [.keys[], .self] | join(" ")] | join(", ")' "$@"; }
 	same "$(count "${files[@]}")" "$sum"
 	contains "$(prof annotate "${files[@]}" three)" "split.c"
 }
+
+@test "--wall-clock adds up every recording, and refuses one without time off the CPU" {
+	need_sampling
+	prof record --off-cpu -e cpu-clock -o a.data -- sleep 0.05
+	prof record --off-cpu -e cpu-clock -o b.data -- sleep 0.05
+	same "$(report .period --wall-clock a.data b.data)" \
+		"$(($(report .period --wall-clock a.data) + $(report .period --wall-clock b.data)))"
+	echo '0|cpu-clock|1|1000|api|main' | compose c.data
+	refuses 2 "cannot read 'c.data': --wall-clock" report --wall-clock a.data c.data
+}

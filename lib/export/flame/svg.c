@@ -223,6 +223,18 @@ static void add_colour(struct buffer *out, const struct picture *p, const struct
 		      68 + hash % 11);
 }
 
+/* Scopes, and the module before an address, go before the name itself is cut. */
+static struct bytes telling_part(struct bytes name, size_t letters)
+{
+	const char *start = name.data, *end = start + name.size;
+	const char *parameters = start + strcspn(start, "(<");
+
+	for (const char *s = start; s < parameters && (size_t)(parameters - start) > letters; s++)
+		if (text_starts_with(s, "::") || text_starts_with(s, "+0x"))
+			start = *s == ':' ? s + 2 : s;
+	return (struct bytes){ start, end - start };
+}
+
 static void add_box(struct buffer *out, const struct picture *p, uint32_t id)
 {
 	const struct box *box = &p->boxes.items[id];
@@ -242,7 +254,8 @@ static void add_box(struct buffer *out, const struct picture *p, uint32_t id)
 	buffer_add_text(out, "\"/>");
 	if (letters >= FEWEST_LETTERS) {
 		buffer_printf(out, "<text x=\"%.1f\" y=\"%u\">", box->x + PADDING, y + ROW - 6);
-		add_xml(out, name, (size_t)letters);
+		add_xml(out, box->kind == BOX_OTHER ? name : telling_part(name, (size_t)letters),
+			(size_t)letters);
 		buffer_add_text(out, "</text>");
 	}
 	buffer_add_text(out, "</g>\n");
@@ -278,7 +291,8 @@ static void add_head(struct buffer *out, const struct picture *p)
 			      request->by_share ? "share" : "cost");
 	else
 		buffer_add_text(
-			out, ". Orange is the program, green its libraries and blue the kernel.");
+			out,
+			". Orange is the program, green its libraries, yellow JIT code and blue the kernel.");
 	buffer_add_text(out, "</text>\n");
 }
 

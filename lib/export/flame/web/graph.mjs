@@ -37,13 +37,13 @@ export function colourOfChange(change, lightness) {
 }
 
 /**
- * Drops parameters, template arguments and then scopes, before it cuts the name itself.
+ * Drops an address's module, or parameters, template arguments and then scopes, before it cuts the name itself.
  * @param {string} name
  * @param {number} letters
  */
 function shortened(name, letters) {
 	if (name.length <= letters) return name;
-	let short = name;
+	let short = name.replace(/^\S+(\+0x[0-9a-f]+)$/, "$1");
 	if (name.includes("::") || name.endsWith(")")) {
 		short = name.replace(/(.)\([^]*\)( const)?$/, "$1");
 		for (let last = ""; last !== short && short.length > letters;) {

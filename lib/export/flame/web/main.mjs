@@ -53,7 +53,7 @@ class Page {
 		this.profile = profile;
 		this.showHead();
 		this.strip = new Strip(profile.head, range => this.choose({ range }));
-		this.panel = new Panel(change => this.choose(change));
+		this.panel = new Panel(profile, change => this.choose(change));
 		this.selection = new Selection(profile, stateFromAddress(profile));
 		this.graph = this.show();
 		this.listenToControls();

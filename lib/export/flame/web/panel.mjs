@@ -50,9 +50,46 @@ function highest(ids, count, rankOf) {
 	return best;
 }
 
+/**
+ * Whether a facet does more than tell the old side from the new.
+ * @param {import("./data.mjs").Profile} profile
+ * @param {import("./data.mjs").Facet} facet
+ */
+function splitsSide({ entries }, { valueBySet }) {
+	const seen = [-1, -1];
+	return entries.set.some((set, entry) => {
+		const earlier = seen[entries.side[entry]];
+		seen[entries.side[entry]] = valueBySet[set];
+		return earlier >= 0 && earlier !== valueBySet[set];
+	});
+}
+
+/**
+ * Labels, and then the other keys that were asked for or that tell anything.
+ * @param {import("./data.mjs").Profile} profile
+ */
+function usefulFacets(profile) {
+	const { facets, head, isComparison } = profile, numbers = [...facets.keys()];
+	const processes = facets.filter(({ isLabel, name }) => !isLabel && name === "pid");
+	/** @type {(facet: import("./data.mjs").Facet) => boolean} */
+	const tells = facet => {
+		if (isComparison && ["pid", "tid"].includes(facet.name)) return false;
+		if (facet.name === "tid" && processes.some(({ values }) => values.length === facet.values.length)) return false;
+		return splitsSide(profile, facet);
+	};
+	return [
+		...numbers.filter(number => facets[number].isLabel),
+		...numbers.filter(number => !facets[number].isLabel && (head.groups.includes(number) || tells(facets[number]))),
+	];
+}
+
 export class Panel {
-	/** @param {(change: Partial<import("./state.mjs").State>) => void} onChoice */
-	constructor(onChoice) {
+	/**
+	 * @param {import("./data.mjs").Profile} profile
+	 * @param {(change: Partial<import("./state.mjs").State>) => void} onChoice
+	 */
+	constructor(profile, onChoice) {
+		this.facets = usefulFacets(profile);
 		this.onChoice = onChoice;
 		/** @type {Map<number, number>} how many rows a list has been opened to, by facet or -1 */
 		this.limits = new Map();
@@ -142,33 +179,6 @@ export class Panel {
 		return element("section", "", heading, ...rows, ...this.moreRows(selection, -1, shown.length, present.length));
 	}
 
-	/**
-	 * Labels, and then the other keys that tell any samples apart.
-	 * @param {import("./selection.mjs").Selection} selection
-	 */
-	usefulFacets({ profile, state }) {
-		const numbers = [...profile.facets.keys()];
-		return [...numbers.filter(number => profile.facets[number].isLabel), ...numbers.filter(number => {
-			const { isLabel, values } = profile.facets[number];
-			return !isLabel && (values.length > profile.head.sides.length || state.groups.includes(number) ||
-				(values.length > 1 && this.splitsSide(profile, number)));
-		})];
-	}
-
-	/**
-	 * Whether a facet does more than tell the old side from the new.
-	 * @param {import("./data.mjs").Profile} profile
-	 * @param {number} number
-	 */
-	splitsSide({ entries, facets }, number) {
-		const valueBySet = facets[number].valueBySet, seen = [-1, -1];
-		return entries.set.some((set, entry) => {
-			const earlier = seen[entries.side[entry]];
-			seen[entries.side[entry]] = valueBySet[set];
-			return earlier >= 0 && earlier !== valueBySet[set];
-		});
-	}
-
 	/** @param {import("./selection.mjs").Selection} selection */
 	update(selection) {
 		const { profile, state, isInZoom, sums, failure } = selection, entries = profile.entries;
@@ -179,7 +189,7 @@ export class Panel {
 		const panel = byId("panel");
 		const focused = [...panel.querySelectorAll("button")].findIndex(item => item === document.activeElement);
 		const zoomed = state.zoom.slice(-1).map(key => element("p", "name", `Within ${profile.nameOf(key)}`));
-		const facets = this.usefulFacets(selection).map(number => this.facetSection(selection, number, costBySet));
+		const facets = this.facets.map(number => this.facetSection(selection, number, costBySet));
 		panel.replaceChildren(...zoomed, ...facets, this.functionSection(selection));
 		const successor = panel.querySelectorAll("button")[focused];
 		if (successor) successor.focus({ preventScroll: true });

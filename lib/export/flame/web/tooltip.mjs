@@ -3,7 +3,7 @@ import { byId, element } from "./dom.mjs";
 import { formatCount, formatGrowth, formatShare } from "./format.mjs";
 import { TOO_NARROW, entriesOf } from "./layout.mjs";
 
-const MOST_ITEMS = 3, MOST_LABELS = 4, LONGEST_NAME = 600, LONGEST_VALUE = 60, POINTER_GAP = 14;
+const MOST_ITEMS = 3, MOST_LABELS = 4, LONGEST_NAME = 600, LONGEST_VALUE = 56, POINTER_GAP = 14;
 
 /**
  * @param {string} text
@@ -78,7 +78,7 @@ function placeFacts(selection, box) {
 	if (box.key < 0) return [];
 	const modules = byFrame(frame => strings[frames.module[frame]] + (frames.inlined[frame] ? ", inlined" : ""));
 	const lines = byFrame(frame => frames.file[frame] ? `${strings[frames.file[frame]]}:${frames.line[frame]}` : "");
-	return [["Module", modules.join("; ")], ...lines.map((line, i) => /** @type {Fact} */ ([i ? "" : "Source", line]))];
+	return [["Module", modules.join("; ")], ["Source", lines.join("\n")]];
 }
 
 /**
@@ -88,11 +88,11 @@ function placeFacts(selection, box) {
  */
 function labelFacts(selection, box) {
 	const { facets, values, entries } = selection.profile;
-	return facets.filter(facet => facet.isLabel).slice(0, MOST_LABELS).map(facet => [
-		cut(facet.name, LONGEST_VALUE / 2),
-		breakDown(selection, entriesOf(selection, box), entry => facet.valueBySet[entries.set[entry]],
-			value => cut(values[value].text, LONGEST_VALUE)).join(", "),
-	]);
+	return facets.filter(facet => facet.isLabel).slice(0, MOST_LABELS).map(facet => {
+		const texts = breakDown(selection, entriesOf(selection, box), entry => facet.valueBySet[entries.set[entry]],
+			value => cut(values[value].text, LONGEST_VALUE));
+		return [cut(facet.name, LONGEST_VALUE / 2), texts.join(texts.join().length > LONGEST_VALUE ? "\n" : ", ")];
+	});
 }
 
 /**

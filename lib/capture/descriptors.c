@@ -112,12 +112,12 @@ static bool try_deep_rings(struct descriptors *d, size_t size)
 static bool map_deep_rings(struct descriptors *d)
 {
 	enum {
-		LARGEST = 16 << 20,
+		USUAL = 8 << 20,
 		SMALLEST = 128 << 10,
 		BUDGET = 256 << 20
 	};
 
-	for (size_t size = LARGEST; size >= SMALLEST; size /= 2)
+	for (size_t size = MAX(USUAL, d->rings.items[RING_HEAVY].size); size >= SMALLEST; size /= 2)
 		if (size * d->cpus.count <= BUDGET && try_deep_rings(d, size))
 			return true;
 	return false;

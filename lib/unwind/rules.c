@@ -202,23 +202,34 @@ static bool is_signal_return(const struct arch *arch, const struct object *objec
 	return false;
 }
 
+/* Looking at the code costs a page fault as often as not, so a usual row is taken at its word. */
+static bool is_plainly_ordinary(const struct arch *arch, Dwarf_Frame *row, union rule rule,
+				uint64_t elf_addr)
+{
+	Dwarf_Addr end;
+
+	return row && arch->link == NO_REGISTER && rule.kind < RULE_GENERAL && rule.offset > 8 &&
+	       dwarf_frame_info(row, NULL, &end, NULL) >= 0 && end > elf_addr + 1;
+}
+
 static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
 			    struct object *object, uint64_t elf_addr)
 {
-	union rule rule;
+	union rule rule = { 0 };
 
 	if (!object_is_readable(object) || object->file->header.e_machine != arch->machine)
 		return (union rule){ .kind = RULE_NO_FILE };
-	/* Before CFI, which for this code is missing in musl and Go and partial on arm64. */
-	if (is_signal_return(arch, object, elf_addr))
-		return (union rule){ .kind = RULE_SIGNAL };
-	if (go_find_rule(object, elf_addr, &rule))
-		return rule;
+	bool is_go = go_find_rule(object, elf_addr, &rule);
 	SCOPED(drop_memory)
-	Dwarf_Frame *row = find_row(brief_eh_frame(cache, object), object, elf_addr);
+	Dwarf_Frame *row = is_go ? NULL : find_row(brief_eh_frame(cache, object), object, elf_addr);
 
 	if (row)
-		return shrink_row(arch, row);
+		rule = shrink_row(arch, row);
+	/* CFI for this code is missing in musl and Go, and partial on arm64. */
+	if (!is_plainly_ordinary(arch, row, rule, elf_addr) && is_signal_return(arch, object, elf_addr))
+		return (union rule){ .kind = RULE_SIGNAL };
+	if (is_go || row)
+		return rule;
 	if (object_is_plt(object, elf_addr))
 		return (union rule){ .kind = RULE_PLT };
 	return (union rule){ .kind = is_entry_code(object, elf_addr) ? RULE_OUTERMOST

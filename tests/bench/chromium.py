@@ -17,7 +17,8 @@ FLAGS = [
 PATIENCE_S = 120  # it only ends a failure
 NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 LOADED = """new Promise(done => {
-    const look = () => document.querySelector("#summary")?.textContent ? done() : setTimeout(look, 2);
+    const look = () =>
+        document.querySelector("#summary").textContent ? done() : setTimeout(look, 2);
     look();
 })"""
 

@@ -3,6 +3,7 @@ import contextlib
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import harness
@@ -44,7 +45,7 @@ def use_page(tab: Chromium) -> dict[str, tuple[float, float]]:
         tab.press("/")
         tab.type("method12")
 
-    for name, gesture in {
+    gestures: dict[str, Callable[[], None]] = {
         "zoom in": lambda: tab.drag(tab.box(4, 0.1), tab.box(4, 0.1)),
         "zoom out": lambda: tab.drag(tab.box(0, 0.1), tab.box(0, 0.1)),
         "invert": lambda: tab.click("#invert"),
@@ -54,7 +55,8 @@ def use_page(tab: Chromium) -> dict[str, tuple[float, float]]:
         "choose a time": lambda: tab.drag(tab.moment(0.1), tab.moment(0.9)),
         "pick a label": lambda: tab.click(".value"),
         "reset": lambda: tab.click("#reset"),
-    }.items():
+    }
+    for name, gesture in gestures.items():
         start = page_cpu(tab)
         gesture()
         wait = tab.evaluate("redraw.finally(() => window.redraw = null)")

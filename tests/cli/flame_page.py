@@ -7,13 +7,8 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1] / "bench"))
 from chromium import NEXT_FRAME, Chromium  # noqa: E402
 
-tab: Chromium
-
-
-def setUpModule() -> None:
-    global tab
-    tab = Chromium()
-    unittest.addModuleCleanup(tab.close)
+tab = Chromium()
+unittest.addModuleCleanup(tab.close)
 
 
 def text(selector: str) -> str:
@@ -177,8 +172,8 @@ class Page(unittest.TestCase):
             self.open(f"{by}.html")
             rows = json.loads(Path(f"{by}.json").read_text())["events"][0]["rows"]
             self.assertGreater(len({row["verdict"] for row in rows}), 1)
-            widths = {row["keys"]["sym"]: row["old"][by] + row["new"][by] for row in rows}
-            left = 0
+            widths = {row["keys"]["sym"]: float(row["old"][by] + row["new"][by]) for row in rows}
+            left = 0.0
             for row in sorted(rows, key=lambda row: -widths[row["keys"]["sym"]]):
                 name = row["keys"]["sym"]
                 said = tooltip(1, (left + widths[name] / 2) / sum(widths.values()))

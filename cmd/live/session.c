@@ -195,6 +195,8 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	TRY(event_list_build(&s->events, &request));
 	capture.deep_stacks = wants_deep_stacks(s);
 	capture.program_fd = programs_open(&s->programs, capture.deep_stacks);
+	s->programs.replaces_chains = capture.no_user_chains =
+		!s->programs.refusal && !target_has_go(&settings->target, settings->command);
 	TRY(capture_open(&capture, &s->capture));
 	if (target_is_named(&settings->target))
 		watchpoints_aim(s->capture, &s->events, false, &s->objects.notifier);

@@ -173,7 +173,7 @@ struct reply *query_answer(const struct query *asked, const struct stock *stock)
 	reply->sheet->duration_ns = reply->summary.duration_ns;
 	reply->sheet->counts_hits = reply->summary.counts_hits;
 	reply->sheet->counts_time = !strcmp(stock->profile->events.items[event].unit, "ns");
-	reply->sheet->is_weighed = event_is_weighed(&stock->profile->events.items[event]);
+	reply->sheet->is_weighed = profile_event_is_weighed(&stock->profile->events.items[event]);
 	if (slice.buckets.count || is_tally)
 		views[query->view]->build(&(struct build){ reply->sheet, query, stock->view,
 							   stock->naming, &slice,

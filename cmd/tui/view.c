@@ -22,12 +22,7 @@ const struct view *const views[VIEW_COUNT] = {
 bool event_counts_hits(const struct profile_event *event)
 {
 	return !event->sampling.frequency && event->sampling.period <= 1 &&
-	       strcmp(event->unit, "ns") != 0 && !event_is_weighed(event);
-}
-
-bool event_is_weighed(const struct profile_event *event)
-{
-	return event->kind == EVENT_MARKER && strcmp(event->unit, "hits") != 0;
+	       strcmp(event->unit, "ns") != 0 && !profile_event_is_weighed(event);
 }
 
 void rows_init(struct rows *rows, const struct build *b, const char *keys, bool is_one_key)

@@ -45,9 +45,6 @@ extern const struct view *const views[VIEW_COUNT];
 /* Whether each event is a sample of weight 1, as for a marker. */
 bool event_counts_hits(const struct profile_event *event);
 
-/* Whether its hits are weighed by an argument. */
-bool event_is_weighed(const struct profile_event *event);
-
 /* A slice's rows by some keys, heaviest first. It must not move. */
 struct rows {
 	key_list keys;

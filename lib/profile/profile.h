@@ -67,6 +67,13 @@ struct profile_event {
 	struct span_counts spans;
 };
 
+/* Whether an argument gives each hit its period. */
+static inline bool profile_event_is_weighed(const struct profile_event *event)
+{
+	return event->kind == EVENT_MARKER && strcmp(event->unit, "hits") != 0 &&
+	       strcmp(event->unit, "ns") != 0;
+}
+
 /* How much work the caches saved. */
 struct work_stats {
 	uint64_t objects_opened, objects_reused;

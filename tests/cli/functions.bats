@@ -14,10 +14,10 @@ build_calls() { build probes/calls -foptimize-sibling-calls "$@"; }
 @test "C: counts are exact through recursion, loops, switches, cold parts, tail calls and longjmp" {
 	need_root
 	build_calls
-	time_calls ./calls nap '[fces][ihmp][bipo]*@calls' spiral 'is_*@calls' jumpy
+	time_calls ./calls nap '[fces][ihmp][bipo]*@calls' 'is_*@calls' jumpy
 	same "$(tally '.["[fces][ihmp][bipo]*"].rows | map("\(.keys[] | ltrimstr("func:")) \(.calls)") | sort | join(", ")')" \
-		"chilly 114, choose 100, empty 100, fib 177, spin_for 1"
-	same "$(calls)" "nap 11, [fces][ihmp][bipo]* 492, spiral 100, is_* 121, jumpy 75+25"
+		"chilly 114, choose 100, empty 100, fib 177, spin_for 1, spiral 100"
+	same "$(calls)" "nap 11, [fces][ihmp][bipo]* 592, is_* 121, jumpy 75+25"
 	naps_agree nap
 	same "$(tally 'map(.unfollowed) | add')" 0
 }

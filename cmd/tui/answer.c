@@ -136,6 +136,7 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	s->event_count = profile->events.count;
 	s->next_event = stock_event_from(stock, number + 1);
 	s->frequency = event->sampling.frequency;
+	s->is_span = event->kind == EVENT_SPAN;
 	s->counts_hits = event_counts_hits(event);
 	s->has_stacks = slice->weight.samples > slice->by_stack_end[STACK_NOT_RECORDED];
 	s->has_cpus = stock->aggregate->keeps_cpu;

@@ -48,8 +48,10 @@ static void draw_banner(const struct browser *b)
 static void describe_samples(struct buffer *out, const struct summary *s)
 {
 	buffer_printf(out, ": %s %s%s, %s/s", format_count(s->samples).text,
-		      s->counts_hits ? "hit" : "sample", plural(s->samples),
-		      format_rate(s->samples, s->duration_ns).text);
+		      s->is_span       ? "call"
+		      : s->counts_hits ? "hit"
+				       : "sample",
+		      plural(s->samples), format_rate(s->samples, s->duration_ns).text);
 	if (s->has_stacks)
 		buffer_printf(out, ", %s whole stacks",
 			      format_share(s->whole_stacks, s->samples).text);
@@ -86,6 +88,11 @@ static void draw_tabs(struct browser *b)
 	for (enum view_kind view = 0; view < count; view++)
 		needed += strlen(" 1 ") + strlen(views[view]->title);
 
+	/* The ninth tab fits 80 columns only if numbers touch their titles. */
+	bool is_tight = has_tally && needed > (size_t)pen.end;
+
+	needed -= is_tight ? count : 0;
+
 	size_t spare = pen.end - MIN(needed, (size_t)pen.end);
 
 	for (enum view_kind view = 0; view < count; view++) {
@@ -94,8 +101,8 @@ static void draw_tabs(struct browser *b)
 		pen_put(&pen, STYLE_PLAIN, view && spare >= count ? "  " : " ");
 		pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_KEY, "%d", view + 1);
 		if (is_shown || needed <= (size_t)pen.end)
-			pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_PLAIN, " %s",
-				   views[view]->title);
+			pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_PLAIN, "%s%s",
+				   is_tight ? "" : " ", views[view]->title);
 		b->tab_ends[view] = pen.x;
 	}
 }

@@ -16,7 +16,7 @@ struct summary {
 	uint32_t event_number, event_count;
 	uint32_t next_event;
 	uint64_t frequency;
-	bool counts_hits, has_stacks, has_cpus, has_spans, has_ended;
+	bool is_span, counts_hits, has_stacks, has_cpus, has_spans, has_ended;
 	uint64_t samples, unfiltered, whole_stacks, lost;
 	uint64_t duration_ns;
 	double own_cpu_percent;

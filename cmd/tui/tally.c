@@ -3,16 +3,19 @@
 #include "cmd/tui/answer.h"
 #include "cmd/tui/view.h"
 
-static void add_remark(const struct build *b, uint32_t number)
+/* The cost is given for the event that the header names, and the counts where there are any. */
+static void add_remarks(const struct build *b, uint32_t number)
 {
 	const struct profile_event *event = &b->stock->profile->events.items[number];
-	SCOPED(buffer_release) struct buffer text = { 0 }, cost = { 0 };
+	SCOPED(buffer_release) struct buffer counts = { 0 }, cost = { 0 };
 
-	buffer_printf(&text, "%s: ", event->name);
-	describe_spans(&text, event);
 	describe_span_cost(&cost, event, selection_seen(b->stock->selection, number));
-	buffer_printf(&text, " so far%s%s", cost.size ? "; " : "", buffer_text(&cost));
-	vec_push(&b->sheet->remarks, xstrdup(buffer_text(&text)));
+	if (cost.size && number == b->query->event)
+		vec_push(&b->sheet->remarks, xstrdup(buffer_text(&cost)));
+	describe_spans(&counts, event);
+	if (event->spans.unclosed || event->spans.unopened || event->lost)
+		vec_push(&b->sheet->remarks,
+			 xasprintf("%s so far: %s", event->name, buffer_text(&counts)));
 }
 
 static void add_event(struct build b, uint32_t event, const char *keys)
@@ -37,7 +40,7 @@ static void add_event(struct build b, uint32_t event, const char *keys)
 		row->total = row->self;
 		build_add_row(&b, &rows, row);
 	}
-	add_remark(&b, event);
+	add_remarks(&b, event);
 }
 
 static void build_tally(const struct build *b)
@@ -54,7 +57,7 @@ static void build_tally(const struct build *b)
 		if (profile->events.items[event].kind == EVENT_SPAN &&
 		    stock_event_from(b->stock, event) == event)
 			add_event(*b, event, keys);
-	if (!b->sheet->remarks.count)
+	if (profile->events.items[b->query->event].kind != EVENT_SPAN)
 		vec_push(&b->sheet->remarks,
 			 xstrdup("there are no spans; time a function with --span func:NAME"));
 }

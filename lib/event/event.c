@@ -282,7 +282,7 @@ static struct error *add_all(struct builder *b)
 		if (spec->use == USE_OPEN)
 			TRY(add_spec(b, spec));
 	put_exits_last(b->list);
-	if (b->list->spans)
+	if (b->list->events.items[b->list->sampled - 1].use == USE_OPEN)
 		builder_measure_costs(b);
 	vec_for(spec, b->request.specs)
 		if (spec->use == USE_SET_LABEL || spec->use == USE_CLOSE)

@@ -45,13 +45,13 @@ static struct error *cannot_use(const char *what, int errnum)
 	if (errnum != EPERM && errnum != EACCES && errnum != EROFS)
 		return error_advise(
 			err,
-			"markers and tracepoints need Linux 5.4 or later with CONFIG_UPROBE_EVENTS");
+			"probes and tracepoints need Linux 5.4 or later with CONFIG_UPROBE_EVENTS");
 	if (geteuid())
 		return error_advise(
-			err, "markers and tracepoints need root (CAP_SYS_ADMIN), so use sudo");
+			err, "probes and tracepoints need root (CAP_SYS_ADMIN), so use sudo");
 	return error_advise(
 		err,
-		"markers and tracepoints need CAP_SYS_ADMIN, which a container gets from --cap-add SYS_ADMIN");
+		"probes and tracepoints need CAP_SYS_ADMIN, which a container gets from --cap-add SYS_ADMIN");
 }
 
 struct error *tracefs_open(struct tracefs *fs)

@@ -73,15 +73,35 @@ static bool add_from(struct search *search, const string_vec *folders, const cha
 	return false;
 }
 
+#ifdef __aarch64__
+#define TRIPLET "aarch64-linux-gnu"
+#else
+#define TRIPLET "x86_64-linux-gnu"
+#endif
+
+/* Without its cache, as in a small container, the loader looks in folders of its own. */
+static void add_from_system(struct search *search, const char *name)
+{
+	SCOPED(string_vec_release) string_vec folders = { 0 };
+
+	vec_for(path, &search->system)
+		if (!strcmp(path_base(*path), name))
+			add_file(search, *path);
+	if (search->system.count)
+		return;
+	string_vec_split(&folders,
+			 "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib",
+			 ":");
+	add_from(search, &folders, name);
+}
+
 static void add_library(struct search *search, const string_vec *own_folders, const char *name)
 {
 	if (strchr(name, '/'))
 		add_file(search, name);
 	else if (!add_from(search, &search->inherited, name) &&
 		 !add_from(search, own_folders, name))
-		vec_for(path, &search->system)
-			if (!strcmp(path_base(*path), name))
-				add_file(search, *path);
+		add_from_system(search, name);
 }
 
 static void add_needed(struct search *search, const char *path)

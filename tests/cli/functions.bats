@@ -100,7 +100,7 @@ check_go() {
 	build_calls
 	prof record -e 'func:memset(size=arg3)@libc' --filter 'size == 777' \
 		--span 'func:memcpy(size=arg3)@libc' --filter 'size == 777' ./calls >probed
-	same "$(<probed)" "$(./calls)"
+	same "$(<probed)" "$(alone ./calls)"
 	same "$(report .samples) $(calls)" "100 memcpy 100"
 }
 
@@ -133,9 +133,10 @@ check_go() {
 	need_root
 	need_x86
 	build probes/odd_code "$WORKLOADS/probes/odd_code.S"
-	time_calls ./odd_code with_table sometimes vector_first
-	same "$(calls)" "with_table 20, sometimes 20, vector_first $(grep -qw avx /proc/cpuinfo && echo 20 || echo 0)"
+	time_calls ./odd_code with_table by_table sometimes vector_first
+	same "$(calls)" "with_table 20, by_table 20, sometimes 20, vector_first $(grep -qw avx /proc/cpuinfo && echo 20 || echo 0)"
 	at_least "$(samples 'map(select(.period >= 2000000)) | length' --only-event func:sometimes)" 10
+	refuses 1 'both a switch and data' record --span func:by_own_table ./odd_code
 	refuses 1 'instructions that overlap' record --span func:overlapping ./odd_code
 	prof record -e func:overlapping --span func:sometimes/no-tail-calls/ ./odd_code
 	same "$(report .samples) $(tally '.sometimes | [.calls, .unfollowed]')" '20 [20,10]'

@@ -15,13 +15,16 @@ calls() {
 		if $e.unopened + $e.lost > 0 then " unsure" else "" end)"] | join(", ")' "$@"
 }
 
+# alone COMMAND...: runs it without prof, on the machine that prof runs on.
+alone() { ${PROF_TEST_MACHINE:+in-guest} "$@"; }
+
 # time_calls PROGRAM FUNCTION...: records them as spans. The program must print what it does alone.
 time_calls() {
 	local program=$1 name spans=()
 	shift
 	for name in "$@"; do spans+=(--span "func:$name"); done
 	prof record "${spans[@]}" -- "$program" >probed 2>said
-	same "$(<probed)" "$("$program" 2>/dev/null)"
+	same "$(<probed)" "$(alone "$program" 2>/dev/null)"
 }
 
 # naps_agree FUNCTION: its p50 is within 10% of the median that the program has just measured.

@@ -76,8 +76,9 @@ use_recording() {
 	use_recording
 	prof top --stdio --span func:jumpy -- ./calls >text
 	contains "$(sed -n '/^# Totals/,$p' text)" '# func:jumpy: 75 calls ('
-	open_screen top -d 0.1 --span 'func:fib(n=arg1:s32)' --span func:nap -- ./calls
-	shows ENDED ' Calls +Total +Mean +p50 +p99 +Max +Span' '^ +177 .* func:fib' '^ +11 .* ms +func:nap' 'func:nap: 0 never closed'
+	open_screen top -d 0.1 --span 'func:fib(n=arg1:s32)' --span func:nap --span func:jumpy -- ./calls
+	shows ENDED ' Calls +Total +Mean +p50 +p99 +Max +Span' '^ +177 .* func:fib' '^ +11 .* ms +func:nap' \
+		'func:jumpy so far: 25 never closed' 'the probes cost about' ' 1Functions .* 9Tally'
 	press G C-u
 	type_in label:n
 	press Enter

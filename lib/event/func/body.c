@@ -11,7 +11,8 @@ enum mark {
 
 enum {
 	LARGEST_BODY = 16 << 20,
-	LOCK_PREFIX = 0xf0
+	LOCK_PREFIX = 0xf0,
+	TELLING_CASES = 4 /* the first few cases of a switch are not all in its cold part */
 };
 
 typedef VEC(uint64_t) address_vec;
@@ -27,9 +28,35 @@ static uint8_t *mark_at(const struct body *body, uint64_t elf_addr)
 	return &body->marks[elf_addr - body->range.start];
 }
 
+bool body_has_step(const struct body *body, uint64_t elf_addr)
+{
+	return range_holds(body->range, elf_addr) && *mark_at(body, elf_addr) == MARK_START;
+}
+
 static struct error *contradiction(const char *what, uint64_t elf_addr)
 {
 	return error_new(ERROR_FAILED, "it has %s at 0x%" PRIx64, what, elf_addr);
+}
+
+bool range_has_instruction(struct image *image, struct code_range range, uint64_t elf_addr)
+{
+	struct step step = image_step(image, range.start);
+
+	while (step.flow != FLOW_UNKNOWN && step.addr < elf_addr)
+		step = image_step(image, step_end(&step));
+	return step.flow != FLOW_UNKNOWN && step.addr == elf_addr;
+}
+
+uint64_t table_target(struct image *image, const struct step *jump, size_t index)
+{
+	struct cursor c = cursor_of(elf_file_bytes_at(image->object->file, jump->reference));
+
+	if (!jump->is_indexed || !jump->reference)
+		return 0;
+	if (!jump->is_relative)
+		return image_pointer(image, jump->reference + index * sizeof(uint64_t));
+	cursor_take(&c, index, sizeof(int32_t));
+	return jump->reference + cursor_int(&c, sizeof(int32_t));
 }
 
 static struct error *add_step(struct body *body, struct step step)
@@ -48,8 +75,12 @@ static struct error *add_step(struct body *body, struct step step)
 		*mark_at(body, addr) = follows_lock ? MARK_AFTER_LOCK : MARK_INSIDE;
 	}
 	*mark_at(body, step.addr) = MARK_START;
-	if (step.is_indexed && range_holds(body->range, image_pointer(body->image, step.reference)))
-		step.flow = FLOW_SWITCH;
+	for (size_t i = 0; step.is_indexed && i < TELLING_CASES; i++) {
+		uint64_t target = table_target(body->image, &step, i);
+
+		if (range_holds(body->range, target) && target != body->range.start)
+			step.flow = FLOW_SWITCH;
+	}
 	vec_push(&body->steps, step);
 	return NULL;
 }
@@ -100,8 +131,12 @@ static bool jumps_indirectly(const struct body *body)
 /* Code names addresses in itself only for the sake of a computed jump, or if data is there. */
 static bool names_data(const struct body *body, const struct step *step, bool has_computed_jump)
 {
-	return range_holds(body->range, step->reference) && step->reference != body->range.start &&
-	       !(step->takes_address && has_computed_jump);
+	if (!range_holds(body->range, step->reference) || step->reference == body->range.start)
+		return false;
+	/* The base of a computed jump is code, unless it reads as a table of cases. */
+	if (step->is_indexed)
+		return range_holds(body->range, table_target(body->image, step, 0));
+	return !step->takes_address || !has_computed_jump;
 }
 
 /* No jump names the cases of a switch, the handlers of exceptions, or where Go's recover lands. */
@@ -133,9 +168,8 @@ static struct error *check_references(const struct body *body)
 		if (is_data ? mark != MARK_UNSEEN && !(mark == MARK_START && step->takes_address)
 			    : mark == MARK_INSIDE)
 			return contradiction("data among its instructions", step->reference);
-		if (!is_data || !has_flow(body, FLOW_SWITCH))
-			continue;
-		return contradiction("both a switch and data", step->reference);
+		if (is_data && has_flow(body, FLOW_SWITCH))
+			return contradiction("both a switch and data", step->reference);
 	}
 	return NULL;
 }

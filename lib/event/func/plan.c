@@ -11,6 +11,7 @@
 
 enum {
 	MOST_PARTS = 128,
+	MOST_CASES = 1 << 16,
 	LONGEST_PADDING = 64
 };
 
@@ -119,6 +120,37 @@ static enum site_exit follow_tail_call(struct planner *p, const struct part *par
 	return exit;
 }
 
+static bool is_named_cold(const struct object_function *function)
+{
+	return function->name.size &&
+	       memmem(function->name.data, function->name.size, ".cold", strlen(".cold"));
+}
+
+/*
+ * Only its table leads to a switch's cold cases. Nothing says how long that is, so it is taken to
+ * end at the first entry that is no instruction of the function or of what may be its cold part.
+ */
+static struct error *visit_cases(struct planner *p, const struct part *part,
+				 const struct step *step)
+{
+	struct image *image = part->body.image;
+	struct object_function cold;
+
+	for (size_t i = 0; i < MOST_CASES; i++) {
+		uint64_t target = table_target(image, step, i);
+
+		if (body_has_step(&part->body, target))
+			continue;
+		if (range_holds(part->body.range, target) ||
+		    !object_find_function(image->object, target, &cold) ||
+		    (cold.name.size && !is_named_cold(&cold)) ||
+		    !range_has_instruction(image, cold.range, target))
+			break;
+		TRY(visit(p, (struct code_place){ image, target }, part->is_borrowed));
+	}
+	return NULL;
+}
+
 /* Whether a jump out of a range goes on with the same function, as into or out of a cold part. */
 static bool stays_in_function(const struct planner *p, struct image *image, const struct step *step)
 {
@@ -131,7 +163,7 @@ static bool stays_in_function(const struct planner *p, struct image *image, cons
 		return false;
 	return image_has_frame(image, step->addr) ||
 	       (object_find_function(image->object, step->target, &target) &&
-		memmem(target.name.data, target.name.size, ".cold", strlen(".cold")));
+		is_named_cold(&target));
 }
 
 static bool loops(const struct planner *p, const struct part *part, const struct step *step)
@@ -165,6 +197,8 @@ static struct error *scan_step(struct planner *p, const struct part *part, struc
 		return add_exit(p, part, step, EXIT_LOOP);
 	if (step.flow == FLOW_RETURN)
 		return add_exit(p, part, step, EXIT_RETURN);
+	if (step.flow == FLOW_SWITCH)
+		return visit_cases(p, part, &step);
 	if (leaves && stays_in_function(p, image, &step))
 		return visit(p, (struct code_place){ image, step.target }, part->is_borrowed);
 	if (leaves || (step.flow == FLOW_INDIRECT && !image_has_frame(image, step.addr)))

@@ -36,6 +36,7 @@ struct step {
 	bool is_push, is_padding;
 	bool takes_address; /* of `reference`, rather than reading it */
 	bool is_indexed;    /* an indirect jump through a table, which is at `reference` if known */
+	bool is_relative;   /* that table has 32-bit distances from itself, rather than pointers */
 	uint64_t target;    /* of a direct jump or call */
 	uint64_t reference; /* a fixed address that it names, or 0 */
 	struct jump_test test;
@@ -47,6 +48,7 @@ struct stepper {
 	size_t capstone;
 	struct cs_insn *insn;
 	uint64_t addresses[32]; /* by register: the last fixed one that was put there */
+	uint64_t sum_base;	/* the fixed address among the terms of the next, or 0 */
 	uint64_t sum_end;	/* the address after the last sum of two registers */
 };
 

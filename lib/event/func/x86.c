@@ -165,8 +165,12 @@ static void describe_indirect(const struct stepper *s, struct step *step)
 	bool is_register = target->type == X86_OP_REG;
 	size_t number = register_number(is_register ? target->reg : target->mem.base);
 
-	if (s->insn->bytes[0] == NO_TRACKING || (is_register && s->sum_end == step->addr)) {
+	if (s->insn->bytes[0] == NO_TRACKING)
 		step->flow = FLOW_SWITCH;
+	if (is_register && s->sum_end == step->addr) {
+		step->flow = FLOW_SWITCH;
+		step->is_indexed = step->is_relative = true;
+		step->reference = s->sum_base;
 	} else if (is_register && number != NO_REGISTER) {
 		step->test.kind = JUMP_OUTSIDE;
 		snprintf(step->tested, sizeof(step->tested), "%s", registers[number].name);
@@ -188,8 +192,10 @@ static void note_operands(struct stepper *s, struct step *step)
 	step->takes_address = s->insn->id == X86_INS_LEA && step->reference;
 	if (step->takes_address && register_number(to->reg) != NO_REGISTER)
 		s->addresses[register_number(to->reg)] = step->reference;
-	if (s->insn->id == X86_INS_ADD && sets_register && from->type == X86_OP_REG)
+	if (s->insn->id == X86_INS_ADD && sets_register && from->type == X86_OP_REG) {
+		s->sum_base = s->addresses[register_number(from->reg)];
 		s->sum_end = step_end(step);
+	}
 }
 
 struct step step_x86(struct stepper *s, struct bytes code, uint64_t addr)

@@ -48,7 +48,8 @@ APART long choose(long n)
 	case 3:
 		return chilly(1);
 	case 4:
-		return sink ^ n;
+		return complain(n) ^
+		       complain(1); /* only the switch's table leads to this cold part */
 	case 5:
 		return sink | n;
 	default:

@@ -1,4 +1,4 @@
-/* Spends nearly all its time in the probes on one small function. */
+/* Spends nearly all its time in the probes on two small functions, and prints the ns of a turn. */
 #include "nap.h"
 
 static volatile long sink;
@@ -21,6 +21,9 @@ APART void drive(long calls)
 
 int main(int argc, char **argv)
 {
-	drive(strtol(argv[argc - 1], NULL, 10));
+	long calls = strtol(argv[argc - 1], NULL, 10), start_ns = now_ns();
+
+	drive(calls);
+	printf("%ld\n", (now_ns() - start_ns) / calls);
 	return 0;
 }

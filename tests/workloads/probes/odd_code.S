@@ -21,6 +21,39 @@ FUNCTION(overlapping)
 	ret
 END(overlapping)
 
+/* Only its table leads to the cold part, which has a return of its own. */
+FUNCTION(by_table)
+	and $1, %edi
+	lea 3f(%rip), %rdx
+	movslq (%rdx,%rdi,4), %rax
+	add %rdx, %rax
+	jmp *%rax
+1:	mov $1, %eax
+	ret
+END(by_table)
+
+FUNCTION(by_table.cold)
+	ud2
+2:	mov $2, %eax
+	ret
+END(by_table.cold)
+
+	.section .rodata
+3:	.long 1b - 3b, 2b - 3b, 0
+	.text
+
+/* The same with the table among the code, where it reads as instructions. */
+FUNCTION(by_own_table)
+	lea 2f(%rip), %rdx
+	movslq (%rdx), %rax
+	add %rdx, %rax
+	jmp *%rax
+2:	.long 1f - 2b
+	.fill 0xc3 - 4, 1, 0x90
+1:	mov $1, %eax
+	ret
+END(by_own_table)
+
 /* A tail call for odd numbers only. */
 FUNCTION(sometimes)
 	test $1, %dil

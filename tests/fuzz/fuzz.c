@@ -71,6 +71,7 @@ void fuzz_commands(struct bytes recording)
 		{ cmd_script, "script --where stack!~^x" },
 		{ cmd_script, "script --format json" },
 		{ cmd_annotate, "annotate" },
+		{ cmd_tally, "tally" },
 		{ cmd_diff, "diff --new label:tenant" },
 		{ cmd_export, "export --format flamegraph" },
 		{ cmd_export, "export --format pprof" },

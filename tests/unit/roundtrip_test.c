@@ -105,10 +105,13 @@ static struct sample any_sample(struct maker *m)
 	return (struct sample){
 		.time_ns = any_number(m),
 		.period = any_number(m),
-		.context = { random_below(&m->seed, EVENTS),
-			     table_add(&m->tables->threads, &thread), (uint16_t)any_number(m),
-			     any_stack(m), any_set(m), random_below(&m->seed, STACK_END_COUNT),
-			     random_below(&m->seed, LABELS_STATE_COUNT) },
+		.context = { .event = random_below(&m->seed, EVENTS),
+			     .thread = table_add(&m->tables->threads, &thread),
+			     .cpu = (uint16_t)any_number(m),
+			     .stack = any_stack(m),
+			     .labels = any_set(m),
+			     .stack_end = random_below(&m->seed, STACK_END_COUNT),
+			     .labels_state = random_below(&m->seed, LABELS_STATE_COUNT) },
 		.arguments = any_set(m),
 		.payload = any_bytes(m),
 	};

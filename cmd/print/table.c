@@ -14,7 +14,7 @@ struct layout {
 	const struct section *section;
 	FILE *out;
 	size_t width;
-	bool shows_time;
+	bool shows_time, shows_weight;
 	VEC(size_t) columns; /* the keys' widths */
 	struct buffer line, cell;
 };
@@ -80,7 +80,9 @@ static void add_figures(struct layout *l, const struct row *row)
 	if (!row) {
 		buffer_printf(&l->line, "%7s%s%9s%s", s->has_totals ? "Self" : "Share",
 			      s->has_totals ? "   Total" : "", "Samples",
-			      l->shows_time ? "      Time" : "");
+			      l->shows_time	? "      Time"
+			      : l->shows_weight ? "          Weight"
+						: "");
 		return;
 	}
 	buffer_printf(&l->line, "%6.2f%%", percent_of(row->self.period, whole));
@@ -89,6 +91,8 @@ static void add_figures(struct layout *l, const struct row *row)
 	buffer_printf(&l->line, " %8s", format_count(row->self.samples).text);
 	if (l->shows_time)
 		buffer_printf(&l->line, " %9s", format_duration(row->self.period).text);
+	if (l->shows_weight)
+		buffer_printf(&l->line, " %15s", format_count(row->self.period).text);
 }
 
 /* On a terminal, the widest column gives way until a line fits. */
@@ -212,6 +216,7 @@ void print_section_table(FILE *out, const struct section *s, size_t width)
 	struct layout l = { .section = s,
 			    .out = out,
 			    .width = width,
+			    .shows_weight = profile_event_is_weighed(s->event),
 			    .shows_time = !s->has_totals && !strcmp(s->event->unit, "ns") };
 
 	if (!s->grouping.rows.count)

@@ -60,6 +60,7 @@ static struct merged_event adopt_event(struct merger *m, const struct profile_ev
 	copy->unit = xstrdup(event->unit);
 	copy->format = xstrdup(event->format);
 	copy->lost = 0;
+	copy->spans = (struct span_counts){ 0 };
 	return (struct merged_event){ m->whole->events.count - 1, NULL };
 }
 
@@ -162,8 +163,12 @@ void merger_end(struct merger *m, const char *name)
 	struct profile *whole = m->whole;
 
 	adopt_new_events(m);
-	for (size_t i = 0; i < part->events.count; i++)
-		whole->events.items[m->events.items[i].number].lost += part->events.items[i].lost;
+	for (size_t i = 0; i < part->events.count; i++) {
+		struct profile_event *sum = &whole->events.items[m->events.items[i].number];
+
+		sum->lost += part->events.items[i].lost;
+		span_counts_add(&sum->spans, &part->events.items[i].spans);
+	}
 	keep_if_common(&whole->target, part->target);
 	keep_if_common(&whole->host, part->host);
 	keep_if_common(&whole->kernel, part->kernel);

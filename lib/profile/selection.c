@@ -149,6 +149,8 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 	sample.context.thread = rewrite_thread(s, sample.context.thread);
 	if (!condition_list_holds(&s->rules->conditions, s->naming, &sample.context))
 		return NULL;
+	if (s->profile->events.items[sample.context.event].kind == EVENT_SPAN)
+		sample.context.length_class = length_class_of(sample.period);
 	return s->next->take(s->next, &sample);
 }
 

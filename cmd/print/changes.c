@@ -75,6 +75,9 @@ static void print_summary(FILE *out, const struct changes *c, size_t changed)
 	fprintf(out, "# By %s %s, %s row%s changed beyond noise.\n",
 		c->view->by_total ? "total" : "self", c->by_share ? "share" : "cost",
 		changed ? format_count(changed).text : "no", plural(changed ?: 1));
+	if (changed && c->sides->are_recordings && !has_runs)
+		fputs("# With one run a side, that includes changes in the machine's speed; see 'man prof-diff'.\n",
+		      out);
 	if (whole->verdict && !c->by_share && changed > 1)
 		fputs("# If the runs did unequal amounts of work, use --by share.\n", out);
 }

@@ -127,6 +127,7 @@ verdicts() { changes '[.rows[] | [.keys[], .verdict] | join(" ")] | join(", ")' 
 		after2 7000 6000
 	EOF
 	same "$(verdicts before3.data after2.data)" "drifts up, steady up"
+	contains "$(prof diff before3.data after2.data)" "changes in the machine's speed"
 	same "$(verdicts -i ./*.data --old file~before --new file~after)" "steady up, drifts noise"
 	same "$(changes '[.old.runs, .new.runs, .rows[0].change_percent]' -i ./*.data --new file~after)" "[3,2,20]"
 	refuses 2 "not clear which recordings are old" diff ./*.data

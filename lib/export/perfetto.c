@@ -226,6 +226,17 @@ static void open_level(struct timeline *t, struct track *track, uint32_t name,
 	vec_push(&track->levels, (struct level){ .name = name });
 }
 
+/* Its label names the function, where one event has several. */
+static struct bytes span_name(const struct timeline *t, const struct timed_sample *span)
+{
+	const struct value *name =
+		values_find(tables_set(t->tables, context_of(t, span)->labels),
+			    interner_find(&t->tables->strings, bytes_of("span")));
+
+	return name && name->kind == VALUE_TEXT ? tables_string(t->tables, name->bits)
+						: bytes_of(event_of(t, span)->name);
+}
+
 /* Ends the spans that end before `time_ns`. */
 static void close_spans(struct timeline *t, struct track *track, uint64_t time_ns)
 {
@@ -234,15 +245,14 @@ static void close_spans(struct timeline *t, struct track *track, uint64_t time_n
 
 		close_levels(t, track, 0);
 		move_to(t, track, span->time_ns);
-		begin(t, track, "E", SPAN_CATEGORY, bytes_of(event_of(t, span)->name),
-		      track->drawn_ns);
+		begin(t, track, "E", SPAN_CATEGORY, span_name(t, span), track->drawn_ns);
 		end(t);
 	}
 }
 
 static void draw_span_apart(struct timeline *t, const struct track *track, const struct item *item)
 {
-	struct bytes name = bytes_of(event_of(t, item->sample)->name);
+	struct bytes name = span_name(t, item->sample);
 	uint64_t id = item->sample - t->job->samples.items + 1;
 
 	json_hex(json_key(begin(t, track, "b", SPAN_CATEGORY, name, item->time_ns), "id"), id);
@@ -262,8 +272,7 @@ static void draw_span(struct timeline *t, struct track *track, const struct item
 	}
 	close_levels(t, track, 0);
 	move_to(t, track, item->time_ns);
-	begin(t, track, "B", SPAN_CATEGORY, bytes_of(event_of(t, item->sample)->name),
-	      item->time_ns);
+	begin(t, track, "B", SPAN_CATEGORY, span_name(t, item->sample), item->time_ns);
 	add_details(t, item->sample);
 	end(t);
 	vec_push(&track->spans, item->sample);

@@ -27,17 +27,6 @@ void decoder_free(struct decoder *decoder)
 	free(decoder);
 }
 
-unsigned int operand_take(struct cursor *c)
-{
-	uint8_t form = cursor_u8(c);
-	unsigned int mode = form >> 6, base = form & 7;
-
-	if (mode != 3 && base == 4)
-		base = cursor_u8(c) & 7;
-	cursor_take(c, mode == 1 ? 1 : mode == 2 || (!mode && base == 5) ? 4 : 0, 1);
-	return form >> 3 & 7;
-}
-
 static enum control control_of(const struct decoder *d)
 {
 	switch (d->insn->id) {
@@ -164,26 +153,15 @@ static enum frame_effect effect_of_writes(const struct decoder *d)
  */
 static union instruction decode_vector(struct bytes code)
 {
-	struct cursor c = cursor_of(code);
-	uint8_t prefix = cursor_u8(&c), first = cursor_u8(&c);
-	unsigned int table = prefix == 0xc5 ? 1 : first & 7;
+	struct vector_instruction vector;
 
-	cursor_take(&c, prefix == 0x62 ? 2 : prefix == 0xc4, 1);
-
-	uint8_t opcode = cursor_u8(&c);
-	bool has_immediate =
-		table == 3 || (table == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 ||
-					      (opcode >= 0xc4 && opcode <= 0xc6)));
-	unsigned int first_operand = operand_take(&c);
-
-	cursor_take(&c, has_immediate, 1);
-	if (c.overrun || (prefix != 0x62 && prefix != 0xc4 && prefix != 0xc5))
+	if (!vector_instruction_decode(code, &vector))
 		return (union instruction){ .size = 1, .control = CONTROL_UNKNOWN };
 
-	bool moves_mask_to_fp =
-		table == 1 && opcode == 0x93 && first_operand == 5 && (first & 0x80);
+	bool moves_mask_to_fp = vector.table == 1 && vector.opcode == 0x93 &&
+				vector.first_operand == 5 && vector.is_low_register;
 
-	return (union instruction){ .size = code.size - c.left,
+	return (union instruction){ .size = vector.size,
 				    .control = CONTROL_NEXT,
 				    .effect = moves_mask_to_fp ? EFFECT_LOSE_FP : EFFECT_NONE };
 }

@@ -1,7 +1,7 @@
 /* Private to lib/unwind: what an instruction does to control flow and to the frame. */
 #pragma once
 
-#include "lib/base/cursor.h"
+#include "lib/object/x86.h"
 
 enum control {
 	CONTROL_UNKNOWN, /* the bytes could not be decoded */
@@ -39,9 +39,6 @@ union instruction {
 				 */
 	};
 };
-
-/* Passes over a ModRM byte and the operand that it describes. Returns its register field. */
-unsigned int operand_take(struct cursor *c);
 
 struct decoder *decoder_new(void);
 void decoder_free(struct decoder *decoder);

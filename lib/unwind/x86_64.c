@@ -67,7 +67,7 @@ static bool follows_call(const struct mapping *mapping, uint64_t addr, uint64_t 
 		struct cursor code = cursor_of(mapping_code(mapping, addr - size));
 		struct cursor call = cursor_of(cursor_bytes(&code, size));
 
-		if (cursor_u8(&call) == 0xff && operand_take(&call) == 2 && !call.overrun &&
+		if (cursor_u8(&call) == 0xff && x86_operand_take(&call) == 2 && !call.overrun &&
 		    !call.left)
 			return true;
 	}

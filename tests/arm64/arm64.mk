@@ -2,6 +2,8 @@
 ARM64 := $(abspath $(BUILD)/arm64)
 ARM64_ROOT := $(ARM64)/root
 ARM64_LIBRARIES := $(ARM64_ROOT)/usr/lib/aarch64-linux-gnu $(ARM64_ROOT)/lib/aarch64-linux-gnu
+# Ahead of the cross compiler's own C library, whose headers do not mix with these.
+ARM64_HEADERS := $(ARM64_ROOT)/usr/include/aarch64-linux-gnu $(ARM64_ROOT)/usr/include
 
 .PHONY: test-arm64
 test-arm64:
@@ -11,6 +13,7 @@ test-arm64:
 	@PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
 		PKG_CONFIG_LIBDIR=$(firstword $(ARM64_LIBRARIES))/pkgconfig:$(ARM64_ROOT)/usr/share/pkgconfig \
 		$(MAKE) all BUILD=$(BUILD)/arm64/objects PROGRAM=$(ARM64)/bin/prof BPF_ARCH=arm64 \
-		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT)' AR=aarch64-linux-gnu-ar \
+		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT) $(ARM64_HEADERS:%=-isystem %)' \
+		AR=aarch64-linux-gnu-ar \
 		LDFLAGS='$(ARM64_LIBRARIES:%=-Wl,-rpath-link=%)'
 	@tests/arm64/run $(ARM64) $(BATS)

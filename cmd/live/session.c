@@ -208,6 +208,9 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	if (!s->programs.refusal)
 		vec_for(pid, capture_first_processes(s->capture))
 			thread_labels_meet(&s->thread_labels, &s->objects, *pid);
+	if (settings->spans && settings->target.cpus.count)
+		notify(&s->objects.notifier,
+		       "-C hides the hits on other CPUs, so spans and their labels are wrong for threads that move; pin the target, or leave -C out");
 	describe_run(s);
 	return NULL;
 }

@@ -194,14 +194,16 @@ static void print_last_output(const string_vec *lines)
 	}
 }
 
-static bool only_times_calls(const struct monitor *m)
+static bool only_times_calls(const event_specs *specs)
 {
-	const struct event_list *list = &m->session.events;
+	bool times_calls = false;
 
-	vec_for(spec, &m->settings->live.events)
+	vec_for(spec, specs) {
 		if (spec->use == USE_SAMPLE)
 			return false;
-	return list->events.items[list->sampled - 1].times_calls;
+		times_calls |= spec_times_calls(specs, spec);
+	}
+	return times_calls;
 }
 
 struct error *top_browse(struct top_settings *settings, int *status)
@@ -212,7 +214,7 @@ struct error *top_browse(struct top_settings *settings, int *status)
 
 	TRY(open_monitor(&l, settings));
 	TRY(browser_open(&(struct browser_options){ &settings->view, true, MAX(l.output_fd, 0),
-						    only_times_calls(&l.monitor) },
+						    only_times_calls(&settings->live.events) },
 			 &l.browser));
 
 	struct error *err = monitor_start(&l.monitor) ?: run(&l);

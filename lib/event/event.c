@@ -220,8 +220,30 @@ struct event_source *event_add_tracepoint(struct event *event, uint64_t id)
 	return source;
 }
 
+static struct error *check_terms(const struct builder *b, const struct event_spec *spec)
+{
+	bool has_weight = false;
+
+	vec_for(argument, &spec->arguments)
+		has_weight |= !strcmp(argument->key, WEIGHT_KEY);
+	if (spec->unit && (!has_weight || spec->use != USE_SAMPLE))
+		return error_new(ERROR_USAGE,
+				 "unit= is that of a weight; write -e '%s(weight=arg1)/unit=%s/'",
+				 spec->name, spec->unit);
+	if (spec->length && !text_starts_with(spec->name, "mem:"))
+		return error_new(ERROR_USAGE, "len= is for watchpoints; leave it out of '%s'",
+				 spec->text);
+	if (spec->stops_at_tail_calls && !spec_times_calls(b->request.specs, spec))
+		return error_new(
+			ERROR_USAGE,
+			"no-tail-calls is for --span func:NAME without --until; leave it out of '%s'",
+			spec->text);
+	return NULL;
+}
+
 static struct error *add_spec(struct builder *b, const struct event_spec *spec)
 {
+	TRY(check_terms(b, spec));
 	if (*spec->name == '%')
 		return builder_add_markers(b, spec, spec->name + 1);
 	if (text_starts_with(spec->name, "sdt_") && strchr(spec->name, ':')) /* perf's spelling */

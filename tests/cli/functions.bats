@@ -74,7 +74,8 @@ check_go() {
 	command -v go >/dev/null || skip "needs go"
 	check_go go
 	prof record -e func:main.grow ./gocalls
-	same "$(samples 'map(names | [index("main.serve") > 0, .[-1]]) | [length, unique]')" '[400,[[true,"runtime.goexit"]]]'
+	same "$(samples 'map(names[0]) | [length, unique]')" '[400,["main.grow"]]'
+	at_least "$(samples 'map(select(names[-1] == "runtime.goexit")) | length')" 4
 	refuses 1 'inlined into all its callers' record -e func:main.small ./gocalls
 }
 
@@ -171,7 +172,10 @@ check_go() {
 	refuses 1 "'vanished' was inlined into all its callers" record -e func:vanished@calls ./calls
 	refuses 2 "did you mean 'chilly'" record -e func:chily@calls ./calls
 	refuses 1 'it never returns; count its calls with -e' record --span func:finish@calls ./calls
+	refuses 2 'narrow it' record -e 'func:*' ./calls
 	refuses 2 'vector register' record -e 'func:fib(x=arg1:f64)' ./calls
+	refuses 2 'is that of a weight' record -e func:fib/unit=bytes/ ./calls
+	refuses 2 'no-tail-calls is for --span' record -e func:fib/no-tail-calls/ ./calls
 	refuses 2 'a weight is an integer' record -e 'func:fib(weight=arg1:str)' ./calls
 	refuses 1 'name a 64-bit program' record -e "func:fib@$WORKLOADS/probes/nap.h" ./calls
 	[[ $(gcc -dumpmachine) != x86_64* ]] || refuses 1 'in the vDSO' record -e func:time@libc ./calls
@@ -188,6 +192,10 @@ check_go() {
 		same "$(samples 'map(names[:2]) | [length, unique]' --only-event 'mem:ledger*' --where dso=writers)" '[70,[["deposit","main"]]]'
 		same "$(report .samples --only-event mem:balance:rw --where sym=audit)" 70
 	done
+	if [ "$(paranoia)" -le 2 ]; then
+		as_user prof record -o user.data -e mem:balance:w ./writers
+		same "$(report .samples -i user.data)" 100
+	fi
 	refuses 1 'is thread-local' record -e mem:own:w ./writers
 	refuses 2 'no variable' record -e mem:balanse:w ./writers
 	refuses 2 'cannot watch for' record -e mem:balance:x ./writers

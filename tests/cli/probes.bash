@@ -9,7 +9,7 @@ tally() {
 }
 
 # Of each span event: its calls, and after a plus any that never closed.
-# shellcheck disable=SC2120
+# shellcheck disable=SC2120,SC2016
 calls() {
 	tally '[to_entries[] | .value as $e | "\(.key) \($e.calls)\(if $e.unclosed > 0 then "+\($e.unclosed)" else "" end)\(
 		if $e.unopened + $e.lost > 0 then " unsure" else "" end)"] | join(", ")' "$@"

@@ -5,7 +5,6 @@
 #include "lib/event/func/plan.h"
 
 enum {
-	MOST_FUNCTIONS = 2000,
 	MOST_STACK_ARGUMENTS = 16
 };
 
@@ -248,12 +247,6 @@ struct error *builder_add_functions(struct builder *b, const struct event_spec *
 	TRY(builder_prepare_probes(b, spec));
 	TRY(images_choose(&b->images, spec->file, &search.images));
 	TRY(function_search_run(&search));
-	if (search.found.count > MOST_FUNCTIONS)
-		return error_new(
-			ERROR_USAGE,
-			"%s matches %s functions, and the most is %s; narrow it, or add @FILE",
-			spec->name, format_count(search.found.count).text,
-			format_count(MOST_FUNCTIONS).text);
 	TRY(plan_all(b, &request, &sites));
 	return define_sites(b, spec, &sites, request.wants_exits);
 }

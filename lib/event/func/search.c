@@ -5,6 +5,7 @@
 #include "lib/event/func/body.h"
 
 enum {
+	MOST_FUNCTIONS = 2000,
 	MOST_SUGGESTIONS = 3,
 	MOST_NAMED_FILES = 4,
 	FARTHEST_SUGGESTION = 4
@@ -166,14 +167,16 @@ static int compare_functions(const void *left, const void *right)
 					       ?: strcmp(a->readable, b->readable);
 }
 
+/* A function that calls a clone of itself is recursive, and no wrapper. */
 static bool are_namesakes(const struct found_function *a, const struct found_function *b)
 {
-	size_t length = a->is_go ? strcspn(a->readable, "[") : strlen(a->readable) + 1;
+	const char *ends = a->is_go ? "[" : "";
 
-	return a->place.elf_addr != b->place.elf_addr && a->place.image == b->place.image &&
-
-	       !strncmp(a->readable, b->readable, length) &&
-	       (!a->is_go || !b->readable[length] || b->readable[length] == '[');
+	return a->readable && b->readable && a->place.image == b->place.image &&
+	       a->place.elf_addr != b->place.elf_addr &&
+	       (a->is_go || b->convention != CONVENTION_UNKNOWN) &&
+	       bytes_equal((struct bytes){ a->readable, strcspn(a->readable, ends) },
+			   (struct bytes){ b->readable, strcspn(b->readable, ends) });
 }
 
 /* Go's adapters and the variants of a C++ destructor would make one call count twice. */
@@ -184,7 +187,7 @@ static bool wraps_namesake(const struct function_search *s, const struct found_f
 	struct object_function extent;
 
 	vec_for(other, &s->found) {
-		if (!other->readable || !are_namesakes(function, other))
+		if (!function->may_be_wrapper || !are_namesakes(function, other))
 			continue;
 		if (!body.marks &&
 		    object_find_function(image->object, function->place.elf_addr, &extent)) {
@@ -198,14 +201,18 @@ static bool wraps_namesake(const struct function_search *s, const struct found_f
 	return false;
 }
 
-static void drop_repeats(struct function_search *s)
+static bool is_alias(const struct function_search *s, const struct found_function *function)
+{
+	return function > s->found.items && !compare_places(function, function - 1);
+}
+
+static void drop_those(struct function_search *s, bool (*is_surplus)(const struct function_search *,
+								     const struct found_function *))
 {
 	size_t kept = 0;
 
-	vec_sort(&s->found, compare_functions);
 	vec_for(function, &s->found)
-		if ((function > s->found.items && !compare_places(function, function - 1)) ||
-		    (function->may_be_wrapper && wraps_namesake(s, function)))
+		if (is_surplus(s, function))
 			free(MOVE(function->readable));
 	vec_for(function, &s->found)
 		if (function->readable)
@@ -318,7 +325,15 @@ struct error *function_search_run(struct function_search *s)
 	}
 	if (!s->found.count)
 		return not_found(s);
-	drop_repeats(s);
+	vec_sort(&s->found, compare_functions);
+	drop_those(s, is_alias);
+	if (s->found.count > MOST_FUNCTIONS)
+		return error_new(
+			ERROR_USAGE,
+			"func:%s matches %s functions, and the most is %s; narrow it, or add @FILE",
+			s->pattern.text, format_count(s->found.count).text,
+			format_count(MOST_FUNCTIONS).text);
+	drop_those(s, wraps_namesake);
 	tell_of_files(s);
 	return NULL;
 }

@@ -6,6 +6,11 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Their functions are global, so that they can be exported from a stripped program. */
+#ifndef __cplusplus
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+#endif
+
 #ifdef __clang__
 #define APART __attribute__((noinline))
 #else

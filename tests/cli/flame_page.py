@@ -30,10 +30,14 @@ def colour(row: int, across: float) -> list[int]:
         {across} * canvas.width, {20 * row + 1}, 1, 1).data])(document.querySelector("#graph"))"""))
 
 
-def values(title: str) -> list[str]:
+def rows_of(title: str) -> str:
     sections = tab.texts("section")
     number = [section.startswith(title) for section in sections].index(True) + 1
-    return tab.texts(f"section:nth-of-type({number}) .value")
+    return f"section:nth-of-type({number}) .value"
+
+
+def values(title: str) -> list[str]:
+    return tab.texts(rows_of(title))
 
 
 class Page(unittest.TestCase):
@@ -194,8 +198,8 @@ class Page(unittest.TestCase):
         event = json.loads(Path("real.json").read_text())["events"][0]
         self.assertIn(f"· {event['samples']:,} samples", text("#summary"))
         for row in event["rows"]:
-            value = row["keys"]["label:tenant"] or "(none)"
-            tab.click(".value", value)
+            lacking = "(unread)" if "labels_unread" in row else "(none)"
+            tab.click(rows_of("tenant"), row["keys"]["label:tenant"] or lacking)
             self.assertIn(f"· {row['samples']:,} sample", text("#summary"))
             tab.click("#reset")
         self.assertRegex(" ".join(tooltip(row, 0.3) for row in range(8)),

@@ -78,7 +78,7 @@ function usefulFacets(profile) {
 		return splitsSide(profile, facet);
 	};
 	return [
-		...numbers.filter(number => facets[number].isLabel),
+		...numbers.filter(number => facets[number].isLabel).sort((a, b) => facets[a].name < facets[b].name ? -1 : 1),
 		...numbers.filter(number => !facets[number].isLabel && (head.groups.includes(number) || tells(facets[number]))),
 	];
 }

@@ -104,7 +104,7 @@ export class Strip {
 		const bins = this.head.bins, tallest = Math.max(...this.all) || 1;
 		const [from, to] = range.length ? range : [0, bins];
 		/** @type {(bin: number) => number} */
-		const xOf = bin => Math.round(bin * width / bins);
+		const xOf = bin => Math.round(bin * width / bins * devicePixelRatio) / devicePixelRatio;
 		/** @type {[Float64Array, string, number][]} */
 		const layers = [[this.all, "muted", 1], [this.chosen, "accent", 0.6], [this.found, "match", 1]];
 		for (const [series, colour, opacity] of layers) {

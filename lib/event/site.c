@@ -65,6 +65,7 @@ struct site_hit site_hit_decode(const code_sites *sites, const struct fetch_plan
 										     : EXIT_NONE,
 		.goroutine = words[WORD_GOROUTINE],
 		.position = words[WORD_STACK_POINTER] - words[WORD_STACK_TOP],
+		.stack_pointer = words[WORD_STACK_POINTER],
 		.return_addr = words[WORD_RETURN_ADDRESS] & address_bits,
 	};
 }

@@ -65,7 +65,7 @@ struct site_hit {
 	enum site_exit exit;	      /* none if a jump was not taken */
 	uint64_t goroutine;	      /* or 0 */
 	uint64_t position;	      /* in the stack; it falls as calls nest */
-	uint64_t return_addr;
+	uint64_t stack_pointer, return_addr;
 };
 
 struct site_hit site_hit_decode(const code_sites *sites, const struct fetch_plan *plan,

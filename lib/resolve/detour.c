@@ -14,6 +14,11 @@ enum {
 };
 #endif
 
+struct last_step {
+	const struct code_site *site;
+	uint64_t runtime_addr, stack_pointer;
+};
+
 static uint64_t site_key(uint64_t inode, uint64_t elf_addr)
 {
 	return hash_u64(inode) ^ elf_addr;
@@ -21,37 +26,78 @@ static uint64_t site_key(uint64_t inode, uint64_t elf_addr)
 
 void detours_init(struct detours *d, const struct event_list *events)
 {
-	SCOPED(map_release) struct map stepped = { 0 };
-	bool hides_steps = false;
-
 	vec_for(site, &events->sites) {
-		uint64_t key = site_key(site->inode, site->elf_addr);
-
-		map_put_pointer(&d->sites, key, site);
-		if (site->is_stepped)
-			map_put(&stepped, key, 1);
-		hides_steps |= site->is_stepped && site->is_thinned;
+		map_put_pointer(&d->sites, site_key(site->inode, site->elf_addr), site);
+		if (site->is_stepped && site->is_thinned)
+			vec_push(&d->thinned, site);
 	}
-	d->misses_steps = hides_steps && stepped.count > 1;
 }
 
 void detours_release(struct detours *d)
 {
 	map_release(&d->sites);
-	map_release(&d->last_hits);
+	map_for(slot, &d->last_steps)
+		free(slot->pointer);
+	map_release(&d->last_steps);
+	vec_release(&d->thinned);
 	buffer_release(&d->regs);
 	buffer_release(&d->chain);
 }
 
-void detours_note_hit(struct detours *d, const struct record *record, const struct code_site *site)
+void detours_note_hit(struct detours *d, const struct record *record, const struct site_hit *hit)
 {
-	if (site->is_stepped && !d->misses_steps)
-		map_put(&d->last_hits, record->tid, record->sample.ip);
+	if (!hit->site->is_stepped)
+		return;
+
+	struct last_step *last = map_get_pointer(&d->last_steps, record->tid);
+
+	if (!last)
+		map_put_pointer(&d->last_steps, record->tid, last = xmalloc(sizeof(*last)));
+	*last = (struct last_step){ hit->site, record->sample.ip, hit->stack_pointer };
 }
 
 void detours_forget_thread(struct detours *d, uint32_t tid)
 {
-	map_remove(&d->last_hits, tid);
+	free(map_get_pointer(&d->last_steps, tid));
+	map_remove(&d->last_steps, tid);
+}
+
+/* 0 unless the space has that site. */
+static uint64_t runtime_address(const struct space *space, const struct code_site *site)
+{
+	vec_for(mapping, &space->mappings)
+		if (mapping->object->file && mapping->object->file->stat.st_ino == site->inode &&
+		    space_find(space, site->elf_addr + mapping->bias) == mapping)
+			return site->elf_addr + mapping->bias;
+	return 0;
+}
+
+/* A thread is at the start of a copy, or at its end unless the instruction has taken it away. */
+static bool fits(const struct code_site *site, uint64_t offset)
+{
+	return !offset || (offset == site->size && !site->exit);
+}
+
+/* The address of the instruction whose copy the thread is at; 0 if it could be one of several. */
+static uint64_t stepped_site(const struct detours *d, const struct space *space,
+			     const struct record *record, uint64_t offset)
+{
+	const struct last_step *last = map_get_pointer(&d->last_steps, record->tid);
+	uint64_t found = last && fits(last->site, offset) ? last->runtime_addr : 0;
+	uint64_t stack_pointer = sample_register(record, REGISTER_SP);
+
+	if (!d->thinned.count || (found && !offset && stack_pointer == last->stack_pointer))
+		return found;
+	if (!offset && stack_pointer)
+		found = 0;
+	vec_for(site, &d->thinned) {
+		uint64_t other = fits(*site, offset) ? runtime_address(space, *site) : 0;
+
+		if (found && other && other != found)
+			return 0;
+		found = found ?: other;
+	}
+	return found;
 }
 
 static const struct code_site *site_at(const struct detours *d, const struct space *space,
@@ -80,10 +126,12 @@ static uint64_t true_place(const struct detours *d, const struct space *space,
 			   const struct record *record, uint64_t pc)
 {
 	const struct mapping *mapping = space_find(space, pc);
-	uint64_t last = map_get(&d->last_hits, record->tid);
 
-	if (last && mapping && !strcmp(mapping->object->identity.path, "[uprobes]"))
-		return last + pc % SLOT_SIZE;
+	if (mapping && !strcmp(mapping->object->identity.path, "[uprobes]")) {
+		uint64_t original = stepped_site(d, space, record, pc % SLOT_SIZE);
+
+		return original ? original + pc % SLOT_SIZE : pc;
+	}
 
 	const struct code_site *site =
 		record->sample.in_kernel ? site_at(d, space, pc - TRAP_ADVANCE) : NULL;

@@ -11,9 +11,9 @@
 
 /* Zeroed means that there are no function probes. */
 struct detours {
-	struct map sites;     /* by file and address */
-	struct map last_hits; /* by thread: the run-time address of its last stepped hit */
-	bool misses_steps; /* a filter or a period hides hits, so the last may be another site's */
+	struct map sites;      /* by file and address */
+	struct map last_steps; /* by thread: its last hit of a site that is stepped over */
+	VEC(const struct code_site *) thinned; /* such sites whose hits may leave no record */
 	struct buffer regs, chain;
 };
 
@@ -21,7 +21,7 @@ void detours_init(struct detours *detours, const struct event_list *events);
 void detours_release(struct detours *detours);
 
 void detours_note_hit(struct detours *detours, const struct record *record,
-		      const struct code_site *site);
+		      const struct site_hit *hit);
 void detours_forget_thread(struct detours *detours, uint32_t tid);
 
 /* The record then borrows from `detours`, until the next call. */

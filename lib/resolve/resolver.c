@@ -230,7 +230,7 @@ static struct error *take_hit(struct resolver *r, const struct record *record,
 					     record->sample.raw, record->sample.ip);
 
 	if (at.site)
-		detours_note_hit(&r->detours, record, at.site);
+		detours_note_hit(&r->detours, record, &at);
 	/* Our own calls of a library would otherwise feed on themselves. */
 	if (at.site && record->pid == r->own_pid)
 		return NULL;

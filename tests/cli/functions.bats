@@ -128,6 +128,9 @@ check_go() {
 		'["framed drive main","tiny framed drive main"]'
 	at_least "$(samples 'share(.stack_end == "complete")' --only-event cpu-clock)" 97
 	same "$(samples 'length' --where 'dso=[uprobes]')" 0
+	# The filter hides every hit of the entry.
+	prof record -e cpu-clock -F 4k --span func:tiny@hot --filter 'arg1 < 0' ./hot 8000
+	at_least "$(samples 'share(.stack_end == "complete")')" 97
 }
 
 @test "hand-written code is probed where that is safe, and refused with the reason where not" {

@@ -158,8 +158,10 @@ const struct perf_flags perf_flags[] = {
 	  "the browser of 'prof report' has a source view" },
 	{ "diff",
 	  .flags =
-		  "b,baseline-only c,compute F,formula o,order p,period t,field-separator cycles-hist stream",
+		  "b,baseline-only c,compute F,formula p,period t,field-separator cycles-hist stream",
 	  "rows come by the size of their change; --format csv has both sides' figures" },
+	{ "diff", .flags = "o,order",
+	  "rows come by the size of their change; --output names a flame graph's file" },
 	{ "list", .flags = "cputype debug deprecated details",
 	  "--format json has all that is known" },
 	{ 0 },

@@ -153,7 +153,7 @@ const struct perf_flags perf_flags[] = {
 	  "set PROF_SOURCE_DIRS to the folders with the sources" },
 	{ "report script", .flags = "full-source-path", "--format json has whole paths" },
 	{ "annotate", .flags = "s,symbol",
-	  "name the function without a flag: prof annotate FUNCTION", .shadows = true },
+	  "write 'prof annotate FUNCTION', or use 'prof report' for -s", .shadows = true },
 	{ "annotate", .flags = "P,full-paths show-total-period tui",
 	  "the browser of 'prof report' has a source view" },
 	{ "diff",

@@ -4,6 +4,7 @@ load helpers
 
 # These work on a copy of the objects, so that they neither start afresh nor disturb other tests.
 setup_file() {
+	[ -z "${PROF_SANITIZER:-}" ] || skip "needs a build without sanitizers"
 	export OBJECTS=$BATS_FILE_TMPDIR/build
 	mkdir "$OBJECTS"
 	(cd "${PROF_BUILD:-$ROOT/build}" && cp -a bpf cmd lib sdt libprof.a "$OBJECTS")
@@ -12,7 +13,6 @@ setup_file() {
 }
 
 make_prof() {
-	[ -z "${PROF_SANITIZER:-}" ] || skip "needs a build without sanitizers"
 	MAKEFLAGS='' make -s -C "$ROOT" BUILD="$OBJECTS" PROGRAM="$OBJECTS/prof" "$@"
 }
 

@@ -50,7 +50,7 @@ load markers
 	build labels/requests
 	prof record -e '%shop:request(id=arg1:str)/call-graph=none/' ./requests
 	(
-		ulimit -v 1000000
+		[ -n "${PROF_SANITIZER:-}" ] || ulimit -v 1000000 # a sanitizer reserves terabytes
 		same "$(report '.samples + .lost' -s label:id --percent-limit 1)" 1000000
 		[[ $(prof report) =~ \([0-9]{3},[0-9]{3}\ more\) ]]
 		same "$(report '[.rows[].keys[]]' -s label:id --fold-literals label:id)" '["request-?"]'

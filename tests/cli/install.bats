@@ -4,13 +4,14 @@ load helpers
 
 # These work on a copy of the objects, so that they neither start afresh nor disturb other tests.
 setup_file() {
-	[ -z "${PROF_SANITIZER:-}" ] || skip "needs a build without sanitizers"
 	export OBJECTS=$BATS_FILE_TMPDIR/build
 	mkdir "$OBJECTS"
 	(cd "${PROF_BUILD:-$ROOT/build}" && cp -a bpf cmd lib sdt libprof.a "$OBJECTS")
 	[ ! -d "$ROOT/build/man" ] || cp -a "$ROOT/build/man" "$OBJECTS"
 	cp -a "$PROF" "$OBJECTS/prof"
 }
+
+need_plain_build() { [ -z "${PROF_SANITIZER:-}" ] || skip "needs a build without sanitizers"; }
 
 make_prof() {
 	MAKEFLAGS='' make -s -C "$ROOT" BUILD="$OBJECTS" PROGRAM="$OBJECTS/prof" "$@"
@@ -27,6 +28,7 @@ does_its_job() {
 }
 
 @test "install puts all in place under a PREFIX with a space, and uninstall takes just that away" {
+	need_plain_build
 	local prefix="$PWD/my tools"
 	install -D /dev/null "$prefix/bin/other"
 	make_prof install PREFIX="$prefix"
@@ -46,6 +48,7 @@ share/zsh/site-functions/_prof 644"
 }
 
 @test "the package depends on every library that prof links, and its prof works" {
+	need_plain_build
 	command -v dpkg-shlibdeps >/dev/null || skip "needs Debian's dpkg-dev"
 	local depends library package
 	make_prof deb
@@ -64,6 +67,7 @@ share/zsh/site-functions/_prof 644"
 }
 
 @test "without clang it builds without BPF and says so where that matters, until clang is there" {
+	need_plain_build
 	need_root
 	rm -r "$OBJECTS"/{bpf,prof,libprof.a,lib/label/programs.o}
 	run -0 make_prof BPF_CC=no-such-clang

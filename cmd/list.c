@@ -9,6 +9,8 @@
 #include "lib/event/tracefs.h"
 #include "sdt/scan.h"
 
+#include <fnmatch.h>
+
 struct list_settings {
 	const char *format;
 };
@@ -22,6 +24,7 @@ enum list_kind {
 };
 
 struct listing {
+	const char *pattern; /* for tracepoints, or NULL */
 	bool is_text;
 	struct json json;
 	struct sdt_cache markers;
@@ -181,9 +184,25 @@ static struct error *load_one_file(struct listing *l, const char *name)
 	return NULL;
 }
 
-static struct error *load(struct listing *l, enum list_kind kind, const char *file)
+static struct error *load_tracepoints(struct listing *l)
 {
 	SCOPED(tracefs_release) struct tracefs tracefs = { 0 };
+	SCOPED(string_vec_release) string_vec all = { 0 };
+
+	TRY(tracefs_open(&tracefs) ?: tracefs_list(&tracefs, &all));
+	vec_for(name, &all)
+		if (!fnmatch(l->pattern ?: "*", *name, 0))
+			vec_push(&l->tracepoints, MOVE(*name));
+	if (l->pattern && !l->tracepoints.count)
+		return error_new(
+			ERROR_FAILED,
+			"no tracepoint matches '%s'; 'prof list tracepoint' shows them all",
+			l->pattern);
+	return NULL;
+}
+
+static struct error *load(struct listing *l, enum list_kind kind, const char *file)
+{
 
 	if (file && kind != LIST_MARKERS)
 		return error_new(ERROR_USAGE,
@@ -192,7 +211,7 @@ static struct error *load(struct listing *l, enum list_kind kind, const char *fi
 	if (file)
 		return load_one_file(l, file);
 	if (kind == LIST_TRACEPOINTS)
-		return tracefs_open(&tracefs) ?: tracefs_list(&tracefs, &l->tracepoints);
+		return load_tracepoints(l);
 	if (kind == LIST_MARKERS || kind == LIST_ALL)
 		sdt_known_markers(&l->markers, &warning_notifier);
 	return NULL;
@@ -218,7 +237,10 @@ static struct error *list(const struct list_settings *settings, char **operands)
 	int kind = LIST_ALL;
 
 	TRY(output_format_parse(settings->format, FORMAT_JSON, &format));
-	if (operands[0])
+	if (operands[0] && strpbrk(operands[0], ":*")) {
+		kind = LIST_TRACEPOINTS;
+		l.pattern = operands[0];
+	} else if (operands[0])
 		TRY(option_choose("kind of event", operands[0],
 				  (const char *const[]){ "sw", "hw", "tracepoint", "sdt", NULL },
 				  &kind));
@@ -245,7 +267,7 @@ struct error *cmd_list(int argc, char **argv, int *status UNUSED)
 	const struct option_group groups[] = { { "Output", list_options, &settings }, { 0 } };
 	struct command_line line = {
 		.usage =
-			"[sw | hw | tracepoint | sdt [FILE]] [OPTIONS]\n\nLists the events that -e takes on this machine.",
+			"[sw | hw | tracepoint | PATTERN | sdt [FILE]] [OPTIONS]\n\nLists the events that -e takes on this machine.",
 		.groups = groups,
 		.most_operands = 2
 	};

@@ -178,8 +178,15 @@ static struct error *apply(const struct entry *entry, const char *value)
 {
 	const struct option_def *def = entry->def;
 
+	SCOPED(drop_memory) char *rest = NULL;
+
+	if (value)
+		TRY(perf_value_check(def->name, value, &rest));
+	if (value && !rest)
+		return NULL;
+	/* A setter may keep pointing into a value, which is shortened only where none does. */
 	if (def->set)
-		return def->set(entry->settings, value);
+		return def->set(entry->settings, value && strcmp(rest, value) != 0 ? rest : value);
 
 	void *member = (char *)entry->settings + def->member - 1;
 

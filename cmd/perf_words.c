@@ -3,6 +3,8 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
+#include <fnmatch.h>
+
 #define LIVE "record top"
 #define READING "report script annotate diff"
 #define VIEWING "top " READING
@@ -22,17 +24,17 @@ const struct perf_flags perf_flags[] = {
 	{ "diff", .flags = "stdio" },
 	{ "list", .flags = "d,desc v,long-desc" },
 
-	{ "report script", .flags = "c,comms=", .key = "comm" },
+	{ "report script export tally", .flags = "c,comms=", .key = "comm" },
 	{ "diff", .flags = "C,comms=", .key = "comm" },
 	{ "top", .flags = "comms=", .key = "comm" },
-	{ "report annotate diff", .flags = "d,dsos=", .key = "dso" },
+	{ "report annotate diff export tally", .flags = "d,dsos=", .key = "dso" },
 	{ "top script", .flags = "dsos=", .key = "dso" },
-	{ "report script diff", .flags = "S,symbols=", .key = "sym" },
+	{ "report script diff export tally", .flags = "S,symbols=", .key = "sym" },
 	{ "top", .flags = "symbols=", .key = "sym" },
-	{ "report script annotate", .flags = "C,cpu=", .key = "cpu" },
+	{ "report script annotate export tally", .flags = "C,cpu=", .key = "cpu" },
 	{ "diff", .flags = "cpu=", .key = "cpu" },
-	{ "report script diff", .flags = "pid=", .key = "pid" },
-	{ "report script diff", .flags = "tid=", .key = "tid" },
+	{ "report script diff export tally", .flags = "pid=", .key = "pid" },
+	{ "report script diff export tally", .flags = "tid=", .key = "tid" },
 
 	{ LIVE, .flags = "b,branch-any j,branch-filter",
 	  "prof reads no branch records, but takes whole stacks by default; -e branch-misses shows mispredictions" },
@@ -122,6 +124,9 @@ const struct perf_flags perf_flags[] = {
 	{ "top", .flags = "D,dump-symtab raw-trace", "record, and then use 'prof script'" },
 	{ "report script", .flags = "header header-only I,show-info",
 	  "the first lines of 'prof report' say what was recorded, and --stats says more" },
+	{ "record", .flags = "no-call-graph", "use --call-graph none" },
+	{ "report top", .flags = "no-call-graph",
+	  "trees are shown only when asked for, so leave it out" },
 	{ "report", .flags = "G,inverted", "--callees shows trees from callers down" },
 	{ "report", .flags = "p,parent x,exclude-other", "use --where 'stack~REGEX'" },
 	{ "report", .flags = "symbol-filter", "use --where 'sym~REGEX'" },
@@ -167,12 +172,16 @@ const struct perf_flags perf_flags[] = {
 	{ 0 },
 };
 
+/* `words` may be patterns. */
 static bool has_word(const char *words, const char *word)
 {
 	SCOPED(string_vec_release) string_vec list = { 0 };
 
 	string_vec_split(&list, words, " ");
-	return string_vec_contains(&list, word);
+	vec_for(pattern, &list)
+		if (!fnmatch(*pattern, word, 0))
+			return true;
+	return false;
 }
 
 bool perf_flags_apply_to(const struct perf_flags *flags, const char *command)
@@ -198,6 +207,57 @@ char *perf_list_as_condition(const char *key, const char *list)
 	/* A C++ function may be named without its parameters. */
 	return xasprintf("%s~^(%s)%s$", key, buffer_text(&choices),
 			 strcmp(key, "sym") ? "" : "(\\(.*)?");
+}
+
+static const struct perf_values {
+	const char *option;
+	const char *words;  /* patterns, with spaces between them */
+	const char *advice; /* or NULL to pass over them */
+} perf_values[] = {
+	{ "sort", "overhead overhead_children period sample", NULL },
+	{ "sort", "parent", "use --callers, or --where 'stack~REGEX'" },
+	{ "sort", "srcfile", "use -s srcline --rewrite 'srcline=s/:[0-9]+$//'" },
+	{ "sort", "socket", "use -s cpu" },
+	{ "sort", "time", "choose a stretch with --time, or see 'prof export --format perfetto'" },
+	{ "sort", "*_from *_to mispredict cycles mem *daddr weight local_weight",
+	  "samples have neither branch records nor data addresses" },
+	{ "call-graph", "lbr",
+	  "stacks are whole by default, so use dwarf, dwarf,BYTES, fp or none" },
+	{ "call-graph", "folded", "use 'prof export --format folded'" },
+	{ "call-graph", "address srcline", "trees are of functions; -s srcline ranks lines" },
+	{ "call-graph", "period count", "trees show shares; --format json has their periods" },
+	{ "event", "{*", "events are not grouped, so list them without the braces" },
+	{ "event", "intel_pt/* intel_bts/* cs_etm/* arm_spe*/*",
+	  "hardware traces need perf itself" },
+	{ "event", "cpu/* cpu_core/* cpu_atom/*",
+	  "write a raw event as rUUEE, with its umask and event in hex" },
+};
+
+static const struct perf_values *find_value(const char *option, const char *word)
+{
+	for (const struct perf_values *v = perf_values; v < perf_values + ARRAY_SIZE(perf_values);
+	     v++)
+		if (!strcmp(v->option, option) && has_word(v->words, word))
+			return v;
+	return NULL;
+}
+
+struct error *perf_value_check(const char *option, const char *list, char **rest)
+{
+	SCOPED(drop_memory) char *copy = xstrdup(list);
+	SCOPED(buffer_release) struct buffer kept = { 0 };
+
+	for (char *next = copy, *word; (word = strsep(&next, ","));) {
+		const struct perf_values *known = find_value(option, word);
+
+		if (known && known->advice)
+			return error_new(ERROR_USAGE, "prof lacks perf's '%s' in --%s; %s", word,
+					 option, known->advice);
+		if (!known)
+			buffer_printf(&kept, ",%s", word);
+	}
+	*rest = kept.size ? xstrdup(buffer_text(&kept) + 1) : NULL;
+	return NULL;
 }
 
 struct error *perf_command_refuse(const char *name)

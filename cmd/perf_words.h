@@ -22,5 +22,12 @@ bool perf_flags_apply_to(const struct perf_flags *flags, const char *command);
 /* The condition that holds if `key` is any of a list's values. The caller frees it. */
 char *perf_list_as_condition(const char *key, const char *list);
 
+/*
+ * Looks through the list that an option was given for words that only perf has. It fails with our
+ * nearest equivalent, or sets `*rest` to the list without those that ask for what is always done,
+ * or to NULL if it has nothing else. The caller frees that.
+ */
+struct error *perf_value_check(const char *option, const char *list, char **rest);
+
 /* The refusal, with our nearest equivalent, if `name` is a command of perf's. Else NULL. */
 struct error *perf_command_refuse(const char *name);

@@ -33,6 +33,10 @@ completions() { prof --complete "$@" | xargs; }
 	refuses 2 "(--fields); --format json" script -F comm,pid
 	refuses 2 "prof annotate FUNCTION" annotate -s main
 	refuses 2 "prof lacks perf's command 'probe'; nothing needs adding" probe --add x
+	refuses 2 "prof lacks perf's '{cycles' in --event; events are not grouped" record -e '{cycles,instructions}' true
+	refuses 2 "hardware traces need perf itself" record -e intel_pt//u true
+	refuses 2 "prof export --format folded" report -g folded,0.5
+	refuses 2 "prof lacks perf's 'parent' in --sort" report -s sym,parent
 	refuses 2 "unknown option '--branch-any'" report --branch-any
 	refuses 2 "--comms needs a value" report --comms
 }
@@ -46,7 +50,14 @@ completions() { prof --complete "$@" | xargs; }
 	same "$(threads -C 1-3)" worker
 	same "$(threads -S heavy,none)" worker
 	same "$(threads --dsos '[made up],other' -S light)" "api loader"
-	same "$(prof report -n -f --inline --stdio --sort=symbol --no-children -g none)" "$(prof report -s sym --no-children)"
+	same "$(prof report -n -f --inline --stdio --sort=overhead,symbol --no-children -g none)" "$(prof report -s sym --no-children)"
+}
+
+@test "list takes a pattern of tracepoints, as perf's does" {
+	need_root
+	same "$(prof list 'sched:sched_s[w]*ch')" sched:sched_switch
+	same "$(prof list 'sched:*' --format json | jq -c '[.events[].name | split(":")[0]] | unique')" '["sched"]'
+	refuses 1 "no tracepoint matches 'no:such*'" list 'no:such*'
 }
 
 @test "perf's flags for what is always done, units, spaces and any locale work together" {

@@ -213,8 +213,15 @@ static void take_side_record(struct resolver *r, const struct record *record)
 }
 
 /* After an exec, a watchpoint stays on an address that means something else. */
-static bool is_watched(const struct watch *watch, const struct space *space)
+static bool is_watched(const struct watch *watch, const struct thread *thread,
+		       const struct record *record)
 {
+	const struct space *space = thread->process->space;
+
+	/* The kernel clears a new program's variables before it has any registers of its own. */
+	if (record->sample.in_kernel && thread->in_exec && record->sample.regs.size &&
+	    !space_find(space, sample_register(record, REGISTER_PC)))
+		return false;
 	vec_for(mapping, &space->mappings)
 		if (mapping->object->file && mapping->object->file->stat.st_ino == watch->inode &&
 		    (watch->is_fixed || map_get(&watch->biases, mapping->bias)))
@@ -234,7 +241,7 @@ static struct error *take_hit(struct resolver *r, const struct record *record,
 	/* Our own calls of a library would otherwise feed on themselves. */
 	if (at.site && record->pid == r->own_pid)
 		return NULL;
-	if (event->watch.inode && !is_watched(&event->watch, thread->process->space))
+	if (event->watch.inode && !is_watched(&event->watch, thread, record))
 		return NULL;
 	if (at.site && !event->times_calls && !hits_is_call(&r->hits, record, &at))
 		return NULL;

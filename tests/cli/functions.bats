@@ -123,7 +123,7 @@ check_go() {
 	need_x86
 	build probes/hot
 	prof record -e cpu-clock -F 4k --span 'func:[tf][ir][na]*@hot' ./hot 8000
-	callers='map(names | map(select(IN("tiny", "framed", "drive", "main"))) | join(" "))'
+	callers='map(select(.stack_end == "complete") | names | map(select(IN("tiny", "framed", "drive", "main"))) | join(" "))'
 	same "$(samples "$callers | unique - [\"drive main\", \"main\", \"\"]" --only-event cpu-clock)" \
 		'["framed drive main","tiny framed drive main"]'
 	at_least "$(samples 'share(.stack_end == "complete")' --only-event cpu-clock)" 97
@@ -190,13 +190,14 @@ check_go() {
 	who='[.rows[] | "\(.keys.comm) \(.keys.sym) \(.self)"] | sort | join(", ")'
 	for layout in -no-pie -pie; do
 		build probes/writers "$layout"
-		prof record -e mem:balance:w,mem:ledger+16:w/len=8/,mem:balance:rw ./writers
-		same "$(report "$who" -s comm,sym --no-children --where stack~'^(deposit|withdraw)')" "teller withdraw 30, writers deposit 70"
+		# Small copies, so that the rings hold all hits however late they are read.
+		prof record --call-graph dwarf,2k -e mem:balance:w,mem:ledger+16:w/len=8/,mem:balance:rw ./writers
+		same "$(report "$who" -s comm,sym --no-children)" "teller withdraw 30, writers deposit 70"
 		same "$(samples 'map(names[:2]) | [length, unique]' --only-event 'mem:ledger*' --where dso=writers)" '[70,[["deposit","main"]]]'
 		same "$(report .samples --only-event mem:balance:rw --where sym=audit)" 70
 	done
 	if [ "$(paranoia)" -le 2 ]; then
-		as_user prof record -o user.data -e mem:balance:w ./writers
+		as_user prof record -o user.data --call-graph dwarf,2k -e mem:balance:w ./writers
 		same "$(report .samples -i user.data)" 100
 	fi
 	refuses 1 'is thread-local' record -e mem:own:w ./writers
@@ -214,7 +215,7 @@ check_go() {
 	target=$PID
 	eventually grep -q 'libc\.so' "/proc/$target/maps"
 	eventually grep -qx writers "/proc/$target/comm"
-	start "$PROF" record -p "$target" -e mem:balance:w --span func:withdraw
+	start "$PROF" record -p "$target" --call-graph dwarf,2k -e mem:balance:w --span func:withdraw
 	eventually test -e prof.data
 	echo >go
 	wait "$PID"

@@ -50,7 +50,7 @@ def compare(options: Options, title: str, ours: list[str], probes: list[str],
         "prof": lambda: with_prof(options, ours),
         "perf": lambda: with_perf(probes, flags),
     })
-    harness.compare("time of a call", runs, lambda r: r.call_time, harness.seconds)
+    harness.compare("CPU time of a call", runs, lambda r: r.call_time, harness.seconds)
     harness.compare("file size", runs, lambda r: r.size, harness.size)
     harness.figures("calls recorded", runs, lambda r: r.kept, harness.percent)
 

@@ -1,4 +1,5 @@
-/* Spends nearly all its time in the probes on two small functions, and prints the ns of a turn. */
+/* Spends nearly all its time in the probes on two small functions, and prints a turn's ns of CPU.
+ */
 #include "nap.h"
 
 static volatile long sink;
@@ -21,9 +22,10 @@ APART void drive(long calls)
 
 int main(int argc, char **argv)
 {
-	long calls = strtol(argv[argc - 1], NULL, 10), start_ns = now_ns();
+	long calls = strtol(argv[argc - 1], NULL, 10);
+	clock_t start = clock();
 
 	drive(calls);
-	printf("%ld\n", (now_ns() - start_ns) / calls);
+	printf("%ld\n", (clock() - start) * (1000000000 / CLOCKS_PER_SEC) / calls);
 	return 0;
 }

@@ -141,11 +141,13 @@ struct scope {
 static void collect(const struct marker_search *search, struct scope scope,
 		    const struct pattern *pattern, marker_matches *out)
 {
-	for (const struct marker_file *file = search->files.items + scope.first;
-	     file < search->files.items + scope.end; file++)
+	for (size_t i = scope.first; i < scope.end; i++) {
+		const struct marker_file *file = &search->files.items[i];
+
 		vec_for(site, &file->notes.sites)
 			if (site->file_offset && is_match(pattern, file, site))
 				vec_push(out, (struct marker_match){ file, site });
+	}
 }
 
 static size_t nearness(const struct pattern *pattern, const struct marker_file *file,

@@ -76,6 +76,10 @@ check_go() {
 	prof record -e func:main.grow ./gocalls
 	same "$(samples 'map(names[0]) | [length, unique]')" '[400,["main.grow"]]'
 	at_least "$(samples 'map(select(names[-1] == "runtime.goexit")) | length')" 4
+	# On arm64 the deepest of them outgrow the copy.
+	[ "$(machine)" != x86_64 ] ||
+		same "$(samples 'map(select(.stack_end != "dropped") | names | [index("main.serve") > 0, .[-1]]) | unique')" \
+			'[[true,"runtime.goexit"]]'
 	refuses 1 'inlined into all its callers' record -e func:main.small ./gocalls
 }
 

@@ -265,12 +265,12 @@ load markers
 	programs() { grep -l '^prog_type:' /proc/"$1"/fdinfo/* | wc -l; }
 	start "$PROF" record -o plain.data sleep 60
 	eventually test -e plain.data
-	same "$(programs "$PID")" 1
+	same "$(programs "$PID")" 2 # for stacks and for kernel names
 	kill "$PID"
 	wait "$PID"
 	start "$PROF" record -o labelled.data -- env ROTATE_MS=1 sh -c './own; exec sleep 60' ./own
 	eventually test -e labelled.data
-	same "$(programs "$PID")" 3
+	same "$(programs "$PID")" 4
 	kill "$PID"
 	wait "$PID"
 }

@@ -18,11 +18,6 @@ void *vec_grow_(void *items, size_t *capacity, size_t wanted, size_t size)
 void *vec_extend_(void *items, size_t *count, size_t *capacity, size_t wanted, size_t size)
 	__attribute__((returns_nonnull));
 
-#define vec_reserve(v, wanted)                                                                  \
-	((wanted) > (v)->capacity ? (void)((v)->items = vec_grow_((v)->items, &(v)->capacity,   \
-								  wanted, sizeof(*(v)->items))) \
-				  : (void)0)
-
 /* Appends a copy of the item. */
 #define vec_push(v, ...)                                                                   \
 	do {                                                                               \

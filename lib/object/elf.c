@@ -170,7 +170,7 @@ bool elf_file_is_intact(const struct elf_file *file)
 	       stat_mtime_ns(&now) == stat_mtime_ns(&file->stat);
 }
 
-const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+static const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
 {
 	size_t names;
 

@@ -35,7 +35,6 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 /* The section's bytes as they are in the file; empty if it is absent. */
 struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name);
 
-const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 
 /* The file's bytes from an address to the end of its segment; empty if it has none there. */

@@ -226,7 +226,8 @@ static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
 	if (row)
 		rule = shrink_row(arch, row);
 	/* CFI for this code is missing in musl and Go, and partial on arm64. */
-	if (!is_plainly_ordinary(arch, row, rule, elf_addr) && is_signal_return(arch, object, elf_addr))
+	if (!is_plainly_ordinary(arch, row, rule, elf_addr) &&
+	    is_signal_return(arch, object, elf_addr))
 		return (union rule){ .kind = RULE_SIGNAL };
 	if (is_go || row)
 		return rule;

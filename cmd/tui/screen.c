@@ -51,7 +51,7 @@ static struct {
 	SCREEN *screen;
 	FILE *keys;
 	bool has_colors;
-	volatile sig_atomic_t is_taken;
+	_Atomic bool is_taken;
 	struct termios modes;
 	char farewell[256]; /* what puts the terminal back */
 } terminal;
@@ -106,8 +106,11 @@ static void restore_abruptly(void)
 
 static void restore_and_die(int number)
 {
+	int errnum = errno;
+
 	restore_abruptly();
 	raise(number);
+	errno = errnum;
 }
 
 static void guard_ways_out(void)

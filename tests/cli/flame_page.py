@@ -68,6 +68,7 @@ class Page(unittest.TestCase):
         self.assertIn("main Total 1.00 s", tooltip(1, 0.5))
         self.assertIn("alloc Total 100 ms, 10.0%", tooltip(3, 0.24))
         self.assertEqual(values("tenant"), ["acme 75.0%", "globex 25.0%"])
+        tab.evaluate(NEXT_FRAME)
         tab.evaluate("new Promise(done => { addEventListener('popstate', done); history.back() })")
         self.assertIn("heavy", tooltip(2, 0.01))
 

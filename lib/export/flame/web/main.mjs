@@ -125,8 +125,10 @@ class Page {
 	 * @param {boolean} isStep
 	 */
 	choose(change, isStep = true) {
-		this.enter({ ...this.selection.state, ...change });
-		keepInAddress(this.selection.state, isStep);
+		const state = { ...this.selection.state, ...change };
+		this.enter(state);
+		// The browser takes a while over it, so the graph is painted first.
+		requestAnimationFrame(() => setTimeout(() => keepInAddress(state, isStep)));
 	}
 
 	invert() {

@@ -101,10 +101,10 @@ export class Strip {
 	/** @param {number[]} range */
 	draw(range) {
 		const { pen, width, height } = freshCanvas(this.canvas), floor = height - AXIS_HEIGHT;
-		const bins = this.head.bins, tallest = Math.max(...this.all) || 1;
+		const bins = this.head.bins, tallest = Math.max(...this.all) || 1, density = devicePixelRatio;
 		const [from, to] = range.length ? range : [0, bins];
 		/** @type {(bin: number) => number} */
-		const xOf = bin => Math.round(bin * width / bins * devicePixelRatio) / devicePixelRatio;
+		const xOf = bin => Math.round(bin * width / bins * density) / density;
 		/** @type {[Float64Array, string, number][]} */
 		const layers = [[this.all, "muted", 1], [this.chosen, "accent", 0.6], [this.found, "match", 1]];
 		for (const [series, colour, opacity] of layers) {

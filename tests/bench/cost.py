@@ -72,8 +72,8 @@ def by_slowdown(options: Options) -> None:
     for name, program in PROGRAMS.items():
         harness.heading(f"{name}, sampled at 5 kHz")
         runs = harness.alternate(options.rounds, {
-            "prof": functools.partial(cpu_of, chosen["prof, cached rules"], program),
-            "perf-dwarf": functools.partial(cpu_of, chosen["perf-dwarf"], program),
+            "prof": lambda: cpu_of(chosen["prof, cached rules"], program),
+            "perf-dwarf": lambda: cpu_of(chosen["perf-dwarf"], program),
             "alone": lambda: measure(program).own_cpu,
         })
         harness.compare("target's CPU time", runs, float, harness.seconds)

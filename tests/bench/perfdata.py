@@ -23,7 +23,8 @@ def run(options: Options) -> None:
         "perf": lambda: peers.perf(*flags),
     }
     if samply := find_samply():
-        contenders["samply"] = lambda: measure([samply, "import", "-s", "perf.data"])
+        converter = [samply, "import", "-s", "perf.data"]
+        contenders["samply"] = lambda: measure(converter)
     else:
         print("samply is left out; tests/install-toolchains installs it")
     for name, program in PROGRAMS.items():

@@ -23,7 +23,7 @@ static uint64_t bucket_key(unsigned int width, uint64_t step)
 void jit_table_add(struct jit_table *t, uint64_t start, uint64_t size, uint64_t time_ns,
 		   struct bytes name)
 {
-	if (!size || !name.size || size > UINT64_C(1) << LARGEST_CLASS)
+	if (!size || !name.size || size > UINT64_C(1) << LARGEST_CLASS || start + size < start)
 		return;
 
 	unsigned int width = SMALLEST_CLASS;

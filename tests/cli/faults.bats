@@ -110,7 +110,8 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 @test "the command inherits no descriptor, signal state, limit or mount of ours, even with probes" {
 	need_root
 	build markers/guarded
-	local probe='ls /proc/self/fd; grep -E "^(Sig(Blk|Ign)|Umask|Cap|NoNew|Cpus_allowed:)" /proc/self/status; cat /proc/self/{limits,mountinfo}; readlink /proc/self/ns/*; nice'
+	# The higher signals include two that the C library keeps for its threads.
+	local probe='ls /proc/self/fd; sed -nE "s/^SigIgn:.{10}//p; /^(SigBlk|Umask|Cap|NoNew|Cpus_allowed:)/p" /proc/self/status; cat /proc/self/{limits,mountinfo}; readlink /proc/self/ns/*; nice'
 	local odd=(prlimit --nofile=500: env --ignore-signal=CHLD --block-signal=USR1)
 	same "$("${odd[@]}" "$PROF" record -q --off-cpu -e %guard:tick@guarded bash -c "$probe")" "$("${odd[@]}" bash -c "$probe")"
 }

@@ -143,7 +143,7 @@ static void take_dump_header(struct jit_dump *dump, struct cursor *c)
 
 	uint64_t flags = cursor_u64(&header);
 
-	if (header.overrun)
+	if (header.overrun || (magic == DUMP_MAGIC && size > c->left))
 		return;
 	dump->has_header = true;
 	dump->has_our_clock &= !(flags & DUMP_HAS_CYCLE_TIMES);

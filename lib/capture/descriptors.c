@@ -112,7 +112,7 @@ static bool try_deep_rings(struct descriptors *d, size_t size)
 static bool map_deep_rings(struct descriptors *d)
 {
 	enum {
-		USUAL = 8 << 20,
+		USUAL = 16 << 20,
 		SMALLEST = 128 << 10,
 		BUDGET = 256 << 20
 	};

@@ -4,7 +4,7 @@
  * would be as noisy. Those counts go into a likelihood-ratio test, which unlike the normal
  * approximation stays sound when one side is far smaller than the other.
  *
- * lib/export/flame/web/noise.js does the same for the boxes of the differential page.
+ * lib/export/flame/web/noise.mjs does the same for the boxes of the differential page.
  */
 #include "lib/profile/noise.h"
 

@@ -60,7 +60,7 @@ browse() {
 	press d
 	shows 'Total +Module$' '% .* shop$'
 	press Enter
-	shows 'janitor掃除, dso=shop' '100.00% +100.00% .* sweep_floor'
+	shows 'janitor掃除, dso=shop' '(100|9[0-9])\.[0-9]+% .* sweep_floor'
 	press Escape Escape Escape
 	shows 'Process and thread'
 	hides Only

@@ -56,7 +56,7 @@ build_calls() { build probes/calls -foptimize-sibling-calls "$@"; }
 
 check_go() {
 	(cd "$WORKLOADS/probes/gocalls" && CGO_ENABLED=0 GOFLAGS='' GOTOOLCHAIN=local \
-		"$1" build -trimpath -buildvcs=false -ldflags='-s -w' -o "$TEST_DIR/gocalls")
+		"$1" build "${@:2}" -trimpath -buildvcs=false -ldflags='-s -w' -o "$TEST_DIR/gocalls")
 	time_calls ./gocalls main.grow 'main.serve(tenant=arg1:str, depth=arg3)' 'main.(*cart).price' main.careful \
 		'main.twice(value=arg1:s16)' main.nap
 	same "$(calls)" "main.grow 400, main.serve 4, main.(*cart).price 80+20, main.careful 100, main.twice 200, main.nap 11"
@@ -83,10 +83,10 @@ check_go() {
 	refuses 1 'inlined into all its callers' record -e func:main.small ./gocalls
 }
 
-@test "Go 1.26 as well" {
+@test "Go 1.26 as well, as a PIE" {
 	need_root
 	toolchain go1.26
-	check_go "$(find "$TOOLCHAIN" -path '*bin/go' | head -n 1)"
+	check_go "$(find "$TOOLCHAIN" -path '*bin/go' | head -n 1)" -buildmode=pie
 }
 
 @test "arguments come from registers and the stack, and filters and periods apply to calls" {

@@ -51,8 +51,8 @@ check_plain_go() {
 	check_plain_go
 }
 
-@test "Go 1.23: a PIE linked externally" {
-	go_build 1.23 -buildmode=pie
+@test "Go 1.23: linked externally" {
+	go_build 1.23
 	check_plain_go
 }
 

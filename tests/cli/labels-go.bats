@@ -43,9 +43,9 @@ with_toolchain() {
 	done
 }
 
-@test "Go 1.17" {
+@test "Go 1.17, as a PIE" {
 	with_toolchain go1.17
-	build_pprof 0
+	build_pprof 0 -buildmode=pie
 	agrees_with_runtime
 }
 

@@ -66,7 +66,7 @@ APART void nap()
 
 } // namespace shop
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): careful() catches what is thrown
 {
 	long sum = 0;
 

@@ -71,6 +71,10 @@ static void forget_feeders(struct capture *capture, uint32_t tid)
 
 static void note_loss(struct capture *capture, const struct record *record)
 {
+	struct descriptors *d = &capture->descriptors;
+
+	if (record->layout->role == ROLE_LABELS && record->layout->source == SIDE_STACKS)
+		descriptors_widen_deep_ring(d, descriptors_find(d, record->id));
 	capture->losses_stale = true;
 	if (capture->events->support.lost_counts)
 		return;

@@ -4,10 +4,18 @@
 
 #include <sys/ioctl.h>
 
+enum {
+	SMALLEST_DEEP_RING = 128 << 10,
+	USUAL_DEEP_RING = 16 << 20,
+	WIDER_DEEP_RING = 64 << 20,
+	DEEP_BUDGET = 256 << 20, /* for all CPUs at the start, and again for wider rings */
+};
+
 static void close_rings(struct descriptors *d)
 {
 	vec_for(ring, &d->rings)
-		ring_close(ring);
+		if (ring_is_open(ring))
+			ring_close(ring);
 	vec_release(&d->rings);
 }
 
@@ -106,21 +114,30 @@ static bool try_deep_rings(struct descriptors *d, size_t size)
 		}
 		vec_push(&d->rings, ring);
 	}
+	d->wider = vec_at(&d->rings, d->rings.count + d->cpus.count - 1) + 1 - d->cpus.count;
 	return true;
 }
 
 static bool map_deep_rings(struct descriptors *d)
 {
-	enum {
-		USUAL = 16 << 20,
-		SMALLEST = 128 << 10,
-		BUDGET = 256 << 20
-	};
-
-	for (size_t size = MAX(USUAL, d->rings.items[RING_HEAVY].size); size >= SMALLEST; size /= 2)
-		if (size * d->cpus.count <= BUDGET && try_deep_rings(d, size))
+	for (size_t size = USUAL_DEEP_RING; size >= SMALLEST_DEEP_RING; size /= 2)
+		if (size * d->cpus.count <= DEEP_BUDGET && try_deep_rings(d, size))
 			return true;
 	return false;
+}
+
+void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor *side)
+{
+	/* The side channels were opened first, each on one CPU after another. */
+	struct ring *slot = &d->wider[(size_t)(side - d->all.items) % d->cpus.count], ring;
+
+	if (ring_is_open(slot) || d->wider_bytes >= DEEP_BUDGET)
+		return;
+	d->wider_bytes += WIDER_DEEP_RING; /* even if it fails, so that trying comes to an end */
+	if (!ring_open(&ring, (int)side->cpu, WIDER_DEEP_RING))
+		return;
+	ring_publish(slot, &ring);
+	ioctl(side->fd, PERF_EVENT_IOC_SET_OUTPUT, ring.fd);
 }
 
 struct error *descriptors_open_sides(struct descriptors *d, const struct event_list *events,

@@ -18,6 +18,8 @@ struct descriptors {
 	size_t target_channels; /* the first so many; side channels follow */
 	int program_fd;		/* for the sampling events, or -1 */
 	VEC(struct ring) rings; /* for each CPU one of each class, and then any for deep stacks */
+	struct ring *wider; /* the last of those, by CPU: each is opened only when it is needed */
+	size_t wider_bytes;
 	VEC(struct descriptor) all;
 	struct map by_id; /* position in `all` + 1 */
 	VEC(int) watched; /* one for each sampled thread; it hangs up once all its heirs are gone */
@@ -36,6 +38,9 @@ struct error *descriptors_attach(struct descriptors *d, const struct target *tar
 /* Adds the side channels. Deep stacks are left out if their rings do not fit. */
 struct error *descriptors_open_sides(struct descriptors *d, const struct event_list *events,
 				     bool deep_stacks);
+
+/* Moves a side channel that has overflowed to a larger ring, while the draining thread runs. */
+void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor *side);
 
 /* Takes over `fd`, which is channel `number` on that CPU, and sends its records to their ring. */
 bool descriptors_add(struct descriptors *d, int fd, uint32_t number, size_t cpu_index,

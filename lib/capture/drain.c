@@ -71,6 +71,8 @@ static void drain_ring(struct drain *drain, struct ring *ring, bool is_light)
 	uint64_t first_tail = ring->tail;
 	struct record record;
 
+	if (!ring_is_open(ring))
+		return;
 	ring_begin(ring);
 	for (struct bytes bytes; (bytes = ring_next(ring, drain->scratch)).size;) {
 		const struct descriptor *from = descriptors_find(d, record_identifier(bytes));
@@ -123,6 +125,8 @@ static bool drain_wait(struct drain *drain, struct pollfd *fds, size_t count)
 	const struct descriptors *d = drain->descriptors;
 	struct pollfd *stop = &fds[count - 2], *watched = &fds[count - 1];
 
+	for (size_t i = 0; i < d->rings.count; i++)
+		fds[i].fd = ring_is_open(&d->rings.items[i]) ? d->rings.items[i].fd : -1;
 	/* To learn when all targets have gone, it is enough to watch one that has not. */
 	do {
 		watched->fd = d->watched.count ? d->watched.items[drain->next_watched] : -1;
@@ -141,7 +145,7 @@ static void *drain_run(void *context)
 	/* Where it is allowed: this thread does little, but must not wait for a CPU. */
 	setpriority(PRIO_PROCESS, gettid(), -20);
 	vec_for(ring, &drain->descriptors->rings)
-		vec_push(&fds, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
+		vec_push(&fds, (struct pollfd){ .events = POLLIN });
 	vec_push(&fds, (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN });
 	vec_push(&fds, (struct pollfd){ .events = POLLIN });
 	while (drain_wait(drain, fds.items, fds.count))

@@ -47,6 +47,14 @@ void ring_close(struct ring *ring)
 	close(ring->fd);
 }
 
+void ring_publish(struct ring *place, const struct ring *ring)
+{
+	place->fd = ring->fd;
+	place->data = ring->data;
+	place->size = ring->size;
+	__atomic_store_n(&place->control, ring->control, __ATOMIC_RELEASE);
+}
+
 void ring_begin(struct ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);

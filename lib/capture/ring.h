@@ -28,6 +28,14 @@ struct ring {
 bool ring_open(struct ring *ring, int cpu, size_t size);
 void ring_close(struct ring *ring);
 
+/* Puts an open ring in a zeroed place that another thread watches with ring_is_open(). */
+void ring_publish(struct ring *place, const struct ring *ring);
+
+static inline bool ring_is_open(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->control, __ATOMIC_ACQUIRE);
+}
+
 /* Notes how far the kernel has written. ring_next() goes that far and no further. */
 void ring_begin(struct ring *ring);
 

@@ -38,6 +38,7 @@ struct capture {
 	struct map feeders; /* by thread, channel and CPU: the task whose descriptor counts */
 	struct capture_losses losses;
 	bool losses_stale;
+	unsigned int pieces_in_a_row; /* of deep stacks */
 	VEC(uint64_t)
 	received; /* by event: the hits that came, to hold against the kernel's count */
 };
@@ -71,10 +72,6 @@ static void forget_feeders(struct capture *capture, uint32_t tid)
 
 static void note_loss(struct capture *capture, const struct record *record)
 {
-	struct descriptors *d = &capture->descriptors;
-
-	if (record->layout->role == ROLE_LABELS && record->layout->source == SIDE_STACKS)
-		descriptors_widen_deep_ring(d, descriptors_find(d, record->id));
 	capture->losses_stale = true;
 	if (capture->events->support.lost_counts)
 		return;
@@ -83,6 +80,21 @@ static void note_loss(struct capture *capture, const struct record *record)
 		capture->losses.sideband += record->lost;
 	else if (record->layout->role == ROLE_SAMPLE)
 		capture->losses.samples.items[record->layout->event] += record->lost;
+}
+
+/* A ring for deep stacks starts small. It is widened at an overflow, or a stack that foretells one.
+ */
+static void watch_deep_stacks(struct capture *capture, const struct record *record)
+{
+	enum {
+		MANY_PIECES = 6
+	};
+	struct descriptors *d = &capture->descriptors;
+
+	if (record->layout->role != ROLE_LABELS || record->layout->source != SIDE_STACKS)
+		capture->pieces_in_a_row = 0;
+	else if (record->kind == RECORD_LOST || ++capture->pieces_in_a_row >= MANY_PIECES)
+		descriptors_widen_deep_ring(d, descriptors_find(d, record->id));
 }
 
 static void repair_semaphores(struct capture *capture, const struct record *record)
@@ -108,6 +120,8 @@ static struct error *filter_take(struct record_sink *filter, const struct record
 		return NULL;
 	if ((record->kind == RECORD_EXIT || record->kind == RECORD_FORK) && capture->feeders.count)
 		forget_feeders(capture, record->tid);
+	if (record->kind == RECORD_SAMPLE || record->kind == RECORD_LOST)
+		watch_deep_stacks(capture, record);
 	if (record->kind == RECORD_LOST)
 		note_loss(capture, record);
 	if (record->kind == RECORD_FORK && capture->needs_anchors)

@@ -6,7 +6,7 @@
 
 enum {
 	SMALLEST_DEEP_RING = 128 << 10,
-	USUAL_DEEP_RING = 16 << 20,
+	USUAL_DEEP_RING = 4 << 20,
 	WIDER_DEEP_RING = 64 << 20,
 	DEEP_BUDGET = 256 << 20, /* for all CPUs at the start, and again for wider rings */
 };

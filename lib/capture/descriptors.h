@@ -39,7 +39,7 @@ struct error *descriptors_attach(struct descriptors *d, const struct target *tar
 struct error *descriptors_open_sides(struct descriptors *d, const struct event_list *events,
 				     bool deep_stacks);
 
-/* Moves a side channel that has overflowed to a larger ring, while the draining thread runs. */
+/* Moves the side channel of deep stacks to a larger ring, while the draining thread runs. */
 void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor *side);
 
 /* Takes over `fd`, which is channel `number` on that CPU, and sends its records to their ring. */

@@ -8,7 +8,7 @@ enum {
 	CHECKED_HEADER_SIZE = CHUNK_HEADER_SIZE - 4,
 	/* Small chunks are names and numbers, worth some effort; large ones are stack copies. */
 	LARGE_CHUNK = 1 << 20,
-	SMALL_CHUNK_LEVEL = 5,
+	SMALL_CHUNK_LEVEL = 3,
 	LARGE_CHUNK_LEVEL = 1,
 	MOST_TRIED_BYTES = 4 * LARGEST_CHUNK, /* beyond the size of what has been read */
 };

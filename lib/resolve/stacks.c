@@ -2,8 +2,10 @@
 
 static void forget_numbers(struct stack_builder *b)
 {
-	vec_for(object, &b->objects)
+	vec_for(object, &b->objects) {
 		map_release(&object->frames);
+		map_release(&object->functions);
+	}
 	vec_release(&b->objects);
 	map_release(&b->kernel_frames);
 	vec_release(&b->path);
@@ -52,6 +54,26 @@ uint32_t stack_builder_module(struct stack_builder *b, const struct object *obje
 	return known->module = known->module ?: tables_add_object(b->tables, object);
 }
 
+/* C++ names are long, so each is looked up once and not for every address in its function. */
+static uint32_t frame_in_function(struct stack_builder *b, const struct object *object,
+				  const struct object_function *function, uint64_t elf_addr)
+{
+	uint32_t module = stack_builder_module(b, object);
+	struct map *functions = &b->objects.items[object->id].functions;
+	uint64_t start = function->range.start;
+	uint32_t known = map_get(functions, start);
+
+	if (known && elf_addr - start <= UINT32_MAX &&
+	    !tables_function(b->tables, known)->name == !function->name.size)
+		return table_add(&b->tables->frames, &(struct frame){ known, elf_addr - start });
+
+	uint32_t frame = add_frame(b->tables, module, start, function->name, elf_addr);
+
+	if (elf_addr - start <= UINT32_MAX)
+		map_put(functions, start, tables_frame(b->tables, frame)->function);
+	return frame;
+}
+
 static uint32_t user_frame(struct stack_builder *b, struct object *object, uint64_t elf_addr)
 {
 	if (!object)
@@ -62,10 +84,11 @@ static uint32_t user_frame(struct stack_builder *b, struct object *object, uint6
 
 	if (frame)
 		return frame;
-	if (!object_find_function(object, elf_addr, &function))
-		function = (struct object_function){ .range.start = elf_addr };
-	frame = add_frame(b->tables, stack_builder_module(b, object), function.range.start,
-			  function.name, elf_addr);
+	if (object_find_function(object, elf_addr, &function))
+		frame = frame_in_function(b, object, &function, elf_addr);
+	else
+		frame = add_frame(b->tables, stack_builder_module(b, object), elf_addr,
+				  bytes_of(""), elf_addr);
 	map_put(&b->objects.items[object->id].frames, elf_addr, frame);
 	return frame;
 }

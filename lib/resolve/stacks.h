@@ -8,7 +8,8 @@
 
 struct object_frames {
 	uint32_t module;
-	struct map frames; /* by ELF address */
+	struct map frames;    /* by ELF address */
+	struct map functions; /* by the ELF address of their start */
 };
 
 struct path_step {

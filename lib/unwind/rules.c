@@ -8,7 +8,7 @@ enum {
 	MOST_RULES = 1 << 21, /* the cache starts afresh beyond these */
 	MOST_ROWS = 1 << 16,
 	ENTRY_CODE_SIZE = 128,
-	BRIEF_USES = 64,
+	BRIEF_USES = 256,
 };
 
 static void rule_cache_clear(struct rule_cache *cache)

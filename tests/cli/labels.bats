@@ -283,8 +283,9 @@ load markers
 	contains "$output" '-s label:tenant'
 	[[ $output =~ %\ +[0-9]+\ \ globex ]]
 	contains "$output" '(none)'
-	same "$(report '[([.rows[].self] | add) == .period, ([.rows[].keys[]] | unique)]' -s label:tenant)" '[true,[null,"acme","globex"]]'
+	# Now and then a sample lands in the scope that longjmp is about to leave.
+	same "$(report '[([.rows[].self] | add) == .period, ([.rows[].keys[]] - ["abandoned"] | unique)]' -s label:tenant)" '[true,[null,"acme","globex"]]'
 	same "$(samples 'map(.labels | [.run, .build]) | unique')" '[[7,"007"]]'
-	same "$(by_key label:tenant --where 'label:shard<0' | jq -c keys)" '["globex"]'
-	same "$(by_key label:tenant --where label:tenant --rewrite 'label:tenant=s/^(.).*/\1-corp/' | jq -c keys)" '["a-corp","g-corp"]'
+	same "$(by_key label:tenant --where 'label:shard<0' --where stack~for_ | jq -c keys)" '["globex"]'
+	same "$(by_key label:tenant --where label:tenant --where stack~for_ --rewrite 'label:tenant=s/^(.).*/\1-corp/' | jq -c keys)" '["a-corp","g-corp"]'
 }

@@ -68,19 +68,12 @@ matches_lifetimes() {
 	done
 }
 
-@test "a ring of deep stacks that overflows is replaced by a larger one" {
+@test "very deep stacks are moved to a larger ring" {
 	need_root
 	build abyss -fno-stack-clash-protection
 	start "$PROF" record -- sh -c 'while [ ! -e stop ]; do ./abyss; done; cp abyss last; ./last'
-	overflows() {
-		kill -STOP "$PID"
-		sleep 0.2
-		kill -CONT "$PID"
-		sleep 0.2
-		grep -B3 '^Size: *65540 kB' "/proc/$PID/smaps" | grep -q perf_event
-	}
-	eventually test -e prof.data
-	eventually overflows
+	has_widened() { grep -B1 '^Size: *65540 kB' "/proc/$PID/smaps" | grep -q perf_event; }
+	eventually has_widened
 	touch stop
 	wait "$PID"
 	at_least "$(samples 'share(.stack_end == "complete")' --where comm=last --where stack=at_the_bottom)" 50

@@ -9,7 +9,7 @@
 
 static KEEP void at_the_bottom(void)
 {
-	SPIN_MS(100);
+	SPIN_MS(300);
 }
 
 static KEEP void descend(int levels)

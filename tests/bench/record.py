@@ -1,13 +1,10 @@
 """Recording and reporting, beside perf with frame pointers and with its largest stack copy."""
 from dataclasses import dataclass
-from pathlib import Path
 
 import harness
 import peers
 from harness import Command, Options, Usage, measure
 from peers import PERF_DWARF, PERF_FP, PROGRAMS, RATE, Recording
-
-BUILT_FILES = 1000
 
 
 @dataclass(frozen=True)
@@ -29,9 +26,9 @@ def with_perf(flags: Command, program: Command) -> Run:
     return Run(recording, peers.perf("report", "--stdio", "--no-inline"))
 
 
-def compare(options: Options, name: str, program: Command, rounds: int) -> None:
+def compare(options: Options, name: str, program: Command) -> None:
     harness.heading(f"{name} at {RATE} Hz")
-    runs = harness.alternate(rounds, {
+    runs = harness.alternate(options.rounds, {
         "prof": lambda: with_prof(options, program),
         "perf-fp": lambda: with_perf(PERF_FP, program),
         "perf-dwarf": lambda: with_perf(PERF_DWARF, program),
@@ -44,22 +41,11 @@ def compare(options: Options, name: str, program: Command, rounds: int) -> None:
     harness.compare("report's memory", runs, lambda r: r.report.peak_bytes, harness.size)
 
 
-def short_processes() -> Command:
-    """A build that runs cc, cc1 and as for each of many small files."""
-    Path("part.c").write_text("int twice(int x) { return 2 * x; }\n")
-    Path("build.mk").write_text(
-        f"all: $(shell seq -f 'part%g' {BUILT_FILES})\npart%:\n\t@cc -O2 -c part.c -o /dev/null\n"
-    )
-    return ["env", "-u", "MAKEFLAGS", "make", "-s", "-f", "build.mk"]
-
-
 def run(options: Options) -> None:
     peers.need("perf")
     print(f"perf-fp is perf record {' '.join(PERF_FP)}; perf-dwarf has {' '.join(PERF_DWARF)}")
     for name, program in PROGRAMS.items():
-        compare(options, name, program, options.rounds)
-    compare(options, f"a build of {3 * BUILT_FILES:,} processes", short_processes(), options.rounds)
-    compare(options, "a labelled service, one minute", [peers.build("service"), "30", "2"], 1)
+        compare(options, name, program)
     harness.heading("Recording true")
     runs = harness.alternate(options.rounds, {
         "prof": lambda: measure([options.prof, "record", "true"]),

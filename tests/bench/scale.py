@@ -58,7 +58,7 @@ def long_runs(options: Options) -> None:
     harness.row("samples", "recorder's CPU for each, memory", "report's time for each, memory",
                 "file")
     program = on_every_cpu([*PROGRAMS["python3"], "1000000"])
-    seconds, samples = 1.5, 0
+    seconds, samples = 2.0, 0
     while samples < MANY_SAMPLES:
         with running(program) as pid:
             time.sleep(0.5)
@@ -72,7 +72,7 @@ def long_runs(options: Options) -> None:
             f"{harness.seconds(cpu / samples)}, {harness.size(usage.peak_bytes)}"
             for cpu, usage in [(recorder.own_cpu, recorder), (report.wall, report)]
         ), harness.size(Path("prof.data").stat().st_size))
-        seconds *= min(10.5, 1.05 * MANY_SAMPLES / samples)
+        seconds *= min(10.5, 1.1 * MANY_SAMPLES / samples)
 
 
 def run(options: Options) -> None:

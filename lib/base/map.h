@@ -41,6 +41,13 @@ static inline struct map_slot *map_probe(const struct map *map, uint64_t key)
 	}
 }
 
+/* For a key that is soon to be looked up. */
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->count)
+		__builtin_prefetch(&map->slots[hash_u64(key) & (map->capacity - 1)]);
+}
+
 /* These give 0 or NULL for a key that is absent. */
 static inline uint64_t map_get(const struct map *map, uint64_t key)
 {

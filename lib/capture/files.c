@@ -72,22 +72,28 @@ static void list_mapped(const struct target *target, target_files *out)
 	interner_release(&collector.seen);
 }
 
-void target_list_files(const struct target *target, char *const *command, target_files *out)
+static void list_files(const struct target *target, char *const *command,
+		       void (*of_command)(char *const *argv, string_vec *out), target_files *out)
 {
 	SCOPED(string_vec_release) string_vec paths = { 0 };
 
 	list_mapped(target, out);
 	if (command && (!target_is_named(target) || target_is_machine(target)))
-		linked_files_of_command(command, &paths);
+		of_command(command, &paths);
 	vec_for(path, &paths)
 		vec_push(out, (struct target_file){ MOVE(*path), NULL });
+}
+
+void target_list_files(const struct target *target, char *const *command, target_files *out)
+{
+	list_files(target, command, linked_files_of_command, out);
 }
 
 bool target_has_go(const struct target *target, char *const *command)
 {
 	SCOPED(target_files_release) target_files files = { 0 };
 
-	target_list_files(target, command, &files);
+	list_files(target, command, programs_of_command, &files);
 	vec_for(each, &files) {
 		SCOPED(drop_elf_file)
 		struct elf_file *file = elf_file_open(each->open_path ?: each->path);

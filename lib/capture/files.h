@@ -7,5 +7,5 @@
 /* What running processes have mapped, or else what the command will load. */
 void target_list_files(const struct target *target, char *const *command, target_files *out);
 
-/* Whether Go built any of those. */
+/* Whether Go built any of those, leaving aside the libraries of a command. */
 bool target_has_go(const struct target *target, char *const *command);

@@ -40,10 +40,22 @@ static bool find_member(const struct btf *types, int id, const char *field, uint
 	return false;
 }
 
-bool kernel_types_offset(const struct btf *types, const char *field, uint32_t *offset)
+bool kernel_types_find(const struct btf *types, const struct kernel_field *fields, size_t count)
 {
-	SCOPED(drop_memory) char *name = xstrndup(field, strcspn(field, "."));
+	uint64_t missing = (UINT64_C(1) << count) - 1;
 
-	return types && find_member(types, btf__find_by_name_kind(types, name, BTF_KIND_STRUCT),
-				    field + strlen(name) + 1, offset);
+	for (uint32_t id = 1; types && missing && id < btf__type_cnt(types); id++) {
+		const struct btf_type *type = btf__type_by_id(types, id);
+		const char *name =
+			btf_is_struct(type) ? btf__name_by_offset(types, type->name_off) : NULL;
+
+		for (size_t i = 0, length; name && i < count; i++)
+			if ((missing >> i & 1) && *name == *fields[i].name &&
+			    !strncmp(name, fields[i].name, length = strlen(name)) &&
+			    fields[i].name[length] == '.' &&
+			    find_member(types, (int)id, fields[i].name + length + 1,
+					fields[i].offset))
+				missing &= ~(UINT64_C(1) << i);
+	}
+	return !missing;
 }

@@ -14,5 +14,10 @@ DEFINE_DROP(btf, struct btf, btf__free)
 /* `path` is /sys/kernel/btf/vmlinux. NULL if it cannot be read. */
 struct btf *kernel_types_open(const char *path);
 
-/* `field` is as in "task_struct.thread.fsbase". The offset is in bytes. */
-bool kernel_types_offset(const struct btf *types, const char *field, uint32_t *offset);
+struct kernel_field {
+	const char *name; /* as in "task_struct.thread.fsbase" */
+	uint32_t *offset; /* in bytes */
+};
+
+/* Whether all of up to 32 fields were found. */
+bool kernel_types_find(const struct btf *types, const struct kernel_field *fields, size_t count);

@@ -60,11 +60,15 @@ static bool find_offsets(struct stack_settings *s)
 #endif
 	SCOPED(drop_btf) struct btf *k = kernel_types_open("/sys/kernel/btf/vmlinux");
 
-	return kernel_types_offset(k, "task_struct.mm", &s->mm_at) &&
-	       kernel_types_offset(k, thread_pointer, &s->thread_pointer_at) &&
-	       kernel_types_offset(k, "mm_struct.start_stack", &s->start_stack_at) &&
-	       kernel_types_offset(k, "pt_regs.sp", &s->sp_at) &&
-	       kernel_types_offset(k, "vm_area_struct.vm_end", &s->vm_end_at);
+	const struct kernel_field fields[] = {
+		{ "task_struct.mm", &s->mm_at },
+		{ thread_pointer, &s->thread_pointer_at },
+		{ "mm_struct.start_stack", &s->start_stack_at },
+		{ "pt_regs.sp", &s->sp_at },
+		{ "vm_area_struct.vm_end", &s->vm_end_at },
+	};
+
+	return kernel_types_find(k, fields, ARRAY_SIZE(fields));
 }
 
 int programs_open(struct programs *p, bool extends_stacks)

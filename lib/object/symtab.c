@@ -1,5 +1,9 @@
 #include "lib/object/symtab.h"
 
+enum {
+	SIGNPOST_EVERY = 8
+};
+
 static bool walk_next_section(struct symbol_walk *walk)
 {
 	while ((walk->section = elf_nextscn(walk->file->elf, walk->section))) {
@@ -105,6 +109,8 @@ void symtab_finish(struct symtab *table)
 		*kept = *function;
 	}
 	table->functions.count = kept ? kept - table->functions.items + 1 : 0;
+	for (size_t i = 0; i < table->functions.count; i += SIGNPOST_EVERY)
+		vec_push(&table->signposts, table->functions.items[i].start);
 }
 
 const struct elf_function *symtab_find(const struct symtab *table, uint64_t elf_addr)
@@ -112,8 +118,12 @@ const struct elf_function *symtab_find(const struct symtab *table, uint64_t elf_
 	enum {
 		DEEPEST_NESTING = 4
 	};
-	size_t rank = sorted_rank(table->functions.items, table->functions.count,
-				  sizeof(struct elf_function), elf_addr);
+	size_t rank = sorted_rank(table->signposts.items, table->signposts.count, sizeof(uint64_t),
+				  elf_addr);
+
+	rank = rank ? (rank - 1) * SIGNPOST_EVERY : 0;
+	while (rank < table->functions.count && table->functions.items[rank].start <= elf_addr)
+		rank++;
 
 	for (size_t back = 1; back <= MIN(rank, DEEPEST_NESTING); back++)
 		if (elf_addr < table->functions.items[rank - back].end)
@@ -124,4 +134,5 @@ const struct elf_function *symtab_find(const struct symtab *table, uint64_t elf_
 void symtab_release(struct symtab *table)
 {
 	vec_release(&table->functions);
+	vec_release(&table->signposts);
 }

@@ -14,6 +14,7 @@ struct elf_function {
 /* Zeroed means empty. */
 struct symtab {
 	VEC(struct elf_function) functions;
+	VEC(uint64_t) signposts; /* the start of every eighth, which stay in the CPU's cache */
 };
 
 /* Walks a file's .symtab and .dynsym. Set `file` and leave the rest zero. */

@@ -12,7 +12,8 @@ enum {
 
 struct search {
 	string_vec *files;
-	string_vec system;    /* the linker's cache */
+	string_vec system;		/* the linker's cache */
+	VEC(const char *) system_names; /* the last part of each of those */
 	string_vec inherited; /* folders of DT_RPATH and LD_LIBRARY_PATH, which serve all */
 };
 
@@ -84,9 +85,9 @@ static void add_from_system(struct search *search, const char *name)
 {
 	SCOPED(string_vec_release) string_vec folders = { 0 };
 
-	vec_for(path, &search->system)
-		if (!strcmp(path_base(*path), name))
-			add_file(search, *path);
+	for (size_t i = 0; i < search->system_names.count; i++)
+		if (!strcmp(search->system_names.items[i], name))
+			add_file(search, search->system.items[i]);
 	if (search->system.count)
 		return;
 	string_vec_split(&folders,
@@ -118,20 +119,28 @@ static void add_needed(struct search *search, const char *path)
 		add_library(search, &own_folders, *name);
 }
 
+void programs_of_command(char *const *argv, string_vec *out)
+{
+	for (int i = 0; i < MOST_WORDS && argv[i]; i++)
+		add_program(&(struct search){ .files = out }, argv[i], 0);
+}
+
 void linked_files_of_command(char *const *argv, string_vec *out)
 {
 	SCOPED(string_vec_release) string_vec preloaded = { 0 }, none = { 0 };
 	struct search search = { .files = out };
 
-	for (int i = 0; i < MOST_WORDS && argv[i]; i++)
-		add_program(&search, argv[i], 0);
+	programs_of_command(argv, out);
 	ldcache_list(&search.system);
+	vec_for(path, &search.system)
+		vec_push(&search.system_names, path_base(*path));
 	string_vec_split(&search.inherited, getenv("LD_LIBRARY_PATH") ?: "", ":;");
 	string_vec_split(&preloaded, getenv("LD_PRELOAD") ?: "", ": ");
 	vec_for(name, &preloaded)
 		add_library(&search, &none, *name);
 	for (size_t i = 0; i < out->count; i++)
 		add_needed(&search, out->items[i]);
+	vec_release(&search.system_names);
 	string_vec_release(&search.system);
 	string_vec_release(&search.inherited);
 }

@@ -8,3 +8,6 @@
  * (as after env or taskset), and the libraries that those link, directly or not.
  */
 void linked_files_of_command(char *const *argv, string_vec *out);
+
+/* The same without the libraries. */
+void programs_of_command(char *const *argv, string_vec *out);

@@ -93,12 +93,22 @@ static uint32_t user_frame(struct stack_builder *b, struct object *object, uint6
 	return frame;
 }
 
+static void prefetch_frames(const struct stack_builder *b, const struct unwound_frame *frames,
+			    size_t depth)
+{
+	for (const struct unwound_frame *f = frames; depth--; f++)
+		if (f->mapping && f->mapping->object->id < b->objects.count)
+			map_prefetch(&b->objects.items[f->mapping->object->id].frames,
+				     f->runtime_addr - f->mapping->bias);
+}
+
 uint32_t stack_builder_user(struct stack_builder *b, const struct unwound_frame *frames,
 			    size_t depth)
 {
 	uint32_t stack = 0;
 
 	follow_generation(b);
+	prefetch_frames(b, frames, depth);
 	for (size_t level = 0; level < depth; level++) {
 		const struct unwound_frame *frame = &frames[depth - 1 - level];
 		struct object *object = frame->mapping ? frame->mapping->object : NULL;

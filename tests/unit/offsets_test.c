@@ -5,7 +5,8 @@ static uint32_t offset_of(const struct btf *types, const char *field)
 {
 	uint32_t offset;
 
-	return kernel_types_offset(types, field, &offset) ? offset : UINT32_MAX;
+	return kernel_types_find(types, &(struct kernel_field){ field, &offset }, 1) ? offset
+										     : UINT32_MAX;
 }
 
 TEST(a_field_is_found_through_named_and_nameless_members)

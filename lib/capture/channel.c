@@ -132,17 +132,20 @@ void channels_add_sides(channel_list *channels, const struct event_list *events,
 	}
 }
 
-static uint64_t expected_rate(const struct event *event)
+/* 0 if it cannot be known. */
+static uint64_t known_rate(const struct event *event)
 {
 	if (event->kind == EVENT_OFF_CPU)
-		return ASSUMED_RATE;
+		return 0;
 	if (event->sampling.frequency)
 		return event->sampling.frequency;
-	return strcmp(event->unit, "ns") ? ASSUMED_RATE : NS_PER_S / event->sampling.period;
+	return strcmp(event->unit, "ns") ? 0 : NS_PER_S / event->sampling.period;
 }
 
 void channels_demand(const channel_list *channels, struct ring_demand *demand)
 {
+	uint64_t assumed = 0;
+
 	demand->largest_record = SMALL_RECORD;
 	vec_for(channel, channels) {
 		size_t size = MIN(SMALL_RECORD + channel->attr.sample_stack_user, UINT16_MAX);
@@ -153,7 +156,13 @@ void channels_demand(const channel_list *channels, struct ring_demand *demand)
 			continue;
 		if (channel->attr.sample_type & PERF_SAMPLE_RAW)
 			size = MIN(size + LARGEST_RAW, UINT16_MAX);
-		demand->bytes_per_second[channel->ring] += size * expected_rate(channel->event);
+		demand->bytes_per_second[RING_HEAVY] += size * known_rate(channel->event);
+		assumed += known_rate(channel->event) ? 0 : size * ASSUMED_RATE;
 		demand->largest_record = MAX(demand->largest_record, size);
 	}
+	/* Several events of unknown rate are not all taken to be busy at once. */
+	demand->bytes_per_second[RING_HEAVY] =
+		MAX(demand->bytes_per_second[RING_HEAVY],
+		    MIN(assumed + demand->bytes_per_second[RING_HEAVY],
+			(uint64_t)UINT16_MAX * ASSUMED_RATE));
 }

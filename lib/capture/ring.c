@@ -10,7 +10,7 @@
 
 enum {
 	USUAL_SMALLEST = 512 << 10,
-	LARGEST = 32 << 20,
+	LARGEST = 128 << 20,
 	MACHINE_BUDGET = 512 << 20, /* for all rings, however much may be locked */
 	SMALLEST_LIGHT = 32 << 10,
 	LATEST_WAKEUP = 2 << 20,

@@ -44,6 +44,11 @@ TEST(without_a_limit_a_ring_holds_an_eighth_of_a_second)
 	struct ring_demand demand = default_demand(8, UINT64_MAX);
 
 	assert_int_equal(ring_sizes_for(&demand).of[RING_HEAVY], 8 << 20);
+	demand = default_demand(2, UINT64_MAX);
+	demand.bytes_per_second[RING_HEAVY] *= 10;
+	assert_int_equal(ring_sizes_for(&demand).of[RING_HEAVY], 128 << 20);
+	demand = default_demand(256, UINT64_MAX);
+	assert_int_equal(ring_sizes_for(&demand).of[RING_HEAVY], 1 << 20);
 }
 
 TEST(shrinking_ends_with_room_for_the_largest_record)

@@ -346,12 +346,14 @@ static void count_losses(struct session *s, const struct capture_losses *losses)
 	for (size_t i = 0; i < s->events.events.count; i++) {
 		const struct event *event = &s->events.events.items[i];
 		size_t opener = event_list_opener(&s->events, event) - s->events.events.items;
-		uint64_t lost = losses->samples.items[i];
+		uint64_t lost = losses->events.items[i].lost;
 
-		if (i < s->events.sampled)
+		if (i < s->events.sampled) {
 			s->profile.events.items[i].lost = lost;
-		else if (event->use == USE_CLOSE)
+			s->profile.events.items[i].skipped = losses->events.items[i].skipped;
+		} else if (event->use == USE_CLOSE) {
 			s->profile.events.items[opener].lost += lost;
+		}
 		if (event->use != USE_SAMPLE && lost && session_is_finished(s))
 			notify(&s->objects.notifier,
 			       "%s hits of %s were lost, so some samples' labels are unread; raise -m",

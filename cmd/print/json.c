@@ -66,6 +66,7 @@ void json_section_totals(struct json *json, const struct section *s)
 	json_uint(json_key(json, "samples"), s->slice.weight.samples);
 	json_uint(json_key(json, "period"), s->slice.weight.period);
 	json_uint(json_key(json, "lost"), s->event->lost);
+	json_uint(json_key(json, "skipped"), s->event->skipped);
 	json_uint(json_key(json, "complete_stacks"), s->slice.by_stack_end[STACK_COMPLETE]);
 	json_uint(json_key(json, "unread_labels"), s->slice.by_labels_state[LABELS_UNREAD]);
 }

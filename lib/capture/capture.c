@@ -13,11 +13,8 @@
 #include <sys/resource.h>
 
 enum {
-	SLICE_NS = 2000000
-}; /* of recorded time, between looks at the clock */
-
-enum {
-	SPARE_DESCRIPTORS = 24
+	SLICE_NS = 2000000, /* of recorded time, between looks at the clock */
+	SPARE_DESCRIPTORS = 24,
 };
 
 struct capture {
@@ -37,10 +34,7 @@ struct capture {
 	struct record_sink *sink;
 	struct map feeders; /* by thread, channel and CPU: the task whose descriptor counts */
 	struct capture_losses losses;
-	bool losses_stale;
 	unsigned int pieces_in_a_row; /* of deep stacks */
-	VEC(uint64_t)
-	received; /* by event: the hits that came, to hold against the kernel's count */
 };
 
 static uint64_t feeder_key(uint32_t tid, size_t channel, uint32_t cpu)
@@ -68,18 +62,6 @@ static void forget_feeders(struct capture *capture, uint32_t tid)
 	for (size_t channel = 0; channel < capture->descriptors.channels.count; channel++)
 		vec_for(cpu, &capture->descriptors.cpus)
 			map_remove(&capture->feeders, feeder_key(tid, channel, *cpu));
-}
-
-static void note_loss(struct capture *capture, const struct record *record)
-{
-	capture->losses_stale = true;
-	if (capture->events->support.lost_counts)
-		return;
-	/* Before Linux 6.0, the best guess is that the loser is the event that tells us. */
-	if (record->layout->role == ROLE_SIDEBAND)
-		capture->losses.sideband += record->lost;
-	else if (record->layout->role == ROLE_SAMPLE)
-		capture->losses.samples.items[record->layout->event] += record->lost;
 }
 
 /* A ring for deep stacks starts small. It is widened at an overflow, or a stack that foretells one.
@@ -113,8 +95,7 @@ static struct error *filter_take(struct record_sink *filter, const struct record
 {
 	struct capture *capture = CONTAINER_OF(filter, struct capture, filter);
 
-	if (record->kind == RECORD_SAMPLE && record->layout->role == ROLE_SAMPLE)
-		capture->received.items[record->layout->event]++;
+	losses_note(&capture->losses, &capture->descriptors, record);
 	if (record->kind == RECORD_SAMPLE && capture->descriptors.may_overlap &&
 	    is_duplicate(capture, record))
 		return NULL;
@@ -122,15 +103,12 @@ static struct error *filter_take(struct record_sink *filter, const struct record
 		forget_feeders(capture, record->tid);
 	if (record->kind == RECORD_SAMPLE || record->kind == RECORD_LOST)
 		watch_deep_stacks(capture, record);
-	if (record->kind == RECORD_LOST)
-		note_loss(capture, record);
 	if (record->kind == RECORD_FORK && capture->needs_anchors)
 		anchors_add(&capture->anchors, record->tid);
 	if (record->kind == RECORD_EXIT)
 		anchors_remove(&capture->anchors, record->tid);
 	if (record->kind == RECORD_MMAP)
 		repair_semaphores(capture, record);
-	capture->losses.throttles += record->kind == RECORD_THROTTLE;
 	return capture->sink->take(capture->sink, record);
 }
 
@@ -173,8 +151,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	capture->notifier = options->notifier;
 	capture->filter.take = filter_take;
 	capture->starts_on_exec = !target_is_named(options->target);
-	vec_at(&capture->losses.samples, options->events->events.count - 1);
-	vec_at(&capture->received, options->events->events.count - 1);
+	losses_init(&capture->losses, options->events);
 	TRY(queue_init(&capture->queue));
 
 	allow_many_descriptors();
@@ -319,66 +296,9 @@ bool capture_is_finished(const struct capture *capture)
 	return !capture_has_targets(capture) && !capture->order.heap.count;
 }
 
-/* Off-CPU time is still counted if the sample at its start is lost. */
-static bool is_only_a_stack(const struct channel *channel)
-{
-	return channel->event->kind == EVENT_OFF_CPU && !channel->attr.context_switch;
-}
-
-/* LOST records alone fall short: the last losses are never announced. */
-static void read_losses(struct capture *capture)
-{
-	const struct descriptors *d = &capture->descriptors;
-	struct capture_losses *losses = &capture->losses;
-
-	losses->sideband = 0;
-	vec_for(count, &losses->samples)
-		*count = 0;
-	vec_for(descriptor, &d->all) {
-		const struct record_layout *layout = &d->channels.items[descriptor->channel].layout;
-		struct {
-			uint64_t count, lost;
-		} values;
-
-		if (read(descriptor->fd, &values, sizeof(values)) != sizeof(values))
-			continue;
-		if (layout->role == ROLE_SIDEBAND)
-			losses->sideband += values.lost;
-		else if (layout->role == ROLE_SAMPLE &&
-			 !is_only_a_stack(&d->channels.items[descriptor->channel]))
-			losses->samples.items[layout->event] += values.lost;
-	}
-}
-
-/* The kernel counts every hit of a marker, whatever became of its record. */
-static void check_counts(struct capture *capture)
-{
-	const struct descriptors *d = &capture->descriptors;
-	SCOPED(drop_memory) uint64_t *counted = xcalloc(capture->received.count, sizeof(*counted));
-	uint64_t values[2];
-
-	vec_for(descriptor, &d->all) {
-		const struct channel *channel = &d->channels.items[descriptor->channel];
-
-		if (channel->layout.role == ROLE_SAMPLE && channel->event->kind == EVENT_MARKER &&
-		    event_keeps_every_hit(channel->event) &&
-		    read(descriptor->fd, values, sizeof(values)) > 0)
-			counted[channel->layout.event] += values[0];
-	}
-	for (size_t i = 0; i < capture->received.count; i++)
-		if (counted[i])
-			capture->losses.samples.items[i] =
-				counted[i] - MIN(counted[i], capture->received.items[i]);
-}
-
 const struct capture_losses *capture_losses(struct capture *capture)
 {
-	if (capture->events->support.lost_counts &&
-	    (capture->losses_stale || capture_is_finished(capture)))
-		read_losses(capture);
-	if (capture_is_finished(capture))
-		check_counts(capture);
-	capture->losses_stale = false;
+	losses_update(&capture->losses, &capture->descriptors, capture_is_finished(capture));
 	hotplug_check(&capture->hotplug, &capture->notifier);
 
 	SCOPED(drop_error) struct error *shortage = check_spare_descriptors(SPARE_DESCRIPTORS / 4);
@@ -399,7 +319,6 @@ void capture_free(struct capture *capture)
 	anchors_release(&capture->anchors);
 	vec_release(&capture->hotplug.covered);
 	map_release(&capture->feeders);
-	vec_release(&capture->losses.samples);
-	vec_release(&capture->received);
+	losses_release(&capture->losses);
 	free(capture);
 }

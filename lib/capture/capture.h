@@ -1,10 +1,7 @@
 /* The live source of records: events opened on a target, and delivered in time order. */
 #pragma once
 
-#include "lib/capture/channel.h"
-#include "lib/capture/target.h"
-#include "lib/event/event.h"
-#include "lib/record/record.h"
+#include "lib/capture/losses.h"
 
 struct capture_options {
 	const struct event_list *events; /* must outlive the capture */
@@ -15,13 +12,6 @@ struct capture_options {
 	int program_fd;	     /* a BPF program to run before each sample; 0 for none */
 	bool deep_stacks;    /* it sends those */
 	bool no_user_chains; /* and Go's other stacks, in place of chains beside stack copies */
-};
-
-/* What the kernel could not deliver. */
-struct capture_losses {
-	VEC(uint64_t) samples; /* by event */
-	uint64_t sideband;
-	uint64_t throttles;
 };
 
 struct capture;

@@ -29,6 +29,11 @@ struct channel {
 
 typedef VEC(struct channel) channel_list;
 
+static inline bool channel_is_deep(const struct channel *channel)
+{
+	return channel->layout.role == ROLE_LABELS && channel->layout.source == SIDE_STACKS;
+}
+
 /* The side band comes first. */
 void channels_build(channel_list *channels, const struct event_list *events, uint64_t regs_mask);
 

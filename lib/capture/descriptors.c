@@ -85,9 +85,9 @@ bool descriptors_add(struct descriptors *d, int given_fd, uint32_t number, size_
 		     uint32_t task)
 {
 	const struct channel *channel = &d->channels.items[number];
-	bool is_deep = channel->layout.role == ROLE_LABELS && channel->layout.source == SIDE_STACKS;
 	const struct ring *ring =
-		&d->rings.items[is_deep ? d->cpus.count * RING_CLASSES + cpu_index
+		&d->rings.items[channel_is_deep(channel)
+					? d->cpus.count * RING_CLASSES + cpu_index
 					: cpu_index * RING_CLASSES + channel->ring];
 	SCOPED(drop_fd) int fd = given_fd;
 	uint64_t id;

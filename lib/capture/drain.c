@@ -68,7 +68,6 @@ static void enqueue_gap(struct drain *drain, uint64_t from_ns, uint64_t until_ns
 static void drain_ring(struct drain *drain, struct ring *ring, bool is_light)
 {
 	const struct descriptors *d = drain->descriptors;
-	uint64_t first_tail = ring->tail;
 	struct record record;
 
 	if (!ring_is_open(ring))
@@ -96,7 +95,7 @@ static void drain_ring(struct drain *drain, struct ring *ring, bool is_light)
 		if (record.kind != RECORD_SAMPLE || prepare_sample(drain, &record))
 			enqueue(drain, &record);
 	}
-	if (is_light && ring_was_full(ring, first_tail))
+	if (is_light && ring_was_full(ring))
 		enqueue_gap(drain, ring->last_time_ns, clock_now_ns());
 }
 

@@ -15,6 +15,7 @@ enum {
 	SMALLEST_LIGHT = 32 << 10,
 	LATEST_WAKEUP = 2 << 20,
 	SLACK_PER_SECOND = 8, /* a ring should hold an eighth of a second */
+	LOST_NOTICE = 128,    /* which goes in together with the next record */
 };
 
 bool ring_open(struct ring *ring, int cpu, size_t size)
@@ -58,15 +59,22 @@ void ring_publish(struct ring *place, const struct ring *ring)
 void ring_begin(struct ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	/* The kernel may have run out of room at any time since the pass before began. */
+	if (ring->head - ring->first_tail + UINT16_MAX + LOST_NOTICE > ring->size)
+		ring->may_hide_loss = true;
+	else if (ring->head != ring->tail)
+		ring->may_hide_loss = false;
+	ring->first_tail = ring->tail;
 }
 
-bool ring_was_full(const struct ring *ring, uint64_t tail)
+bool ring_was_full(const struct ring *ring)
 {
 	enum {
 		LARGEST_SMALL_RECORD = 24 << 10
 	};
 
-	return ring->head - tail + MIN(LARGEST_SMALL_RECORD, ring->size / 4) > ring->size;
+	return ring->head - ring->first_tail + MIN(LARGEST_SMALL_RECORD, ring->size / 4) >
+	       ring->size;
 }
 
 struct bytes ring_next(struct ring *ring, void *scratch)
@@ -102,8 +110,7 @@ static size_t power_of_two_from(uint64_t size)
 
 size_t ring_size_holding(size_t record_size)
 {
-	/* A notice of lost records goes in together with the next record. */
-	return power_of_two_from(record_size + 128);
+	return power_of_two_from(record_size + LOST_NOTICE);
 }
 
 bool ring_sizes_shrink(struct ring_sizes *sizes, size_t largest_record)

@@ -21,6 +21,8 @@ struct ring {
 	const uint8_t *data;
 	size_t size;
 	uint64_t head, tail;
+	uint64_t first_tail;   /* where reading last began */
+	bool may_hide_loss;    /* it may have been full, and no record has come since to say so */
 	uint64_t last_time_ns; /* of the last record read, for its reader to keep */
 };
 
@@ -39,8 +41,8 @@ static inline bool ring_is_open(const struct ring *ring)
 /* Notes how far the kernel has written. ring_next() goes that far and no further. */
 void ring_begin(struct ring *ring);
 
-/* Whether a small record might not have fitted when the ring's tail was at `tail`. */
-bool ring_was_full(const struct ring *ring, uint64_t tail);
+/* Whether a small record might not have fitted when reading last began. */
+bool ring_was_full(const struct ring *ring);
 
 /*
  * The next record, valid until the next call; empty if there is none. One that wraps around the

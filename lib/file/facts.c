@@ -105,6 +105,8 @@ void status_encode(struct buffer *out, const struct profile *p)
 	vec_for(event, &p->events)
 		if (event->kind == EVENT_SPAN)
 			put_span_counts(out, &event->spans);
+	vec_for(event, &p->events)
+		buffer_add_varint(out, event->skipped);
 }
 
 void status_decode(struct cursor *c, struct profile *p)
@@ -126,4 +128,7 @@ void status_decode(struct cursor *c, struct profile *p)
 	vec_for(event, &p->events)
 		if (event->kind == EVENT_SPAN && count == p->events.count)
 			get_span_counts(c, &event->spans);
+	vec_for(event, &p->events)
+		if (count == p->events.count && cursor_more(c))
+			event->skipped = cursor_varint(c);
 }

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 /* Below these shares a warning would be noise. The header and --stats still count everything. */
-#define NOTABLE_STACK_PERCENT 0.5
+#define NOTABLE_SAMPLE_PERCENT 0.5
 #define NOTABLE_NAMELESS_PERCENT 2.0
 
 enum {
@@ -52,7 +52,14 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 				"%s samples of %s (%s) were lost because the rings were full; raise -m, lower the rate, or use a smaller --call-graph dwarf,BYTES",
 				format_count(event->lost).text, event->name,
 				format_share(event->lost, event->lost + seen).text));
-	if (percent_of(slice->by_labels_state[LABELS_UNREAD], samples) >= NOTABLE_STACK_PERCENT)
+	if (percent_of(event->skipped, event->skipped + seen) >= NOTABLE_SAMPLE_PERCENT)
+		vec_push(
+			out,
+			xasprintf(
+				"the kernel skipped %s ticks of %s (%s) because samples outlasted their period, so times are that much too short; lower -F",
+				format_count(event->skipped).text, event->name,
+				format_share(event->skipped, event->skipped + seen).text));
+	if (percent_of(slice->by_labels_state[LABELS_UNREAD], samples) >= NOTABLE_SAMPLE_PERCENT)
 		vec_push(
 			out,
 			xasprintf(
@@ -69,7 +76,7 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 	for (enum stack_end end = STACK_NOT_RECORDED + 1; end < STACK_END_COUNT; end++) {
 		uint64_t count = slice->by_stack_end[end];
 
-		if (count && percent_of(count, samples) >= NOTABLE_STACK_PERCENT &&
+		if (count && percent_of(count, samples) >= NOTABLE_SAMPLE_PERCENT &&
 		    (count > 2 || samples < 20))
 			vec_push(out, xasprintf("%s stacks (%s) %s", format_count(count).text,
 						format_share(count, samples).text,

@@ -59,7 +59,7 @@ static struct merged_event adopt_event(struct merger *m, const struct profile_ev
 	copy->name = xstrdup(event->name);
 	copy->unit = xstrdup(event->unit);
 	copy->format = xstrdup(event->format);
-	copy->lost = 0;
+	copy->lost = copy->skipped = 0;
 	copy->spans = (struct span_counts){ 0 };
 	return (struct merged_event){ m->whole->events.count - 1, NULL };
 }
@@ -167,6 +167,7 @@ void merger_end(struct merger *m, const char *name)
 		struct profile_event *sum = &whole->events.items[m->events.items[i].number];
 
 		sum->lost += part->events.items[i].lost;
+		sum->skipped += part->events.items[i].skipped;
 		span_counts_add(&sum->spans, &part->events.items[i].spans);
 	}
 	keep_if_common(&whole->target, part->target);

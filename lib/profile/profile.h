@@ -64,6 +64,7 @@ struct profile_event {
 	struct sampling sampling;
 	bool user_only;
 	uint64_t lost;
+	uint64_t skipped; /* ticks of a timer at which the kernel took no sample */
 	struct span_counts spans;
 };
 

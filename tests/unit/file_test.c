@@ -114,6 +114,7 @@ static int write_fixture(void **state)
 	synthetic_add_event(&profile, "cycles", "cycles");
 	synthetic_add_event(&profile, "cpu-clock", "ns");
 	profile.events.items[1].lost = 17;
+	profile.events.items[0].skipped = 218;
 	assert_ok(writer_open(fd, &profile, &writer));
 	write_samples(f, &profile, writer);
 	return lseek(fd, 0, SEEK_SET) || !io_read_fd(fd, &f->file);
@@ -201,6 +202,7 @@ TEST(samples_and_facts_come_back_across_forget_chunks)
 	assert_int_equal(r.profile.events.count, 2);
 	assert_string_equal(r.profile.events.items[1].unit, "ns");
 	assert_int_equal(r.profile.events.items[1].lost, 17);
+	assert_int_equal(r.profile.events.items[0].skipped, 218);
 	assert_int_equal(r.profile.exit_status, 3 << 8);
 	assert_string_equal(r.profile.target, "target");
 }

@@ -78,6 +78,27 @@ TEST(a_record_that_wraps_around_the_end_is_put_together)
 	assert_int_equal(control.data_tail, 72);
 }
 
+static bool hides_loss_after(struct ring *ring, uint64_t written)
+{
+	ring->control->data_head += written;
+	ring_begin(ring);
+	ring->tail = ring->head;
+	return ring->may_hide_loss;
+}
+
+TEST(a_ring_that_was_full_may_hide_a_loss_until_it_has_room_and_a_new_record)
+{
+	struct perf_event_mmap_page control = { 0 };
+	struct ring ring = { .control = &control, .size = 1 << 20 };
+
+	assert_false(hides_loss_after(&ring, 256 << 10));
+	assert_false(hides_loss_after(&ring, 256 << 10));
+	assert_true(hides_loss_after(&ring, 1000 << 10));
+	assert_true(hides_loss_after(&ring, 0));
+	assert_true(hides_loss_after(&ring, 0));
+	assert_false(hides_loss_after(&ring, STACK_RECORD));
+}
+
 TEST(R3_exactly_the_online_cpus_are_chosen)
 {
 	SCOPED(target_release) struct target target = { 0 };
@@ -99,6 +120,8 @@ int main(void)
 		cmocka_unit_test(without_a_limit_a_ring_holds_an_eighth_of_a_second),
 		cmocka_unit_test(shrinking_ends_with_room_for_the_largest_record),
 		cmocka_unit_test(a_record_that_wraps_around_the_end_is_put_together),
+		cmocka_unit_test(
+			a_ring_that_was_full_may_hide_a_loss_until_it_has_room_and_a_new_record),
 		cmocka_unit_test(R3_exactly_the_online_cpus_are_chosen),
 	};
 

@@ -1,0 +1,130 @@
+#include "lib/capture/losses.h"
+
+/* What read() gives for a descriptor. */
+struct reading {
+	uint64_t count, lost;
+};
+
+void losses_init(struct capture_losses *losses, const struct event_list *events)
+{
+	*losses = (struct capture_losses){ .descriptors_count = events->support.lost_counts };
+	vec_at(&losses->events, events->events.count - 1);
+}
+
+void losses_release(struct capture_losses *losses)
+{
+	vec_release(&losses->events);
+}
+
+static void note_announcement(struct capture_losses *losses, const struct channel *channel,
+			      uint64_t lost)
+{
+	losses->is_stale = true;
+	if (channel->ring == RING_HEAVY && !channel_is_deep(channel))
+		losses->announced += lost;
+	if (losses->descriptors_count)
+		return;
+	/* The best guess is that the loser is the event that tells us. */
+	if (channel->layout.role == ROLE_SIDEBAND)
+		losses->sideband += lost;
+	else if (channel->layout.role == ROLE_SAMPLE)
+		losses->events.items[channel->layout.event].lost += lost;
+}
+
+void losses_note(struct capture_losses *losses, const struct descriptors *d,
+		 const struct record *record)
+{
+	if (record->kind == RECORD_SAMPLE && record->layout->role == ROLE_SAMPLE)
+		losses->events.items[record->layout->event].received++;
+	if (record->kind == RECORD_LOST)
+		note_announcement(losses,
+				  &d->channels.items[descriptors_find(d, record->id)->channel],
+				  record->lost);
+	losses->throttles += record->kind == RECORD_THROTTLE;
+}
+
+/* Off-CPU time is still counted if the sample at its start is lost. */
+static bool is_only_a_stack(const struct channel *channel)
+{
+	return channel->event->kind == EVENT_OFF_CPU && !channel->attr.context_switch;
+}
+
+static void read_descriptors(struct capture_losses *losses, const struct descriptors *d)
+{
+	losses->sideband = 0;
+	vec_for(event, &losses->events)
+		event->lost = event->skipped = 0;
+	vec_for(descriptor, &d->all) {
+		const struct channel *channel = &d->channels.items[descriptor->channel];
+		struct reading reading;
+
+		if (read(descriptor->fd, &reading, sizeof(reading)) != sizeof(reading))
+			continue;
+		if (channel->layout.role == ROLE_SIDEBAND)
+			losses->sideband += reading.lost;
+		else if (channel->layout.role == ROLE_SAMPLE && !is_only_a_stack(channel))
+			losses->events.items[channel->layout.event].lost += reading.lost;
+	}
+}
+
+static bool is_timer(const struct channel *channel)
+{
+	return channel->layout.role == ROLE_SAMPLE && channel->attr.type == PERF_TYPE_SOFTWARE &&
+	       (channel->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		channel->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* A timer cannot have lost more for want of room than its rings have. */
+static void set_skipped_apart(struct capture_losses *losses, const struct descriptors *d)
+{
+	vec_for(channel, &d->channels) {
+		struct event_losses *event = &losses->events.items[channel->layout.event];
+
+		if (is_timer(channel) && event->lost > losses->announced) {
+			event->skipped = event->lost - losses->announced;
+			event->lost = losses->announced;
+		}
+	}
+}
+
+static bool may_hide_losses(const struct descriptors *d)
+{
+	for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
+		if (d->rings.items[cpu * RING_CLASSES + RING_HEAVY].may_hide_loss)
+			return true;
+	return false;
+}
+
+/* The kernel counts every hit of a marker, whatever became of its record. */
+static void hold_against_hit_counts(struct capture_losses *losses, const struct descriptors *d)
+{
+	SCOPED(drop_memory) uint64_t *counted = xcalloc(losses->events.count, sizeof(*counted));
+	struct reading reading;
+
+	vec_for(descriptor, &d->all) {
+		const struct channel *channel = &d->channels.items[descriptor->channel];
+
+		if (channel->layout.role == ROLE_SAMPLE && channel->event->kind == EVENT_MARKER &&
+		    event_keeps_every_hit(channel->event) &&
+		    read(descriptor->fd, &reading, sizeof(reading)) > 0)
+			counted[channel->layout.event] += reading.count;
+	}
+	for (size_t i = 0; i < losses->events.count; i++) {
+		struct event_losses *event = &losses->events.items[i];
+
+		if (counted[i])
+			event->lost = counted[i] - MIN(counted[i], event->received);
+	}
+}
+
+void losses_update(struct capture_losses *losses, const struct descriptors *d, bool at_end)
+{
+	if (losses->descriptors_count && (losses->is_stale || at_end)) {
+		read_descriptors(losses, d);
+		if (!at_end || !may_hide_losses(d))
+			set_skipped_apart(losses, d);
+	}
+	if (at_end)
+		hold_against_hit_counts(losses, d);
+	losses->is_stale = false;
+}

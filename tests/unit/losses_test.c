@@ -1,0 +1,75 @@
+#include "lib/capture/losses.h"
+#include "tests/unit/check.h"
+
+#include <fcntl.h>
+
+/* One software event on one CPU. A pipe stands for its descriptor, and gives the kernel's count. */
+static struct event_losses settle(uint64_t config, uint64_t counted, uint64_t announced,
+				  bool may_hide_loss)
+{
+	struct event event = { .kind = EVENT_COUNTER };
+	struct event_list events = { .events = { &event, 1, 1 }, .support.lost_counts = true };
+	struct channel channel = { .attr = { .type = PERF_TYPE_SOFTWARE, .config = config },
+				   .ring = RING_HEAVY,
+				   .event = &event };
+	struct ring rings[RING_CLASSES] = { [RING_HEAVY].may_hide_loss = may_hide_loss };
+	const uint64_t reading[] = { 0, counted };
+	uint32_t cpu = 0;
+	int ends[2];
+
+	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+	assert_int_equal(write(ends[1], reading, sizeof(reading)), sizeof(reading));
+
+	struct descriptor descriptor = { .fd = ends[0] };
+	struct descriptors d = { .channels = { &channel, 1, 1 },
+				 .cpus = { &cpu, 1, 1 },
+				 .rings = { rings, RING_CLASSES, RING_CLASSES },
+				 .all = { &descriptor, 1, 1 } };
+	SCOPED(losses_release) struct capture_losses losses;
+
+	losses_init(&losses, &events);
+	map_put(&d.by_id, 7, 1);
+	if (announced)
+		losses_note(&losses, &d,
+			    &(struct record){ .kind = RECORD_LOST, .id = 7, .lost = announced });
+	losses_update(&losses, &d, true);
+	map_release(&d.by_id);
+	close(ends[0]);
+	close(ends[1]);
+	return losses.events.items[0];
+}
+
+#define assert_split(losses, lost_, skipped_)             \
+	do {                                              \
+		struct event_losses got_ = (losses);      \
+		assert_int_equal(got_.lost, lost_);       \
+		assert_int_equal(got_.skipped, skipped_); \
+	} while (0)
+
+TEST(what_a_timer_loses_beyond_what_its_rings_announced_was_skipped)
+{
+	assert_split(settle(PERF_COUNT_SW_CPU_CLOCK, 218, 0, false), 0, 218);
+	assert_split(settle(PERF_COUNT_SW_TASK_CLOCK, 218, 200, false), 200, 18);
+	assert_split(settle(PERF_COUNT_SW_CPU_CLOCK, 218, 500, false), 218, 0);
+}
+
+TEST(a_ring_that_ended_full_takes_the_blame_for_all)
+{
+	assert_split(settle(PERF_COUNT_SW_CPU_CLOCK, 218, 0, true), 218, 0);
+}
+
+TEST(only_timers_skip)
+{
+	assert_split(settle(PERF_COUNT_SW_PAGE_FAULTS, 218, 0, false), 218, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(what_a_timer_loses_beyond_what_its_rings_announced_was_skipped),
+		cmocka_unit_test(a_ring_that_ended_full_takes_the_blame_for_all),
+		cmocka_unit_test(only_timers_skip),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

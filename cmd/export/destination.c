@@ -1,25 +1,33 @@
 #include "cmd/export/destination.h"
 
-#include "lib/base/io.h"
-
 #include <limits.h>
 #include <signal.h>
+#include <sys/stat.h>
 
-static char unfinished[PATH_MAX];
+/* Copies of what the handler needs. The name is empty while there is nothing to remove. */
+static struct {
+	int parent_fd;
+	int folder_fd; /* -1 for a file */
+	char name[NAME_MAX + 1];
+} unfinished;
 
 static void remove_and_die(int number)
 {
-	if (unlink(unfinished))
-		folder_remove(unfinished);
+	if (unfinished.folder_fd < 0)
+		unlinkat(unfinished.parent_fd, unfinished.name, 0);
+	else
+		folder_remove(unfinished.parent_fd, unfinished.name, unfinished.folder_fd);
 	raise(number);
 }
 
-static void remove_on_signals(const char *temporary)
+static void remove_on_signals(int parent_fd, const char *temporary, int folder_fd)
 {
 	static const int fatal[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 	struct sigaction action = { .sa_handler = remove_and_die, .sa_flags = SA_RESETHAND }, old;
 
-	snprintf(unfinished, sizeof(unfinished), "%s", temporary ?: "");
+	unfinished.parent_fd = parent_fd;
+	unfinished.folder_fd = folder_fd;
+	snprintf(unfinished.name, sizeof(unfinished.name), "%s", temporary ?: "");
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
 		if (!sigaction(fatal[i], NULL, &old) && old.sa_handler != SIG_IGN)
 			sigaction(fatal[i], &action, NULL);
@@ -39,31 +47,18 @@ static bool is_an_input(const char *path, const struct input_settings *inputs)
 	return false;
 }
 
-static struct error *check_replaceable(const struct export_job *job)
-{
-	SCOPED(drop_dir) DIR *old = opendir(job->path);
-
-	if (!old)
-		return errno == ENOENT ? NULL
-				       : error_from_errno(errno, "cannot write '%s'", job->path);
-	for (const struct dirent *entry; (entry = readdir(old));)
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-		    !job->format->is_own_file(job->path, entry->d_name))
-			return error_new(ERROR_FAILED,
-					 "'%s' holds '%s', which is not from an earlier export",
-					 job->path, entry->d_name);
-	return NULL;
-}
-
 static struct error *open_folder(struct destination *d, const struct export_job *job)
 {
 	if (output_named_descriptor(job->path) >= 0)
 		return error_new(ERROR_USAGE, "%s is a folder of files; name one with -o",
 				 job->format->name);
 
-	struct error *err = check_replaceable(job) ?: folder_open(&d->folder, job->path);
+	struct error *err = folder_open(&d->folder, job->path, job->format->is_own_file);
 
-	return err ? error_advise(err, "name a new folder with -o") : NULL;
+	if (err)
+		return error_advise(err, "name a new folder with -o");
+	remove_on_signals(d->folder.parent_fd, d->folder.temporary, d->folder.fd);
+	return NULL;
 }
 
 static struct error *open_file(struct destination *d, const struct export_job *job)
@@ -76,6 +71,7 @@ static struct error *open_file(struct destination *d, const struct export_job *j
 	if (job->format->binary && isatty(d->file.fd))
 		return error_new(ERROR_USAGE, "%s is not text; name a file with -o, or pipe it on",
 				 job->format->name);
+	remove_on_signals(d->file.folder_fd, d->file.temporary, -1);
 	return NULL;
 }
 
@@ -85,9 +81,7 @@ struct error *destination_open(struct destination *d, const struct export_job *j
 	if (is_an_input(job->path, inputs))
 		return error_new(ERROR_USAGE, "'%s' is the recording itself; give -o another name",
 				 job->path);
-	TRY(job->format->write_folder ? open_folder(d, job) : open_file(d, job));
-	remove_on_signals(d->file.temporary ?: d->folder.temporary);
-	return NULL;
+	return job->format->write_folder ? open_folder(d, job) : open_file(d, job);
 }
 
 static struct error *write_file(struct destination *d, struct export_job *job)
@@ -105,9 +99,7 @@ static struct error *write_file(struct destination *d, struct export_job *job)
 
 static struct error *write_folder(struct destination *d, struct export_job *job)
 {
-	TRY(job->format->write_folder(job, d->folder.temporary));
-	/* Again, as reading may have taken long. */
-	TRY(check_replaceable(job));
+	TRY(job->format->write_folder(job, d->folder.fd));
 	return folder_publish(&d->folder);
 }
 
@@ -123,5 +115,5 @@ void destination_release(struct destination *d)
 {
 	output_release(&d->file);
 	folder_release(&d->folder);
-	*unfinished = 0;
+	*unfinished.name = 0;
 }

@@ -1,81 +1,149 @@
 #include "lib/base/folder.h"
 
+#include "lib/base/io.h"
+#include "lib/base/output.h"
 #include "lib/base/planted.h"
 #include "lib/base/text.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 
-struct error *folder_open(struct folder *folder, const char *path)
+static int open_child(int parent_fd, const char *name)
+{
+	return openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static struct error *cannot_write(const struct folder *folder)
+{
+	return error_from_errno(errno, "cannot write '%s'", folder->path);
+}
+
+/* Without `is_own_file`, the folder must be empty. */
+static struct error *check_files(const struct folder *folder, int fd, folder_file_test *is_own_file)
+{
+	SCOPED(drop_memory) char *again = xasprintf("/proc/self/fd/%d", fd);
+	SCOPED(drop_dir) DIR *dir = opendir(again);
+
+	if (!dir)
+		return cannot_write(folder);
+	for (const struct dirent *entry; (entry = readdir(dir));)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+		    !(is_own_file && is_own_file(fd, entry->d_name)))
+			return error_new(ERROR_FAILED,
+					 "'%s' holds '%s', which is not from an earlier export",
+					 folder->path, entry->d_name);
+	return NULL;
+}
+
+/* The folder that has the name now, or -1 if nothing has. Close it even after a failure. */
+static struct error *open_old(const struct folder *folder, int *fd)
+{
+	*fd = open_child(folder->parent_fd,
+			 strcmp(folder->path, "/") ? path_base(folder->path) : ".");
+	if (*fd < 0)
+		return errno == ENOENT ? NULL : cannot_write(folder);
+	return check_files(folder, *fd, folder->is_own_file);
+}
+
+static struct error *make_temporary(struct folder *folder)
+{
+	SCOPED(drop_memory) char *name = output_temporary_name(folder->path);
+
+	if (mkdirat(folder->parent_fd, name, 0700))
+		return cannot_write(folder);
+	folder->fd = open_child(folder->parent_fd, name);
+	if (folder->fd < 0)
+		return cannot_write(folder);
+	/* Another may have been given its name meanwhile, whose files are not ours to remove. */
+	TRY(check_files(folder, folder->fd, NULL));
+	folder->temporary = MOVE(name);
+	return NULL;
+}
+
+struct error *folder_open(struct folder *folder, const char *path, folder_file_test *is_own_file)
 {
 	size_t length = strlen(path);
 
 	while (length > 1 && path[length - 1] == '/')
 		length--;
-	*folder = (struct folder){ .path = xstrndup(path, length) };
+	*folder = (struct folder){ .fd = -1,
+				   .path = xstrndup(path, length),
+				   .parent_fd = -1,
+				   .is_own_file = is_own_file };
 
-	const char *base = path_base(folder->path);
-	SCOPED(drop_memory)
-	char *name = xasprintf("%.*s.%.200s.XXXXXX", (int)(base - folder->path), path, base);
-
-	SCOPED(drop_memory) char *parent = xstrndup(path, base - folder->path);
-	SCOPED(drop_fd) int parent_fd = -1;
-	struct error *err = open_unplanted_folder(parent, false, &parent_fd);
+	SCOPED(drop_memory) char *parent = xstrndup(path, path_base(folder->path) - folder->path);
+	SCOPED(drop_fd) int old_fd = -1;
+	struct error *err = open_unplanted_folder(parent, false, &folder->parent_fd);
 
 	if (err)
 		return error_wrap(err, "cannot write '%s'", path);
-	if (!mkdtemp(name))
-		return error_from_errno(errno, "cannot write '%s'", path);
-	folder->temporary = MOVE(name);
-	return NULL;
+	TRY(open_old(folder, &old_fd));
+	return make_temporary(folder);
+}
+
+static bool rename_in_parent(const struct folder *folder, const char *from, const char *to)
+{
+	return !renameat(folder->parent_fd, from, folder->parent_fd, to);
 }
 
 /* Not every file system can exchange two names in one step. */
-static bool replace_in_steps(const struct folder *folder)
+static bool replace_in_steps(const struct folder *folder, const char *name, int old_fd)
 {
-	SCOPED(drop_memory) char *old = xasprintf("%s.old", folder->temporary);
+	SCOPED(drop_memory) char *aside = xasprintf("%s.old", folder->temporary);
 
-	if (rename(folder->path, old))
+	if (!rename_in_parent(folder, name, aside))
 		return false;
-	if (rename(folder->temporary, folder->path)) {
-		rename(old, folder->path);
+	if (!rename_in_parent(folder, folder->temporary, name)) {
+		rename_in_parent(folder, aside, name);
 		return false;
 	}
-	folder_remove(old);
+	folder_remove(folder->parent_fd, aside, old_fd);
 	return true;
 }
 
-static bool replace(const struct folder *folder)
+static bool replace(const struct folder *folder, const char *name, int old_fd)
 {
-	if (renameat2(AT_FDCWD, folder->temporary, AT_FDCWD, folder->path, RENAME_EXCHANGE))
-		return errno == EINVAL && replace_in_steps(folder);
-	folder_remove(folder->temporary);
+	if (renameat2(folder->parent_fd, folder->temporary, folder->parent_fd, name,
+		      RENAME_EXCHANGE))
+		return errno == EINVAL && replace_in_steps(folder, name, old_fd);
+	folder_remove(folder->parent_fd, folder->temporary, old_fd);
 	return true;
 }
 
 struct error *folder_publish(struct folder *folder)
 {
-	if (rename(folder->temporary, folder->path) &&
-	    ((errno != ENOTEMPTY && errno != EEXIST) || !replace(folder)))
-		return error_from_errno(errno, "cannot write '%s'", folder->path);
+	const char *name = path_base(folder->path);
+	SCOPED(drop_fd) int old_fd = -1;
+
+	/* Again, as writing may have taken long. */
+	TRY(open_old(folder, &old_fd));
+	if (old_fd < 0 ? !rename_in_parent(folder, folder->temporary, name)
+		       : !replace(folder, name, old_fd))
+		return cannot_write(folder);
 	free(MOVE(folder->temporary));
 	return NULL;
 }
 
 void folder_release(struct folder *folder)
 {
+	if (!folder->path)
+		return;
 	if (folder->temporary)
-		folder_remove(folder->temporary);
-	free(MOVE(folder->temporary));
-	free(MOVE(folder->path));
+		folder_remove(folder->parent_fd, folder->temporary, folder->fd);
+	drop_fd(&folder->fd);
+	drop_fd(&folder->parent_fd);
+	free(folder->temporary);
+	free(folder->path);
+	*folder = (struct folder){ 0 };
 }
 
-void folder_remove(const char *path)
+void folder_remove(int parent_fd, const char *name, int fd)
 {
-	SCOPED(drop_fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	SCOPED(drop_fd) int listing = open_child(fd, ".");
 	_Alignas(struct dirent64) char entries[4096];
 
-	for (ssize_t size; fd >= 0 && (size = getdents64(fd, entries, sizeof(entries))) > 0;) {
+	if (!output_has_name(fd, parent_fd, name))
+		return;
+	for (ssize_t size; (size = getdents64(listing, entries, sizeof(entries))) > 0;) {
 		for (char *at = entries; at < entries + size;) {
 			const struct dirent64 *entry = (const struct dirent64 *)at;
 
@@ -83,5 +151,5 @@ void folder_remove(const char *path)
 			at += entry->d_reclen;
 		}
 	}
-	rmdir(path);
+	unlinkat(parent_fd, name, AT_REMOVEDIR);
 }

@@ -1,21 +1,30 @@
-/* An output that is a folder of files. Like an output file, it appears whole or not at all. */
+/*
+ * An output that is a folder of files. Like an output file, it appears whole or not at all. Its
+ * path is walked once, and all else goes by descriptors, so no link that appears later is followed.
+ */
 #pragma once
 
 #include "lib/base/error.h"
 
+/* Whether a file in an older folder of the same name may be deleted. */
+typedef bool folder_file_test(int folder_fd, const char *name);
+
 struct folder {
+	int fd; /* create the files relative to this */
 	char *path;
-	char *temporary; /* write the files here; NULL once published */
+	int parent_fd;
+	char *temporary; /* its name in the parent; NULL once published */
+	folder_file_test *is_own_file;
 };
 
 /* Only its owner may enter it. A zeroed `folder` may be released. */
-struct error *folder_open(struct folder *folder, const char *path);
+struct error *folder_open(struct folder *folder, const char *path, folder_file_test *is_own_file);
 
-/* A folder that has the name is deleted with its files, so make sure that it may be. */
+/* Gives it its name, and deletes a folder that had the name and holds none but our own files. */
 struct error *folder_publish(struct folder *folder);
 
 /* Removes it if it was never published. */
 void folder_release(struct folder *folder);
 
-/* Removes a folder and the files in it. A signal handler may call this. */
-void folder_remove(const char *path);
+/* Removes the folder `fd` with its files, if it still has that name. Safe in a signal handler. */
+void folder_remove(int parent_fd, const char *name, int fd);

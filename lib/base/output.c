@@ -8,14 +8,26 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
-static int open_temporary(struct output *out, mode_t mode)
+char *output_temporary_name(const char *path)
 {
 	uint32_t unique = getpid();
 
 	if (getrandom(&unique, sizeof(unique), GRND_NONBLOCK) < 0)
 		unique = getpid();
+	return xasprintf(".%.200s.%08x", path_base(path), unique);
+}
 
-	SCOPED(drop_memory) char *name = xasprintf(".%.200s.%08x", path_base(out->path), unique);
+bool output_has_name(int fd, int folder_fd, const char *name)
+{
+	struct stat opened, named;
+
+	return !fstat(fd, &opened) && !fstatat(folder_fd, name, &named, AT_SYMLINK_NOFOLLOW) &&
+	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+static int open_temporary(struct output *out, mode_t mode)
+{
+	SCOPED(drop_memory) char *name = output_temporary_name(out->path);
 	int fd = openat(out->folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 
 	if (fd >= 0)

@@ -31,3 +31,9 @@ struct error *output_publish(struct output *out, bool keep_old);
 
 /* Closes the file, and removes it if it was never published. */
 void output_release(struct output *out);
+
+/* A hidden name, new each time, for use in the folder of `path`. The caller frees it. */
+char *output_temporary_name(const char *path);
+
+/* Whether that name in that folder is still the open file's own. Safe in a signal handler. */
+bool output_has_name(int fd, int folder_fd, const char *name);

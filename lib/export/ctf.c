@@ -157,11 +157,9 @@ static bool write_stream(struct trace *t, int fd, const uint64_t **turn, const u
 	return true;
 }
 
-static int create(const char *folder, const char *name)
+static int create(int folder_fd, const char *name)
 {
-	SCOPED(drop_memory) char *path = xasprintf("%s/%s", folder, name);
-
-	return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
 static struct error *cannot_write(const struct trace *t)
@@ -169,7 +167,7 @@ static struct error *cannot_write(const struct trace *t)
 	return error_from_errno(errno, "cannot write '%s'", t->job->path);
 }
 
-static struct error *write_streams(struct trace *t, const char *folder)
+static struct error *write_streams(struct trace *t, int folder_fd)
 {
 	SCOPED(drop_vec) VEC(uint64_t) turns = { 0 }; /* a CPU, and the position of a sample */
 
@@ -179,7 +177,7 @@ static struct error *write_streams(struct trace *t, const char *folder)
 	vec_sort(&turns, compare_leading_u64);
 	for (const uint64_t *turn = turns.items; turn && turn < turns.items + turns.count;) {
 		SCOPED(drop_memory) char *name = xasprintf(STREAM_PREFIX "%d", (int)cpu_of(*turn));
-		SCOPED(drop_fd) int fd = create(folder, name);
+		SCOPED(drop_fd) int fd = create(folder_fd, name);
 
 		if (fd < 0 || !write_stream(t, fd, &turn, turns.items + turns.count) ||
 		    close(MOVE_FD(fd)))
@@ -188,24 +186,24 @@ static struct error *write_streams(struct trace *t, const char *folder)
 	return NULL;
 }
 
-static struct error *write_ctf(struct export_job *job, const char *folder)
+static struct error *write_ctf(struct export_job *job, int folder_fd)
 {
 	SCOPED(trace_release) struct trace t = { .job = job, .tables = job->naming->tables };
 
 	shaper_init(&t.shaper, job);
 	ctf_describe_trace(&t.metadata, job->profile);
-	TRY(write_streams(&t, folder));
+	TRY(write_streams(&t, folder_fd));
 
-	SCOPED(drop_fd) int fd = create(folder, "metadata");
+	SCOPED(drop_fd) int fd = create(folder_fd, "metadata");
 
 	if (fd < 0 || !io_write(fd, buffer_bytes(&t.metadata)) || close(MOVE_FD(fd)))
 		return cannot_write(&t);
 	return NULL;
 }
 
-static bool is_own_file(const char *folder, const char *name)
+static bool is_own_file(int folder_fd, const char *name)
 {
-	SCOPED(drop_memory) char *path = xasprintf("%s/metadata", folder);
+	SCOPED(drop_memory) char *path = xasprintf("/proc/self/fd/%d/metadata", folder_fd);
 	SCOPED(drop_fd) int fd = io_open_regular(path, &(struct stat){ 0 });
 	char start[2048] = "";
 

@@ -54,8 +54,8 @@ struct export_format {
 	struct error *(*write)(struct export_job *job, FILE *out);
 
 	/* Instead, for a folder of files. An old one is replaced only if it has no others. */
-	struct error *(*write_folder)(struct export_job *job, const char *folder);
-	bool (*is_own_file)(const char *folder, const char *name);
+	struct error *(*write_folder)(struct export_job *job, int folder_fd);
+	bool (*is_own_file)(int folder_fd, const char *name);
 };
 
 /* Set the members from `format` to `version` first. Then give `sink` the samples. */

@@ -311,6 +311,52 @@ has_unfinished() { [ -n "$(find . -name '.out.*')" ]; }
 	done
 }
 
+@test "an interrupted export leaves nothing in another folder either" {
+	mkfifo slow
+	mkdir elsewhere
+	for format in pprof ctf; do
+		start "$PROF" export slow --format $format -o elsewhere/out
+		exec 7>slow
+		eventually has_unfinished
+		kill "$PID"
+		wait "$PID" || same $? 143
+		exec 7>&-
+		same "$(ls -A elsewhere)" ""
+	done
+}
+
+# slow_trace PATH: starts an export that waits for its recording on descriptor 7.
+slow_trace() {
+	mkfifo slow
+	start "$PROF" export slow --format ctf -o "$1"
+	exec 7>slow
+	eventually has_unfinished
+}
+
+@test "a trace goes where its path led at the start, whatever link appears on the way" {
+	mkdir -p shared/traces other
+	slow_trace shared/traces/out
+	mkdir "other/$(ls -A shared/traces)"
+	mv shared/traces shared/moved
+	ln -s ../other shared/traces
+	cat "$WEIGHTED" >&7
+	exec 7>&-
+	wait "$PID"
+	same "$(find other shared -type f -printf '%h\n' | uniq)" shared/moved/out
+}
+
+@test "a folder that takes the name of an unfinished trace keeps its files" {
+	slow_trace out
+	local name
+	name=$(echo .out.*)
+	mv "$name" moved
+	mkdir "$name"
+	touch "$name/precious"
+	kill "$PID"
+	wait "$PID" || same $? 143
+	same "$(ls -A "$name")" precious
+}
+
 @test "an export replaces an earlier trace, but not a recording or someone else's folder" {
 	prof export "$WEIGHTED" -o a.ctf
 	prof export "$WEIGHTED" --only-event faults -o a.ctf/

@@ -62,7 +62,7 @@ static struct error *remove_paths(char **paths)
 	if (!*paths)
 		return error_new(ERROR_USAGE,
 				 "--remove needs a file or folder; --purge removes everything");
-	TRY(sdt_remove(paths, &removed));
+	TRY(sdt_remove(paths, &warning_notifier, &removed));
 	printf("Removed %s file%s with markers from the cache.\n", format_count(removed).text,
 	       plural(removed));
 	return NULL;
@@ -71,12 +71,13 @@ static struct error *remove_paths(char **paths)
 static struct error *purge(char **paths)
 {
 	SCOPED(drop_memory) char *folder = sdt_cache_folder();
-	SCOPED(drop_fd) int lock = -1;
+	SCOPED(sdt_lock_release)
+	struct sdt_lock lock = { .folder = folder, .notifier = warning_notifier };
 
 	if (*paths)
 		return error_new(ERROR_USAGE, "--purge takes no path; to drop one, use --remove");
-	TRY(sdt_cache_lock(folder, &lock));
-	TRY(sdt_cache_purge(folder, lock));
+	TRY(sdt_lock_take(&lock));
+	TRY(sdt_cache_purge(&lock));
 	puts("The marker cache is empty.");
 	return NULL;
 }

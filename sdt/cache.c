@@ -2,11 +2,9 @@
 
 #include "lib/base/io.h"
 #include "lib/base/output.h"
-#include "lib/base/planted.h"
 
 #include <fcntl.h>
 #include <pwd.h>
-#include <sys/file.h>
 
 enum {
 	LARGEST_CACHE = 256 << 20
@@ -88,27 +86,14 @@ static struct error *advise_elsewhere(struct error *err)
 	return err ? error_advise(err, "set PROF_CACHE_DIR to a folder that you may write") : NULL;
 }
 
-struct error *sdt_cache_lock(const char *folder, int *fd)
-{
-	SCOPED(drop_fd) int place = -1;
-	struct error *err = open_unplanted_folder(folder, true, &place);
-
-	/* The folder itself is the lock, so that no file of root's is left in a user's way. */
-	*fd = err ? -1 : openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (!err && (*fd < 0 || TEMP_FAILURE_RETRY(flock(*fd, LOCK_EX))))
-		err = error_from_errno(errno, "%s", "");
-	return err ? advise_elsewhere(error_wrap(err, "cannot use the cache folder '%s'", folder))
-		   : NULL;
-}
-
 static int compare_paths(const void *a, const void *b)
 {
 	return strcmp(((const struct sdt_file *)a)->path, ((const struct sdt_file *)b)->path);
 }
 
-struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder, int lock)
+struct error *sdt_cache_save(struct sdt_cache *cache, const struct sdt_lock *lock)
 {
-	SCOPED(drop_memory) char *path = file_in(folder);
+	SCOPED(drop_memory) char *path = file_in(lock->folder);
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	SCOPED(output_release) struct output output = { 0 };
 	struct stat st;
@@ -119,8 +104,8 @@ struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder, int lo
 			"the cache '%s' was written by a newer prof; use that, or start afresh with 'prof sdt --purge'",
 			path);
 	/* An output would be written through a FIFO or device of that name. */
-	if (!fstatat(lock, file_name, &st, AT_SYMLINK_NOFOLLOW) && !S_ISREG(st.st_mode))
-		unlinkat(lock, file_name, 0);
+	if (!fstatat(lock->folder_fd, file_name, &st, AT_SYMLINK_NOFOLLOW) && !S_ISREG(st.st_mode))
+		unlinkat(lock->folder_fd, file_name, 0);
 	vec_sort(&cache->files, compare_paths);
 	sdt_cache_format(&text, cache);
 	TRY(advise_elsewhere(output_open(&output, path, 0644)));
@@ -129,11 +114,11 @@ struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder, int lo
 	return output_publish(&output, false);
 }
 
-struct error *sdt_cache_purge(const char *folder, int lock)
+struct error *sdt_cache_purge(const struct sdt_lock *lock)
 {
-	SCOPED(drop_memory) char *path = file_in(folder);
+	SCOPED(drop_memory) char *path = file_in(lock->folder);
 
-	return unlinkat(lock, file_name, 0) && errno != ENOENT
+	return unlinkat(lock->folder_fd, file_name, 0) && errno != ENOENT
 		       ? error_from_errno(errno, "cannot remove '%s'", path)
 		       : NULL;
 }

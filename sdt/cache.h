@@ -6,6 +6,7 @@
 
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
+#include "sdt/lock.h"
 #include "sdt/note.h"
 
 /* Zeroed means empty. */
@@ -31,9 +32,6 @@ void sdt_cache_other_folders(string_vec *folders);
 /* A cache that is not there is empty. */
 void sdt_cache_load(struct sdt_cache *cache, const char *folder);
 
-/* Creates the folder and waits until no other prof is changing it. Closing `*fd` unlocks it. */
-struct error *sdt_cache_lock(const char *folder, int *fd);
-
-/* These need the lock. Saving replaces the file atomically. */
-struct error *sdt_cache_save(struct sdt_cache *cache, const char *folder, int lock);
-struct error *sdt_cache_purge(const char *folder, int lock);
+/* The lock must be held. Saving replaces the file atomically. */
+struct error *sdt_cache_save(struct sdt_cache *cache, const struct sdt_lock *lock);
+struct error *sdt_cache_purge(const struct sdt_lock *lock);

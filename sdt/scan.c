@@ -181,12 +181,13 @@ struct error *sdt_scan(const struct sdt_scan_request *request, struct sdt_cache 
 	SCOPED(drop_memory) char *folder = sdt_cache_folder();
 	SCOPED(string_vec_release) string_vec paths = { 0 };
 	SCOPED(sdt_cache_release) struct sdt_cache old = { 0 };
-	SCOPED(drop_fd) int lock = -1;
+	SCOPED(sdt_lock_release)
+	struct sdt_lock lock = { .folder = folder, .notifier = request->notifier };
 
 	for (char *const *name = request->paths; name && *name; name++)
 		TRY(list_named(&paths, *name));
 
-	struct error *unusable = sdt_cache_lock(folder, &lock);
+	struct error *unusable = sdt_lock_take(&lock);
 
 	sdt_cache_load(&old, folder);
 	if (old.is_damaged)
@@ -195,7 +196,7 @@ struct error *sdt_scan(const struct sdt_scan_request *request, struct sdt_cache 
 	if (request->system || old.is_damaged)
 		list_system(&paths, &request->notifier);
 	update(out, &old, &paths, request, counts);
-	return unusable ?: out->is_changed ? sdt_cache_save(out, folder, lock) : NULL;
+	return unusable ?: out->is_changed ? sdt_cache_save(out, &lock) : NULL;
 }
 
 static bool is_stale(const struct sdt_cache *cache)
@@ -286,15 +287,15 @@ static struct error *remove_one(struct sdt_cache *cache, const char *name, size_
 				   name);
 }
 
-struct error *sdt_remove(char *const *paths, size_t *removed)
+struct error *sdt_remove(char *const *paths, const struct notifier *notifier, size_t *removed)
 {
 	SCOPED(drop_memory) char *folder = sdt_cache_folder();
 	SCOPED(sdt_cache_release) struct sdt_cache cache = { 0 };
-	SCOPED(drop_fd) int lock = -1;
+	SCOPED(sdt_lock_release) struct sdt_lock lock = { .folder = folder, .notifier = *notifier };
 
-	TRY(sdt_cache_lock(folder, &lock));
+	TRY(sdt_lock_take(&lock));
 	sdt_cache_load(&cache, folder);
 	for (; *paths; paths++)
 		TRY(remove_one(&cache, *paths, removed));
-	return sdt_cache_save(&cache, folder, lock);
+	return sdt_cache_save(&cache, &lock);
 }

@@ -29,4 +29,4 @@ struct error *sdt_scan(const struct sdt_scan_request *request, struct sdt_cache 
 void sdt_known_markers(struct sdt_cache *out, const struct notifier *notifier);
 
 /* Drops these files, or all below these folders, from this user's cache. */
-struct error *sdt_remove(char *const *paths, size_t *removed);
+struct error *sdt_remove(char *const *paths, const struct notifier *notifier, size_t *removed);

@@ -106,3 +106,34 @@ listed() { prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file | sub
 	same "$(listed | jq length)" 12
 	same "$(ls -A cache)" markers
 }
+
+@test "a lock on the cache's folder or file holds up no scan" {
+	build markers/guarded
+	prof sdt --scan /bin/true
+	run -0 flock cache flock cache/markers timeout 60 "$PROF" sdt --scan guarded
+	lacks "$output" waiting
+	same "$(listed)" '["guarded"]'
+}
+
+@test "a scan says that it waits for another, and then goes on" {
+	build markers/guarded
+	mkdir cache
+	exec 7>cache/markers.lock
+	flock 7
+	start "$PROF" sdt --scan guarded 2>said 7>&-
+	eventually grep -q 'waiting up to 30 s for another process' said
+	[ ! -e cache/markers ]
+	exec 7>&-
+	wait "$PID"
+	same "$(listed)" '["guarded"]'
+	same "$(ls -A cache)" markers
+}
+
+@test "a link or FIFO in place of the cache's lock is replaced" {
+	mkdir cache
+	ln -s ../made cache/markers.lock
+	prof sdt --scan /bin/true
+	mkfifo cache/markers.lock
+	prof sdt --purge
+	same "$(find . -mindepth 1)" ./cache
+}

@@ -1,4 +1,4 @@
-/* Marker notes, operands and the cache's text. */
+/* Marker notes, operands, and the cache's text and lock. */
 #include "sdt/cache.h"
 #include "sdt/operand.h"
 #include "tests/unit/check.h"
@@ -126,6 +126,28 @@ TEST(any_cut_or_changed_byte_of_a_cache_is_noticed)
 	}
 }
 
+TEST(the_lock_is_for_the_folders_owner_alone_and_not_waited_for_without_end)
+{
+	SCOPED(drop_memory)
+	char *folder = xasprintf("%s/prof-lock-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	struct sdt_lock first = { .folder = folder },
+			second = { .folder = folder, .patience_ns = 1 };
+	uid_t owner = geteuid() ?: 65534;
+	struct stat st;
+
+	assert_non_null(mkdtemp(folder));
+	assert_int_equal(chown(folder, owner, -1), 0);
+	assert_ok(sdt_lock_take(&first));
+	assert_int_equal(fstat(first.fd, &st), 0);
+	assert_true(st.st_uid == owner && !(st.st_mode & 077));
+	assert_fails(sdt_lock_take(&second), "another process still holds");
+	sdt_lock_release(&second);
+	sdt_lock_release(&first);
+	assert_ok(sdt_lock_take(&second));
+	sdt_lock_release(&second);
+	assert_int_equal(rmdir(folder), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -135,6 +157,8 @@ int main(void)
 		cmocka_unit_test(a_note_is_shifted_only_by_a_real_base_and_refused_if_cut),
 		cmocka_unit_test(a_version_1_cache_reads_and_writes_back_the_same),
 		cmocka_unit_test(any_cut_or_changed_byte_of_a_cache_is_noticed),
+		cmocka_unit_test(
+			the_lock_is_for_the_folders_owner_alone_and_not_waited_for_without_end),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

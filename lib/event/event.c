@@ -142,12 +142,13 @@ static const char *weight_unit(const struct event_spec *spec, const struct argum
 		" realloc aligned_alloc memalign mmap ",
 		" posix_memalign memcpy memmove memset read write ",
 	};
-	SCOPED(drop_memory) char *word = xasprintf(" %s ", strchr(spec->name, ':') + 1);
 
-	return spec_is_function(spec) && !weight->depth && weight->number <= ARRAY_SIZE(sizes) &&
-			       strstr(sizes[weight->number - 1], word)
-		       ? "bytes"
-		       : "units";
+	if (!spec_is_function(spec) || weight->depth || weight->number > ARRAY_SIZE(sizes))
+		return "units";
+
+	SCOPED(drop_memory) char *word = xasprintf(" %s ", spec->name + strlen("func:"));
+
+	return strstr(sizes[weight->number - 1], word) ? "bytes" : "units";
 }
 
 static void choose_weight(struct event *event, const struct event_spec *spec)

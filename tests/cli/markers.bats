@@ -208,6 +208,13 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 	same "$(samples 'map([names[0], .args.arg1])')" '[["in_library",0],["in_library",1],["in_library",2],["in_library",3],["in_library",4]]'
 }
 
+@test "a marker that is named without its provider may have a weight" {
+	need_root
+	build_sites
+	prof record -e '%sale(weight=arg1)' ./sites
+	same "$(report '[.unit, .period]' --only-event %bank:sale)" '["units",63]'
+}
+
 @test "a marker that is nowhere to be seen starts one scan, and a user's scan serves sudo" {
 	need_root
 	mkdir bin

@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "sdt/scan.h"
 
+#include <elf.h>
 #include <fnmatch.h>
 
 enum {
@@ -71,7 +72,17 @@ static bool is_match(const struct pattern *p, const struct marker_file *file,
 	       file_is_named(p->provider, file->found_as);
 }
 
-/* Its position in the search + 1; 0 with errno set if it is unreadable or has no markers. */
+/* A scan finds other machines' files too, whose registers the kernel would refuse to fetch. */
+static bool runs_here(uint16_t machine)
+{
+#ifdef __aarch64__
+	return machine == EM_AARCH64;
+#else
+	return machine == EM_X86_64 || machine == EM_386;
+#endif
+}
+
+/* Its position in the search + 1; 0 with errno set if it has no markers that can be probed. */
 static size_t add_file(struct marker_search *search, const char *path, const char *open_path)
 {
 	SCOPED(sdt_file_release) struct sdt_file notes = { 0 };
@@ -87,8 +98,8 @@ static size_t add_file(struct marker_search *search, const char *path, const cha
 	SCOPED(drop_memory) char *real = open_path ? NULL : realpath(path, NULL);
 
 	sdt_file_read(&notes, fd, real ?: path);
-	errno = ENODATA;
-	if (!notes.sites.count)
+	errno = notes.sites.count ? ENOEXEC : ENODATA;
+	if (!notes.sites.count || !runs_here(notes.machine))
 		return 0;
 	vec_push(&search->files, (struct marker_file){ MOVE_FD(fd), notes, xstrdup(path) });
 	notes = (struct sdt_file){ 0 };
@@ -227,6 +238,11 @@ static struct error *scope_of_file(struct marker_search *search, const char *nam
 		return error_new(
 			ERROR_FAILED,
 			"'%s' has no markers; name the program or library that has them, or leave out the @FILE",
+			path);
+	if (errno == ENOEXEC)
+		return error_new(
+			ERROR_FAILED,
+			"'%s' is for another kind of processor; name a program or library for this machine",
 			path);
 	return error_advise(error_from_errno(errno, "cannot read '%s'", path),
 			    "name the program or library that has the marker");

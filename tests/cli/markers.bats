@@ -208,6 +208,24 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 	same "$(samples 'map([names[0], .args.arg1])')" '[["in_library",0],["in_library",1],["in_library",2],["in_library",3],["in_library",4]]'
 }
 
+@test "a marker in a file for another processor is passed over" {
+	need_root
+	build markers/guarded
+	# The other machine's number, and one of its registers in place of the argument.
+	/usr/bin/python3 - <<-'END'
+		import re
+		code = bytearray(open("guarded", "rb").read())
+		code[18], operand = (183, b"8@x0") if code[18] == 62 else (62, b"8@%ax")
+		start, end = re.search(rb"guard\0tick\0([^\0]+)", code).span(1)
+		code[start:end] = operand.ljust(end - start)
+		open("foreign", "wb").write(code)
+	END
+	prof sdt --scan foreign
+	prof record -e %guard:tick ./guarded
+	same "$(report .samples)" 1
+	refuses 1 "'./foreign' is for another kind of processor" record -e %guard:tick@./foreign ./guarded
+}
+
 @test "a marker that is named without its provider may have a weight" {
 	need_root
 	build_sites

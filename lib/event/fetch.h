@@ -12,10 +12,6 @@
 #include "lib/event/syntax.h"
 #include "sdt/operand.h"
 
-enum {
-	LONGEST_PROBE_STRING = 2000
-};
-
 struct fetch_field {
 	char *name, *expression, *type;
 	bool is_string;

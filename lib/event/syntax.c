@@ -86,7 +86,10 @@ struct error *value_type_parse(const char *text, struct value_type *out)
 		unsigned long size = strtoul(text + strlen("char["), &end, 10);
 
 		*out = (struct value_type){ FORM_CHARS, size };
-		if (!strcmp(end, "]") && size && size <= 2000)
+		if (!strcmp(end, "]") && size > LONGEST_PROBE_STRING)
+			return error_new(ERROR_USAGE, "'%s' is too long; the most is char[%d]",
+					 text, LONGEST_PROBE_STRING);
+		if (!strcmp(end, "]") && size)
 			return NULL;
 	}
 	return error_new(
@@ -154,6 +157,14 @@ static struct error *parse_argument(struct event_spec *spec, char *text)
 	return NULL;
 }
 
+static struct error *parse_length(struct event_spec *spec, const char *text)
+{
+	if (!parse_uint(text, &spec->length) || !spec->length)
+		return error_new(ERROR_USAGE, "'%s' is not a length; give 1, 2, 4 or 8 bytes",
+				 text);
+	return NULL;
+}
+
 static struct error *parse_term(struct event_spec *spec, char *text)
 {
 	char *value = text;
@@ -167,8 +178,8 @@ static struct error *parse_term(struct event_spec *spec, char *text)
 		return sampling_parse_call_graph(&spec->sampling, value);
 	if (value && !strcmp(key, "stack-size"))
 		return parse_stack_size(&spec->sampling, value);
-	if (value && !strcmp(key, "len") && parse_uint(value, &spec->length))
-		return NULL;
+	if (value && !strcmp(key, "len"))
+		return parse_length(spec, value);
 	if (!value && !strcmp(key, "no-tail-calls")) {
 		spec->stops_at_tail_calls = true;
 		return NULL;

@@ -40,7 +40,8 @@ struct value_type {
 };
 
 enum {
-	DEEPEST_DEREFERENCE = 8
+	DEEPEST_DEREFERENCE = 8,
+	LONGEST_PROBE_STRING = 2000
 };
 
 /* The argument of this name is a hit's period. */

@@ -168,7 +168,8 @@ struct error *builder_add_watchpoint(struct builder *b, const struct event_spec 
 		*plus = 0;
 	TRY(locate(b, spec, name, &variable));
 
-	uint64_t size = variable.symbol.st_size ?: offset + LONGEST_WATCH;
+	/* What is at a bare address may be of any size. */
+	uint64_t size = variable.symbol.st_size ?: offset + (spec->length ?: LONGEST_WATCH);
 	uint64_t wanted = spec->length ?: size - offset;
 
 	if (offset >= size || wanted > size - offset)

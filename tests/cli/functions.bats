@@ -207,6 +207,7 @@ check_go() {
 	refuses 1 'is thread-local' record -e mem:own:w ./writers
 	refuses 2 'no variable' record -e mem:balanse:w ./writers
 	refuses 2 'cannot watch for' record -e mem:balance:x ./writers
+	contains "$(prof record -e mem:0x1000:w/len=16/ true 2>&1)" 'only the first 8 of 16 bytes'
 	contains "$(prof record -e mem:balance:w -- env ./writers 2>&1)" 'is not watched'
 }
 

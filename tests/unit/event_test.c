@@ -63,6 +63,9 @@ TEST(bad_events_are_explained)
 		{ "%a:b(k=8(arg1)", "never closed" },
 		{ "%a:b(k=arg1,k=arg2)", "rename one" },
 		{ "%a:b(k=arg1:char[0])", "unknown type" },
+		{ "%a:b(k=arg1:char[2001])", "the most is char[2000]" },
+		{ "mem:a/len=four/", "not a length" },
+		{ "mem:a/len=0/", "not a length" },
 		{ "%a:b@", "a file must follow" },
 		{ "%a:b(k=0(0(0(0(0(0(0(0(0(arg1))))))))))", "not a value" },
 	};

@@ -152,6 +152,9 @@ bool images_follow(struct images *images, struct image *image, const struct step
 		return images_follow(images, image, &first, out);
 	if (!object_find_function(image->object, jump->target, &stub) || !stub.name.size)
 		return false;
-	stub.name.size -= strlen("@plt");
-	return find_definitions(images, image, stub.name, out);
+
+	/* A stub is named TARGET@plt, but any other symbol may lie among them. */
+	const char *name = stub.name.data, *at = memchr(name, '@', stub.name.size);
+
+	return at && find_definitions(images, image, (struct bytes){ name, at - name }, out);
 }

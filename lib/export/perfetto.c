@@ -5,21 +5,11 @@
  * is drawn as its event's name and its stack, over the time before it that it stands for, and the
  * levels that it shares with the sample before are only lengthened. A span that would cut across
  * another gets a track of its own. Whatever has no length in time is an instant.
- *
- * Slices are pairs of begin and end events: with "X" events, a reader's rounding of microseconds
- * can make a child end after its parent. No pair may have one time, as a reader that sorts ends
- * before begins would leave it open.
  */
 #include "lib/base/map.h"
 #include "lib/base/units.h"
 #include "lib/export/formats.h"
-#include "lib/export/shape.h"
-#include "lib/profile/json.h"
-
-#include <inttypes.h>
-
-#define STACK_CATEGORY "stack"
-#define SPAN_CATEGORY "span"
+#include "lib/export/perfetto_events.h"
 
 /* Merged recordings may share ids, so each moves its own up by this, which is more than any. */
 enum {
@@ -50,9 +40,8 @@ struct item {
 struct timeline {
 	struct export_job *job;
 	struct tables *tables;
-	FILE *out;
-	struct json json;
 	struct shaper shaper;
+	struct perfetto_writer writer;
 	VEC(struct track) tracks;
 	struct map track_by_thread;	     /* + 1 */
 	const struct profile_event *counter; /* the one whose stacks are drawn, or NULL */
@@ -62,7 +51,6 @@ struct timeline {
 
 static void timeline_release(struct timeline *t)
 {
-	json_release(&t->json);
 	shaper_release(&t->shaper);
 	vec_for(track, &t->tracks) {
 		vec_release(&track->spans);
@@ -115,72 +103,9 @@ static struct track *track_of(struct timeline *t, const struct timed_sample *sam
 	return track;
 }
 
-/* Opens an event of the trace. */
-static struct json *begin(struct timeline *t, const struct track *track, const char *phase,
-			  const char *category, struct bytes name, uint64_t time_ns)
+static struct perfetto_point point_at(const struct track *track, uint64_t time_ns)
 {
-	struct json *json = &t->json;
-
-	json_open(json, '{');
-	buffer_printf(&json->text,
-		      "\"ph\":\"%s\",\"cat\":\"%s\",\"pid\":%u,\"tid\":%u,\"ts\":%" PRIu64 ".%03u",
-		      phase, category, track->pid, track->tid, time_ns / 1000,
-		      (unsigned int)(time_ns % 1000));
-	json->after_value = true;
-	json_bytes(json_key(json, "name"), name);
-	return json;
-}
-
-static void end(struct timeline *t)
-{
-	json_close(&t->json, '}');
-	buffer_add_byte(&t->json.text, '\n');
-	json_flush(&t->json, t->out);
-}
-
-static void add_set(struct timeline *t, const char *key, uint32_t set)
-{
-	if (!set)
-		return;
-	json_open(json_key(&t->json, key), '{');
-	json_set_members(&t->json, t->tables, set);
-	json_close(&t->json, '}');
-}
-
-static void add_labels(struct timeline *t, const struct context *context)
-{
-	add_set(t, "labels", context->labels);
-	if (context->labels_state != LABELS_COMPLETE)
-		json_string(json_key(&t->json, "labels_state"),
-			    labels_state_name(context->labels_state));
-}
-
-static void add_details(struct timeline *t, const struct timed_sample *sample)
-{
-	const step_list *steps = shaper_stack(&t->shaper, sample->bucket);
-	struct json *json = &t->json;
-
-	json_open(json_key(json, "args"), '{');
-	json_uint(json_key(json, "period"), sample->period);
-	add_set(t, "arguments", sample->arguments);
-	add_labels(t, context_of(t, sample));
-	json_open(json_key(json, "stack"), '[');
-	vec_for(step, steps)
-		json_bytes(json, tables_string(t->tables, step->name));
-	json_close(json, ']');
-	json_close(json, '}');
-}
-
-static void draw_instant(struct timeline *t, const struct track *track,
-			 const struct timed_sample *sample)
-{
-	const struct profile_event *event = event_of(t, sample);
-
-	begin(t, track, "i", event->kind == EVENT_COUNTER ? "sample" : "marker",
-	      bytes_of(event->name), sample->time_ns);
-	json_string(json_key(&t->json, "s"), "t");
-	add_details(t, sample);
-	end(t);
+	return (struct perfetto_point){ track->pid, track->tid, time_ns };
 }
 
 /* Instants wait until the slices have caught up, which keeps a thread's events in time order. */
@@ -189,8 +114,11 @@ static void move_to(struct timeline *t, struct track *track, uint64_t time_ns)
 	size_t done = 0;
 
 	track->drawn_ns = time_ns;
-	while (done < track->instants.count && track->instants.items[done]->time_ns <= time_ns)
-		draw_instant(t, track, track->instants.items[done++]);
+	while (done < track->instants.count && track->instants.items[done]->time_ns <= time_ns) {
+		const struct timed_sample *instant = track->instants.items[done++];
+
+		perfetto_add_instant(&t->writer, point_at(track, instant->time_ns), instant);
+	}
 	if (!done)
 		return;
 	track->instants.count -= done;
@@ -202,39 +130,18 @@ static void close_levels(struct timeline *t, struct track *track, size_t kept)
 {
 	while (track->levels.count > kept) {
 		const struct level *level = &track->levels.items[--track->levels.count];
-		struct json *json = begin(t, track, "E", STACK_CATEGORY,
-					  tables_string(t->tables, level->name), track->drawn_ns);
 
-		json_open(json_key(json, "args"), '{');
-		json_uint(json_key(json, "samples"), level->weight.samples);
-		json_uint(json_key(json, "period"), level->weight.period);
-		json_close(json, '}');
-		end(t);
+		perfetto_end_level(&t->writer, point_at(track, track->drawn_ns), level->name,
+				   level->weight);
 	}
 }
 
 static void open_level(struct timeline *t, struct track *track, uint32_t name,
 		       const struct context *context)
 {
-	begin(t, track, "B", STACK_CATEGORY, tables_string(t->tables, name), track->drawn_ns);
-	if (!track->levels.count) {
-		json_open(json_key(&t->json, "args"), '{');
-		add_labels(t, context);
-		json_close(&t->json, '}');
-	}
-	end(t);
+	perfetto_begin_level(&t->writer, point_at(track, track->drawn_ns), name,
+			     track->levels.count ? NULL : context);
 	vec_push(&track->levels, (struct level){ .name = name });
-}
-
-/* Its label names the function, where one event has several. */
-static struct bytes span_name(const struct timeline *t, const struct timed_sample *span)
-{
-	const struct value *name =
-		values_find(tables_set(t->tables, context_of(t, span)->labels),
-			    interner_find(&t->tables->strings, bytes_of("span")));
-
-	return name && name->kind == VALUE_TEXT ? tables_string(t->tables, name->bits)
-						: bytes_of(event_of(t, span)->name);
 }
 
 /* Ends the spans that end before `time_ns`. */
@@ -245,36 +152,20 @@ static void close_spans(struct timeline *t, struct track *track, uint64_t time_n
 
 		close_levels(t, track, 0);
 		move_to(t, track, span->time_ns);
-		begin(t, track, "E", SPAN_CATEGORY, span_name(t, span), track->drawn_ns);
-		end(t);
+		perfetto_end_span(&t->writer, point_at(track, span->time_ns), span);
 	}
-}
-
-static void draw_span_apart(struct timeline *t, const struct track *track, const struct item *item)
-{
-	struct bytes name = span_name(t, item->sample);
-	uint64_t id = item->sample - t->job->samples.items + 1;
-
-	json_hex(json_key(begin(t, track, "b", SPAN_CATEGORY, name, item->time_ns), "id"), id);
-	add_details(t, item->sample);
-	end(t);
-	json_hex(json_key(begin(t, track, "e", SPAN_CATEGORY, name, item->sample->time_ns), "id"),
-		 id);
-	end(t);
 }
 
 static void draw_span(struct timeline *t, struct track *track, const struct item *item)
 {
 	close_spans(t, track, item->time_ns + 1);
 	if (track->spans.count && vec_last(&track->spans)->time_ns < item->sample->time_ns) {
-		draw_span_apart(t, track, item);
+		perfetto_add_span_apart(&t->writer, point_at(track, item->time_ns), item->sample);
 		return;
 	}
 	close_levels(t, track, 0);
 	move_to(t, track, item->time_ns);
-	begin(t, track, "B", SPAN_CATEGORY, span_name(t, item->sample), item->time_ns);
-	add_details(t, item->sample);
-	end(t);
+	perfetto_begin_span(&t->writer, point_at(track, item->time_ns), item->sample);
 	vec_push(&track->spans, item->sample);
 }
 
@@ -378,29 +269,17 @@ static void draw_samples(struct timeline *t)
 		draw_item(t, item);
 }
 
-static void add_name(struct timeline *t, const struct track *track, const char *what)
-{
-	struct json *json = begin(t, track, "M", "__metadata", bytes_of(what), 0);
-	SCOPED(buffer_release) struct buffer name = { 0 };
-
-	buffer_add_text(&name, tables_text(t->tables, track->comm));
-	if (t->recordings.count > 1 && track->host)
-		buffer_printf(&name, " on %s", tables_text(t->tables, track->host));
-
-	json_open(json_key(json, "args"), '{');
-	json_bytes(json_key(json, "name"), buffer_bytes(&name));
-	json_close(json, '}');
-	end(t);
-}
-
 static void finish_track(struct timeline *t, struct track *track)
 {
+	SCOPED(buffer_release) struct buffer name = { 0 };
+
 	close_spans(t, track, UINT64_MAX);
 	close_levels(t, track, 0);
 	move_to(t, track, UINT64_MAX);
-	add_name(t, track, "thread_name");
-	if (track->tid == track->pid)
-		add_name(t, track, "process_name");
+	buffer_add_text(&name, tables_text(t->tables, track->comm));
+	if (t->recordings.count > 1 && track->host)
+		buffer_printf(&name, " on %s", tables_text(t->tables, track->host));
+	perfetto_name_thread(&t->writer, track->pid, track->tid, buffer_bytes(&name));
 }
 
 /* Two counters would claim the same time. A clock is best, and else one with a steady rate. */
@@ -424,18 +303,14 @@ static struct error *write_perfetto(struct export_job *job, FILE *out)
 	SCOPED(timeline_release)
 	struct timeline t = { .job = job,
 			      .tables = job->naming->tables,
-			      .out = out,
 			      .counter = choose_counter(job) };
 
 	shaper_init(&t.shaper, job);
-	json_open(&t.json, '{');
-	json_open(json_key(&t.json, "traceEvents"), '[');
+	perfetto_start(&t.writer, &t.shaper, out);
 	draw_samples(&t);
 	vec_for(track, &t.tracks)
 		finish_track(&t, track);
-	json_close(&t.json, ']');
-	json_close(&t.json, '}');
-	json_end_line(&t.json, out);
+	perfetto_finish(&t.writer);
 	return NULL;
 }
 

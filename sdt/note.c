@@ -47,8 +47,7 @@ bool sdt_site_decode(struct bytes body, size_t word_size, uint64_t base_addr, st
 		 semaphore = cursor_uint(&c, word_size);
 	const char *provider = cursor_string(&c), *name = cursor_string(&c);
 	const char *arguments = c.left ? cursor_string(&c) : "";
-	/* Prelinking moves a file but not its notes. A linker may also discard the base altogether.
-	 */
+	/* Prelinking moves a file but not its notes. A linker may also discard the base. */
 	uint64_t shift = base_addr && noted_base ? base_addr - noted_base : 0;
 
 	if (c.overrun || !*provider || !*name)

@@ -176,12 +176,10 @@ struct event *builder_add_event(struct builder *b, const struct event_spec *spec
 {
 	struct event *event = vec_add(&b->list->events);
 	struct sampling common = b->request.sampling;
-
 	struct sampling own = spec->sampling;
 
 	common.frequency = 0; /* -F never thins out hits */
-	/* A stack copy for each span could crowd out the samples, so there must be a need for it.
-	 */
+	/* A stack copy for each span could crowd out the samples, so it needs a reason. */
 	if (spec->use) {
 		if (spec->use != USE_OPEN || !(own.stack_size || span_needs_stacks(b, spec)))
 			common.call_graph = CALL_GRAPH_NONE;

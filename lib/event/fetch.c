@@ -149,8 +149,7 @@ static void choose_type(struct fetch_argument *argument, const struct argument_s
 	argument->type = spec->type.form ? spec->type
 			 : spec->depth	 ? (struct value_type){ FORM_UNSIGNED, 8 }
 					 : natural;
-	/* An operand is cut to its own size and extended by its own sign, whatever it is shown as.
-	 */
+	/* Whatever it is shown as, an operand keeps its own size and sign. */
 	if (!spec->depth && operand->size < argument->type.size) {
 		argument->size = operand->size;
 		argument->is_signed = operand->is_signed;

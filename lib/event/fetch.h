@@ -42,8 +42,7 @@ struct fetch_request {
 	const sdt_operands *operands;
 	const struct event_spec *spec; /* without named arguments, all are fetched */
 	bool wants_none;
-	bool has_counted_text; /* as in Go and Rust, the word after a pointer to text is its length
-				*/
+	bool has_counted_text; /* a length follows a pointer to text, as in Go and Rust */
 	uint64_t site_addr;
 	uint16_t machine;
 	bool (*find_symbol)(void *context, const char *name, uint64_t *elf_addr);

@@ -41,8 +41,7 @@ struct code_site {
 	bool is_stepped; /* the kernel runs a copy of it in the probe page, which is slow */
 	bool is_push;
 	bool is_thinned;  /* by a filter or a period, so that some hits leave no record */
-	bool is_borrowed; /* it is in a tail callee, so most of its hits belong to no call of ours
-			   */
+	bool is_borrowed; /* in a tail callee, so most of its hits are of no call of ours */
 	enum site_exit exit;
 	struct jump_test test;
 };

@@ -5,14 +5,14 @@
 
 #include <inttypes.h>
 
-struct folder {
+struct folding {
 	const struct tables *tables;
 	struct name_tree tree;
 	string_vec names; /* escaped, by string */
 	id_vec path;
 };
 
-static void folder_release(struct folder *f)
+static void folding_release(struct folding *f)
 {
 	name_tree_release(&f->tree);
 	string_vec_release(&f->names);
@@ -20,7 +20,7 @@ static void folder_release(struct folder *f)
 }
 
 /* The format has no quoting, so a semicolon, as in Java's and Rust's types, becomes a colon. */
-static const char *safe_name(struct folder *f, uint32_t name)
+static const char *safe_name(struct folding *f, uint32_t name)
 {
 	char **known = vec_at(&f->names, name);
 
@@ -35,7 +35,7 @@ static const char *safe_name(struct folder *f, uint32_t name)
 	return *known;
 }
 
-static void write_line(struct folder *f, uint32_t leaf, FILE *out)
+static void write_line(struct folding *f, uint32_t leaf, FILE *out)
 {
 	f->path.count = 0;
 	for (uint32_t node = leaf; node; node = name_tree_node(&f->tree, node)->parent)
@@ -49,7 +49,7 @@ static void write_line(struct folder *f, uint32_t leaf, FILE *out)
 
 static struct error *write_folded(struct export_job *job, FILE *out)
 {
-	SCOPED(folder_release) struct folder f = { .tables = job->naming->tables };
+	SCOPED(folding_release) struct folding f = { .tables = job->naming->tables };
 	SCOPED(shaper_release) struct shaper shaper;
 
 	shaper_init(&shaper, job);

@@ -38,8 +38,7 @@ static bool is_wanted(struct counter *c, const char *name)
 	return name && map_get(&c->verdicts, (uintptr_t)name) == 2;
 }
 
-/* When GCC splits a function and joins it again, it says that it is inlined where it is declared.
- */
+/* GCC says that a function which it has split and joined again is inlined where declared. */
 static bool is_rejoined(Dwarf_Die *copy)
 {
 	return number_attribute(copy, DW_AT_call_line) == number_attribute(copy, DW_AT_decl_line) &&

@@ -26,7 +26,9 @@ struct plan_request {
 /* Appends the entry, the jumps that loop back to it, and if wanted, the exits. */
 struct error *plan_function(const struct plan_request *request, planned_sites *out);
 
-/* entry.c: the site at which each call is seen once. A jump to `*loop_addr` or on to it repeats it.
+/*
+ * entry.c: the site at which each call is seen once. A jump to anywhere from `*loop_addr` up to the
+ * site hits it again.
  */
 struct error *plan_entry(const struct found_function *function, struct planned_site *out,
 			 uint64_t *loop_addr);

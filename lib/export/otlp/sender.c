@@ -6,7 +6,6 @@
 #include "lib/export/otlp/http.h"
 
 #include <pthread.h>
-#include <signal.h>
 
 #define FIRST_BACKOFF_NS NS_PER_S
 #define LONGEST_BACKOFF_NS (30 * NS_PER_S)

@@ -27,8 +27,7 @@ void otlp_sender_free(struct otlp_sender *sender);
 /* Takes over `request`. It never waits for the network. */
 void otlp_sender_add(struct otlp_sender *sender, struct buffer *request, uint64_t samples);
 
-/* What has not been delivered within that time will be dropped. A later call can only shorten it.
- */
+/* What is not delivered within that time is dropped. A later call can only shorten it. */
 void otlp_sender_close(struct otlp_sender *sender, uint64_t within_ns);
 
 /* Also gives `notifier` what has gone wrong since the last call, unless it did so before. */

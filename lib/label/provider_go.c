@@ -12,31 +12,47 @@ static const struct go_layout {
 	{ 25, 25, 184, 344, READ_GO_SLICE }, { 26, 26, 184, 352, READ_GO_SLICE },
 };
 
+/* What the pointer at that address leads to. lld keeps a PIE's pointers in relocations only. */
+static struct bytes follow_pointer(struct object *object, uint64_t *elf_addr)
+{
+	struct cursor c = cursor_of(elf_file_bytes_at(object->file, *elf_addr));
+
+	*elf_addr = map_get(&object_go_table(object)->relocated, *elf_addr) ?: cursor_u64(&c);
+	return elf_file_bytes_at(object->file, *elf_addr);
+}
+
+/* Before Go 1.18 the header points to a string: a pointer and a length. */
+static struct bytes version_by_pointer(struct object *object, uint64_t elf_addr)
+{
+	struct cursor string = cursor_of(follow_pointer(object, &elf_addr));
+	struct bytes text = follow_pointer(object, &elf_addr);
+
+	cursor_u64(&string);
+
+	uint64_t length = cursor_u64(&string);
+
+	text.size = MIN(text.size, length);
+	return text;
+}
+
 /* The N of go1.N, or 0. */
-static int minor_version(const struct elf_file *file, struct bytes build_info)
+static int minor_version(struct object *object, uint64_t build_info_addr)
 {
 	enum {
 		HEADER_SIZE = 32,
 		FLAGS_AT = 15,
-		IS_INLINE = 2
+		IS_INLINE = 2,
+		POINTER_AT = 16
 	};
-	struct cursor c = cursor_of(build_info);
+	struct cursor c = cursor_of(elf_file_bytes_at(object->file, build_info_addr));
 	const uint8_t *header = cursor_take(&c, HEADER_SIZE, 1);
-	struct bytes text;
 
 	if (!header)
 		return 0;
-	if (header[FLAGS_AT] & IS_INLINE) {
-		text = cursor_blob(&c);
-	} else {
-		c = cursor_of(elf_file_bytes_at(file, load_u64(header + 16)));
-		text = elf_file_bytes_at(file, cursor_u64(&c));
 
-		uint64_t length = cursor_u64(&c);
-
-		text.size = MIN(text.size, length);
-	}
-
+	struct bytes text = header[FLAGS_AT] & IS_INLINE
+				    ? cursor_blob(&c)
+				    : version_by_pointer(object, build_info_addr + POINTER_AT);
 	SCOPED(drop_memory) char *version = xstrndup(text.data, text.size);
 	const char *number = strstr(version, "go1.");
 
@@ -112,14 +128,14 @@ static bool locate_arm64(struct object *object, struct label_source *out)
 void providers_find_go(const struct provider_search *search)
 {
 	struct object *object = search->object;
-	struct bytes build_info = elf_file_section_bytes(object->file, ".go.buildinfo");
 	struct provider provider = { .kind = PROVIDER_GO };
 	struct code_range range;
+	GElf_Shdr build_info;
 
-	if (!build_info.size)
+	if (!elf_file_section(object->file, ".go.buildinfo", &build_info))
 		return;
 
-	int version = minor_version(object->file, build_info);
+	int version = minor_version(object, build_info.sh_addr);
 	const struct go_layout *layout = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)

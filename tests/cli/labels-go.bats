@@ -43,10 +43,13 @@ with_toolchain() {
 	done
 }
 
-@test "Go 1.17, as a PIE" {
+@test "Go 1.17, as a PIE, linked by Go and by lld" {
 	with_toolchain go1.17
 	build_pprof 0 -buildmode=pie
 	agrees_with_runtime
+	build_pprof 1 -buildmode=pie -ldflags '-s -w -extldflags=-fuse-ld=lld'
+	prof record ./pprof # this runtime's own profiler loses the labels of calls into C
+	labels_hold tenant
 }
 
 @test "Go 1.23, the last with a map" {

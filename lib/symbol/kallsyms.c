@@ -31,8 +31,12 @@ struct kallsyms {
 struct kallsyms *kallsyms_open(const char *path)
 {
 	struct kallsyms *k = xcalloc(1, sizeof(*k));
+	struct stat st;
+	SCOPED(drop_fd) int fd = io_open_regular(path, &st);
 
-	k->file = fopen(path, "re");
+	k->file = fd < 0 ? NULL : fdopen(fd, "r");
+	if (k->file)
+		fd = -1;
 	buffer_add_byte(&k->names, 0);
 	return k;
 }
@@ -157,6 +161,13 @@ static bool read_description(struct kallsyms *k, const char *text, uint64_t runt
 	return true;
 }
 
+/* Modules may lie below the kernel as well as above it, and are listed in no order. */
+static bool has_read_beyond(const struct kallsyms *k, uint64_t runtime_addr)
+{
+	return k->symbols.count && !k->past_text && runtime_addr >= k->base &&
+	       runtime_addr < vec_last(&k->symbols).start;
+}
+
 bool kallsyms_find(struct kallsyms *k, uint64_t runtime_addr, struct kernel_function *out)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
@@ -165,16 +176,14 @@ bool kallsyms_find(struct kallsyms *k, uint64_t runtime_addr, struct kernel_func
 	if (k->lookup.describe && kallsyms_base(k) &&
 	    k->lookup.describe(k->lookup.context, runtime_addr, &text))
 		return read_description(k, buffer_text(&text), runtime_addr, out);
-	/* Modules may lie below the kernel as well as above it, and are listed in no order. */
-	bool below = runtime_addr < kallsyms_base(k);
-
-	while (k->file && (below || k->past_text || vec_last(&k->symbols).start <= runtime_addr))
+	while (k->file && !has_read_beyond(k, runtime_addr))
 		read_line(k);
 
 	const struct kernel_symbol *symbol = vec_floor(&k->symbols, runtime_addr);
 
 	if (!symbol || !symbol->name || runtime_addr - symbol->start >= LARGEST_FUNCTION)
 		return false;
+
 	const char *name = (char *)k->names.data + symbol->name;
 
 	out->start = symbol->start;

@@ -4,10 +4,7 @@
 #include "lib/include/prof/labels.h"
 #include "lib/label/text.h"
 
-#include <inttypes.h>
-
 enum {
-	OTEL_HEAD_SIZE = 28,
 	TRACE_ID_SIZE = 16,
 	SPAN_ID_SIZE = 8
 };
@@ -141,7 +138,8 @@ static void decode_pairs(struct decoder *d)
 	d->failed |= count < d->promised && !d->reading->is_cut;
 }
 
-static void add_enum(struct decoder *d, const struct provider *provider, int64_t number)
+/* An enum's name where it has one. */
+static void add_number(struct decoder *d, const struct provider *provider, int64_t number)
 {
 	struct cursor c = cursor_of(provider->enum_names);
 
@@ -177,7 +175,7 @@ static void decode_own(struct decoder *d, const struct provider *provider, struc
 		add_text(d, provider->key, cursor_bytes(&c, MIN(length, PROF_VALUE_MAX)),
 			 length > PROF_VALUE_MAX);
 	} else {
-		add_enum(d, provider, value);
+		add_number(d, provider, value);
 	}
 }
 
@@ -228,7 +226,7 @@ static void decode_otel_attributes(struct decoder *d, struct bytes area)
 		values[index] = value;
 	}
 	if (end > process->keys.count || !process->payload.size)
-		otel_process_refresh(process, d->reading->pid);
+		otel_process_refresh(process, d->reading->pid, d->reading->texts);
 	d->failed |= process->has_other_schema;
 	d->reading->is_unread |= end > process->keys.count;
 	for (size_t i = 0; i < MIN(end, process->keys.count); i++)

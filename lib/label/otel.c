@@ -3,6 +3,7 @@
 #include "lib/base/protobuf.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/include/prof/labels.h"
 #include "lib/process/procfs.h"
 
 #include <fcntl.h>
@@ -12,8 +13,7 @@
 enum {
 	LARGEST_PAYLOAD = 1 << 20,
 	MOST_KEYS = 256,
-	MOST_RESOURCE_ATTRIBUTES = 16,
-	LONGEST_VALUE = 256
+	MOST_RESOURCE_ATTRIBUTES = 16
 };
 
 struct context_header {
@@ -65,7 +65,7 @@ void otel_process_parse(struct otel_process *process, struct bytes payload)
 				       .kind = VALUE_TEXT,
 				       .text = protobuf_bytes(protobuf_bytes(pair, 2), 1) };
 
-		if (label.text.size && label.text.size <= LONGEST_VALUE)
+		if (label.text.size && label.text.size <= PROF_VALUE_MAX)
 			vec_push(&process->resource, label);
 	}
 }
@@ -93,7 +93,7 @@ static bool read_header(int memory, uint64_t addr, struct context_header *out)
 	       out->published_ns && out->size <= LARGEST_PAYLOAD;
 }
 
-void otel_process_refresh(struct otel_process *process, uint32_t pid)
+void otel_process_refresh(struct otel_process *process, uint32_t pid, string_vec *keep)
 {
 	struct finder finder = { .sink = { look_at_mapping } };
 	struct context_header before, after;
@@ -111,7 +111,10 @@ void otel_process_refresh(struct otel_process *process, uint32_t pid)
 
 	SCOPED(drop_memory) void *payload = xmalloc(before.size);
 
-	if (pread(memory, payload, before.size, (off_t)before.payload_addr) == before.size &&
-	    read_header(memory, finder.addr, &after) && after.published_ns == before.published_ns)
-		otel_process_parse(process, (struct bytes){ payload, before.size });
+	if (pread(memory, payload, before.size, (off_t)before.payload_addr) != before.size ||
+	    !read_header(memory, finder.addr, &after) || after.published_ns != before.published_ns)
+		return;
+	vec_push(keep, (char *)process->payload.data);
+	process->payload = (struct buffer){ 0 };
+	otel_process_parse(process, (struct bytes){ payload, before.size });
 }

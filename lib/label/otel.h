@@ -18,5 +18,8 @@ void otel_process_release(struct otel_process *process);
 /* Replaces the contents by those of a ProcessContext message. */
 void otel_process_parse(struct otel_process *process, struct bytes payload);
 
-/* Reads it from a live process, unless that was tried a moment ago. Keeps the old if it fails. */
-void otel_process_refresh(struct otel_process *process, uint32_t pid);
+/*
+ * Reads it from a live process, unless that was tried a moment ago. Keeps the old if it fails.
+ * Otherwise `keep` takes over the old payload, from which labels may still borrow.
+ */
+void otel_process_refresh(struct otel_process *process, uint32_t pid, string_vec *keep);

@@ -1,5 +1,4 @@
-/* The thread labels of <prof/labels.h>: a note declares each, and the TLS image shows where it is.
- */
+/* The thread labels of <prof/labels.h>: a note declares each, and the TLS image has its place. */
 #include "lib/include/prof/labels.h"
 #include "lib/label/provider.h"
 #include "lib/label/tls.h"
@@ -47,8 +46,7 @@ void providers_find_own(const struct provider_search *search)
 		if (note.type != PROF_NOTE_VARIABLE ||
 		    !bytes_equal(note.owner, bytes_of(PROF_NOTE_OWNER)))
 			continue;
-		/* One that is never set may have been dropped by the linker, or lack a relocation.
-		 */
+		/* One that is never set may be dropped by the linker, or lack a relocation. */
 		if (take_declaration(note.body, &provider) &&
 		    find_in_image(image, provider.key, &offset) &&
 		    tls_locate(file, NULL, offset, &provider.source))

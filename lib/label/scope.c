@@ -59,8 +59,7 @@ static bool is_live(const struct prof_scope *head, const struct unwound *unwound
 	if (head->cfa && below &&
 	    (below > LARGEST_REALIGNMENT || head->cfa % 16 || !head->return_address))
 		return false;
-	/* A caller's address is that of its call's last byte, but a signal trampoline's is its own.
-	 */
+	/* A caller's address is its call's last byte, but a signal trampoline's is its own. */
 	return !head->return_address ||
 	       (frame + 1 < unwound->depth &&
 		head->return_address - unwound->frames[frame + 1].runtime_addr <= 1);

@@ -6,13 +6,13 @@
 bool tls_is_main_module(const struct elf_file *file)
 {
 	SCOPED(string_vec_release) string_vec names = { 0 };
-	bool is_library;
 
 	/* The C libraries can be run too, but they have a name to be linked by. */
 	elf_file_dynamic_strings(file, DT_SONAME, &names);
-	is_library = names.count;
-	if (is_library || file->header.e_type == ET_EXEC || elf_file_segment(file, PT_INTERP))
-		return !is_library;
+	if (names.count)
+		return false;
+	if (file->header.e_type == ET_EXEC || elf_file_segment(file, PT_INTERP))
+		return true;
 	/* What is left is a static PIE or a nameless library. Only a program is told its flags. */
 	return elf_file_is_program(file) && file->header.e_entry &&
 	       elf_file_section_bytes(file, ".dynsym").size <= sizeof(Elf64_Sym);

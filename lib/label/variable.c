@@ -75,9 +75,13 @@ static void blank_out(char *text, const char *invisible)
 
 static void cut_comment(char *line)
 {
-	for (char *s = line; (s = strchr(s, '#')); s++)
-		if (s == line || s[-1] == ' ' || s[-1] == '\t' || !memchr(line, '@', s - line))
-			*s-- = 0;
+	char *s = strchr(line, '#');
+
+	/* In the middle of a file's name, it is part of that name. */
+	while (s && memchr(line, '@', s - line) && s[-1] != ' ' && s[-1] != '\t')
+		s = strchr(s + 1, '#');
+	if (s)
+		*s = 0;
 }
 
 struct error *variable_labels_add_list(variable_labels *labels, struct bytes contents)

@@ -137,7 +137,11 @@ static void take_dump_record(struct jit_table *table, uint32_t kind, uint64_t ti
 static void take_dump_header(struct jit_dump *dump, struct cursor *c)
 {
 	struct cursor header = *c;
-	uint32_t magic = cursor_u64(&header), size = cursor_u32(&header);
+	uint32_t magic = cursor_u32(&header);
+
+	cursor_u32(&header); /* the version */
+
+	uint32_t size = cursor_u32(&header);
 
 	cursor_take(&header, 5, sizeof(uint32_t)); /* the machine, padding, pid and time */
 

@@ -51,12 +51,12 @@ void source_index_free(struct source_index *index)
 	free(index);
 }
 
-static void add_extents(extents *out, Dwarf_Die *ranged, const Dwarf_Die *die)
+static void add_extents(extents *out, Dwarf_Die *die)
 {
 	Dwarf_Addr base, start, end;
 
 	/* Linkers move the code that they discard to address 0 or 1. */
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(ranged, at, &base, &start, &end)) > 0;)
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start > 1 && end > start)
 			vec_push(out, (struct extent){ start, end, *die });
 }
@@ -74,7 +74,7 @@ static void index_units(extents *out, Dwarf *dwarf)
 	Dwarf_Die die;
 
 	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
-		add_extents(out, &die, &die);
+		add_extents(out, &die);
 	vec_sort_by_key(out);
 }
 
@@ -95,7 +95,7 @@ static void index_functions(extents *out, Dwarf_Die *parent, int depth)
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_subprogram)
-			add_extents(out, &die, &die);
+			add_extents(out, &die);
 		if (may_hold_functions(tag))
 			index_functions(out, &die, depth + 1);
 	} while (!dwarf_siblingof(&die, &die));

@@ -1,5 +1,4 @@
-/* The marker cache. Whatever is salvaged from one is written as a sound cache that says the same.
- */
+/* The marker cache. What is salvaged from one is written as a sound cache that says the same. */
 #include "sdt/cache.h"
 
 #include "tests/fuzz/fuzz.h"

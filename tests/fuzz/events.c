@@ -1,5 +1,4 @@
-/* What is typed: events, variables, conditions' times, numbers, and the literals that are folded.
- */
+/* What is typed: events, variables, conditions' times, numbers, and literals to fold. */
 #include "lib/base/units.h"
 #include "lib/event/fetch.h"
 #include "lib/label/variable.h"

@@ -30,6 +30,5 @@ const struct fuzz_file *fuzz_file(struct bytes bytes);
 /* The object for the file that is at `path` now. */
 struct object *fuzz_object(struct object_store *store, const char *path);
 
-/* Runs one of the commands that read recordings, which the input's checksum chooses, on the input.
- */
+/* Runs one of the commands that read recordings on the input, whose checksum chooses which. */
 void fuzz_commands(struct bytes recording);

@@ -1,5 +1,4 @@
-/* What BPF copies out of a process, as every kind of provider reads it, and OpenTelemetry's
- * context. */
+/* What BPF copies out of a process, as each provider reads it, and OpenTelemetry's context. */
 #include "lib/include/prof/labels.h"
 
 #include "lib/base/units.h"

@@ -16,8 +16,7 @@
  *	PROF_DEFINE_INT(shard);
  *	PROF_DEFINE_STR(tenant);
  *	PROF_DEFINE_MAP(request);
- *	PROF_DECLARE_ENUM(phase);				in other files; also _INT, _STR,
- *_MAP
+ *	PROF_DECLARE_ENUM(phase);		in the other files only; also _INT, _STR, _MAP
  *
  *	PROF_SET(phase, 1);
  *	PROF_SET(tenant, name);			the text is copied; NULL clears

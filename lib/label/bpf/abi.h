@@ -66,8 +66,7 @@ struct family {
 enum item_kind {
 	ITEM_SOURCE, /* the id of the source that the items up to the next one belong to */
 	ITEM_BYTES,  /* in a list, keys and values take turns */
-	ITEM_ABSENT, /* the address and length of bytes that were not in memory; length 0 is a C
-			string */
+	ITEM_ABSENT, /* the address and length (0 for a C string) of bytes not in memory */
 	ITEM_FAILED,
 	ITEM_OVERFLOW,
 	ITEM_COUNT, /* how many entries a list must turn out to have */

@@ -122,8 +122,7 @@ __noinline int read_go_bucket(__u32 slot, __u64 address)
 {
 	__u64 tags;
 
-	/* An empty one may be on a page that was never touched. The map's count tells if it was
-	 * not. */
+	/* An empty one may be on an untouched page. The map's count tells if it was not empty. */
 	if (!read_user(&tags, sizeof(tags), address))
 		return 0;
 	for (__u32 i = 0; i < 8; i++, tags >>= 8)

@@ -1,5 +1,5 @@
 // Usage: gostacks MILLISECONDS PART...
-// Spends that much CPU time in each part: plain, runtime, and with cgo also c and callback.
+// Spends that much CPU time in each part: plain, runtime, and with cgo also c, busy-c and callback.
 package main
 
 import (

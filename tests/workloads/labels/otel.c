@@ -12,7 +12,7 @@ struct __attribute__((packed)) record {
 
 __thread const struct record *otel_thread_ctx_v1;
 
-/* A ProcessContext message; each line is one KeyValue. */
+/* A ProcessContext message: a resource with one attribute, the schema, and two keys. */
 static const char payload[] = "\x0a\x18"
 			      "\x0a\x16"
 			      "\x0a\x0c"

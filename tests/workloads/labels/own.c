@@ -8,12 +8,8 @@ PROF_DEFINE_INT(shard);
 PROF_DEFINE_ENUM(plan, "globex", "acme");
 PROF_DEFINE_MAP(request);
 
-#ifndef BALLAST
-#define BALLAST 3
-#endif
-
-/* Past a few hundred bytes, glibc allocates a late library's thread-locals on first use. */
-__thread char ballast[BALLAST] __attribute__((aligned(64), used));
+/* Shifts the layout of the other thread-locals. */
+__thread char ballast[3] __attribute__((aligned(64), used));
 
 static void one_round(void)
 {

@@ -7,6 +7,7 @@
 #define BALLAST 3
 #endif
 
+/* Past a few hundred bytes, glibc allocates a late library's thread-locals on first use. */
 __thread char ballast[BALLAST] __attribute__((aligned(64), used));
 __thread const char *tenant;
 __thread short shard;

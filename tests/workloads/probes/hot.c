@@ -1,5 +1,4 @@
-/* Spends nearly all its time in the probes on two small functions, and prints a turn's ns of CPU.
- */
+/* Spends nearly all its time in the probes on two small functions. Prints a turn's ns of CPU. */
 #include "nap.h"
 
 static volatile long sink;

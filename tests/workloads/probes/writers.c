@@ -1,5 +1,4 @@
-/* Two threads write one variable, a known number of times. With an argument, it waits for a line.
- */
+/* Two threads write one variable a known number of times. With an argument, awaits a line. */
 #include "nap.h"
 
 #include <pthread.h>

@@ -1,5 +1,4 @@
-/* Takes one page fault in touch() under each of seven different stacks, always in the same order.
- */
+/* Takes one page fault in touch() under each of seven different stacks, in a fixed order. */
 #include "../spin.h"
 
 #include <pthread.h>

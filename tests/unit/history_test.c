@@ -1,11 +1,7 @@
 #include "lib/base/units.h"
 #include "lib/profile/history.h"
 #include "lib/profile/thinning.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "tests/unit/check.h"
 
 static uint32_t push(struct tables *t, uint32_t caller, const char *name, uint32_t offset)
 {
@@ -34,7 +30,7 @@ static struct context context_of(struct tables *t, uint32_t owner)
 
 static void add(struct history *h, uint32_t owner)
 {
-	assert_null(h->sink.take(
+	assert_ok(h->sink.take(
 		&h->sink,
 		&(struct sample){ .period = 3, .context = context_of(h->tables, owner) }));
 }
@@ -72,7 +68,7 @@ static uint64_t period_of(const struct stretch *stretch)
 	return slice.weight.period;
 }
 
-static void thinning_keeps_the_heavy_and_the_active_and_all_cost(void **state UNUSED)
+TEST(thinning_keeps_the_heavy_and_the_active_and_all_cost)
 {
 	struct thinning_limits limits = { .threads = 1,
 					  .names = 2,
@@ -103,7 +99,7 @@ static void thinning_keeps_the_heavy_and_the_active_and_all_cost(void **state UN
 	assert_buckets(&all, &t, "-1 (other) (other) (other)< 60;-1 app (other) work<(other) 90;");
 }
 
-static void memory_is_flat_and_sums_are_exact_as_owners_come_and_go(void **state UNUSED)
+TEST(memory_is_flat_and_sums_are_exact_as_owners_come_and_go)
 {
 	enum {
 		SECONDS = 200,

@@ -10,7 +10,7 @@ static const char *name_at(const struct jit_table *table, uint64_t addr, uint64_
 	return symbol ? jit_symbol_name(table, symbol).data : "";
 }
 
-static void the_table_finds_what_a_search_of_every_symbol_finds(void **state UNUSED)
+TEST(the_table_finds_what_a_search_of_every_symbol_finds)
 {
 	SCOPED(jit_table_release) struct jit_table table = { 0 };
 	const uint64_t count = 500, space = 1 << 20;
@@ -30,7 +30,7 @@ static void the_table_finds_what_a_search_of_every_symbol_finds(void **state UNU
 	}
 }
 
-static void a_map_gives_its_sound_whole_lines(void **state UNUSED)
+TEST(a_map_gives_its_sound_whole_lines)
 {
 	SCOPED(jit_table_release) struct jit_table table = { 0 };
 	const char text[] = "100 10 a b\n\n0x0200 0x10 java\nzz 10 bad\n300 0 empty\n400 10\n"
@@ -69,7 +69,7 @@ static void make_dump(struct buffer *out)
 	add_record(out, 0, 30, load, sizeof(load), "new");
 }
 
-static void a_jitdump_reads_the_same_wherever_it_is_split(void **state UNUSED)
+TEST(a_jitdump_reads_the_same_wherever_it_is_split)
 {
 	SCOPED(buffer_release) struct buffer file = { 0 };
 
@@ -88,7 +88,7 @@ static void a_jitdump_reads_the_same_wherever_it_is_split(void **state UNUSED)
 	}
 }
 
-static void a_damaged_jitdump_is_never_read_beyond_its_end(void **state UNUSED)
+TEST(a_damaged_jitdump_is_never_read_beyond_its_end)
 {
 	SCOPED(buffer_release) struct buffer file = { 0 };
 

@@ -30,12 +30,12 @@ static void merge_hit(struct merger *merger, int field_offset)
 			  "print fmt: \"%%d\", REC->count\n",
 			  field_offset);
 	merger_begin(merger, &part);
-	assert_null(merger->input.take(&merger->input,
-				       &(struct sample){ .payload = { record, sizeof(record) } }));
+	assert_ok(merger->input.take(&merger->input,
+				     &(struct sample){ .payload = { record, sizeof(record) } }));
 	merger_end(merger, "part");
 }
 
-static void a_tracepoint_of_another_kernel_is_read_by_its_own_layout(void **state UNUSED)
+TEST(a_tracepoint_of_another_kernel_is_read_by_its_own_layout)
 {
 	SCOPED(profile_release) struct profile whole;
 	SCOPED(merger_release) struct merger merger;
@@ -51,13 +51,13 @@ static void a_tracepoint_of_another_kernel_is_read_by_its_own_layout(void **stat
 	assert_int_equal(tables_set(&whole.tables, last.sample.arguments).items->bits, 22);
 }
 
-static void a_condition_on_an_unknown_cpu_takes_no_room(void **state UNUSED)
+TEST(a_condition_on_an_unknown_cpu_takes_no_room)
 {
 	SCOPED(tables_release) struct tables tables;
 	SCOPED(condition_list_release) condition_list conditions = { 0 };
 
 	tables_init(&tables);
-	assert_null(condition_list_add(&conditions, "cpu=0"));
+	assert_ok(condition_list_add(&conditions, "cpu=0"));
 	assert_false(condition_list_holds(&conditions, &(struct naming){ .tables = &tables },
 					  &(struct context){ .cpu = CPU_UNKNOWN }));
 	assert_int_equal(conditions.items->verdicts.count, 1);

@@ -16,7 +16,7 @@ static void assert_near(double value, double expected)
 	assert_true(fabs(value / expected - 1) < 0.02);
 }
 
-static void equal_periods_give_the_textbook_chance(void **state UNUSED)
+TEST(equal_periods_give_the_textbook_chance)
 {
 	struct observation a = counted(5000, 10000, 7), b = counted(5198, 10000, 7);
 
@@ -25,7 +25,7 @@ static void equal_periods_give_the_textbook_chance(void **state UNUSED)
 	assert_near(noise_chance_of_cost(&a, &a), 1);
 }
 
-static void the_same_cost_at_another_rate_is_no_change(void **state UNUSED)
+TEST(the_same_cost_at_another_rate_is_no_change)
 {
 	struct observation a = counted(100, 400, 40), b = counted(4000, 16000, 1);
 
@@ -34,7 +34,7 @@ static void the_same_cost_at_another_rate_is_no_change(void **state UNUSED)
 }
 
 /* The values are those that tables of Student's distribution give for 5%. */
-static void runs_follow_students_distribution(void **state UNUSED)
+TEST(runs_follow_students_distribution)
 {
 	static const double critical[] = { 12.706, 4.303, 3.182, 2.776, 2.571 };
 	const double spread[] = { -1, 1, 0, 0, 0, 0 };

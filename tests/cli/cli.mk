@@ -1,0 +1,10 @@
+# The programs that write recordings with known contents. Each file says what it writes.
+CLI_PROGRAMS := $(addprefix $(BUILD)/tests/cli/,compose oversized varied weighted)
+
+test-programs: $(CLI_PROGRAMS)
+test: export PROF_BUILD = $(abspath $(BUILD))
+
+$(CLI_PROGRAMS): %: %.o $(call objects,tests/unit/synthetic.c) $(BUILD)/libprof.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+-include $(CLI_PROGRAMS:=.d)

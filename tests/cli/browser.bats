@@ -6,12 +6,13 @@ load screen
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	need_sampling
+	can_sample || return 0 # bats cannot skip from here
 	build shop
 	prof record -q -F 2000 -e cpu-clock,task-clock -o shop.data -- ./shop 80 >/dev/null
 }
 
 browse() {
+	need_sampling
 	open_screen report -i "$BATS_FILE_TMPDIR/shop.data"
 	shows 'prof report' 'whole stacks'
 }
@@ -141,6 +142,7 @@ browse() {
 }
 
 @test "a long C++ name loses its template arguments, not its own name" {
+	need_sampling
 	build longname
 	prof record -q -- ./longname
 	open_screen report
@@ -156,6 +158,7 @@ browse() {
 }
 
 @test "a piped recording is browsed too, and text is printed when asked for or needed" {
+	need_sampling
 	local data=$BATS_FILE_TMPDIR/shop.data
 	BEFORE="exec < <(cat $data)" open_screen report -i - --callers
 	shows 'who calls it' take_order

@@ -6,5 +6,5 @@
 compose() {
 	local file=$1
 	shift
-	tr '|' '\t' | "${PROF_BUILD:-$ROOT/build}/tests/cli/compose" "$@" >"$file"
+	tr '|' '\t' | "$PROGRAMS/compose" "$@" >"$file"
 }

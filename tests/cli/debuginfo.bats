@@ -3,8 +3,6 @@
 load helpers
 load stacks
 
-build_id() { readelf -n "$1" 2>/dev/null | sed -n 's/.*Build ID: //p'; }
-
 # Moves the symbols and debug info of ./inlines to that file.
 split_off() {
 	mkdir -p "$(dirname "$1")"

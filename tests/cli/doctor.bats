@@ -33,7 +33,8 @@ verdict() { if "$@" >/dev/null 2>&1; then echo true; else echo false; fi; }
 
 @test "the command for BPF enables it, whatever prof's path" {
 	need_root
-	[ "$(check bpf.works)" = true ] || skip "needs a kernel with BPF and BTF"
+	[ -e /sys/kernel/btf/vmlinux ] || skip "needs a kernel with BTF"
+	same "$(check bpf.works)" true
 	DOCTOR="$PWD/it's here/prof"
 	install -D "$PROF" "$DOCTOR"
 	same "$(check bpf.works as_user)" false

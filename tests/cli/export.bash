@@ -1,7 +1,6 @@
 # What the tests of exports share.
 # shellcheck shell=bash
 EXPORT=$ROOT/tests/cli/export
-export PROGRAMS=${PROF_BUILD:-$ROOT/build}/tests/cli
 unset "${!OTEL_@}"
 export no_proxy='*'
 

@@ -12,7 +12,7 @@ setup_file() {
 	"$PROGRAMS/varied" >varied.data
 	"$PROGRAMS/weighted" >weighted.data
 	export VARIED=$PWD/varied.data WEIGHTED=$PWD/weighted.data REAL=$PWD/real.data
-	[ "$(id -u)" -eq 0 ] || [ "$(paranoia)" -le 2 ] || return 0
+	can_sample || return 0
 	build labels/scopes
 	prof record -q -e cpu-clock -o real.data ./scopes
 }
@@ -61,7 +61,7 @@ pprof_tag() { pprof -tags -unit=ns -tagshow="^$1\$" "$2" | sed -nE 's/^ *([0-9]+
 	local functions line build_id kernel
 	functions=$(reported sym)
 	line=$(grep -n 'the call of innermost' "$WORKLOADS/unwind/inlines.c" | cut -d : -f 1)
-	build_id=$(readelf -n inlines | awk '/Build ID/ { print $3 }')
+	build_id=$(build_id inlines)
 	kernel=$(samples 'map(.stack[] | select(.module | startswith("[kernel")).function | strings)[0]')
 	prof export -o a.pprof
 	rm inlines prof.data
@@ -127,7 +127,7 @@ speedscope() {
 		"$(reported label:tenant "$REAL")"
 	same "$(otlp 'map(.stack[] | select(.function == "main")
 		| [.["profile.frame.type"], .["process.executable.build_id.gnu"], .line > 0]) | unique[]' a.otlp)" \
-		"[\"native\",\"$(readelf -n "$BATS_FILE_TMPDIR/scopes" | awk '/Build ID/ { print $3 }')\",true]"
+		"[\"native\",\"$(build_id "$BATS_FILE_TMPDIR/scopes")\",true]"
 }
 
 @test "OTLP has trace and span ids as links, and a resource for each host" {
@@ -305,7 +305,9 @@ has_unfinished() { [ -n "$(find . -name '.out.*')" ]; }
 		exec 7>slow
 		eventually has_unfinished
 		kill "$PID"
-		wait "$PID" || same $? 143
+		status=0
+		wait "$PID" || status=$?
+		same $status 143
 		exec 7>&-
 		same "$(ls -A)" slow
 	done

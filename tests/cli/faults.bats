@@ -31,7 +31,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 }
 
 @test "when the disk fills, the samples so far are kept and the command runs on" {
-	unshare -rm true || skip "needs user namespaces"
+	need_namespaces
 	need_user_sampling
 	workload split
 	mkdir small

@@ -39,7 +39,7 @@ comparisons() {
 }
 
 real() {
-	[ "$(id -u)" -eq 0 ] || [ "$(paranoia)" -le 2 ] || return 0
+	can_sample || return 0
 	gcc "${WORKLOAD_FLAGS[@]}" -o shop "$ROOT/Documentation/examples/shop.c"
 	prof record -e cpu-clock -o real.data -- ./shop
 	prof export real.data -o real.html

@@ -5,8 +5,6 @@ load helpers
 load markers
 load probes
 
-need_x86() { [[ $(gcc -dumpmachine) == x86_64* ]] || skip "needs x86-64"; }
-
 # Tail calls are the point here.
 build_calls() { build probes/calls -foptimize-sibling-calls "$@"; }
 
@@ -124,7 +122,7 @@ check_go() {
 # bats test_tags=guest
 @test "samples in the trap and in the kernel's probe page keep their stacks" {
 	need_root
-	need_x86
+	need_x86_64
 	build probes/hot
 	prof record -e cpu-clock -F 4k --span 'func:[tf][ir][na]*@hot' ./hot 8000
 	callers='map(select(.stack_end == "complete") | names | map(select(IN("tiny", "framed", "drive", "main"))) | join(" "))'
@@ -139,7 +137,7 @@ check_go() {
 
 @test "hand-written code is probed where that is safe, and refused with the reason where not" {
 	need_root
-	need_x86
+	need_x86_64
 	build probes/odd_code "$WORKLOADS/probes/odd_code.S"
 	time_calls ./odd_code with_table by_table sometimes vector_first
 	same "$(calls)" "with_table 20, by_table 20, sometimes 20, vector_first $(grep -qw avx /proc/cpuinfo && echo 20 || echo 0)"
@@ -153,7 +151,7 @@ check_go() {
 
 @test "every probe on a real library is at the start of an instruction, as objdump has them" {
 	need_root
-	need_x86
+	need_x86_64
 	library=$(realpath "$(gcc -print-file-name=libc.so.6)")
 	objdump -d --no-show-raw-insn "$library" | awk -F '[:\t ]+' '/^ +[0-9a-f]+:/ { print $2 }' | sort >starts
 	# shellcheck disable=SC2016
@@ -185,12 +183,12 @@ check_go() {
 	refuses 2 'no-tail-calls is for --span' record -e func:fib/no-tail-calls/ ./calls
 	refuses 2 'a weight is an integer' record -e 'func:fib(weight=arg1:str)' ./calls
 	refuses 1 'name a 64-bit program' record -e "func:fib@$WORKLOADS/probes/nap.h" ./calls
-	[[ $(gcc -dumpmachine) != x86_64* ]] || refuses 1 'in the vDSO' record -e func:time@libc ./calls
+	[ "$(machine)" != x86_64 ] || refuses 1 'in the vDSO' record -e func:time@libc ./calls
 }
 
 @test "a watchpoint shows which threads and stacks write a variable" {
 	need_sampling
-	need_x86
+	need_x86_64
 	who='[.rows[] | "\(.keys.comm) \(.keys.sym) \(.self)"] | sort | join(", ")'
 	for layout in -no-pie -pie; do
 		build probes/writers "$layout"
@@ -213,7 +211,7 @@ check_go() {
 
 @test "probes and watchpoints attach to a running process, and are gone afterwards" {
 	need_root
-	need_x86
+	need_x86_64
 	build probes/writers
 	mkfifo go
 	start sh -c 'exec ./writers wait <>go'

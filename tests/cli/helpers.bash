@@ -5,6 +5,8 @@ bats_require_minimum_version 1.5.0
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 WORKLOADS=$ROOT/tests/workloads
 PROF=${PROF:-$ROOT/prof}
+# The programs that write recordings with known contents.
+export PROGRAMS=${PROF_BUILD:-$ROOT/build}/tests/cli
 # Keeps a small program's functions apart, and gives it no frame pointers.
 WORKLOAD_FLAGS=(-O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-icf -D_GNU_SOURCE
 	-I"$ROOT/lib/include" -pthread)
@@ -74,6 +76,11 @@ report() {
 	prof report --format json "$@" 2>/dev/null | jq -c -r ".events[0] | $filter"
 }
 
+# has_samples COUNT: whether prof.data, which may still be growing, holds that many.
+has_samples() { [ "$(report ".samples >= $1")" = true ]; }
+
+build_id() { readelf -n "$1" 2>/dev/null | sed -n 's/.*Build ID: //p'; }
+
 # Assertions that say what they saw.
 same() { [ "$1" = "$2" ] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" >&2; return 1; }; }
 contains() { [[ $1 == *"$2"* ]] || { printf 'no "%s" in:\n%s\n' "$2" "$1" >&2; return 1; }; }
@@ -96,14 +103,22 @@ paranoia() { cat /proc/sys/kernel/perf_event_paranoid; }
 
 need_root() { [ "$(id -u)" -eq 0 ] || skip "needs root"; }
 
-need_sampling() {
-	[ "$(id -u)" -eq 0 ] || [ "$(paranoia)" -le 2 ] ||
-		skip "needs root, as kernel.perf_event_paranoid is above 2"
-}
+can_sample() { [ "$(id -u)" -eq 0 ] || [ "$(paranoia)" -le 2 ]; }
+need_sampling() { can_sample || skip "needs root, as kernel.perf_event_paranoid is above 2"; }
 
 need_user_sampling() {
 	[ "$(paranoia)" -le 2 ] || skip "kernel.perf_event_paranoid lets no ordinary user sample"
 }
+
+need_namespaces() { unshare -rmpf true 2>/dev/null || skip "needs user namespaces"; }
+need_plain_build() { [ -z "${PROF_SANITIZER:-}" ] || skip "needs a build without sanitizers"; }
+
+# The machine that prof runs on, which may be an emulated one.
+machine() { echo "${PROF_TEST_MACHINE:-$(uname -m)}"; }
+need_x86_64() { [ "$(machine)" = x86_64 ] || skip "needs an x86-64 machine"; }
+
+is_guest() { grep -qw prof_test_guest /proc/cmdline; }
+in_guest() { is_guest || skip "needs the guest: run tests/guest/run"; }
 
 # as_user COMMAND...: runs it as an ordinary user, with a copy of prof on its PATH.
 as_user() {

@@ -13,5 +13,3 @@ count_in() { samples "map(select(names | index(\"$1\"))) | length" "${@:2}"; }
 callers_of() { samples "map(names | select(index(\"$1\")) | .[index(\"$1\") + 1]) | unique" "${@:2}"; }
 
 warnings() { { prof report --stdio "$@" >/dev/null; } 2>&1; }
-
-need_namespaces() { unshare -rmpf true 2>/dev/null || skip "needs user namespaces"; }

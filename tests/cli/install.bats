@@ -11,8 +11,6 @@ setup_file() {
 	cp -a "$PROF" "$OBJECTS/prof"
 }
 
-need_plain_build() { [ -z "${PROF_SANITIZER:-}" ] || skip "needs a build without sanitizers"; }
-
 make_prof() {
 	MAKEFLAGS='' make -s -C "$ROOT" BUILD="$OBJECTS" PROGRAM="$OBJECTS/prof" "$@"
 }

@@ -34,7 +34,7 @@ build_library() {
 
 # The compiler's flags for classic general dynamic, TLS descriptors and initial exec.
 tls_models() {
-	if [[ $(gcc -dumpmachine) == aarch64* ]]; then
+	if [ "$(machine)" = aarch64 ]; then
 		echo -mtls-dialect=trad -mtls-dialect=desc -ftls-model=initial-exec
 	else
 		echo -mtls-dialect=gnu -mtls-dialect=gnu2 -ftls-model=initial-exec

@@ -2,7 +2,7 @@
 # The limits of prof-limits(7), with 600 MB of address space and, against hangs, a minute of CPU time.
 load helpers
 
-oversized() { "${PROF_BUILD:-$ROOT/build}/tests/cli/oversized" "$@" >prof.data; }
+oversized() { "$PROGRAMS/oversized" "$@" >prof.data; }
 
 # A sanitizer reserves terabytes for its own use.
 prof() {

@@ -41,7 +41,7 @@ load markers
 
 @test "an argument that the kernel cannot fetch is shown as unreadable" {
 	need_root
-	[ "$(uname -m)" = x86_64 ] || skip "needs an x86-64 CPU"
+	need_x86_64
 	build markers/operands
 	contains "$(prof list sdt operands)" ',%rsi,8)'
 	prof record -e %ops:awkward -- ./operands

@@ -20,7 +20,6 @@ serve() {
 requests() { tail -n +2 log | jq -c -r -s "$1"; }
 has_requests() { [ "$(wc -l <log)" -gt "$1" ]; }
 recorded() { report .samples | sed -E ':a; s/([0-9])([0-9]{3})($|,)/\1,\2\3/; ta'; }
-has_samples() { [ "$(report .samples)" -ge "$1" ] 2>/dev/null; }
 
 @test "batches carry every sample with its labels, as the environment says" {
 	need_sampling
@@ -154,7 +153,8 @@ has_samples() { [ "$(report .samples)" -ge "$1" ] 2>/dev/null; }
 	OTEL_EXPORTER_OTLP_TIMEOUT=5s refuses 2 "milliseconds" "${record[@]}"
 	OTEL_EXPORTER_OTLP_COMPRESSION=zstd refuses 2 "gzip or none" "${record[@]}"
 	OTEL_EXPORTER_OTLP_CERTIFICATE=absent refuses 1 "cannot read 'absent'" "${record[@]}"
-	[ ! -e ran ] && [ ! -e prof.data ]
+	[ ! -e ran ]
+	[ ! -e prof.data ]
 }
 
 @test "libcurl is loaded only for --otlp" {

@@ -180,6 +180,6 @@ same_frames() {
 }
 
 @test "memory does not follow the size of the file" {
-	[ -z "${PROF_SANITIZER:-}" ] || skip "needs a build without sanitizers"
+	need_plain_build
 	same "$(make_perf_data huge | (ulimit -d 40000 && counts -i -))" "cpu-clock 8192"
 }

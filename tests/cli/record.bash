@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 # weighted: writes ./prof.data with the figures that tests/cli/weighted.c lists.
-weighted() { "${PROF_BUILD:-$ROOT/build}/tests/cli/weighted" >prof.data; }
+weighted() { "$PROGRAMS/weighted" >prof.data; }
 
 # workload NAME...: copies in tests/workloads/record/NAME, which is built once per file of tests.
 workload() {
@@ -18,6 +18,3 @@ total_share() { report "100 * (.rows[] | select(.keys.sym == \"$1\") | .total) /
 
 # spinners: which of the three functions of the workload "family" were sampled.
 spinners() { samples '[.[] | names[] | select(IN("in_main", "in_thread", "in_child"))] | unique | join(" ")'; }
-
-# has_samples COUNT: whether prof.data, which may still be growing, holds that many.
-has_samples() { [ "$(report ".samples >= $1")" = true ]; }

@@ -12,7 +12,7 @@ load record
 		'{"event":"cpu-clock","period":1001001,"comm":"split","labels":{},"labels_state":"complete","args":{},"stack_end":"complete"}'
 	same "$(samples '.[0] | [.time_ns, .pid, .tid, .cpu] | map(type) | unique')" '["number"]'
 	same "$(samples '.[0].stack[0] | [.function, .module, .build_id, (.file | split("/")[-1]), .line, .inlined] | join(" ")' --where sym=three)" \
-		"three $(pwd -P)/split $(readelf -n split | awk '/Build ID/ { print $3 }') split.c 9 false"
+		"three $(pwd -P)/split $(build_id split) split.c 9 false"
 	same "$(addr2line -f -e split "$(samples '.[0].stack[1].address' --where sym=three)" | head -1)" work
 }
 

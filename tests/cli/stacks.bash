@@ -31,9 +31,6 @@ record() {
 # line_of TEXT FILE: the number of the line of a workload that holds the text.
 line_of() { grep -nF -- "$1" "$WORKLOADS/$2" | head -n 1 | cut -d : -f 1; }
 
-machine() { echo "${PROF_TEST_MACHINE:-$(uname -m)}"; }
-need_x86_64() { [ "$(machine)" = x86_64 ] || skip "needs an x86-64 machine"; }
-
 # The stack of unwind/inlines.c in its loop, as the filter `lines` gives it.
 inlines_expected() {
 	local source=unwind/inlines.c

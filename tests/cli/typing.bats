@@ -15,7 +15,6 @@ completions() { prof --complete "$@" | xargs; }
 	[[ $(perf --version 2>/dev/null) == *" 6.1."* ]] || skip "needs perf 6.1, whose flags the table has"
 	local command flag said count=0
 	for command in record top report script annotate diff list; do
-		prof "$command" --help >help 2>/dev/null || continue
 		for flag in $(perf "$command" -h 2>&1 | sed -nE 's/^ {4,8}((-[[:alpha:]])(, | ))?(--[[:alnum:]_-]+)?.*/\2 \4/p'); do
 			# The help comes before anything could be run, unless it is taken for a value.
 			said=$("$PROF" "$command" "$flag" --help --help 2>&1) || true

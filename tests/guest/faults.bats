@@ -5,10 +5,8 @@
 
 load ../cli/helpers
 
-in_guest() { grep -qw prof_test_guest /proc/cmdline || skip "needs the guest: run tests/guest/run"; }
-
 teardown_more() {
-	grep -qw prof_test_guest /proc/cmdline || return 0
+	is_guest || return 0
 	echo 1 >/sys/devices/system/cpu/cpu1/online
 	echo 3 >/proc/sys/kernel/perf_event_paranoid
 }

@@ -6,8 +6,6 @@ load ../cli/helpers
 load ../cli/markers
 load ../cli/screen
 
-in_guest() { grep -qw prof_test_guest /proc/cmdline || skip "needs the guest: run tests/guest/run"; }
-
 # Starts a copy of ./shop under that name, behind any other words, and waits until it is at work.
 open_shop() {
 	local name=$1

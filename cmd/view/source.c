@@ -107,7 +107,8 @@ static struct error *find_span(struct source *source, struct time_span *span)
 	} else {
 		TRY(recording_read_stream(&source->stream, &scratch, &finder.samples));
 	}
-	return stream_seek(&source->stream, 0);
+	stream_seek(&source->stream, 0);
+	return NULL;
 }
 
 /* Of the files with samples or frames in them; the others do not matter. */
@@ -135,6 +136,7 @@ static struct error *read_perf_data(struct source *source)
 {
 	const struct source_request *request = source->request;
 	SCOPED(drop_perf_data) struct perf_data *data = NULL;
+	SCOPED(programs_release) struct programs programs = { 0 };
 
 	TRY(perf_data_open(&source->stream, source->folder_fd, request->profile, &data));
 	*request->origin = perf_data_origin(data);
@@ -144,6 +146,7 @@ static struct error *read_perf_data(struct source *source)
 		.tracing.profile = request->profile,
 		.tracing.objects = request->objects,
 		.tracing.unwinder = request->unwinder,
+		.tracing.kernel_lookup = programs_kernel_lookup(&programs),
 		.sink = request->sink,
 	});
 	struct error *err = perf_data_read(data, resolver_input(resolver));

@@ -106,7 +106,8 @@ static struct error *fetch_late_names(struct reader *r)
 			r->bad_sections += c.overrun || body.overrun;
 		}
 	} while (chunk.kind);
-	return stream_seek(in, offset);
+	stream_seek(in, offset);
+	return NULL;
 }
 
 static struct error *read_section(struct reader *r, uint64_t kind, struct cursor *body)

@@ -8,6 +8,12 @@ enum {
 	READ_STEP = 256 << 10
 };
 
+static ssize_t read_some(const struct stream *s, uint64_t offset, void *data, size_t size)
+{
+	return TEMP_FAILURE_RETRY(s->seekable ? pread(s->fd, data, size, s->base + (int64_t)offset)
+					      : read(s->fd, data, size));
+}
+
 struct error *stream_fill(struct stream *s, size_t size)
 {
 	struct bytes unread = stream_unread(s);
@@ -21,8 +27,11 @@ struct error *stream_fill(struct stream *s, size_t size)
 		s->position = 0;
 	}
 	for (ssize_t got = 1; got && s->window.size < size; s->window.size += got) {
-		got = TEMP_FAILURE_RETRY(
-			read(s->fd, buffer_reserve(&s->window, READ_STEP), READ_STEP));
+		size_t step = s->step ?: READ_STEP;
+
+		s->step = 0;
+		got = read_some(s, s->window_offset + s->window.size,
+				buffer_reserve(&s->window, step), step);
 		if (got < 0)
 			return error_from_errno(errno, "reading failed");
 	}
@@ -63,7 +72,8 @@ static struct error *copy_to_file(struct stream *s)
 	s->seekable = s->is_copy = true;
 	s->base = -(int64_t)start;
 	s->size = stream_offset(s);
-	return stream_seek(s, start);
+	stream_seek(s, start);
+	return NULL;
 }
 
 struct error *stream_make_seekable(struct stream *s)
@@ -80,13 +90,28 @@ struct error *stream_make_seekable(struct stream *s)
 	return NULL;
 }
 
-struct error *stream_seek(struct stream *s, uint64_t offset)
+void stream_seek(struct stream *s, uint64_t offset)
 {
-	offset = MIN(offset, MAX(s->size, s->window_offset + s->window.size));
-	if (lseek(s->fd, s->base + (int64_t)offset, SEEK_SET) < 0)
-		return error_from_errno(errno, "seeking failed");
+	s->window_offset = MIN(offset, MAX(s->size, s->window_offset + s->window.size));
 	s->window.size = s->position = 0;
-	s->window_offset = offset;
+}
+
+void stream_skip_to(struct stream *s, uint64_t offset, size_t step)
+{
+	stream_seek(s, offset);
+	s->step = step;
+}
+
+struct error *stream_read_at(const struct stream *s, uint64_t offset, void *data, size_t size)
+{
+	size_t done = 0;
+
+	for (ssize_t got = 1; got && done < size; done += got) {
+		got = read_some(s, offset + done, (char *)data + done, size - done);
+		if (got < 0)
+			return error_from_errno(errno, "reading failed");
+	}
+	memset((char *)data + done, 0, size - done);
 	return NULL;
 }
 

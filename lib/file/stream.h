@@ -13,6 +13,7 @@ struct stream {
 	bool seekable, is_copy;
 	int64_t base;  /* if seekable: where in `fd` the input started */
 	uint64_t size; /* if seekable */
+	size_t step;   /* of the next read; 0 for the usual */
 };
 
 /* Reads until `size` bytes are at hand or the input ends. Memory follows what really arrives. */
@@ -23,7 +24,13 @@ struct error *stream_take(struct stream *stream, uint64_t size, struct buffer *o
 
 /* Allows stream_seek() to here or later. The rest of a pipe is copied to a temporary file. */
 struct error *stream_make_seekable(struct stream *stream);
-struct error *stream_seek(struct stream *stream, uint64_t offset);
+void stream_seek(struct stream *stream, uint64_t offset);
+
+/* The same, for a reader that means to skip again soon: the next read takes only `step` bytes. */
+void stream_skip_to(struct stream *stream, uint64_t offset, size_t step);
+
+/* Reads a part of a seekable input, without moving. What lies beyond its end is zero. */
+struct error *stream_read_at(const struct stream *stream, uint64_t offset, void *data, size_t size);
 
 void stream_release(struct stream *stream);
 

@@ -33,7 +33,6 @@ static void refuse(struct programs *p, const char *reason)
 static struct bpf_object *load(struct programs *p, struct bytes image,
 			       const struct stack_settings *settings)
 {
-
 	SCOPED(drop_bpf_object)
 	struct bpf_object *object = bpf_object__open_mem(image.data, image.size, NULL);
 
@@ -71,28 +70,37 @@ static bool find_offsets(struct stack_settings *s)
 	return kernel_types_find(k, fields, ARRAY_SIZE(fields));
 }
 
+static bool may_load(struct programs *p)
+{
+	if (stacks_end - stacks_start == 0)
+		p->refusal = xstrdup(
+			"this prof was built without BPF; install clang, and build it again");
+	else if (!kernel_has_capability(CAP_SYS_ADMIN) &&
+		 !(kernel_has_capability(CAP_BPF) && kernel_has_capability(CAP_PERFMON)))
+		p->refusal = xstrdup(
+			"that takes CAP_BPF and CAP_PERFMON; use sudo, or grant them with 'setcap cap_bpf,cap_perfmon=ep' on prof");
+	libbpf_set_print(print_if_debugging);
+	return !p->refusal;
+}
+
+static void load_stack_programs(struct programs *p, const struct stack_settings *settings)
+{
+	p->stacks = load(p, (struct bytes){ stacks_start, stacks_end - stacks_start }, settings);
+}
+
 int programs_open(struct programs *p, bool extends_stacks)
 {
 	struct stack_settings settings = { .extends_stacks = extends_stacks };
-	if (stacks_end - stacks_start == 0) {
-		p->refusal = xstrdup(
-			"this prof was built without BPF; install clang, and build it again");
+
+	if (!may_load(p))
 		return -1;
-	}
-	if (!kernel_has_capability(CAP_SYS_ADMIN) &&
-	    !(kernel_has_capability(CAP_BPF) && kernel_has_capability(CAP_PERFMON))) {
-		p->refusal = xstrdup(
-			"that takes CAP_BPF and CAP_PERFMON; use sudo, or grant them with 'setcap cap_bpf,cap_perfmon=ep' on prof");
-		return -1;
-	}
-	libbpf_set_print(print_if_debugging);
 	if (!find_offsets(&settings)) {
 		refuse(p, "its BTF is missing, or lacks a field");
 		return -1;
 	}
 	settings.has_find_vma =
 		libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_find_vma, NULL) > 0;
-	p->stacks = load(p, (struct bytes){ stacks_start, stacks_end - stacks_start }, &settings);
+	load_stack_programs(p, &settings);
 	return p->stacks ? program_fd(p->stacks, "before_sample") : -1;
 }
 
@@ -117,12 +125,14 @@ void programs_connect(struct programs *p, struct capture *capture)
 
 static bool describe_address(void *context, uint64_t runtime_addr, struct buffer *out)
 {
-	const struct programs *p = context;
+	struct programs *p = context;
 	struct kernel_place place = { .address = runtime_addr };
 	struct bpf_test_run_opts run = { .sz = sizeof(run),
 					 .ctx_in = &place,
 					 .ctx_size_in = sizeof(place) };
 
+	if (!p->stacks && !p->refusal && may_load(p))
+		load_stack_programs(p, &(struct stack_settings){ 0 });
 	if (!p->stacks || bpf_prog_test_run_opts(program_fd(p->stacks, "name_address"), &run))
 		return false;
 	buffer_add_text(out, place.text);

@@ -20,6 +20,7 @@ struct programs {
 int programs_open(struct programs *programs, bool extends_stacks);
 void programs_connect(struct programs *programs, struct capture *capture);
 
+/* It needs no capture: at its first use it loads what is missing, if it may. */
 struct kernel_lookup programs_kernel_lookup(struct programs *programs);
 
 /* Loads the label program if need be. False, with `refusal` set, if that cannot be done. */

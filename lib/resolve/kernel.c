@@ -70,6 +70,7 @@ static void find_recorded_list(struct kernel_names *k)
 	if ((k->build_id.size ? build_id_equal(&k->build_id, &running) : k->origin->this_system) &&
 	    try_list(k, "/proc/kallsyms")) {
 		k->is_same_boot = k->origin->this_system && !k->slide;
+		kallsyms_use_lookup(k->kallsyms, k->lookup);
 		/* A release's name does not prove a build; with the same random address it does. */
 		if (!k->build_id.size && !k->is_same_boot)
 			kallsyms_free(MOVE(k->kallsyms));

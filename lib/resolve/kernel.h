@@ -12,7 +12,7 @@ struct kernel_region {
 	char *function; /* NULL for a module */
 };
 
-/* Set `origin`, or for the running kernel perhaps `lookup`, and leave the rest zero. */
+/* Set `origin` unless the records are live, and perhaps `lookup`. Leave the rest zero. */
 struct kernel_names {
 	const struct origin *origin;
 	struct kernel_lookup lookup;

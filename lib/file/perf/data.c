@@ -187,8 +187,11 @@ static struct error *take_kernel_record(struct perf_data *d, struct part *part, 
 	struct perf_source *source = perf_header_source_of(&d->header, bytes);
 	struct record record;
 	SCOPED(drop_error)
-	struct error *err = source ? record_decode(bytes, &source->layout, &record) : NULL;
+	struct error *err =
+		source ? perf_lane_decode(&part->lane, bytes, &source->layout, &record) : NULL;
 
+	if (err && err->kind != ERROR_CORRUPT)
+		return MOVE(err);
 	if (!source || err) {
 		d->unreadable++;
 		return NULL;

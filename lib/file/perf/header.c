@@ -37,7 +37,7 @@ static struct error *read_section(struct stream *in, struct file_section section
 	out->size = 0;
 	if (!is_inside(in, section) || section.size > LARGEST_SECTION)
 		return damaged("header is cut off or damaged");
-	TRY(stream_seek(in, section.offset));
+	stream_seek(in, section.offset);
 	return stream_take(in, section.size, out);
 }
 
@@ -77,7 +77,7 @@ static struct error *read_features(struct perf_header *h, struct stream *in, uin
 {
 	SCOPED(buffer_release) struct buffer table = { 0 }, body = { 0 };
 
-	TRY(stream_seek(in, h->data_end));
+	stream_seek(in, h->data_end);
 	TRY(stream_take(in, (size_t)FEATURE_BITS * SECTION_SIZE, &table));
 	for (struct cursor c = cursor_of(buffer_bytes(&table)); present; present &= present - 1) {
 		struct file_section section = take_section(&c);
@@ -115,7 +115,8 @@ static struct error *read_file_header(struct perf_header *h, struct stream *in)
 	h->lacks_features = !data.size || !is_inside(in, data);
 	h->data_end = h->lacks_features ? in->size : data.offset + data.size;
 	TRY(read_features(h, in, cursor_u64(&c)));
-	return stream_seek(in, data.offset);
+	stream_seek(in, data.offset);
+	return NULL;
 }
 
 struct error *perf_header_read(struct perf_header *h, struct stream *in)

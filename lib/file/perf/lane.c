@@ -1,11 +1,13 @@
 #include "lib/file/perf/lane.h"
 
-#include <linux/perf_event.h>
-
 enum {
 	HEADER_SIZE = sizeof(struct perf_event_header),
 	UNPACK_STEP = 256 << 10,
 	HIGHEST_TYPE = 255, /* far above any in use: what exceeds it is not a record */
+	SHORTEST_HEAD = 1 << 10,
+	SMALLEST_HOLE = 16 << 10,
+	TAIL_SIZE = 512,
+	TAIL_AND_NEXT_HEAD = 12 << 10,
 };
 
 static struct perf_event_header header_of(struct bytes bytes)
@@ -56,11 +58,84 @@ static void unpack_more(struct perf_lane *lane)
 	lane->may_have_output = lane->packed.pos < lane->packed.size || out.pos == out.size;
 }
 
+static bool is_worth_a_hole(const struct perf_lane *lane)
+{
+	struct bytes head = stream_unread(lane->in);
+
+	if (!lane->in->seekable || head.size < SHORTEST_HEAD)
+		return false;
+
+	struct perf_event_header header = header_of(head);
+
+	return header.type == PERF_RECORD_SAMPLE && header.size >= head.size + SMALLEST_HOLE &&
+	       stream_offset(lane->in) + header.size <= MIN(lane->end, lane->in->size);
+}
+
+/*
+ * A stack copy takes all the room that it was given, however little it fills, and says how much
+ * only at its end. So the two ends of such a sample are read first.
+ */
+static struct error *read_ends(struct perf_lane *lane, struct bytes *out)
+{
+	struct stream *in = lane->in;
+	struct bytes head = stream_unread(in);
+	size_t size = header_of(head).size;
+
+	lane->hollow_offset = stream_offset(in);
+	lane->hole_start = head.size;
+	memcpy(buffer_reserve(&lane->hollow, size), head.data, head.size);
+	lane->hollow.size = size - TAIL_SIZE;
+	stream_skip_to(in, lane->hollow_offset + lane->hollow.size, TAIL_AND_NEXT_HEAD);
+	TRY(stream_take(in, TAIL_SIZE, &lane->hollow));
+	lane->ended = lane->is_cut = lane->hollow.size < size;
+	*out = (struct bytes){ lane->hollow.data, lane->ended ? 0 : size };
+	return NULL;
+}
+
+static struct error *fill_hole(struct perf_lane *lane, size_t end)
+{
+	size_t start = lane->hole_start;
+
+	return end > start ? stream_read_at(lane->in, lane->hollow_offset + start,
+					    lane->hollow.data + start, end - start)
+			   : NULL;
+}
+
+/* Where the stack copy starts, if its room spans the hole, so that all other fields were read. */
+static size_t stack_over_hole(const struct perf_lane *lane, const struct record_sample *sample)
+{
+	const uint8_t *stack = sample->stack.data;
+	size_t start = stack ? stack - lane->hollow.data : 0;
+
+	return start && start <= lane->hole_start &&
+			       start + load_u64(stack - sizeof(uint64_t)) >=
+				       lane->hollow.size - TAIL_SIZE
+		       ? start
+		       : 0;
+}
+
+struct error *perf_lane_decode(struct perf_lane *lane, struct bytes bytes,
+			       const struct record_layout *layout, struct record *out)
+{
+	if (!lane->hollow.size)
+		return record_decode(bytes, layout, out);
+
+	SCOPED(drop_error) struct error *err = record_decode(bytes, layout, out);
+	size_t start = err ? 0 : stack_over_hole(lane, &out->sample);
+
+	if (start)
+		return fill_hole(lane, start + out->sample.stack.size);
+	TRY(fill_hole(lane, bytes.size));
+	return record_decode(bytes, layout, out);
+}
+
 static struct error *read_plain(struct perf_lane *lane, struct bytes *out)
 {
 	struct stream *in = lane->in;
 
 	TRY(stream_fill(in, HEADER_SIZE));
+	if (is_worth_a_hole(lane))
+		return read_ends(lane, out);
 	if (stream_unread(in).size >= HEADER_SIZE)
 		TRY(stream_fill(in, header_of(stream_unread(in)).size));
 
@@ -95,6 +170,7 @@ static bool start_unpacking(struct perf_lane *lane, struct bytes record)
 
 struct error *perf_lane_next(struct perf_lane *lane, struct bytes *out)
 {
+	lane->hollow.size = 0;
 	while (!lane->ended) {
 		*out = first_record(lane, unpacked_rest(lane));
 		lane->unpacked_at += out->size;
@@ -116,4 +192,5 @@ void perf_lane_release(struct perf_lane *lane)
 {
 	ZSTD_freeDCtx(lane->zstd);
 	buffer_release(&lane->unpacked);
+	buffer_release(&lane->hollow);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/file/stream.h"
+#include "lib/record/record.h"
 
 #include <zstd.h>
 
@@ -32,10 +33,21 @@ struct perf_lane {
 	bool may_have_output;
 	struct buffer unpacked;
 	size_t unpacked_at;
+
+	/* The latest record, if it is a large sample whose middle has yet to be read. */
+	struct buffer hollow;
+	uint64_t hollow_offset;
+	size_t hole_start;
 };
 
-/* `out` has its header, and is valid until the lane or its stream is next read. Empty at the end.
+/*
+ * `out` has its header, and is valid until the lane or its stream is next read. Empty at the end.
+ * Of a sample, only the first kilobyte is sure to be there until it has been decoded.
  */
 struct error *perf_lane_next(struct perf_lane *lane, struct bytes *out);
+
+/* Decodes the latest record. One that breaks its layout gives an error of kind ERROR_CORRUPT. */
+struct error *perf_lane_decode(struct perf_lane *lane, struct bytes bytes,
+			       const struct record_layout *layout, struct record *out);
 
 void perf_lane_release(struct perf_lane *lane);

@@ -180,6 +180,7 @@ static struct error *report(struct report_settings *settings)
 			"CSV has no place for trees; use --format json, or leave out --callers, --callees and -g");
 	TRY(choose_display(settings, &browses));
 	aggregate_init(&r.aggregate, view_needs_cpu(&settings->view));
+	r.aggregate.merges_threads = !browses && !key_list_has_thread_key(&settings->view.keys);
 	TRY(input_read(&r.input, &settings->input, &settings->view, &r.aggregate.sink));
 	if (browses && profile->events.count)
 		return browse(&r);

@@ -7,6 +7,8 @@ uint32_t aggregate_add(struct aggregate *aggregate, const struct context *contex
 
 	if (!aggregate->keeps_cpu)
 		key.cpu = 0;
+	if (aggregate->merges_threads)
+		key.thread = 0;
 
 	uint32_t bucket = table_add(&aggregate->contexts, &key);
 

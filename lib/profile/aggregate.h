@@ -18,6 +18,7 @@ struct aggregate {
 	struct table contexts;
 	VEC(struct weight) weights;
 	bool keeps_cpu;
+	bool merges_threads; /* may be set before the first sample, if nothing will ask for them */
 };
 
 /* Leaving out the CPU, when nothing will ask for it, keeps the aggregate small. */

@@ -89,38 +89,55 @@ static struct row *row_at(struct grouping *g, uint32_t context, uint32_t place)
 	return &g->rows.items[*known - 1];
 }
 
-/* A stack, with all the stacks that start with it. */
+/* A stack's place in the tree of those that have samples. There are millions, so it is small. */
 struct subtree {
-	struct weight weight;
 	uint32_t first_child, next_sibling;
+	uint32_t first_bucket;
 };
 
-/* `open` counts, by row, its places between here and the root. The outermost takes the weight. */
-static void cross_frame(struct grouping *g, id_vec *open, uint32_t stack,
-			const struct weight *entering)
+struct tree_walk {
+	struct subtree *trees; /* by stack */
+	uint32_t *next_bucket; /* of the same stack */
+	id_vec open;	       /* by row: how many of its places lie between here and the root */
+	struct weight passed;  /* of the stacks that have been entered so far */
+};
+
+static void tree_walk_release(struct tree_walk *w)
+{
+	free(w->trees);
+	free(w->next_bucket);
+	vec_release(&w->open);
+}
+
+/* A row's total is what the walk passes between entering its outermost place and leaving it. */
+static void cross_frame(struct grouping *g, struct tree_walk *w, uint32_t stack, bool is_entering)
 {
 	struct place_range range =
 		naming_of(g->naming, tables_stack(g->naming->tables, stack)->frame);
 
 	for (uint32_t place = range.first; place < range.end; place++) {
 		struct row *row = row_at(g, 0, place);
-		uint32_t *count = vec_at(open, row->id);
+		uint32_t *count = vec_at(&w->open, row->id);
 
-		if (entering && !*count)
-			weight_add(&row->total, *entering);
-		*count += entering ? 1 : -1;
+		if (is_entering && !(*count)++)
+			weight_add(&row->total,
+				   (struct weight){ -w->passed.samples, -w->passed.period });
+		else if (!is_entering && !--*count)
+			weight_add(&row->total, w->passed);
 	}
 }
 
-static void walk_subtrees(struct grouping *g, const struct subtree *trees)
+static void walk_subtrees(struct grouping *g, struct tree_walk *w, const struct weight *weights)
 {
-	SCOPED(drop_vec) id_vec open = { 0 };
+	const struct subtree *trees = w->trees;
 
 	for (uint32_t stack = trees[0].first_child, next; stack; stack = next) {
-		cross_frame(g, &open, stack, &trees[stack].weight);
+		cross_frame(g, w, stack, true);
+		for (uint32_t b = trees[stack].first_bucket; b; b = w->next_bucket[b])
+			weight_add(&w->passed, weights[b]);
 		for (next = trees[stack].first_child; !next && stack;
 		     stack = tables_stack(g->naming->tables, stack)->caller) {
-			cross_frame(g, &open, stack, NULL);
+			cross_frame(g, w, stack, false);
 			next = trees[stack].next_sibling;
 		}
 	}
@@ -133,28 +150,34 @@ static void walk_subtrees(struct grouping *g, const struct subtree *trees)
 static void add_by_frames(struct grouping *g, const struct slice *slice)
 {
 	const struct tables *tables = g->naming->tables;
-	SCOPED(drop_memory) struct subtree *trees = xcalloc(tables->stacks.count, sizeof(*trees));
+	const struct weight *weights = slice->aggregate->weights.items;
+	SCOPED(tree_walk_release)
+	struct tree_walk w = {
+		.trees = xcalloc(tables->stacks.count, sizeof(*w.trees)),
+		.next_bucket = xcalloc(slice->aggregate->contexts.count, sizeof(*w.next_bucket)),
+	};
 
 	vec_for(bucket, &slice->buckets) {
 		uint32_t stack = aggregate_context(slice->aggregate, *bucket)->stack;
-		struct weight weight = slice->aggregate->weights.items[*bucket];
 		struct row *row = row_at(g, 0, naming_leaf(g->naming, stack));
 
-		weight_add(&row->self, weight);
-		weight_add(stack ? &trees[stack].weight : &row->total, weight);
+		weight_add(&row->self, weights[*bucket]);
+		if (!stack)
+			weight_add(&row->total, weights[*bucket]);
+		w.next_bucket[*bucket] = w.trees[stack].first_bucket;
+		w.trees[stack].first_bucket = *bucket;
 	}
 	/* A caller has a lower number than its callees. */
 	for (uint32_t stack = tables->stacks.count; --stack;) {
-		if (!trees[stack].weight.samples)
-			continue;
+		struct subtree *tree = &w.trees[stack],
+			       *caller = &w.trees[tables_stack(tables, stack)->caller];
 
-		struct subtree *caller = &trees[tables_stack(tables, stack)->caller];
-
-		weight_add(&caller->weight, trees[stack].weight);
-		trees[stack].next_sibling = caller->first_child;
-		caller->first_child = stack;
+		if (tree->first_bucket || tree->first_child) {
+			tree->next_sibling = caller->first_child;
+			caller->first_child = stack;
+		}
 	}
-	walk_subtrees(g, trees);
+	walk_subtrees(g, &w, weights);
 }
 
 static bool has_only_frame_keys(const key_list *keys)

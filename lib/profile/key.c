@@ -91,6 +91,14 @@ bool key_list_has(const key_list *keys, enum key_kind kind)
 	return false;
 }
 
+bool key_list_has_thread_key(const key_list *keys)
+{
+	vec_for(key, keys)
+		if (!key_is_of_frame(key) && key->kind != KEY_CPU && key->kind != KEY_LABEL)
+			return true;
+	return false;
+}
+
 bool key_list_has_frame_key(const key_list *keys)
 {
 	vec_for(key, keys)

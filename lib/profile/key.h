@@ -37,6 +37,7 @@ struct error *key_list_parse(key_list *keys, const char *text);
 void key_list_release(key_list *keys);
 bool key_list_has(const key_list *keys, enum key_kind kind);
 bool key_list_has_frame_key(const key_list *keys);
+bool key_list_has_thread_key(const key_list *keys);
 
 /* The NAME of label:NAME. */
 const char *key_label(const struct key *key);

@@ -32,7 +32,7 @@ struct error *chunk_write(struct chunk_writer *w, enum chunk_kind kind, struct b
 	if (!w->written) {
 		buffer_add_text(out, FILE_MAGIC);
 		buffer_add_uint(out, FORMAT_VERSION, 4);
-		buffer_add_uint(out, 0, 4);
+		buffer_add_uint(out, FORMAT_VERSION - 1, 4);
 	}
 	w->zstd = w->zstd ?: ZSTD_createCCtx();
 	w->epoch += kind == CHUNK_FORGET;
@@ -64,12 +64,6 @@ void chunk_writer_release(struct chunk_writer *w)
 	buffer_release(&w->packed);
 }
 
-/* Versions go up in ones, so only damage sets a higher byte beside a lowest one that we know. */
-static bool is_damaged_version(uint32_t version)
-{
-	return !version || (version >> 8 && (uint8_t)version <= FORMAT_VERSION);
-}
-
 struct error *chunk_reader_start(struct chunk_reader *r)
 {
 	r->own.fd = r->fd;
@@ -78,18 +72,16 @@ struct error *chunk_reader_start(struct chunk_reader *r)
 
 	struct cursor c = cursor_of(stream_unread(r->in));
 	struct bytes magic = cursor_bytes(&c, strlen(FILE_MAGIC));
-	uint32_t version = cursor_u32(&c);
-
-	cursor_u32(&c);
-
+	uint32_t version = cursor_u32(&c), second_word = cursor_u32(&c) + 1;
 	struct cursor rest = c;
 	bool has_magic = bytes_equal(magic, bytes_of(FILE_MAGIC));
 	bool has_chunk =
 		bytes_equal(cursor_bytes(&rest, strlen(CHUNK_MAGIC)), bytes_of(CHUNK_MAGIC));
 
-	r->header_is_damaged = has_chunk && (!has_magic || is_damaged_version(version));
+	/* The version is given twice, so that damage to it does not pass for a newer format. */
+	r->header_is_damaged = has_chunk && (!has_magic || version != second_word);
 	if (r->header_is_damaged)
-		version = (uint8_t)version ?: FORMAT_VERSION;
+		version = MIN(version ?: second_word, second_word ?: version);
 	if (!stream_unread(r->in).size)
 		return error_new(ERROR_CORRUPT, "it is empty; make a recording with 'prof record'");
 	if ((!has_magic && !r->header_is_damaged) || c.overrun || !version)

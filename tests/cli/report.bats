@@ -183,7 +183,7 @@ print(json.dumps(sorted({row["comm"] for row in csv.DictReader(sys.stdin)} - {"r
 	touch empty
 	refuses 1 "it is empty" script -i empty
 	weighted
-	printf '\143' | dd of=prof.data bs=1 seek=8 conv=notrunc
+	printf '\143\0\0\0\142' | dd of=prof.data bs=1 seek=8 conv=notrunc
 	refuses 1 "format version 99" report
 }
 

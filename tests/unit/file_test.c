@@ -245,23 +245,20 @@ TEST(a_flipped_bit_is_noticed_and_costs_only_samples_up_to_the_next_forget_chunk
 	}
 }
 
-TEST(a_flipped_bit_in_the_header_costs_nothing_unless_it_makes_a_later_version)
+TEST(a_flipped_bit_in_the_header_costs_nothing)
 {
 	struct fixture *f = *state;
 
 	for (size_t bit = 0; bit < 8 * (size_t)FILE_HEADER_SIZE; bit++) {
 		SCOPED(reading_release) struct reading r;
-		size_t at = bit / 8, version_at = strlen(FILE_MAGIC);
+		size_t at = bit / 8;
 
 		f->file.data[at] ^= 1 << bit % 8;
 		read_bytes(&r, f, buffer_bytes(&f->file));
-
-		bool is_later = f->file.data[version_at] > FORMAT_VERSION;
-
 		f->file.data[at] ^= 1 << bit % 8;
-		assert_int_equal(r.seen, is_later ? 0 : first_samples(SAMPLES));
-		assert_int_equal(!r.err, !is_later);
-		assert_int_equal(r.profile.notes.count, !is_later && at < version_at + 4);
+		assert_ok(r.err);
+		assert_int_equal(r.seen, first_samples(SAMPLES));
+		assert_int_equal(r.profile.notes.count, 1);
 	}
 }
 
@@ -333,8 +330,7 @@ int main(void)
 		cmocka_unit_test(R5_a_file_cut_at_any_length_gives_its_whole_chunks_and_a_warning),
 		cmocka_unit_test(
 			a_flipped_bit_is_noticed_and_costs_only_samples_up_to_the_next_forget_chunk),
-		cmocka_unit_test(
-			a_flipped_bit_in_the_header_costs_nothing_unless_it_makes_a_later_version),
+		cmocka_unit_test(a_flipped_bit_in_the_header_costs_nothing),
 		cmocka_unit_test(unknown_kinds_of_chunk_and_section_are_skipped_in_silence),
 		cmocka_unit_test(
 			nonsense_under_a_valid_checksum_never_gives_a_sample_that_points_outside_the_tables),

@@ -261,6 +261,9 @@ static bool is_at_or_below(const char *path, const char *top)
 
 static struct error *remove_one(struct sdt_cache *cache, const char *name, size_t *removed)
 {
+	if (!*name)
+		return error_new(ERROR_USAGE, "an empty path names nothing; give a file or folder");
+
 	SCOPED(drop_memory) char *here = getcwd(NULL, 0);
 	/* A file that has been deleted has no real path, but may still be in the cache. */
 	SCOPED(drop_memory)

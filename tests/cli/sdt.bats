@@ -64,6 +64,7 @@ listed() { prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file | sub
 	prof sdt --scan sites libsites.so
 	prof sdt --scan guarded
 	same "$(listed)" '["guarded","libsites.so","sites"]'
+	refuses 2 'an empty path names nothing' sdt --remove ''
 	prof sdt --remove libsites.so
 	cp /bin/true guarded
 	same "$(listed)" '["sites"]'

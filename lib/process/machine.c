@@ -1,5 +1,12 @@
 #include "lib/process/machine.h"
 
+#include "lib/base/units.h"
+
+enum {
+	FREE_MAPPINGS = 8000000,
+	COPIES_PER_MAPPING = 64,
+};
+
 /* Takes over `space`. An earlier process with this id lives on for the threads that it has. */
 static struct process *process_add(struct machine *machine, uint32_t pid, struct space *space)
 {
@@ -26,6 +33,8 @@ static void thread_free(struct machine *machine, struct thread *thread)
 		return;
 	if (map_get_pointer(&machine->processes, process->pid) == process)
 		map_remove(&machine->processes, process->pid);
+	if (process->space->references == 1)
+		machine->mappings -= process->space->mappings.count;
 	space_free(process->space);
 	free(process);
 }
@@ -117,7 +126,22 @@ static void apply_mmap(struct machine *machine, const struct record *record)
 	struct object *object =
 		object_store_map(machine->objects, record->pid, record->time_ns, &record->mmap);
 
+	if (process->space->references == 1)
+		machine->mappings -= process->space->mappings.count;
 	space_map(&process->space, mapping_of(&record->mmap, object));
+	if (process->space->references == 1)
+		machine->mappings += process->space->mappings.count;
+	machine->mappings_given++;
+}
+
+struct error *machine_check_size(const struct machine *machine)
+{
+	if (machine->mappings <= FREE_MAPPINGS + COPIES_PER_MAPPING * machine->mappings_given)
+		return NULL;
+	return error_new(
+		ERROR_CORRUPT,
+		"its processes have more mappings than the limit, %s plus %d for each that it lists; record fewer processes",
+		format_count(FREE_MAPPINGS).text, COPIES_PER_MAPPING);
 }
 
 void machine_apply(struct machine *machine, const struct record *record)

@@ -39,10 +39,15 @@ struct machine {
 	/* A thread can be sampled after its exit record, so the last few stay known. */
 	uint32_t exited[MACHINE_REMEMBERED_EXITS];
 	size_t exits;
+	size_t mappings; /* in all spaces; a forked child that maps anything gets its own copy */
+	size_t mappings_given; /* by records */
 };
 
 /* Acts on mapping, name, fork, exit and cgroup records, and ignores others. */
 void machine_apply(struct machine *machine, const struct record *record);
+
+/* Fails if so few records have made so many mappings that they can only be a forgery. */
+struct error *machine_check_size(const struct machine *machine);
 
 /* Adds the thread if it is unknown. Valid until the next record is applied. */
 struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid);

@@ -318,7 +318,7 @@ static struct error *resolver_take(struct record_sink *input, const struct recor
 	tracer_apply(&r->tracer, record);
 	if (r->options.thread_labels)
 		thread_labels_apply(r->options.thread_labels, &r->tracer.threads, record);
-	return NULL;
+	return r->options.events ? NULL : machine_check_size(&r->tracer.threads);
 }
 
 struct error *resolver_advance(struct resolver *r, uint64_t now_ns, bool at_end)

@@ -177,11 +177,48 @@ TEST(a_thread_stays_known_just_after_its_exit_but_not_for_ever)
 	assert_in_range(w.machine.processes.count, 1, MACHINE_REMEMBERED_EXITS + 1);
 }
 
+static void map_one_page(struct world *w, uint32_t index, uint64_t page)
+{
+	apply(w, index, false,
+	      (struct record){ .kind = RECORD_MMAP,
+			       .mmap = { .start = 2 * page * PAGE,
+					 .size = PAGE,
+					 .executable = true,
+					 .path = bytes_of("//anon") } });
+}
+
+TEST(a_few_thousand_forks_and_mappings_cannot_claim_gigabytes)
+{
+	enum {
+		MANY = 4000
+	};
+	SCOPED(world_release) struct world w = { .machine.objects = &w.objects };
+	SCOPED(drop_error) struct error *err = NULL;
+	uint32_t child = 0;
+
+	for (uint64_t page = 1; page <= MANY; page++)
+		map_one_page(&w, 0, page);
+	while (!(err = machine_check_size(&w.machine)) && ++child < MANY) {
+		apply(&w, child, false,
+		      (struct record){
+			      .kind = RECORD_FORK,
+			      .task = { .parent_pid = pid_of(0), .parent_tid = pid_of(0) } });
+		map_one_page(&w, child, MANY + 1);
+	}
+	assert_fails(MOVE(err), "more mappings than the limit");
+	assert_in_range(child, 2000, 2200);
+	for (; child; child--)
+		apply(&w, child, false,
+		      (struct record){ .kind = RECORD_COMM, .comm = { bytes_of("next"), true } });
+	assert_int_equal(w.machine.mappings, MANY);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(address_spaces_follow_fork_exec_exit_overlap_and_pid_reuse),
 		cmocka_unit_test(a_thread_stays_known_just_after_its_exit_but_not_for_ever),
+		cmocka_unit_test(a_few_thousand_forks_and_mappings_cannot_claim_gigabytes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -17,6 +17,7 @@ struct span_state {
 	uint64_t known_since_ns;	   /* a gap that ends later voids `openings` */
 	bool has_unknown_base;		   /* more may be open beneath them */
 	enum site_exit last_exit;	   /* if no entry has come since */
+	uint64_t next_goroutine;	   /* of the process; only in a goroutine's first state */
 };
 
 static uint64_t owner_key(uint32_t pid, uint32_t tid, uint64_t goroutine)
@@ -60,6 +61,7 @@ void spans_finish(struct spans *spans)
 	map_for(slot, &spans->owners)
 		free_states(spans, slot->pointer);
 	map_release(&spans->owners);
+	map_release(&spans->goroutines);
 }
 
 void spans_release(struct spans *spans)
@@ -68,14 +70,17 @@ void spans_release(struct spans *spans)
 	vec_release(&spans->counts);
 }
 
-static struct span_state *states_of(struct spans *spans, uint64_t key)
+static struct span_state *states_of(struct spans *spans, uint32_t pid, uint64_t key)
 {
 	struct span_state *states = map_get_pointer(&spans->owners, key);
 
-	if (!states) {
-		states = xcalloc(spans->events->spans, sizeof(*states));
-		map_put_pointer(&spans->owners, key, states);
-		spans->goroutines += !!(key & GOROUTINE_KEY);
+	if (states)
+		return states;
+	states = xcalloc(spans->events->spans, sizeof(*states));
+	map_put_pointer(&spans->owners, key, states);
+	if (key & GOROUTINE_KEY) {
+		states->next_goroutine = map_get(&spans->goroutines, pid);
+		map_put(&spans->goroutines, pid, key);
 	}
 	return states;
 }
@@ -96,8 +101,8 @@ static void doubt_deeper_calls(struct span_state *state, const struct site_hit *
 static struct span_state *enter_state(struct spans *spans, const struct span_hit *hit)
 {
 	const struct record *record = hit->record;
-	struct span_state *states =
-		states_of(spans, owner_key(record->pid, record->tid, hit->at.goroutine));
+	struct span_state *states = states_of(
+		spans, record->pid, owner_key(record->pid, record->tid, hit->at.goroutine));
 	struct span_state *state = &states[hit->event->span - 1];
 
 	if (state->known_since_ns < spans->gap_until_ns) {
@@ -223,10 +228,22 @@ struct error *spans_close(struct spans *spans, const struct span_hit *hit)
 	return NULL;
 }
 
-static void forget_thread(struct spans *spans, uint32_t tid)
+static void forget_owner(struct spans *spans, uint64_t key)
 {
-	free_states(spans, map_get_pointer(&spans->owners, tid));
-	map_remove(&spans->owners, tid);
+	free_states(spans, map_get_pointer(&spans->owners, key));
+	map_remove(&spans->owners, key);
+}
+
+/* The next Go program with this pid will have its goroutines at the same addresses. */
+static void forget_goroutines(struct spans *spans, uint32_t pid)
+{
+	for (uint64_t key = map_get(&spans->goroutines, pid), next; key; key = next) {
+		const struct span_state *states = map_get_pointer(&spans->owners, key);
+
+		next = states->next_goroutine;
+		forget_owner(spans, key);
+	}
+	map_remove(&spans->goroutines, pid);
 }
 
 void spans_apply(struct spans *spans, const struct record *record)
@@ -238,11 +255,15 @@ void spans_apply(struct spans *spans, const struct record *record)
 		return;
 	if (record->kind == RECORD_GAP)
 		spans->gap_until_ns = MAX(spans->gap_until_ns, record->gap_until_ns);
-	if (starts || record->kind == RECORD_EXIT)
-		forget_thread(spans, record->tid);
+	if (starts || record->kind == RECORD_EXIT) {
+		forget_owner(spans, record->tid);
+		/* Go's main thread lasts as long as its process. */
+		if (record->tid == record->pid)
+			forget_goroutines(spans, record->pid);
+	}
 	/* It is known to have no labels, which is more than can be said of older threads. */
 	for (uint32_t i = 0; starts && spans->gap_until_ns && i < spans->events->spans; i++)
-		states_of(spans, record->tid)[i].known_since_ns = record->time_ns;
+		states_of(spans, record->pid, record->tid)[i].known_since_ns = record->time_ns;
 }
 
 /* The state whose last hit comes next before that of `later`, or the very last if that is NULL. */
@@ -307,13 +328,14 @@ static bool read_owner(const struct spans *spans, const struct span_state *state
 bool spans_read(const struct spans *spans, const struct span_query *query, field_list *out)
 {
 	const struct span_state *thread = map_get_pointer(&spans->owners, query->tid);
+	bool has_goroutines = map_get(&spans->goroutines, query->pid);
 	const struct span_state *goroutine =
-		spans->goroutines && query->goroutine
+		has_goroutines && query->goroutine
 			? map_get_pointer(&spans->owners,
 					  owner_key(query->pid, 0, query->goroutine))
 			: NULL;
 	/* Without registers, there is no telling which goroutine runs. */
-	bool is_known = !spans->goroutines || query->stack_pointer;
+	bool is_known = !has_goroutines || query->stack_pointer;
 
 	if (goroutine)
 		is_known &= read_owner(spans, goroutine, query, true, out);

@@ -40,7 +40,7 @@ struct spans {
 			      const struct span_hit *closer);
 
 	struct map owners;     /* by tid, or by a key for a goroutine */
-	size_t goroutines;     /* among them */
+	struct map goroutines; /* by pid: the first of a chain of those keys */
 	uint64_t gap_until_ns; /* the end of the last stretch in which hits may have been lost */
 	VEC(struct span_counts) counts; /* by the event that opens */
 };

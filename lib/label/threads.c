@@ -65,18 +65,19 @@ void thread_labels_meet(struct thread_labels *t, struct object_store *objects, u
 	error_free(procfs_describe_mappings(pid, &surveyor.sink));
 	registry_process(&t->registry, pid,
 			 machine_thread(&surveyor.machine, pid, pid)->process->space);
-	registry_forget(&t->registry,
-			pid); /* its records will build the same picture, in time order */
+	/* Its records will build the same picture, in time order. */
+	registry_forget(&t->registry, pid);
 	machine_release(&surveyor.machine);
 }
 
 void thread_labels_apply(struct thread_labels *t, struct machine *machine,
 			 const struct record *record)
 {
-	bool is_leader = record->pid == record->tid;
+	const struct process *process = map_get_pointer(&machine->processes, record->pid);
 
 	if ((record->kind == RECORD_COMM && record->comm.exec) ||
-	    (is_leader && (record->kind == RECORD_FORK || record->kind == RECORD_EXIT)))
+	    (record->kind == RECORD_FORK && record->pid == record->tid) ||
+	    (record->kind == RECORD_EXIT && (!process || !process->living)))
 		registry_forget(&t->registry, record->pid);
 	for (size_t i = 0; record->kind == RECORD_LOST && i < MESSAGE_SLOTS; i++)
 		if (t->waiting[i].cpu == record->cpu)
@@ -131,12 +132,13 @@ struct thread_reading thread_labels_read(struct thread_labels *t, const struct t
 					 const struct record *record, bool is_hit, field_list *out)
 {
 	const struct space *space = thread->process->space;
-	struct labelled_process *process = registry_process(&t->registry, record->pid, space);
-
 	struct bytes message = take_message(t, record, is_hit);
-
 	/* Between two programs, and after its exit, a thread works for nobody. */
-	if (!process || (record->sample.in_kernel && (thread->in_exec || thread->exited)))
+	bool is_idle = record->sample.in_kernel && (thread->in_exec || thread->exited);
+	struct labelled_process *process =
+		is_idle ? NULL : registry_process(&t->registry, record->pid, space);
+
+	if (!process)
 		return (struct thread_reading){ 0 };
 
 	struct reading reading = { .space = space,

@@ -101,12 +101,23 @@ static __always_inline __u64 first_missing(__u64 sp, __u64 top)
 	return page;
 }
 
+/* A page that is not in memory reads as zeros, which is what an untouched one holds. */
+static __always_inline void read_pages(__u8 *to, __u64 size, __u64 address)
+{
+#pragma unroll
+	for (__u64 at = 0; at < STACK_PIECE; at += PAGE)
+		read_user(to + at, size > at ? PAGE : 0, address + at);
+}
+
 static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
 {
 	struct piece_buffer *piece = bpf_map_lookup_elem(&buffers, &(__u32){ 0 });
 	__u64 address = first_missing(sp, top);
 
-	if (address >= top || !is_one_mapping(sp, top))
+	/* During exec, `sp` is still the old program's, and far from any page of the new stack. */
+	bool is_stray = address <= sp && top - sp > DEEPEST_STACK_COPY;
+
+	if (address >= top || is_stray || !is_one_mapping(sp, top))
 		return;
 	for (int number = 0; piece && number < DEEPEST_STACK_COPY / STACK_PIECE && address < top;
 	     number++) {
@@ -114,11 +125,7 @@ static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
 
 		if (size > STACK_PIECE)
 			size = STACK_PIECE;
-			/* A page that is not in memory reads as zeros, which is what an untouched
-			 * one holds. */
-#pragma unroll
-		for (__u64 at = 0; at < STACK_PIECE; at += PAGE)
-			read_user(piece->bytes + at, size > at ? PAGE : 0, address + at);
+		read_pages(piece->bytes, size, address);
 		piece->head =
 			(struct stack_piece){ sp, address, size, number, address + size >= top };
 		if (bpf_perf_event_output(context, &stack_output, BPF_F_CURRENT_CPU, piece,

@@ -8,8 +8,7 @@
 
 static bool run_ldconfig(struct buffer *output)
 {
-	/* By its full name: it is not on an ordinary user's PATH, and root's PATH is not trusted.
-	 */
+	/* By its full name: an ordinary user's PATH lacks it, and root's is not trusted. */
 	char *argv[] = { access("/sbin/ldconfig", X_OK) ? "/usr/bin/ldconfig" : "/sbin/ldconfig",
 			 "--print-cache", NULL };
 	posix_spawn_file_actions_t actions;

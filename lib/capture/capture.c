@@ -64,8 +64,7 @@ static void forget_feeders(struct capture *capture, uint32_t tid)
 			map_remove(&capture->feeders, feeder_key(tid, channel, *cpu));
 }
 
-/* A ring for deep stacks starts small. It is widened at an overflow, or a stack that foretells one.
- */
+/* A ring for deep stacks starts small. An overflow, or a stack that foretells one, widens it. */
 static void watch_deep_stacks(struct capture *capture, const struct record *record)
 {
 	enum {

@@ -1,7 +1,7 @@
 #include "lib/capture/sleeper.h"
 
-#include "lib/base/io.h"
 #include "lib/base/units.h"
+#include "lib/process/procfs.h"
 
 #include <asm/perf_regs.h>
 #include <sys/uio.h>
@@ -21,13 +21,6 @@ void sleeper_release(struct sleeper *sleeper)
 	buffer_release(&sleeper->stack);
 }
 
-static bool read_thread_file(uint32_t pid, uint32_t tid, const char *name, struct buffer *out)
-{
-	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/task/%u/%s", pid, tid, name);
-
-	return io_read_file(path, out);
-}
-
 /* "NUMBER ARGUMENTS... SP PC", or "running" */
 static bool parse_registers(const char *text, uint64_t regs[2])
 {
@@ -42,7 +35,7 @@ bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 {
 	SCOPED(buffer_release) struct buffer before = { 0 }, after = { 0 };
 
-	if (!read_thread_file(pid, tid, "syscall", &before) ||
+	if (!procfs_read(pid, tid, "syscall", &before) ||
 	    !parse_registers(buffer_text(&before), s->regs))
 		return false;
 
@@ -51,7 +44,7 @@ bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 		     theirs = { (void *)s->regs[0], LARGEST_COPY };
 	ssize_t size = process_vm_readv((pid_t)tid, &ours, 1, &theirs, 1, 0);
 
-	if (size <= 0 || !read_thread_file(pid, tid, "syscall", &after) ||
+	if (size <= 0 || !procfs_read(pid, tid, "syscall", &after) ||
 	    !bytes_equal(buffer_bytes(&before), buffer_bytes(&after)))
 		return false;
 	s->record = (struct record){

@@ -19,8 +19,7 @@ struct allowance {
 	id_vec depths;	  /* by stack */
 };
 
-/* Fails if the tables, the charges and `coming` more bytes are too much once `read` have been read.
- */
+/* Fails if the tables, the charges and `coming` more bytes are too much after `read` bytes. */
 struct error *allowance_check(struct allowance *allowance, const struct tables *tables,
 			      uint64_t read, uint64_t coming);
 

@@ -3,8 +3,7 @@
 
 #include "lib/object/elf.h"
 
-/* The small symbol table that some distributions keep in .gnu_debugdata (MiniDebugInfo), or NULL.
- */
+/* The small symbol table that some systems keep in .gnu_debugdata (MiniDebugInfo), or NULL. */
 struct elf_file *elf_file_open_embedded(const struct elf_file *file);
 
 /* Makes the debug sections that are compressed with zstd readable to libdw. */

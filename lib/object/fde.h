@@ -12,8 +12,7 @@ struct code_range {
 };
 
 struct fde_index {
-	/* The linker's search table in .eh_frame_hdr: pairs of 32-bit offsets from `header_addr`.
-	 */
+	/* The search table in .eh_frame_hdr: pairs of 32-bit offsets from `header_addr`. */
 	uint64_t header_addr;
 	uint64_t table_addr;
 	struct bytes table;

@@ -22,10 +22,8 @@ struct go_function {
 	struct code_range range;
 	const char *name; /* borrowed from the file */
 	bool is_outermost;
-	bool switches_stacks; /* it writes the stack pointer in a way that frame sizes do not show
-			       */
-
-	bool is_special; /* an adapter that the compiler made, or one that the runtime knows */
+	bool switches_stacks; /* it moves the stack pointer in a way that frame sizes hide */
+	bool is_special;      /* an adapter that the compiler made, or one that the runtime knows */
 
 	/* Private. */
 	uint32_t frame_sizes, files, lines, inline_indexes, first_file;

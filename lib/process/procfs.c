@@ -6,7 +6,7 @@
 
 #include <time.h>
 
-static bool read_thread_file(uint32_t pid, uint32_t tid, const char *name, struct buffer *out)
+bool procfs_read(uint32_t pid, uint32_t tid, const char *name, struct buffer *out)
 {
 	char path[64];
 
@@ -28,7 +28,7 @@ uint32_t procfs_process_of(uint32_t tid)
 {
 	SCOPED(buffer_release) struct buffer status = { 0 };
 
-	return read_thread_file(tid, tid, "status", &status) ? last_number(&status, "\nTgid:") : 0;
+	return procfs_read(tid, tid, "status", &status) ? last_number(&status, "\nTgid:") : 0;
 }
 
 /* The 20th field behind the name counts clock ticks from boot. */
@@ -49,8 +49,7 @@ bool procfs_facts(uint32_t pid, struct procfs_facts *out)
 {
 	SCOPED(buffer_release) struct buffer status = { 0 }, stat = { 0 };
 
-	if (!read_thread_file(pid, pid, "status", &status) ||
-	    !read_thread_file(pid, pid, "stat", &stat))
+	if (!procfs_read(pid, pid, "status", &status) || !procfs_read(pid, pid, "stat", &stat))
 		return false;
 	*out = (struct procfs_facts){ last_number(&status, "\nUid:"),
 				      last_number(&status, "\nNStgid:") ?: pid, start_time(&stat) };
@@ -84,7 +83,7 @@ static uint32_t parent_of(uint32_t pid, struct buffer *scratch)
 {
 	SCOPED(drop_vec) id_vec threads = { 0 };
 
-	if (!read_thread_file(pid, pid, "stat", scratch))
+	if (!procfs_read(pid, pid, "stat", scratch))
 		return 0;
 
 	/* "PID (NAME) STATE PARENT", where the name may hold anything. */
@@ -143,12 +142,12 @@ static bool read_maps(uint32_t pid, struct buffer *out)
 {
 	SCOPED(drop_vec) id_vec threads = { 0 };
 
-	if (read_thread_file(pid, pid, "maps", out))
+	if (procfs_read(pid, pid, "maps", out))
 		return true;
 	/* A main thread that has exited shows none. */
 	procfs_threads(pid, &threads);
 	vec_for(tid, &threads)
-		if (read_thread_file(pid, *tid, "maps", out))
+		if (procfs_read(pid, *tid, "maps", out))
 			return true;
 	return false;
 }
@@ -177,7 +176,7 @@ struct error *procfs_describe(uint32_t pid, struct record_sink *sink)
 
 	procfs_threads(pid, &threads);
 	vec_for(tid, &threads) {
-		if (!read_thread_file(pid, *tid, "comm", &name))
+		if (!procfs_read(pid, *tid, "comm", &name))
 			continue;
 		name.size--; /* the newline */
 

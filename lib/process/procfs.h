@@ -1,8 +1,12 @@
 /* What /proc says about running processes. */
 #pragma once
 
+#include "lib/base/buffer.h"
 #include "lib/base/vec.h"
 #include "lib/record/record.h"
+
+/* Sets `out` to one of a thread's files. False if that is empty or cannot be read. */
+bool procfs_read(uint32_t pid, uint32_t tid, const char *name, struct buffer *out);
 
 /* The process that a thread belongs to, or 0 if there is no such thread. */
 uint32_t procfs_process_of(uint32_t tid);

@@ -6,8 +6,7 @@
 struct mapping {
 	uint64_t start;
 	uint64_t end;
-	uint64_t
-		bias; /* run-time address - ELF address; - file offset if the file is not at hand */
+	uint64_t bias; /* run-time address - ELF address, or without the file, - its offset */
 	struct object *object;
 };
 

@@ -93,8 +93,7 @@ static void add_bucket(struct builder *b, const struct aggregate *aggregate, uin
 
 	size_t depth = b->request->self_only || !b->has_frame_key ? 1 : b->rows.count;
 
-	/* Under recursion, callers count from the innermost frame and callees from the outermost.
-	 */
+	/* Under recursion, callers count from the innermost frame, callees from the outermost. */
 	for (size_t n = 0; n < depth; n++) {
 		size_t i = upward ? n : depth - 1 - n;
 		uint32_t root = map_get(&b->tree->roots, b->rows.items[i]);

@@ -20,8 +20,7 @@ struct grouping {
 	struct naming *naming;
 	VEC(struct row) rows;
 
-	/* A row's values are in two parts, so that the frames' part is worked out once per place.
-	 */
+	/* A row's values are in two parts, so that the frames' part is found once per place. */
 	struct interner context_parts, frame_parts;
 	id_vec part_by_place; /* + 1 */
 	struct map row_by_parts;

@@ -211,8 +211,7 @@ static uint64_t shift_of(const struct merged_part *part, const struct merged_par
 
 	if (part->wall_minus_clock_ns)
 		return part->host == base->host && shift < SAME_BOOT_NS ? 0 : shift;
-	/* Without a date, it is taken to be from the same boot, or to have started with the base.
-	 */
+	/* Without a date, it counts as from the same boot, or as starting with the base. */
 	return part->host == base->host ? 0 : base->start_ns - part->start_ns;
 }
 

@@ -89,7 +89,7 @@ static void follow_generation(struct selection *s)
 	condition_list_forget(&s->rules->conditions);
 }
 
-struct profile_event *profile_off_cpu_event(const struct profile *profile)
+static struct profile_event *profile_off_cpu_event(const struct profile *profile)
 {
 	vec_for(event, &profile->events)
 		if (event->kind == EVENT_OFF_CPU)

@@ -21,8 +21,7 @@ struct event_tally {
 	uint64_t seen; /* chosen or not */
 };
 
-/* NULL if the profile lacks the event, or time on the CPU to add to it. */
-struct profile_event *profile_off_cpu_event(const struct profile *profile);
+/* The event that has the time on the CPU, or NULL. */
 struct profile_event *profile_clock_event(const struct profile *profile);
 
 struct selection {

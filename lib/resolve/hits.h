@@ -25,8 +25,7 @@ const struct record *hits_take_stack(struct hits *hits, const struct record *hit
 /* Voids the stacks that wait, whose hits may have been lost. */
 void hits_drop_stacks(struct hits *hits);
 
-/* A marker's arguments, with addresses and mangled names made readable. Valid until the next call.
- */
+/* A marker's arguments, with addresses and mangled names made readable, until the next call. */
 const field_list *hits_decode(struct hits *hits, const struct fetch_plan *plan, struct bytes raw,
 			      const struct space *space);
 

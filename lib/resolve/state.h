@@ -23,8 +23,7 @@ struct resolver {
 	uint32_t off_cpu_event; /* its index + 1, or 0 */
 	struct record_layout sleeper_layout;
 
-	/* The current sample's, in order of precedence. The first has arguments, and then scopes.
-	 */
+	/* The current sample's, by precedence. The first has arguments, and then scopes. */
 	field_list labels, thread_labels, span_labels;
 };
 

@@ -80,8 +80,7 @@ static uint32_t leaf_only(struct tracer *t, const struct space *space, uint64_t 
 				  &(struct unwound_frame){ space_find(space, pc), pc, 0 }, 1);
 }
 
-/* The kernel follows whatever the frame pointer holds, so its chain counts only while it is code.
- */
+/* The kernel follows whatever the frame pointer holds, so its chain counts only while in code. */
 static void trace_chain(struct tracer *t, const struct space *space, struct bytes addresses,
 			struct context *out)
 {

@@ -55,8 +55,7 @@ bool go_find_rule(struct object *object, uint64_t elf_addr, union rule *out)
 	if (!go_table_find(table, elf_addr, &function))
 		return false;
 
-	/* On arm64 it lays out its frame as C does, which its instructions show and the table not.
-	 */
+	/* On arm64 its frame is laid out as C's, which only its instructions show. */
 	if (object->file->header.e_machine == EM_AARCH64 && !strcmp(function.name, "crosscall2")) {
 		*out = (union rule){ .kind = RULE_NO_CFI };
 		return true;

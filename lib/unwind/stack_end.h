@@ -15,8 +15,7 @@ enum stack_end {
 	STACK_NO_USER_STACK,  /* the thread was between programs, or exiting */
 	STACK_DROPPED,	      /* the copy was given up so that the sample could be kept */
 	STACK_UNSUPPORTED,    /* a 32-bit process, or another architecture */
-	STACK_SKIPS_FRAMES,   /* it reaches the root, without the frames on a stack that was not
-				 copied */
+	STACK_SKIPS_FRAMES,   /* it reaches the root, but lacks frames that were not copied */
 	STACK_END_COUNT,
 };
 

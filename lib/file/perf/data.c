@@ -17,8 +17,7 @@ enum {
 	LOST_TO_FILTER = 1 << 15, /* dropped on purpose, by the user's BPF filter */
 };
 
-/* A file of records. The first is the one with the header, and is read through the caller's stream.
- */
+/* A file of records. The first has the header, and is read through the caller's stream. */
 struct part {
 	struct perf_lane lane;
 	struct stream stream;

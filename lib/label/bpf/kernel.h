@@ -1,5 +1,4 @@
-/* The few kernel fields that the BPF programs read. libbpf finds their offsets when it loads them.
- */
+/* The few kernel fields that the BPF programs read. libbpf finds their offsets as it loads. */
 #pragma once
 
 #include <linux/bpf.h>

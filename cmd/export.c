@@ -39,11 +39,9 @@ static struct error *choose_format(const struct export_settings *settings,
 static void add_caveats(struct export_job *e, struct input *in, const struct view_settings *view,
 			uint32_t index)
 {
-	struct profile_event event = *export_event(e, index);
+	struct profile_event event = view_event(view, e->profile, index);
 	SCOPED(slice_release) struct slice slice;
 
-	if (view->rules.wall_clock && profile_clock_event(e->profile))
-		event.lost += profile_clock_event(e->profile)->lost;
 	slice_init(&slice, &e->aggregate, index, NULL, NULL);
 	caveats_of_event(&e->caveats, &event, &slice, selection_seen(&in->selection, index));
 	caveats_of_names(&e->caveats, e->naming, &slice);

@@ -50,9 +50,13 @@ static struct error *script(struct script_settings *settings)
 
 	TRY(output_format_parse(settings->format, FORMAT_JSON, &s.format));
 	TRY(input_read(&s.input, &settings->input, &settings->view, &s.sink));
-	for (uint32_t i = 0; i < profile->events.count; i++)
-		caveats_of_event(&caveats, &profile->events.items[i], &(struct slice){ 0 },
-				 selection_seen(&s.input.selection, i));
+	for (uint32_t i = 0; i < profile->events.count; i++) {
+		struct profile_event event = view_event(&settings->view, profile, i);
+
+		if (selection_rules_want_event(&settings->view.rules, &event))
+			caveats_of_event(&caveats, &event, &(struct slice){ 0 },
+					 selection_seen(&s.input.selection, i));
+	}
 	caveats_of_profile(&caveats, profile);
 	vec_for(caveat, &caveats)
 		notify(&warning_notifier, "%s", *caveat);

@@ -92,6 +92,9 @@ static struct error *check_event_choice(const struct monitor *m)
 	vec_for(event, &m->session.profile.events)
 		if (selection_rules_want_event(rules, event))
 			return NULL;
+	if (rules->wall_clock)
+		return error_new(ERROR_USAGE,
+				 "--wall-clock adds up time on and off the CPU; add --off-cpu");
 	return error_new(ERROR_USAGE,
 			 "'%s' is not among the events that are sampled; add it with -e",
 			 rules->event);

@@ -127,7 +127,8 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 		      const struct slice *slice)
 {
 	const struct profile *profile = stock->profile;
-	const struct profile_event *event = &profile->events.items[number];
+	const struct profile_event viewed = view_event(stock->view, profile, number),
+				   *event = &viewed;
 
 	s->target = escaped(profile->target);
 	s->event = escaped(event->name);
@@ -144,8 +145,6 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	s->samples = slice->weight.samples;
 	s->whole_stacks = slice->by_stack_end[STACK_COMPLETE];
 	s->lost = event->lost;
-	if (stock->view->rules.wall_clock && profile_clock_event(profile))
-		s->lost += profile_clock_event(profile)->lost;
 	s->duration_ns = stock->end_ns - MIN(stock->start_ns, stock->end_ns);
 	list_label_keys(&s->label_keys, &profile->tables, slice);
 	(event->kind == EVENT_SPAN ? caveats_of_spans : caveats_of_event)(

@@ -75,16 +75,12 @@ void section_init(struct section *s, const struct section_request *request)
 	const key_list *keys = view->keys.count ? &view->keys : &s->default_keys;
 
 	*s = (struct section){
-		.event = &request->profile->events.items[request->event],
+		.event = &s->viewed,
+		.viewed = view_event(view, request->profile, request->event),
 		.tables = &request->profile->tables,
 		.seen = request->seen,
 		.trees = view_trees(view),
 	};
-	if (view->rules.wall_clock && profile_clock_event(request->profile)) {
-		s->wall_clock = *s->event;
-		s->wall_clock.lost += profile_clock_event(request->profile)->lost;
-		s->event = &s->wall_clock;
-	}
 	error_free(key_list_parse(&s->default_keys, "dso,sym"));
 	s->has_totals = key_list_has_frame_key(keys) && !view->self_only;
 	slice_init(&s->slice, request->aggregate, request->event, NULL, NULL);

@@ -18,7 +18,7 @@ struct section_request {
 /* It must not move. */
 struct section {
 	const struct profile_event *event;
-	struct profile_event wall_clock; /* what `event` is in that view; it borrows its strings */
+	struct profile_event viewed; /* what `event` points to; it borrows its strings */
 	const struct tables *tables;
 	uint64_t seen;
 	key_list default_keys;

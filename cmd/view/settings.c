@@ -32,13 +32,6 @@ static struct error *add_fold(void *s, const char *value)
 	return rewrite_list_add_fold(&view_of(s)->rules.rewrites, value);
 }
 
-static struct error *set_wall_clock(void *s, const char *value UNUSED)
-{
-	view_of(s)->rules.wall_clock = true;
-	view_of(s)->rules.event = "off-cpu";
-	return NULL;
-}
-
 static struct error *show_callers(void *s, const char *value UNUSED)
 {
 	view_of(s)->trees |= TREES_CALLERS;
@@ -48,6 +41,20 @@ static struct error *show_callers(void *s, const char *value UNUSED)
 static struct error *show_callees(void *s, const char *value UNUSED)
 {
 	view_of(s)->trees |= TREES_CALLEES;
+	return NULL;
+}
+
+static struct error *count_children(void *s, const char *value UNUSED)
+{
+	view_of(s)->by_total = true;
+	view_of(s)->self_only = false;
+	return NULL;
+}
+
+static struct error *count_self(void *s, const char *value UNUSED)
+{
+	view_of(s)->by_total = false;
+	view_of(s)->self_only = true;
 	return NULL;
 }
 
@@ -68,7 +75,7 @@ const struct option_def view_options[] = {
 	{ 0, "only-event", "NAME", "keep the samples of one event",
 	  OPTION_SETS(struct view_settings, rules.event) },
 	{ 0, "wall-clock", NULL, "add up the time on and off the CPU, from --off-cpu",
-	  OPTION_CALLS(set_wall_clock) },
+	  OPTION_SETS(struct view_settings, rules.wall_clock) },
 	{ 0, "time", "FROM,TO", "keep a stretch of time, such as +2s,+5s or 10%,50%",
 	  OPTION_CALLS(add_times) },
 	{ 0, "rewrite", "KEY=s/REGEX/TEXT/", "change a key's values first",
@@ -78,9 +85,8 @@ const struct option_def view_options[] = {
 	{ 0, "callers", NULL, "show who calls each row", OPTION_CALLS(show_callers) },
 	{ 0, "callees", NULL, "show what each row calls", OPTION_CALLS(show_callees) },
 	{ 0, "children", NULL, "order by total cost, callees included",
-	  OPTION_SETS(struct view_settings, by_total) },
-	{ 0, "no-children", NULL, "count self cost only",
-	  OPTION_SETS(struct view_settings, self_only) },
+	  OPTION_CALLS(count_children) },
+	{ 0, "no-children", NULL, "count self cost only", OPTION_CALLS(count_self) },
 	{ 0, "no-inline", NULL, "charge inlined code to the function that holds it",
 	  OPTION_SETS(struct view_settings, no_inlines) },
 	{ 0, "percent-limit", "N", "hide rows and branches under N percent; 0 shows all",
@@ -98,6 +104,17 @@ unsigned int view_trees(const struct view_settings *view)
 bool view_needs_cpu(const struct view_settings *view)
 {
 	return key_list_has(&view->keys, KEY_CPU);
+}
+
+struct profile_event view_event(const struct view_settings *view, const struct profile *profile,
+				uint32_t number)
+{
+	struct profile_event event = profile->events.items[number];
+	const struct profile_event *clock = profile_clock_event(profile);
+
+	if (view->rules.wall_clock && clock)
+		event.lost += clock->lost;
+	return event;
 }
 
 void view_settings_release(struct view_settings *view)

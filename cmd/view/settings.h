@@ -28,8 +28,13 @@ extern const struct option_def view_options[];
 /* The trees to show, with -g settled. */
 unsigned int view_trees(const struct view_settings *view);
 
-/* Whether anything in it asks about CPUs. */
+/* Whether sums must be kept by CPU. Conditions do not count, as they apply before the sums. */
 bool view_needs_cpu(const struct view_settings *view);
+
+/* A shallow copy of an event as the view has it: the wall clock has the losses of both its parts.
+ */
+struct profile_event view_event(const struct view_settings *view, const struct profile *profile,
+				uint32_t number);
 
 void view_settings_release(struct view_settings *view);
 

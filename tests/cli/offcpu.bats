@@ -53,6 +53,7 @@ matches_lifetimes() {
 	need_sampling
 	prof record /usr/bin/python3 -c 'sum(range(3000000))'
 	refuses 2 'record with --off-cpu' report --wall-clock
+	refuses 2 'add --off-cpu' top --stdio --wall-clock true
 }
 
 # bats test_tags=guest

@@ -52,6 +52,8 @@ same_frames() {
 	need_public_files
 	same "$(prof report --format json -i "$PUBLIC/lost-samples-4.4.data" 2>/dev/null |
 		jq -c '[.events[].lost]')" '[1,0,1]'
+	lacks "$(prof script -i "$PUBLIC/lost-samples-4.4.data" --only-event 'instr*' 2>&1 >/dev/null)" 'were lost'
+	contains "$(prof script -i "$PUBLIC/lost-samples-4.4.data" --only-event 'cycles*' 2>&1 >/dev/null)" 'were lost'
 }
 
 @test "a file from another machine gets no names from this one, and says what to do" {

@@ -21,18 +21,17 @@ void describe_spans(struct buffer *out, const struct profile_event *event)
 		      format_count(event->spans.unopened).text, format_count(event->lost).text);
 }
 
-void describe_span_cost(struct buffer *out, const struct profile_event *event, uint64_t seen)
+void describe_span_cost(struct buffer *out, struct span_cost cost)
 {
-	struct span_cost cost = span_cost_of(event, seen);
-
 	if (cost.inside_ns)
 		buffer_printf(out, "the probes cost about %s a call, of which %s is in these times",
 			      format_duration(cost.whole_ns).text,
 			      format_duration(cost.inside_ns).text);
 }
 
-static void print_header(FILE *out, const struct section *s)
+static void print_header(FILE *out, const struct tally *t)
 {
+	const struct section *s = &t->section;
 	SCOPED(buffer_release) struct buffer line = { 0 }, cost = { 0 };
 
 	text_escape(&line, bytes_of(s->event->name));
@@ -43,7 +42,7 @@ static void print_header(FILE *out, const struct section *s)
 		      format_duration(s->slice.weight.period).text);
 	describe_spans(&line, s->event);
 	fprintf(out, "# %s\n", buffer_text(&line));
-	describe_span_cost(&cost, s->event, s->seen);
+	describe_span_cost(&cost, t->cost);
 	if (cost.size)
 		fprintf(out, "# T%s.\n", buffer_text(&cost) + 1);
 }
@@ -142,7 +141,7 @@ void print_tally(FILE *out, const struct tally *t, size_t width, bool with_histo
 	size_t hidden = s->grouping.rows.count - s->shown;
 	SCOPED(drop_vec) id_vec widths = { 0 };
 
-	print_header(out, s);
+	print_header(out, t);
 	if (!s->grouping.rows.count)
 		return;
 	measure_keys(t, &widths);
@@ -232,15 +231,14 @@ static void json_row(struct json *json, const struct tally *t, const struct row 
 void json_tally(struct json *json, const struct tally *t, bool with_histograms, FILE *out)
 {
 	const struct section *s = &t->section;
-	struct span_cost cost = span_cost_of(s->event, s->seen);
 
 	json_section_totals(json, s);
 	json_uint(json_key(json, "calls"), s->slice.weight.samples);
 	json_uint(json_key(json, "unclosed"), s->event->spans.unclosed);
 	json_uint(json_key(json, "unopened"), s->event->spans.unopened);
 	json_uint(json_key(json, "unfollowed"), s->event->spans.unfollowed);
-	json_uint(json_key(json, "probe_cost_ns"), cost.whole_ns);
-	json_uint(json_key(json, "probe_cost_inside_ns"), cost.inside_ns);
+	json_uint(json_key(json, "probe_cost_ns"), t->cost.whole_ns);
+	json_uint(json_key(json, "probe_cost_inside_ns"), t->cost.inside_ns);
 	json_open(json_key(json, "rows"), '[');
 	for (size_t i = 0; i < s->shown; i++) {
 		json_row(json, t, &s->grouping.rows.items[i], with_histograms);

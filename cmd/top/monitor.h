@@ -12,7 +12,7 @@ struct top_settings {
 };
 
 struct printed_counts {
-	uint64_t seen, lost;
+	uint64_t seen, lost, unclosed, unopened;
 };
 
 enum source_choice {

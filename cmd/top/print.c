@@ -10,28 +10,38 @@ enum {
 	INTERVAL_ROWS = 15
 };
 
-/* An interval's header counts the losses since the table before it. */
-static void print_interval_header(struct monitor *m, const struct section *section, uint32_t number)
+static uint64_t growth_since(uint64_t *before, uint64_t now)
 {
-	struct printed_counts *before = vec_at(&m->printed, number);
-	struct profile_event event = *section->event;
-	struct section interval = *section;
+	uint64_t growth = now - MIN(*before, now);
 
-	event.lost -= MIN(before->lost, event.lost);
-	interval.event = &event;
-	interval.seen = MAX(section->seen - before->seen, section->slice.weight.samples);
-	print_section_header(stdout, &interval);
-	*before = (struct printed_counts){ section->seen, section->event->lost };
+	*before = now;
+	return growth;
 }
 
-static void print_spans(const struct section_request *request, string_vec *caveats)
+/* An interval's header counts only what has happened since the table before it. */
+static void count_from_last_table(struct monitor *m, struct section *section, uint32_t number)
+{
+	struct printed_counts *before = vec_at(&m->printed, number);
+	struct profile_event *event = &section->viewed;
+	uint64_t seen = growth_since(&before->seen, section->seen);
+
+	section->seen = MAX(seen, section->slice.weight.samples);
+	event->lost = growth_since(&before->lost, event->lost);
+	event->spans.unclosed = growth_since(&before->unclosed, event->spans.unclosed);
+	event->spans.unopened = growth_since(&before->unopened, event->spans.unopened);
+}
+
+static void print_spans(struct monitor *m, const struct section_request *request,
+			string_vec *caveats)
 {
 	SCOPED(tally_release) struct tally tally;
 
 	tally_init(&tally, *request, NULL);
-	print_tally(stdout, &tally, terminal_width(STDOUT_FILENO), false);
 	if (caveats)
 		caveats_of_spans(caveats, tally.section.event, &tally.section.slice, request->seen);
+	else
+		count_from_last_table(m, &tally.section, request->event);
+	print_tally(stdout, &tally, terminal_width(STDOUT_FILENO), false);
 }
 
 /* With `caveats`, it is the table of totals. */
@@ -50,17 +60,16 @@ static void print_event(struct monitor *m, const struct stretch *stretch, uint32
 	};
 
 	if (m->session.profile.events.items[event].kind == EVENT_SPAN) {
-		print_spans(&request, caveats);
+		print_spans(m, &request, caveats);
 		return;
 	}
 
 	SCOPED(section_release) struct section section;
 
 	section_init(&section, &request);
-	if (caveats)
-		print_section_header(stdout, &section);
-	else
-		print_interval_header(m, &section, event);
+	if (!caveats)
+		count_from_last_table(m, &section, event);
+	print_section_header(stdout, &section);
 	if (event_counts_hits(section.event))
 		printf("# %s hits/s\n",
 		       format_rate(section.slice.weight.period, stretch->end_ns - stretch->start_ns)

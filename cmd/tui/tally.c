@@ -9,7 +9,7 @@ static void add_remarks(const struct build *b, uint32_t number)
 	const struct profile_event *event = &b->stock->profile->events.items[number];
 	SCOPED(buffer_release) struct buffer counts = { 0 }, cost = { 0 };
 
-	describe_span_cost(&cost, event, selection_seen(b->stock->selection, number));
+	describe_span_cost(&cost, span_cost_of(event, selection_seen(b->stock->selection, number)));
 	if (cost.size && number == b->query->event)
 		vec_push(&b->sheet->remarks, xstrdup(buffer_text(&cost)));
 	describe_spans(&counts, event);

@@ -12,6 +12,7 @@ void tally_init(struct tally *t, struct section_request request, const timing_li
 	request.view = &t->view;
 	section_init(&t->section, &request);
 	latencies_init(&t->latencies, &t->section.grouping, &t->section.slice, exact);
+	t->cost = span_cost_of(t->section.event, request.seen);
 }
 
 void tally_release(struct tally *t)

@@ -14,6 +14,7 @@ struct tally {
 	key_list default_keys;
 	struct section section;
 	struct latencies latencies;
+	struct span_cost cost; /* of the probes, over the whole run */
 };
 
 /* `exact` is as for latencies_init(). */
@@ -26,7 +27,7 @@ void print_tally_csv(FILE *out, const struct tally *tally, bool with_titles);
 
 /* "25 never closed, 0 never opened, 0 lost", and what the probes cost. */
 void describe_spans(struct buffer *out, const struct profile_event *event);
-void describe_span_cost(struct buffer *out, const struct profile_event *event, uint64_t seen);
+void describe_span_cost(struct buffer *out, struct span_cost cost);
 
 /* Adds members to an open object. */
 void json_tally(struct json *json, const struct tally *tally, bool with_histograms, FILE *out);

@@ -89,6 +89,13 @@ use_recording() {
 	leaves 0
 }
 
+@test "each of top's tables counts the calls of its own interval" {
+	use_recording
+	prof top --stdio -d 0.1 --span "func:jumpy@$PWD/calls" -- sh -c './calls; sleep 1' >text
+	contains "$(sed '/^# Totals/,$d' text | grep '^# func:jumpy' | tail -n 1)" ': 0 calls (0 ns), 0 never closed'
+	contains "$(sed -n '/^# Totals/,$p' text)" '# func:jumpy: 75 calls ('
+}
+
 @test "a tally without spans, or with trees, gets one line with the remedy" {
 	need_sampling
 	prof record true

@@ -177,9 +177,12 @@ static struct error *bad_option(const struct parser *p, int code, const char *wo
 static struct error *apply(const struct entry *entry, const char *value)
 {
 	const struct option_def *def = entry->def;
-
 	SCOPED(drop_memory) char *rest = NULL;
 
+	/* A setter checks its value. Here an unset shell variable could come to mean the root. */
+	if (value && !*value && !def->set)
+		return error_new(ERROR_USAGE, "the value of --%s is empty; write --%s %s",
+				 def->name, def->name, def->value);
 	if (value)
 		TRY(perf_value_check(def->name, value, &rest));
 	if (value && !rest)

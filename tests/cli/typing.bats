@@ -135,3 +135,16 @@ presses_tab_in() {
 	echo 'fpath+=(~/functions); autoload -U compinit; compinit -u -D; bindkey -e; PS1="> "' >.zshrc
 	presses_tab_in zsh -d
 }
+
+@test "an empty name, as from an unset shell variable, is refused" {
+	weighted
+	refuses 2 "the value of --only-event is empty; write --only-event NAME" report --only-event ''
+	refuses 2 "the value of --output is empty" diff prof.data prof.data --output=
+	refuses 2 "the value of --output is empty" record -o '' true
+}
+
+@test "of --children and --no-children, the last counts" {
+	weighted
+	same "$(prof report --no-children --children)" "$(prof report --children)"
+	same "$(prof diff prof.data prof.data --children --no-children --format json | jq -r .of)" self
+}

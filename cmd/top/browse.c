@@ -87,6 +87,7 @@ static void save(struct live_browser *l, const char *path)
 	struct stock stock = take_stock(l);
 	const struct notifier notifier = { show_notice, l };
 	uint64_t samples = 0;
+	SCOPED(drop_memory) char *quoted = text_for_shell(path);
 	SCOPED(drop_error) struct error *err = query_save(&l->query, &stock, path, &samples);
 
 	if (err)
@@ -94,7 +95,7 @@ static void save(struct live_browser *l, const char *path)
 		       err->message);
 	else
 		notify(&notifier, "saved %s sample%s; open them with: prof report -i %s",
-		       format_count(samples).text, plural(samples), path);
+		       format_count(samples).text, plural(samples), quoted);
 }
 
 static void obey(struct live_browser *l, bool has_advanced)

@@ -43,6 +43,8 @@ count_exceeds() { [ "$(count_shown)" -gt "$1" ] 2>/dev/null; }
 	shows saved
 	same "$(report '[.rows[].keys.comm]' -s comm)" '["janitor掃除"]'
 	same "$(report .samples -i prof.data.old)" "$held"
+	type_in $'w\025my run\r'
+	shows "-i 'my run'"
 	type_in $'w\025missing/file\r'
 	shows "not saved as 'missing/file'"
 	press Escape

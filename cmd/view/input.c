@@ -6,26 +6,12 @@
 #include "lib/base/io.h"
 #include "lib/profile/merge.h"
 
-/* However it is spelled. */
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-
-	return !strcmp(a, b) ||
-	       (!stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino);
-}
-
 static struct error *add_path(void *input_settings, const char *path)
 {
 	struct input_settings *settings = input_settings;
 
 	if (settings->path_count == MOST_INPUTS)
 		return error_new(ERROR_USAGE, "too many recordings; name at most %d", MOST_INPUTS);
-	for (size_t i = 0; i < settings->path_count; i++)
-		if (is_same_file(settings->paths[i], path))
-			return error_new(
-				ERROR_USAGE,
-				"'%s' is named twice, and would count twice; leave one out", path);
 	settings->paths[settings->path_count++] = path;
 	return NULL;
 }
@@ -46,6 +32,28 @@ struct error *input_settings_take_operand(struct input_settings *settings,
 {
 	for (int i = 0; i < line->operand_count; i++)
 		TRY(add_path(settings, line->operands[i]));
+	return NULL;
+}
+
+/* However they are spelled. */
+static struct error *check_repeats(const struct input_settings *settings)
+{
+	SCOPED(interner_release) struct interner files = { 0 };
+
+	for (size_t i = 0; i < settings->path_count; i++) {
+		const char *path = settings->paths[i];
+		struct stat st;
+		bool exists = !stat(path, &st);
+		const uint64_t inode[] = { exists ? st.st_dev : 0, exists ? st.st_ino : 0 };
+		struct bytes identity =
+			exists ? (struct bytes){ inode, sizeof(inode) } : bytes_of(path);
+
+		if (interner_find(&files, identity))
+			return error_new(
+				ERROR_USAGE,
+				"'%s' is named twice, and would count twice; leave one out", path);
+		interner_add(&files, identity);
+	}
 	return NULL;
 }
 
@@ -154,6 +162,7 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 {
 	enum unwinder_kind unwinder = UNWINDER_RULES;
 
+	TRY(check_repeats(settings));
 	if (settings->unwinder)
 		TRY(unwinder_kind_parse(settings->unwinder, &unwinder));
 	if (settings->symfs)

@@ -1,5 +1,6 @@
 #include "cmd/live/session.h"
 
+#include "cmd/live/describe.h"
 #include "cmd/message.h"
 #include "lib/base/units.h"
 #include "lib/capture/files.h"
@@ -12,7 +13,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #define WORK_BUDGET_NS (20 * NS_PER_MS)
@@ -75,75 +75,6 @@ static struct error *take_over_signals(struct session *s)
 	return s->signal_fd < 0 ? error_from_errno(errno, "cannot watch for signals") : NULL;
 }
 
-static void describe_ids(struct buffer *out, const char *what, const id_vec *ids)
-{
-	for (size_t i = 0; i < ids->count; i++)
-		buffer_printf(out, "%s%s%u",
-			      i		  ? ","
-			      : out->size ? ", "
-					  : "",
-			      i ? "" : what, ids->items[i]);
-}
-
-static char *describe_target(const struct live_settings *settings)
-{
-	SCOPED(buffer_release) struct buffer text = { 0 };
-	const struct target *target = &settings->target;
-
-	if (target->cgroup)
-		buffer_printf(&text, "cgroup %s", target->cgroup);
-	else if (target_is_machine(target))
-		buffer_add_text(&text, "the whole machine");
-	describe_ids(&text, "process ", &target->pids);
-	describe_ids(&text, "process tree ", &target->trees);
-	describe_ids(&text, "thread ", &target->tids);
-	describe_ids(&text, "CPU ", &target->cpus);
-	for (char **word = settings->command; !target_is_named(target) && *word; word++)
-		buffer_printf(&text, "%s%s", text.size ? " " : "", *word);
-	return xstrdup(buffer_text(&text));
-}
-
-static bool has_event_named(const struct profile *profile, const char *name)
-{
-	vec_for(event, &profile->events)
-		if (!strcmp(event->name, name))
-			return true;
-	return false;
-}
-
-static void describe_event(struct profile *profile, const struct event *event)
-{
-	SCOPED(buffer_release) struct buffer name = { 0 };
-	bool is_span = event->use == USE_OPEN;
-
-	buffer_add_text(&name, event->name);
-	while (has_event_named(profile, buffer_text(&name)))
-		buffer_add_text(&name, ":span");
-	*vec_add(&profile->events) = (struct profile_event){
-		.name = xstrdup(buffer_text(&name)),
-		.unit = xstrdup(is_span ? "ns" : event->unit),
-		.format = xstrdup(event->format ?: ""),
-		.kind = is_span ? EVENT_SPAN : event->kind,
-		.sampling = event->sampling,
-		.user_only = event->user_only,
-	};
-}
-
-static void describe_run(struct session *s)
-{
-	struct profile *profile = &s->profile;
-	struct utsname system = { 0 };
-
-	uname(&system);
-	profile->host = xstrdup(system.nodename);
-	profile->kernel = xstrdup(system.release);
-	profile->target = describe_target(s->settings);
-	profile->start_ns = profile->end_ns = clock_now_ns();
-	profile->start_wall_ns = clock_wall_ns();
-	for (size_t i = 0; i < s->events.sampled; i++)
-		describe_event(profile, &s->events.events.items[i]);
-}
-
 /* A size that the user gives is a limit. */
 static bool wants_deep_stacks(const struct session *s)
 {
@@ -156,6 +87,57 @@ static bool wants_deep_stacks(const struct session *s)
 		wants |= event->kind != EVENT_MARKER && event->kind != EVENT_TRACEPOINT &&
 			 event->sampling.call_graph == CALL_GRAPH_DWARF;
 	return wants && !s->settings->sampling.stack_size;
+}
+
+static struct error *build_events(struct session *s)
+{
+	struct live_settings *settings = s->settings;
+	struct event_request request = {
+		.specs = &settings->events,
+		.sampling = settings->sampling,
+		.notifier = s->objects.notifier,
+		.off_cpu = settings->off_cpu,
+		.demangle = demangle,
+		.spans_take_stacks = settings->spans && has_scope_labels(settings),
+		.markers = { .notifier = { tell, NULL },
+			     .list_target_files = list_files,
+			     .context = settings },
+	};
+
+	return event_list_build(&s->events, &request);
+}
+
+static struct error *open_capture(struct session *s)
+{
+	struct live_settings *settings = s->settings;
+	struct capture_options capture = {
+		.events = &s->events,
+		.target = &settings->target,
+		.regs_mask = unwind_host_regs_mask(),
+		.ring_size = settings->ring_size,
+		.deep_stacks = wants_deep_stacks(s),
+		.notifier = s->objects.notifier,
+	};
+
+	capture.program_fd = programs_open(&s->programs, capture.deep_stacks);
+	s->programs.replaces_chains = capture.no_user_chains =
+		!s->programs.refusal && !target_has_go(&settings->target, settings->command);
+	TRY(capture_open(&capture, &s->capture));
+	if (target_is_named(&settings->target))
+		watchpoints_aim(s->capture, &s->events, false, &s->objects.notifier);
+	programs_connect(&s->programs, s->capture);
+	return NULL;
+}
+
+/* Before sampling starts, so that the first samples have their labels. */
+static void find_thread_labels(struct session *s)
+{
+	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
+						       .variables = &s->settings->variables,
+						       .notifier = s->objects.notifier };
+	if (!s->programs.refusal)
+		vec_for(pid, capture_first_processes(s->capture))
+			thread_labels_meet(&s->thread_labels, &s->objects, *pid);
 }
 
 struct error *session_open(struct session *s, struct live_settings *settings,
@@ -172,46 +154,13 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 		TRY(launch_prepare(&s->launch, &streams));
 	settings->target.launched = s->launch.pid;
 	TRY(take_over_signals(s));
-
-	struct event_request request = {
-		.specs = &settings->events,
-		.sampling = settings->sampling,
-		.notifier = s->objects.notifier,
-		.off_cpu = settings->off_cpu,
-		.demangle = demangle,
-		.spans_take_stacks = settings->spans && has_scope_labels(settings),
-		.markers = { .notifier = { tell, NULL },
-			     .list_target_files = list_files,
-			     .context = settings },
-	};
-	struct capture_options capture = {
-		.events = &s->events,
-		.target = &settings->target,
-		.regs_mask = unwind_host_regs_mask(),
-		.ring_size = settings->ring_size,
-		.notifier = s->objects.notifier,
-	};
-
-	TRY(event_list_build(&s->events, &request));
-	capture.deep_stacks = wants_deep_stacks(s);
-	capture.program_fd = programs_open(&s->programs, capture.deep_stacks);
-	s->programs.replaces_chains = capture.no_user_chains =
-		!s->programs.refusal && !target_has_go(&settings->target, settings->command);
-	TRY(capture_open(&capture, &s->capture));
-	if (target_is_named(&settings->target))
-		watchpoints_aim(s->capture, &s->events, false, &s->objects.notifier);
-	programs_connect(&s->programs, s->capture);
-	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
-						       .variables = &settings->variables,
-						       .notifier = s->objects.notifier };
-	/* Before sampling starts, so that the first samples have their labels. */
-	if (!s->programs.refusal)
-		vec_for(pid, capture_first_processes(s->capture))
-			thread_labels_meet(&s->thread_labels, &s->objects, *pid);
+	TRY(build_events(s));
+	TRY(open_capture(s));
+	find_thread_labels(s);
 	if (settings->spans && settings->target.cpus.count)
 		notify(&s->objects.notifier,
 		       "-C hides the hits on other CPUs, so spans and their labels are wrong for threads that move; pin the target, or leave -C out");
-	describe_run(s);
+	describe_run(&s->profile, settings, &s->events);
 	return NULL;
 }
 
@@ -221,7 +170,6 @@ static struct error *start_command(struct session *s)
 	bool is_sampled = !target_is_named(target) || target_is_machine(target);
 	bool has_labels = is_sampled && thread_labels_expect(&s->thread_labels, &s->objects,
 							     s->settings->command);
-
 	bool must_aim = false;
 
 	vec_for(event, &s->events.events)
@@ -259,7 +207,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 	return s->launch.pid ? start_command(s) : NULL;
 }
 
-void session_stop(struct session *s)
+static void session_stop(struct session *s)
 {
 	if (s->stopping)
 		return;

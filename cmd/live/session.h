@@ -40,8 +40,7 @@ struct error *session_start(struct session *session, struct sample_sink *sink);
 /* Waits for records, a signal, `other_fd` (or -1) or the timeout, then does a little work. */
 struct error *session_step(struct session *session, int other_fd, int timeout_ms);
 
-/* Go on stepping after a stop, until the last sample has been delivered. */
-void session_stop(struct session *session);
+/* Go on stepping until the last sample has been delivered, which is a while after a stop. */
 bool session_is_finished(const struct session *session);
 
 /* Brings the profile's time, losses and statistics up to date. */

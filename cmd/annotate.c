@@ -167,8 +167,7 @@ static struct error *annotate(struct annotate_settings *settings)
 		if (selection_rules_want_event(&view->rules, &profile->events.items[event]))
 			annotate_event(&a, event);
 	caveats_of_profile(&a.caveats, profile);
-	vec_for(caveat, &a.caveats)
-		notify(&warning_notifier, "%s", *caveat);
+	warn_of_each(&a.caveats);
 	return a.printed ? NULL : not_found(&a);
 }
 

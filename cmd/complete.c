@@ -7,8 +7,7 @@
 
 #include <ctype.h>
 
-/* The word that is being typed. Its first `kept` bytes, such as "--sort=comm,", stay as they are.
- */
+/* The word being typed. Its first `kept` bytes, such as "--sort=comm,", stay as they are. */
 struct typed {
 	const char *word;
 	size_t kept;

@@ -2,7 +2,6 @@
 #include "cmd/export/differential.h"
 #include "cmd/message.h"
 #include "cmd/print/changes.h"
-#include "lib/profile/caveats.h"
 
 #include <math.h>
 
@@ -119,12 +118,9 @@ static void changes_release(struct changes *c)
 
 static void add_caveats(struct diff *d, const struct changes *c, enum side side)
 {
-	const struct section *section = &c->sections[side];
 	SCOPED(string_vec_release) string_vec caveats = { 0 };
 
-	caveats_of_event(&caveats, section->event, &section->slice, section->seen);
-	if (key_list_has(&c->view->keys, KEY_SYM))
-		caveats_of_names(&caveats, section->grouping.naming, &section->slice);
+	section_caveats(&c->sections[side], &caveats);
 	sides_add_caveats(&d->sides, d->sides.of[side].title, &caveats);
 }
 
@@ -197,7 +193,6 @@ static struct error *choose_format(struct diff *d)
 {
 	static const char *const formats[] = { "text", "json", "csv", "flamegraph", NULL };
 	struct diff_settings *settings = d->settings;
-
 	const char *output = settings->output ?: "";
 	bool names_flame = export_format_guess(output) == &flamegraph_format;
 
@@ -241,8 +236,7 @@ static struct error *diff(struct diff_settings *settings, int *status)
 	if (d.format == FORMAT_FLAMEGRAPH)
 		TRY(differential_write(&d.flame, &d.sides, d.by_share));
 	fflush(stdout);
-	vec_for(caveat, &d.sides.caveats)
-		notify(&warning_notifier, "%s", *caveat);
+	warn_of_each(&d.sides.caveats);
 	if (d.failures)
 		message("%zu change%s above --fail-above %g: %s", d.failures,
 			d.failures > 1 ? "s are" : " is", settings->gate, d.worst);

@@ -3,7 +3,7 @@
  * not tell what a container or a security policy allows.
  */
 #include "cmd/commands.h"
-#include "cmd/view/settings.h"
+#include "cmd/options.h"
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"

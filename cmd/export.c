@@ -99,8 +99,7 @@ static struct error *export_recording(struct export_settings *settings)
 		add_caveats(&e, &input, view, *event);
 	caveats_of_profile(&e.caveats, e.profile);
 	TRY(destination_write(&destination, &e));
-	vec_for(caveat, &e.caveats)
-		notify(&warning_notifier, "%s", *caveat);
+	warn_of_each(&e.caveats);
 	return NULL;
 }
 

@@ -1,6 +1,6 @@
 #include "cmd/commands.h"
 #include "cmd/message.h"
-#include "cmd/view/settings.h"
+#include "cmd/options.h"
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"
@@ -203,7 +203,6 @@ static struct error *load_tracepoints(struct listing *l)
 
 static struct error *load(struct listing *l, enum list_kind kind, const char *file)
 {
-
 	if (file && kind != LIST_MARKERS)
 		return error_new(ERROR_USAGE,
 				 "unexpected argument '%s'; only 'prof list sdt' takes a file",

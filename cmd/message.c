@@ -44,6 +44,12 @@ static void print_warning(void *context UNUSED, const char *text)
 
 const struct notifier warning_notifier = { print_warning, NULL };
 
+void warn_of_each(const string_vec *warnings)
+{
+	vec_for(warning, warnings)
+		print_warning(NULL, *warning);
+}
+
 void progress(const char *format, ...)
 {
 	SCOPED(buffer_release) struct buffer line = { 0 }, fitted = { 0 };

@@ -271,3 +271,15 @@ struct error *option_choose(const char *what, const char *value, const char *con
 	}
 	return error_new(ERROR_USAGE, "unknown %s '%s'; use %s", what, value, buffer_text(&list));
 }
+
+struct error *output_format_parse(const char *text, enum output_format last,
+				  enum output_format *out)
+{
+	const char *names[] = { "text", "json", "csv", NULL };
+	int choice = 0;
+
+	names[last + 1] = NULL;
+	TRY(option_choose("format", text ?: "text", names, &choice));
+	*out = choice;
+	return NULL;
+}

@@ -47,3 +47,13 @@ bool option_value_is_optional(const struct option_def *def);
 /* Sets `out` to the position of `value` among `choices`, which end with NULL. */
 struct error *option_choose(const char *what, const char *value, const char *const *choices,
 			    int *out);
+
+enum output_format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV
+};
+
+/* NULL gives text. Formats beyond `last` are refused. */
+struct error *output_format_parse(const char *text, enum output_format last,
+				  enum output_format *out);

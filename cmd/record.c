@@ -163,8 +163,7 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 	if (output_named_descriptor(settings->output) >= 0)
 		TRY(open_output(r));
 	TRY(session_open(&r->session, &settings->live, streams, warning_notifier));
-	/* A file comes after, once signals can no longer leave it behind under its temporary name.
-	 */
+	/* A file comes after, once no signal can leave it behind under its temporary name. */
 	if (!r->output.path)
 		TRY(open_output(r));
 	TRY(cannot_write(r, writer_open(r->output.fd, &r->session.profile, &r->writer)));

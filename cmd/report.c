@@ -104,9 +104,7 @@ static void report_event(struct report *r, uint32_t event)
 				       .for_people = r->format == FORMAT_TEXT,
 			       });
 	print_section(r, &section);
-	caveats_of_event(&r->caveats, section.event, &section.slice, section.seen);
-	if (key_list_has(section.grouping.keys, KEY_SYM) || section.trees)
-		caveats_of_names(&r->caveats, &r->input.naming, &section.slice);
+	section_caveats(&section, &r->caveats);
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		r->stats.by_stack_end[end] += section.slice.by_stack_end[end];
 }
@@ -191,8 +189,7 @@ static struct error *report(struct report_settings *settings)
 			report_event(&r, event);
 	caveats_of_profile(&r.caveats, profile);
 	end(&r);
-	vec_for(caveat, &r.caveats)
-		notify(&warning_notifier, "%s", *caveat);
+	warn_of_each(&r.caveats);
 	return NULL;
 }
 

@@ -58,8 +58,7 @@ static struct error *script(struct script_settings *settings)
 					 selection_seen(&s.input.selection, i));
 	}
 	caveats_of_profile(&caveats, profile);
-	vec_for(caveat, &caveats)
-		notify(&warning_notifier, "%s", *caveat);
+	warn_of_each(&caveats);
 	return NULL;
 }
 

@@ -1,4 +1,4 @@
-#include "cmd/view/tally.h"
+#include "cmd/print/tally.h"
 #include "cmd/commands.h"
 #include "cmd/message.h"
 #include "cmd/print/print.h"
@@ -127,8 +127,7 @@ static void print_events(struct tallier *t, const id_vec *events)
 		json_close(&t->json, ']');
 		json_end_with_warnings(&t->json, &t->caveats, stdout);
 	}
-	vec_for(caveat, &t->caveats)
-		notify(&warning_notifier, "%s", *caveat);
+	warn_of_each(&t->caveats);
 }
 
 static struct error *check_settings(const struct tally_settings *settings,

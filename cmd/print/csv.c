@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-void csv_add_text(struct buffer *out, struct bytes text)
+/* Appends one field, quoted if need be, that no spreadsheet takes for a formula. */
+static void csv_add_text(struct buffer *out, struct bytes text)
 {
 	const uint8_t *s = text.data;
 	bool quoted = !text.size || memchr(s, '"', text.size) || memchr(s, ',', text.size) ||

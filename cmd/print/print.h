@@ -32,9 +32,6 @@ void print_csv_keys(FILE *out, const struct section *section, const struct row *
 void print_csv_header(FILE *out, const struct section *section);
 void print_csv_rows(FILE *out, const struct section *section);
 
-/* Appends one field, quoted if need be, that no spreadsheet takes for a formula. */
-void csv_add_text(struct buffer *out, struct bytes text);
-
 struct report_stats {
 	struct work_stats recording, reading;
 	uint64_t by_stack_end[STACK_END_COUNT];

@@ -4,7 +4,7 @@
 #include "lib/base/json.h"
 #include "lib/profile/naming.h"
 
-/* Set the first two members and leave the rest zero. */
+/* Set the first three members and leave the rest zero. */
 struct sample_printer {
 	const struct profile *profile;
 	struct naming *naming;

@@ -1,5 +1,5 @@
 /* A tally as text, CSV and JSON. */
-#include "cmd/view/tally.h"
+#include "cmd/print/tally.h"
 
 #include "cmd/print/print.h"
 #include "lib/base/text.h"

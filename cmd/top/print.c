@@ -1,9 +1,9 @@
 /* prof top as plain text: a table each interval, and one of totals at the end. */
 #include "cmd/print/print.h"
 #include "cmd/message.h"
+#include "cmd/print/rate.h"
+#include "cmd/print/tally.h"
 #include "cmd/top/monitor.h"
-#include "cmd/tui/view.h"
-#include "cmd/view/tally.h"
 #include "lib/profile/caveats.h"
 
 enum {
@@ -75,11 +75,8 @@ static void print_event(struct monitor *m, const struct stretch *stretch, uint32
 		       format_rate(section.slice.weight.period, stretch->end_ns - stretch->start_ns)
 			       .text);
 	print_section_table(stdout, &section, terminal_width(STDOUT_FILENO));
-	if (!caveats)
-		return;
-	caveats_of_event(caveats, section.event, &section.slice, section.seen);
-	if (key_list_has(section.grouping.keys, KEY_SYM))
-		caveats_of_names(caveats, &m->naming, &section.slice);
+	if (caveats)
+		section_caveats(&section, caveats);
 }
 
 static void print_events(struct monitor *m, const struct stretch *stretch, string_vec *caveats)

@@ -1,5 +1,6 @@
 #include "cmd/tui/answer.h"
 
+#include "cmd/print/rate.h"
 #include "cmd/tui/browser.h"
 #include "cmd/tui/view.h"
 #include "lib/base/text.h"

@@ -90,8 +90,7 @@ static void take_strokes(struct browser *b)
 	}
 }
 
-/* Returns when there is something new to draw. A command that writes much is read, but not shown,
- * at once. */
+/* Returns when there is something new to draw. The command's output alone waits a while. */
 static void await_change(struct browser *b)
 {
 	uint64_t start_ns = clock_now_ns();

@@ -1,4 +1,5 @@
 /* One line of a list: its figures, its bar and its cells, in the room that there is. */
+#include "cmd/print/rate.h"
 #include "cmd/tui/pane.h"
 #include "lib/base/text.h"
 

@@ -78,7 +78,9 @@ static void add_boxes(box_list *boxes, const struct pane *pane, uint32_t parent,
 	const struct entry *entries = pane->sheet->entries.items;
 	size_t shade = depth;
 
-	sheet_for_children(child, pane->sheet, parent) vec_push(&children, child);
+	for (uint32_t child = entries[parent].first_child; child;
+	     child = entries[child].next_sibling)
+		vec_push(&children, child);
 	if (children.count)
 		qsort_r(children.items, children.count, sizeof(uint32_t), compare_by_name,
 			pane->sheet);

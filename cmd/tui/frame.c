@@ -1,4 +1,5 @@
 /* All around a view: the header, the tabs, the filters, and the lines at the bottom. */
+#include "cmd/print/rate.h"
 #include "cmd/tui/state.h"
 #include "lib/base/text.h"
 

@@ -65,9 +65,10 @@ static void add_children(struct layout *l, uint32_t parent, uint32_t indent)
 	const struct entry *entries = l->sheet->entries.items;
 	size_t first = l->pending.count;
 
-	sheet_for_children(child, l->sheet,
-			   parent) if (!l->is_found.count || l->is_found.items[child])
-		vec_push(&l->pending, child);
+	for (uint32_t child = entries[parent].first_child; child;
+	     child = entries[child].next_sibling)
+		if (!l->is_found.count || l->is_found.items[child])
+			vec_push(&l->pending, child);
 	if (l->pane->is_sorted && l->pending.count > first + 1)
 		qsort_r(l->pending.items + first, l->pending.count - first, sizeof(uint32_t),
 			compare_entries, l->pane);

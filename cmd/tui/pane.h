@@ -58,6 +58,3 @@ void list_draw_line(const struct pane *pane, const struct line *line, int y);
 
 /* Appends `text`, escaped and broken at spaces into lines of at most `width` columns. */
 void wrap_text(string_vec *lines, const char *text, int width);
-
-/* Events per second: "0.25", "1,200". */
-struct short_text format_rate(uint64_t count, uint64_t duration_ns);

@@ -78,8 +78,7 @@ void sheet_add_column(struct sheet *sheet, const char *title, bool holds_functio
 uint32_t sheet_add(struct sheet *sheet, uint32_t parent, const char *identity, struct entry entry);
 void sheet_add_cell(struct sheet *sheet, const char *escaped);
 
-/* Adds an entry with the identity and the one cell of an earlier one, without reading them again.
- */
+/* Adds an entry with the identity and the one cell of an earlier one, without rereading them. */
 uint32_t sheet_add_namesake(struct sheet *sheet, uint32_t parent, uint32_t earlier,
 			    struct entry entry);
 
@@ -106,7 +105,3 @@ static inline const char *sheet_cell(const struct sheet *sheet, uint32_t entry, 
 	return sheet_text(sheet,
 			  sheet->cells.items[sheet->entries.items[entry].first_cell + column]);
 }
-
-#define sheet_for_children(child, sheet, parent)                                 \
-	for (uint32_t child = (sheet)->entries.items[parent].first_child; child; \
-	     (child) = (sheet)->entries.items[child].next_sibling)

@@ -41,7 +41,7 @@ struct browser {
 	struct summary summary;
 
 	struct prompt prompt;
-	char *notice; /* safe for a terminal */
+	char *notice; /* not escaped */
 	uint64_t notice_ns;
 	int tab_ends[VIEW_MESSAGES];
 

@@ -1,5 +1,5 @@
 /* The calls and times of every span event. */
-#include "cmd/view/tally.h"
+#include "cmd/print/tally.h"
 #include "cmd/tui/answer.h"
 #include "cmd/tui/view.h"
 

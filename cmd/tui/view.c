@@ -19,12 +19,6 @@ const struct view *const views[VIEW_COUNT] = {
 	[VIEW_HELP] = &help_view,
 };
 
-bool event_counts_hits(const struct profile_event *event)
-{
-	return !event->sampling.frequency && event->sampling.period <= 1 &&
-	       strcmp(event->unit, "ns") != 0 && !profile_event_is_weighed(event);
-}
-
 void rows_init(struct rows *rows, const struct build *b, const char *keys, bool is_one_key)
 {
 	rows->keys = (key_list){ 0 };

@@ -6,7 +6,7 @@
 #include "cmd/view/settings.h"
 #include "lib/profile/calltree.h"
 
-/* For filling a sheet from samples, of which there is at least one. */
+/* For filling a sheet from samples. Only the tally is built from none. */
 struct build {
 	struct sheet *sheet;
 	const struct query *query;
@@ -41,9 +41,6 @@ struct view {
 extern const struct view functions_view, callers_view, callees_view, source_view, flame_view,
 	labels_view, threads_view, modules_view, tally_view, messages_view, help_view;
 extern const struct view *const views[VIEW_COUNT];
-
-/* Whether each event is a sample of weight 1, as for a marker. */
-bool event_counts_hits(const struct profile_event *event);
 
 /* A slice's rows by some keys, heaviest first. It must not move. */
 struct rows {

@@ -1,6 +1,7 @@
 #include "cmd/view/section.h"
 
 #include "lib/base/units.h"
+#include "lib/profile/caveats.h"
 
 enum {
 	USUAL_ROWS = 30,
@@ -99,6 +100,13 @@ void section_release(struct section *s)
 	grouping_release(&s->grouping);
 	slice_release(&s->slice);
 	key_list_release(&s->default_keys);
+}
+
+void section_caveats(const struct section *s, string_vec *out)
+{
+	caveats_of_event(out, s->event, &s->slice, s->seen);
+	if (key_list_has(s->grouping.keys, KEY_SYM) || s->trees)
+		caveats_of_names(out, s->grouping.naming, &s->slice);
 }
 
 uint32_t section_next_branch(const struct section *s, const struct calltree *tree, uint32_t node,

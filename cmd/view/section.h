@@ -35,6 +35,9 @@ struct section {
 void section_init(struct section *section, const struct section_request *request);
 void section_release(struct section *section);
 
+/* Appends the caveats of its event, and those of names if it shows any. */
+void section_caveats(const struct section *section, string_vec *out);
+
 /* The child of a tree's node after `after` (0 for the first) that is worth showing, or 0. */
 uint32_t section_next_branch(const struct section *section, const struct calltree *tree,
 			     uint32_t node, uint32_t after);

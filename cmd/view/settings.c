@@ -122,15 +122,3 @@ void view_settings_release(struct view_settings *view)
 	selection_rules_release(&view->rules);
 	key_list_release(&view->keys);
 }
-
-struct error *output_format_parse(const char *text, enum output_format last,
-				  enum output_format *out)
-{
-	const char *names[] = { "text", "json", "csv", NULL };
-	int choice;
-
-	names[last + 1] = NULL;
-	TRY(option_choose("format", text ?: "text", names, &choice));
-	*out = choice;
-	return NULL;
-}

@@ -37,13 +37,3 @@ struct profile_event view_event(const struct view_settings *view, const struct p
 				uint32_t number);
 
 void view_settings_release(struct view_settings *view);
-
-enum output_format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_CSV
-};
-
-/* NULL gives text. Formats beyond `last` are refused. */
-struct error *output_format_parse(const char *text, enum output_format last,
-				  enum output_format *out);

@@ -1,0 +1,11 @@
+/* Hits and their rate, for the text and the screen alike. */
+#pragma once
+
+#include "lib/base/units.h"
+#include "lib/profile/profile.h"
+
+/* Whether each event is a sample of weight 1, as for a marker. */
+bool event_counts_hits(const struct profile_event *event);
+
+/* Events per second: "0.25", "1,200". */
+struct short_text format_rate(uint64_t count, uint64_t duration_ns);

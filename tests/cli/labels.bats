@@ -50,6 +50,7 @@ load markers
 @test "the header compiles cleanly as C and C++ with gcc and clang, and adds nothing that runs" {
 	cat >use.c <<-'END'
 		#include <prof/labels.h>
+		PROF_DECLARE_INT(a); PROF_DECLARE_STR(b); PROF_DECLARE_ENUM(c); PROF_DECLARE_MAP(d);
 		PROF_DEFINE_INT(a);
 		PROF_DEFINE_STR(b);
 		PROF_DEFINE_ENUM(c, "x", "y");

@@ -16,7 +16,7 @@
  *	PROF_DEFINE_INT(shard);
  *	PROF_DEFINE_STR(tenant);
  *	PROF_DEFINE_MAP(request);
- *	PROF_DECLARE_ENUM(phase);		in the other files only; also _INT, _STR, _MAP
+ *	PROF_DECLARE_ENUM(phase);		in a header, for other files; also _INT, _STR, _MAP
  *
  *	PROF_SET(phase, 1);
  *	PROF_SET(tenant, name);			the text is copied; NULL clears
@@ -42,15 +42,10 @@ struct prof_label {
 #define PROF_SCOPE_STR(key, value) \
 	PROF_SCOPE_(key, PROF_UNIQUE_(__COUNTER__), PROF_VALUE_MAX, prof_scope_str_, value)
 
-#define PROF_DECLARE_INT(name) \
-	PROF_DECLARE_(name, prof_var, (int64_t value), prof_var_int_(&prof_var_##name, value))
+#define PROF_DECLARE_INT(name) PROF_DECLARE_(name, prof_var, prof_is_int_)
 #define PROF_DECLARE_ENUM(name) PROF_DECLARE_INT(name)
-#define PROF_DECLARE_STR(name)                                 \
-	PROF_DECLARE_(name, prof_text_var, (const char *text), \
-		      prof_var_str_(&prof_var_##name, text))
-#define PROF_DECLARE_MAP(name)                                                         \
-	PROF_DECLARE_(name, prof_var, (const struct prof_label *labels, size_t count), \
-		      prof_var_map_(&prof_var_##name, labels, count))
+#define PROF_DECLARE_STR(name) PROF_DECLARE_(name, prof_text_var, prof_is_str_)
+#define PROF_DECLARE_MAP(name) PROF_DECLARE_(name, prof_var, prof_is_map_)
 
 #define PROF_DEFINE_INT(name)                   \
 	PROF_DECLARE_INT(name);                 \
@@ -71,8 +66,8 @@ struct prof_label {
 	PROF_NOTE_(name, PROF_TYPE_MAP, 1, ""); \
 	PROF_VARIABLE_(name, prof_var) = PROF_UNSET_(name)
 
-#define PROF_SET(name, ...) prof_set_##name(__VA_ARGS__)
-#define PROF_CLEAR(name) prof_clear_##name()
+#define PROF_SET(name, ...) PROF_SETTER_(prof_kind_##name)(&prof_var_##name, __VA_ARGS__)
+#define PROF_CLEAR(name) prof_var_state_(&prof_var_##name, PROF_UNSET)
 
 /* The layouts. They do not change between releases. */
 
@@ -168,16 +163,10 @@ struct prof_text_var {
 					  key, sizeof(key) - 1, PROF_CFA_,                     \
 					  __builtin_return_address(0))
 
-#define PROF_DECLARE_(name, type, parameters, store)                    \
+/* It defines nothing, so it may be repeated. Only the type of prof_kind_NAME is ever used. */
+#define PROF_DECLARE_(name, type, kind)                                 \
 	PROF_EXTERN_ __thread struct type prof_var_##name PROF_HIDDEN_; \
-	PROF_INLINE_ void prof_set_##name parameters                    \
-	{                                                               \
-		store;                                                  \
-	}                                                               \
-	PROF_INLINE_ void prof_clear_##name(void)                       \
-	{                                                               \
-		prof_var_state_(&prof_var_##name, PROF_UNSET);          \
-	}                                                               \
+	PROF_EXTERN_ struct kind prof_kind_##name;                      \
 	PROF_ASSERT_(sizeof(#name) <= PROF_KEY_MAX + 1, "a key has at most 64 bytes")
 
 #define PROF_VARIABLE_(name, type) __thread struct type prof_var_##name __attribute__((used))
@@ -310,5 +299,40 @@ PROF_INLINE_ void prof_var_map_(struct prof_var *var, const struct prof_label *l
 	var->length = count < UINT32_MAX ? PROF_AS_(uint32_t, count) : UINT32_MAX;
 	prof_var_state_(var, PROF_IS_SET);
 }
+
+#ifdef __cplusplus
+struct prof_is_int_ {
+	PROF_INLINE_ void set(prof_var *var, int64_t value)
+	{
+		prof_var_int_(var, value);
+	}
+};
+
+struct prof_is_str_ {
+	PROF_INLINE_ void set(prof_text_var *var, const char *text)
+	{
+		prof_var_str_(var, text);
+	}
+};
+
+struct prof_is_map_ {
+	PROF_INLINE_ void set(prof_var *var, const prof_label *labels, size_t count)
+	{
+		prof_var_map_(var, labels, count);
+	}
+};
+
+#define PROF_SETTER_(kind) decltype(kind)::set
+#else
+struct prof_is_int_;
+struct prof_is_str_;
+struct prof_is_map_;
+
+#define PROF_SETTER_(kind)                                             \
+	(__extension__ _Generic(&(kind), struct prof_is_int_ *         \
+				: prof_var_int_, struct prof_is_str_ * \
+				: prof_var_str_, struct prof_is_map_ * \
+				: prof_var_map_))
+#endif
 
 #endif

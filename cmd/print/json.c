@@ -18,6 +18,8 @@ static void json_branches(struct json *json, const struct section *s, const stru
 		json_uint(json_key(json, "samples"), n->weight.samples);
 		json_uint(json_key(json, "period"), n->weight.period);
 		json_branches(json, s, tree, key, node, depth + 1);
+		if (depth + 1 == DEEPEST_TREE && section_next_branch(s, tree, node, 0))
+			json_bool(json_key(json, "cut"), true);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

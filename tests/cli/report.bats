@@ -194,3 +194,15 @@ print(json.dumps(sorted({row["comm"] for row in csv.DictReader(sys.stdin)} - {"r
 		contains "$output" "cannot write to standard output"
 	done
 }
+
+@test "a tree in JSON says where it is cut" {
+	need_sampling
+	{
+		echo 'int f100(void) { for (volatile long i = 0; i < 100000000; i++); return 0; }'
+		for i in {99..1}; do echo "int f$i(void) { return f$((i + 1))(); }"; done
+		echo 'int main(void) { return f1(); }'
+	} >chain.c
+	gcc -O0 chain.c -o chain
+	prof record -q ./chain
+	same "$(report '[.rows[] | select(.keys.sym == "f100") | .. | select(.cut?) | .function]' --callers)" '["f20"]'
+}

@@ -275,6 +275,8 @@ struct error *live_settings_check(const struct live_settings *s)
 				ERROR_USAGE,
 				"--span '%s' is never closed; add --until EVENT, or use --set-label",
 				spec->text);
+	if (s->nests && !s->spans)
+		return error_new(ERROR_USAGE, "--nest lets a span nest; add --span EVENT");
 	vec_for(spec, &s->events)
 		if (target_is_machine(target) && text_starts_with(spec->name, "mem:"))
 			return error_new(

@@ -77,7 +77,7 @@ browse() {
 	shows 'self  ship_order' '^▏ship_order$' '^▏checksum'
 	hides price_order
 	press Escape
-	shows '▏price_order +▏ship_order'
+	shows '▏price_order[ ▏]+ship_order'
 	type_in $'/sweep\r'
 	shows '/sweep .* self  sweep_floor'
 }

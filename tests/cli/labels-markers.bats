@@ -61,6 +61,7 @@ load markers
 	refuses 2 'write KEY=VALUE' record --label tenant true
 	refuses 2 'needs a named argument' record --set-label %shop:status true
 	refuses 2 'add --until' record --span %shop:begin true
+	refuses 2 'add --span' record --nest true
 	refuses 2 'put it after one' record --until %shop:end true
 	refuses 2 'write KEY=s/REGEX/TEXT/' report --rewrite label:a=x
 }

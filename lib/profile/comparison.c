@@ -16,8 +16,7 @@ struct builder {
 	struct comparison *comparison;
 	struct interner names; /* a change's id is that of its keys' text */
 	size_t runs[SIDE_COUNT];
-	VEC(double)
-	by_run; /* for each id, the old runs' costs and then the new; id 0 is the whole */
+	VEC(double) by_run; /* for each id, the old runs' costs, then the new; 0 is the whole */
 	id_vec id_by_row, last_bucket, places, rows;
 	double samples; /* of all changes, on both sides */
 };

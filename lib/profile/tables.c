@@ -55,6 +55,16 @@ uint32_t tables_add_object(struct tables *t, const struct object *object)
 	return table_add(&t->modules, &module);
 }
 
+uint32_t tables_add_placeholder(struct tables *t, const char *module, const char *function)
+{
+	struct module nowhere = { .path = tables_add_text(t, module), .kind = MODULE_UNKNOWN };
+	struct function named = { .module = table_add(&t->modules, &nowhere),
+				  .name = tables_add_text(t, function) };
+	struct frame frame = { .function = table_add(&t->functions, &named) };
+
+	return tables_push_frame(t, 0, table_add(&t->frames, &frame));
+}
+
 bool tables_module_identity(const struct tables *t, uint32_t id, struct object_identity *out)
 {
 	const struct module *module = tables_module(t, id);

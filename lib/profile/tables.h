@@ -87,6 +87,9 @@ size_t tables_memory(const struct tables *tables);
 
 uint32_t tables_add_object(struct tables *tables, const struct object *object);
 
+/* A stack of one made-up frame, for cost that has no real one. */
+uint32_t tables_add_placeholder(struct tables *tables, const char *module, const char *function);
+
 /* The identity borrows from the tables. False for a module that no file can stand for. */
 bool tables_module_identity(const struct tables *tables, uint32_t module,
 			    struct object_identity *out);

@@ -186,15 +186,6 @@ static void blur_lightest(struct thinner *t, blur_fn *blur, size_t spared)
 	*old = result;
 }
 
-static uint32_t add_other_stack(struct tables *tables, uint32_t name)
-{
-	struct module module = { .path = name, .kind = MODULE_UNKNOWN };
-	struct function function = { .module = table_add(&tables->modules, &module), .name = name };
-	struct frame frame = { .function = table_add(&tables->functions, &function) };
-
-	return tables_push_frame(tables, 0, table_add(&tables->frames, &frame));
-}
-
 void aggregate_thin(struct aggregate *aggregate, const struct aggregate *active,
 		    struct tables *tables, const struct thinning_limits *limits)
 {
@@ -202,7 +193,7 @@ void aggregate_thin(struct aggregate *aggregate, const struct aggregate *active,
 			     .tables = tables,
 			     .other_text = tables_add_text(tables, OTHER_TEXT) };
 
-	t.other_stack = add_other_stack(tables, t.other_text);
+	t.other_stack = tables_add_placeholder(tables, OTHER_TEXT, OTHER_TEXT);
 	tally_owners(&t, aggregate);
 	keep_heaviest(&t.threads, limits->threads);
 	keep_heaviest(&t.names, limits->names);

@@ -7,8 +7,7 @@
 
 /* Zeroed means empty. */
 struct hits {
-	VEC(struct buffer)
-	stacks; /* by CPU: a copy of the last stack record, until its hit comes */
+	VEC(struct buffer) stacks; /* by CPU: the last stack record, until its hit comes */
 	field_list arguments;
 	string_vec texts;
 	struct map loops; /* by thread and event: it has just jumped back to a function's entry */

@@ -35,20 +35,6 @@ void off_cpu_note_running(struct off_cpu *o, uint32_t tid)
 		off_cpu_cancel(o, tid);
 }
 
-uint32_t stack_of_placeholder(struct tables *t, const char *module, const char *function)
-{
-	struct function named = {
-		.module =
-			table_add(&t->modules, &(struct module){ .path = tables_add_text(t, module),
-								 .kind = MODULE_UNKNOWN }),
-		.name = tables_add_text(t, function),
-	};
-
-	return tables_push_frame(
-		t, 0,
-		table_add(&t->frames, &(struct frame){ table_add(&t->functions, &named), 0 }));
-}
-
 static struct absence *absence_new(struct off_cpu *o, uint32_t pid, uint32_t tid)
 {
 	struct absence *absence = xcalloc(1, sizeof(*absence));

@@ -43,9 +43,6 @@ struct absence *off_cpu_begin(struct off_cpu *off_cpu, uint32_t pid, uint32_t ti
 /* Forgets a thread that was taken to be off its CPU, but turns out to be running. */
 void off_cpu_note_running(struct off_cpu *off_cpu, uint32_t tid);
 
-/* A stack of one made-up frame, for time whose real stack is unknown. */
-uint32_t stack_of_placeholder(struct tables *tables, const char *module, const char *function);
-
 /* Follows switches, exits and gaps. */
 struct error *off_cpu_apply(struct off_cpu *off_cpu, const struct record *record);
 

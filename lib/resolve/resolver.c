@@ -178,9 +178,9 @@ static struct error *emit_absence(struct off_cpu *off_cpu, const struct absence 
 	r->tracer.other_stacks = absence->other_stacks;
 	trace(r, thread, absence->departure ?: &nowhere, &(struct site_hit){ 0 }, &sample);
 	if (!absence->departure)
-		sample.context.stack =
-			stack_of_placeholder(&r->options.tracing.profile->tables, "[off-cpu]",
-					     absence->was_preempted ? "[preempted]" : "[blocked]");
+		sample.context.stack = tables_add_placeholder(
+			&r->options.tracing.profile->tables, "[off-cpu]",
+			absence->was_preempted ? "[preempted]" : "[blocked]");
 	vec_push(&r->labels, (struct field){ .key = bytes_of("off-cpu"),
 					     .kind = VALUE_TEXT,
 					     .text = bytes_of(state) });

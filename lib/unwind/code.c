@@ -70,8 +70,7 @@ static enum callee_kind callee_at_depth(struct code *code, uint64_t entry_addr, 
 
 	if (kind || depth > DEEPEST_CALL)
 		return kind ?: CALLEE_MAY_RETURN;
-	map_put(&code->callees, entry_addr,
-		CALLEE_MAY_RETURN); /* the answer for a recursive call */
+	map_put(&code->callees, entry_addr, CALLEE_MAY_RETURN); /* for a recursive call */
 	kind = search_for_return(code, entry_addr, depth);
 	map_put(&code->callees, entry_addr, kind);
 	return kind;

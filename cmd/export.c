@@ -93,6 +93,7 @@ static struct error *export_recording(struct export_settings *settings)
 	settings->input.any_order = !e.format->timed;
 	export_init(&e);
 	TRY(input_read(&input, &settings->input, view, &e.sink));
+	TRY(input_check_frames(&input, &e.aggregate, false));
 	export_settle(&e);
 	choose_events(&e, &view->rules);
 	vec_for(event, &e.events)

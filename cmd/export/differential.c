@@ -45,6 +45,7 @@ struct error *differential_write(struct differential *d, struct sides *sides, bo
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		struct export_job *job = &d->jobs[side];
 
+		TRY(input_check_frames(sides->of[side].input, &job->aggregate, false));
 		export_settle(job);
 		job->events.count = 0;
 		vec_for(pair, &sides->events)

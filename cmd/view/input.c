@@ -4,6 +4,7 @@
 #include "cmd/message.h"
 #include "cmd/view/source.h"
 #include "lib/base/io.h"
+#include "lib/base/units.h"
 #include "lib/profile/merge.h"
 
 static struct error *add_path(void *input_settings, const char *path)
@@ -105,6 +106,7 @@ static struct error *read_recording(struct input *in, struct source_request requ
 	request.objects = &in->objects;
 	request.origin = &in->origin;
 	request.stats = &in->unwinding;
+	request.bytes_read = &in->bytes_read;
 	if (time_ranges_have_percentages(&in->selection.rules->times))
 		request.span = &in->selection.span;
 
@@ -177,6 +179,23 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 						     .unwinder = unwinder,
 						     .sink = &in->selection.sink }));
 	return check_event_choice(&in->profile, &view->rules);
+}
+
+struct error *input_check_frames(const struct input *in, const struct aggregate *aggregate,
+				 bool for_trees)
+{
+	enum {
+		FREE_FRAMES = 50000000,
+		FRAMES_PER_BYTE = 100,
+	};
+	uint64_t frames = aggregate_count_frames(aggregate, &in->profile.tables, for_trees);
+
+	if (frames <= FREE_FRAMES + FRAMES_PER_BYTE * in->bytes_read)
+		return NULL;
+	return error_new(
+		ERROR_FAILED,
+		"the stacks have %s frames in all, more than the limit of %s plus %d for each byte of input; choose fewer with --time or --where, or use a report without trees",
+		format_count(frames).text, format_count(FREE_FRAMES).text, FRAMES_PER_BYTE);
 }
 
 struct work_stats input_stats(const struct input *in)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/view/settings.h"
+#include "lib/profile/aggregate.h"
 
 enum {
 	MOST_INPUTS = 4096
@@ -31,11 +32,19 @@ struct input {
 	struct selection selection;
 	struct origin origin; /* for perf.data */
 	struct work_stats unwinding;
+	uint64_t bytes_read;
 };
 
 /* Gives `sink` the samples that the view chooses. Several recordings become one profile. */
 struct error *input_read(struct input *input, const struct input_settings *settings,
 			 struct view_settings *view, struct sample_sink *sink);
+
+/*
+ * Stacks share their callers in a recording, but trees and exports spell each one out. This fails
+ * if that would be out of all proportion to the input. Trees show direct recursion once.
+ */
+struct error *input_check_frames(const struct input *input, const struct aggregate *aggregate,
+				 bool for_trees);
 
 /* The work done while reading, as opposed to while recording. */
 struct work_stats input_stats(const struct input *input);

@@ -205,5 +205,6 @@ struct error *source_read(const struct source_request *request)
 
 	struct error *err = read_source(&source);
 
+	*request->bytes_read += stream_offset(&source.stream);
 	return !err || ferror(stdout) ? err : error_wrap(err, "cannot read '%s'", request->path);
 }

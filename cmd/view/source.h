@@ -14,6 +14,7 @@ struct source_request {
 	struct origin *origin;	  /* room for that of a perf.data, which `objects` then refers to */
 	struct time_span *span;	  /* if not NULL, it is filled in before the first sample */
 	struct work_stats *stats; /* the unwinder's are added to it */
+	uint64_t *bytes_read;	  /* is added to */
 };
 
 struct error *source_read(const struct source_request *request);

@@ -35,6 +35,26 @@ void aggregate_release(struct aggregate *aggregate)
 	vec_release(&aggregate->weights);
 }
 
+uint64_t aggregate_count_frames(const struct aggregate *aggregate, const struct tables *tables,
+				bool once_per_run)
+{
+	SCOPED(drop_memory) uint32_t *depths = xcalloc(tables->stacks.count, sizeof(*depths));
+	uint64_t frames = 0;
+
+	for (uint32_t stack = 1; stack < tables->stacks.count; stack++) {
+		const struct stack_node *node = tables_stack(tables, stack),
+					*caller = tables_stack(tables, node->caller);
+
+		depths[stack] =
+			depths[node->caller] +
+			(!once_per_run || tables_frame(tables, node->frame)->function !=
+						  tables_frame(tables, caller->frame)->function);
+	}
+	for (uint32_t bucket = 1; bucket < aggregate->contexts.count; bucket++)
+		frames += depths[aggregate_context(aggregate, bucket)->stack];
+	return frames;
+}
+
 void slice_init(struct slice *slice, const struct aggregate *aggregate, uint32_t event,
 		bool (*accept)(void *state, const struct context *context), void *state)
 {

@@ -35,6 +35,16 @@ prof() {
 	refuses 1 "deeper than the limit of 131,072 frames" report
 }
 
+@test "very many deep stacks are reported, but not spelled out" {
+	oversized ladder 131072
+	same "$(report '.rows | map(.total) | sort')" '[131071,131072]'
+	cp prof.data other.data
+	for command in 'report --callers' 'export -o deep.pb.gz' 'diff other.data prof.data --format flamegraph'; do
+		# shellcheck disable=SC2086 # it is several words
+		refuses 1 "8,590,000,128 frames in all, more than the limit" $command
+	done
+}
+
 @test "a short name that stands for an endless one is cut" {
 	local name=_Z1f1AIiiE previous
 	# Each parameter is a pair of the one before it.

@@ -1,7 +1,8 @@
 /*
- * Usage: oversized strings|sets|samples|names|stack DEPTH|function NAME
+ * Usage: oversized strings|sets|samples|names|stack DEPTH|ladder DEPTH|function NAME
  * Writes a small recording with sound checksums that stands for a great deal: far more of one
- * kind of section than the limit allows, or one sample with such a stack or function.
+ * kind of section than the limit allows, or one sample with such a stack or function. In a ladder,
+ * two functions call each other, and each level has a sample.
  */
 #include "lib/file/chunk.h"
 #include "lib/file/writer.h"
@@ -93,24 +94,45 @@ static struct error *write_sections(const char *what, uint64_t written)
 	return NULL;
 }
 
+static struct error *add_ladder(struct sample_sink *sink, struct tables *tables, long depth)
+{
+	const uint32_t frames[] = { tables_stack(tables, synthetic_stack(tables, "ping"))->frame,
+				    tables_stack(tables, synthetic_stack(tables, "pong"))->frame };
+	struct sample sample = { .period = 1 };
+
+	while (depth--) {
+		sample.context.stack =
+			tables_push_frame(tables, sample.context.stack, frames[depth % 2]);
+		TRY(sink->take(sink, &sample));
+	}
+	return NULL;
+}
+
+static struct error *add_one_sample(struct sample_sink *sink, struct tables *tables,
+				    const char *function, long depth)
+{
+	uint32_t stack = synthetic_stack(tables, function);
+
+	while (--depth > 0)
+		stack = tables_push_frame(tables, stack, tables_stack(tables, stack)->frame);
+	return sink->take(sink, &(struct sample){ .period = 1, .context.stack = stack });
+}
+
 static struct error *write_recording(struct profile *profile, const char *what, const char *value)
 {
 	SCOPED(drop_writer) struct writer *writer = NULL;
 	struct tables *tables = &profile->tables;
-	bool is_stack = !strcmp(what, "stack");
-	struct sample sample = { .period = 1 };
 
 	TRY(writer_open(STDOUT_FILENO, profile, &writer));
 	if (!value)
 		return write_sections(what, writer_size(writer));
-
-	uint32_t *stack = &sample.context.stack;
-
-	*stack = synthetic_stack(tables, is_stack ? "again" : value);
-	for (long depth = is_stack ? strtol(value, NULL, 10) : 1; depth > 1; depth--)
-		*stack = tables_push_frame(tables, *stack, tables_stack(tables, *stack)->frame);
+	if (!strcmp(what, "ladder"))
+		TRY(add_ladder(writer_sink(writer), tables, strtol(value, NULL, 10)));
+	else if (!strcmp(what, "stack"))
+		TRY(add_one_sample(writer_sink(writer), tables, "again", strtol(value, NULL, 10)));
+	else
+		TRY(add_one_sample(writer_sink(writer), tables, value, 1));
 	profile->finished = true;
-	TRY(writer_sink(writer)->take(writer_sink(writer), &sample));
 	return writer_flush(writer);
 }
 

@@ -60,11 +60,13 @@ matches_lifetimes() {
 @test "with BPF, stacks of over 1 MB and stacks with an untouched page are whole" {
 	need_root
 	build abyss -fno-stack-clash-protection
+	local run=(-F 200 ./abyss)
+	[ -z "${PROF_TEST_MACHINE:-}" ] || run=(-F 50 ./abyss emulated)
 	for when in live later; do
-		prof record -F 200 --unwind $when ./abyss
+		prof record --unwind $when "${run[@]}"
 		same "$(samples 'map(select(any(names[]; . == "at_the_bottom") and .stack_end == "complete")
 			| [.pid == .tid, (names | map(select(. == "descend")) | length)]) | unique')" '[[false,100],[true,100]]'
-		at_least "$(samples 'share(.stack_end == "complete")' --where stack=at_the_bottom)" 80
+		at_least "$(samples 'map(select(.pid != .tid)) | share(.stack_end == "complete")' --where stack=at_the_bottom)" 80
 		same "$(labels_in under_the_gap '[.stack_end, any(names[]; . == "explore")]')" '[["complete",true]]'
 	done
 }

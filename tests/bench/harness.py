@@ -6,13 +6,15 @@ round. Every figure is a median, followed by the lowest and highest value seen.
     results = alternate(options.rounds, {"prof": with_prof, "perf": with_perf})
     compare("CPU time", results, lambda usage: usage.own_cpu, seconds)
 """
+import contextlib
 import os
 import shlex
+import signal
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -95,6 +97,24 @@ def measure(
 def output(command: Command, *, env: Mapping[str, str] | None = None) -> str:
     """What a command prints. It must succeed."""
     return measure(command, keep_stdout=True, env=env).stdout
+
+
+@contextlib.contextmanager
+def running(command: Command, **streams: int) -> Iterator[int]:
+    """Gives the id of a process that is ended afterwards, with all that it has started."""
+    process = subprocess.Popen(
+        command,
+        stdin=streams.get("fd", subprocess.DEVNULL),
+        stdout=streams.get("fd", subprocess.DEVNULL),
+        stderr=streams.get("fd", subprocess.DEVNULL),
+        env={**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8", "HOME": os.getcwd()},
+        start_new_session=True,
+    )
+    try:
+        yield process.pid
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
 def alternate(

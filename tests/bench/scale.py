@@ -1,6 +1,7 @@
 """High rates, many processes and long runs."""
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -8,9 +9,8 @@ from pathlib import Path
 
 import harness
 import peers
-from harness import Command, Failure, Options, measure, output
+from harness import Command, Failure, Options, measure, output, running
 from peers import AS_USER, PROGRAMS
-from top import running
 
 IDLE_PROCESSES = 1000
 MANY_SAMPLES = 10_000_000
@@ -19,6 +19,14 @@ MANY_SAMPLES = 10_000_000
 def on_every_cpu(program: Command) -> Command:
     cpus = len(os.sched_getaffinity(0))
     return ["sh", "-c", f'for i in $(seq {cpus}); do "$@" >/dev/null & done; wait', "sh", *program]
+
+
+def perf_losses(program: Command) -> str:
+    """perf counts the ticks that the kernel skipped as lost."""
+    made = peers.record_with_perf(["-F", "10000", "-m", "32M", *peers.PERF_FP], program)
+    stats = peers.perf("report", "--stats", keep_stdout=True).stdout
+    lost = re.search(r"stats:\n.*\n *LOST_SAMPLES events: *(\d+)$", stats.rstrip())
+    return f"{int(lost[1]) if lost else 0:,} of {made.samples:,}"
 
 
 def losses(options: Options) -> None:
@@ -36,7 +44,9 @@ def losses(options: Options) -> None:
             event = peers.report(options, "-s", "comm")
             whole = harness.percent(100 * event["complete_stacks"] / event["samples"])
             harness.row(label, f"{name}: {event['lost']:,} of {event['samples']:,}",
-                        f"{whole} whole stacks")
+                        f"{event['skipped']:,} ticks skipped", f"{whole} whole stacks")
+        if os.geteuid() == 0 and shutil.which("perf"):
+            harness.row("perf-fp, 10 kHz", f"{name}: {perf_losses(on_every_cpu(command))}")
 
 
 def attaching(options: Options) -> None:

@@ -10,17 +10,15 @@ import pty
 import re
 import select
 import shutil
-import signal
 import statistics
 import struct
-import subprocess
 import termios
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import harness
-from harness import WORKLOADS, Command, Failure, Options, measure, output
+from harness import WORKLOADS, Command, Failure, Options, measure, output, running
 
 PYTHON: Command = ["/usr/bin/python3", WORKLOADS / "interp.py", "1000000"]
 SHORT_PROCESSES: Command = ["sh", "-c", "while :; do ls -l /usr | sort | wc; done >/dev/null"]
@@ -77,24 +75,6 @@ class Terminal:
     def resident_bytes(self) -> int:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE")
-
-
-@contextlib.contextmanager
-def running(command: Command, **streams: int) -> Iterator[int]:
-    """Gives the id of a process that is ended afterwards, with all that it has started."""
-    process = subprocess.Popen(
-        command,
-        stdin=streams.get("fd", subprocess.DEVNULL),
-        stdout=streams.get("fd", subprocess.DEVNULL),
-        stderr=streams.get("fd", subprocess.DEVNULL),
-        env={**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8", "HOME": os.getcwd()},
-        start_new_session=True,
-    )
-    try:
-        yield process.pid
-    finally:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 @contextlib.contextmanager

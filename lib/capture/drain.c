@@ -11,6 +11,11 @@ enum {
 	IDLE_MS = 50,
 	/* A record is stamped before it is written, and a virtual CPU can stall in between. */
 	SETTLING_MS = 20,
+	/* The main thread wakes to cold caches, so samples wait until this time or size is reached.
+	 */
+	BATCH_MS = 100,
+	BATCH_BYTES = 6 << 20,
+	URGENT_DEEP_BYTES = 160 << 10,
 	/* With this backlog, samples are kept without their stack copies; with the next, none. */
 	BACKLOG_FOR_STACKS = 256 << 20,
 	BACKLOG_LIMIT = 512 << 20,
@@ -24,6 +29,8 @@ struct drain {
 	size_t next_watched;
 	struct record_block *block;
 	size_t backlog;
+	uint64_t promised_ns; /* the main thread has been given all up to then */
+	uint64_t urgent_ns;   /* a record of that time should not wait for its batch */
 	uint64_t scratch[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
@@ -65,9 +72,23 @@ static void enqueue_gap(struct drain *drain, uint64_t from_ns, uint64_t until_ns
 			       .kind = RECORD_GAP, .time_ns = from_ns, .gap_until_ns = until_ns });
 }
 
-static void drain_ring(struct drain *drain, struct ring *ring, bool is_light)
+static bool is_light_ring(const struct descriptors *d, size_t number)
+{
+	return number < d->cpus.count * RING_CLASSES && number % RING_CLASSES == RING_LIGHT;
+}
+
+/* A mapping's file may soon be gone, and a ring that very deep stacks go through needs widening. */
+static bool is_urgent(const struct ring *ring, bool is_light, bool is_deep)
+{
+	return ring->head - ring->first_tail > (is_deep ? URGENT_DEEP_BYTES : 0) &&
+	       (is_light || is_deep);
+}
+
+static void drain_ring(struct drain *drain, size_t number)
 {
 	const struct descriptors *d = drain->descriptors;
+	struct ring *ring = &d->rings.items[number];
+	bool is_light = is_light_ring(d, number);
 	struct record record;
 
 	if (!ring_is_open(ring))
@@ -97,6 +118,14 @@ static void drain_ring(struct drain *drain, struct ring *ring, bool is_light)
 	}
 	if (is_light && ring_was_full(ring))
 		enqueue_gap(drain, ring->last_time_ns, clock_now_ns());
+	if (is_urgent(ring, is_light, number >= d->cpus.count * RING_CLASSES))
+		drain->urgent_ns = MAX(drain->urgent_ns, ring->last_time_ns);
+}
+
+static bool is_batch_due(const struct drain *drain, uint64_t complete_ns)
+{
+	return drain->urgent_ns > drain->promised_ns || drain->backlog >= BATCH_BYTES ||
+	       complete_ns - drain->promised_ns >= BATCH_MS * NS_PER_MS;
 }
 
 static void drain_all(struct drain *drain, bool is_last)
@@ -112,10 +141,12 @@ static void drain_all(struct drain *drain, bool is_last)
 	}
 	for (int light_ones = 1; light_ones >= 0; light_ones--)
 		for (size_t i = 0; i < d->rings.count; i++)
-			if (light_ones ==
-			    (i < d->cpus.count * RING_CLASSES && i % RING_CLASSES == RING_LIGHT))
-				drain_ring(drain, &d->rings.items[i], light_ones);
-	queue_push(drain->queue, MOVE(drain->block), is_last ? UINT64_MAX : complete_ns);
+			if (light_ones == is_light_ring(d, i))
+				drain_ring(drain, i);
+	if (!is_last && !is_batch_due(drain, complete_ns))
+		return;
+	drain->promised_ns = is_last ? UINT64_MAX : complete_ns;
+	queue_push(drain->queue, MOVE(drain->block), drain->promised_ns);
 }
 
 /* Sleeps until a ring wants draining. False when it is time to end. */

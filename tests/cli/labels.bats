@@ -16,7 +16,7 @@ load markers
 
 @test "scope labels hold with clang, at -O0, in a library, and with --unwind later" {
 	need_sampling
-	clang -O2 -fuse-ld=lld -Wl,--gc-sections -I"$ROOT/lib/include" -o scopes "$WORKLOADS/labels/scopes.c"
+	clang -O2 -g -fuse-ld=lld -Wl,--gc-sections -I"$ROOT/lib/include" -o scopes "$WORKLOADS/labels/scopes.c"
 	prof record ./scopes
 	labels_hold tenant
 	build_library scopes -O0

@@ -14,24 +14,35 @@ static inline __attribute__((always_inline)) void inner(void)
 	for_acme();
 }
 
-static KEEP void leaf_for_globex(void)
+/* Tests go by these names, so they leave out the code that runs before a label is set. */
+static inline __attribute__((always_inline)) void inlined_for_globex(void)
+{
+	SPIN_STEPS(TURN_STEPS);
+}
+
+static inline __attribute__((always_inline)) void inlined_for_acme(void)
+{
+	SPIN_STEPS(TURN_STEPS);
+}
+
+static KEEP void leaf(void)
 {
 	PROF_SCOPE_STR("tenant", "globex");
 	PROF_SCOPE_INT("shard", -2);
-	SPIN_STEPS(TURN_STEPS);
+	inlined_for_globex();
 }
 
 #pragma GCC diagnostic ignored "-Wvla"
 
 /* With a variable array beside an aligned one, GCC realigns the frame. */
-static KEEP void realigned_for_acme(int size)
+static KEEP void realigned(int size)
 {
 	char variable[size], aligned[64] __attribute__((aligned(64)));
 
 	PROF_SCOPE_STR("tenant", "acme");
 	PROF_SCOPE_INT("shard", 1);
 	__asm__ volatile("" : : "r"(variable), "r"(aligned));
-	SPIN_STEPS(TURN_STEPS);
+	inlined_for_acme();
 }
 
 static KEEP void nested(void)
@@ -68,8 +79,8 @@ static KEEP void deeper(void (*function)(void))
 static void one_round(void)
 {
 	nested();
-	leaf_for_globex();
-	realigned_for_acme(40);
+	leaf();
+	realigned(40);
 	if (!setjmp(escape))
 		deeper(abandon);
 	over_the_remains();

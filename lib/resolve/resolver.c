@@ -265,6 +265,7 @@ static struct error *take_sample(struct resolver *r, const struct record *given)
 	if (!event)
 		return resolve_sample(r, given, thread, &(struct site_hit){ 0 });
 	if (event->kind == EVENT_COUNTER || event->kind == EVENT_OFF_CPU) {
+		tracer_follow_exec(thread, &record.sample);
 		deep_stacks_extend(&r->deep, &record);
 		detours_undo(&r->detours, thread->process->space, &record);
 	}

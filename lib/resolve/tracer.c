@@ -162,14 +162,21 @@ static struct unwound trace_copy(struct tracer *t, const struct space *space,
 }
 
 /* Until exec has started the new program, the user registers are those of the old one. */
+void tracer_follow_exec(struct thread *thread, const struct record_sample *s)
+{
+	if (!thread->in_exec)
+		return;
+
+	struct bytes user = split_chain(s).user;
+
+	thread->in_exec = s->in_kernel && !s->stack.size &&
+			  !(user.size && space_find(thread->process->space, load_u64(user.data)));
+}
+
 static bool has_user_side(struct thread *thread, const struct record_sample *s,
 			  const struct chain *chain)
 {
-	const struct space *space = thread->process->space;
-
-	if (!s->in_kernel || s->stack.size ||
-	    (chain->user.size && space_find(space, load_u64(chain->user.data))))
-		thread->in_exec = false;
+	tracer_follow_exec(thread, s);
 	if (thread->exited && s->in_kernel && !s->stack.size)
 		return false;
 	return !thread->in_exec && (s->regs.size || chain->user.size);

@@ -35,6 +35,9 @@ void tracer_release(struct tracer *tracer);
 /* Takes every record that is not a sample. */
 void tracer_apply(struct tracer *tracer, const struct record *record);
 
+/* Clears the thread's `in_exec` if the sample shows that its new program has begun. */
+void tracer_follow_exec(struct thread *thread, const struct record_sample *sample);
+
 /*
  * Sets the sample's thread, its stack and why that ends, and if deferring, its `raw`, which borrows
  * from the record and the tracer. Returns the frames if a stack copy was unwound, and else none.

@@ -139,6 +139,13 @@ load markers
 	labels_hold tenant
 }
 
+@test "a program's first sample has its labels even if it is in the kernel" {
+	need_root
+	build labels/zeros
+	prof record -e cpu-clock -F 20 ./zeros
+	same "$(labels_in read_zeros .labels.tenant)" '["acme"]'
+}
+
 @test "variables and markers are found in a process whose main thread has exited" {
 	need_root
 	build labels/orphaned

@@ -15,6 +15,7 @@
 enum {
 	SLICE_NS = 2000000, /* of recorded time, between looks at the clock */
 	SPARE_DESCRIPTORS = 24,
+	CLONE_US = 4000, /* enough for a thread that is making another to get a CPU and finish */
 };
 
 struct capture {
@@ -178,6 +179,18 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	return NULL;
 }
 
+/*
+ * A thread that is being made while an event is enabled can inherit it still disabled, and pass
+ * that on to all later ones. Enabling again, once it has had time to finish, reaches it.
+ */
+static void enable_heirs(const struct descriptors *d)
+{
+	for (int round = 0; d->threads.count && round < 2; round++) {
+		usleep(CLONE_US);
+		descriptors_enable(d, true);
+	}
+}
+
 struct error *capture_start(struct capture *capture, struct record_sink *sink)
 {
 	TRY(drain_start(&capture->descriptors, &capture->queue, &capture->drain));
@@ -185,6 +198,7 @@ struct error *capture_start(struct capture *capture, struct record_sink *sink)
 		descriptors_enable(&capture->descriptors, true);
 	vec_for(pid, &capture->descriptors.processes)
 		TRY(procfs_describe(*pid, sink));
+	enable_heirs(&capture->descriptors);
 	return NULL;
 }
 

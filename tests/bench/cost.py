@@ -63,6 +63,24 @@ def by_clock(options: Options) -> None:
                         harness.spread([cost.recorder for cost in runs], harness.seconds))
 
 
+def closely(options: Options) -> None:
+    """The two that copy stacks differ by less than a long run drifts, so they take short turns."""
+    def taken(record: Recorder, program: Command) -> float:
+        unsampled = int(output(program))
+        made = record(program)
+        return (int(made.usage.stdout) - unsampled) / 1e9 / made.samples
+
+    stolen, chosen = peers.build("stolen", "-fno-omit-frame-pointer"), recorders(options)
+    for frames, size in STACKS:
+        harness.heading(f"The same, in {7 * options.rounds} short rounds, under {frames} frames")
+        program: Command = [stolen, frames, size, "0.5"]
+        runs = harness.alternate(7 * options.rounds, {
+            "perf-dwarf": functools.partial(taken, chosen["perf-dwarf"], program),
+            "prof": functools.partial(taken, chosen["prof, cached rules"], program),
+        })
+        harness.compare("taken from the target", runs, float, harness.seconds)
+
+
 def by_slowdown(options: Options) -> None:
     """This counts what the copy does to the target's caches too, but has the machine's noise."""
     def cpu_of(record: Recorder, program: Command) -> float:
@@ -104,5 +122,6 @@ def by_frame(options: Options) -> None:
 def run(options: Options) -> None:
     peers.need("perf")
     by_clock(options)
+    closely(options)
     by_slowdown(options)
     by_frame(options)

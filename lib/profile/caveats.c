@@ -56,9 +56,12 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 		vec_push(
 			out,
 			xasprintf(
-				"the kernel skipped %s ticks of %s (%s) because samples outlasted their period, so times are that much too short; lower -F",
+				"the kernel skipped %s ticks of %s (%s) because samples outlasted their period%s",
 				format_count(event->skipped).text, event->name,
-				format_share(event->skipped, event->skipped + seen).text));
+				format_share(event->skipped, event->skipped + seen).text,
+				event->sampling.frequency
+					? "; lower -F, which also spares the target"
+					: ", and with -c their time is missing; raise -c, or use -F"));
 	if (percent_of(slice->by_labels_state[LABELS_UNREAD], samples) >= NOTABLE_SAMPLE_PERCENT)
 		vec_push(
 			out,

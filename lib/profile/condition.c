@@ -65,6 +65,18 @@ static struct error *parse_condition(struct condition *c, const char *text)
 	return NULL;
 }
 
+static void condition_list_pop(condition_list *conditions)
+{
+	struct condition *c = &conditions->items[--conditions->count];
+
+	key_release(&c->key);
+	pattern_free(c->pattern);
+	vec_release(&c->verdicts);
+	vec_release(&c->frame_verdicts);
+	free(c->operand);
+	free(c->text);
+}
+
 struct error *condition_list_add(condition_list *conditions, const char *text)
 {
 	struct condition *c = vec_add(conditions);
@@ -88,18 +100,6 @@ void condition_list_add_equal(condition_list *conditions, const struct key *key,
 		.negated = !operand,
 		.operand = operand ? xstrdup(operand) : NULL,
 	};
-}
-
-void condition_list_pop(condition_list *conditions)
-{
-	struct condition *c = &conditions->items[--conditions->count];
-
-	key_release(&c->key);
-	pattern_free(c->pattern);
-	vec_release(&c->verdicts);
-	vec_release(&c->frame_verdicts);
-	free(c->operand);
-	free(c->text);
 }
 
 void condition_list_release(condition_list *conditions)

@@ -30,7 +30,6 @@ struct error *condition_list_add(condition_list *conditions, const char *text);
 void condition_list_add_equal(condition_list *conditions, const struct key *key,
 			      const char *operand);
 
-void condition_list_pop(condition_list *conditions);
 void condition_list_release(condition_list *conditions);
 
 /* To be called when the tables have been reset. */

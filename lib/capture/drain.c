@@ -11,8 +11,7 @@ enum {
 	IDLE_MS = 50,
 	/* A record is stamped before it is written, and a virtual CPU can stall in between. */
 	SETTLING_MS = 20,
-	/* The main thread wakes to cold caches, so samples wait until this time or size is reached.
-	 */
+	/* The main thread wakes to cold caches, so samples wait for this much time or size. */
 	BATCH_MS = 100,
 	BATCH_BYTES = 6 << 20,
 	URGENT_DEEP_BYTES = 160 << 10,

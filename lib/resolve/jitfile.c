@@ -14,6 +14,7 @@ enum {
 };
 
 #define LARGEST_FILE (UINT64_C(4) << 30)
+#define FILE_TIME_LAG_NS (100 * NS_PER_MS)
 
 void jit_file_init(struct jit_file *f, const struct object_store *objects, uint32_t pid,
 		   uint64_t started_ns)
@@ -99,12 +100,23 @@ void jit_file_use_dump(struct jit_file *f, const char *path)
 	jit_file_look(f);
 }
 
+/*
+ * A file's time is that of the kernel's last tick, which a busy machine delivers late, and some
+ * file systems keep whole seconds. So a map written right after a fork can bear a time before it.
+ */
+static bool predates_process(const struct jit_file *f, const struct stat *st)
+{
+	uint64_t rounding_ns = st->st_mtim.tv_nsec ? 0 : NS_PER_S;
+
+	return stat_mtime_ns(st) + rounding_ns + FILE_TIME_LAG_NS < f->started_ns;
+}
+
 /* Anyone can put a file in /tmp under the name of a pid that is yet to come. */
 static bool is_trusted(struct jit_file *f, const char *name, const struct stat *st)
 {
 	if (st->st_uid != f->uid && !f->objects->origin)
 		ask_process(f); /* it may have changed its user */
-	if (stat_mtime_ns(st) < f->started_ns)
+	if (predates_process(f, st))
 		return false;
 	if (st->st_uid == f->uid || st->st_uid == geteuid() || !st->st_uid)
 		return true;

@@ -4,6 +4,10 @@
 load helpers
 load labels
 
+# Threads that take turns on a CPU share its timer, so chance decides which of them a tick falls to.
+# Over one second that moves a thread's total by 1% at 999 Hz, and by an eighth of that at this rate.
+RATE=4999
+
 # Each thread's wall-clock total is within 2% of the lifetime that it printed.
 matches_lifetimes() {
 	local tid ns
@@ -16,7 +20,7 @@ matches_lifetimes() {
 @test "blocked time has its stack and labels, and each thread's total is its lifetime" {
 	need_root
 	build waits
-	prof record --off-cpu ./waits >lifetimes
+	prof record -F $RATE --off-cpu ./waits >lifetimes
 	same "$(prof report --format json | jq -c '[.events[] | .name, .unit]')" '["cpu-clock","ns","off-cpu","ns"]'
 	matches_lifetimes
 	at_least "$(report .period --only-event off-cpu --where stack=nap --where label:off-cpu=blocked \
@@ -30,7 +34,7 @@ matches_lifetimes() {
 	need_user_sampling
 	[ "$(paranoia)" -eq 2 ] || skip "needs kernel.perf_event_paranoid 2"
 	build waits
-	as_user prof record --off-cpu ./waits >lifetimes 2>said
+	as_user prof record -F $RATE --call-graph fp --off-cpu ./waits >lifetimes 2>said
 	contains "$(cat said)" 'off-CPU time has no stacks'
 	contains "$(prof report 2>&1)" 'off-CPU time has no stacks'
 	matches_lifetimes 0.95 # time in the kernel is not this user's to see

@@ -91,6 +91,16 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(((const struct sdt_file *)a)->path, ((const struct sdt_file *)b)->path);
 }
 
+struct error *sdt_cache_check_ours(const struct sdt_cache *cache, const char *folder)
+{
+	if (!cache->is_newer)
+		return NULL;
+	return error_new(
+		ERROR_FAILED,
+		"the cache '%s/%s' was written by a newer prof; use that, or start afresh with 'prof sdt --purge'",
+		folder, file_name);
+}
+
 struct error *sdt_cache_save(struct sdt_cache *cache, const struct sdt_lock *lock)
 {
 	SCOPED(drop_memory) char *path = file_in(lock->folder);
@@ -98,11 +108,7 @@ struct error *sdt_cache_save(struct sdt_cache *cache, const struct sdt_lock *loc
 	SCOPED(output_release) struct output output = { 0 };
 	struct stat st;
 
-	if (cache->is_newer)
-		return error_new(
-			ERROR_FAILED,
-			"the cache '%s' was written by a newer prof; use that, or start afresh with 'prof sdt --purge'",
-			path);
+	TRY(sdt_cache_check_ours(cache, lock->folder));
 	/* An output would be written through a FIFO or device of that name. */
 	if (!fstatat(lock->folder_fd, file_name, &st, AT_SYMLINK_NOFOLLOW) && !S_ISREG(st.st_mode))
 		unlinkat(lock->folder_fd, file_name, 0);

@@ -32,6 +32,9 @@ void sdt_cache_other_folders(string_vec *folders);
 /* A cache that is not there is empty. */
 void sdt_cache_load(struct sdt_cache *cache, const char *folder);
 
+/* Fails for a cache that a later prof wrote. */
+struct error *sdt_cache_check_ours(const struct sdt_cache *cache, const char *folder);
+
 /* The lock must be held. Saving replaces the file atomically. */
 struct error *sdt_cache_save(struct sdt_cache *cache, const struct sdt_lock *lock);
 struct error *sdt_cache_purge(const struct sdt_lock *lock);

@@ -298,6 +298,7 @@ struct error *sdt_remove(char *const *paths, const struct notifier *notifier, si
 
 	TRY(sdt_lock_take(&lock));
 	sdt_cache_load(&cache, folder);
+	TRY(sdt_cache_check_ours(&cache, folder));
 	for (; *paths; paths++)
 		TRY(remove_one(&cache, *paths, removed));
 	return sdt_cache_save(&cache, &lock);

@@ -96,6 +96,7 @@ listed() { prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file | sub
 
 	echo 'prof marker cache, version 2' >cache/markers
 	refuses 1 'newer prof' sdt --scan guarded
+	refuses 1 'newer prof' sdt --remove guarded
 	same "$(cat cache/markers)" 'prof marker cache, version 2'
 }
 

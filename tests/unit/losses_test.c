@@ -1,4 +1,6 @@
+#include "lib/base/text.h"
 #include "lib/capture/losses.h"
+#include "lib/profile/caveats.h"
 #include "tests/unit/check.h"
 
 #include <fcntl.h>
@@ -63,12 +65,39 @@ TEST(only_timers_skip)
 	assert_split(settle(PERF_COUNT_SW_PAGE_FAULTS, 218, 0, false), 218, 0);
 }
 
+/* Of an event with 1,000 ticks. The caller frees it. */
+static char *warning_of(uint64_t skipped, uint32_t frequency)
+{
+	struct profile_event event = { .name = "cpu-clock",
+				       .skipped = skipped,
+				       .sampling.frequency = frequency };
+	SCOPED(string_vec_release) string_vec warnings = { 0 };
+
+	caveats_of_event(&warnings, &event, &(struct slice){ 0 }, 1000 - skipped);
+	assert_in_range(warnings.count, 0, 1);
+	return xstrdup(warnings.count ? warnings.items[0] : "");
+}
+
+TEST(many_skipped_ticks_get_the_remedy_for_how_the_rate_was_given)
+{
+	SCOPED(drop_memory) char *few = warning_of(4, 999);
+	SCOPED(drop_memory) char *by_frequency = warning_of(20, 999);
+	SCOPED(drop_memory) char *by_period = warning_of(20, 0);
+
+	assert_string_equal(few, "");
+	assert_true(
+		text_starts_with(by_frequency, "the kernel skipped 20 ticks of cpu-clock (2.0%)"));
+	assert_non_null(strstr(by_frequency, "; lower -F"));
+	assert_non_null(strstr(by_period, "their time is missing; raise -c"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_a_timer_loses_beyond_what_its_rings_announced_was_skipped),
 		cmocka_unit_test(a_ring_that_ended_full_takes_the_blame_for_all),
 		cmocka_unit_test(only_timers_skip),
+		cmocka_unit_test(many_skipped_ticks_get_the_remedy_for_how_the_rate_was_given),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -67,15 +67,37 @@ static struct error *set_limit(void *s, const char *value)
 	return NULL;
 }
 
+static struct error *check_one_choice_of_event(const struct selection_rules *rules)
+{
+	if (rules->wall_clock && rules->event)
+		return error_new(
+			ERROR_USAGE,
+			"--wall-clock makes one event of the time on and off the CPU; leave out either it or --only-event");
+	return NULL;
+}
+
+static struct error *choose_event(void *s, const char *value)
+{
+	if (!*value)
+		return error_new(ERROR_USAGE, "the event's name is empty; write --only-event NAME");
+	view_of(s)->rules.event = value;
+	return check_one_choice_of_event(&view_of(s)->rules);
+}
+
+static struct error *choose_wall_clock(void *s, const char *value UNUSED)
+{
+	view_of(s)->rules.wall_clock = true;
+	return check_one_choice_of_event(&view_of(s)->rules);
+}
+
 const struct option_def view_options[] = {
 	{ 's', "sort", "KEY,...", "group by " KEY_NAMES, OPTION_CALLS(add_keys) },
 	{ 0, "where", "CONDITION",
 	  "keep samples for which it holds, such as comm=api or stack~parse",
 	  OPTION_CALLS(add_condition) },
-	{ 0, "only-event", "NAME", "keep the samples of one event",
-	  OPTION_SETS(struct view_settings, rules.event) },
+	{ 0, "only-event", "NAME", "keep the samples of one event", OPTION_CALLS(choose_event) },
 	{ 0, "wall-clock", NULL, "add up the time on and off the CPU, from --off-cpu",
-	  OPTION_SETS(struct view_settings, rules.wall_clock) },
+	  OPTION_CALLS(choose_wall_clock) },
 	{ 0, "time", "FROM,TO", "keep a stretch of time, such as +2s,+5s or 10%,50%",
 	  OPTION_CALLS(add_times) },
 	{ 0, "rewrite", "KEY=s/REGEX/TEXT/", "change a key's values first",

@@ -58,6 +58,8 @@ matches_lifetimes() {
 	prof record /usr/bin/python3 -c 'sum(range(3000000))'
 	refuses 2 'record with --off-cpu' report --wall-clock
 	refuses 2 'add --off-cpu' top --stdio --wall-clock true
+	refuses 2 'leave out either' report --wall-clock --only-event cpu-clock
+	refuses 2 'leave out either' top --stdio --off-cpu --only-event off-cpu --wall-clock true
 }
 
 # bats test_tags=guest

@@ -162,7 +162,7 @@ static struct error *browse(struct report *r)
 
 	return browse_stock(&(struct stock){ profile, &r->settings->view, &r->input.naming,
 					     &r->input.selection, &r->aggregate, profile->start_ns,
-					     profile->end_ns });
+					     profile->end_ns, input_most_frames(&r->input) });
 }
 
 static struct error *report(struct report_settings *settings)

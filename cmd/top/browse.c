@@ -51,8 +51,10 @@ static struct stock take_stock(struct live_browser *l)
 	const struct stretch *shown =
 		history_shown(&m->history, l->query.since_start || m->has_ended);
 
-	return (struct stock){ &m->session.profile, &m->settings->view, &m->naming,   &m->selection,
-			       &shown->aggregate,   shown->start_ns,	shown->end_ns };
+	return (struct stock){ &m->session.profile, &m->settings->view,
+			       &m->naming,	    &m->selection,
+			       &shown->aggregate,   shown->start_ns,
+			       shown->end_ns,	    0 };
 }
 
 static bool asks_for_lines(const struct query *query)

@@ -154,6 +154,13 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	caveats_of_profile(&s->warnings, profile);
 }
 
+static bool has_too_many_frames(const struct stock *stock, const struct slice *slice)
+{
+	return stock->most_frames &&
+	       aggregate_count_frames(stock->aggregate, &slice->buckets, &stock->profile->tables,
+				      true) > stock->most_frames;
+}
+
 struct reply *query_answer(const struct query *asked, const struct stock *stock)
 {
 	struct reply *reply = xcalloc(1, sizeof(*reply));
@@ -175,7 +182,9 @@ struct reply *query_answer(const struct query *asked, const struct stock *stock)
 	reply->sheet->counts_hits = reply->summary.counts_hits;
 	reply->sheet->counts_time = !strcmp(stock->profile->events.items[event].unit, "ns");
 	reply->sheet->is_weighed = profile_event_is_weighed(&stock->profile->events.items[event]);
-	if (slice.buckets.count || is_tally)
+	reply->sheet->is_refused =
+		views[query->view]->spells_out_stacks && has_too_many_frames(stock, &slice);
+	if (!reply->sheet->is_refused && (slice.buckets.count || is_tally))
 		views[query->view]->build(&(struct build){ reply->sheet, query, stock->view,
 							   stock->naming, &slice,
 							   &reply->summary.label_keys, stock });

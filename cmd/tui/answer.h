@@ -12,6 +12,7 @@ struct stock {
 	const struct selection *selection;
 	const struct aggregate *aggregate;
 	uint64_t start_ns, end_ns;
+	uint64_t most_frames; /* that a tree may spell out, or 0 for any number */
 };
 
 /* The samples of the query's event that pass its filters. Returns how many there were before. */

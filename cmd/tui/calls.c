@@ -70,6 +70,7 @@ const struct view callers_view = {
 	.hints = "Enter:expand E:all c:callers C:callees a:source",
 	.needs_function = true,
 	.is_sortable = true,
+	.spells_out_stacks = true,
 	.build = build_callers,
 	.pane = &list_ops,
 };
@@ -79,6 +80,7 @@ const struct view callees_view = {
 	.hints = "Enter:expand E:all c:callers C:callees a:source",
 	.needs_function = true,
 	.is_sortable = true,
+	.spells_out_stacks = true,
 	.build = build_callees,
 	.pane = &list_ops,
 };

@@ -275,6 +275,7 @@ static void flame_click(struct pane *pane, int y, int x)
 const struct view flame_view = {
 	.title = "Flame",
 	.hints = "Arrows:walk Enter:zoom /:search a:source",
+	.spells_out_stacks = true,
 	.build = build_flame,
 	.pane = &(const struct pane_ops){ flame_arrange, flame_draw, flame_handle, flame_click },
 };

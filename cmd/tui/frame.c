@@ -139,6 +139,8 @@ static const char *emptiness(const struct browser *b)
 
 	if (!step->pane.sheet)
 		return "Working...";
+	if (step->pane.sheet->is_refused)
+		return "These stacks have too many frames for a tree; filter them first.";
 	if (step->pane.cursor || step->pane.sheet->remarks.count)
 		return NULL;
 	if (step->pane.search && step->pane.sheet->entries.count > 1)

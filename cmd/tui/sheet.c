@@ -85,10 +85,15 @@ void sheet_add_cell(struct sheet *sheet, const char *escaped)
 
 void sheet_add_term(struct sheet *sheet, const char *key, const char *operand, const char *shown)
 {
-	vec_push(&sheet->terms,
-		 (struct term){ sheet_keep(sheet, key), sheet_keep(sheet, operand ?: ""),
-				sheet_keep(sheet, shown), !operand });
-	vec_last(&sheet->entries).term_count++;
+	struct entry *entry = &vec_last(&sheet->entries);
+	struct term term = { key ? sheet_keep(sheet, key) : 0, sheet_keep(sheet, operand ?: ""),
+			     sheet_keep(sheet, shown), !operand };
+
+	for (uint32_t i = 0; i < entry->term_count; i++)
+		if (sheet->terms.items[entry->first_term + i].shown == term.shown)
+			return;
+	vec_push(&sheet->terms, term);
+	entry->term_count++;
 }
 
 uint32_t sheet_find(const struct sheet *sheet, uint64_t id)

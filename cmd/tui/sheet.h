@@ -29,6 +29,7 @@ struct entry_tally {
 	uint64_t whole_ns; /* of its event */
 };
 
+/* Without a key, the operand is a whole condition. */
 struct term {
 	uint32_t key, operand, shown;
 	bool lacks;
@@ -57,6 +58,7 @@ struct sheet {
 		FIGURES_TALLY,
 	} figures;
 	bool is_tree;
+	bool is_refused;       /* it is empty, as the stacks have too many frames */
 	uint32_t first_choice; /* where the cursor starts, if not at the top */
 
 	struct weight whole;
@@ -82,6 +84,7 @@ void sheet_add_cell(struct sheet *sheet, const char *escaped);
 uint32_t sheet_add_namesake(struct sheet *sheet, uint32_t parent, uint32_t earlier,
 			    struct entry entry);
 
+/* The last entry gets it, unless it has one that shows the same. */
 void sheet_add_term(struct sheet *sheet, const char *key, const char *operand, const char *shown);
 
 /* The entry with that id, or 0. */

@@ -168,7 +168,7 @@ void steps_enter(struct browser *b)
 	for (uint32_t i = 0; i < entry->term_count; i++) {
 		const struct term *term = &sheet->terms.items[entry->first_term + i];
 
-		filter_list_add(&b->query.filters, sheet_text(sheet, term->key),
+		filter_list_add(&b->query.filters, term->key ? sheet_text(sheet, term->key) : NULL,
 				term->lacks ? NULL : sheet_text(sheet, term->operand),
 				sheet_text(sheet, term->shown));
 	}

@@ -54,6 +54,15 @@ uint32_t build_add_named(const struct build *b, uint32_t parent, const char *tex
 	return number;
 }
 
+/* The rows (none) and (unread) both lack the label. */
+static void add_state_term(const struct build *b, bool is_unread)
+{
+	const char *condition = is_unread ? "labels_state=unread" : "labels_state!=unread";
+
+	if (b->slice->by_labels_state[LABELS_UNREAD])
+		sheet_add_term(b->sheet, NULL, condition, condition);
+}
+
 void build_add_term(const struct build *b, const struct rows *rows, const struct row *row,
 		    size_t key_index)
 {
@@ -63,6 +72,8 @@ void build_add_term(const struct build *b, const struct rows *rows, const struct
 
 	if ((key->kind == KEY_PID || key->kind == KEY_TID) && value.kind == VALUE_TEXT)
 		value = (struct value){ .kind = VALUE_SIGNED, .bits = OTHER_ID };
+	if (key->kind == KEY_LABEL && value.kind == VALUE_NULL)
+		add_state_term(b, value.bits);
 	value_format(&operand, b->naming->tables, &value);
 	buffer_add_text(&shown, value.kind == VALUE_NULL ? "!" : "");
 	text_escape(&shown, bytes_of(key->name));

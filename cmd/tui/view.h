@@ -30,6 +30,7 @@ struct view {
 	const char *hints; /* KEY:MEANING pairs with spaces between them; _ is a space */
 	bool needs_function;
 	bool is_sortable;
+	bool spells_out_stacks;
 
 	/* One of these. The first runs in the thread that owns the samples. */
 	void (*build)(const struct build *build);

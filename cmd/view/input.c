@@ -181,16 +181,22 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 	return check_event_choice(&in->profile, &view->rules);
 }
 
+enum {
+	FREE_FRAMES = 50000000,
+	FRAMES_PER_BYTE = 100,
+};
+
+uint64_t input_most_frames(const struct input *in)
+{
+	return FREE_FRAMES + FRAMES_PER_BYTE * in->bytes_read;
+}
+
 struct error *input_check_frames(const struct input *in, const struct aggregate *aggregate,
 				 bool for_trees)
 {
-	enum {
-		FREE_FRAMES = 50000000,
-		FRAMES_PER_BYTE = 100,
-	};
-	uint64_t frames = aggregate_count_frames(aggregate, &in->profile.tables, for_trees);
+	uint64_t frames = aggregate_count_frames(aggregate, NULL, &in->profile.tables, for_trees);
 
-	if (frames <= FREE_FRAMES + FRAMES_PER_BYTE * in->bytes_read)
+	if (frames <= input_most_frames(in))
 		return NULL;
 	return error_new(
 		ERROR_FAILED,

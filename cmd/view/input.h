@@ -45,6 +45,7 @@ struct error *input_read(struct input *input, const struct input_settings *setti
  */
 struct error *input_check_frames(const struct input *input, const struct aggregate *aggregate,
 				 bool for_trees);
+uint64_t input_most_frames(const struct input *input);
 
 /* The work done while reading, as opposed to while recording. */
 struct work_stats input_stats(const struct input *input);

@@ -35,8 +35,8 @@ void aggregate_release(struct aggregate *aggregate)
 	vec_release(&aggregate->weights);
 }
 
-uint64_t aggregate_count_frames(const struct aggregate *aggregate, const struct tables *tables,
-				bool once_per_run)
+uint64_t aggregate_count_frames(const struct aggregate *aggregate, const id_vec *buckets,
+				const struct tables *tables, bool once_per_run)
 {
 	SCOPED(drop_memory) uint32_t *depths = xcalloc(tables->stacks.count, sizeof(*depths));
 	uint64_t frames = 0;
@@ -49,6 +49,11 @@ uint64_t aggregate_count_frames(const struct aggregate *aggregate, const struct 
 			depths[node->caller] +
 			(!once_per_run || tables_frame(tables, node->frame)->function !=
 						  tables_frame(tables, caller->frame)->function);
+	}
+	if (buckets) {
+		vec_for(bucket, buckets)
+			frames += depths[aggregate_context(aggregate, *bucket)->stack];
+		return frames;
 	}
 	for (uint32_t bucket = 1; bucket < aggregate->contexts.count; bucket++)
 		frames += depths[aggregate_context(aggregate, bucket)->stack];

@@ -29,9 +29,12 @@ void aggregate_release(struct aggregate *aggregate);
 uint32_t aggregate_add(struct aggregate *aggregate, const struct context *context,
 		       struct weight weight);
 
-/* Of all buckets' stacks. With `once_per_run`, a function that calls itself counts once. */
-uint64_t aggregate_count_frames(const struct aggregate *aggregate, const struct tables *tables,
-				bool once_per_run);
+/*
+ * Of the stacks of those buckets, or of all if they are NULL. With `once_per_run`, a function that
+ * calls itself counts once.
+ */
+uint64_t aggregate_count_frames(const struct aggregate *aggregate, const id_vec *buckets,
+				const struct tables *tables, bool once_per_run);
 
 static inline const struct context *aggregate_context(const struct aggregate *aggregate,
 						      uint32_t bucket)

@@ -36,6 +36,14 @@ static const char *parse_test(struct condition *c, const char *text)
 	return text + 1 + c->or_equal;
 }
 
+static bool names_labels_state(const char *text)
+{
+	for (enum labels_state state = 0; state < LABELS_STATE_COUNT; state++)
+		if (!strcmp(text, labels_state_name(state)))
+			return true;
+	return false;
+}
+
 static struct error *parse_condition(struct condition *c, const char *text)
 {
 	bool lacks = *text == '!';
@@ -62,6 +70,8 @@ static struct error *parse_condition(struct condition *c, const char *text)
 	    !parse_number(c->operand, &number))
 		return error_new(ERROR_USAGE, "%s is a number; to choose by name, use comm",
 				 c->key.name);
+	if (c->key.kind == KEY_LABELS_STATE && !names_labels_state(c->operand))
+		return error_new(ERROR_USAGE, "labels_state is complete, cut or unread");
 	return NULL;
 }
 
@@ -207,12 +217,27 @@ static bool test_stack(struct condition *c, struct naming *naming, uint32_t stac
 	return verdicts[top] == TRUE;
 }
 
+static bool test_labels_state(struct condition *c, struct tables *tables, enum labels_state state)
+{
+	uint8_t *verdict = vec_at(&c->verdicts, state);
+
+	if (*verdict == UNKNOWN) {
+		struct value name = { .kind = VALUE_TEXT,
+				      .bits = tables_add_text(tables, labels_state_name(state)) };
+
+		*verdict = test_value(c, tables, name) ? TRUE : FALSE;
+	}
+	return *verdict == TRUE;
+}
+
 static bool test_context(struct condition *c, struct naming *naming, const struct context *context)
 {
 	const struct tables *tables = naming->tables;
 
 	if (c->key.kind == KEY_STACK)
 		return test_stack(c, naming, context->stack);
+	if (c->key.kind == KEY_LABELS_STATE)
+		return test_labels_state(c, naming->tables, context->labels_state);
 	if (key_is_of_frame(&c->key))
 		return test_frame(c, naming, tables_stack(tables, context->stack)->frame);
 

@@ -16,7 +16,7 @@ static uint32_t context_part(struct grouping *g, const struct context *context)
 		struct value value = context_value(g->naming->tables, key, context);
 
 		/* A label that could not be read is not the same as one that was not there. */
-		if (value.kind == VALUE_NULL)
+		if (key->kind == KEY_LABEL && value.kind == VALUE_NULL)
 			value.bits = context->labels_state == LABELS_UNREAD;
 		if ((key->kind == KEY_PID || key->kind == KEY_TID) && value.bits == OTHER_ID)
 			value = (struct value){ .kind = VALUE_TEXT,

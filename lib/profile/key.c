@@ -9,12 +9,25 @@ static const struct {
 	const char *name;
 	enum key_kind kind;
 } spellings[] = {
-	{ "comm", KEY_COMM },	  { "command", KEY_COMM },    { "pid", KEY_PID },
-	{ "process", KEY_PID },	  { "tgid", KEY_PID },	      { "tid", KEY_TID },
-	{ "thread", KEY_TID },	  { "cpu", KEY_CPU },	      { "dso", KEY_DSO },
-	{ "module", KEY_DSO },	  { "sym", KEY_SYM },	      { "symbol", KEY_SYM },
-	{ "function", KEY_SYM },  { "srcline", KEY_SRCLINE }, { "stack", KEY_STACK },
-	{ "cgroup", KEY_CGROUP }, { "host", KEY_HOST },	      { "file", KEY_FILE },
+	{ "comm", KEY_COMM },
+	{ "command", KEY_COMM },
+	{ "pid", KEY_PID },
+	{ "process", KEY_PID },
+	{ "tgid", KEY_PID },
+	{ "tid", KEY_TID },
+	{ "thread", KEY_TID },
+	{ "cpu", KEY_CPU },
+	{ "dso", KEY_DSO },
+	{ "module", KEY_DSO },
+	{ "sym", KEY_SYM },
+	{ "symbol", KEY_SYM },
+	{ "function", KEY_SYM },
+	{ "srcline", KEY_SRCLINE },
+	{ "stack", KEY_STACK },
+	{ "cgroup", KEY_CGROUP },
+	{ "host", KEY_HOST },
+	{ "file", KEY_FILE },
+	{ "labels_state", KEY_LABELS_STATE },
 };
 
 static const char *usual_name(enum key_kind kind)
@@ -68,6 +81,10 @@ struct error *key_list_parse(key_list *keys, const char *text)
 			return error_new(
 				ERROR_USAGE,
 				"'stack' is for --where only; to see stacks, use --callers or --callees");
+		if (key.kind == KEY_LABELS_STATE)
+			return error_new(
+				ERROR_USAGE,
+				"'labels_state' is for --where only; -s label:NAME gives unread labels a row of their own");
 		vec_for(earlier, keys)
 			is_new &= strcmp(earlier->name, key.name) != 0;
 		if (is_new)

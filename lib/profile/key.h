@@ -15,6 +15,7 @@ enum key_kind {
 	KEY_HOST,
 	KEY_FILE,
 	KEY_LABEL,
+	KEY_LABELS_STATE, /* for conditions only */
 	/* These belong to a frame. */
 	KEY_DSO,
 	KEY_SYM,

@@ -67,6 +67,30 @@ browse() {
 	hides Only
 }
 
+@test "Enter on (unread) or on (none) keeps just that row's samples" {
+	"$PROGRAMS/varied" >prof.data
+	open_screen report -s label:shard
+	shows '\(unread\)' '\(none\)'
+	press Enter
+	shows '^ Only labels_state=unread, !label:shard' '100\.00% .* deep'
+	press Escape End Enter
+	shows '^ Only labels_state!=unread, !label:shard' '100\.00% .* f<a'
+}
+
+@test "stacks with too many frames for a tree still have a table" {
+	"$PROGRAMS/oversized" ladder 131072 >prof.data
+	open_screen report
+	shows 'Module +Function'
+	press c
+	shows 'too many frames for a tree'
+	press Escape
+	shows 'Module +Function'
+	press F
+	shows 'too many frames for a tree'
+	press q
+	leaves 0
+}
+
 @test "the flame graph is walked, zoomed and searched" {
 	browse
 	press F

@@ -66,6 +66,17 @@ faults,loader,10,70,70"
 	contains "$(prof report --where comm=api)" "100 of 101 samples"
 }
 
+@test "labels_state tells labels that are unread from those that are not there" {
+	"$PROGRAMS/varied" >prof.data
+	same "$(report .period --where '!label:shard' --where labels_state=unread)" 20000000
+	same "$(report .period --where '!label:shard' --where 'labels_state!=unread')" 2000000
+	same "$(report '[.rows[] | select(.keys["label:shard"] == null) | [.labels_unread, .self]]' -s label:shard)" \
+		'[[true,20000000],[null,2000000]]'
+	same "$(report '.rows | length' -s cgroup)" 1
+	refuses 2 'complete, cut or unread' report --where labels_state=unreed
+	refuses 2 'for --where only' report -s labels_state
+}
+
 @test "--time takes seconds, offsets from the start and percentages" {
 	weighted
 	same "$(counts --time 101.5,103)" "[51,0]"

@@ -79,7 +79,8 @@ static struct error *check_one_choice_of_event(const struct selection_rules *rul
 static struct error *choose_event(void *s, const char *value)
 {
 	if (!*value)
-		return error_new(ERROR_USAGE, "the event's name is empty; write --only-event NAME");
+		return error_new(ERROR_USAGE,
+				 "the value of --only-event is empty; write --only-event NAME");
 	view_of(s)->rules.event = value;
 	return check_one_choice_of_event(&view_of(s)->rules);
 }

@@ -147,7 +147,7 @@ static void parse_argument(char *text, uint16_t machine, struct sdt_operand *out
 	long size = strtol(text, &rest, 10);
 	bool is_float = *rest == 'f';
 
-	out->size = 8; /* old notes do not say */
+	out->size = machine == EM_386 ? 4 : 8; /* old notes do not say */
 	if (rest != text && rest[is_float] == '@') {
 		if (size < -8 || size > 8 || !size || (labs(size) & (labs(size) - 1)) ||
 		    (is_float && labs(size) < 4))
@@ -161,6 +161,9 @@ static void parse_argument(char *text, uint16_t machine, struct sdt_operand *out
 		out->place = parse_x86(text, out);
 	else if (machine == EM_AARCH64)
 		out->place = parse_arm64(text, out);
+	/* On i386 a 64-bit value takes two registers, and the note names only one. */
+	if (machine == EM_386 && out->place == OPERAND_REGISTER && out->size == 8)
+		out->place = OPERAND_UNREADABLE;
 }
 
 void sdt_operands_parse(sdt_operands *operands, const char *arguments, uint16_t machine)

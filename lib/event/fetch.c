@@ -139,7 +139,7 @@ static void add_chars(struct fetch_plan *plan, struct fetch_argument *argument,
 }
 
 static void choose_type(struct fetch_argument *argument, const struct argument_spec *spec,
-			const struct sdt_operand *operand)
+			const struct sdt_operand *operand, uint8_t word_size)
 {
 	struct value_type natural = { operand->is_float	   ? FORM_FLOAT
 				      : operand->is_signed ? FORM_SIGNED
@@ -147,8 +147,11 @@ static void choose_type(struct fetch_argument *argument, const struct argument_s
 				      operand->size };
 
 	argument->type = spec->type.form ? spec->type
-			 : spec->depth	 ? (struct value_type){ FORM_UNSIGNED, 8 }
+			 : spec->depth	 ? (struct value_type){ FORM_UNSIGNED, word_size }
 					 : natural;
+	if (argument->type.form == FORM_STRING || argument->type.form == FORM_DEMANGLE ||
+	    argument->type.form == FORM_SYMBOL)
+		argument->type.size = word_size;
 	/* Whatever it is shown as, an operand keeps its own size and sign. */
 	if (!spec->depth && operand->size < argument->type.size) {
 		argument->size = operand->size;
@@ -187,7 +190,7 @@ static void add_argument(struct fetch_plan *plan, const struct fetch_request *re
 
 	if (!access_operand(&access, operand, request))
 		return;
-	choose_type(argument, spec, operand);
+	choose_type(argument, spec, operand, request->machine == EM_386 ? 4 : 8);
 
 	enum value_form form = argument->type.form;
 	uint32_t steps = spec->depth - (form == FORM_CHARS && spec->depth);

@@ -74,6 +74,9 @@ bool fetch_plan_locate(struct fetch_plan *plan, const struct trace_format *forma
 /* Makes a field the number that those bits are in a numeric type. */
 void field_set_number(struct field *out, struct value_type type, uint64_t bits);
 
+/* Makes a field that text, which is cut if it is longer than a probe's string may be. */
+void field_set_text(struct field *out, struct bytes text, bool cut);
+
 /* The `bits` of a VALUE_NULL: a null pointer to text, or a value that could not be read. */
 enum {
 	FIELD_NULL_POINTER,
@@ -87,3 +90,10 @@ static inline bool field_is_unreadable(const struct field *field)
 
 /* Appends one field for each argument, in order. They borrow from the plan and the record. */
 void fetch_plan_decode(const struct fetch_plan *plan, struct bytes record, field_list *out);
+
+/* The address of the string at that position among the arguments, if it has a 32-bit pointer. */
+bool fetch_plan_read_narrow_pointer(const struct fetch_plan *plan, size_t position,
+				    struct bytes record, uint64_t *out);
+
+/* The run-time address of the uprobe that wrote the record. */
+uint64_t probe_record_addr(struct bytes record);

@@ -71,7 +71,7 @@ static struct bytes read_bytes(const struct fetch_plan *plan, const struct fetch
 	return text;
 }
 
-static void set_text(struct field *out, struct bytes text, bool cut)
+void field_set_text(struct field *out, struct bytes text, bool cut)
 {
 	out->kind = VALUE_TEXT;
 	out->cut = cut || text.size > LONGEST_PROBE_STRING;
@@ -107,15 +107,16 @@ static void decode_string(const struct fetch_plan *plan, const struct fetch_argu
 
 		text.size = strnlen(text.data, text.size);
 		if (text.size < start.size)
-			set_text(out, start, is_long);
+			field_set_text(out, start, is_long);
 		else
-			set_text(out, text,
-				 is_long && (at_limit || starves_another(plan, argument, record)));
+			field_set_text(
+				out, text,
+				is_long && (at_limit || starves_another(plan, argument, record)));
 	} else if (read_value(plan, argument, record, &pointer)) {
 		if (!pointer)
 			out->bits = FIELD_NULL_POINTER;
 		else if (start.size)
-			set_text(out, start, is_long);
+			field_set_text(out, start, is_long);
 	}
 }
 
@@ -126,10 +127,10 @@ static void apply_length(const struct fetch_plan *plan, const struct fetch_argum
 	uint64_t length = cursor_u64(&c), pointer;
 
 	if (out->kind == VALUE_TEXT)
-		set_text(out, (struct bytes){ out->text.data, MIN(out->text.size, length) },
-			 out->text.size < length);
+		field_set_text(out, (struct bytes){ out->text.data, MIN(out->text.size, length) },
+			       out->text.size < length);
 	else if (!length && read_value(plan, argument, record, &pointer))
-		set_text(out, bytes_of(""), false);
+		field_set_text(out, bytes_of(""), false);
 }
 
 void field_set_number(struct field *out, struct value_type type, uint64_t bits)
@@ -167,7 +168,7 @@ static struct field decode_argument(const struct fetch_plan *plan,
 		struct bytes text = read_bytes(plan, argument, record);
 
 		if (was_read(plan, argument, record, text.size))
-			set_text(&out, text, false);
+			field_set_text(&out, text, false);
 	} else if (argument->value && read_value(plan, argument, record, &bits)) {
 		field_set_number(&out, argument->type, bits);
 	}
@@ -191,4 +192,23 @@ bool fetch_plan_read_words(const struct fetch_plan *plan, struct bytes record, u
 	for (size_t i = 0; i < count; i++)
 		out[i] = cursor_u64(&c);
 	return !c.overrun;
+}
+
+bool fetch_plan_read_narrow_pointer(const struct fetch_plan *plan, size_t position,
+				    struct bytes record, uint64_t *out)
+{
+	const struct fetch_argument *argument = &plan->arguments.items[position];
+
+	return argument->text && argument->size == sizeof(uint32_t) &&
+	       read_value(plan, argument, record, out);
+}
+
+uint64_t probe_record_addr(struct bytes record)
+{
+	enum {
+		COMMON_FIELDS_SIZE = 8
+	};
+	struct cursor c = cursor_at(record, COMMON_FIELDS_SIZE);
+
+	return cursor_u64(&c);
 }

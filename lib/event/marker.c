@@ -2,7 +2,9 @@
 
 #include "lib/base/io.h"
 #include "lib/base/ldcache.h"
+#include "lib/base/map.h"
 #include "lib/base/text.h"
+#include "lib/object/abi.h"
 #include "sdt/scan.h"
 
 #include <elf.h>
@@ -113,6 +115,20 @@ static void add_cached(struct marker_search *search, const struct sdt_cache *cac
 			add_file(search, file->path, NULL);
 }
 
+static void note_target_machine(struct marker_search *search, const target_files *files)
+{
+	search->knows_target_machine = true;
+	vec_for(file, files) {
+		uint16_t machine = elf_abi_of_path(file->open_path ?: file->path).machine;
+
+		if (machine && search->target_machine && machine != search->target_machine) {
+			search->target_machine = EM_NONE;
+			return;
+		}
+		search->target_machine = machine ?: search->target_machine;
+	}
+}
+
 static void load_files(struct marker_search *search)
 {
 	SCOPED(target_files_release) target_files files = { 0 };
@@ -122,6 +138,8 @@ static void load_files(struct marker_search *search)
 		return;
 	search->has_files = true;
 	search->list_target_files(search->context, &files);
+	if (!search->knows_target_machine)
+		note_target_machine(search, &files);
 	vec_for(file, &files)
 		add_file(search, file->path, file->open_path);
 	sdt_known_markers(&cache, &search->notifier);
@@ -144,16 +162,18 @@ static void scan_once(struct marker_search *search, const char *pattern)
 	add_cached(search, &cache);
 }
 
-/* The files to look in: positions in the search. */
-struct scope {
-	size_t first, end;
-};
+/* A scope is the files to look in, as positions in the search. */
+static void scope_of_all(const struct marker_search *search, id_vec *scope)
+{
+	while (scope->count < search->files.count)
+		vec_push(scope, scope->count);
+}
 
-static void collect(const struct marker_search *search, struct scope scope,
+static void collect(const struct marker_search *search, const id_vec *scope,
 		    const struct pattern *pattern, marker_matches *out)
 {
-	for (size_t i = scope.first; i < scope.end; i++) {
-		const struct marker_file *file = &search->files.items[i];
+	vec_for(position, scope) {
+		const struct marker_file *file = &search->files.items[*position];
 
 		vec_for(site, &file->notes.sites)
 			if (site->file_offset && is_match(pattern, file, site))
@@ -175,17 +195,19 @@ static size_t nearness(const struct pattern *pattern, const struct marker_file *
 	       (provider_fits ? 0 : MIN(text_distance(pattern->provider, site->provider), 4));
 }
 
-static struct error *not_found(const struct marker_search *search, struct scope scope,
+static struct error *not_found(const struct marker_search *search, const id_vec *scope,
 			       const char *text, const struct pattern *pattern)
 {
 	SCOPED(string_vec_release) string_vec near = { 0 };
 	SCOPED(buffer_release) struct buffer list = { 0 };
 
 	for (size_t distance = 0; distance <= 12; distance++) {
-		for (size_t i = scope.first; i < scope.end; i++) {
-			vec_for(site, &search->files.items[i].notes.sites) {
+		vec_for(position, scope) {
+			const struct marker_file *file = &search->files.items[*position];
+
+			vec_for(site, &file->notes.sites) {
 				if (near.count == MOST_SUGGESTIONS ||
-				    nearness(pattern, &search->files.items[i], site) != distance)
+				    nearness(pattern, file, site) != distance)
 					continue;
 
 				SCOPED(drop_memory)
@@ -207,32 +229,66 @@ static struct error *not_found(const struct marker_search *search, struct scope 
 		text);
 }
 
-char *file_locate(const char *name)
+static void locate_libraries(const char *name, string_vec *out)
 {
 	SCOPED(string_vec_release) string_vec libraries = { 0 };
+	SCOPED(map_release) struct map abis = { 0 };
+	size_t first = out->count;
 
-	if (strchr(name, '/') || !access(name, F_OK))
-		return xstrdup(name);
-
-	char *program = io_find_program(name);
-
-	if (program)
-		return program;
 	ldcache_list(&libraries);
-	vec_for(library, &libraries)
-		if (file_is_named(name, *library))
-			return MOVE(*library);
-	return xstrdup(name);
+	vec_for(library, &libraries) {
+		if (!file_is_named(name, *library))
+			continue;
+
+		struct elf_abi abi = elf_abi_of_path(*library);
+
+		if (!abi.machine || map_get(&abis, pair_key(abi.machine, abi.elf_class)))
+			continue;
+		map_put(&abis, pair_key(abi.machine, abi.elf_class), true);
+		vec_push(out, MOVE(*library));
+		if (elf_abi_equal(abi, elf_abi_host())) {
+			char *own = vec_last(out);
+
+			vec_last(out) = out->items[first];
+			out->items[first] = own;
+		}
+	}
 }
 
-static struct error *scope_of_file(struct marker_search *search, const char *name,
-				   struct scope *out)
+void file_locate(const char *name, string_vec *out)
 {
-	SCOPED(drop_memory) char *path = file_locate(name);
-	size_t position = add_file(search, path, text_starts_with(path, "/proc/") ? path : NULL);
+	size_t before = out->count;
 
-	*out = (struct scope){ position - 1, position };
-	if (position)
+	if (!strchr(name, '/') && access(name, F_OK)) {
+		char *program = io_find_program(name);
+
+		if (program)
+			vec_push(out, program);
+		else
+			locate_libraries(name, out);
+	}
+	if (out->count == before)
+		vec_push(out, xstrdup(name));
+}
+
+/* The target may start programs of any ABI, and a probe in a file that none maps costs nothing. */
+static struct error *scope_of_file(struct marker_search *search, const char *name, id_vec *scope)
+{
+	SCOPED(string_vec_release) string_vec paths = { 0 };
+	const char *path = name;
+
+	file_locate(name, &paths);
+	/* Backwards, so that `path` and errno are left as they are for the first. */
+	for (size_t i = paths.count; i--;) {
+		path = paths.items[i];
+
+		size_t position =
+			add_file(search, path, text_starts_with(path, "/proc/") ? path : NULL);
+
+		if (position)
+			vec_push(scope, position - 1);
+	}
+	if (scope->count)
 		return NULL;
 	if (errno == ENODATA)
 		return error_new(
@@ -267,26 +323,46 @@ static void tell_of_files(const struct marker_search *search, const char *patter
 		       count > MOST_NAMED_FILES ? " and more" : "");
 }
 
+static void warn_if_not_loadable(struct marker_search *search, const char *pattern,
+				 const marker_matches *matches)
+{
+	SCOPED(target_files_release) target_files files = { 0 };
+
+	if (!search->knows_target_machine) {
+		search->list_target_files(search->context, &files);
+		note_target_machine(search, &files);
+	}
+	vec_for(match, matches)
+		if (!search->target_machine || match->file->notes.machine == search->target_machine)
+			return;
+	notify(&search->notifier,
+	       "%%%s is in '%s', which a %d-bit target cannot load, so only other programs that it starts can hit it",
+	       pattern, matches->items[0].file->notes.path,
+	       search->target_machine == EM_386 ? 32 : 64);
+}
+
 struct error *marker_search_find(struct marker_search *search, const char *text, const char *file,
 				 marker_matches *out)
 {
 	SCOPED(pattern_release) struct pattern pattern = pattern_of(text);
-	struct scope scope = { 0 };
+	SCOPED(drop_vec) id_vec scope = { 0 };
 
 	if (file) {
 		TRY(scope_of_file(search, file, &scope));
 	} else {
 		load_files(search);
-		scope.end = search->files.count;
+		scope_of_all(search, &scope);
 	}
-	collect(search, scope, &pattern, out);
+	collect(search, &scope, &pattern, out);
 	if (!out->count && !file && !search->has_scanned) {
 		scan_once(search, text);
-		scope.end = search->files.count;
-		collect(search, scope, &pattern, out);
+		scope_of_all(search, &scope);
+		collect(search, &scope, &pattern, out);
 	}
 	if (!out->count)
-		return not_found(search, scope, text, &pattern);
-	tell_of_files(search, text, out);
+		return not_found(search, &scope, text, &pattern);
+	if (!file)
+		tell_of_files(search, text, out);
+	warn_if_not_loadable(search, text, out);
 	return NULL;
 }

@@ -17,8 +17,11 @@ void target_files_release(target_files *files);
 /* libstdc++ names libstdc++.so.6.0.30, and python3 names python3.11. */
 bool file_is_named(const char *word, const char *path);
 
-/* The path for what follows an @: a bare name may be a program on PATH, or a library. */
-char *file_locate(const char *name);
+/*
+ * Appends the paths for what follows an @: at least one. A bare name may be a program on PATH, or a
+ * library, of which the system may have one for each ABI. The host's ABI comes first.
+ */
+void file_locate(const char *name, string_vec *out);
 
 /* An open file, and what its notes say now. */
 struct marker_file {
@@ -30,11 +33,12 @@ struct marker_file {
 /* Set the first three members and leave the rest zero. */
 struct marker_search {
 	struct notifier notifier;
-	void (*list_target_files)(void *context, target_files *out); /* called once, if needed */
+	void (*list_target_files)(void *context, target_files *out);
 	void *context;
 
 	VEC(struct marker_file) files;
-	bool has_files, has_scanned;
+	bool has_files, has_scanned, knows_target_machine;
+	uint16_t target_machine; /* of all the target's files; EM_NONE if they differ */
 };
 
 struct marker_match {

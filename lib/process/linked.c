@@ -2,7 +2,7 @@
 
 #include "lib/base/ldcache.h"
 #include "lib/base/text.h"
-#include "lib/object/elf.h"
+#include "lib/object/abi.h"
 
 enum {
 	MOST_FILES = 4096,
@@ -61,48 +61,61 @@ static void add_folders(string_vec *out, const struct elf_file *file, int64_t ta
 	}
 }
 
-static bool add_from(struct search *search, const string_vec *folders, const char *name)
+/* The loader ignores a file of the right name that has another ABI, and goes on searching. */
+static bool add_if_loadable(struct search *search, const char *path, struct elf_abi abi)
+{
+	bool is_loadable = elf_abi_equal(elf_abi_of_path(path), abi);
+
+	if (is_loadable)
+		add_file(search, path);
+	return is_loadable;
+}
+
+static bool add_from(struct search *search, const string_vec *folders, const char *name,
+		     struct elf_abi abi)
 {
 	vec_for(folder, folders) {
 		SCOPED(drop_memory) char *path = xasprintf("%s/%s", *folder, name);
 
-		if (!access(path, F_OK)) {
-			add_file(search, path);
+		if (add_if_loadable(search, path, abi))
 			return true;
-		}
 	}
 	return false;
 }
 
 #ifdef __aarch64__
 #define TRIPLET "aarch64-linux-gnu"
+#define FOLDERS_32 "/usr/lib/arm-linux-gnueabihf"
 #else
 #define TRIPLET "x86_64-linux-gnu"
+#define FOLDERS_32 "/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu:/lib32:/usr/lib32:/usr/libx32"
 #endif
 
 /* Without its cache, as in a small container, the loader looks in folders of its own. */
-static void add_from_system(struct search *search, const char *name)
+static void add_from_system(struct search *search, const char *name, struct elf_abi abi)
 {
 	SCOPED(string_vec_release) string_vec folders = { 0 };
 
 	for (size_t i = 0; i < search->system_names.count; i++)
 		if (!strcmp(search->system_names.items[i], name))
-			add_file(search, search->system.items[i]);
+			add_if_loadable(search, search->system.items[i], abi);
 	if (search->system.count)
 		return;
 	string_vec_split(&folders,
-			 "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib",
+			 "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:" FOLDERS_32
+			 ":/lib:/usr/lib",
 			 ":");
-	add_from(search, &folders, name);
+	add_from(search, &folders, name, abi);
 }
 
-static void add_library(struct search *search, const string_vec *own_folders, const char *name)
+static void add_library(struct search *search, const string_vec *own_folders, const char *name,
+			struct elf_abi abi)
 {
 	if (strchr(name, '/'))
-		add_file(search, name);
-	else if (!add_from(search, &search->inherited, name) &&
-		 !add_from(search, own_folders, name))
-		add_from_system(search, name);
+		add_if_loadable(search, name, abi);
+	else if (!add_from(search, &search->inherited, name, abi) &&
+		 !add_from(search, own_folders, name, abi))
+		add_from_system(search, name, abi);
 }
 
 static void add_needed(struct search *search, const char *path)
@@ -116,7 +129,7 @@ static void add_needed(struct search *search, const char *path)
 	add_folders(&own_folders, file, DT_RUNPATH, path);
 	elf_file_dynamic_strings(file, DT_NEEDED, &needed);
 	vec_for(name, &needed)
-		add_library(search, &own_folders, *name);
+		add_library(search, &own_folders, *name, elf_abi_of(file));
 }
 
 void programs_of_command(char *const *argv, string_vec *out)
@@ -136,8 +149,9 @@ void linked_files_of_command(char *const *argv, string_vec *out)
 		vec_push(&search.system_names, path_base(*path));
 	string_vec_split(&search.inherited, getenv("LD_LIBRARY_PATH") ?: "", ":;");
 	string_vec_split(&preloaded, getenv("LD_PRELOAD") ?: "", ": ");
-	vec_for(name, &preloaded)
-		add_library(&search, &none, *name);
+	for (size_t i = 0, programs = out->count; i < programs; i++)
+		vec_for(name, &preloaded)
+			add_library(&search, &none, *name, elf_abi_of_path(out->items[i]));
 	for (size_t i = 0; i < out->count; i++)
 		add_needed(&search, out->items[i]);
 	vec_release(&search.system_names);

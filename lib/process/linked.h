@@ -5,7 +5,8 @@
 
 /*
  * Appends the command's program, the interpreter of a script, any later word that names a program
- * (as after env or taskset), and the libraries that those link, directly or not.
+ * (as after env or taskset), and the libraries that those link, directly or not, each with the ELF
+ * machine and class of the file that needs it.
  */
 void linked_files_of_command(char *const *argv, string_vec *out);
 

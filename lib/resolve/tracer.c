@@ -1,5 +1,8 @@
 #include "lib/resolve/tracer.h"
 
+#include "lib/base/text.h"
+#include "lib/object/abi.h"
+
 /* A call chain's addresses, by whose they are. */
 struct chain {
 	struct bytes kernel, user;
@@ -8,6 +11,7 @@ struct chain {
 void tracer_init(struct tracer *t, const struct tracer_options *options)
 {
 	*t = (struct tracer){
+		.profile = options->profile,
 		.threads.objects = options->objects,
 		.builder.tables = &options->profile->tables,
 		.unwinder = unwinder_new(options->unwinder),
@@ -20,9 +24,36 @@ void tracer_init(struct tracer *t, const struct tracer_options *options)
 	jit_tracker_init(&t->jit, options->profile, options->objects, t->defers);
 }
 
+/* Function probes and watchpoints are placed only in files that have the host's ABI. */
+static void check_abi(struct tracer *t, const struct record *mmap)
+{
+	const struct process *process = map_get_pointer(&t->threads.processes, mmap->pid);
+	const struct mapping *mapping =
+		process ? space_find(process->space, mmap->mmap.start) : NULL;
+	const struct object *object = mapping ? mapping->object : NULL;
+
+	if (!object || !object->file || object->identity.kind != OBJECT_FILE ||
+	    elf_abi_equal(elf_abi_of(object->file), elf_abi_host()))
+		return;
+	t->has_seen_foreign_abi = true;
+	vec_for(event, &t->profile->events) {
+		if (text_starts_with(event->name, "func:") ||
+		    (text_starts_with(event->name, "mem:") &&
+		     !text_starts_with(event->name, "mem:0"))) {
+			notify(&t->threads.objects->notifier,
+			       "'%s' is %s, so %s has no hits in its process; use markers there",
+			       object->identity.path,
+			       elf_abi_describe_foreign(elf_abi_of(object->file)), event->name);
+			break;
+		}
+	}
+}
+
 void tracer_apply(struct tracer *t, const struct record *record)
 {
 	machine_apply(&t->threads, record);
+	if (record->kind == RECORD_MMAP && !t->has_seen_foreign_abi)
+		check_abi(t, record);
 	kernel_names_apply(&t->builder.kernel, record);
 	jit_tracker_apply(&t->jit, &t->threads, record);
 }

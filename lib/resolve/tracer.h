@@ -16,12 +16,14 @@ struct tracer_options {
 };
 
 struct tracer {
+	const struct profile *profile;
 	struct machine threads;
 	struct stack_builder builder;
 	struct jit_tracker jit;
 	struct unwinder *unwinder;
 	uint16_t machine;
 	bool defers; /* leave stack copies as they are */
+	bool has_seen_foreign_abi;
 	VEC(struct unwound_frame) frames;
 	struct bytes other_stacks; /* of the sample about to be traced; its caller sets them */
 	struct raw_stack raw;

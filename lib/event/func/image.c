@@ -7,13 +7,11 @@
 
 #ifdef __aarch64__
 enum {
-	HOST_MACHINE = EM_AARCH64,
 	DWARF_SP = 31,
 	ENTRY_FRAME_SIZE = 0
 };
 #else
 enum {
-	HOST_MACHINE = EM_X86_64,
 	DWARF_SP = 7,
 	ENTRY_FRAME_SIZE = 8
 };
@@ -37,6 +35,9 @@ void images_release(struct images *images)
 		free(image);
 	}
 	vec_release(&images->all);
+	vec_for(file, &images->foreign)
+		free(file->path);
+	vec_release(&images->foreign);
 }
 
 /* NULL with errno set; ENOEXEC if it is no 64-bit ELF file for this machine. */
@@ -56,12 +57,12 @@ static struct image *add_image(struct images *images, const char *path, const ch
 	SCOPED(drop_elf_file) struct elf_file *file = elf_file_open(own_path);
 
 	errno = ENOEXEC;
-	if (!file || file->header.e_machine != HOST_MACHINE ||
-	    file->header.e_ident[EI_CLASS] != ELFCLASS64)
+	if (!file || !elf_abi_equal(elf_abi_of(file), elf_abi_host()))
 		return NULL;
 
 	struct image *image = xcalloc(1, sizeof(*image));
 
+	image->owner = images;
 	image->fd = MOVE_FD(fd);
 	image->found_as = xstrdup(path);
 	image->object = xcalloc(1, sizeof(*image->object));
@@ -80,8 +81,20 @@ static void load_target(struct images *images)
 		return;
 	images->has_target = true;
 	images->source->list_target_files(images->source->context, &files);
-	vec_for(file, &files)
-		add_image(images, file->path, file->open_path);
+	vec_for(file, &files) {
+		if (add_image(images, file->path, file->open_path))
+			continue;
+
+		struct elf_abi abi = elf_abi_of_path(file->open_path ?: file->path);
+
+		if (!abi.machine || elf_abi_equal(abi, elf_abi_host()))
+			continue;
+
+		char *real = file->open_path ? NULL : realpath(file->path, NULL);
+
+		vec_push(&images->foreign,
+			 (struct foreign_file){ real ?: xstrdup(file->path), abi });
+	}
 	images->target_count = images->all.count;
 }
 
@@ -93,16 +106,41 @@ static bool is_named(const struct image *image, const char *name)
 	return file_is_named(name, image_path(image)) || file_is_named(name, image->found_as);
 }
 
+/* Without this, a 32-bit target would silently get probes on the 64-bit file of the same name. */
+static struct error *check_foreign(const struct images *images, const char *file,
+				   const image_list *chosen)
+{
+	const struct foreign_file *found = NULL;
+
+	vec_for(each, &images->foreign)
+		if (!found &&
+		    (!file || !strcmp(file, each->path) || file_is_named(file, each->path)))
+			found = each;
+	/* A library that a foreign program loads later is foreign too. */
+	if (!found && !images->target_count && file && !strchr(file, '/'))
+		found = images->foreign.items;
+	if (!found || chosen->count)
+		return NULL;
+	return error_new(
+		ERROR_FAILED,
+		"'%s' is %s, in which prof cannot probe functions or watch variables by name; use its markers, or build it for this machine's 64-bit ABI",
+		found->path, elf_abi_describe_foreign(found->abi));
+}
+
 struct error *images_choose(struct images *images, const char *file, image_list *out)
 {
+	SCOPED(string_vec_release) string_vec paths = { 0 };
+
 	load_target(images);
 	for (size_t i = 0; i < images->target_count; i++)
 		if (!file || is_named(images->all.items[i], file))
 			vec_push(out, images->all.items[i]);
+	TRY(check_foreign(images, file, out));
 	if (!file || out->count)
 		return NULL;
+	file_locate(file, &paths);
 
-	SCOPED(drop_memory) char *path = file_locate(file);
+	const char *path = paths.items[0];
 	struct image *image =
 		add_image(images, path, text_starts_with(path, "/proc/") ? path : NULL);
 

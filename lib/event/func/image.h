@@ -3,9 +3,11 @@
 
 #include "lib/event/func/step.h"
 #include "lib/event/marker.h"
+#include "lib/object/abi.h"
 #include "lib/object/object.h"
 
 struct image {
+	const struct images *owner;
 	int fd;
 	char *found_as; /* maybe a link to it */
 	struct object *object;
@@ -18,17 +20,27 @@ struct image {
 
 typedef VEC(struct image *) image_list;
 
+struct foreign_file {
+	char *path;
+	struct elf_abi abi;
+};
+
 /* Set `source`, which lists the target's files, and leave the rest zero. */
 struct images {
 	const struct marker_search *source;
 	image_list all;
 	size_t target_count; /* the first so many are the target's */
 	bool has_target;
+	VEC(struct foreign_file)
+	foreign; /* the target's files that have another ABI than the host */
 };
 
 void images_release(struct images *images);
 
-/* Appends the one that `file` names or, if that is NULL, all of the target's. */
+/*
+ * Appends the one that `file` names or, if that is NULL, all of the target's. Fails if the target
+ * has only 32-bit or other foreign code by that name.
+ */
 struct error *images_choose(struct images *images, const char *file, image_list *out);
 
 /* Walks the symbols of a file and of its debug file. Set `image` and leave the rest zero. */

@@ -279,6 +279,13 @@ static struct error *not_found(struct function_search *s)
 				ERROR_FAILED,
 				"'%s' was inlined into all its callers in %s, so there is no call to probe; probe a caller, or mark it noinline",
 				s->pattern.text, image_path(*image));
+
+	const struct foreign_file *foreign =
+		s->images.count ? s->images.items[0]->owner->foreign.items : NULL;
+
+	if (foreign)
+		notify(s->notifier, "'%s' is %s, and was not searched for functions", foreign->path,
+		       elf_abi_describe_foreign(foreign->abi));
 	list_suggestions(s, &near);
 	if (near.size)
 		return error_new(ERROR_USAGE, "there is no function '%s' in %s; did you mean %s?",

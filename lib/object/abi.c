@@ -1,0 +1,27 @@
+#include "lib/object/abi.h"
+
+struct elf_abi elf_abi_host(void)
+{
+#ifdef __aarch64__
+	return (struct elf_abi){ EM_AARCH64, ELFCLASS64 };
+#else
+	return (struct elf_abi){ EM_X86_64, ELFCLASS64 };
+#endif
+}
+
+struct elf_abi elf_abi_of_path(const char *path)
+{
+	struct stat st;
+	SCOPED(drop_fd) int fd = io_open_regular(path, &st);
+	Elf32_Ehdr header; /* both classes have these fields at the same offsets */
+
+	if (fd < 0 || io_read(fd, &header, sizeof(header)) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+		return (struct elf_abi){ EM_NONE, ELFCLASSNONE };
+	return (struct elf_abi){ header.e_machine, header.e_ident[EI_CLASS] };
+}
+
+const char *elf_abi_describe_foreign(struct elf_abi abi)
+{
+	return abi.elf_class == ELFCLASS32 ? "32-bit code" : "code for another processor";
+}

@@ -3,7 +3,7 @@
 load helpers
 
 # check NAME.MEMBER [COMMAND...]: what doctor says, when run behind those words.
-check() { "${@:2}" "${DOCTOR:-$PROF}" doctor --format json | jq -r ".checks.$1"; }
+check() { no_crash "${@:2}" "${DOCTOR:-$PROF}" doctor --format json | jq -r ".checks.$1"; }
 
 # verdict COMMAND...: whether it succeeds, in JSON's words.
 verdict() { if "$@" >/dev/null 2>&1; then echo true; else echo false; fi; }

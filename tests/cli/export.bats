@@ -17,7 +17,7 @@ setup_file() {
 	prof record -q -e cpu-clock -o real.data ./scopes
 }
 
-folded() { prof export --format folded "$@" 2>/dev/null | LC_ALL=C sort | paste -s -d '|'; }
+folded() { must prof export --format folded "$@" 2>/dev/null | LC_ALL=C sort | paste -s -d '|'; }
 pprof() { go tool pprof -nodefraction=0 "$@"; }
 timeline() { jq -c -r -L "$EXPORT" "include \"slices\"; $1" "${2:-t.perfetto.json}"; }
 

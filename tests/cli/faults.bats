@@ -76,7 +76,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	prlimit --nofile=$((80 + 20 * $(nproc --all))) "$PROF" record ./restless forks 3000
 	same "$(samples 'map(select(.stack_end == "complete" and (names | index("in_child"))) | .pid) | group_by(.) | map(select(length > 4)) | length >= 6')" true
 	at_least "$(whole_in after)" 20
-	lacks "$(prof report 2>&1)" "notices of mappings"
+	lacks "$(must prof report 2>&1)" "notices of mappings"
 }
 
 @test "a target that changes its user is still sampled" {
@@ -113,7 +113,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	# The higher signals include two that the C library keeps for its threads.
 	local probe='ls /proc/self/fd; sed -nE "s/^SigIgn:.{10}//p; /^(SigBlk|Umask|Cap|NoNew|Cpus_allowed:)/p" /proc/self/status; cat /proc/self/{limits,mountinfo}; readlink /proc/self/ns/*; nice'
 	local odd=(prlimit --nofile=500: env --ignore-signal=CHLD --block-signal=USR1)
-	same "$("${odd[@]}" "$PROF" record -q --off-cpu -e %guard:tick@guarded bash -c "$probe")" "$("${odd[@]}" bash -c "$probe")"
+	same "$(no_crash "${odd[@]}" "$PROF" record -q --off-cpu -e %guard:tick@guarded bash -c "$probe")" "$("${odd[@]}" bash -c "$probe")"
 }
 
 @test "root follows no link and fills no FIFO that another user has planted" {
@@ -150,7 +150,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 		rm split
 		# shellcheck disable=SC2086 # a kind and its numbers
 		mknod split $kind
-		contains "$(timeout 60 "$PROF" report 2>&1)" three
+		contains "$(must timeout 60 "$PROF" report 2>&1)" three
 	done
 	for kind in p 'c 1 5'; do
 		timeout 60 "$PROF" record sh -c "echo \$\$ >pid; mknod /tmp/perf-\$\$.map $kind; exec ./jit none"

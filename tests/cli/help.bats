@@ -37,7 +37,7 @@ documented_options() {
 @test "every command answers both forms of help, and refuses an unknown option" {
 	for command in $(commands); do
 		contains "$(prof "$command" --help)" "usage: prof $command"
-		same "$(prof help "$command")" "$(prof "$command" -h)"
+		same "$(must prof help "$command")" "$(prof "$command" -h)"
 		refuses 2 "prof $command --help" "$command" --no-such-option
 	done
 }

@@ -20,19 +20,54 @@ setup() {
 	cd "$TEST_DIR" || return
 	export PROF_CACHE_DIR=$TEST_DIR/cache
 	STARTED=()
+	STARTED_PROF=()
 }
 
 teardown() {
-	local pid
+	local pid status
 	if declare -F teardown_more >/dev/null; then teardown_more; fi
 	for pid in "${STARTED[@]}"; do
 		kill -KILL "$pid" 2>/dev/null || true
-		wait "$pid" 2>/dev/null || true
+		status=0
+		wait "$pid" 2>/dev/null || status=$?
+		[ -z "${STARTED_PROF[pid]:-}" ] || fail_if_crashed "$status" "${STARTED_PROF[pid]}"
 	done
 	cd / && rm -rf "$TEST_DIR"
+	[ ! -s "$BATS_TEST_TMPDIR/failures" ] || { cat "$BATS_TEST_TMPDIR/failures" >&2; return 1; }
 }
 
-prof() { "$PROF" "$@"; }
+# The shell drops the status of a command in a pipeline or in "$(...)", so a check for something
+# absent would pass on the empty output of a crash. Such failures go to a file that teardown reads.
+fail_at_teardown() { echo "$*" >>"${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/failures"; }
+
+# fail_if_crashed STATUS DESCRIPTION: the statuses are those of a death by a fault or by abort().
+fail_if_crashed() {
+	case $1 in 13[2-6] | 139 | 159) fail_at_teardown "crashed with SIG$(kill -l "$1"): $2" ;; esac
+}
+
+# no_crash COMMAND...: runs it and returns its status. The test fails if it crashes.
+no_crash() {
+	local status=0
+	"$@" || status=$?
+	fail_if_crashed "$status" "$*"
+	return "$status"
+}
+
+# must COMMAND...: the test fails unless it succeeds, even in a pipeline or in "$(...)". Inside
+# `eventually`, a failure that is not a crash only leads to the next attempt.
+must() {
+	local status=0
+	"$@" || status=$?
+	[ "$status" -eq 0 ] || [ -n "${RETRYING:-}" ] || fail_at_teardown "failed with status $status: $*"
+	return "$status"
+}
+
+# prof record passes on its command's status, so use "$PROF" to record a command that should crash.
+prof() { no_crash "$PROF" "$@"; }
+
+# prof_json COMMAND [OPTION...]: its JSON. If it fails, so does the test, and so does the jq that
+# reads this output, which would otherwise take no output for an empty list.
+prof_json() { must prof "$1" --format json "${@:2}" 2>/dev/null || echo "prof $1 failed"; }
 
 # build NAME [FLAG...]: compiles tests/workloads/NAME.c or NAME.cc to ./NAME, or to what -o says.
 build() {
@@ -47,13 +82,14 @@ start() {
 	"$@" 3>&- &
 	PID=$!
 	end_with_test "$PID"
+	[[ " $* " != *" $PROF "* ]] || STARTED_PROF[PID]=$*
 }
 
 end_with_test() { STARTED+=("$@"); }
 
 # eventually COMMAND...: waits until it succeeds. The limit is generous, as it only ends a failure.
 eventually() {
-	local deadline=$((SECONDS + ${PROF_TEST_PATIENCE:-60}))
+	local deadline=$((SECONDS + ${PROF_TEST_PATIENCE:-60})) RETRYING=1
 	until "$@"; do
 		[ "$SECONDS" -lt "$deadline" ] || { echo "never succeeded: $*" >&2; return 1; }
 		sleep 0.05
@@ -64,7 +100,7 @@ eventually() {
 samples() {
 	local filter=$1
 	shift
-	prof script --format json "$@" 2>/dev/null | jq -c -r -s "def names: [.stack[].function];
+	prof_json script "$@" | jq -c -r -s "def names: [.stack[].function];
 		def share(f): if length == 0 then 0 else 100 * (map(select(f)) | length) / length end;
 		$filter"
 }
@@ -73,7 +109,7 @@ samples() {
 report() {
 	local filter=$1
 	shift
-	prof report --format json "$@" 2>/dev/null | jq -c -r ".events[0] | $filter"
+	prof_json report "$@" | jq -c -r ".events[0] | $filter"
 }
 
 # has_samples COUNT: whether prof.data, which may still be growing, holds that many.
@@ -125,7 +161,7 @@ as_user() {
 	local become=()
 	[ -e "$TEST_DIR/.bin/prof" ] || install -D -m 755 "$PROF" "$TEST_DIR/.bin/prof"
 	[ "$(id -u)" -ne 0 ] || become=(setpriv --reuid=65534 --regid=65534 --clear-groups)
-	PATH=$TEST_DIR/.bin:/usr/bin:/bin HOME=$TEST_DIR "${become[@]}" "$@"
+	PATH=$TEST_DIR/.bin:/usr/bin:/bin HOME=$TEST_DIR no_crash "${become[@]}" "$@"
 }
 
 # toolchain NAME: sets TOOLCHAIN to the folder of an optional toolchain, or skips.

@@ -12,4 +12,4 @@ count_in() { samples "map(select(names | index(\"$1\"))) | length" "${@:2}"; }
 # callers_of FUNCTION [OPTION...]: the distinct names of the frames that call it.
 callers_of() { samples "map(names | select(index(\"$1\")) | .[index(\"$1\") + 1]) | unique" "${@:2}"; }
 
-warnings() { { prof report --stdio "$@" >/dev/null; } 2>&1; }
+warnings() { { must prof report --stdio "$@" >/dev/null; } 2>&1; }

@@ -38,7 +38,7 @@ load markers
 	need_root
 	build labels/flood
 	# shellcheck disable=SC2016
-	run taskset -c "$(cut -d ' ' -f 39 /proc/self/stat)" "$PROF" record -m 64 --call-graph none \
+	run no_crash taskset -c "$(cut -d ' ' -f 39 /proc/self/stat)" "$PROF" record -m 64 --call-graph none \
 		--set-label '%shop:status(tenant=arg1:str)@flood' -- sh -c 'exec ./flood $PPID'
 	contains "$output" 'hits of %shop:status were lost'
 	same "$(labels_in for_globex '[.labels, .labels_state]')" '[[{},"unread"]]'

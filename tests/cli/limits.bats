@@ -7,7 +7,7 @@ oversized() { "$PROGRAMS/oversized" "$@" >prof.data; }
 # A sanitizer reserves terabytes for its own use.
 prof() {
 	local cap=(--as=600000000)
-	prlimit --cpu=60 "${cap[@]:${PROF_SANITIZER:-0}}" "$PROF" "$@"
+	no_crash prlimit --cpu=60 "${cap[@]:${PROF_SANITIZER:-0}}" "$PROF" "$@"
 }
 
 @test "a small recording cannot claim gigabytes, with any kind of section" {

@@ -71,17 +71,48 @@ runs() {
 	same "$(report '.rows[0].keys[]' -s label:tenant build/demo/shop.data)" acme
 }
 
-@test "every example in the manual has only options that exist" {
-	local line words count=0
-	while read -r line; do
-		read -ra words <<<"${line#*prof }"
-		prof "${words[0]}" --help >help 2>/dev/null || continue
-		for word in "${words[@]}"; do
-			[[ $word != @(--|\||\&\&|\#|\"\$\(*) ]] || break
-			# The help comes before anything could be run.
-			[[ $word != -[-[:alpha:]]* ]] || lacks "$("$PROF" "${words[0]}" "${word%%=*}" --help --help 2>&1 >/dev/null)" "unknown option"
+# examples FILE...: each call of prof in a block or an indented line, from its command to the end of
+# the line. The title of top's screen and the first line of the marker cache only look like calls.
+examples() {
+	awk 'FNR == 1 { on = 0 }
+		/^(```[a-z]*|----)$/ { on = !on; next }
+		/^ prof top  |^prof marker cache, / { next }
+		on || (FILENAME ~ /\.adoc$/ && /^ (sudo )?prof /) {
+			while (/\\$/ && (getline more) > 0) $0 = substr($0, 1, length - 1) more
+			sub(/(^| )# .*/, "")
+			while (match($0, /(^ *|sudo |[|&;$] )prof +/)) { $0 = substr($0, RSTART + RLENGTH); print }
+		}' "$@"
+}
+
+# check_examples FILE...: prof knows the command and the options of each example.
+check_examples() {
+	local words word said
+	while read -ra words; do
+		prof "${words[0]}" --help >/dev/null || return
+		for word in "${words[@]:1}"; do
+			[[ $word != @(--|\||\&\&|\;) ]] || break
+			[[ $word == -[-[:alpha:]]* ]] || continue
+			# The help comes before anything could be run, unless it is taken for a value.
+			said=$(prof "${words[0]}" "${word%%=*}" --help --help 2>&1 >/dev/null) || true
+			lacks "$said" "unknown option" && lacks "$said" "prof lacks" || return
 		done
-		count=$((count + 1))
-	done < <(grep -hE '^ ?(sudo )?prof [a-z]+ ' "$ROOT"/README.md "$ROOT"/Documentation/*.adoc | grep -v '^ prof top  ')
-	at_least $count 40
+	done < <(examples "$@" | sed -E 's/\$\([^)]*\)//g')
+}
+
+@test "every example in the manual has only commands and options that exist" {
+	local pages=("$ROOT/README.md" "$ROOT"/Documentation/*.adoc)
+	at_least "$(examples "${pages[@]}" | wc -l)" 70
+	check_examples "${pages[@]}"
+}
+
+@test "the check of examples finds a misspelt command or option wherever it stands" {
+	local example
+	# shellcheck disable=SC2016
+	for example in 'prof reprot' 'prof report --stdoi' 'sudo prof record -b' 'prof script | prof reprot' \
+		'prof record -p "$(pgrep -o x)" --duratoin 1' $'prof record \\\n   --duratoin 1'; do
+		echo " $example" >page.adoc
+		run ! check_examples page.adoc
+		printf '```sh\n%s\n```\n' "$example" >page.md
+		run ! check_examples page.md
+	done
 }

@@ -69,7 +69,7 @@ load markers
 	same "$(samples '.[3:6] | map(.args.s | [utf8bytelength, endswith("...")])')" '[[2000,false],[2002,true],[131,true]]'
 	same "$(samples 'map(.labels_state)')" '["complete","complete","unread","complete","cut","cut","complete"]'
 	same "$(samples 'map(.args.t) | unique')" '["after"]'
-	lacks "$(prof script; prof report -s label:s)" $'\033'
+	lacks "$(must prof script; must prof report -s label:s)" $'\033'
 }
 
 semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }

@@ -160,6 +160,6 @@ recorded() { report .samples | sed -E ':a; s/([0-9])([0-9]{3})($|,)/\1,\2\3/; ta
 @test "libcurl is loaded only for --otlp" {
 	need_sampling
 	serve 200
-	lacks "$(LD_DEBUG=files prof record true 2>&1)" libcurl
+	lacks "$(LD_DEBUG=files must prof record true 2>&1)" libcurl
 	contains "$(LD_DEBUG=files prof record --otlp "$URL" true 2>&1)" libcurl
 }

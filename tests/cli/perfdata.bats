@@ -8,7 +8,7 @@ need_public_files() {
 }
 
 counts() {
-	prof report --format json "$@" 2>/dev/null | jq -r '[.events[] | "\(.name) \(.samples)"] | join(", ")'
+	prof_json report "$@" | jq -r '[.events[] | "\(.name) \(.samples)"] | join(", ")'
 }
 
 record_named() {
@@ -52,7 +52,7 @@ same_frames() {
 	need_public_files
 	same "$(prof report --format json -i "$PUBLIC/lost-samples-4.4.data" 2>/dev/null |
 		jq -c '[.events[].lost]')" '[1,0,1]'
-	lacks "$(prof script -i "$PUBLIC/lost-samples-4.4.data" --only-event 'instr*' 2>&1 >/dev/null)" 'were lost'
+	lacks "$(must prof script -i "$PUBLIC/lost-samples-4.4.data" --only-event 'instr*' 2>&1 >/dev/null)" 'were lost'
 	contains "$(prof script -i "$PUBLIC/lost-samples-4.4.data" --only-event 'cycles*' 2>&1 >/dev/null)" 'were lost'
 }
 

@@ -5,7 +5,7 @@
 tally() {
 	local filter=$1
 	shift
-	prof tally --format json "$@" 2>/dev/null | jq -c -r "INDEX(.events[]; .name | ltrimstr(\"func:\")) | $filter"
+	prof_json tally "$@" | jq -c -r "INDEX(.events[]; .name | ltrimstr(\"func:\")) | $filter"
 }
 
 # Of each span event: its calls, and after a plus any that never closed.

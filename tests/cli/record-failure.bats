@@ -78,10 +78,10 @@ load record
 	contains "$output" "the command exited with status 3; the recording is complete"
 	contains "$(prof report)" "exited with status 3"
 	has_samples 60
-	run -134 prof record ./split 120 abort
+	run -134 "$PROF" record ./split 120 abort
 	contains "$output" "SIGABRT"
 	has_samples 60
-	lacks "$(prof report 2>&1)" incomplete
+	lacks "$(must prof report 2>&1)" incomplete
 }
 
 @test "R4: SIGINT and SIGTERM end the recording in good order" {
@@ -90,7 +90,7 @@ load record
 	for signal in INT TERM; do
 		prof record sh -c "./split 120; kill -$signal \$PPID; exec sleep 60"
 		has_samples 60
-		lacks "$(prof report 2>&1)" incomplete
+		lacks "$(must prof report 2>&1)" incomplete
 	done
 }
 

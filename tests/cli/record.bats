@@ -26,7 +26,7 @@ load record
 	at_least "$(samples 'share(.stack_end == "complete")')" 99
 	if [ "$(paranoia)" -eq 2 ]; then
 		contains "$(as_user prof report)" "user code only"
-		lacks "$(prof script)" "[kernel"
+		lacks "$(must prof script)" "[kernel"
 	fi
 }
 
@@ -137,7 +137,7 @@ load record
 	prof record --duration 300ms sh -c 'echo $$ >pid; exec ./split 600000'
 	run ! kill -0 "$(cat pid)"
 	at_least "$(prof report --format json | jq .duration_ns)" 300000000
-	lacks "$(prof report 2>&1)" "incomplete"
+	lacks "$(must prof report 2>&1)" "incomplete"
 }
 
 @test "--unwind later keeps raw stacks, from which report gets the same stacks" {
@@ -219,5 +219,5 @@ load record
 @test "a log gets no progress line, and -q leaves out the closing line too" {
 	need_sampling
 	same "$(prof record sleep 0.4 2>&1 | tr '\r' '\n' | wc -l)" 1
-	same "$(prof record -q true 2>&1)" ""
+	same "$(must prof record -q true 2>&1)" ""
 }

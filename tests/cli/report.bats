@@ -37,7 +37,7 @@ faults,loader,10,70,70"
 	weighted
 	same "$(rows -s sym --children)" "main=0/1100 heavy=1000/1000 light=100/100 parse=0/100"
 	same "$(rows -s sym --no-children)" "heavy=1000/1000 light=100/100"
-	lacks "$(prof report --no-children)" Total
+	lacks "$(must prof report --no-children)" Total
 }
 
 @test "--percent-limit hides small rows and says so" {
@@ -99,8 +99,8 @@ faults,loader,10,70,70"
 		'[["heavy",1000],["parse",100,["light",100]]]'
 	contains "$(prof report --callers)" "9.09% <- parse"
 	contains "$(prof report --callees --children)" "90.91% -> heavy"
-	same "$(prof report -g graph,0.5,callee)" "$(prof report --callers)"
-	same "$(prof report -g none)" "$(prof report)"
+	same "$(must prof report -g graph,0.5,callee)" "$(prof report --callers)"
+	same "$(must prof report -g none)" "$(prof report)"
 }
 
 @test "P3: a function counts once per sample, however often it is on the stack" {

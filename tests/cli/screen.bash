@@ -3,6 +3,10 @@
 
 term() { tmux -u -S "$TEST_DIR/tmux" -f /dev/null "$@"; }
 teardown_more() {
+	local file
+	for file in "$BATS_TEST_TMPDIR"/screen-status.*; do
+		[ ! -s "$file" ] || fail_if_crashed "$(<"$file")" "prof on a terminal"
+	done
 	[ -S "$TEST_DIR/tmux" ] || return 0
 	term kill-server 2>/dev/null || true
 	[ -z "${PROF_PID:-}" ] || eventually is_gone "$PROF_PID"
@@ -19,7 +23,7 @@ open_screen() {
 		${BEFORE:-}
 		stty -g >modes.before
 		sh -c 'echo \$\$ >pid.new; mv pid.new pid; exec "\$@"' sh $(printf '%q ' "$PROF" "$@")
-		echo \$? >status.new
+		echo \$? | tee "$BATS_TEST_TMPDIR/screen-status.\$\$" >status.new
 		stty -g >modes.after
 		mv status.new status
 		exec sleep 600
@@ -60,6 +64,8 @@ share_of() { screen | grep -E -- "$1" | grep -oE '[0-9.]+%' | head -n 1 | tr -d 
 leaves() {
 	eventually test -e status
 	same "$(<status)" "$1"
+	# This status was expected, even if it is that of a crash.
+	rm -f "$BATS_TEST_TMPDIR/screen-status.$(term display-message -p -t "$SCREEN" '#{pane_pid}')"
 	same "$(<modes.after)" "$(<modes.before)"
 	eventually is_restored
 }

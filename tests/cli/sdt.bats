@@ -4,7 +4,7 @@
 load helpers
 load markers
 
-listed() { prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file | sub(".*/"; "")] | unique'; }
+listed() { must prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file | sub(".*/"; "")] | unique'; }
 
 @test "a full scan finds the same sites as readelf in every program and library" {
 	prof sdt --scan
@@ -81,7 +81,7 @@ listed() { prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file | sub
 	build markers/guarded -o "$name"
 	prof sdt --scan .
 	same "$(prof list sdt --format json | jq -r '.sites[].file')" "$(pwd -P)/$name"
-	lacks "$(prof list sdt)" $'\033'
+	lacks "$(must prof list sdt)" $'\033'
 	contains "$(prof sdt --scan .)" '(1 unchanged)'
 }
 
@@ -92,7 +92,7 @@ listed() { prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file | sub
 	run prof list sdt
 	contains "$output" 'damaged'
 	contains "$output" '%guard:tick'
-	lacks "$(prof list sdt 2>&1)" damaged
+	lacks "$(must prof list sdt 2>&1)" damaged
 
 	echo 'prof marker cache, version 2' >cache/markers
 	refuses 1 'newer prof' sdt --scan guarded

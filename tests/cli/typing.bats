@@ -9,7 +9,7 @@ teardown_more() { [ ! -S tmux ] || tmux -S tmux kill-server; }
 threads() { samples 'map(.comm) | unique | join(" ")' "$@"; }
 
 # completions WORD...: on one line, with the kind first.
-completions() { prof --complete "$@" | xargs; }
+completions() { must prof --complete "$@" | xargs; }
 
 @test "every flag of perf 6.1 works, or is named as perf's with what to use instead" {
 	[[ $(perf --version 2>/dev/null) == *" 6.1."* ]] || skip "needs perf 6.1, whose flags the table has"
@@ -17,7 +17,7 @@ completions() { prof --complete "$@" | xargs; }
 	for command in record top report script annotate diff list; do
 		for flag in $(perf "$command" -h 2>&1 | sed -nE 's/^ {4,8}((-[[:alpha:]])(, | ))?(--[[:alnum:]_-]+)?.*/\2 \4/p'); do
 			# The help comes before anything could be run, unless it is taken for a value.
-			said=$("$PROF" "$command" "$flag" --help --help 2>&1) || true
+			said=$(prof "$command" "$flag" --help --help 2>&1) || true
 			lacks "$said" "unknown option"
 			count=$((count + 1))
 		done
@@ -49,7 +49,7 @@ completions() { prof --complete "$@" | xargs; }
 	same "$(threads -C 1-3)" worker
 	same "$(threads -S heavy,none)" worker
 	same "$(threads --dsos '[made up],other' -S light)" "api loader"
-	same "$(prof report -n -f --inline --stdio --sort=overhead,symbol --no-children -g none)" "$(prof report -s sym --no-children)"
+	same "$(must prof report -n -f --inline --stdio --sort=overhead,symbol --no-children -g none)" "$(prof report -s sym --no-children)"
 }
 
 @test "list takes a pattern of tracepoints, as perf's does" {
@@ -71,7 +71,7 @@ completions() { prof --complete "$@" | xargs; }
 	contains "$(prof report 'a folder/the file')" "1,500 Hz"
 	same "$(samples 'map(.stack[] | select(.function == "main") | .module) | unique[]' 'a folder/the file')" "$PWD/a folder/the program"
 	for locale in de C no_SUCH.locale; do
-		same "$(env LC_ALL=$locale "$PROF" report --format csv --percent-limit 0.5 'a folder/the file')" \
+		same "$(must env LC_ALL=$locale "$PROF" report --format csv --percent-limit 0.5 'a folder/the file')" \
 			"$(prof report --format csv --percent-limit 0.5 'a folder/the file')"
 	done
 }
@@ -145,6 +145,6 @@ presses_tab_in() {
 
 @test "of --children and --no-children, the last counts" {
 	weighted
-	same "$(prof report --no-children --children)" "$(prof report --children)"
+	same "$(must prof report --no-children --children)" "$(prof report --children)"
 	same "$(prof diff prof.data prof.data --children --no-children --format json | jq -r .of)" self
 }

@@ -189,8 +189,13 @@ void providers_find(const struct provider_search *search)
 	const struct elf_file *file = search->object->file;
 	size_t first = search->out->count;
 
-	if (file->header.e_ident[EI_CLASS] != ELFCLASS64)
+	if (file->header.e_ident[EI_CLASS] != ELFCLASS64) {
+		if (search->variables->count && tls_is_main_module(file))
+			notify(search->notifier,
+			       "'%s' is 32-bit code, whose thread labels prof cannot read; use a marker with --set-label",
+			       search->object->identity.path);
 		return;
+	}
 	if (elf_file_segment(file, PT_TLS)) {
 		providers_find_own(search);
 		find_polar(search);

@@ -1,6 +1,7 @@
 #include "lib/resolve/hits.h"
 
 #include "lib/label/text.h"
+#include "lib/resolve/rodata.h"
 
 void hits_release(struct hits *hits)
 {
@@ -46,6 +47,7 @@ const field_list *hits_decode(struct hits *hits, const struct fetch_plan *plan, 
 	hits->arguments.count = 0;
 	string_vec_release(&hits->texts);
 	fetch_plan_decode(plan, raw, &hits->arguments);
+	rodata_fill_strings(plan, raw, space, hits->arguments.items);
 	for (size_t i = 0; i < hits->arguments.count; i++)
 		label_make_readable(&hits->arguments.items[i], plan->arguments.items[i].type.form,
 				    space, &hits->texts);

@@ -52,8 +52,8 @@ static void recorder_release(struct recorder *r)
 {
 	otlp_stream_release(&r->otlp);
 	writer_free(r->writer);
-	output_release(&r->output);
 	session_release(&r->session);
+	output_release(&r->output);
 }
 
 static struct error *advise_other_place(struct error *err)
@@ -145,8 +145,9 @@ static struct error *run(struct recorder *r)
 static struct error *open_output(struct recorder *r)
 {
 	/* It may hold the target's secrets: labels, arguments, raw stacks. */
-	return advise_other_place(output_open(&r->output, r->settings->output, 0600)
-					  ?: output_check_keeping_old(&r->output));
+	TRY(advise_other_place(output_open(&r->output, r->settings->output, 0600)));
+	output_lock(&r->output);
+	return advise_other_place(output_check_keeping_old(&r->output));
 }
 
 static struct error *start(struct recorder *r, struct record_settings *settings)
@@ -166,6 +167,7 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 	/* A file comes after, once no signal can leave it behind under its temporary name. */
 	if (!r->output.path)
 		TRY(open_output(r));
+	watchdog_add_output(&r->session.watchdog, r->output.fd);
 	TRY(cannot_write(r, writer_open(r->output.fd, &r->session.profile, &r->writer)));
 	TRY(session_start(&r->session, &r->sink));
 	return advise_other_place(output_publish(&r->output, true));
@@ -187,7 +189,10 @@ static struct error *record(struct record_settings *settings, int *status)
 
 		message("the command %s; the recording is complete", text);
 	}
-	if (!settings->quiet) {
+	SCOPED(drop_error) struct error *moved = output_check_name(&r.output);
+	if (moved) {
+		notify(&warning_notifier, "%s", moved->message);
+	} else if (!settings->quiet) {
 		SCOPED(drop_memory) char *text = summary(&r);
 
 		message("%s in %s", text,

@@ -57,20 +57,23 @@ static bool has_scope_labels(struct live_settings *settings)
 
 static struct error *take_over_signals(struct session *s)
 {
+	static const int stopping[] = { SIGINT, SIGTERM, SIGQUIT, SIGALRM, SIGXCPU };
+	/* A failed write is an error to clean up after. The others are often meant for a service.
+	 */
+	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2 };
 	struct sigaction hangup;
-	sigset_t set;
 
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigaddset(&set, SIGQUIT);
-	sigaddset(&set, SIGCHLD);
+	sigemptyset(&s->stop_signals);
+	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++)
+		sigaddset(&s->stop_signals, stopping[i]);
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* not under nohup */
-		sigaddset(&set, SIGHUP);
+		sigaddset(&s->stop_signals, SIGHUP);
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+
+	sigset_t set = s->stop_signals;
+	sigaddset(&set, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	/* A failed write is an error to report and clean up after. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	s->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	return s->signal_fd < 0 ? error_from_errno(errno, "cannot watch for signals") : NULL;
 }
@@ -200,6 +203,17 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.given_labels = s->settings->labels,
 	});
 	TRY(capture_start(s->capture, resolver_input(s->resolver)));
+	TRY(watchdog_start(
+		&s->watchdog,
+		&(struct watchdog_options){
+			.capture = s->capture,
+			.tracefs = &s->events.tracefs,
+			.command = &s->launch,
+			.deadline_ns = s->settings->duration_ns
+					       ? s->profile.start_ns + s->settings->duration_ns
+					       : 0,
+			.signals = s->stop_signals,
+		}));
 	if (s->settings->off_cpu)
 		vec_for(tid, capture_first_threads(s->capture))
 			resolver_adopt_thread(s->resolver, procfs_process_of(*tid), *tid,
@@ -212,7 +226,7 @@ static void session_stop(struct session *s)
 	if (s->stopping)
 		return;
 	capture_stop(s->capture);
-	s->profile.end_ns = clock_now_ns();
+	s->profile.end_ns = s->watchdog.stopped_ns ?: clock_now_ns();
 	s->stopping = true;
 }
 
@@ -223,7 +237,7 @@ static void handle_signals(struct session *s)
 	while (read(s->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGCHLD)
 			continue;
-		s->signal = (int)info.ssi_signo;
+		s->watchdog.signal = s->signal = (int)info.ssi_signo;
 		s->signal_was_shared = info.ssi_code == SI_KERNEL;
 		session_stop(s);
 	}
@@ -329,6 +343,7 @@ void session_update_profile(struct session *s)
 
 void session_close(struct session *s)
 {
+	watchdog_forget_capture(&s->watchdog);
 	resolver_free(MOVE(s->resolver));
 	capture_free(MOVE(s->capture));
 	thread_labels_release(&s->thread_labels);
@@ -358,6 +373,8 @@ void session_release(struct session *s)
 	/* After a failure of ours, a command that has started runs on unharmed. */
 	launch_release(&s->launch);
 	session_close(s);
+	fflush(stdout); /* while the watchdog can still end a wait for its reader */
+	watchdog_stop(&s->watchdog);
 	drop_fd(&s->signal_fd);
 	object_store_release(&s->objects);
 	profile_release(&s->profile);

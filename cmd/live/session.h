@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/live/settings.h"
+#include "cmd/live/watchdog.h"
 #include "lib/capture/capture.h"
 #include "lib/capture/launch.h"
 #include "lib/resolve/resolver.h"
@@ -19,6 +20,8 @@ struct session {
 	struct programs programs;
 	struct thread_labels thread_labels;
 	struct resolver *resolver;
+	struct watchdog watchdog;
+	sigset_t stop_signals;
 	int signal_fd;
 	int signal;		/* the one that stopped it, or 0 */
 	bool signal_was_shared; /* it came from the terminal, so the command got it too */
@@ -29,7 +32,7 @@ struct session {
 
 /*
  * Forks the command, holds it, and opens the events. `streams` says where the command's input and
- * output go. From here on SIGINT, SIGTERM, SIGQUIT and SIGHUP stop the session, not the program.
+ * output go. From here on SIGINT, SIGTERM and their kin stop the session, not the program.
  */
 struct error *session_open(struct session *session, struct live_settings *settings,
 			   struct launch_options streams, struct notifier notifier);

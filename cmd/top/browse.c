@@ -1,6 +1,7 @@
 /* prof top on a terminal: it samples, and answers the browser's queries in between. */
 #include "cmd/message.h"
 #include "cmd/top/monitor.h"
+#include "cmd/top/relay.h"
 #include "cmd/tui/browser.h"
 #include "cmd/tui/save.h"
 #include "lib/base/text.h"
@@ -166,16 +167,10 @@ static struct error *run(struct live_browser *l)
 static struct error *open_monitor(struct live_browser *l, struct top_settings *settings)
 {
 	struct launch_options streams = { 0 };
-	int ends[2] = { -1, -1 };
+	SCOPED(drop_fd) int write_end = -1, nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-	if (settings->live.command && pipe2(ends, O_CLOEXEC))
-		return error_from_errno(errno, "cannot make a pipe for the command's output");
-
-	SCOPED(drop_fd) int write_end = ends[1], nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-
-	l->output_fd = ends[0];
 	if (settings->live.command) {
-		fcntl(l->output_fd, F_SETFL, O_NONBLOCK);
+		TRY(relay_start(&write_end, &l->output_fd));
 		streams.input_fd = isatty(STDIN_FILENO) ? MAX(nothing, 0) : 0;
 		streams.output_fd = write_end;
 		streams.error_fd = isatty(STDERR_FILENO) ? write_end : 0;
@@ -224,6 +219,8 @@ struct error *top_browse(struct top_settings *settings, int *status)
 
 	/* The probes go first, as a terminal that takes no output would hold the browser up. */
 	session_close(&l.monitor.session);
+	if (l.output_fd >= 0)
+		relay_await_end(l.output_fd);
 	browser_close(MOVE(l.browser), &output);
 	*status = l.monitor.session.signal ? 0 : session_exit_code(&l.monitor.session);
 	if (!isatty(STDOUT_FILENO)) /* it has been closed */

@@ -1,10 +1,12 @@
 #include "lib/base/output.h"
 
+#include "lib/base/io.h"
 #include "lib/base/planted.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
@@ -96,6 +98,28 @@ struct error *output_open(struct output *out, const char *path, mode_t mode)
 	return out->fd < 0 ? error_from_errno(errno, "cannot write '%s'", path) : NULL;
 }
 
+void output_lock(const struct output *out)
+{
+	if (out->temporary)
+		fcntl(out->fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
+}
+
+/* Only a write lock counts, which a user who may merely read the file cannot take. */
+static struct error *check_unlocked(const struct output *out, const char *path)
+{
+	SCOPED(drop_memory)
+	char *name = xasprintf("/proc/self/fd/%d/%s", out->folder_fd, path_base(path));
+	struct flock lock = { .l_type = F_RDLCK };
+	struct stat st;
+
+	if (lstat(name, &st) || !S_ISREG(st.st_mode))
+		return NULL;
+	SCOPED(drop_fd) int fd = io_open_regular(name, &st);
+	if (fd < 0 || fcntl(fd, F_OFD_GETLK, &lock) || lock.l_type == F_UNLCK)
+		return NULL;
+	return error_new(ERROR_FAILED, "another prof is still recording to '%s'", path);
+}
+
 /* What rename() would say to moving or replacing `name`, as far as can be told without trying. */
 static int obstacle_to_renaming(int folder_fd, const char *name)
 {
@@ -121,6 +145,7 @@ struct error *output_check_keeping_old(const struct output *out)
 	    fstatat(out->folder_fd, path_base(out->path), &st, AT_SYMLINK_NOFOLLOW))
 		return NULL;
 
+	TRY(check_unlocked(out, out->path) ?: check_unlocked(out, old));
 	int errnum = obstacle_to_renaming(out->folder_fd, path_base(out->path))
 			     ?: obstacle_to_renaming(out->folder_fd, path_base(old));
 
@@ -139,12 +164,32 @@ struct error *output_publish(struct output *out, bool keep_old)
 
 	SCOPED(drop_memory) char *old = xasprintf("%s.old", out->path);
 
+	TRY(check_unlocked(out, out->path) ?: keep_old ? check_unlocked(out, old) : NULL);
 	if (keep_old && !rename_in_folder(out, out->path, old) && errno != ENOENT)
 		return error_from_errno(errno, "cannot keep '%s' as '%s'", out->path, old);
 	if (!rename_in_folder(out, out->temporary, out->path))
 		return error_from_errno(errno, "cannot write '%s'", out->path);
 	free(MOVE(out->temporary));
 	return NULL;
+}
+
+struct error *output_check_name(const struct output *out)
+{
+	SCOPED(drop_memory) char *link = xasprintf("/proc/self/fd/%d", out->fd);
+	char now[PATH_MAX] = "";
+	struct stat st;
+
+	if (out->folder_fd < 0 || output_has_name(out->fd, out->folder_fd, path_base(out->path)) ||
+	    fstat(out->fd, &st) || !S_ISREG(st.st_mode))
+		return NULL;
+	if (st.st_nlink && readlink(link, now, sizeof(now) - 1) > 0)
+		return error_new(ERROR_FAILED,
+				 "'%s' was moved while it was written, and is now '%s'", out->path,
+				 now);
+	return error_new(
+		ERROR_FAILED,
+		"'%s' was removed or replaced while it was written, so its contents are gone",
+		out->path);
 }
 
 void output_release(struct output *out)

@@ -23,11 +23,17 @@ struct error *output_open(struct output *out, const char *path, mode_t mode);
 /* The descriptor of ours that a path such as "-", /dev/stderr or /dev/fd/7 stands for, or -1. */
 int output_named_descriptor(const char *path);
 
+/* Locks the file until it is released, so that no other output replaces it while it is growing. */
+void output_lock(const struct output *out);
+
 /* Foresees the usual reasons for which output_publish() could not keep the old file. */
 struct error *output_check_keeping_old(const struct output *out);
 
 /* Gives the file its name. With `keep_old`, what had the name becomes PATH.old. */
 struct error *output_publish(struct output *out, bool keep_old);
+
+/* Fails, saying what became of the file, if it was moved or removed after it was published. */
+struct error *output_check_name(const struct output *out);
 
 /* Closes the file, and removes it if it was never published. */
 void output_release(struct output *out);

@@ -1,8 +1,11 @@
 #include "lib/base/units.h"
 
+#include "lib/base/io.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <strings.h>
 #include <time.h>
 
@@ -19,9 +22,41 @@ static uint64_t clock_read(clockid_t clock)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
+int64_t clock_namespace_offset_ns(uint32_t pid)
+{
+	SCOPED(drop_memory) char *folder = pid ? xasprintf("/proc/%u", pid) : xstrdup("/proc/self");
+	SCOPED(drop_memory)
+	char *offsets_path = xasprintf("%s/timens_offsets", folder),
+	     *own_path = xasprintf("%s/ns/time", folder),
+	     *children_path = xasprintf("%s/ns/time_for_children", folder);
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	struct stat own, children;
+
+	/* The file describes the namespace of future children, which unshare() can set apart. */
+	if (!io_read_file(offsets_path, &text) ||
+	    (!stat(own_path, &own) && !stat(children_path, &children) &&
+	     own.st_ino != children.st_ino))
+		return 0;
+
+	/* The first line is "monotonic SECONDS NANOSECONDS". */
+	char *rest = buffer_text(&text) + strcspn(buffer_text(&text), " ");
+	int64_t seconds = strtoll(rest, &rest, 10);
+	return seconds * (int64_t)NS_PER_S + strtoll(rest, NULL, 10);
+}
+
+static int64_t own_offset_ns;
+
+static void read_own_offset(void)
+{
+	own_offset_ns = clock_namespace_offset_ns(0);
+}
+
 uint64_t clock_now_ns(void)
 {
-	return clock_read(CLOCK_MONOTONIC);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_own_offset);
+	return clock_read(CLOCK_MONOTONIC) - own_offset_ns;
 }
 
 uint64_t clock_wall_ns(void)

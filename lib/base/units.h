@@ -6,9 +6,13 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
-/* CLOCK_MONOTONIC, which samples are stamped with too. */
+/* CLOCK_MONOTONIC as the kernel has it, and stamps samples with: without a time namespace's offset.
+ */
 uint64_t clock_now_ns(void);
 uint64_t clock_wall_ns(void);
+
+/* What a process's time namespace adds to its CLOCK_MONOTONIC. 0 means our own process. */
+int64_t clock_namespace_offset_ns(uint32_t pid);
 
 /* The CPU time of this process. */
 uint64_t clock_cpu_ns(void);

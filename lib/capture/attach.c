@@ -35,13 +35,36 @@ static bool is_task(const struct site *site)
 	return site->pid > 0 && !site->flags;
 }
 
+/* They are opened on the target, as the kernel puts a probe into the process of each of its events.
+ */
+static void open_program_holders(struct channel *channel, const struct site *site, int cpu)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
+					.config = channel->attr.config,
+					.disabled = 1 };
+
+	for (int slot = 0; slot < PROBE_PROGRAMS; slot++) {
+		if (channel->program_holders[slot])
+			continue;
+		int fd = perf_open(&attr, site->pid, cpu, -1, site->flags);
+		channel->program_holders[slot] = MAX(fd, 0);
+	}
+}
+
 static bool open_channel(struct descriptors *d, const struct site *site, uint32_t number,
 			 size_t cpu_index)
 {
-	const struct channel *channel = &d->channels.items[number];
+	struct channel *channel = &d->channels.items[number];
 	struct perf_event_attr attr = channel->attr;
 
+	if (d->program_fd >= 0 && channel->layout.role == ROLE_SAMPLE && channel->source->probe)
+		open_program_holders(channel, site, (int)d->cpus.items[cpu_index]);
+
 	attr.inherit = site->inherit;
+	/* A single thread's side band is only there to be polled, and to give its CPU time. */
+	if (!number && !site->sideband)
+		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.cgroup =
+			attr.build_id = 0;
 	attr.disabled = site->on_exec || channel->layout.role == ROLE_SAMPLE;
 	attr.enable_on_exec = site->on_exec;
 
@@ -110,7 +133,8 @@ static struct error *open_site(struct descriptors *d, const struct site *site,
 		bool samples = site->samples && (!sampled_cpus->count ||
 						 id_vec_contains(sampled_cpus, d->cpus.items[cpu]));
 
-		for (uint32_t i = !site->sideband; i < (samples ? d->target_channels : 1); i++)
+		for (uint32_t i = !site->sideband && !is_task(site);
+		     i < (samples ? d->target_channels : 1); i++)
 			if (!open_channel(d, site, i, cpu))
 				return cannot_open(site, &d->channels.items[i], errno);
 	}

@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/units.h"
 #include "lib/capture/anchors.h"
+#include "lib/capture/debuggers.h"
 #include "lib/capture/drain.h"
 #include "lib/capture/hotplug.h"
 #include "lib/capture/semaphore.h"
@@ -30,6 +31,7 @@ struct capture {
 	bool needs_anchors;
 	struct anchors anchors;
 	struct hotplug hotplug;
+	struct debuggers debuggers;
 
 	struct record_sink filter;
 	struct record_sink *sink;
@@ -109,6 +111,8 @@ static struct error *filter_take(struct record_sink *filter, const struct record
 		anchors_remove(&capture->anchors, record->tid);
 	if (record->kind == RECORD_MMAP)
 		repair_semaphores(capture, record);
+	if (event_list_has_probes(capture->events))
+		debuggers_note(&capture->debuggers, record);
 	return capture->sink->take(capture->sink, record);
 }
 
@@ -150,6 +154,9 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	capture->events = options->events;
 	capture->notifier = options->notifier;
 	capture->filter.take = filter_take;
+	capture->debuggers =
+		(struct debuggers){ .events = options->events, .notifier = options->notifier };
+	pthread_mutex_init(&d->lock, NULL);
 	capture->starts_on_exec = !target_is_named(options->target);
 	losses_init(&capture->losses, options->events);
 	TRY(queue_init(&capture->queue));
@@ -183,7 +190,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
  * A thread that is being made while an event is enabled can inherit it still disabled, and pass
  * that on to all later ones. Enabling again, once it has had time to finish, reaches it.
  */
-static void enable_heirs(const struct descriptors *d)
+static void enable_heirs(struct descriptors *d)
 {
 	for (int round = 0; d->threads.count && round < 2; round++) {
 		usleep(CLONE_US);
@@ -199,6 +206,9 @@ struct error *capture_start(struct capture *capture, struct record_sink *sink)
 	vec_for(pid, &capture->descriptors.processes)
 		TRY(procfs_describe(*pid, sink));
 	enable_heirs(&capture->descriptors);
+	if (event_list_has_probes(capture->events) && capture->descriptors.threads.count)
+		vec_for(pid, &capture->descriptors.processes)
+			debuggers_watch(&capture->debuggers, *pid);
 	return NULL;
 }
 
@@ -216,20 +226,14 @@ int capture_side_fd(const struct capture *capture, enum side_channel side, int n
 	return descriptor->fd;
 }
 
-void capture_attach_to_markers(const struct capture *capture, int program_fd)
+void capture_attach_to_markers(struct capture *capture, int program_fd)
 {
-	const struct descriptors *d = &capture->descriptors;
-	SCOPED(drop_memory) bool *is_done = xcalloc(d->channels.count, sizeof(*is_done));
+	struct descriptors *d = &capture->descriptors;
+	for (uint32_t number = 1; number < d->target_channels; number++) {
+		enum event_use use = d->channels.items[number].event->use;
 
-	/* A program belongs to the probe, so one descriptor of each is enough. */
-	vec_for(descriptor, &d->all) {
-		const struct channel *channel = &d->channels.items[descriptor->channel];
-
-		if (channel->layout.role == ROLE_SAMPLE && channel->event->kind == EVENT_MARKER &&
-		    (channel->event->use == USE_SAMPLE || channel->event->use == USE_OPEN) &&
-		    !is_done[descriptor->channel])
-			is_done[descriptor->channel] =
-				!ioctl(descriptor->fd, PERF_EVENT_IOC_SET_BPF, program_fd);
+		if (use == USE_SAMPLE || use == USE_OPEN)
+			descriptors_attach_program(d, number, PROBE_PROGRAM_LABELS, program_fd);
 	}
 }
 
@@ -299,6 +303,16 @@ void capture_stop(struct capture *capture)
 	drain_stop(capture->drain);
 }
 
+void capture_disarm(struct capture *capture)
+{
+	struct descriptors *d = &capture->descriptors;
+
+	capture_stop(capture);
+	for (uint32_t number = 1; number < d->target_channels; number++)
+		if (d->channels.items[number].source->probe)
+			descriptors_close_channel(d, number);
+}
+
 bool capture_has_targets(const struct capture *capture)
 {
 	return capture->complete_ns != UINT64_MAX;
@@ -313,6 +327,7 @@ const struct capture_losses *capture_losses(struct capture *capture)
 {
 	losses_update(&capture->losses, &capture->descriptors, capture_is_finished(capture));
 	hotplug_check(&capture->hotplug, &capture->notifier);
+	debuggers_check(&capture->debuggers);
 
 	SCOPED(drop_error) struct error *shortage = check_spare_descriptors(SPARE_DESCRIPTORS / 4);
 
@@ -331,6 +346,7 @@ void capture_free(struct capture *capture)
 	queue_release(&capture->queue);
 	anchors_release(&capture->anchors);
 	vec_release(&capture->hotplug.covered);
+	debuggers_release(&capture->debuggers);
 	map_release(&capture->feeders);
 	losses_release(&capture->losses);
 	free(capture);

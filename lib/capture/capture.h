@@ -25,7 +25,7 @@ struct error *capture_start(struct capture *capture, struct record_sink *sink);
 int capture_side_fd(const struct capture *capture, enum side_channel side, int n, uint32_t *cpu);
 
 /* Runs a BPF program on the hits of our own probes that make samples. Never on tracepoints. */
-void capture_attach_to_markers(const struct capture *capture, int program_fd);
+void capture_attach_to_markers(struct capture *capture, int program_fd);
 
 /* For the rest of lib/capture. */
 const struct descriptors *capture_descriptors(const struct capture *capture);
@@ -46,6 +46,9 @@ struct error *capture_deliver(struct capture *capture, struct record_sink *sink,
 
 /* Ends sampling. Go on delivering until the capture is finished. */
 void capture_stop(struct capture *capture);
+
+/* Stops it, and takes all probes out of the target at once. Any thread may call this. */
+void capture_disarm(struct capture *capture);
 
 /* Whether it was stopped or its targets have all exited, and the last record is delivered. */
 bool capture_is_finished(const struct capture *capture);

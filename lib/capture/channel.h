@@ -19,12 +19,20 @@ enum side_channel {
 	SIDE_CHANNELS,
 };
 
+/* The BPF programs that can run at a probe's hits. */
+enum probe_program {
+	PROBE_PROGRAM_LABELS,
+	PROBE_PROGRAM_ARGUMENTS,
+	PROBE_PROGRAMS,
+};
+
 struct channel {
 	struct perf_event_attr attr;
 	struct record_layout layout;
 	enum ring_class ring;
 	const struct event *event; /* NULL for the side band */
 	const struct event_source *source;
+	int program_holders[PROBE_PROGRAMS]; /* see descriptors_attach_program(); 0 for none */
 };
 
 typedef VEC(struct channel) channel_list;

@@ -1,5 +1,6 @@
 #include "lib/capture/descriptors.h"
 
+#include "lib/base/cursor.h"
 #include "lib/base/units.h"
 
 #include <sys/ioctl.h>
@@ -95,9 +96,13 @@ bool descriptors_add(struct descriptors *d, int given_fd, uint32_t number, size_
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id))
 		return false;
-	vec_push(&d->all,
-		 (struct descriptor){ MOVE_FD(fd), number, d->cpus.items[cpu_index], task });
+	pthread_mutex_lock(&d->lock);
+	vec_push(&d->all, (struct descriptor){ .fd = MOVE_FD(fd),
+					       .channel = number,
+					       .cpu = d->cpus.items[cpu_index],
+					       .task = task });
 	map_put(&d->by_id, id, d->all.count);
+	pthread_mutex_unlock(&d->lock);
 	return true;
 }
 
@@ -156,18 +161,80 @@ struct error *descriptors_open_sides(struct descriptors *d, const struct event_l
 	return NULL;
 }
 
-void descriptors_enable(const struct descriptors *d, bool on)
+bool descriptors_attach_program(struct descriptors *d, uint32_t number, enum probe_program slot,
+				int program_fd)
 {
+	pthread_mutex_lock(&d->lock);
+	int holder = d->channels.items[number].program_holders[slot];
+	bool is_attached = holder && !ioctl(holder, PERF_EVENT_IOC_SET_BPF, program_fd);
+	pthread_mutex_unlock(&d->lock);
+	return is_attached;
+}
+
+void descriptors_enable(struct descriptors *d, bool on)
+{
+	pthread_mutex_lock(&d->lock);
 	vec_for(descriptor, &d->all)
 		if (d->channels.items[descriptor->channel].layout.role == ROLE_SAMPLE)
 			ioctl(descriptor->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
 			      0);
+	pthread_mutex_unlock(&d->lock);
+}
+
+static struct descriptor_values read_locked(const struct descriptors *d,
+					    const struct descriptor *descriptor)
+{
+	uint64_t format = d->channels.items[descriptor->channel].attr.read_format;
+	uint64_t words[3] = { 0 };
+	bool has_time = format & PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+	if (descriptor->fd < 0 || read(descriptor->fd, words, sizeof(words)) <= 0)
+		return descriptor->last;
+	return (struct descriptor_values){ words[0], has_time ? words[1] : 0, words[1 + has_time] };
+}
+
+struct descriptor_values descriptors_read(struct descriptors *d,
+					  const struct descriptor *descriptor)
+{
+	pthread_mutex_lock(&d->lock);
+	struct descriptor_values reading = read_locked(d, descriptor);
+	pthread_mutex_unlock(&d->lock);
+	return reading;
+}
+
+void descriptors_close_channel(struct descriptors *d, uint32_t number)
+{
+	SCOPED(drop_vec) VEC(int) fds = { 0 };
+
+	pthread_mutex_lock(&d->lock);
+	vec_for(descriptor, &d->all) {
+		if (descriptor->channel != number || descriptor->fd < 0)
+			continue;
+		ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
+		descriptor->last = read_locked(d, descriptor);
+		vec_push(&fds, MOVE_FD(descriptor->fd));
+	}
+	for (int slot = 0; slot < PROBE_PROGRAMS; slot++) {
+		int *holder = &d->channels.items[number].program_holders[slot];
+		if (*holder)
+			vec_push(&fds, *holder);
+		*holder = 0;
+	}
+	pthread_mutex_unlock(&d->lock);
+
+	/* The last close waits for an RCU grace period, which must not hold up the draining. */
+	vec_for(fd, &fds)
+		close(*fd);
 }
 
 void descriptors_release(struct descriptors *d)
 {
 	vec_for(descriptor, &d->all)
-		close(descriptor->fd);
+		drop_fd(&descriptor->fd);
+	vec_for(channel, &d->channels)
+		for (int slot = 0; slot < PROBE_PROGRAMS; slot++)
+			if (channel->program_holders[slot])
+				close(channel->program_holders[slot]);
 	close_rings(d);
 	vec_release(&d->all);
 	vec_release(&d->watched);

@@ -5,14 +5,26 @@
 #include "lib/capture/channel.h"
 #include "lib/capture/target.h"
 
+#include <pthread.h>
+
+/* What read() gives for a descriptor, summed over the threads that have inherited its event. */
+struct descriptor_values {
+	uint64_t count;
+	uint64_t running_ns; /* only for the side band and for counters */
+	uint64_t lost;
+};
+
 struct descriptor {
-	int fd;
+	int fd; /* -1 once it has been closed early */
 	uint32_t channel;
 	uint32_t cpu;
-	uint32_t task; /* the thread that it was opened on; 0 for a whole CPU */
+	uint32_t task;		       /* the thread that it was opened on; 0 for a whole CPU */
+	struct descriptor_values last; /* as it was when it was closed */
 };
 
 struct descriptors {
+	/* Held to change `all`, `by_id` or a descriptor, and by other threads to use them. */
+	pthread_mutex_t lock;
 	channel_list channels;
 	id_vec cpus;
 	size_t target_channels; /* the first so many; side channels follow */
@@ -46,7 +58,24 @@ void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor 
 bool descriptors_add(struct descriptors *d, int fd, uint32_t number, size_t cpu_index,
 		     uint32_t task);
 
-void descriptors_enable(const struct descriptors *d, bool on);
+/*
+ * Runs a BPF program at each hit of a channel's probe. The program belongs to the probe, but newer
+ * kernels detach it when any event that has it is freed, and that includes the inherited copy of a
+ * thread that exits. So it is attached through an event that is never inherited or enabled. An
+ * event takes one program, and `slot` says which of those events to use.
+ */
+bool descriptors_attach_program(struct descriptors *d, uint32_t number, enum probe_program slot,
+				int program_fd);
+
+void descriptors_enable(struct descriptors *d, bool on);
+struct descriptor_values descriptors_read(struct descriptors *d,
+					  const struct descriptor *descriptor);
+
+/*
+ * Closes the descriptors of one channel. PERF_EVENT_IOC_DISABLE would leave the breakpoints of a
+ * uprobe in the target; only closing its last event takes them out.
+ */
+void descriptors_close_channel(struct descriptors *d, uint32_t number);
 void descriptors_release(struct descriptors *d);
 
 static inline const struct descriptor *descriptors_find(const struct descriptors *d, uint64_t id)

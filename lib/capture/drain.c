@@ -138,10 +138,12 @@ static void drain_all(struct drain *drain, bool is_last)
 		usleep(1000);
 		return;
 	}
+	pthread_mutex_lock(&d->lock);
 	for (int light_ones = 1; light_ones >= 0; light_ones--)
 		for (size_t i = 0; i < d->rings.count; i++)
 			if (light_ones == is_light_ring(d, i))
 				drain_ring(drain, i);
+	pthread_mutex_unlock(&d->lock);
 	if (!is_last && !is_batch_due(drain, complete_ns))
 		return;
 	drain->promised_ns = is_last ? UINT64_MAX : complete_ns;

@@ -1,10 +1,5 @@
 #include "lib/capture/losses.h"
 
-/* What read() gives for a descriptor. */
-struct reading {
-	uint64_t count, lost;
-};
-
 void losses_init(struct capture_losses *losses, const struct event_list *events)
 {
 	*losses = (struct capture_losses){ .descriptors_count = events->support.lost_counts };
@@ -49,17 +44,14 @@ static bool is_only_a_stack(const struct channel *channel)
 	return channel->event->kind == EVENT_OFF_CPU && !channel->attr.context_switch;
 }
 
-static void read_descriptors(struct capture_losses *losses, const struct descriptors *d)
+static void read_descriptors(struct capture_losses *losses, struct descriptors *d)
 {
 	losses->sideband = 0;
 	vec_for(event, &losses->events)
 		event->lost = event->skipped = 0;
 	vec_for(descriptor, &d->all) {
 		const struct channel *channel = &d->channels.items[descriptor->channel];
-		struct reading reading;
-
-		if (read(descriptor->fd, &reading, sizeof(reading)) != sizeof(reading))
-			continue;
+		struct descriptor_values reading = descriptors_read(d, descriptor);
 		if (channel->layout.role == ROLE_SIDEBAND)
 			losses->sideband += reading.lost;
 		else if (channel->layout.role == ROLE_SAMPLE && !is_only_a_stack(channel))
@@ -96,18 +88,16 @@ static bool may_hide_losses(const struct descriptors *d)
 }
 
 /* The kernel counts every hit of a marker, whatever became of its record. */
-static void hold_against_hit_counts(struct capture_losses *losses, const struct descriptors *d)
+static void hold_against_hit_counts(struct capture_losses *losses, struct descriptors *d)
 {
 	SCOPED(drop_memory) uint64_t *counted = xcalloc(losses->events.count, sizeof(*counted));
-	struct reading reading;
 
 	vec_for(descriptor, &d->all) {
 		const struct channel *channel = &d->channels.items[descriptor->channel];
 
 		if (channel->layout.role == ROLE_SAMPLE && channel->event->kind == EVENT_MARKER &&
-		    event_keeps_every_hit(channel->event) &&
-		    read(descriptor->fd, &reading, sizeof(reading)) > 0)
-			counted[channel->layout.event] += reading.count;
+		    event_keeps_every_hit(channel->event))
+			counted[channel->layout.event] += descriptors_read(d, descriptor).count;
 	}
 	for (size_t i = 0; i < losses->events.count; i++) {
 		struct event_losses *event = &losses->events.items[i];
@@ -117,7 +107,7 @@ static void hold_against_hit_counts(struct capture_losses *losses, const struct 
 	}
 }
 
-void losses_update(struct capture_losses *losses, const struct descriptors *d, bool at_end)
+void losses_update(struct capture_losses *losses, struct descriptors *d, bool at_end)
 {
 	if (losses->descriptors_count && (losses->is_stale || at_end)) {
 		read_descriptors(losses, d);

@@ -33,4 +33,4 @@ void losses_note(struct capture_losses *losses, const struct descriptors *d,
 		 const struct record *record);
 
 /* Brings the counts up to date. They are exact `at_end`, once the last record has been noted. */
-void losses_update(struct capture_losses *losses, const struct descriptors *d, bool at_end);
+void losses_update(struct capture_losses *losses, struct descriptors *d, bool at_end);

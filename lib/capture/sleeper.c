@@ -62,3 +62,23 @@ bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 	};
 	return true;
 }
+
+uint64_t sleeper_count_timeslices(uint32_t pid, uint32_t tid)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	/* "RUN_NS WAIT_NS TIMESLICES" */
+	const char *last =
+		procfs_read(pid, tid, "schedstat", &text) ? strrchr(buffer_text(&text), ' ') : NULL;
+	return last ? strtoull(last, NULL, 10) : 0;
+}
+
+bool sleeper_is_blocked(uint32_t pid, uint32_t tid)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	/* "TID (NAME) STATE ...", where the name may hold anything. */
+	const char *rest =
+		procfs_read(pid, tid, "stat", &text) ? strrchr(buffer_text(&text), ')') : NULL;
+	return rest && rest[1] && !strchr("RZX", rest[2]);
+}

@@ -17,4 +17,10 @@ struct sleeper {
  * meanwhile, or may not be looked at.
  */
 bool sleeper_read(struct sleeper *sleeper, uint32_t pid, uint32_t tid);
+/* How many times the thread has been put on a CPU; 0 if that cannot be read. */
+uint64_t sleeper_count_timeslices(uint32_t pid, uint32_t tid);
+
+/* Whether the thread exists, and is neither running nor waiting for a CPU. */
+bool sleeper_is_blocked(uint32_t pid, uint32_t tid);
+
 void sleeper_release(struct sleeper *sleeper);

@@ -131,15 +131,33 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 			return NULL;
 		r->unpacked.size = size;
 	}
-	*out = (struct chunk){ kind, epoch, buffer_bytes(&r->unpacked) };
+	*out = (struct chunk){ kind, epoch, buffer_bytes(&r->unpacked), sequence, sum };
 	r->tried_bytes -= (uint64_t)stored + size;
 	r->in->position += CHUNK_HEADER_SIZE + stored;
-	r->missing_chunks += sequence > r->next_sequence ? sequence - r->next_sequence : 0;
-	r->next_sequence = sequence + 1;
 	return NULL;
 }
 
-struct error *chunk_read(struct chunk_reader *r, struct chunk *out)
+/* False for a chunk that must not be read, because its samples would be counted twice. */
+static bool follow_sequence(struct chunk_reader *r, const struct chunk *chunk)
+{
+	uint64_t earlier = map_get(&r->checksums, chunk->sequence);
+
+	if (earlier == chunk->checksum + UINT64_C(1)) {
+		r->repeated_chunks++;
+		return false;
+	}
+	/* What follows the start of another recording refers to tables that we do not have. */
+	if (earlier || r->foreign_chunks) {
+		r->foreign_chunks++;
+		return false;
+	}
+	map_put(&r->checksums, chunk->sequence, chunk->checksum + UINT64_C(1));
+	r->missing_chunks += chunk->sequence - MIN(chunk->sequence, r->next_sequence);
+	r->next_sequence = MAX(r->next_sequence, chunk->sequence + 1);
+	return true;
+}
+
+static struct error *find_chunk(struct chunk_reader *r, struct chunk *out)
 {
 	*out = (struct chunk){ 0 };
 	for (uint64_t passed = 0;; passed++, r->in->position++) {
@@ -156,8 +174,17 @@ struct error *chunk_read(struct chunk_reader *r, struct chunk *out)
 	}
 }
 
+struct error *chunk_read(struct chunk_reader *r, struct chunk *out)
+{
+	do {
+		TRY(find_chunk(r, out));
+	} while (out->kind && !follow_sequence(r, out));
+	return NULL;
+}
+
 void chunk_reader_release(struct chunk_reader *r)
 {
+	map_release(&r->checksums);
 	ZSTD_freeDCtx(r->zstd);
 	stream_release(&r->own);
 	buffer_release(&r->unpacked);

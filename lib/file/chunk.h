@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/base/map.h"
 #include "lib/file/format.h"
 #include "lib/file/stream.h"
 
@@ -25,6 +26,7 @@ struct chunk {
 	uint16_t kind; /* 0 at the end of the file */
 	uint16_t epoch;
 	struct bytes payload; /* valid until the next chunk is read */
+	uint32_t sequence, checksum;
 };
 
 /* Set `in` to share a stream, or else `fd`, and leave the rest zero. */
@@ -34,6 +36,9 @@ struct chunk_reader {
 	struct stream own;
 	uint16_t only_kind; /* if set, the payloads of other kinds are left empty */
 	uint32_t next_sequence;
+	struct map checksums; /* + 1, by sequence number, of the chunks that have been read */
+	uint64_t repeated_chunks;
+	uint64_t foreign_chunks; /* they have the number of an earlier chunk, but other contents */
 	bool header_is_damaged;
 	uint64_t tried_bytes; /* the sizes of all that looked like a chunk and was none */
 	uint64_t skipped_bytes;
@@ -45,6 +50,6 @@ struct chunk_reader {
 
 struct error *chunk_reader_start(struct chunk_reader *reader);
 
-/* Passes over damage, and counts it. */
+/* Skips damage and chunks whose sequence number has come before, and counts both. */
 struct error *chunk_read(struct chunk_reader *reader, struct chunk *out);
 void chunk_reader_release(struct chunk_reader *reader);

@@ -163,6 +163,20 @@ static void note_what_is_missing(struct reader *r)
 		vec_push(
 			&r->profile->notes,
 			xstrdup("the recording's first bytes are damaged, which costs no samples"));
+	if (chunks->repeated_chunks)
+		vec_push(&r->profile->notes,
+			 xasprintf(
+				 "the recording repeats %s chunk%s, whose samples are counted once",
+				 format_count(chunks->repeated_chunks).text,
+				 plural(chunks->repeated_chunks)));
+	/* The file header of a recording that was appended is no damage. */
+	if (chunks->foreign_chunks || chunks->repeated_chunks)
+		r->chunks.skipped_bytes -=
+			chunks->skipped_bytes == FILE_HEADER_SIZE ? FILE_HEADER_SIZE : 0;
+	if (chunks->foreign_chunks)
+		vec_push(
+			&r->profile->notes,
+			xstrdup("another recording is appended to this one, and is left out; keep each in a file of its own, and name them all to merge them"));
 	if (parts || chunks->skipped_bytes || r->orphans) {
 		buffer_printf(&note, "the recording is damaged: %s unreadable part%s (%s)",
 			      format_count(parts).text, plural(parts),

@@ -1,0 +1,45 @@
+/*
+ * A thread that ends the run on time when the main thread cannot.
+ *
+ * The main thread blocks in write() for as long as the reader of a pipe or a terminal takes no
+ * output, and handles neither signals nor --duration meanwhile. The watchdog then takes the probes
+ * out of the target. After --duration, prof goes on waiting for its reader, so that nothing is
+ * lost. After a signal it waits three seconds, and then exits.
+ */
+#pragma once
+
+#include "lib/capture/capture.h"
+#include "lib/capture/launch.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+struct watchdog_options {
+	struct capture *capture;
+	struct tracefs *tracefs;
+	const struct launch *command;
+	uint64_t deadline_ns; /* or 0 */
+	sigset_t signals;     /* that end the run; they must be blocked */
+};
+
+/* A zeroed one is not running, and may be stopped. */
+struct watchdog {
+	struct watchdog_options options;
+	pthread_t thread;
+	pthread_mutex_t lock; /* held while the capture is in use */
+	bool is_running;
+	int quit_fd;
+	int output_fd;
+	_Atomic int signal;	     /* one that the main thread has taken */
+	_Atomic uint64_t stopped_ns; /* when the watchdog stopped the capture, or 0 */
+};
+
+/* Names one more descriptor, besides standard output and error, that the main thread writes to. */
+void watchdog_add_output(struct watchdog *watchdog, int fd);
+
+struct error *watchdog_start(struct watchdog *watchdog, const struct watchdog_options *options);
+
+/* Must be called before the capture is freed. The watchdog still acts on signals afterwards. */
+void watchdog_forget_capture(struct watchdog *watchdog);
+
+void watchdog_stop(struct watchdog *watchdog);

@@ -1,6 +1,5 @@
 #include "lib/resolve/resolver.h"
 
-#include "lib/capture/sleeper.h"
 #include "lib/label/fields.h"
 #include "lib/profile/fieldset.h"
 #include "lib/resolve/state.h"
@@ -156,7 +155,7 @@ static void keep_labels(struct resolver *r, struct absence *absence, const struc
 				r->tracer.other_stacks.size };
 }
 
-static struct error *emit_absence(struct off_cpu *off_cpu, const struct absence *absence,
+static struct error *emit_absence(struct off_cpu *off_cpu, struct absence *absence,
 				  uint64_t until_ns)
 {
 	struct resolver *r = CONTAINER_OF(off_cpu, struct resolver, off_cpu);
@@ -167,6 +166,8 @@ static struct error *emit_absence(struct off_cpu *off_cpu, const struct absence 
 					.layout = &(struct record_layout){
 						.sample_type = PERF_SAMPLE_CPU } };
 	const char *state = absence->was_preempted ? "preempted" : "blocked";
+	if (!absence->labels)
+		keep_labels(r, absence, thread, &nowhere);
 	struct sample sample = {
 		.time_ns = until_ns,
 		.period = until_ns - absence->since_ns,
@@ -189,18 +190,7 @@ static struct error *emit_absence(struct off_cpu *off_cpu, const struct absence 
 
 void resolver_adopt_thread(struct resolver *r, uint32_t pid, uint32_t tid, uint64_t since_ns)
 {
-	SCOPED(sleeper_release) struct sleeper sleeper = { 0 };
-	struct record record = {
-		.kind = RECORD_SAMPLE, .pid = pid, .tid = tid, .layout = &r->sleeper_layout
-	};
-
-	if (sleeper_read(&sleeper, pid, tid)) {
-		r->sleeper_layout = sleeper.layout;
-		record.sample = sleeper.record.sample;
-		off_cpu_depart(&r->off_cpu, &record);
-	}
-	keep_labels(r, off_cpu_begin(&r->off_cpu, pid, tid, since_ns),
-		    machine_thread(&r->tracer.threads, pid, tid), &record);
+	off_cpu_adopt(&r->off_cpu, pid, tid, since_ns);
 }
 
 static void take_side_record(struct resolver *r, const struct record *record)
@@ -285,15 +275,6 @@ static struct error *follow_off_cpu(struct resolver *r, const struct record *rec
 	if (record->kind == RECORD_FORK && record->layout->role == ROLE_SAMPLE)
 		off_cpu_begin(&r->off_cpu, record->pid, record->tid, record->time_ns)
 			->was_preempted = true;
-
-	struct absence *absence = record->kind == RECORD_SWITCH
-					  ? map_get_pointer(&r->off_cpu.absences, record->tid)
-					  : NULL;
-
-	if (absence && !absence->labels)
-		keep_labels(r, absence,
-			    machine_thread(&r->tracer.threads, record->pid, record->tid),
-			    &(struct record){ .pid = record->pid, .tid = record->tid });
 	return NULL;
 }
 

@@ -21,7 +21,6 @@ struct resolver {
 	struct spans spans;
 	struct off_cpu off_cpu;
 	uint32_t off_cpu_event; /* its index + 1, or 0 */
-	struct record_layout sleeper_layout;
 
 	/* The current sample's, by precedence. The first has arguments, and then scopes. */
 	field_list labels, thread_labels, span_labels;

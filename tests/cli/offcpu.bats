@@ -53,6 +53,17 @@ matches_lifetimes() {
 	between "$(prof report --wall-clock --format json | jq '.events[0].period / .duration_ns')" 0.98 1.02
 }
 
+@test "after a ring overflows, sleeping threads keep their time, and none is made up" {
+	need_root
+	build dozing
+	prof record --off-cpu -m 64 ./dozing >slept
+	contains "$(prof report 2>&1)" "lost because the rings were full"
+	slept_in() { report .period --only-event off-cpu --where "stack=$1"; }
+	between "$(slept_in sleep_through) / $(jq .through slept)" 0.97 1.01
+	between "$(slept_in sleep_before)" 0.9e9 "$(jq .before slept) * 1.01"
+	between "$(slept_in sleep_after)" 1.5e9 "$(jq .after slept)"
+}
+
 @test "the wall-clock view needs off-CPU time" {
 	need_sampling
 	prof record /usr/bin/python3 -c 'sum(range(3000000))'

@@ -1,5 +1,10 @@
 #include "lib/file/samples.h"
 
+enum {
+	RAW_STACK_FULL = 1,
+	RAW_RUNTIME_LACKS_FLAG = 2,
+};
+
 static void put_reference(struct sample_encoder *e, enum sample_column column, uint32_t id)
 {
 	reference_put(&e->columns[column], &e->highest[column], id);
@@ -10,11 +15,15 @@ static void put_raw(struct buffer *out, const struct raw_stack *raw)
 	buffer_add_varint(out, raw->layout);
 	buffer_add_varint(out, raw->state.machine);
 	buffer_add_varint(out, raw->state.regs_mask);
-	buffer_add_varint(out, raw->state.stack_full);
+	buffer_add_varint(out,
+			  (raw->state.stack_full ? RAW_STACK_FULL : 0) |
+				  (raw->state.runtime_lacks_flag ? RAW_RUNTIME_LACKS_FLAG : 0));
 	buffer_add_blob(out, raw->state.regs);
 	buffer_add_blob(out, raw->state.stack);
 	buffer_add_blob(out, raw->state.chain);
-	buffer_add_blob(out, raw->state.other_stacks);
+	buffer_add_varint(out, raw->state.other_stacks.size + raw->state.red_zone.size);
+	buffer_add(out, raw->state.other_stacks.data, raw->state.other_stacks.size);
+	buffer_add(out, raw->state.red_zone.data, raw->state.red_zone.size);
 }
 
 void sample_encoder_add(struct sample_encoder *e, const struct sample *sample)
@@ -87,7 +96,11 @@ static void get_raw(struct cursor *c, struct renumbering *numbers, struct raw_st
 	raw->layout = renumber(numbers, SECTION_LAYOUTS, cursor_varint(c));
 	raw->state.machine = cursor_varint(c);
 	raw->state.regs_mask = cursor_varint(c);
-	raw->state.stack_full = cursor_varint(c);
+
+	uint64_t flags = cursor_varint(c);
+
+	raw->state.stack_full = flags & RAW_STACK_FULL;
+	raw->state.runtime_lacks_flag = flags & RAW_RUNTIME_LACKS_FLAG;
 	raw->state.regs = cursor_blob(c);
 	raw->state.stack = cursor_blob(c);
 	raw->state.chain = cursor_blob(c);

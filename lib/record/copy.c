@@ -2,7 +2,7 @@
 #include "lib/record/record.h"
 
 enum {
-	MOST_PARTS = 4
+	MOST_PARTS = 5
 };
 
 static size_t borrowed_parts(struct record *record, struct bytes *parts[MOST_PARTS])
@@ -13,7 +13,8 @@ static size_t borrowed_parts(struct record *record, struct bytes *parts[MOST_PAR
 		parts[1] = &record->sample.raw;
 		parts[2] = &record->sample.regs;
 		parts[3] = &record->sample.stack;
-		return 4;
+		parts[4] = &record->sample.red_zone;
+		return 5;
 	case RECORD_MMAP:
 		parts[0] = &record->mmap.path;
 		return 1;

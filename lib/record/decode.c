@@ -19,6 +19,7 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr)
 		.interrupt_regs_mask = attr->sample_regs_intr,
 		.branch_type = attr->branch_sample_type,
 		.fixed_period = attr->freq ? 1 : attr->sample_period,
+		.max_chain = attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH,
 		.sample_id_all = attr->sample_id_all,
 	};
 }

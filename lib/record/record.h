@@ -38,8 +38,9 @@ struct record_sample {
 	struct bytes reads; /* values of counters; copies of the record lack them */
 	struct bytes chain; /* u64 addresses and PERF_CONTEXT_ marks, leaf first */
 	struct bytes raw;
-	struct bytes regs;  /* a u64 for each bit of the layout's `regs_mask` */
-	struct bytes stack; /* from the user stack pointer up, as far as it could be read */
+	struct bytes regs;     /* a u64 for each bit of the layout's `regs_mask` */
+	struct bytes stack;    /* from the user stack pointer up, as far as it could be read */
+	struct bytes red_zone; /* from BPF: a u64 address, a u64 size and the bytes; or empty */
 	uint8_t regs_abi;
 	bool in_kernel;
 	bool in_guest;	 /* or in a hypervisor: its address means nothing in the thread's process */
@@ -55,6 +56,7 @@ struct record_layout {
 	uint64_t interrupt_regs_mask;
 	uint64_t branch_type;
 	uint64_t fixed_period;
+	uint16_t max_chain; /* the number of addresses at which the kernel stops a call chain */
 	bool sample_id_all;
 	enum record_role role;
 	uint32_t event;	 /* index among the recording's events */

@@ -1,6 +1,7 @@
 #include "lib/resolve/deferred.h"
 
 #include "lib/profile/fieldset.h"
+#include "lib/resolve/runtime.h"
 
 static const struct space *space_of(struct deferred *d, uint32_t layout)
 {
@@ -20,6 +21,7 @@ static const struct space *space_of(struct deferred *d, uint32_t layout)
 			  (struct mapping){ regions[i].start, regions[i].end, regions[i].bias,
 					    object_store_find(d->objects, &identity) });
 	}
+	*vec_at(&d->keeps_fp, layout) = runtime_keeps_frame_pointers(*space);
 	return *space;
 }
 
@@ -56,13 +58,17 @@ static struct error *deferred_take(struct sample_sink *sink, const struct sample
 	if (!given->raw)
 		return d->next->take(d->next, given);
 
-	struct unwound unwound =
-		unwind(d->unwinder, space_of(d, given->raw->layout), &given->raw->state);
+	const struct space *space = space_of(d, given->raw->layout);
+	struct user_state state = given->raw->state;
+
+	state.runtime_keeps_fp = d->keeps_fp.items[given->raw->layout];
+
+	struct unwound unwound = unwind(d->unwinder, space, &state);
 	struct sample sample = *given;
 
 	sample.raw = NULL;
 	sample.context.stack_end = unwound.end;
-	if (scopes_are_announced(&d->scopes, space_of(d, given->raw->layout)))
+	if (scopes_are_announced(&d->scopes, space))
 		add_scope_labels(d, given->raw, &unwound, &sample.context);
 	if (unwound.depth)
 		sample.context.stack = put_recorded_on_top(
@@ -86,6 +92,7 @@ void deferred_release(struct deferred *d)
 	vec_for(space, &d->spaces)
 		space_free(*space);
 	vec_release(&d->spaces);
+	vec_release(&d->keeps_fp);
 	vec_release(&d->recorded);
 	vec_release(&d->labels);
 	scopes_release(&d->scopes);

@@ -12,6 +12,7 @@ struct deferred {
 	struct stack_builder builder;
 	struct unwinder *unwinder;
 	VEC(struct space *) spaces; /* by layout */
+	VEC(bool) keeps_fp;	    /* likewise */
 	id_vec recorded;
 	struct scopes scopes;
 	field_list labels;

@@ -1,6 +1,7 @@
 #include "lib/resolve/runtime.h"
 
 #include "lib/base/text.h"
+#include "lib/process/procfs.h"
 
 enum {
 	FIRST_PYTHON_WITH_NAMES = 12
@@ -43,4 +44,31 @@ const char *runtime_advice(enum runtime runtime)
 	};
 
 	return advice[runtime];
+}
+
+static bool has_v8(const char *path)
+{
+	static const char *const programs[] = { "chrome", "chromium", "d8", "deno", "electron" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+		if (!strcmp(path_base(path), programs[i]))
+			return true;
+	return runtime_of(path) == RUNTIME_NODE;
+}
+
+bool runtime_keeps_frame_pointers(const struct space *space)
+{
+	vec_for(mapping, &space->mappings) {
+		const struct object_identity *identity = &mapping->object->identity;
+
+		if (identity->kind == OBJECT_FILE &&
+		    (has_v8(identity->path) || runtime_of(identity->path) == RUNTIME_JVM))
+			return true;
+	}
+	return false;
+}
+
+bool runtime_lacks_frame_pointer_flag(enum runtime runtime, uint32_t pid)
+{
+	return runtime == RUNTIME_JVM && procfs_lacks_setting(pid, "+PreserveFramePointer");
 }

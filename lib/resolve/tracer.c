@@ -2,6 +2,11 @@
 
 #include "lib/base/text.h"
 #include "lib/object/abi.h"
+#include "lib/resolve/runtime.h"
+
+enum {
+	MOST_REMEMBERED = 4096 /* spaces */
+};
 
 /* A call chain's addresses, by whose they are. */
 struct chain {
@@ -49,11 +54,26 @@ static void check_abi(struct tracer *t, const struct record *mmap)
 	}
 }
 
+/* The answer stays until another process with that pid maps a runtime. */
+static void check_runtime_flags(struct tracer *t, const struct record *mmap)
+{
+	enum runtime runtime = runtime_of(mmap->mmap.path.data);
+
+	if (!runtime || t->threads.objects->origin)
+		return;
+	if (runtime_lacks_frame_pointer_flag(runtime, mmap->pid))
+		map_put(&t->lacks_fp_flag, mmap->pid, true);
+	else
+		map_remove(&t->lacks_fp_flag, mmap->pid);
+}
+
 void tracer_apply(struct tracer *t, const struct record *record)
 {
 	machine_apply(&t->threads, record);
 	if (record->kind == RECORD_MMAP && !t->has_seen_foreign_abi)
 		check_abi(t, record);
+	if (record->kind == RECORD_MMAP)
+		check_runtime_flags(t, record);
 	kernel_names_apply(&t->builder.kernel, record);
 	jit_tracker_apply(&t->jit, &t->threads, record);
 }
@@ -79,6 +99,8 @@ void tracer_release(struct tracer *t)
 	unwinder_free(t->unwinder);
 	vec_release(&t->frames);
 	map_release(&t->layouts);
+	map_release(&t->keeps_fp);
+	map_release(&t->lacks_fp_flag);
 }
 
 static struct chain split_chain(const struct record_sample *sample)
@@ -113,7 +135,7 @@ static uint32_t leaf_only(struct tracer *t, const struct space *space, uint64_t 
 
 /* The kernel follows whatever the frame pointer holds, so its chain counts only while in code. */
 static void trace_chain(struct tracer *t, const struct space *space, struct bytes addresses,
-			struct context *out)
+			bool is_at_limit, struct context *out)
 {
 	t->frames.count = 0;
 	for (struct cursor c = cursor_of(addresses); cursor_more(&c);) {
@@ -126,17 +148,17 @@ static void trace_chain(struct tracer *t, const struct space *space, struct byte
 			break;
 	}
 	out->stack = stack_builder_user(&t->builder, t->frames.items, t->frames.count);
-	out->stack_end = t->frames.count && unwinder_is_outermost(t->unwinder, space,
-								  vec_last(&t->frames).runtime_addr)
-				 ? STACK_COMPLETE
-				 : STACK_FRAME_POINTER;
+	if (t->frames.count &&
+	    unwinder_is_outermost(t->unwinder, space, vec_last(&t->frames).runtime_addr))
+		out->stack_end = STACK_COMPLETE;
+	else if (is_at_limit && t->frames.count == addresses.size / sizeof(uint64_t))
+		out->stack_end = STACK_TOO_DEEP;
+	else
+		out->stack_end = STACK_FRAME_POINTER;
 }
 
 static uint32_t layout_of(struct tracer *t, const struct space *space)
 {
-	enum {
-		MOST_REMEMBERED = 4096
-	};
 	struct tables *tables = t->builder.tables;
 
 	if (t->generation != tables->generation || t->layouts.count > MOST_REMEMBERED)
@@ -158,6 +180,19 @@ static uint32_t layout_of(struct tracer *t, const struct space *space)
 	return layout;
 }
 
+static bool keeps_frame_pointers(struct tracer *t, const struct space *space)
+{
+	uint64_t known = map_get(&t->keeps_fp, space->serial);
+
+	if (!known) {
+		if (t->keeps_fp.count > MOST_REMEMBERED)
+			map_release(&t->keeps_fp);
+		known = runtime_keeps_frame_pointers(space) + 1;
+		map_put(&t->keeps_fp, space->serial, known);
+	}
+	return known - 1;
+}
+
 static struct unwound trace_copy(struct tracer *t, const struct space *space,
 				 const struct record *record, struct sample *sample)
 {
@@ -168,8 +203,12 @@ static struct unwound trace_copy(struct tracer *t, const struct space *space,
 		.regs = s->regs,
 		.stack = s->stack,
 		.stack_full = s->stack_full,
+		.live_pid = t->defers || t->threads.objects->origin ? 0 : record->pid,
+		.runtime_keeps_fp = keeps_frame_pointers(t, space),
+		.runtime_lacks_flag = map_get(&t->lacks_fp_flag, record->pid),
 		.chain = split_chain(s).user,
 		.other_stacks = t->other_stacks,
+		.red_zone = s->red_zone,
 	};
 	struct unwound unwound = { .end = s->stack_dropped ? STACK_DROPPED : STACK_UNSUPPORTED };
 	uint64_t pc;
@@ -244,7 +283,9 @@ struct unwound tracer_trace(struct tracer *t, struct thread *thread, const struc
 	} else if (s->regs.size && (record->layout->sample_type & PERF_SAMPLE_STACK_USER)) {
 		unwound = trace_copy(t, space, record, sample);
 	} else {
-		trace_chain(t, space, chain.user, out);
+		size_t length = (chain.kernel.size + chain.user.size) / sizeof(uint64_t);
+
+		trace_chain(t, space, chain.user, length == record->layout->max_chain, out);
 	}
 	if (!out->stack && !s->in_kernel)
 		out->stack = leaf_only(t, space, s->ip);

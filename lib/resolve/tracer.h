@@ -27,7 +27,9 @@ struct tracer {
 	VEC(struct unwound_frame) frames;
 	struct bytes other_stacks; /* of the sample about to be traced; its caller sets them */
 	struct raw_stack raw;
-	struct map layouts; /* by the serial of a space */
+	struct map layouts;	  /* by the serial of a space */
+	struct map keeps_fp;	  /* by the serial of a space: runtime_keeps_frame_pointers() + 1 */
+	struct map lacks_fp_flag; /* by pid */
 	uint32_t generation;
 };
 

@@ -14,6 +14,17 @@ void code_release(struct code *code)
 	code->has_entries = false;
 }
 
+static struct bytes code_bytes(const struct code *code, uint64_t addr)
+{
+	if (code->object)
+		return elf_file_bytes_at(code->object->file, addr);
+
+	struct cursor c = cursor_of(code->copy);
+
+	cursor_take(&c, addr - code->copy_addr, 1);
+	return cursor_bytes(&c, c.left);
+}
+
 union instruction code_instruction(struct code *code, uint64_t elf_addr)
 {
 	union instruction instruction = { map_get(&code->instructions, elf_addr) };
@@ -22,8 +33,7 @@ union instruction code_instruction(struct code *code, uint64_t elf_addr)
 		return instruction;
 	if (code->instructions.count >= MOST_INSTRUCTIONS)
 		map_release(&code->instructions);
-	instruction =
-		decoder_decode(code->decoder, elf_file_bytes_at(code->object->file, elf_addr));
+	instruction = decoder_decode(code->decoder, code_bytes(code, elf_addr));
 	map_put(&code->instructions, elf_addr, instruction.bits);
 	return instruction;
 }
@@ -78,7 +88,8 @@ static enum callee_kind callee_at_depth(struct code *code, uint64_t entry_addr, 
 
 enum callee_kind code_callee(struct code *code, uint64_t entry_addr)
 {
-	return callee_at_depth(code, entry_addr, 0);
+	/* A call in JIT code often leads to a stub that traps or is patched, and then returns. */
+	return code->object ? callee_at_depth(code, entry_addr, 0) : CALLEE_MAY_RETURN;
 }
 
 /* The length of the opcode if this is `call TARGET` or `lea TARGET(%rip),REGISTER`, else 0. */

@@ -5,10 +5,13 @@
 #include "lib/object/object.h"
 #include "lib/unwind/instruction.h"
 
-/* Set the first two members and leave the rest zero. All is worked out on demand, and kept. */
+/* Set the first group and leave the rest zero. All is worked out on demand, and kept. */
 struct code {
-	struct object *object;
+	struct object *object; /* NULL for JIT code, of which `copy` has what is known */
 	struct decoder *decoder;
+	struct bytes copy;
+	uint64_t copy_addr;
+
 	struct map instructions; /* by ELF address, as are the next */
 	struct map callees;
 	VEC(uint64_t) entries; /* sorted */

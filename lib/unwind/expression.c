@@ -47,6 +47,12 @@ static uint64_t apply_binary(struct machine_stack *s, uint8_t atom)
 		return a - b;
 	case DW_OP_mul:
 		return a * b;
+	case DW_OP_div:
+		s->fault |= !b;
+		return !b ? 0 : b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+	case DW_OP_mod:
+		s->fault |= !b;
+		return b ? a % b : 0;
 	case DW_OP_and:
 		return a & b;
 	case DW_OP_or:
@@ -109,6 +115,20 @@ static void apply_pure(struct machine_stack *s, const Dwarf_Op *op)
 
 		push(s, top);
 		push(s, below);
+		break;
+	}
+	case DW_OP_rot: {
+		uint64_t top = pop(s), second = pop(s), third = pop(s);
+
+		push(s, top);
+		push(s, third);
+		push(s, second);
+		break;
+	}
+	case DW_OP_abs: {
+		uint64_t value = pop(s);
+
+		push(s, (int64_t)value < 0 ? -value : value);
 		break;
 	}
 	case DW_OP_nop:

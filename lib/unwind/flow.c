@@ -7,8 +7,9 @@
  * - failing that, as in a function that never returns, from the function's entry to the address.
  *
  * A rule is given only if all paths agree. The one false path is past a call that never returns,
- * into whatever the linker put next. Such callees are recognised where their code is in the file.
- * For the others the ABI helps: the stack is 16-byte aligned at a call, and never at an entry.
+ * into whatever the linker put next. Such callees are recognised where their code is in the file,
+ * and where the call ends its function. For the others the ABI helps: the stack is 16-byte aligned
+ * at a call, and never at an entry.
  */
 #include "lib/unwind/flow.h"
 
@@ -51,6 +52,7 @@ struct run {
 	struct map seen, visits;
 	struct verdict by_sp, by_fp;
 	struct state dispatch; /* at an indirect jump, if one was met */
+	uint64_t function_end; /* 0 if unknown */
 };
 
 static const struct symbolic first_sp = { FROM_SP, 0 }, first_fp = { FROM_FP, 0 };
@@ -162,7 +164,7 @@ static void pass_call(struct run *run, struct state s, enum callee_kind callee, 
 {
 	if (callee == CALLEE_MAY_RETURN)
 		s.call_sp = (struct symbolic){ s.sp.base, s.sp.offset & 15 };
-	if (callee != CALLEE_NEVER_RETURNS)
+	if (callee != CALLEE_NEVER_RETURNS && next_addr != run->function_end)
 		run_add(run, s, next_addr);
 }
 
@@ -245,7 +247,7 @@ static void run_to_returns(struct run *run, uint64_t pc, bool interrupted)
 
 		/* A jump to a PLT stub is a tail call. */
 		if (instruction.control == CONTROL_RETURN ||
-		    object_is_plt(run->code->object, s.addr))
+		    (run->code->object && object_is_plt(run->code->object, s.addr)))
 			vote_at_return(run, &s);
 		else if (instruction.control != CONTROL_JUMP || !instruction.is_indirect)
 			add_successors(run, s, instruction);
@@ -328,7 +330,10 @@ static union rule rule_from_dispatch(struct code *code, const struct state *disp
 union rule flow_derive_rule(struct code *code, uint64_t pc, bool interrupted)
 {
 	SCOPED(run_release) struct run run = { .code = code };
+	struct object_function function;
 
+	if (object_find_function(code->object, pc - !interrupted, &function) && !function.is_label)
+		run.function_end = function.range.end;
 	run_to_returns(&run, pc, interrupted);
 
 	union rule rule = run_result(&run);
@@ -338,4 +343,12 @@ union rule flow_derive_rule(struct code *code, uint64_t pc, bool interrupted)
 	if (rule.kind == RULE_NO_CFI && run.dispatch.addr)
 		rule = rule_from_dispatch(code, &run.dispatch);
 	return rule;
+}
+
+union rule flow_derive_rule_to_returns(struct code *code, uint64_t pc, bool interrupted)
+{
+	SCOPED(run_release) struct run run = { .code = code };
+
+	run_to_returns(&run, pc, interrupted);
+	return run_result(&run);
 }

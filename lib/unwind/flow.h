@@ -10,5 +10,8 @@
  */
 union rule flow_derive_rule(struct code *code, uint64_t pc, bool interrupted);
 
-/* That was for x86-64. This needs the function to have a symbol. */
+/* The same for code whose functions are unknown, as a JIT compiler's are. */
+union rule flow_derive_rule_to_returns(struct code *code, uint64_t pc, bool interrupted);
+
+/* Those were for x86-64. This needs the function to have a symbol. */
 union rule flow_derive_arm64_rule(struct object *object, uint64_t pc, bool interrupted);

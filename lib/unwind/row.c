@@ -21,9 +21,9 @@ static bool recover(struct walk *walk, Dwarf_Frame *row, int number, uint64_t cf
 	*out = result.number;
 	if (result.is_value)
 		return true;
-	/* A slot just below the stack pointer has been popped into its register already. */
-	if (is_callee_saved && walk->regs.value[walk->arch->sp] - result.number - 1 < 128)
-		return walk_register(walk, number, out);
+	if (is_callee_saved && walk->regs.value[walk->arch->sp] - result.number - 1 < RED_ZONE_SIZE)
+		return walk_peek_red_zone(walk, result.number, out) ||
+		       walk_register(walk, number, out);
 	return walk_read(walk, result.number, out);
 }
 

@@ -1,5 +1,6 @@
 #include "lib/unwind/rules.h"
 
+#include "lib/unwind/fiber.h"
 #include "lib/unwind/go.h"
 
 #include <dwarf.h>
@@ -212,8 +213,46 @@ static bool is_plainly_ordinary(const struct arch *arch, Dwarf_Frame *row, union
 	       dwarf_frame_info(row, NULL, &end, NULL) >= 0 && end > elf_addr + 1;
 }
 
+/*
+ * A function has no frame at its entry. An FDE that starts with one is for the cold part of a
+ * function, or was written by hand for a whole interpreter, together with any helpers in its midst.
+ */
+static bool starts_in_frame(struct object *object, Dwarf_Frame *row, union rule rule,
+			    uint64_t elf_addr)
+{
+	struct code_range fde;
+	Dwarf_Addr start;
+
+	return rule.kind == RULE_FROM_SP && rule.offset > 8 &&
+	       dwarf_frame_info(row, &start, NULL, NULL) >= 0 &&
+	       fde_index_find(object_fdes(object), object->file, elf_addr, &fde) &&
+	       fde.start == start;
+}
+
+static struct code *code_of(struct rule_cache *cache, struct object *object)
+{
+	struct code *code = &vec_at(&cache->objects, object->id)->code;
+
+	cache->decoder = cache->decoder ?: decoder_new();
+	code->object = object;
+	code->decoder = cache->decoder;
+	return code;
+}
+
+static bool is_fiber_root(struct rule_cache *cache, const struct arch *arch, struct object *object,
+			  uint64_t return_addr)
+{
+	uint64_t callee;
+
+	if (arch->follows_call(&(struct mapping){ .object = object }, return_addr, &callee))
+		return false;
+	return arch->machine == EM_AARCH64
+		       ? fiber_is_arm64_trampoline(object, return_addr)
+		       : fiber_is_trampoline(code_of(cache, object), return_addr);
+}
+
 static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
-			    struct object *object, uint64_t elf_addr)
+			    struct object *object, uint64_t elf_addr, bool interrupted)
 {
 	union rule rule = { 0 };
 
@@ -225,10 +264,16 @@ static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
 
 	if (row)
 		rule = shrink_row(arch, row);
-	/* CFI for this code is missing in musl and Go, and partial on arm64. */
-	if (!is_plainly_ordinary(arch, row, rule, elf_addr) &&
-	    is_signal_return(arch, object, elf_addr))
-		return (union rule){ .kind = RULE_SIGNAL };
+	if (!is_plainly_ordinary(arch, row, rule, elf_addr)) {
+		/* CFI for this code is missing in musl and Go, and partial on arm64. */
+		if (is_signal_return(arch, object, elf_addr))
+			return (union rule){ .kind = RULE_SIGNAL };
+		if (!interrupted && !is_go && is_fiber_root(cache, arch, object, elf_addr + 1))
+			return (union rule){ .kind = RULE_FIBER_ROOT };
+	}
+	if (row && interrupted && arch->link == NO_REGISTER &&
+	    starts_in_frame(object, row, rule, elf_addr))
+		rule.kind = RULE_SUSPECT;
 	if (is_go || row)
 		return rule;
 	if (object_is_plt(object, elf_addr))
@@ -238,7 +283,7 @@ static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
 }
 
 union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, struct object *object,
-			   uint64_t elf_addr)
+			   uint64_t elf_addr, bool interrupted)
 {
 	if (!object->file)
 		return (union rule){ .kind = object->identity.kind == OBJECT_ANONYMOUS
@@ -247,13 +292,14 @@ union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, st
 	if (cache->size >= MOST_RULES || cache->rows.count >= MOST_ROWS)
 		rule_cache_clear(cache);
 
-	union rule rule = find_rule(cache, arch, object, elf_addr);
+	union rule rule = find_rule(cache, arch, object, elf_addr, interrupted);
 
 	if (rule.kind == RULE_GENERAL) {
 		rule.offset = (int)cache->rows.count;
 		vec_push(&cache->rows, find_row(lasting_eh_frame(cache, object), object, elf_addr));
 	}
-	map_put(&vec_at(&cache->objects, object->id)->rules, elf_addr, rule.bits);
+	map_put(&vec_at(&cache->objects, object->id)->rules, rule_key(elf_addr, interrupted),
+		rule.bits);
 	cache->size++;
 	cache->stats.rule_misses++;
 	return rule;
@@ -269,14 +315,12 @@ union rule rule_cache_derive(struct rule_cache *cache, struct object *object, ui
 		return rule;
 	if (!object_is_readable(object))
 		return (union rule){ .kind = RULE_NO_CFI };
-	if (object->file->header.e_machine == EM_AARCH64) {
+	if (object->file->header.e_machine == EM_AARCH64)
 		rule = flow_derive_arm64_rule(object, pc, interrupted);
-	} else {
-		cache->decoder = cache->decoder ?: decoder_new();
-		rules->code.object = object;
-		rules->code.decoder = cache->decoder;
-		rule = flow_derive_rule(&rules->code, pc, interrupted);
-	}
+	else if (!interrupted && fiber_is_called_by_trampoline(code_of(cache, object), pc))
+		rule = (union rule){ .kind = RULE_OUTERMOST };
+	else
+		rule = flow_derive_rule(code_of(cache, object), pc, interrupted);
 	map_put(&rules->derived, pc - !interrupted, rule.bits);
 	return rule;
 }

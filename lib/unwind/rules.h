@@ -11,7 +11,7 @@
 #include "lib/unwind/flow.h"
 
 struct object_rules {
-	struct map rules;     /* union rule, by ELF address */
+	struct map rules;     /* union rule, by rule_key() */
 	struct map row_index; /* position in `rows` + 1, for careful walks */
 	struct map derived;   /* union rule, for code without CFI */
 	struct code code;
@@ -31,18 +31,26 @@ struct rule_cache {
 
 void rule_cache_release(struct rule_cache *cache);
 
-union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, struct object *object,
-			   uint64_t elf_addr);
+/* The byte before a return address that no call precedes can also be an instruction's start. */
+static inline uint64_t rule_key(uint64_t elf_addr, bool interrupted)
+{
+	return elf_addr << 1 | interrupted;
+}
 
+union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, struct object *object,
+			   uint64_t elf_addr, bool interrupted);
+
+/* Unless `interrupted`, `elf_addr` is one less than a return address. */
 static inline union rule rule_cache_get(struct rule_cache *cache, const struct arch *arch,
-					struct object *object, uint64_t elf_addr)
+					struct object *object, uint64_t elf_addr, bool interrupted)
 {
 	union rule rule = { 0 };
 
 	if (object->id < cache->objects.count)
-		rule.bits = map_get(&cache->objects.items[object->id].rules, elf_addr);
+		rule.bits = map_get(&cache->objects.items[object->id].rules,
+				    rule_key(elf_addr, interrupted));
 	if (!rule.bits)
-		return rule_cache_miss(cache, arch, object, elf_addr);
+		return rule_cache_miss(cache, arch, object, elf_addr, interrupted);
 	cache->stats.rule_hits++;
 	return rule;
 }
@@ -51,7 +59,7 @@ static inline union rule rule_cache_get(struct rule_cache *cache, const struct a
 Dwarf_Frame *rule_cache_row(struct rule_cache *cache, struct object *object, uint64_t elf_addr,
 			    union rule rule);
 
-/* For an address of the kind RULE_NO_CFI: what its instructions say, which is kept too. */
+/* What the instructions at an address say, whether or not it has CFI. That is kept too. */
 union rule rule_cache_derive(struct rule_cache *cache, struct object *object, uint64_t pc,
 			     bool interrupted);
 

@@ -28,7 +28,11 @@ static const struct {
 	[STACK_UNSUPPORTED] = { "unsupported",
 				"belong to a 32-bit process or another architecture, which prof cannot unwind; try --call-graph fp" },
 	[STACK_SKIPS_FRAMES] = { "skips_frames",
-				 "reach their root but lack frames where Go changed stacks, as for cgo; record as root" },
+				 "reach their root but may lack frames on the way, in JIT or other code that keeps no frame pointer, or where Go changed stacks; have the compiler keep frame pointers, or for Go record as root" },
+	[STACK_RED_ZONE] = { "red_zone",
+			     "stop in assembly whose unwind rules read the red zone below the stack pointer, which the kernel does not copy; record as root, with no size in --call-graph" },
+	[STACK_TOO_DEEP] = { "too_deep",
+			     "are cut at the limit of 65,536 frames, or with --call-graph fp at kernel.perf_event_max_stack; their inner frames are right" },
 };
 
 const char *stack_end_name(enum stack_end end)

@@ -15,7 +15,9 @@ enum stack_end {
 	STACK_NO_USER_STACK,  /* the thread was between programs, or exiting */
 	STACK_DROPPED,	      /* the copy was given up so that the sample could be kept */
 	STACK_UNSUPPORTED,    /* a 32-bit process, or another architecture */
-	STACK_SKIPS_FRAMES,   /* it reaches the root, but lacks frames that were not copied */
+	STACK_SKIPS_FRAMES,   /* it reaches the root, but frames are or may be missing on the way */
+	STACK_RED_ZONE,	      /* a rule reads below the stack pointer, which was not copied */
+	STACK_TOO_DEEP,	      /* it has more frames than we or the kernel follow */
 	STACK_END_COUNT,
 };
 

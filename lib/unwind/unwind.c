@@ -2,9 +2,14 @@
  * The walk. Nearly every frame needs only the stack pointer, the frame pointer and the return
  * address, so the first attempt restores nothing else. If a rule further up turns out to want
  * another register, the stack is walked again, carefully, by whole CFI rows.
+ *
+ * CFI is trusted until a walk fails. Then it is repeated, checking that each row leads to a return
+ * address. Where one does not, the rule is derived from the function's instructions instead.
  */
 #include "lib/unwind/chain.h"
+#include "lib/unwind/fiber.h"
 #include "lib/unwind/go.h"
+#include "lib/unwind/jit_rules.h"
 #include "lib/unwind/libunwind.h"
 #include "lib/unwind/rules.h"
 
@@ -14,6 +19,7 @@ enum {
 
 struct unwinder {
 	struct rule_cache cache;
+	struct jit_rules jit_rules;
 	struct libunwind *libunwind; /* NULL unless it is the one to use */
 	VEC(struct unwound_frame) frames;
 };
@@ -54,6 +60,7 @@ void unwinder_free(struct unwinder *unwinder)
 		return;
 	libunwind_free(unwinder->libunwind);
 	rule_cache_release(&unwinder->cache);
+	jit_rules_release(&unwinder->jit_rules);
 	vec_release(&unwinder->frames);
 	free(unwinder);
 }
@@ -74,7 +81,7 @@ bool user_state_pc(const struct user_state *state, uint64_t *pc)
 	return (state->regs_mask & bit) && !c.overrun;
 }
 
-static bool walk_start(struct walk *walk, const struct user_state *state)
+static bool walk_start(struct unwinder *unwinder, struct walk *walk, const struct user_state *state)
 {
 	const struct arch *arch = walk->arch;
 	struct cursor c = cursor_of(state->regs);
@@ -94,7 +101,14 @@ static bool walk_start(struct walk *walk, const struct user_state *state)
 	walk->stack_addr = walk->regs.value[arch->sp];
 	walk->interrupted = true;
 	walk->other_stacks = state->other_stacks;
-	if (state->other_stacks.size >= sizeof(uint64_t))
+	walk->live_pid = state->live_pid;
+	/* The JVM's calls that deoptimise never return, which a run past them cannot know. */
+	if (state->live_pid && arch == &arch_x86_64 && !state->runtime_lacks_flag)
+		walk->jit_rules = &unwinder->jit_rules;
+	walk->red_zone = state->red_zone;
+	walk->runtime_keeps_fp = state->runtime_keeps_fp && !state->runtime_lacks_flag;
+	if (state->other_stacks.size >= sizeof(uint64_t) &&
+	    load_u64(state->other_stacks.data) != walk->stack_addr - RED_ZONE_SIZE)
 		walk->routine_sp = load_u64(state->other_stacks.data);
 	return !c.overrun && walk_knows(walk, arch->sp) && user_state_pc(state, &walk->pc);
 }
@@ -146,6 +160,9 @@ static bool step_without_cfi(struct unwinder *unwinder, struct walk *walk, union
 	switch (rule.kind) {
 	case RULE_OUTERMOST:
 		return walk_stop(walk, STACK_COMPLETE);
+	case RULE_FIBER_ROOT:
+		vec_last(&unwinder->frames).runtime_addr = walk->pc;
+		return walk_stop(walk, STACK_COMPLETE);
 	case RULE_NO_FILE:
 		return walk_stop(walk, STACK_NO_FILE);
 	case RULE_SIGNAL:
@@ -157,15 +174,13 @@ static bool step_without_cfi(struct unwinder *unwinder, struct walk *walk, union
 	}
 }
 
-static inline bool step_by_rules(struct unwinder *unwinder, struct walk *walk, uint64_t elf_addr)
+static inline bool step_by_cfi(struct unwinder *unwinder, struct walk *walk, uint64_t elf_addr,
+			       union rule rule)
 {
 	const struct arch *arch = walk->arch;
 	struct object *object = walk->mapping->object;
-	union rule rule = rule_cache_get(&unwinder->cache, arch, object, elf_addr);
 	uint64_t base;
 
-	if (rule.kind > RULE_GENERAL)
-		return step_without_cfi(unwinder, walk, rule);
 	if (walk->sp_is_inexact && !find_exact_sp(walk, rule))
 		return false;
 	if (rule.kind == RULE_GENERAL || walk->careful)
@@ -174,13 +189,100 @@ static inline bool step_by_rules(struct unwinder *unwinder, struct walk *walk, u
 	       walk_return(walk, base + rule.offset, rule.pc_at, rule.fp_at);
 }
 
+static union rule derive_rule(struct unwinder *unwinder, const struct walk *walk)
+{
+	return rule_cache_derive(&unwinder->cache, walk->mapping->object,
+				 walk->pc - walk->mapping->bias, walk->interrupted);
+}
+
+/*
+ * An FDE that says that there is a frame is wrong for any function that is called inside it. That
+ * must be found out even if its row happens to lead to some other frame's return address.
+ */
+static bool step_out_of_helper(struct unwinder *unwinder, struct walk *walk, union rule rule)
+{
+	const struct mapping *mapping = walk->mapping;
+	union rule derived = derive_rule(unwinder, walk);
+	struct code_range fde;
+	uint64_t callee;
+
+	if (derived.kind != RULE_FROM_SP || derived.offset == rule.offset)
+		return false;
+
+	struct walk caller = *walk;
+
+	if (!walk_step_by_derived_rule(&caller, derived, &callee) ||
+	    !fde_index_find(object_fdes(mapping->object), mapping->object->file,
+			    walk->pc - mapping->bias, &fde) ||
+	    callee - mapping->bias - fde.start >= fde.end - fde.start)
+		return false;
+	*walk = caller;
+	return true;
+}
+
+static bool is_at_fiber_root(struct unwinder *unwinder, const struct walk *walk)
+{
+	const struct mapping *mapping = space_find(walk->space, walk->pc - 1);
+
+	return mapping && rule_cache_get(&unwinder->cache, walk->arch, mapping->object,
+					 walk->pc - 1 - mapping->bias, false)
+					  .kind == RULE_FIBER_ROOT;
+}
+
+static bool step_by_verified_cfi(struct unwinder *unwinder, struct walk *walk, uint64_t elf_addr,
+				 union rule rule)
+{
+	struct walk by_cfi = *walk, by_code = *walk;
+	bool has_caller = step_by_cfi(unwinder, &by_cfi, elf_addr, rule);
+	uint64_t callee;
+
+	/* A signal frame leads to an interrupted instruction, which no call precedes. */
+	if (has_caller && (by_cfi.interrupted || walk_follows_call(walk, by_cfi.pc, &callee) ||
+			   is_at_fiber_root(unwinder, &by_cfi))) {
+		*walk = by_cfi;
+		return true;
+	}
+
+	union rule derived = derive_rule(unwinder, walk);
+
+	if (walk_step_by_derived_rule(&by_code, derived, &callee)) {
+		*walk = by_code;
+		return true;
+	}
+	if (has_caller && fiber_has_null_return(walk, &by_cfi, derived))
+		return walk_stop(walk, STACK_COMPLETE);
+	/* An address in code that no call precedes is some pointer, and not a caller. */
+	if (has_caller && space_find(walk->space, by_cfi.pc - 1))
+		return walk_stop(walk, STACK_BAD_FRAME);
+	*walk = by_cfi;
+	return has_caller;
+}
+
+static inline bool step_by_rules(struct unwinder *unwinder, struct walk *walk, uint64_t elf_addr)
+{
+	union rule rule = rule_cache_get(&unwinder->cache, walk->arch, walk->mapping->object,
+					 elf_addr, walk->interrupted);
+
+	if (rule.kind > RULE_GENERAL) {
+		if (rule.kind != RULE_SUSPECT)
+			return step_without_cfi(unwinder, walk, rule);
+		if (step_out_of_helper(unwinder, walk, rule))
+			return true;
+		rule.kind = RULE_FROM_SP;
+	}
+	if (walk->verifies_cfi)
+		return step_by_verified_cfi(unwinder, walk, elf_addr, rule);
+	return step_by_cfi(unwinder, walk, elf_addr, rule);
+}
+
 /* What libunwind cannot do, such as Go, .debug_frame and code without CFI, is left to the rules. */
 static bool step_by_libunwind(struct unwinder *unwinder, struct walk *walk, uint64_t elf_addr,
 			      bool *has_cursor)
 {
 	bool restart = !*has_cursor;
 
-	*has_cursor = libunwind_covers(walk, elf_addr);
+	*has_cursor = libunwind_covers(walk, elf_addr) &&
+		      (walk->interrupted || !is_at_fiber_root(unwinder, walk));
 	if (*has_cursor)
 		return libunwind_step(unwinder->libunwind, walk, restart);
 	return step_by_rules(unwinder, walk, elf_addr);
@@ -209,7 +311,12 @@ static enum stack_end walk_all(struct unwinder *unwinder, struct walk *walk)
 		if (walk->interrupted && mapping_code_is(mapping, pc, walk->arch->signal_return))
 			vec_last(&unwinder->frames).runtime_addr = pc;
 	}
-	return STACK_BAD_FRAME;
+	return STACK_TOO_DEEP;
+}
+
+static bool is_outermost(union rule rule)
+{
+	return rule.kind == RULE_OUTERMOST || rule.kind == RULE_FIBER_ROOT;
 }
 
 static bool keeps_frame_record(union rule rule)
@@ -231,10 +338,11 @@ static enum stack_end follow_chain(struct unwinder *unwinder, struct walk *walk,
 			break;
 
 		union rule rule = rule_cache_get(&unwinder->cache, walk->arch, mapping->object,
-						 addr - mapping->bias);
+						 addr - mapping->bias, false);
 
+		addr += rule.kind == RULE_FIBER_ROOT;
 		vec_push(&unwinder->frames, (struct unwound_frame){ mapping, addr, 0 });
-		if (rule.kind == RULE_OUTERMOST)
+		if (is_outermost(rule))
 			return STACK_COMPLETE;
 		if (!walk->has_skipped)
 			certain = unwinder->frames.count;
@@ -256,26 +364,56 @@ static void prefetch_return_addresses(const struct unwinder *unwinder, const str
 					   (frame->cfa - 8 - walk->stack_addr));
 }
 
+/* Whether a wrong row can explain why the walk stopped. */
+static bool may_be_misled(const struct walk *walk, enum stack_end end)
+{
+	uint64_t callee;
+
+	if (end == STACK_UNMAPPED || end == STACK_BAD_FRAME)
+		return true;
+	if (end == STACK_TOO_DEEP || end == STACK_RED_ZONE || end == STACK_NO_FILE)
+		return false;
+	/* A wrong row leads off the stack from the sampled frame, or to a mere pointer to code. */
+	return walk->interrupted ? end == STACK_OFF_STACK
+				 : !walk_follows_call(walk, walk->pc, &callee);
+}
+
+static enum stack_end walk_again(struct unwinder *unwinder, struct walk *walk,
+				 const struct user_state *state)
+{
+	*walk = (struct walk){ .arch = walk->arch,
+			       .space = walk->space,
+			       .careful = walk->careful,
+			       .verifies_cfi = walk->verifies_cfi };
+	walk_start(unwinder, walk, state);
+	return walk_all(unwinder, walk);
+}
+
 struct unwound unwind(struct unwinder *unwinder, const struct space *space,
 		      const struct user_state *state)
 {
 	const struct arch *arch = arch_of(state->machine);
 	struct walk walk = { .arch = arch, .space = space };
 
-	if (!arch || !walk_start(&walk, state))
+	if (!arch || !walk_start(unwinder, &walk, state))
 		return (struct unwound){ .end = STACK_UNSUPPORTED };
 
 	prefetch_return_addresses(unwinder, &walk);
+	unwinder->jit_rules.walks++;
 
 	uint64_t first_fp = walk.regs.value[arch->fp];
 	enum stack_end end = walk_all(unwinder, &walk);
 
-	if (walk.lacks_register && !unwinder->libunwind) {
-		walk = (struct walk){ .arch = arch, .space = space, .careful = true };
-		walk_start(&walk, state);
-		end = walk_all(unwinder, &walk);
+	while (end != STACK_COMPLETE && !unwinder->libunwind) {
+		if (walk.lacks_register && !walk.careful)
+			walk.careful = true;
+		else if (!walk.verifies_cfi && may_be_misled(&walk, end))
+			walk.verifies_cfi = true;
+		else
+			break;
+		end = walk_again(unwinder, &walk, state);
 	}
-	if (end != STACK_COMPLETE && walk.frame_record)
+	if (end != STACK_COMPLETE && end != STACK_TOO_DEEP && walk.frame_record)
 		end = follow_chain(
 			unwinder, &walk,
 			chain_from_record(&walk, state->chain, first_fp, walk.frame_record), end);
@@ -294,7 +432,6 @@ bool unwinder_is_outermost(struct unwinder *unwinder, const struct space *space,
 					  ? arch_of(mapping->object->file->header.e_machine)
 					  : NULL;
 
-	return arch &&
-	       rule_cache_get(&unwinder->cache, arch, mapping->object, runtime_addr - mapping->bias)
-			       .kind == RULE_OUTERMOST;
+	return arch && is_outermost(rule_cache_get(&unwinder->cache, arch, mapping->object,
+						   runtime_addr - mapping->bias, false));
 }

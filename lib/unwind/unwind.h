@@ -16,10 +16,16 @@ struct user_state {
 	struct bytes regs;  /* a u64 for each bit of the mask, in the kernel's numbering */
 	struct bytes stack; /* from the stack pointer up */
 	bool stack_full;
+	uint32_t live_pid; /* of the process, if its memory may still be there to read; else 0 */
+	bool runtime_keeps_fp;	 /* the process has a JIT compiler known to keep frame pointers */
+	bool runtime_lacks_flag; /* but only with an option that this process was not given */
 
 	/* These two may be empty. They carry a Go stack across the runtime's switches. */
 	struct bytes chain;	   /* the user part of the kernel's call chain: u64s, leaf first */
 	struct bytes other_stacks; /* each a u64 address, a u64 size and that many bytes */
+
+	/* One more such piece, or empty. In a recording it is the last of `other_stacks`. */
+	struct bytes red_zone;
 };
 
 struct unwound_frame {

@@ -1,19 +1,23 @@
 #include "lib/unwind/walk.h"
 
+#include "lib/unwind/jit_rules.h"
+
 bool walk_stop_outside(struct walk *walk, uint64_t addr)
 {
 	enum {
 		LARGEST_STACK = 64 << 20
 	};
 
+	if (walk->arch->link == NO_REGISTER && walk->stack_addr - addr - 1 < RED_ZONE_SIZE)
+		return walk_stop(walk, STACK_RED_ZONE);
 	if (addr - walk->stack_addr > LARGEST_STACK)
 		return walk_stop(walk, STACK_OFF_STACK);
 	return walk_stop(walk, walk->stack_full ? STACK_CUT : STACK_CUT_AT_GAP);
 }
 
-bool walk_peek_elsewhere(const struct walk *walk, uint64_t addr, uint64_t *out)
+static bool peek_pieces(struct bytes pieces, uint64_t addr, uint64_t *out)
 {
-	for (struct cursor c = cursor_of(walk->other_stacks); cursor_more(&c);) {
+	for (struct cursor c = cursor_of(pieces); cursor_more(&c);) {
 		uint64_t start = cursor_u64(&c);
 		struct cursor copy = cursor_of(cursor_bytes(&c, cursor_u64(&c)));
 
@@ -27,6 +31,11 @@ bool walk_peek_elsewhere(const struct walk *walk, uint64_t addr, uint64_t *out)
 		}
 	}
 	return false;
+}
+
+bool walk_peek_elsewhere(const struct walk *walk, uint64_t addr, uint64_t *out)
+{
+	return peek_pieces(walk->red_zone, addr, out) || peek_pieces(walk->other_stacks, addr, out);
 }
 
 struct bytes mapping_code(const struct mapping *mapping, uint64_t runtime_addr)
@@ -52,6 +61,16 @@ bool walk_follows_call(const struct walk *walk, uint64_t addr, uint64_t *callee)
 		return mapping;
 	return walk->arch->follows_call(mapping, addr, callee) ||
 	       mapping_code_is(mapping, addr, walk->arch->signal_return);
+}
+
+bool walk_step_by_derived_rule(struct walk *walk, union rule derived, uint64_t *callee)
+{
+	unsigned int base = derived.kind == RULE_FROM_SP ? walk->arch->sp : walk->arch->fp;
+
+	return derived.kind <= RULE_FROM_FP && !walk->sp_is_inexact && walk_knows(walk, base) &&
+	       walk_return(walk, walk->regs.value[base] + derived.offset, derived.pc_at,
+			   derived.fp_at) &&
+	       walk_follows_call(walk, walk->pc, callee);
 }
 
 bool walk_leave_signal_frame(struct walk *walk)
@@ -90,22 +109,90 @@ static bool is_other_function(const struct walk *walk, uint64_t callee)
 	       function.range.end - function.range.start;
 }
 
-bool walk_follow_frame_pointer(struct walk *walk)
+/*
+ * Every frame that following `fp` would skip has left a return address below it. Stale ones look
+ * the same, so finding one does not prove that a frame is skipped, but finding none proves the
+ * opposite.
+ */
+static bool has_return_address_below(const struct walk *walk, uint64_t fp)
+{
+	uint64_t word, callee;
+
+	for (uint64_t addr = walk->regs.value[walk->arch->sp]; addr < fp; addr += sizeof(word))
+		if (!walk_peek(walk, addr, &word) ||
+		    walk_follows_call(walk, word & walk->arch->address_mask, &callee))
+			return true;
+	return false;
+}
+
+/* Even where all functions have a frame record, the sampled one may be setting it up or removing
+ * it. */
+static bool is_outside_frame_record(const struct walk *walk, uint64_t fp)
+{
+	uint64_t sp = walk->regs.value[walk->arch->sp], word, callee;
+
+	if (!walk->interrupted || walk->arch->link != NO_REGISTER || sp == fp ||
+	    !walk_peek(walk, sp, &word))
+		return false;
+	return (word != fp || walk_peek(walk, sp + sizeof(word), &word)) &&
+	       walk_follows_call(walk, word, &callee);
+}
+
+/* A direct call of the current function shows that the frame record is its own. */
+static bool is_current_function(const struct walk *walk, uint64_t callee)
+{
+	const struct mapping *mapping = walk->mapping;
+	struct object_function function;
+
+	return callee && mapping->object->file &&
+	       object_find_function(mapping->object, walk_address(walk) - mapping->bias,
+				    &function) &&
+	       function.range.start == callee - mapping->bias;
+}
+
+/* Stops the walk unless `fp` points to a frame record, which need not be the current frame's. */
+static bool check_frame_record(struct walk *walk, uint64_t fp, uint64_t *callee)
 {
 	enum {
 		FARTHEST_FRAME = 8 << 20
 	};
 	const struct arch *arch = walk->arch;
-	uint64_t fp = walk->regs.value[arch->fp], return_addr, callee;
+	uint64_t return_addr;
 
 	if (!walk_knows(walk, arch->fp) || fp % 8 ||
 	    fp - walk->regs.value[arch->sp] > FARTHEST_FRAME)
 		return walk_stop(walk, STACK_NO_UNWIND_INFO);
 	if (!walk_read(walk, fp + 8, &return_addr))
 		return false;
-	if (!walk_follows_call(walk, return_addr & arch->address_mask, &callee) ||
-	    (walk->mapping->object->file && is_other_function(walk, callee)))
+	if (!walk_follows_call(walk, return_addr & arch->address_mask, callee) ||
+	    (walk->mapping->object->file && is_other_function(walk, *callee)))
 		return walk_stop(walk, STACK_NO_UNWIND_INFO);
+	return true;
+}
+
+static bool may_skip_frames(const struct walk *walk, uint64_t fp, uint64_t callee)
+{
+	if (walk->runtime_keeps_fp)
+		return is_outside_frame_record(walk, fp);
+	return !is_current_function(walk, callee) && has_return_address_below(walk, fp);
+}
+
+bool walk_follow_frame_pointer(struct walk *walk)
+{
+	const struct arch *arch = walk->arch;
+	uint64_t fp = walk->regs.value[arch->fp], callee;
+	bool has_record = check_frame_record(walk, fp, &callee);
+	bool can_derive = walk->jit_rules && !walk->mapping->object->file;
+
+	if (!has_record ||
+	    ((can_derive || !walk->has_skipped) && may_skip_frames(walk, fp, callee))) {
+		if (can_derive && jit_rules_step(walk->jit_rules, walk))
+			return true;
+		if (!has_record)
+			return false;
+		walk->has_skipped = true;
+	}
+	walk->has_followed_fp = true;
 	if (!walk_return(walk, fp + 16, -8, -16))
 		return false;
 	walk->sp_is_inexact = arch->link != NO_REGISTER;

@@ -4,7 +4,8 @@
 #include "lib/unwind/unwind.h"
 
 enum {
-	MOST_REGISTERS = 33
+	MOST_REGISTERS = 33,
+	RED_ZONE_SIZE = 128, /* on x86-64; arm64 has none */
 };
 
 /* By DWARF number. */
@@ -17,21 +18,26 @@ struct walk {
 	const struct arch *arch;
 	const struct space *space;
 	struct bytes stack;
-	struct bytes other_stacks;
+	struct bytes other_stacks, red_zone;
 	uint64_t stack_addr;
 	bool stack_full;
+	uint32_t live_pid;
+	struct jit_rules *jit_rules; /* NULL unless JIT code can be read from that process */
 
 	struct registers regs;
 	uint64_t pc;
 	bool interrupted;	       /* `pc` is about to run, rather than a return address */
 	const struct mapping *mapping; /* of the current frame */
 
-	bool sp_is_inexact;  /* a frame pointer led here, which on arm64 is anywhere in its frame */
-	bool has_skipped;    /* frames on a stack that was not copied have been left out */
-	uint64_t routine_sp; /* where a goroutine's stack was left; 0 if unknown */
+	bool sp_is_inexact; /* a frame pointer led here, which on arm64 is anywhere in its frame */
+	bool has_skipped;   /* frames have been left out, or may have been */
+	bool has_followed_fp;  /* a step relied on nothing but the frame pointer */
+	bool runtime_keeps_fp; /* the process's JIT compiler gives every function a frame record */
+	uint64_t routine_sp;   /* where a goroutine's stack was left; 0 if unknown */
 	uint64_t frame_record; /* after a failed step: where the caller's fp and pc are, or 0 */
 
 	bool careful;	     /* restore every register, not just the stack and frame pointers */
+	bool verifies_cfi;   /* use a row only if it leads to a return address */
 	bool lacks_register; /* a rule wanted one that was not restored */
 	enum stack_end end;  /* set by a step that returns false */
 };
@@ -40,11 +46,13 @@ enum rule_kind {
 	RULE_FROM_SP = 1, /* cfa = sp + offset */
 	RULE_FROM_FP,	  /* cfa = fp + offset */
 	RULE_GENERAL,	  /* `offset` is the index of a full CFI row */
+	RULE_SUSPECT, /* as RULE_FROM_SP, but its FDE may also cover functions of other shapes */
 	RULE_OUTERMOST,
-	RULE_SIGNAL, /* the interrupted code's registers are on the stack */
-	RULE_GO,     /* `offset` is the frame's size */
-	RULE_PLT,    /* a stub without CFI */
-	RULE_NO_CFI, /* other code in a file */
+	RULE_FIBER_ROOT, /* outermost, at a return address that no call precedes */
+	RULE_SIGNAL,	 /* the interrupted code's registers are on the stack */
+	RULE_GO,	 /* `offset` is the frame's size */
+	RULE_PLT,	 /* a stub without CFI */
+	RULE_NO_CFI,	 /* other code in a file */
 	RULE_JIT, /* code without a file; compilers that support profilers keep a frame pointer */
 	RULE_NO_FILE,
 };
@@ -110,6 +118,9 @@ bool walk_follows_call(const struct walk *walk, uint64_t addr, uint64_t *callee)
 bool walk_leave_signal_frame(struct walk *walk);
 bool walk_follow_frame_pointer(struct walk *walk);
 
+/* False, with the walk unusable, unless the rule leads to a return address. Sets *callee too. */
+bool walk_step_by_derived_rule(struct walk *walk, union rule derived, uint64_t *callee);
+
 static inline bool walk_stop(struct walk *walk, enum stack_end end)
 {
 	walk->end = end;
@@ -144,6 +155,17 @@ static inline bool walk_read(struct walk *walk, uint64_t addr, uint64_t *out)
 		return true;
 	walk_stop_outside(walk, addr);
 	return false;
+}
+
+/*
+ * Reads a register's slot below the current frame's stack pointer. Where that fails the register is
+ * taken to be unchanged: in an epilogue, CFI still names the slot that it has been popped from.
+ */
+static inline bool walk_peek_red_zone(const struct walk *walk, uint64_t addr, uint64_t *out)
+{
+	return walk->interrupted && walk->arch->link == NO_REGISTER &&
+	       walk->regs.value[walk->arch->sp] - addr <= RED_ZONE_SIZE &&
+	       walk_peek(walk, addr, out);
 }
 
 static inline bool walk_knows(const struct walk *walk, uint64_t number)
@@ -199,10 +221,11 @@ static inline bool walk_return(struct walk *walk, uint64_t cfa, int pc_at, int f
 		  : !walk_register(walk, walk->arch->link, &pc))
 		return false;
 	regs->known &= UINT64_C(1) << fp;
-	/* In an epilogue, CFI still names the slot that the register has been popped from. */
 	if (fp_at && cfa + fp_at >= regs->value[sp]) {
 		if (!walk_read(walk, cfa + fp_at, &regs->value[fp]))
 			return false;
+		regs->known = UINT64_C(1) << fp;
+	} else if (fp_at && walk_peek_red_zone(walk, cfa + fp_at, &regs->value[fp])) {
 		regs->known = UINT64_C(1) << fp;
 	}
 	walk_enter_caller(walk, pc, cfa);

@@ -103,5 +103,9 @@ void fuzz(struct bytes input)
 	if (input.size & 2)
 		state.chain = state.other_stacks =
 			(struct bytes){ words + regs, 8 * (count - regs) };
+	/* A stale or damaged piece may claim any address and size. */
+	if (input.size & 4)
+		state.red_zone = state.stack;
+	state.runtime_keeps_fp = input.size & 8;
 	walk(unwinders[input.size % 8 == 4], &state);
 }

@@ -1,10 +1,12 @@
 /*
  * Runs before each sample. The kernel's stack copy stops after 64 KB, or at the first page that is
- * not in memory. Where that is short of the stack's top, this sends the rest. Then it hands over to
- * the label program, if one has been loaded: a thread keeps the program that its event had when the
- * thread began, so that one cannot be attached later by itself.
+ * not in memory. Where that is short of the stack's top, this sends the rest. The copy also starts
+ * at the stack pointer, so this sends the red zone below it if that may be needed. Then it hands
+ * over to the label program, if one has been loaded: a thread keeps the program that its event had
+ * when the thread began, so that one cannot be attached later by itself.
  */
 #include "lib/label/bpf/kernel.h"
+#include "lib/label/bpf/red_zone.h"
 
 enum {
 	SURELY_COPIED = 60 << 10, /* call chains and raw data take some of the 64 KB */
@@ -138,14 +140,47 @@ static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
 			      sizeof(address));
 }
 
+/*
+ * Hand-written code may keep its caller's stack or frame pointer in the red zone. Nothing else
+ * there helps to unwind, so it is sent only if it holds an address a little further up the stack.
+ */
+static __always_inline void send_red_zone(void *context, const void *registers, __u64 sp)
+{
+#ifndef __TARGET_ARCH_arm64
+	enum {
+		ORIG_AX_BEFORE_SP = 32, /* in pt_regs */
+		FARTHEST_FRAME = 64 << 10
+	};
+	struct red_zone_message message = {
+		RED_ZONE_MAGIC, 0, sp - sizeof(message.words), sizeof(message.words), { 0 }
+	};
+	bool is_in_system_call =
+		(__s64)kernel_word(registers, settings.sp_at - ORIG_AX_BEFORE_SP) >= 0;
+
+	if (is_in_system_call || !read_user(message.words, sizeof(message.words), message.address))
+		return;
+	for (int i = 0; i < RED_ZONE_WORDS; i++) {
+		if (message.words[i] - sp < FARTHEST_FRAME) {
+			bpf_perf_event_output(context, &sample_output, BPF_F_CURRENT_CPU, &message,
+					      sizeof(message));
+			return;
+		}
+	}
+#else
+	(void)context, (void)registers, (void)sp; /* arm64 has no red zone */
+#endif
+}
+
 SEC("perf_event")
 int before_sample(void *context)
 {
 	if (settings.extends_stacks) {
-		__u64 sp = kernel_word(user_registers(), settings.sp_at), top = stack_top(sp);
+		const void *registers = user_registers();
+		__u64 sp = kernel_word(registers, settings.sp_at), top = stack_top(sp);
 
 		if (top)
 			send_rest(context, sp, top);
+		send_red_zone(context, registers, sp);
 	}
 	bpf_tail_call(context, &next_program, 0);
 	return 1; /* let the sample be written */

@@ -64,7 +64,7 @@ else
 	@: >$@ && touch -d @1 $@
 endif
 
-$(BUILD)/lib/label/programs.o: $(BUILD)/bpf/stacks.bpf.o $(BUILD)/bpf/labels.bpf.o
+$(BUILD)/lib/label/programs.o: $(patsubst lib/label/%.c,$(BUILD)/%.o,$(wildcard lib/label/bpf/*.bpf.c))
 
 check-libraries:
 	@pkg-config --exists $(LIBRARIES) libunwind-generic || { \

@@ -5,6 +5,7 @@
 #include "lib/base/output.h"
 #include "lib/base/units.h"
 #include "lib/file/writer.h"
+#include "lib/profile/audit.h"
 #include "lib/profile/caveats.h"
 
 #define FLUSH_EVERY_NS NS_PER_S
@@ -101,6 +102,9 @@ static char *summary(const struct recorder *r)
 	if (lost)
 		buffer_printf(&text, " (%s; raise -m or lower the rate)",
 			      format_share(lost, lost + r->samples).text);
+	struct short_text slowdown = format_slowdown(&r->session.profile.overhead);
+	if (*slowdown.text)
+		buffer_printf(&text, ", overhead %s", slowdown.text);
 	buffer_printf(&text, ", %s", format_size(writer_size(r->writer)).text);
 	return xstrdup(buffer_text(&text));
 }
@@ -173,6 +177,17 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 	return advise_other_place(output_publish(&r->output, true));
 }
 
+static void warn_of_audit(const struct recorder *r)
+{
+	SCOPED(string_vec_release) string_vec warnings = { 0 };
+	struct profile profile = r->session.profile;
+
+	if (r->session.audit.has_warned)
+		profile.overhead = (struct overhead){ 0 };
+	audit_warnings(&warnings, &profile);
+	warn_of_each(&warnings);
+}
+
 static struct error *record(struct record_settings *settings, int *status)
 {
 	SCOPED(recorder_release)
@@ -183,6 +198,7 @@ static struct error *record(struct record_settings *settings, int *status)
 	progress_clear();
 	session_close(&r.session);
 	forward_finish(&r.otlp, settings->quiet);
+	warn_of_audit(&r);
 	*status = session_exit_code(&r.session);
 	if (*status) {
 		SCOPED(drop_memory) char *text = exit_status_text(r.session.profile.exit_status);

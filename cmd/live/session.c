@@ -119,16 +119,25 @@ static struct error *open_capture(struct session *s)
 		.regs_mask = unwind_host_regs_mask(),
 		.ring_size = settings->ring_size,
 		.deep_stacks = wants_deep_stacks(s),
+		.may_change_rates = settings->max_overhead_percent > 0,
 		.notifier = s->objects.notifier,
 	};
 
 	capture.program_fd = programs_open(&s->programs, capture.deep_stacks);
+	if (settings->per_cpu_timers && !target_is_machine(&settings->target))
+		TRY(programs_load_target_filter(&s->programs, &capture.target_filter_fd));
 	s->programs.replaces_chains = capture.no_user_chains =
 		!s->programs.refusal && !target_has_go(&settings->target, settings->command);
 	TRY(capture_open(&capture, &s->capture));
 	if (target_is_named(&settings->target))
 		watchpoints_aim(s->capture, &s->events, false, &s->objects.notifier);
 	programs_connect(&s->programs, s->capture);
+	if (!capture.target_filter_fd)
+		return NULL;
+	if (!target_is_named(&settings->target))
+		programs_add_target(&s->programs, s->launch.pid);
+	vec_for(pid, capture_first_processes(s->capture))
+		programs_add_target(&s->programs, *pid);
 	return NULL;
 }
 
@@ -202,6 +211,16 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.thread_labels = &s->thread_labels,
 		.given_labels = s->settings->labels,
 	});
+	s->audit = (struct audit){
+		.capture = s->capture,
+		.events = &s->events,
+		.profile = &s->profile,
+		.notes = s->objects.notifier,
+		.warnings = s->notifier,
+		.max_overhead_percent = s->settings->max_overhead_percent,
+		.has_task_timers =
+			!s->settings->per_cpu_timers && !target_is_machine(&s->settings->target),
+	};
 	TRY(capture_start(s->capture, resolver_input(s->resolver)));
 	TRY(watchdog_start(
 		&s->watchdog,
@@ -283,6 +302,8 @@ struct error *session_step(struct session *s, int other_fd, int timeout_ms)
 	if (!fds[0].revents)
 		return NULL;
 	TRY(capture_deliver(s->capture, resolver_input(s->resolver), WORK_BUDGET_NS));
+	if (!s->stopping)
+		audit_step(&s->audit);
 	now_ns = MIN(capture_time_ns(s->capture), s->stopping ? s->profile.end_ns : now_ns);
 	return resolver_advance(s->resolver, now_ns, session_is_finished(s));
 }
@@ -339,12 +360,15 @@ void session_update_profile(struct session *s)
 		return;
 	thread_labels_finish(&s->thread_labels);
 	await_status(s);
+	audit_finish(&s->audit,
+		     s->stopping || target_is_named(&s->settings->target) ? 0 : s->launch.cpu_ns);
 }
 
 void session_close(struct session *s)
 {
 	watchdog_forget_capture(&s->watchdog);
 	resolver_free(MOVE(s->resolver));
+	audit_release(&s->audit);
 	capture_free(MOVE(s->capture));
 	thread_labels_release(&s->thread_labels);
 	programs_release(&s->programs);

@@ -1,6 +1,7 @@
 /* One run of live sampling, from forking the command to its end: a source of samples. */
 #pragma once
 
+#include "cmd/live/audit.h"
 #include "cmd/live/settings.h"
 #include "cmd/live/watchdog.h"
 #include "lib/capture/capture.h"
@@ -20,6 +21,7 @@ struct session {
 	struct programs programs;
 	struct thread_labels thread_labels;
 	struct resolver *resolver;
+	struct audit audit;
 	struct watchdog watchdog;
 	sigset_t stop_signals;
 	int signal_fd;

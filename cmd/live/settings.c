@@ -180,6 +180,16 @@ static struct error *set_unwinder(void *s, const char *value)
 	return unwinder_kind_parse(value, &live(s)->unwinder);
 }
 
+static struct error *set_max_overhead(void *s, const char *value)
+{
+	if (parse_percent(value, &live(s)->max_overhead_percent) &&
+	    live(s)->max_overhead_percent > 0)
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "'%s' is not a percentage above 0 and up to 100; write it like 5 or 2.5%%",
+			 value);
+}
+
 const struct option_def what_options[] = {
 	{ 'e', "event", "EVENT,...", "events to sample (default: cycles, else cpu-clock)",
 	  OPTION_CALLS(add_events) },
@@ -195,6 +205,12 @@ const struct option_def what_options[] = {
 	  OPTION_CALLS(set_ring_size) },
 	{ 0, "off-cpu", NULL, "also record the time that threads are blocked or preempted",
 	  OPTION_SETS(struct live_settings, off_cpu) },
+	{ 0, "per-cpu-timers", NULL,
+	  "use a timer for each CPU, to see threads that live less than a period (needs root)",
+	  OPTION_SETS(struct live_settings, per_cpu_timers) },
+	{ 0, "max-overhead", "PERCENT",
+	  "lower the rate, or remove the costliest probe, when the target is slowed by more",
+	  OPTION_CALLS(set_max_overhead) },
 	{ 0, "var-label", "[KEY=]SYMBOL:TYPE[@FILE]", "make a variable of the program a label",
 	  OPTION_CALLS(add_variable) },
 	{ 0, "var-labels", "FILE", "the same for a list of them, one a line",
@@ -275,6 +291,9 @@ struct error *live_settings_check(const struct live_settings *s)
 				ERROR_USAGE,
 				"--span '%s' is never closed; add --until EVENT, or use --set-label",
 				spec->text);
+	if (s->per_cpu_timers && target->tids.count)
+		return error_new(ERROR_USAGE,
+				 "--per-cpu-timers selects whole processes; use -p in place of -t");
 	if (s->nests && !s->spans)
 		return error_new(ERROR_USAGE, "--nest lets a span nest; add --span EVENT");
 	vec_for(spec, &s->events)

@@ -17,6 +17,8 @@ struct live_settings {
 	field_list labels; /* they borrow from the command line */
 	variable_labels variables;
 	bool off_cpu;
+	bool per_cpu_timers;
+	double max_overhead_percent; /* 0 for no limit */
 	uint32_t spans;
 	bool nests;
 

@@ -2,6 +2,7 @@
 #include "cmd/print/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/profile/audit.h"
 #include "lib/profile/caveats.h"
 
 enum {
@@ -24,6 +25,11 @@ void print_run_header(FILE *out, const struct profile *profile, size_t width)
 
 		fprintf(out, "# The command %s.\n", text);
 	}
+
+	struct short_text slowdown = format_slowdown(&profile->overhead);
+	if (*slowdown.text)
+		fprintf(out, "# The target used %s of CPU time. prof slowed it by %s.\n",
+			format_duration(profile->overhead.cpu_ns).text, slowdown.text);
 }
 
 static void add_rate(struct buffer *line, const struct profile_event *event)
@@ -31,12 +37,25 @@ static void add_rate(struct buffer *line, const struct profile_event *event)
 	if (event->sampling.frequency) {
 		buffer_printf(line, " at %s Hz", format_count(event->sampling.frequency).text);
 	} else if (event->sampling.period > 1) {
-		SCOPED(drop_memory) char *period = format_period(event, event->sampling.period);
-
+		/* The period of a probe or a tracepoint counts hits, whatever they weigh. */
+		SCOPED(drop_memory)
+		char *period =
+			event->kind == EVENT_COUNTER
+				? format_period(event, event->sampling.period)
+				: xasprintf("%s hits", format_count(event->sampling.period).text);
 		buffer_printf(line, " every %s", period);
 	}
 	if (event->user_only)
 		buffer_add_text(line, ", user code only");
+}
+
+static void add_unsampled(struct buffer *line, const struct coverage *coverage)
+{
+	buffer_printf(line, ", %s unsampled",
+		      coverage->unsampled_ns ? format_duration(coverage->unsampled_ns).text : "0");
+	if (coverage->unsampled_ns)
+		buffer_printf(line, " (%s)",
+			      format_share(coverage->unsampled_ns, coverage->cpu_ns).text);
 }
 
 void print_section_header(FILE *out, const struct section *s)
@@ -63,5 +82,10 @@ void print_section_header(FILE *out, const struct section *s)
 	buffer_printf(&line, ", %s lost", format_count(lost).text);
 	if (lost)
 		buffer_printf(&line, " (%s)", format_share(lost, lost + s->seen).text);
+	if (s->event->coverage.cpu_ns)
+		add_unsampled(&line, &s->event->coverage);
 	fprintf(out, "# %s\n", buffer_text(&line));
+	if (samples && samples != s->seen)
+		fprintf(out,
+			"# Percentages are of the samples that the filters keep, not of all as in perf.\n");
 }

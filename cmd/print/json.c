@@ -69,6 +69,11 @@ void json_section_totals(struct json *json, const struct section *s)
 	json_uint(json_key(json, "period"), s->slice.weight.period);
 	json_uint(json_key(json, "lost"), s->event->lost);
 	json_uint(json_key(json, "skipped"), s->event->skipped);
+	json_key(json, "unsampled");
+	if (s->event->coverage.cpu_ns)
+		json_uint(json, s->event->coverage.unsampled_ns);
+	else
+		json_null(json);
 	json_uint(json_key(json, "complete_stacks"), s->slice.by_stack_end[STACK_COMPLETE]);
 	json_uint(json_key(json, "unread_labels"), s->slice.by_labels_state[LABELS_UNREAD]);
 }

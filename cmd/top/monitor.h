@@ -12,7 +12,7 @@ struct top_settings {
 };
 
 struct printed_counts {
-	uint64_t seen, lost, unclosed, unopened;
+	uint64_t seen, lost, unclosed, unopened, cpu_ns, unsampled_ns;
 };
 
 enum source_choice {

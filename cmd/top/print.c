@@ -4,6 +4,7 @@
 #include "cmd/print/rate.h"
 #include "cmd/print/tally.h"
 #include "cmd/top/monitor.h"
+#include "lib/profile/audit.h"
 #include "lib/profile/caveats.h"
 
 enum {
@@ -27,6 +28,9 @@ static void count_from_last_table(struct monitor *m, struct section *section, ui
 
 	section->seen = MAX(seen, section->slice.weight.samples);
 	event->lost = growth_since(&before->lost, event->lost);
+	event->coverage.cpu_ns = growth_since(&before->cpu_ns, event->coverage.cpu_ns);
+	event->coverage.unsampled_ns =
+		growth_since(&before->unsampled_ns, event->coverage.unsampled_ns);
 	event->spans.unclosed = growth_since(&before->unclosed, event->spans.unclosed);
 	event->spans.unopened = growth_since(&before->unopened, event->spans.unopened);
 }
@@ -98,9 +102,12 @@ static struct error *print_interval(struct monitor *m)
 {
 	const struct stretch *recent = &m->history.recent;
 
-	printf("# At %.1f s, the last %s; prof uses %.1f%% of a CPU\n",
+	struct short_text slowdown = format_slowdown(&m->session.profile.overhead);
+
+	printf("# At %.1f s, the last %s; prof uses %.1f%% of a CPU%s%s\n",
 	       (double)(recent->end_ns - m->history.total.start_ns) / NS_PER_S,
-	       format_duration(recent->end_ns - recent->start_ns).text, m->own_cpu_percent);
+	       format_duration(recent->end_ns - recent->start_ns).text, m->own_cpu_percent,
+	       *slowdown.text ? ", and slows the target by " : "", slowdown.text);
 	print_events(m, recent, NULL);
 	putchar('\n');
 	return fflush(stdout) ? error_from_errno(errno, "cannot write to standard output") : NULL;

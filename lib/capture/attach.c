@@ -21,6 +21,7 @@ struct site {
 	bool sideband, samples;
 	bool inherit;
 	bool on_exec;
+	bool is_enabled;
 };
 
 struct attachment {
@@ -61,11 +62,11 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 		open_program_holders(channel, site, (int)d->cpus.items[cpu_index]);
 
 	attr.inherit = site->inherit;
-	/* A single thread's side band is only there to be polled, and to give its CPU time. */
+	/* Such a copy of the side band is only there to be polled, and to give the CPU time. */
 	if (!number && !site->sideband)
 		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.cgroup =
 			attr.build_id = 0;
-	attr.disabled = site->on_exec || channel->layout.role == ROLE_SAMPLE;
+	attr.disabled = site->on_exec || (channel->layout.role == ROLE_SAMPLE && !site->is_enabled);
 	attr.enable_on_exec = site->on_exec;
 
 	int leader = channel->layout.role == ROLE_STACK ? vec_last(&d->all).fd : -1;
@@ -82,9 +83,13 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 		return false;
 	}
 	/* At once, since only threads that start after this get the program. */
-	if (fd >= 0 && d->program_fd >= 0 && attr.type != PERF_TYPE_TRACEPOINT &&
-	    attr.sample_period)
+	if (fd >= 0 && d->target_filter_fd && !is_task(site)) {
+		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, d->target_filter_fd))
+			return false;
+	} else if (fd >= 0 && d->program_fd >= 0 && attr.type != PERF_TYPE_TRACEPOINT &&
+		   attr.sample_period) {
 		ioctl(fd, PERF_EVENT_IOC_SET_BPF, d->program_fd);
+	}
 	return descriptors_add(d, MOVE_FD(fd), number, cpu_index, is_task(site) ? site->pid : 0);
 }
 
@@ -123,6 +128,25 @@ static struct error *cannot_open(const struct site *site, const struct channel *
 	return error_advise(err, "use sudo, or name a process with -p PID or a command after --");
 }
 
+static bool has_target_filter(const struct descriptors *d, uint32_t number)
+{
+	const struct event *event = d->channels.items[number].event;
+
+	return d->target_filter_fd && event && event->kind == EVENT_COUNTER &&
+	       !event_is_watchpoint(event);
+}
+
+bool descriptors_is_per_cpu(const struct descriptors *d, const struct target *target,
+			    uint32_t number)
+{
+	return target_is_machine(target) || has_target_filter(d, number);
+}
+
+static bool is_sampled_cpu(const struct descriptors *d, const id_vec *sampled_cpus, size_t cpu)
+{
+	return !sampled_cpus->count || id_vec_contains(sampled_cpus, d->cpus.items[cpu]);
+}
+
 static struct error *open_site(struct descriptors *d, const struct site *site,
 			       const id_vec *sampled_cpus)
 {
@@ -130,13 +154,15 @@ static struct error *open_site(struct descriptors *d, const struct site *site,
 
 	for (size_t cpu = 0; cpu < d->cpus.count; cpu++) {
 		/* A process may map code on any CPU, whichever ones are sampled. */
-		bool samples = site->samples && (!sampled_cpus->count ||
-						 id_vec_contains(sampled_cpus, d->cpus.items[cpu]));
+		bool samples = site->samples && is_sampled_cpu(d, sampled_cpus, cpu);
 
-		for (uint32_t i = !site->sideband && !is_task(site);
-		     i < (samples ? d->target_channels : 1); i++)
+		for (uint32_t i = 0; i < (samples ? d->target_channels : site->sideband); i++) {
+			if (has_target_filter(d, i))
+				continue;
 			if (!open_channel(d, site, i, cpu))
 				return cannot_open(site, &d->channels.items[i], errno);
+			vec_last(&d->all).times_target = samples && !i;
+		}
 	}
 	if (site->samples && is_task(site))
 		vec_push(&d->watched, d->all.items[first].fd);
@@ -145,19 +171,43 @@ static struct error *open_site(struct descriptors *d, const struct site *site,
 	return NULL;
 }
 
+static struct site cpu_site(const struct descriptors *d)
+{
+	return (struct site){ .pid = d->cgroup_fd ?: -1,
+			      .flags = d->cgroup_fd ? PERF_FLAG_PID_CGROUP : 0,
+			      .samples = true };
+}
+
+static struct error *open_on_cpus(struct descriptors *d, const struct site *site,
+				  const struct target *target, uint32_t number)
+{
+	for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
+		if (is_sampled_cpu(d, &target->cpus, cpu) && !open_channel(d, site, number, cpu))
+			return cannot_open(site, &d->channels.items[number], errno);
+	return NULL;
+}
+
+void descriptors_reopen(struct descriptors *d, const struct target *target, uint32_t number,
+			uint32_t tid)
+{
+	struct site site = cpu_site(d);
+
+	if (tid)
+		site = (struct site){ .pid = (int)tid,
+				      .inherit = !id_vec_contains(&target->tids, tid) };
+	site.is_enabled = true;
+	error_free(open_on_cpus(d, &site, target, number));
+}
+
 static struct error *attach_machine(struct descriptors *d, const struct target *target)
 {
-	SCOPED(drop_fd) int cgroup = -1;
-
 	if (target->cgroup)
-		TRY(target_open_cgroup(target, &cgroup));
+		TRY(target_open_cgroup(target, &d->cgroup_fd));
+
+	struct site sampled = cpu_site(d);
 	/* The side band covers all processes, since any may move into the cgroup. */
 	TRY(open_site(d, &(struct site){ .pid = -1, .sideband = true }, &target->cpus));
-	TRY(open_site(d,
-		      &(struct site){ .pid = cgroup,
-				      .flags = cgroup < 0 ? 0 : PERF_FLAG_PID_CGROUP,
-				      .samples = true },
-		      &target->cpus));
+	TRY(open_site(d, &sampled, &target->cpus));
 	io_list_numbers("/proc", &d->processes);
 	return NULL;
 }
@@ -267,6 +317,9 @@ struct error *descriptors_attach(struct descriptors *d, const struct target *tar
 
 	if (target_is_machine(target))
 		return attach_machine(d, target);
+	for (uint32_t number = 1; number < d->target_channels; number++)
+		if (has_target_filter(d, number))
+			TRY(open_on_cpus(d, &(struct site){ .pid = -1 }, target, number));
 	if (!target_is_named(target))
 		return open_site(d,
 				 &(struct site){ .pid = (int)target->launched,

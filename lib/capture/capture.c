@@ -6,6 +6,7 @@
 #include "lib/capture/debuggers.h"
 #include "lib/capture/drain.h"
 #include "lib/capture/hotplug.h"
+#include "lib/capture/rates.h"
 #include "lib/capture/semaphore.h"
 #include "lib/process/procfs.h"
 
@@ -32,6 +33,10 @@ struct capture {
 	struct anchors anchors;
 	struct hotplug hotplug;
 	struct debuggers debuggers;
+	struct meter meter;
+	struct rate_changer rates;
+	bool awaits_exec; /* until then, timers on CPUs sample a child of ours that is not yet the
+			     command */
 
 	struct record_sink filter;
 	struct record_sink *sink;
@@ -54,6 +59,9 @@ static bool is_duplicate(struct capture *capture, const struct record *record)
 	const struct descriptor *from = descriptors_find(&capture->descriptors, record->id);
 	uint64_t key = feeder_key(record->tid, from->channel, record->cpu);
 	uint64_t feeder = map_get(&capture->feeders, key);
+
+	if (from->fd < 0)
+		return false;
 
 	if (!feeder && from->task)
 		map_put(&capture->feeders, key, from->task);
@@ -98,6 +106,13 @@ static struct error *filter_take(struct record_sink *filter, const struct record
 	struct capture *capture = CONTAINER_OF(filter, struct capture, filter);
 
 	losses_note(&capture->losses, &capture->descriptors, record);
+	capture->awaits_exec &= record->kind != RECORD_COMM;
+	if (record->kind == RECORD_SAMPLE && capture->awaits_exec)
+		return NULL;
+	/* A thread with two sets of events is timed twice too, so its duplicates count here. */
+	meter_note(&capture->meter, record);
+	if (capture->rates.descriptors)
+		rate_changer_note(&capture->rates, record);
 	if (record->kind == RECORD_SAMPLE && capture->descriptors.may_overlap &&
 	    is_duplicate(capture, record))
 		return NULL;
@@ -172,10 +187,21 @@ struct error *capture_open(const struct capture_options *options, struct capture
 		channels_omit_user_chains(&d->channels);
 	TRY(descriptors_map_rings(d, options->ring_size, online_count));
 	d->target_channels = d->channels.count;
+	d->target_filter_fd = options->target_filter_fd;
+	capture->awaits_exec = capture->starts_on_exec && d->target_filter_fd;
 	d->program_fd = options->program_fd > 0 ? options->program_fd : -1;
 	if (d->program_fd >= 0)
 		TRY(descriptors_open_sides(d, options->events, options->deep_stacks));
 	TRY(descriptors_attach(d, options->target, &options->notifier));
+	capture->meter = (struct meter){ .descriptors = d,
+					 .events = options->events,
+					 .target = options->target,
+					 .regs_mask = options->regs_mask };
+	if (options->may_change_rates) {
+		capture->rates =
+			(struct rate_changer){ .descriptors = d, .target = options->target };
+		rate_changer_start(&capture->rates);
+	}
 	capture->needs_anchors = event_list_has_probes(options->events) &&
 				 !options->events->support.inherited_reads &&
 				 !target_is_machine(options->target);
@@ -201,8 +227,13 @@ static void enable_heirs(struct descriptors *d)
 struct error *capture_start(struct capture *capture, struct record_sink *sink)
 {
 	TRY(drain_start(&capture->descriptors, &capture->queue, &capture->drain));
+	meter_start(&capture->meter);
 	if (!capture->starts_on_exec)
 		descriptors_enable(&capture->descriptors, true);
+	else
+		vec_for(descriptor, &capture->descriptors.all)
+			if (!descriptor->task)
+				ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
 	vec_for(pid, &capture->descriptors.processes)
 		TRY(procfs_describe(*pid, sink));
 	enable_heirs(&capture->descriptors);
@@ -297,17 +328,55 @@ struct error *capture_deliver(struct capture *capture, struct record_sink *sink,
 	return NULL;
 }
 
-void capture_stop(struct capture *capture)
+static void stop_sampling(struct capture *capture)
 {
 	descriptors_enable(&capture->descriptors, false);
+	/* The side band keeps the target's CPU time, which must stop with the samples. */
+	pthread_mutex_lock(&capture->descriptors.lock);
+	vec_for(descriptor, &capture->descriptors.all)
+		if (descriptor->times_target)
+			ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
+	pthread_mutex_unlock(&capture->descriptors.lock);
 	drain_stop(capture->drain);
+}
+
+void capture_stop(struct capture *capture)
+{
+	stop_sampling(capture);
+	meter_stop(&capture->meter);
+}
+
+const struct measurement *capture_measure(struct capture *capture)
+{
+	if (!capture_has_targets(capture))
+		meter_stop(&capture->meter);
+	return meter_update(&capture->meter, capture_time_ns(capture));
+}
+
+void capture_change_rate(struct capture *capture, const struct event *event)
+{
+	map_release(&capture->feeders);
+	for (uint32_t number = 1; number < capture->descriptors.target_channels; number++)
+		if (capture->descriptors.channels.items[number].event == event)
+			rate_changer_apply(&capture->rates, number,
+					   event->sampling.frequency ?: event->sampling.period);
+}
+
+void capture_remove_event(struct capture *capture, struct event *event)
+{
+	struct descriptors *d = &capture->descriptors;
+
+	event->removed_ns = clock_now_ns();
+	for (uint32_t number = 1; number < d->target_channels; number++)
+		if (d->channels.items[number].event == event)
+			descriptors_close_channel(d, number);
 }
 
 void capture_disarm(struct capture *capture)
 {
 	struct descriptors *d = &capture->descriptors;
 
-	capture_stop(capture);
+	stop_sampling(capture);
 	for (uint32_t number = 1; number < d->target_channels; number++)
 		if (d->channels.items[number].source->probe)
 			descriptors_close_channel(d, number);
@@ -347,6 +416,8 @@ void capture_free(struct capture *capture)
 	anchors_release(&capture->anchors);
 	vec_release(&capture->hotplug.covered);
 	debuggers_release(&capture->debuggers);
+	meter_release(&capture->meter);
+	rate_changer_release(&capture->rates);
 	map_release(&capture->feeders);
 	losses_release(&capture->losses);
 	free(capture);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/capture/losses.h"
+#include "lib/capture/meter.h"
 
 struct capture_options {
 	const struct event_list *events; /* must outlive the capture */
@@ -9,7 +10,9 @@ struct capture_options {
 	uint64_t regs_mask;
 	size_t ring_size; /* 0 to have it chosen */
 	struct notifier notifier;
-	int program_fd;	     /* a BPF program to run before each sample; 0 for none */
+	int program_fd;	      /* a BPF program to run before each sample; 0 for none */
+	int target_filter_fd; /* with this program, counters are opened CPU by CPU; 0 for none */
+	bool may_change_rates;
 	bool deep_stacks;    /* it sends those */
 	bool no_user_chains; /* and Go's other stacks, in place of chains beside stack copies */
 };
@@ -55,6 +58,15 @@ bool capture_is_finished(const struct capture *capture);
 
 /* False once sampling has ended, even if records still wait. */
 bool capture_has_targets(const struct capture *capture);
+
+/* The latest measurement. It is the last once the capture is finished. */
+const struct measurement *capture_measure(struct capture *capture);
+
+/* Applies a counter's changed `sampling`. The capture must have been opened to allow that. */
+void capture_change_rate(struct capture *capture, const struct event *event);
+
+/* Takes an event out of the running target, and sets its `removed_ns`. */
+void capture_remove_event(struct capture *capture, struct event *event);
 
 /* So far; exact once the capture is finished. */
 const struct capture_losses *capture_losses(struct capture *capture);

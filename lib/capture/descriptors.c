@@ -97,10 +97,13 @@ bool descriptors_add(struct descriptors *d, int given_fd, uint32_t number, size_
 	    ioctl(fd, PERF_EVENT_IOC_ID, &id))
 		return false;
 	pthread_mutex_lock(&d->lock);
-	vec_push(&d->all, (struct descriptor){ .fd = MOVE_FD(fd),
-					       .channel = number,
-					       .cpu = d->cpus.items[cpu_index],
-					       .task = task });
+	vec_push(&d->all,
+		 (struct descriptor){
+			 .fd = MOVE_FD(fd),
+			 .channel = number,
+			 .cpu = d->cpus.items[cpu_index],
+			 .task = task,
+			 .fixed_period = channel->attr.freq ? 0 : channel->attr.sample_period });
 	map_put(&d->by_id, id, d->all.count);
 	pthread_mutex_unlock(&d->lock);
 	return true;
@@ -235,6 +238,8 @@ void descriptors_release(struct descriptors *d)
 		for (int slot = 0; slot < PROBE_PROGRAMS; slot++)
 			if (channel->program_holders[slot])
 				close(channel->program_holders[slot]);
+	if (d->cgroup_fd)
+		close(d->cgroup_fd);
 	close_rings(d);
 	vec_release(&d->all);
 	vec_release(&d->watched);

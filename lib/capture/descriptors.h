@@ -10,7 +10,7 @@
 /* What read() gives for a descriptor, summed over the threads that have inherited its event. */
 struct descriptor_values {
 	uint64_t count;
-	uint64_t running_ns; /* only for the side band and for counters */
+	uint64_t running_ns; /* only for the side band */
 	uint64_t lost;
 };
 
@@ -18,7 +18,9 @@ struct descriptor {
 	int fd; /* -1 once it has been closed early */
 	uint32_t channel;
 	uint32_t cpu;
-	uint32_t task;		       /* the thread that it was opened on; 0 for a whole CPU */
+	uint32_t task;	       /* the thread that it was opened on; 0 for a whole CPU */
+	bool times_target;     /* it runs exactly while sampled threads are on a sampled CPU */
+	uint64_t fixed_period; /* of its samples, if they do not give it */
 	struct descriptor_values last; /* as it was when it was closed */
 };
 
@@ -29,6 +31,8 @@ struct descriptors {
 	id_vec cpus;
 	size_t target_channels; /* the first so many; side channels follow */
 	int program_fd;		/* for the sampling events, or -1 */
+	int target_filter_fd;	/* runs in its place if counters are opened CPU by CPU; else 0 */
+	int cgroup_fd;		/* or 0 */
 	VEC(struct ring) rings; /* for each CPU one of each class, and then any for deep stacks */
 	struct ring *wider; /* the last of those, by CPU: each is opened only when it is needed */
 	size_t wider_bytes;
@@ -46,6 +50,17 @@ struct error *descriptors_map_rings(struct descriptors *d, size_t ring_size, siz
 /* Opens every channel on the target. All but the side band start disabled. */
 struct error *descriptors_attach(struct descriptors *d, const struct target *target,
 				 const struct notifier *notifier);
+
+/*
+ * Opens one channel again, enabled, after it has been closed: on a thread, or if `tid` is 0 on the
+ * CPUs. A thread that has gone is no error.
+ */
+void descriptors_reopen(struct descriptors *d, const struct target *target, uint32_t number,
+			uint32_t tid);
+
+/* Whether the channel is opened on CPUs rather than on threads. */
+bool descriptors_is_per_cpu(const struct descriptors *d, const struct target *target,
+			    uint32_t number);
 
 /* Adds the side channels. Deep stacks are left out if their rings do not fit. */
 struct error *descriptors_open_sides(struct descriptors *d, const struct event_list *events,

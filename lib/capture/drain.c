@@ -105,6 +105,10 @@ static void drain_ring(struct drain *drain, size_t number)
 
 		if (err || record.kind == RECORD_OTHER)
 			continue;
+		/* The channel's period may have changed since this descriptor was opened. */
+		if (record.kind == RECORD_SAMPLE &&
+		    !(record.layout->sample_type & PERF_SAMPLE_PERIOD))
+			record.sample.period = from->fixed_period;
 		if (record.kind == RECORD_LOST && is_light)
 			enqueue_gap(drain, ring->last_time_ns, record.time_ns);
 		/* Newer kernels stamp a sample before its BPF program runs, whose message must go

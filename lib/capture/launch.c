@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
@@ -101,7 +102,11 @@ bool launch_wait(struct launch *launch, uint64_t timeout_ns)
 	uint64_t deadline_ns = clock_now_ns() + timeout_ns;
 
 	for (useconds_t pause = 100; !launch->ended; pause = MIN(2 * pause, 10000)) {
-		launch->ended = waitpid(launch->pid, &launch->status, WNOHANG) == launch->pid;
+		struct rusage usage = { 0 };
+
+		launch->ended = wait4(launch->pid, &launch->status, WNOHANG, &usage) == launch->pid;
+		launch->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
+				 (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
 		if (launch->ended || clock_now_ns() >= deadline_ns)
 			break;
 		usleep(pause);

@@ -20,7 +20,8 @@ struct launch {
 	int socket; /* carries the go-ahead down, and a failed exec's errno back */
 	const char *name;
 	bool started, held, ended;
-	int status; /* as from waitpid, once it has ended */
+	int status;	 /* as from waitpid, once it has ended */
+	uint64_t cpu_ns; /* by then: its own, and that of the descendants that were waited for */
 };
 
 struct error *launch_prepare(struct launch *launch, const struct launch_options *options);

@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "lib/event/builder.h"
 #include "lib/event/counter.h"
 
@@ -303,11 +304,12 @@ static struct error *add_all(struct builder *b)
 		if (spec->use == USE_OPEN)
 			TRY(add_spec(b, spec));
 	put_exits_last(b->list);
-	if (b->list->events.items[b->list->sampled - 1].use == USE_OPEN)
-		builder_measure_costs(b);
+
 	vec_for(spec, b->request.specs)
 		if (spec->use == USE_SET_LABEL || spec->use == USE_CLOSE)
 			TRY(add_spec(b, spec));
+	if (event_list_has_probes(b->list))
+		builder_measure_costs(b);
 	return NULL;
 }
 
@@ -336,6 +338,7 @@ struct error *event_list_build(struct event_list *list, const struct event_reque
 {
 	struct builder b = { .list = list, .request = *given, .markers = given->markers };
 
+	list->probe_tag = hash_u64(clock_now_ns() + getpid());
 	b.images.source = &b.markers;
 	b.request.trial = given->trial ?: perf_try;
 	TRY(kernel_support_probe(&list->support, b.request.trial));

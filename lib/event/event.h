@@ -68,8 +68,9 @@ struct event {
 	enum event_use use;
 	uint32_t span; /* which span or label setter it belongs to, from 1 */
 	bool nests;
-	bool times_calls; /* it is on the entries or the exits of functions, to pair them */
-	uint32_t weight;  /* the named argument that gives a hit's period, from 1 */
+	bool times_calls;    /* it is on the entries or the exits of functions, to pair them */
+	uint32_t weight;     /* the named argument that gives a hit's period, from 1 */
+	uint64_t removed_ns; /* when it was taken out of the running target, or 0 */
 	struct watch watch;
 	VEC(struct event_source) sources;
 };
@@ -89,9 +90,11 @@ struct event_list {
 	size_t sampled;		  /* the last of them open spans */
 	uint32_t spans;		  /* and label setters */
 	code_sites sites;	  /* of function probes */
-	struct probe_costs costs; /* measured only if there are spans */
+	struct probe_costs costs; /* measured only if there are probes */
 	struct kernel_support support;
 	struct tracefs tracefs;
+	uint32_t
+		probe_tag; /* ends the name of each probe, as uprobe_profile does not show groups */
 	irregular_sites irregular;
 };
 
@@ -112,6 +115,12 @@ void event_list_release(struct event_list *list);
 
 /* The first event that opens the span which `event` opens or closes. */
 const struct event *event_list_opener(const struct event_list *list, const struct event *event);
+
+/*
+ * Sets `hits[i]` to how often the probes of event i have fired, which includes the hits that a
+ * filter or a BPF program has dropped. It is 0 for other kinds of event.
+ */
+void event_list_count_probe_hits(const struct event_list *list, uint64_t *hits);
 
 static inline bool event_list_has_probes(const struct event_list *list)
 {

@@ -53,9 +53,34 @@ static bool find_symbol(void *context, const char *name, uint64_t *elf_addr)
 	return find_unique(source->debug ?: source->elf, name, elf_addr);
 }
 
-static void probe_name(char name[16], unsigned int number)
+static struct short_text probe_name(const struct event_list *list, unsigned int number)
 {
-	snprintf(name, 16, "m%u", number);
+	struct short_text name;
+
+	snprintf(name.text, sizeof(name.text), "m%u_%08x", number, list->probe_tag);
+	return name;
+}
+
+void event_list_count_probe_hits(const struct event_list *list, uint64_t *hits)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	SCOPED(map_release) struct map by_probe = { 0 };
+
+	tracefs_read_profile(&list->tracefs, &text);
+	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
+		char *name = strstr(line, " m"), *end = NULL;
+		uint64_t number = name ? strtoul(name + 2, &end, 10) : 0;
+
+		if (number && *end == '_' && strtoul(end + 1, &end, 16) == list->probe_tag)
+			map_put(&by_probe, number,
+				MAX(map_get(&by_probe, number), 1) + strtoull(end, NULL, 10));
+	}
+	for (size_t i = 0; i < list->events.count; i++) {
+		hits[i] = 0;
+		/* The map holds each count + 1. */
+		vec_for(source, &list->events.items[i].sources)
+			hits[i] += MAX(map_get(&by_probe, source->probe), 1) - 1;
+	}
 }
 
 static void note_if_irregular(irregular_sites *sites, const struct marker_match *match)
@@ -77,22 +102,18 @@ static struct error *define_site(struct builder *b, unsigned int number, struct 
 				 const struct fetch_plan *plan)
 {
 	SCOPED(buffer_release) struct buffer fields = { 0 };
-	char name[16];
-
-	probe_name(name, number);
 	fetch_plan_define(plan, &fields);
 	site.fields = buffer_text(&fields);
-	return tracefs_define(&b->list->tracefs, name, &site);
+	return tracefs_define(&b->list->tracefs, probe_name(b->list, number).text, &site);
 }
 
 /* Takes over the plan, for which the probe that was made last is the kernel event. */
 static struct error *add_source(struct builder *b, struct event *event, struct fetch_plan *plan)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
-	char name[16];
+	struct short_text name = probe_name(b->list, b->probes_made);
 
-	probe_name(name, b->probes_made);
-	TRY(tracefs_read_format(&b->list->tracefs, b->list->tracefs.group, name, &text));
+	TRY(tracefs_read_format(&b->list->tracefs, b->list->tracefs.group, name.text, &text));
 
 	SCOPED(drop_trace_format)
 	struct trace_format *format = trace_format_parse(buffer_text(&text));

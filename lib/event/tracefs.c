@@ -199,6 +199,11 @@ struct error *tracefs_list(const struct tracefs *fs, string_vec *names)
 	return NULL;
 }
 
+bool tracefs_read_profile(const struct tracefs *fs, struct buffer *out)
+{
+	return read_file(fs, "uprobe_profile", out);
+}
+
 struct error *tracefs_read_format(const struct tracefs *fs, const char *system, const char *name,
 				  struct buffer *out)
 {

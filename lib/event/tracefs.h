@@ -34,6 +34,9 @@ void tracefs_remove_leftovers(struct tracefs *fs);
 /* Appends the kernel's tracepoints as SYSTEM:NAME, sorted. */
 struct error *tracefs_list(const struct tracefs *fs, string_vec *names);
 
+/* Appends the text of uprobe_profile, which has a line "FILE NAME HITS" for each probed site. */
+bool tracefs_read_profile(const struct tracefs *fs, struct buffer *out);
+
 /* Appends the text of an event's format file. */
 struct error *tracefs_read_format(const struct tracefs *fs, const char *system, const char *name,
 				  struct buffer *out);

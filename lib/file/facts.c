@@ -107,6 +107,14 @@ void status_encode(struct buffer *out, const struct profile *p)
 			put_span_counts(out, &event->spans);
 	vec_for(event, &p->events)
 		buffer_add_varint(out, event->skipped);
+	vec_for(event, &p->events) {
+		buffer_add_varint(out, event->coverage.cpu_ns);
+		buffer_add_varint(out, event->coverage.unsampled_ns);
+		buffer_add_varint(out, event->coverage.causes);
+	}
+	buffer_add_varint(out, p->overhead.cpu_ns);
+	buffer_add_varint(out, p->overhead.cost_ns);
+	put_text(out, p->overhead.advice);
 }
 
 void status_decode(struct cursor *c, struct profile *p)
@@ -131,4 +139,16 @@ void status_decode(struct cursor *c, struct profile *p)
 	vec_for(event, &p->events)
 		if (count == p->events.count && cursor_more(c))
 			event->skipped = cursor_varint(c);
+	if (count != p->events.count || !cursor_more(c))
+		return;
+	vec_for(event, &p->events) {
+		event->coverage.cpu_ns = cursor_varint(c);
+		event->coverage.unsampled_ns = cursor_varint(c);
+		event->coverage.causes = cursor_varint(c);
+	}
+	p->overhead.cpu_ns = cursor_varint(c);
+	p->overhead.cost_ns = cursor_varint(c);
+	get_text(c, &p->overhead.advice);
+	if (!*p->overhead.advice)
+		free(MOVE(p->overhead.advice));
 }

@@ -5,6 +5,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <linux/capability.h>
+#include <sys/syscall.h>
 
 /* Hidden, since through the GOT an arm64 linker gives all labels of a section one address. */
 #define EMBED(name)                                                                           \
@@ -14,6 +15,7 @@
 
 EMBED(stacks);
 EMBED(labels);
+EMBED(target);
 
 DEFINE_DROP(bpf_object, struct bpf_object, bpf_object__close)
 
@@ -104,6 +106,34 @@ int programs_open(struct programs *p, bool extends_stacks)
 	return p->stacks ? program_fd(p->stacks, "before_sample") : -1;
 }
 
+struct error *programs_load_target_filter(struct programs *p, int *fd)
+{
+	if (!p->refusal)
+		p->target_filter =
+			load(p, (struct bytes){ target_start, target_end - target_start }, NULL);
+	if (p->target_filter)
+		p->fork_link = bpf_program__attach(
+			bpf_object__find_program_by_name(p->target_filter, "on_fork"));
+	if (p->target_filter && !p->fork_link)
+		refuse(p, strerror(errno));
+	if (p->refusal)
+		return error_new(ERROR_FAILED, "--per-cpu-timers needs BPF, but %s", p->refusal);
+
+	int next = program_fd(p->stacks, "before_sample");
+	bpf_map_update_elem(bpf_object__find_map_fd_by_name(p->target_filter, "next_program"),
+			    &(uint32_t){ 0 }, &next, BPF_ANY);
+	*fd = program_fd(p->target_filter, "filter_sample");
+	return NULL;
+}
+
+void programs_add_target(struct programs *p, uint32_t pid)
+{
+	SCOPED(drop_fd) int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	bpf_map_update_elem(bpf_object__find_map_fd_by_name(p->target_filter, "targets"), &pidfd,
+			    &(int){ 1 }, BPF_ANY);
+}
+
 static void connect_output(const struct programs *p, struct bpf_object *object, const char *map,
 			   enum side_channel side)
 {
@@ -177,6 +207,8 @@ void programs_put_family(struct programs *p, const struct family_key *key,
 
 void programs_release(struct programs *p)
 {
+	bpf_link__destroy(p->fork_link);
+	bpf_object__close(p->target_filter);
 	bpf_object__close(p->labels);
 	bpf_object__close(p->stacks);
 	free(p->refusal);

@@ -7,7 +7,8 @@
 
 /* Zeroed means that none is loaded. */
 struct programs {
-	struct bpf_object *stacks, *labels;
+	struct bpf_object *stacks, *labels, *target_filter;
+	struct bpf_link *fork_link;
 	struct capture *capture;
 	bool replaces_chains; /* samples have no chain of frame pointers; the caller sets it */
 	char *refusal;	      /* why there can be none, with the remedy */
@@ -18,6 +19,12 @@ struct programs {
  * descriptor, or -1 if BPF is not to be had, which is no error.
  */
 int programs_open(struct programs *programs, bool extends_stacks);
+/* Loads the program that keeps only the target's samples, and then runs the small one. */
+struct error *programs_load_target_filter(struct programs *programs, int *fd);
+
+/* Adds a process, with all that it starts from now on, to what that program keeps. */
+void programs_add_target(struct programs *programs, uint32_t pid);
+
 void programs_connect(struct programs *programs, struct capture *capture);
 
 /* It needs no capture: at its first use it loads what is missing, if it may. */

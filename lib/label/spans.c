@@ -314,6 +314,16 @@ static bool read_state(const struct span_state *state, const struct span_query *
 	return !state->has_unknown_base || state->openings.count;
 }
 
+/* Whether that span's probes, or with 0 any span's, have been taken out of the target by now. */
+static bool is_removed(const struct spans *spans, uint32_t span)
+{
+	vec_for(event, &spans->events->events)
+		if (event->removed_ns && event->removed_ns <= spans->now_ns &&
+		    (span ? event->span == span : event->span != 0))
+			return true;
+	return false;
+}
+
 static bool read_owner(const struct spans *spans, const struct span_state *states,
 		       const struct span_query *query, bool is_go, field_list *out)
 {
@@ -321,6 +331,7 @@ static bool read_owner(const struct spans *spans, const struct span_state *state
 
 	for (const struct span_state *state = NULL; (state = previous_state(spans, states, state));)
 		is_known &= state->known_since_ns >= spans->gap_until_ns && !state->unkept &&
+			    !is_removed(spans, state - states + 1) &&
 			    read_state(state, query, is_go, out);
 	return is_known;
 }
@@ -341,5 +352,5 @@ bool spans_read(const struct spans *spans, const struct span_query *query, field
 		is_known &= read_owner(spans, goroutine, query, true, out);
 	if (thread)
 		is_known &= read_owner(spans, thread, query, false, out);
-	return is_known && (thread || goroutine || !spans->gap_until_ns);
+	return is_known && (thread || goroutine || (!spans->gap_until_ns && !is_removed(spans, 0)));
 }

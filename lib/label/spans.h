@@ -41,6 +41,7 @@ struct spans {
 
 	struct map owners;     /* by tid, or by a key for a goroutine */
 	struct map goroutines; /* by pid: the first of a chain of those keys */
+	uint64_t now_ns;       /* of the latest record, which its user keeps up to date */
 	uint64_t gap_until_ns; /* the end of the last stretch in which hits may have been lost */
 	VEC(struct span_counts) counts; /* by the event that opens */
 };

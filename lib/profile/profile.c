@@ -22,6 +22,7 @@ void profile_release(struct profile *profile)
 	tables_release(&profile->tables);
 	late_names_clear(&profile->late);
 	free(profile->target);
+	free(profile->overhead.advice);
 	free(profile->host);
 	free(profile->kernel);
 }

@@ -56,6 +56,28 @@ struct sample_sink {
 	struct error *(*take)(struct sample_sink *sink, const struct sample *sample);
 };
 
+/* Why CPU time went unsampled. The bits are stored in recordings. */
+enum unsampled_cause {
+	UNSAMPLED_SHORT_TASKS = 1, /* threads ended before their timer's period did */
+	UNSAMPLED_KERNEL = 2,	   /* the user may not sample the kernel */
+	UNSAMPLED_EXCLUDED = 4,	   /* the event has :u or :k */
+	UNSAMPLED_LOST = 8,	   /* samples were lost, skipped or throttled */
+};
+
+/* A clock event's samples, held against the CPU time that the kernel charged to the target. */
+struct coverage {
+	uint64_t cpu_ns; /* 0 if it is not known, or the event does not stand for CPU time */
+	uint64_t unsampled_ns;
+	uint32_t causes;
+};
+
+/* The CPU time that sampling and probes took from the target, as estimated while recording. */
+struct overhead {
+	uint64_t cpu_ns; /* all of the target's, that cost included; 0 if it is not known */
+	uint64_t cost_ns;
+	char *advice; /* which event costs most, and the cheaper way; may be NULL */
+};
+
 struct profile_event {
 	char *name;
 	char *unit;
@@ -66,6 +88,7 @@ struct profile_event {
 	uint64_t lost;
 	uint64_t skipped; /* ticks of a timer at which the kernel took no sample */
 	struct span_counts spans;
+	struct coverage coverage;
 };
 
 /* Whether an argument gives each hit its period. */
@@ -99,6 +122,7 @@ struct profile {
 	int exit_status; /* of the command, as from waitpid */
 	uint64_t lost_sideband, throttles;
 	struct work_stats recorder_stats;
+	struct overhead overhead;
 	string_vec notes; /* what the recorder warned of */
 };
 

@@ -235,6 +235,10 @@ static struct error *take_hit(struct resolver *r, const struct record *record,
 		return NULL;
 	if (at.site && !event->times_calls && !hits_is_call(&r->hits, record, &at))
 		return NULL;
+	/* A span's probes are removed one by one, and a hit of the last would pair wrongly. */
+	if (event->use != USE_SAMPLE && event_list_opener(r->options.events, event)->removed_ns &&
+	    record->time_ns >= event_list_opener(r->options.events, event)->removed_ns)
+		return NULL;
 	if (event->use != USE_SAMPLE)
 		return timing_take_hit(r, thread, (struct span_hit){ record, event, at, NULL, 0 });
 	off_cpu_note_running(&r->off_cpu, record->tid);
@@ -268,6 +272,17 @@ static struct error *take_sample(struct resolver *r, const struct record *given)
 	return NULL;
 }
 
+static struct error *end_off_cpu_if_removed(struct resolver *r, uint64_t now_ns)
+{
+	uint64_t removed_ns = r->options.events->events.items[r->off_cpu_event - 1].removed_ns;
+
+	if (!removed_ns || now_ns < removed_ns)
+		return NULL;
+	TRY(off_cpu_sweep(&r->off_cpu, removed_ns, true));
+	off_cpu_release(&r->off_cpu);
+	return NULL;
+}
+
 static struct error *follow_off_cpu(struct resolver *r, const struct record *record)
 {
 	TRY(off_cpu_apply(&r->off_cpu, record));
@@ -282,6 +297,9 @@ static struct error *resolver_take(struct record_sink *input, const struct recor
 {
 	struct resolver *r = CONTAINER_OF(input, struct resolver, input);
 
+	r->spans.now_ns = record->time_ns;
+	if (r->off_cpu_event)
+		TRY(end_off_cpu_if_removed(r, record->time_ns));
 	if (record->kind == RECORD_SAMPLE)
 		return take_sample(r, record);
 	if (r->off_cpu_event)
@@ -305,6 +323,8 @@ static struct error *resolver_take(struct record_sink *input, const struct recor
 
 struct error *resolver_advance(struct resolver *r, uint64_t now_ns, bool at_end)
 {
+	if (r->off_cpu_event)
+		TRY(end_off_cpu_if_removed(r, now_ns));
 	TRY(off_cpu_sweep(&r->off_cpu, now_ns, at_end));
 	timing_publish(r, at_end);
 	return NULL;

@@ -4,6 +4,7 @@
 
 load ../cli/helpers
 load ../cli/markers
+load ../cli/record
 load ../cli/screen
 
 # Starts a copy of ./shop under that name, behind any other words, and waits until it is at work.
@@ -75,6 +76,25 @@ commands() { report '[.rows[].keys.comm | select(test("^shop"))] | sort | join("
 	contains "$output" shop-0
 	lacks "$output" shop-1
 	refuses 1 nowhere top -G nowhere
+}
+
+@test "--per-cpu-timers sees threads that live less than a period, and only the target's" {
+	build shop
+	workload brief
+	in_guest
+	open_shop shop-other
+	prof record --per-cpu-timers -F 49 ./brief 200 12000 >cpu
+	same "$(report '[.rows[].keys.comm]' -s comm)" '["brief"]'
+	between "$(report .period) / $(<cpu)" 0.75 1.25
+	between "$(total_share request)" 65 97
+	at_least "$(samples 'share(.stack_end == "complete")' --where stack=request)" 95
+
+	local other=$PID
+	start sh -c 'while :; do ./brief 10 12000 >/dev/null; done'
+	prof record --per-cpu-timers -F 49 --tree "$PID" --duration 2
+	kill "$PID" "$other"
+	at_least "$(report .samples --where stack=request)" 10
+	same "$(report '[.rows[].keys.comm] - ["brief", "sh"]' -s comm)" '[]'
 }
 
 @test "an ordinary user is told what stands in the way, and how to name a process" {

@@ -1,0 +1,32 @@
+/*
+ * Holds a live run against the target's CPU time: how much of it the samples stand for, and how
+ * much of it is prof's doing. It also enforces --max-overhead.
+ */
+#pragma once
+
+#include "lib/capture/capture.h"
+#include "lib/profile/profile.h"
+
+struct audit {
+	struct capture *capture;
+	struct event_list *events;
+	struct profile *profile;
+	struct notifier notes;	  /* for what is kept in the recording */
+	struct notifier warnings; /* for what reports work out again */
+	double max_overhead_percent;
+	bool has_task_timers;
+
+	bool has_warned;	 /* of the overhead, while the run went on */
+	bool has_given_up;	 /* nothing is left to lower or remove */
+	uint64_t published_ns;	 /* the time of the last measurement that the profile has */
+	struct measurement base; /* the limit is held against what has happened since */
+	uint64_t base_after_ns;	 /* the next base must be later than this */
+};
+
+void audit_release(struct audit *audit);
+
+/* Takes the capture's latest measurement, if there is a new one, and acts on it. */
+void audit_step(struct audit *audit);
+
+/* `command_cpu_ns` is what wait4() gave for a command that was sampled to its end, or 0. */
+void audit_finish(struct audit *audit, uint64_t command_cpu_ns);

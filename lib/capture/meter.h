@@ -1,0 +1,71 @@
+/*
+ * Measures a running capture: the target's CPU time, what each event's samples stand for, and what
+ * each event has cost the target.
+ *
+ * The kernel's counts are read now and then, but records arrive a tenth of a second late. A
+ * measurement is therefore finished only when the records have caught up with its counts.
+ */
+#pragma once
+
+#include "lib/capture/calibrate.h"
+#include "lib/capture/descriptors.h"
+#include "lib/capture/target.h"
+
+struct event_measurement {
+	uint64_t samples, period; /* of the samples that came */
+	uint64_t count;		  /* the kernel's own, in the same unit as `period` */
+	uint64_t cost_ns;	  /* estimated */
+};
+
+/* All figures are totals since sampling began. */
+struct measurement {
+	uint64_t time_ns; /* 0 until the first is finished */
+	uint64_t cpu_ns;
+	uint64_t exits; /* of threads */
+	VEC(struct event_measurement) events;
+};
+
+void measurement_copy(struct measurement *to, const struct measurement *from);
+
+/* What the records of one event have added up to. */
+struct event_traffic {
+	uint64_t samples, period;
+	uint64_t records, stacks, stack_bytes;
+	uint64_t stepped_hits; /* of its samples, those on an instruction that was single-stepped */
+};
+
+/* From /proc/stat, for the sampled CPUs. */
+struct machine_times {
+	uint64_t busy_ns, stolen_ns;
+};
+
+struct meter {
+	struct descriptors *descriptors;
+	const struct event_list *events;
+	const struct target *target;
+	uint64_t regs_mask;
+
+	VEC(struct event_traffic) traffic;
+	uint64_t exits;
+	struct sample_costs costs;
+	bool is_calibrated;
+	uint64_t first_running_ns;
+	struct machine_times first_times;
+	uint64_t next_read_ns;
+	struct measurement pending; /* its counts have been read; its time is 0 if there is none */
+	VEC(uint64_t) pending_hits; /* of each event's probes */
+	struct measurement latest;
+	bool has_stopped;
+};
+
+void meter_release(struct meter *meter);
+
+/* To be called just as sampling starts, and just as it stops. */
+void meter_start(struct meter *meter);
+void meter_stop(struct meter *meter);
+
+/* Takes every record, in time order. */
+void meter_note(struct meter *meter, const struct record *record);
+
+/* Reads the counts again if that is due. All records up to `complete_ns` have been noted. */
+const struct measurement *meter_update(struct meter *meter, uint64_t complete_ns);

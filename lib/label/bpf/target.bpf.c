@@ -1,0 +1,55 @@
+/*
+ * Lets timers that belong to CPUs sample only the target.
+ *
+ * A task is in the target if it, or its process's main thread, has an entry in task-local storage.
+ * prof adds the first processes, and each fork passes the mark on. The kernel frees an entry with
+ * its task, so neither a reused pid nor a pid namespace can mislead the filter.
+ */
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+struct task_struct {
+	struct task_struct *group_leader;
+} __attribute__((preserve_access_index));
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, int);
+} targets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, 4);
+	__uint(value_size, 4);
+} next_program SEC(".maps");
+
+static __always_inline bool is_target(struct task_struct *task)
+{
+	return bpf_task_storage_get(&targets, task, NULL, 0) ||
+	       bpf_task_storage_get(&targets, task->group_leader, NULL, 0);
+}
+
+/* The tracepoint's arguments are the parent and the child. */
+SEC("tp_btf/sched_process_fork")
+int on_fork(struct task_struct **arguments)
+{
+	if (is_target(arguments[0]))
+		bpf_task_storage_get(&targets, arguments[1], NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	return 0;
+}
+
+SEC("perf_event")
+int filter_sample(void *context)
+{
+	if (!is_target(bpf_get_current_task_btf()))
+		return 0; /* the kernel writes no sample, and copies no stack */
+	bpf_tail_call(context, &next_program, 0);
+	return 1;
+}

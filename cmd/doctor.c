@@ -4,6 +4,7 @@
  */
 #include "cmd/commands.h"
 #include "cmd/options.h"
+#include "lib/base/cachedir.h"
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"
@@ -11,6 +12,7 @@
 #include "lib/capture/ring.h"
 #include "lib/event/counter.h"
 #include "lib/label/programs.h"
+#include "lib/object/cache.h"
 #include "lib/symbol/kallsyms.h"
 
 #include <fcntl.h>
@@ -243,6 +245,28 @@ static void json_finding(struct json *json, const struct check *check,
 	json_close(json, '}');
 }
 
+/* No privilege is involved, so this stands apart from the checks. */
+static void describe_build_cache(struct json *json, bool is_text)
+{
+	SCOPED(drop_memory) char *folder = cache_folder();
+	SCOPED(buffer_release) struct buffer shown = { 0 };
+	uint64_t limit;
+	SCOPED(drop_error) struct error *err = build_cache_check(&limit);
+
+	json_open(json_key(json, "build_cache"), '{');
+	json_string(json_key(json, "folder"), folder);
+	json_uint(json_key(json, "limit"), limit);
+	json_string(json_key(json, "problem"), err ? err->message : NULL);
+	json_close(json, '}');
+	text_escape(&shown, bytes_of(err ? err->message : folder));
+	if (is_text && err)
+		printf("\nRecordings lose their source lines when a program is rebuilt, because the build-ID cache is off:\n%s. PROF_CACHE_DIR and PROF_CACHE_SIZE configure it.\n",
+		       buffer_text(&shown));
+	else if (is_text)
+		printf("\nThe build-ID cache keeps up to %s of recorded programs in %s.\n",
+		       format_size(limit).text, buffer_text(&shown));
+}
+
 static void examine(const struct patient *patient, bool is_text)
 {
 	SCOPED(json_release) struct json json = { 0 };
@@ -267,6 +291,7 @@ static void examine(const struct patient *patient, bool is_text)
 		free(finding.command);
 	}
 	json_close(&json, '}');
+	describe_build_cache(&json, is_text);
 	json_close(&json, '}');
 	if (!is_text)
 		json_end_line(&json, stdout);

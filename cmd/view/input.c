@@ -148,6 +148,7 @@ static void input_init(struct input *in, const struct input_settings *settings,
 {
 	in->objects.symfs = settings->symfs;
 	profile_init(&in->profile);
+	in->objects.recorded_at_ns = &in->profile.start_wall_ns;
 	in->objects.notifier = (struct notifier){ keep_warning, &in->profile };
 	in->debug_server = (struct debug_server){ .warnings = in->objects.notifier,
 						  .progress.notify = show_progress };

@@ -32,12 +32,7 @@ struct elf_file *elf_file_open_embedded(const struct elf_file *file)
 
 	if (!packed.size || !expand_xz(packed, &image))
 		return NULL;
-
-	struct elf_file *embedded = elf_file_from_memory(buffer_bytes(&image));
-
-	if (embedded)
-		vec_push(&embedded->owned, MOVE(image.data));
-	return embedded;
+	return elf_file_from_buffer(&image);
 }
 
 /* Grows the output as it comes, because the size in the section's header may be a lie. */
@@ -83,8 +78,36 @@ static void expand_section(struct elf_file *file, Elf_Scn *section)
 	vec_push(&file->owned, MOVE(expanded.data));
 }
 
-void elf_file_expand_sections(struct elf_file *file)
+Dwarf *elf_file_open_dwarf(struct elf_file *file)
 {
+	if (!file)
+		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
 		expand_section(file, section);
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+Elf_Data *elf_file_debug_data(struct elf_file *file, const char *name)
+{
+	SCOPED(drop_memory) char *gnu_name = xasprintf(".z%s", name + 1);
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(file, name, &header);
+
+	/* Each of these does nothing to a section that is not compressed in its way. */
+	if (section) {
+		expand_section(file, section);
+		elf_compress(section, 0, 0);
+	} else if ((section = elf_file_section(file, gnu_name, &header))) {
+		elf_compress_gnu(section, 0, 0);
+	}
+	if (!gelf_getshdr(section, &header) || (header.sh_flags & SHF_COMPRESSED))
+		return NULL;
+	return elf_getdata(section, NULL);
+}
+
+struct bytes elf_file_debug_section(struct elf_file *file, const char *name)
+{
+	const Elf_Data *data = elf_file_debug_data(file, name);
+
+	return data && data->d_buf ? (struct bytes){ data->d_buf, data->d_size } : bytes_of("");
 }

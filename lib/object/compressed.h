@@ -3,8 +3,14 @@
 
 #include "lib/object/elf.h"
 
+#include <elfutils/libdw.h>
+
 /* The small symbol table that some systems keep in .gnu_debugdata (MiniDebugInfo), or NULL. */
 struct elf_file *elf_file_open_embedded(const struct elf_file *file);
 
-/* Makes the debug sections that are compressed with zstd readable to libdw. */
-void elf_file_expand_sections(struct elf_file *file);
+/* Opens the file for libdw, which cannot read zstd by itself. NULL if `file` is. */
+Dwarf *elf_file_open_dwarf(struct elf_file *file);
+
+/* The uncompressed contents of a section such as .debug_line; NULL or empty if it is absent. */
+Elf_Data *elf_file_debug_data(struct elf_file *file, const char *name);
+struct bytes elf_file_debug_section(struct elf_file *file, const char *name);

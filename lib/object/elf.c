@@ -111,6 +111,8 @@ static struct elf_file *elf_file_new(Elf *elf)
 		if (!gelf_getphdr(elf, (int)i, vec_add(&file->segments)))
 			return NULL;
 
+	memcpy(file->first_bytes, file->image.data, sizeof(file->first_bytes));
+
 	struct bytes id = find_build_id(file);
 
 	file->build_id_in_image = id.data;
@@ -135,6 +137,7 @@ struct elf_file *elf_file_open(const char *path)
 	}
 	elf_cntl(file->elf, ELF_C_FDDONE);
 	file->stat = st;
+	file->path = xstrdup(path);
 	if (!file->build_id.size)
 		file->fd = MOVE_FD(fd);
 	return file;
@@ -144,6 +147,17 @@ struct elf_file *elf_file_from_memory(struct bytes image)
 {
 	prepare_once();
 	return elf_file_new(elf_memory((char *)image.data, image.size));
+}
+
+struct elf_file *elf_file_from_buffer(struct buffer *image)
+{
+	struct elf_file *file = elf_file_from_memory(buffer_bytes(image));
+
+	if (file) {
+		vec_push(&file->owned, image->data);
+		*image = (struct buffer){ 0 };
+	}
+	return file;
 }
 
 void elf_file_free(struct elf_file *file)
@@ -157,17 +171,25 @@ void elf_file_free(struct elf_file *file)
 	vec_release(&file->owned);
 	vec_release(&file->segments);
 	free((void *)file->build_id.data);
+	free(file->path);
 	free(file);
+}
+
+bool elf_file_is_unmodified(const struct elf_file *file, int fd)
+{
+	struct stat now;
+
+	return !fstat(fd, &now) && now.st_size == file->stat.st_size &&
+	       stat_mtime_ns(&now) == stat_mtime_ns(&file->stat);
 }
 
 bool elf_file_is_intact(const struct elf_file *file)
 {
-	struct stat now;
-
-	if (file->fd < 0)
-		return !memcmp(file->build_id_in_image, file->build_id.data, file->build_id.size);
-	return !fstat(file->fd, &now) && now.st_size == file->stat.st_size &&
-	       stat_mtime_ns(&now) == stat_mtime_ns(&file->stat);
+	if (file->fd >= 0)
+		return elf_file_is_unmodified(file, file->fd);
+	/* Stripping keeps the build ID, but moves the section headers. */
+	return !memcmp(file->build_id_in_image, file->build_id.data, file->build_id.size) &&
+	       !memcmp(file->image.data, file->first_bytes, sizeof(file->first_bytes));
 }
 
 static const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
@@ -188,6 +210,14 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 	return NULL;
 }
 
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return file && (elf_file_section(file, ".debug_info", &header) ||
+			elf_file_section(file, ".zdebug_info", &header));
+}
+
 struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name)
 {
 	GElf_Shdr header;
@@ -203,6 +233,18 @@ const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 		if (segment->p_type == type)
 			return segment;
 	return NULL;
+}
+
+uint64_t elf_file_code_start(const struct elf_file *file)
+{
+	uint64_t start = UINT64_MAX;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+			start = MIN(start, header.sh_addr);
+	/* In .debug_ranges, where 0 would end the list, the address is 1. */
+	return start == UINT64_MAX ? 2 : MAX(start, 2);
 }
 
 struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t elf_addr)

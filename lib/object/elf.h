@@ -12,8 +12,11 @@ struct elf_file {
 	VEC(GElf_Phdr) segments;
 	struct bytes build_id; /* a copy; empty if there is none */
 	struct stat stat;      /* zero for an image in memory */
+	char *path;	       /* by which it was opened; NULL for an image in memory */
+	uint64_t offset;       /* of the image in that file */
 	const void *build_id_in_image;
-	VEC(void *) owned; /* decompressed memory that `elf` points into */
+	uint8_t first_bytes[sizeof(Elf32_Ehdr)]; /* of the image, when it was opened */
+	VEC(void *) owned;			 /* decompressed memory that `elf` points into */
 	int fd; /* kept only if there is no build ID, to notice that the file is overwritten */
 };
 
@@ -23,11 +26,19 @@ struct elf_file *elf_file_open(const char *path);
 /* Borrows `image`. NULL if it is not ELF. */
 struct elf_file *elf_file_from_memory(struct bytes image);
 
+/* The same, but it takes over the buffer's memory if it succeeds. */
+struct elf_file *elf_file_from_buffer(struct buffer *image);
+
 void elf_file_free(struct elf_file *file);
 DEFINE_DROP(elf_file, struct elf_file, elf_file_free)
 
 /* False once the file has been overwritten in place: our mapping then shows another build. */
 bool elf_file_is_intact(const struct elf_file *file);
+
+/* Whether `fd`, which is open on the same file, shows the size and time that the file had. */
+bool elf_file_is_unmodified(const struct elf_file *file, int fd);
+
+bool elf_file_has_dwarf(const struct elf_file *file);
 
 /* The first section of that name that has contents in this file, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
@@ -36,6 +47,12 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 struct bytes elf_file_section_bytes(const struct elf_file *file, const char *name);
 
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
+
+/*
+ * The address of the first code section. Linkers give discarded code the address 0, or its offset
+ * in the discarded section, so debug info for anything lower is about code that is not there.
+ */
+uint64_t elf_file_code_start(const struct elf_file *file);
 
 /* The file's bytes from an address to the end of its segment; empty if it has none there. */
 struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t elf_addr);

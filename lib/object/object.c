@@ -1,10 +1,18 @@
 #include "lib/object/object.h"
 
+#include "lib/object/cache.h"
 #include "lib/object/compressed.h"
 #include "lib/object/debugfile.h"
+#include "lib/object/debugframe.h"
+#include "lib/object/split.h"
 
 void object_free(struct object *object)
 {
+	vec_for(unit, &object->split_units)
+		split_unit_free(*unit);
+	vec_release(&object->split_units);
+	elf_file_free(object->package);
+	elf_file_free(object->cached_package);
 	dwarf_end(object->dwarf);
 	dwarf_end(object->earlier_dwarf);
 	dwarf_end(object->shared_dwarf);
@@ -76,19 +84,28 @@ static bool has_section(const struct elf_file *file, const char *name)
 	return file && elf_file_section(file, name, &header);
 }
 
-static bool has_debug_info(const struct elf_file *file)
+/* A rebuild replaces a program's debug files too. The cache has them as they were. */
+static struct elf_file *cached_file(const struct object *object, const char *name)
 {
-	return has_section(file, ".debug_info") || has_section(file, ".zdebug_info");
+	return object->is_cached_copy ? build_cache_find(&object->identity, name) : NULL;
 }
 
 const struct elf_file *object_debug_file(struct object *object)
 {
-	if (!object->has_debug_file && !has_debug_info(object->file))
-		object->debug_file = debug_file_find_in_roots(object->file, object->identity.path,
-							      object->other_roots, object->notifier,
-							      &object->debug_path);
+	if (!object->has_debug_file && !elf_file_has_dwarf(object->file))
+		object->debug_file =
+			cached_file(object, CACHED_DEBUG_FILE)
+				?: debug_file_find_in_roots(object->file, object->identity.path,
+							    object->other_roots, object->notifier,
+							    &object->debug_path);
 	object->has_debug_file = true;
 	return object->debug_file;
+}
+
+bool object_has_lines(struct object *object)
+{
+	return elf_file_has_dwarf(object->file) || elf_file_has_dwarf(object_debug_file(object)) ||
+	       object_go_table(object)->function_count;
 }
 
 void object_use_server(struct object *object, struct debug_server *server)
@@ -96,7 +113,7 @@ void object_use_server(struct object *object, struct debug_server *server)
 	if (object->server || !object_is_readable(object))
 		return;
 	object->server = server;
-	if (has_debug_info(object->file) || object_debug_file(object))
+	if (elf_file_has_dwarf(object->file) || object_debug_file(object))
 		return;
 	object->debug_file = debug_file_fetch(server, object->file->build_id, object->identity.path,
 					      &object->debug_path);
@@ -112,14 +129,6 @@ bool object_has_section(struct object *object, const char *name)
 	return has_section(object->file, name) || has_section(object_debug_file(object), name);
 }
 
-static Dwarf *open_dwarf(struct elf_file *file)
-{
-	if (!file)
-		return NULL;
-	elf_file_expand_sections(file);
-	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-}
-
 Dwarf *object_dwarf(struct object *object)
 {
 	if (object->has_dwarf)
@@ -128,21 +137,80 @@ Dwarf *object_dwarf(struct object *object)
 
 	struct elf_file *file = object_debug_file(object) ? object->debug_file : object->file;
 
-	if (!has_debug_info(file) && !has_section(file, ".debug_frame"))
+	if (!elf_file_has_dwarf(file) && !has_section(file, ".debug_frame"))
 		file = object->file;
-	object->dwarf = open_dwarf(file);
+	debug_frame_drop_discarded(file);
+	object->dwarf_file = file;
+	object->dwarf = elf_file_open_dwarf(file);
 	if (!object->dwarf)
 		return NULL;
 	object->shared_debug_file =
-		debug_file_find_shared(file, object->debug_path ?: object->identity.path,
-				       object->other_roots, object->notifier, object->server);
-	object->shared_dwarf = open_dwarf(object->shared_debug_file);
+		cached_file(object, CACHED_DWZ_FILE)
+			?: debug_file_find_shared(file, object->debug_path ?: object->identity.path,
+						  object->other_roots, object->notifier,
+						  object->server);
+	object->shared_dwarf = elf_file_open_dwarf(object->shared_debug_file);
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);
 	/* Left to itself, libdw would use whatever build has the name, and show its strings. */
 	else if (has_section(file, ".gnu_debugaltlink"))
 		dwarf_end(MOVE(object->dwarf));
 	return object->dwarf;
+}
+
+uint64_t object_code_start(const struct object *object)
+{
+	return elf_file_code_start(object->dwarf_file);
+}
+
+struct bytes object_debug_section(struct object *object, const char *name)
+{
+	return object_dwarf(object) ? elf_file_debug_section(object->dwarf_file, name)
+				    : bytes_of("");
+}
+
+static struct split_unit *open_split_unit(struct object *object, Dwarf_Die *skeleton)
+{
+	const struct split_search search = { .path = object->identity.path,
+					     .debug_path = object->debug_path,
+					     .other_roots = object->other_roots };
+	struct elf_file *program = object->dwarf_file;
+
+	if (!object->has_packages) {
+		object->has_packages = true;
+		object->package = dwp_file_find(&search);
+		object->cached_package = cached_file(object, CACHED_DWP_FILE);
+	}
+
+	struct split_unit *unit =
+		split_unit_open(object->package, program, skeleton)
+			?: split_unit_open(object->cached_package, program, skeleton);
+
+	if (unit)
+		return unit;
+
+	SCOPED(drop_elf_file) struct elf_file *dwo = dwo_file_find(&search, skeleton);
+
+	/* A unit may have been compiled again although the program has not been linked again. */
+	unit = split_unit_open(dwo, program, skeleton);
+	if (unit || !(dwo || object->is_cached_copy))
+		return unit;
+
+	SCOPED(drop_memory) char *name = dwo_cached_name(skeleton);
+	SCOPED(drop_elf_file) struct elf_file *cached = build_cache_find(&object->identity, name);
+
+	return split_unit_open(cached, program, skeleton);
+}
+
+bool object_split_unit(struct object *object, Dwarf_Die *skeleton, Dwarf_Die *out)
+{
+	struct split_unit *unit = open_split_unit(object, skeleton);
+
+	if (!unit)
+		return false;
+	vec_push(&object->split_units, unit);
+	*out = unit->die;
+	return true;
 }
 
 static void load_symbols(struct object *object)

@@ -4,18 +4,12 @@
  */
 #pragma once
 
-#include "lib/base/mapped.h"
 #include "lib/object/gotable.h"
+#include "lib/object/identity.h"
 #include "lib/object/plt.h"
 #include "lib/object/server.h"
 
 #include <elfutils/libdw.h>
-
-enum object_kind {
-	OBJECT_FILE,
-	OBJECT_VDSO,
-	OBJECT_ANONYMOUS, /* executable memory without a file, such as a JIT compiler's */
-};
 
 /* Why an object has no file. */
 enum object_problem {
@@ -24,15 +18,6 @@ enum object_problem {
 	OBJECT_FORBIDDEN,
 	OBJECT_CHANGED,
 	OBJECT_NOT_ELF,
-};
-
-/* Tells one build from another: by build ID, or failing that by size and time. */
-struct object_identity {
-	enum object_kind kind;
-	const char *path;
-	struct build_id build_id;
-	uint64_t size;
-	uint64_t mtime_ns;
 };
 
 struct object {
@@ -44,7 +29,9 @@ struct object {
 	/* Private, and loaded on demand. */
 	const struct notifier *notifier;
 	const string_vec *other_roots; /* of containers, or of the recorded machine; may be NULL */
-	bool has_index, has_symbols, has_debug_file, has_dwarf;
+	struct cache_writer *cache_writer; /* of its store; NULL unless a recording is being made */
+	bool is_cached_copy; /* so its debug files are looked for in the build-ID cache first */
+	bool has_index, has_symbols, has_debug_file, has_dwarf, has_packages;
 	struct fde_index fdes;
 	struct plt plt;
 	struct go_table go;
@@ -53,7 +40,10 @@ struct object {
 	struct elf_file *debug_file, *shared_debug_file, *embedded_file;
 	char *debug_path;
 	Dwarf *dwarf, *shared_dwarf;
-	Dwarf *earlier_dwarf; /* from before a download; unwind rules may point into it */
+	Dwarf *earlier_dwarf;	     /* from before a download; unwind rules may point into it */
+	struct elf_file *dwarf_file; /* the file or the debug file, whichever `dwarf` reads */
+	struct elf_file *package, *cached_package; /* of split DWARF */
+	VEC(struct split_unit *) split_units;
 };
 
 struct object_function {
@@ -90,8 +80,20 @@ const struct elf_file *object_debug_file(struct object *object);
 /* Whether the file or its debug file has this section, without the cost of object_dwarf(). */
 bool object_has_section(struct object *object, const char *name);
 
+/* Whether it has DWARF or Go's tables, which give lines and inlined functions. */
+bool object_has_lines(struct object *object);
+
 /* The DWARF of the file or its debug file, or NULL. The first call may decompress a lot. */
 Dwarf *object_dwarf(struct object *object);
+
+/* For an object that has DWARF: elf_file_code_start() of the file that holds it. */
+uint64_t object_code_start(const struct object *object);
+
+/* The uncompressed contents of one of that DWARF's sections. */
+struct bytes object_debug_section(struct object *object, const char *name);
+
+/* Finds the unit in a .dwo file or a .dwp package that a skeleton unit stands for. */
+bool object_split_unit(struct object *object, Dwarf_Die *skeleton, Dwarf_Die *out);
 
 /* A predicate for messages, such as "is missing". */
 const char *object_problem_text(enum object_problem problem);

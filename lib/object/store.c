@@ -2,6 +2,8 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/object/cache.h"
+#include "lib/object/cache_writer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -44,7 +46,7 @@ static struct object_identity identity_of(const struct elf_file *file, enum obje
 					    .build_id = build_id_of(file->build_id) };
 
 	if (!identity.build_id.size) {
-		identity.size = file->stat.st_size;
+		identity.size = file->image.size;
 		identity.mtime_ns = stat_mtime_ns(&file->stat);
 	}
 	return identity;
@@ -69,6 +71,7 @@ static struct object *adopt(struct object_store *store, const struct object_iden
 	object->identity.path = xstrdup(identity->path);
 	object->file = file;
 	object->problem = problem;
+	object->cache_writer = store->cache_writer;
 	object->notifier = &store->notifier;
 	object->other_roots = &store->root_paths;
 	if (store->symfs && !store->root_paths.count)
@@ -132,6 +135,29 @@ static bool is_build(const struct elf_file *file, const struct object_identity *
 	       found.mtime_ns == wanted->mtime_ns;
 }
 
+static struct object *find_in_cache(struct object_store *store,
+				    const struct object_identity *identity, const char *name)
+{
+	SCOPED(drop_elf_file) struct elf_file *file = build_cache_find(identity, name);
+
+	if (!file || !is_build(file, identity))
+		return NULL;
+
+	struct object *object = adopt(store, identity, MOVE(file), OBJECT_FINE);
+
+	object->is_cached_copy = true;
+	return object;
+}
+
+/* Stripping leaves the build ID alone, so the file's own time has to tell. */
+static bool may_be_stripped_since(const struct object_store *store, const struct elf_file *file)
+{
+	const struct timespec *changed = &file->stat.st_ctim;
+
+	return store->recorded_at_ns && !elf_file_has_dwarf(file) &&
+	       changed->tv_sec * NS_PER_S + changed->tv_nsec > *store->recorded_at_ns;
+}
+
 struct object *object_store_find(struct object_store *store, const struct object_identity *identity)
 {
 	struct object *known = *slot_of(store, identity, 0);
@@ -149,12 +175,17 @@ struct object *object_store_find(struct object_store *store, const struct object
 		SCOPED(drop_elf_file)
 		struct elf_file *file = *path ? elf_file_open(*path) : open_vdso();
 
-		if (file && is_build(file, identity))
-			return adopt(store, identity, MOVE(file), OBJECT_FINE);
+		if (file && is_build(file, identity)) {
+			if (may_be_stripped_since(store, file))
+				known = find_in_cache(store, identity, CACHED_UNSTRIPPED);
+			return known ?: adopt(store, identity, MOVE(file), OBJECT_FINE);
+		}
 		if (problem == OBJECT_MISSING)
 			problem = file ? OBJECT_CHANGED : problem_of(errno);
 	}
-	return adopt(store, identity, NULL, problem);
+	return find_in_cache(store, identity, CACHED_UNSTRIPPED)
+		?: find_in_cache(store, identity, CACHED_STRIPPED)
+		?: adopt(store, identity, NULL, problem);
 }
 
 static struct object *map_vdso(struct object_store *store, const struct record_mmap *mmap)
@@ -385,6 +416,7 @@ struct object *object_store_map(struct object_store *store, uint32_t pid, uint64
 
 void object_store_release(struct object_store *store)
 {
+	cache_writer_free(MOVE(store->cache_writer));
 	vec_for(object, &store->objects)
 		object_free(*object);
 	vec_for(root, &store->roots)

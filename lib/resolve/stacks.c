@@ -1,5 +1,7 @@
 #include "lib/resolve/stacks.h"
 
+#include "lib/object/cache_writer.h"
+
 static void forget_numbers(struct stack_builder *b)
 {
 	vec_for(object, &b->objects) {
@@ -45,17 +47,19 @@ static uint32_t unknown_frame(struct tables *tables, uint64_t runtime_addr)
 			 runtime_addr);
 }
 
-uint32_t stack_builder_module(struct stack_builder *b, const struct object *object)
+uint32_t stack_builder_module(struct stack_builder *b, struct object *object)
 {
 	follow_generation(b);
 
 	struct object_frames *known = vec_at(&b->objects, object->id);
 
+	if (!known->module && object->cache_writer)
+		cache_writer_add(object->cache_writer, object);
 	return known->module = known->module ?: tables_add_object(b->tables, object);
 }
 
 /* C++ names are long, so each is looked up once and not for every address in its function. */
-static uint32_t frame_in_function(struct stack_builder *b, const struct object *object,
+static uint32_t frame_in_function(struct stack_builder *b, struct object *object,
 				  const struct object_function *function, uint64_t elf_addr)
 {
 	uint32_t module = stack_builder_module(b, object);

@@ -34,7 +34,8 @@ struct stack_builder {
 
 void stack_builder_release(struct stack_builder *builder);
 
-uint32_t stack_builder_module(struct stack_builder *builder, const struct object *object);
+/* The object's number in the tables. A recorder also copies its file to the build-ID cache. */
+uint32_t stack_builder_module(struct stack_builder *builder, struct object *object);
 
 /* `frames` is leaf first. */
 uint32_t stack_builder_user(struct stack_builder *builder, const struct unwound_frame *frames,

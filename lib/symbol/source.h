@@ -11,6 +11,12 @@ struct source_place {
 	const char *function; /* maybe mangled; NULL if unknown */
 	const char *file;     /* NULL if unknown */
 	uint32_t line;
+
+	/* Where the function is defined, which tells it from others of its name. May be unknown. */
+	const char *defined_in;
+	uint32_t defined_at;
+	bool is_external; /* every function with its linkage name is the same function */
+	bool is_ada;	  /* its name looks like one of C, but is encoded */
 };
 
 typedef VEC(struct source_place) source_places;

@@ -99,6 +99,34 @@ request_count() { grep -c '^/buildid' requests || true; }
 	done
 }
 
+@test "split DWARF is read from a .dwp package, and only from the program's own" {
+	for tools in 'gcc -gdwarf-4:dwp' 'gcc -gdwarf-4:llvm-dwp' 'clang -gdwarf-5:llvm-dwp'; do
+		${tools%:*} -O2 -g -gsplit-dwarf -fno-optimize-sibling-calls -c "$WORKLOADS"/unwind/{library,inlines}.c
+		gcc -o inlines library.o inlines.o
+		${tools#*:} -o inlines.dwp library.dwo inlines.dwo
+		${tools#*:} -o other.dwp library.dwo
+		rm ./*.dwo
+		record ./inlines
+		same "$(inlines_seen)" "$(inlines_expected)"
+		mv other.dwp inlines.dwp
+		mkfifo inlines.dwo
+		same "$(stacks 'map(lines[0]) | commonest')" "outer:$(line_of 'the loop' unwind/inlines.c)"
+		rm inlines.dwo
+	done
+}
+
+@test "code that the linker has discarded lends neither its lines nor its unwind rules to live code" {
+	local source=unwind/discarded.c
+	gcc -O2 -g -ffunction-sections -fno-asynchronous-unwind-tables -fno-optimize-sibling-calls -c "$WORKLOADS/$source"
+	for linker in bfd gold lld mold; do
+		[ $linker = bfd ] || [ "$(machine)" = x86_64 ] || continue
+		gcc -fuse-ld=$linker -pie -Wl,--gc-sections -o discarded discarded.o
+		record ./discarded
+		same "$(stacks 'in_leaf("live") | map(lines[:2] | join(" ")) | kinds')" \
+			"live:$(line_of 'the only line' $source) main:$(line_of 'the call' $source)"
+	done
+}
+
 @test "debuginfod gives the report names, lines and inlines, and is not asked while recording" {
 	build unwind/inlines
 	build unwind/inlines -DOUTER=other -o other
@@ -158,7 +186,7 @@ damage() {
 	build unwind/library -shared -fPIC -o intact.so
 	cp intact.so library.so
 	build unwind/client ./library.so
-	record --unwind later sh -c './client; ./client'
+	PROF_CACHE_SIZE=0 record --unwind later sh -c './client; ./client'
 	local count
 	count=$(report .samples)
 	for section in headers .symtab .strtab .shstrtab .eh_frame .eh_frame_hdr .debug_{info,abbrev,line,str}; do

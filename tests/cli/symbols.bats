@@ -51,7 +51,7 @@ load stacks
 @test "S6: short-lived processes keep their names after the program is rebuilt" {
 	build unwind/inlines -fPIE -pie -DMILLISECONDS=20
 	# shellcheck disable=SC2016
-	record sh -c 'for i in $(seq 100); do ./inlines; done'
+	PROF_CACHE_SIZE=0 record sh -c 'for i in $(seq 100); do ./inlines; done'
 	build unwind/inlines -fPIE -pie -DOUTER=rebuilt
 	same "$(stacks 'under("outer") | map(.pid) | unique | length')" 100
 	same "$(stacks 'map(names[]) | map(select(. == "rebuilt" or . == "inner")) | length')" 0
@@ -59,7 +59,7 @@ load stacks
 
 @test "S6: raw stacks are not unwound with another build's rules" {
 	build unwind/inlines
-	record --unwind later ./inlines
+	PROF_CACHE_SIZE=0 record --unwind later ./inlines
 	build unwind/inlines -DOUTER=rebuilt
 	same "$(paths outer)" "outer: no_file"
 	run prof report --stdio

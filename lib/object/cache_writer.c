@@ -1,0 +1,213 @@
+#include "lib/object/cache_writer.h"
+
+#include "lib/base/text.h"
+#include "lib/object/cache.h"
+#include "lib/object/compressed.h"
+#include "lib/object/debugfile.h"
+#include "lib/object/split.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+enum {
+	LARGE_SYSTEM_FILE = 8 << 20
+};
+
+/* The thread reads only what never changes in these files, and opens its own libelf handles. */
+struct job {
+	struct object_identity identity;
+	const struct elf_file *file, *debug_file;
+	bool is_unstripped;
+	char *debug_path;
+	string_vec other_roots;
+};
+
+struct cache_writer {
+	bool unwinds_later;
+	VEC(bool) was_added; /* by object id */
+	bool has_thread;
+	pthread_t thread;
+
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t has_news;
+	VEC(struct job) jobs;
+	size_t next_job;
+	bool is_ending;
+};
+
+static void job_release(struct job *job)
+{
+	free(job->debug_path);
+	string_vec_release(&job->other_roots);
+}
+
+static void add_split_dwarf(struct cache_entry *entry, const struct job *job, struct elf_file *file)
+{
+	const struct split_search search = { .path = job->identity.path,
+					     .debug_path = job->debug_path,
+					     .other_roots = &job->other_roots };
+	SCOPED(drop_elf_file) struct elf_file *package = dwp_file_find(&search);
+	Dwarf *dwarf = elf_file_open_dwarf(file);
+	uint8_t type;
+	Dwarf_Die die;
+
+	if (package)
+		cache_entry_add(entry, CACHED_DWP_FILE, package, NULL);
+	for (Dwarf_CU *unit = NULL;
+	     dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL);) {
+		if (type != DW_UT_skeleton || (package && dwp_has_unit(package, &die)))
+			continue;
+
+		SCOPED(drop_elf_file) struct elf_file *dwo = dwo_file_find(&search, &die);
+		SCOPED(drop_memory) char *name = dwo_cached_name(&die);
+
+		if (dwo)
+			cache_entry_add(entry, name, dwo, NULL);
+	}
+	dwarf_end(dwarf);
+}
+
+/* The files that the DWARF in the entry's file `name` refers to are rebuilt along with it. */
+static void add_linked_files(struct cache_entry *entry, const struct job *job, const char *name)
+{
+	SCOPED(drop_memory) char *path = xasprintf("/proc/self/fd/%d/%s", entry->fd, name);
+	SCOPED(drop_elf_file) struct elf_file *file = elf_file_open(path);
+	GElf_Shdr header;
+
+	if (!file)
+		return;
+
+	SCOPED(drop_elf_file)
+	struct elf_file *dwz =
+		debug_file_find_shared(file, job->debug_path ?: job->identity.path,
+				       &job->other_roots, &(struct notifier){ 0 }, NULL);
+
+	if (dwz)
+		cache_entry_add(entry, CACHED_DWZ_FILE, dwz, NULL);
+	/* Split DWARF always has this section, and most files are spared a decompression. */
+	else if (elf_file_section(file, ".debug_addr", &header))
+		add_split_dwarf(entry, job, file);
+}
+
+static void run_job(const struct build_cache *cache, const struct job *job)
+{
+	SCOPED(cache_entry_close) struct cache_entry entry;
+	const char *name = job->is_unstripped ? CACHED_UNSTRIPPED : CACHED_STRIPPED;
+
+	if (!cache_entry_open(&entry, cache, &job->identity))
+		return;
+	if (cache_entry_add(&entry, name, job->file, job->identity.path) && job->is_unstripped)
+		add_linked_files(&entry, job, name);
+	if (job->debug_file && entry.size &&
+	    cache_entry_add(&entry, CACHED_DEBUG_FILE, job->debug_file, NULL))
+		add_linked_files(&entry, job, CACHED_DEBUG_FILE);
+}
+
+static bool take_job(struct cache_writer *w, struct job *out)
+{
+	pthread_mutex_lock(&w->lock);
+	while (w->next_job == w->jobs.count && !w->is_ending)
+		pthread_cond_wait(&w->has_news, &w->lock);
+
+	bool has_job = w->next_job < w->jobs.count;
+
+	if (has_job)
+		*out = w->jobs.items[w->next_job++];
+	if (w->next_job == w->jobs.count)
+		w->next_job = w->jobs.count = 0;
+	pthread_mutex_unlock(&w->lock);
+	return has_job;
+}
+
+static void *run_jobs(void *writer)
+{
+	SCOPED(build_cache_close) struct build_cache cache;
+	SCOPED(drop_error) struct error *err = build_cache_open(&cache);
+
+	pthread_setname_np(pthread_self(), "prof-cache");
+	for (struct job job; take_job(writer, &job); job_release(&job))
+		if (!err)
+			run_job(&cache, &job);
+	return NULL;
+}
+
+static bool start_thread(struct cache_writer *w)
+{
+	sigset_t blocked, before;
+
+	/* Reading a truncated file raises SIGBUS, which is fatal if it is blocked. */
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGBUS);
+	pthread_sigmask(SIG_BLOCK, &blocked, &before);
+	w->has_thread = !pthread_create(&w->thread, NULL, run_jobs, w);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return w->has_thread;
+}
+
+static bool is_system_file(const char *path)
+{
+	return (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/")) ||
+	       text_starts_with(path, "/lib");
+}
+
+/*
+ * A large library of the distribution costs more to copy than a short recording does otherwise.
+ * Without debug info it has nothing that a report needs, as the recording holds the names.
+ */
+static bool is_worth_copying(const struct cache_writer *w, struct object *object)
+{
+	return w->unwinds_later || !is_system_file(object->identity.path) ||
+	       object->file->image.size < LARGE_SYSTEM_FILE || object_has_lines(object);
+}
+
+void cache_writer_add(struct cache_writer *w, struct object *object)
+{
+	bool *was_added = vec_at(&w->was_added, object->id);
+
+	if (*was_added)
+		return;
+	*was_added = true;
+	if (!object_is_readable(object) || !is_worth_copying(w, object) ||
+	    !(w->has_thread || start_thread(w)))
+		return;
+
+	struct job job = { .identity = object->identity,
+			   .file = object->file,
+			   .debug_file = object_debug_file(object),
+			   .is_unstripped = elf_file_has_dwarf(object->file) };
+
+	job.debug_path = object->debug_path ? xstrdup(object->debug_path) : NULL;
+	vec_for(root, object->other_roots)
+		vec_push(&job.other_roots, xstrdup(*root));
+	pthread_mutex_lock(&w->lock);
+	vec_push(&w->jobs, job);
+	pthread_cond_signal(&w->has_news);
+	pthread_mutex_unlock(&w->lock);
+}
+
+struct cache_writer *cache_writer_new(bool unwinds_later)
+{
+	struct cache_writer *w = xcalloc(1, sizeof(*w));
+
+	w->unwinds_later = unwinds_later;
+	pthread_mutex_init(&w->lock, NULL);
+	pthread_cond_init(&w->has_news, NULL);
+	return w;
+}
+
+void cache_writer_free(struct cache_writer *w)
+{
+	if (!w)
+		return;
+	pthread_mutex_lock(&w->lock);
+	w->is_ending = true;
+	pthread_cond_signal(&w->has_news);
+	pthread_mutex_unlock(&w->lock);
+	if (w->has_thread)
+		pthread_join(w->thread, NULL);
+	pthread_cond_destroy(&w->has_news);
+	pthread_mutex_destroy(&w->lock);
+	vec_release(&w->jobs);
+	vec_release(&w->was_added);
+	free(w);
+}

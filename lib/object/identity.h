@@ -1,0 +1,19 @@
+/* What a recording stores about a file, so that the same build can be found again. */
+#pragma once
+
+#include "lib/base/mapped.h"
+
+enum object_kind {
+	OBJECT_FILE,
+	OBJECT_VDSO,
+	OBJECT_ANONYMOUS, /* executable memory without a file, such as a JIT compiler's */
+};
+
+/* Tells one build from another: by build ID, or failing that by size and time. */
+struct object_identity {
+	enum object_kind kind;
+	const char *path;
+	struct build_id build_id;
+	uint64_t size;
+	uint64_t mtime_ns;
+};

@@ -2,6 +2,7 @@
 # The browser on a recording, driven through a real terminal.
 
 load helpers
+load compose
 load screen
 
 setup_file() {
@@ -16,6 +17,9 @@ browse() {
 	open_screen report -i "$BATS_FILE_TMPDIR/shop.data"
 	shows 'prof report' 'whole stacks'
 }
+
+# top_functions COUNT: the names in the first rows of the table.
+top_functions() { screen | awk '/%/ && NR > 4 { print $NF }' | head -n "$1" | xargs; }
 
 @test "a terminal gets the browser, with the figures of the text report" {
 	browse
@@ -106,8 +110,19 @@ browse() {
 	shows '/sweep .* self  sweep_floor'
 }
 
+# The figures are composed. In a real run, main's total ties with checksum's whenever no sample falls
+# between two orders, and a kernel function that happens to be sampled may match the search.
 @test "search, sort, grouping, conditions and help" {
-	browse
+	compose prof.data <<-END
+		1|cpu-clock|60|1000000|shop|main;price_order;take_order;checksum
+		2|cpu-clock|20|1000000|shop|main;ship_order;take_order;checksum
+		3|cpu-clock|5|1000000|shop|main;take_order
+		4|cpu-clock|5|1000000|shop|main
+		5|cpu-clock|10|1000000|janitor掃除|janitor;sweep_floor
+	END
+	open_screen report
+	shows '▾Self' 'q quit'
+	same "$(top_functions 2)" "checksum sweep_floor"
 	type_in /_ord
 	shows take_order ship_order '1/3$'
 	hides checksum
@@ -115,7 +130,7 @@ browse() {
 	shows 'Nothing matches'
 	press Escape s
 	shows '▾Total' 'sorted by total'
-	screen | sed -n 5p | grep -qE 'main|_start'
+	same "$(top_functions 5)" "main take_order checksum price_order ship_order"
 	press g
 	shows 'Command +Module +Function'
 	press G C-u

@@ -198,6 +198,13 @@ static struct error *start_command(struct session *s)
 	return NULL;
 }
 
+static void remove_event(void *context, size_t index)
+{
+	struct session *s = context;
+
+	capture_remove_event(s->capture, &s->events.events.items[index]);
+}
+
 struct error *session_start(struct session *s, struct sample_sink *sink)
 {
 	s->resolver = resolver_new(&(struct resolver_options){
@@ -210,6 +217,8 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.events = &s->events,
 		.thread_labels = &s->thread_labels,
 		.given_labels = s->settings->labels,
+		.remove_event = remove_event,
+		.context = s,
 	});
 	s->audit = (struct audit){
 		.capture = s->capture,

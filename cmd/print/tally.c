@@ -23,7 +23,13 @@ void describe_spans(struct buffer *out, const struct profile_event *event)
 
 void describe_span_cost(struct buffer *out, struct span_cost cost)
 {
-	if (cost.inside_ns)
+	/* Nested calls, and the hits of other events, are in the times of more than one span. */
+	if (cost.inside_ns > cost.whole_ns)
+		buffer_printf(
+			out,
+			"the probes cost about %s a call, and with nested hits %s a call is in these times",
+			format_duration(cost.whole_ns).text, format_duration(cost.inside_ns).text);
+	else if (cost.inside_ns)
 		buffer_printf(out, "the probes cost about %s a call, of which %s is in these times",
 			      format_duration(cost.whole_ns).text,
 			      format_duration(cost.inside_ns).text);

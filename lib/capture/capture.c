@@ -366,7 +366,7 @@ void capture_remove_event(struct capture *capture, struct event *event)
 {
 	struct descriptors *d = &capture->descriptors;
 
-	event->removed_ns = clock_now_ns();
+	event->removed_ns = event->removed_ns ?: clock_now_ns();
 	for (uint32_t number = 1; number < d->target_channels; number++)
 		if (d->channels.items[number].event == event)
 			descriptors_close_channel(d, number);

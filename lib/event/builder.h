@@ -10,6 +10,7 @@ struct builder {
 	struct marker_search markers;
 	struct images images;
 	unsigned int probes_made;
+	uint32_t callee_groups; /* the numbers that have been given out */
 };
 
 /* Appends an event with what all kinds have. It moves when the next is added. */

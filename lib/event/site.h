@@ -44,6 +44,8 @@ struct code_site {
 	bool is_borrowed; /* in a tail callee, so most of its hits are of no call of ours */
 	enum site_exit exit;
 	struct jump_test test;
+	uint32_t callee_group; /* of a tail call: the `callee_group` of the event on the callee, or
+				  0 */
 };
 
 typedef VEC(struct code_site) code_sites;

@@ -18,6 +18,7 @@ struct span_state {
 	bool has_unknown_base;		   /* more may be open beneath them */
 	enum site_exit last_exit;	   /* if no entry has come since */
 	uint64_t next_goroutine;	   /* of the process; only in a goroutine's first state */
+	uint64_t probe_ns;		   /* what all hits of its owner have cost */
 };
 
 static uint64_t owner_key(uint32_t pid, uint32_t tid, uint64_t goroutine)
@@ -131,6 +132,7 @@ static struct span_opening *push_opening(struct spans *spans, struct span_state 
 	struct span_opening opening = { .event = hit->event - spans->events->events.items,
 					.labels = fields_copy(hit->labels, hit->count),
 					.count = hit->count,
+					.probe_ns = state->probe_ns + hit->cost_ns,
 					.lowest = UINT64_MAX };
 
 	for (size_t i = 0; i < hit->count; i++)
@@ -181,8 +183,11 @@ static struct error *finish(struct spans *spans, struct span_state *state, size_
 {
 	struct error *err = spans->emit(spans, &state->openings.items[i], hit);
 
-	vec_at(&spans->counts, state->openings.items[i].event)->unfollowed +=
-		hit->at.exit == EXIT_UNFOLLOWED;
+	struct span_counts *counts = vec_at(&spans->counts, state->openings.items[i].event);
+
+	counts->unfollowed += hit->at.exit == EXIT_UNFOLLOWED;
+	counts->inside_ns +=
+		state->probe_ns - MIN(state->probe_ns, state->openings.items[i].probe_ns);
 	remove_opening(state, i);
 	return err;
 }
@@ -226,6 +231,28 @@ struct error *spans_close(struct spans *spans, const struct span_hit *hit)
 	else
 		count_unopened(spans, hit->event);
 	return NULL;
+}
+
+static struct span_state *find_states(const struct spans *spans, const struct span_hit *hit)
+{
+	return map_get_pointer(&spans->owners,
+			       owner_key(hit->record->pid, hit->record->tid, hit->at.goroutine));
+}
+
+bool spans_has_call(const struct spans *spans, const struct span_hit *hit)
+{
+	const struct span_state *states = find_states(spans, hit);
+	size_t i = states ? states[hit->event->span - 1].openings.count : 0;
+
+	return i && find_call(&states[hit->event->span - 1], hit->at.position, &i);
+}
+
+void spans_charge(struct spans *spans, const struct span_hit *hit)
+{
+	struct span_state *states = find_states(spans, hit);
+
+	for (uint32_t i = 0; states && i < spans->events->spans; i++)
+		states[i].probe_ns += hit->cost_ns;
 }
 
 static void forget_owner(struct spans *spans, uint64_t key)
@@ -319,7 +346,7 @@ static bool is_removed(const struct spans *spans, uint32_t span)
 {
 	vec_for(event, &spans->events->events)
 		if (event->removed_ns && event->removed_ns <= spans->now_ns &&
-		    (span ? event->span == span : event->span != 0))
+		    !event->callee_group && (span ? event->span == span : event->span != 0))
 			return true;
 	return false;
 }

@@ -15,7 +15,8 @@ struct span_opening {
 	struct field *labels;
 	size_t count;
 	bool is_unreadable;
-	void *cargo; /* the caller's, in one allocation */
+	uint64_t probe_ns; /* its owner's total of probe costs just after it opened */
+	void *cargo;	   /* the caller's, in one allocation */
 
 	/* For a call. */
 	uint64_t position, return_addr;
@@ -30,6 +31,7 @@ struct span_hit {
 	struct site_hit at;
 	const struct field *labels; /* that it gives; they are copied */
 	size_t count;
+	uint64_t cost_ns; /* to the target */
 };
 
 /* Set the first two members and leave the rest zero. */
@@ -53,6 +55,12 @@ struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit)
 
 /* Takes a hit that closes, or one on a function's exit. */
 struct error *spans_close(struct spans *spans, const struct span_hit *hit);
+
+/* Whether a call is open at the stack position of this hit on a function's exit. */
+bool spans_has_call(const struct spans *spans, const struct span_hit *hit);
+
+/* Adds the cost of any probe's hit to the spans that are open around it. */
+void spans_charge(struct spans *spans, const struct span_hit *hit);
 
 /* Follows forks, execs, exits and gaps. */
 void spans_apply(struct spans *spans, const struct record *record);

@@ -130,7 +130,7 @@ void caveats_of_spans(string_vec *out, const struct profile_event *event, const 
 		vec_push(
 			out,
 			xasprintf(
-				"%s call%s of %s ended in a tail call that was not followed, as one through a pointer cannot be, and the times leave the callee out; time the caller or the callee instead",
+				"%s call%s of %s ended in a tail call that was not followed, as one through a pointer or to a busy helper is not, and the times leave the callee out; time the caller or the callee instead",
 				format_count(event->spans.unfollowed).text,
 				plural(event->spans.unfollowed), event->name));
 	if (percent_of(inside_ns, slice->weight.period) >= NOTABLE_COST_PERCENT)

@@ -219,12 +219,11 @@ static bool is_watched(const struct watch *watch, const struct thread *thread,
 	return false;
 }
 
-static struct error *take_hit(struct resolver *r, const struct record *record,
-			      struct thread *thread)
+static struct error *use_hit(struct resolver *r, struct thread *thread, struct span_hit hit)
 {
-	const struct event *event = live_event(r, record);
-	struct site_hit at = site_hit_decode(&r->options.events->sites, plan_of(r, record),
-					     record->sample.raw, record->sample.ip);
+	const struct record *record = hit.record;
+	const struct event *event = hit.event;
+	struct site_hit at = hit.at;
 
 	if (at.site)
 		detours_note_hit(&r->detours, record, &at);
@@ -235,14 +234,35 @@ static struct error *take_hit(struct resolver *r, const struct record *record,
 		return NULL;
 	if (at.site && !event->times_calls && !hits_is_call(&r->hits, record, &at))
 		return NULL;
-	/* A span's probes are removed one by one, and a hit of the last would pair wrongly. */
-	if (event->use != USE_SAMPLE && event_list_opener(r->options.events, event)->removed_ns &&
-	    record->time_ns >= event_list_opener(r->options.events, event)->removed_ns)
-		return NULL;
-	if (event->use != USE_SAMPLE)
-		return timing_take_hit(r, thread, (struct span_hit){ record, event, at, NULL, 0 });
+	if (event->use != USE_SAMPLE) {
+		/* A span's probes are removed one by one, and the hits of the last would not pair.
+		 */
+		uint64_t removed_ns = event_list_opener(r->options.events, event)->removed_ns;
+
+		return removed_ns && record->time_ns >= removed_ns
+			       ? NULL
+			       : timing_take_hit(r, thread, hit);
+	}
 	off_cpu_note_running(&r->off_cpu, record->tid);
 	return resolve_sample(r, record, thread, &at);
+}
+
+static struct error *take_hit(struct resolver *r, const struct record *record,
+			      struct thread *thread)
+{
+	const struct event_list *list = r->options.events;
+	struct span_hit hit = { .record = record,
+				.event = live_event(r, record),
+				.at = site_hit_decode(&list->sites, plan_of(r, record),
+						      record->sample.raw, record->sample.ip) };
+
+	if (hit.event->kind != EVENT_MARKER)
+		return use_hit(r, thread, hit);
+	hit.cost_ns = hit.at.site && hit.at.site->is_stepped ? list->costs.stepped_ns
+							     : list->costs.emulated_ns;
+	TRY(use_hit(r, thread, hit));
+	spans_charge(&r->spans, &hit);
+	return NULL;
 }
 
 static struct error *take_sample(struct resolver *r, const struct record *given)
@@ -358,6 +378,7 @@ void resolver_free(struct resolver *r)
 	detours_release(&r->detours);
 	scopes_release(&r->scopes);
 	spans_release(&r->spans);
+	vec_release(&r->tail_calls.by_group);
 	off_cpu_release(&r->off_cpu);
 	vec_release(&r->labels);
 	vec_release(&r->thread_labels);

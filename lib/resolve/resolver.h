@@ -12,6 +12,9 @@ struct resolver_options {
 	const struct event_list *events;
 	struct thread_labels *thread_labels;
 	field_list given_labels;
+	/* Takes one of the events out of the running target. */
+	void (*remove_event)(void *context, size_t index);
+	void *context;
 };
 
 struct resolver *resolver_new(const struct resolver_options *options);

@@ -8,6 +8,7 @@
 #include "lib/resolve/hits.h"
 #include "lib/resolve/offcpu.h"
 #include "lib/resolve/resolver.h"
+#include "lib/resolve/tailcalls.h"
 
 struct resolver {
 	struct record_sink input;
@@ -19,6 +20,7 @@ struct resolver {
 	uint32_t own_pid;
 	struct scopes scopes;
 	struct spans spans;
+	struct tail_calls tail_calls;
 	struct off_cpu off_cpu;
 	uint32_t off_cpu_event; /* its index + 1, or 0 */
 

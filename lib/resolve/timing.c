@@ -135,12 +135,20 @@ static void count_cost(struct resolver *r, const struct span_hit *hit)
 	bool opens = hit->event->use == USE_OPEN;
 	const struct event *opener = opens ? hit->event : event_list_opener(list, hit->event);
 	struct span_counts *counts = vec_at(&r->spans.counts, opener - list->events.items);
-	uint64_t cost_ns = hit->at.site && hit->at.site->is_stepped ? list->costs.stepped_ns
-								    : list->costs.emulated_ns;
-
-	counts->probe_ns += cost_ns;
+	counts->probe_ns += hit->cost_ns;
 	/* A span has the end of its first hit and the start of its last, which make about one. */
-	counts->inside_ns += opens ? cost_ns : 0;
+	counts->inside_ns += opens ? hit->cost_ns : 0;
+}
+
+static void limit_tail_calls(struct resolver *r, struct span_hit *hit)
+{
+	tail_calls_adjust(&r->tail_calls, hit);
+	if (!hit->event->callee_group || !tail_calls_charge(&r->tail_calls, &r->spans, hit))
+		return;
+	r->options.remove_event(r->options.context, hit->event - r->options.events->events.items);
+	notify(&r->options.tracing.objects->notifier,
+	       "%s makes tail calls to functions that other code calls so often that their probes were removed; from then on such a call's time ends at the jump, and /no-tail-calls/ does that from the start",
+	       hit->event->name);
 }
 
 struct error *timing_take_hit(struct resolver *r, struct thread *thread, struct span_hit hit)
@@ -149,6 +157,7 @@ struct error *timing_take_hit(struct resolver *r, struct thread *thread, struct 
 	struct field name = name_label(&hit);
 
 	count_cost(r, &hit);
+	limit_tail_calls(r, &hit);
 	hit.count = event->named_arguments;
 	hit.labels = hit.count ? resolver_arguments(r, hit.record, thread)->items : &name;
 	if (event->use != USE_CLOSE) {

@@ -91,8 +91,13 @@ static struct raw_stack any_raw_stack(struct maker *m)
 
 	return (struct raw_stack){ interner_add(&m->tables->layouts,
 						(struct bytes){ &region, sizeof(region) }),
-				   { any_number(m), any_number(m), any_bytes(m), any_bytes(m),
-				     any_number(m), any_bytes(m), any_bytes(m) } };
+				   { .machine = any_number(m),
+				     .regs_mask = any_number(m),
+				     .regs = any_bytes(m),
+				     .stack = any_bytes(m),
+				     .stack_full = any_number(m),
+				     .chain = any_bytes(m),
+				     .other_stacks = any_bytes(m) } };
 }
 
 static struct sample any_sample(struct maker *m)

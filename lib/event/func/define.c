@@ -5,7 +5,9 @@
 #include "lib/event/func/plan.h"
 
 enum {
-	MOST_STACK_ARGUMENTS = 16
+	MOST_STACK_ARGUMENTS = 16,
+	/* Each is a kernel event, which costs the target a little at every context switch. */
+	CALLEE_GROUPS = 4,
 };
 
 /* Operands are in the syntax of marker notes, and the rest in that of uprobe_events. */
@@ -134,6 +136,7 @@ static void merge_sites(planned_sites *sites)
 		} else if (!kept->exit) {
 			kept->exit = site->exit;
 			kept->step = site->step;
+			kept->jumps_to = site->jumps_to;
 		}
 	}
 	sites->count = kept ? kept - sites->items + 1 : 0;
@@ -199,24 +202,64 @@ static struct error *check_sites(const struct builder *b, const struct event_spe
 	return NULL;
 }
 
+/*
+ * Only a whole kernel event can be removed, so tail callees are spread over a few: one each while
+ * that is possible, and else by how many callers they have, since popular helpers are the hot ones.
+ */
+static void group_callees(const planned_sites *sites, struct map *groups)
+{
+	uint32_t count = 0;
+
+	vec_for(site, sites)
+		if (site->is_borrowed && !map_get(groups, site->within.key))
+			map_put(groups, site->within.key, ++count);
+	if (count <= CALLEE_GROUPS)
+		return;
+	vec_for(site, sites) {
+		size_t callers = site->within.callers;
+
+		if (site->is_borrowed)
+			map_put(groups, site->within.key,
+				1 + (callers > 1) + (callers > 4) + (callers > 16));
+	}
+}
+
 static struct error *define_sites(struct builder *b, const struct event_spec *spec,
 				  const planned_sites *sites, bool times_calls)
 {
 	struct event_spec closing = { .use = USE_CLOSE, .span = spec->span };
 	struct event *event = builder_add_event(b, spec, spec->name, EVENT_MARKER);
+	SCOPED(map_release) struct map groups = { 0 };
+	uint32_t groups_before = b->callee_groups;
 
 	event->times_calls = times_calls;
 	TRY(check_sites(b, spec, event, sites));
-	vec_for(site, sites)
-		if (site->is_entry || !times_calls)
-			TRY(define_site(b, event, spec, site));
-	if (!times_calls)
-		return NULL;
-	event = builder_add_event(b, &closing, spec->name, EVENT_MARKER);
-	event->times_calls = true;
-	vec_for(site, sites)
-		if (!site->is_entry)
-			TRY(define_site(b, event, &closing, site));
+	group_callees(sites, &groups);
+	b->callee_groups += CALLEE_GROUPS;
+
+	/* Round -1 is for the entries, round 0 for the functions' own exits, and the rest for
+	 * groups. */
+	for (int round = -1; round <= (times_calls ? CALLEE_GROUPS : -1); round++) {
+		vec_for(site, sites) {
+			int own_round = site->is_entry || !times_calls ? -1
+					: site->is_borrowed
+						? (int)map_get(&groups, site->within.key)
+						: 0;
+			uint32_t callee_group = map_get(&groups, site->jumps_to.key);
+
+			if (own_round != round)
+				continue;
+			if (!event) {
+				event = builder_add_event(b, &closing, spec->name, EVENT_MARKER);
+				event->times_calls = true;
+				event->callee_group = round ? groups_before + round : 0;
+			}
+			TRY(define_site(b, event, round < 0 ? spec : &closing, site));
+			vec_last(&b->list->sites).callee_group =
+				callee_group ? groups_before + callee_group : 0;
+		}
+		event = NULL;
+	}
 	return NULL;
 }
 
@@ -236,7 +279,9 @@ struct error *builder_add_functions(struct builder *b, const struct event_spec *
 	SCOPED(function_search_release)
 	struct function_search search = { .demangle = b->request.demangle,
 					  .notifier = &b->request.notifier };
+	SCOPED(census_release) struct census census = { 0 };
 	struct plan_request request = { .images = &b->images,
+					.census = &census,
 					.search = &search,
 					.wants_exits = spec_times_calls(b->request.specs, spec),
 					.stops_at_tail_calls = spec->stops_at_tail_calls };
@@ -247,6 +292,8 @@ struct error *builder_add_functions(struct builder *b, const struct event_spec *
 	TRY(builder_prepare_probes(b, spec));
 	TRY(images_choose(&b->images, spec->file, &search.images));
 	TRY(function_search_run(&search));
+	if (request.wants_exits)
+		census_take(&census, &search);
 	TRY(plan_all(b, &request, &sites));
 	return define_sites(b, spec, &sites, request.wants_exits);
 }

@@ -18,13 +18,15 @@ enum {
 struct part {
 	struct body body;
 	bool is_borrowed, is_broken;
-	size_t scanned; /* of its steps */
+	struct tail_callee callee; /* that it belongs to, if it is borrowed */
+	size_t scanned;		   /* of its steps */
 };
 
 struct planner {
 	const struct plan_request *request;
 	struct planned_site entry;
 	uint64_t loop_addr;
+	struct tail_callee callee; /* that new parts belong to */
 	VEC(struct part *) parts;
 	planned_sites *out;
 };
@@ -51,7 +53,8 @@ static struct part *part_at(struct planner *p, struct code_place place, bool is_
 		return NULL;
 
 	struct part part = { .body = { .image = place.image, .range = function.range },
-			     .is_borrowed = is_borrowed };
+			     .is_borrowed = is_borrowed,
+			     .callee = p->callee };
 
 	vec_push(&p->parts, xcopy(&part, sizeof(part)));
 	return vec_last(&p->parts);
@@ -87,7 +90,11 @@ static struct error *add_exit(struct planner *p, const struct part *part, struct
 						.function = p->request->function,
 						.has_arguments = p->entry.has_arguments,
 						.is_borrowed = part->is_borrowed,
-						.exit = exit });
+						.exit = exit,
+						.within = part->callee,
+						.jumps_to = exit == EXIT_TAIL_CALL
+								    ? p->callee
+								    : (struct tail_callee){ 0 } });
 	return NULL;
 }
 
@@ -109,6 +116,15 @@ static enum site_exit follow_tail_call(struct planner *p, const struct part *par
 	if (p->request->stops_at_tail_calls ||
 	    !images_follow(p->request->images, part->body.image, step, &callees))
 		return EXIT_UNFOLLOWED;
+	struct code_place named = { part->body.image, step->target };
+	if (!is_probed_entry(p, callees.items[0]) &&
+	    census_is_called_in_loop(p->request->census, named))
+		return EXIT_UNFOLLOWED;
+	/* What lies beyond a PLT stub or the GOT has callers that we know nothing of. */
+	p->callee = (struct tail_callee){ code_place_key(callees.items[0]),
+					  callees.items[0].image == named.image
+						  ? census_count_callers(p->request->census, named)
+						  : SIZE_MAX };
 	vec_for(callee, &callees) {
 		SCOPED(drop_error) struct error *err = visit(p, *callee, true);
 
@@ -189,6 +205,8 @@ static struct error *scan_step(struct planner *p, const struct part *part, struc
 {
 	struct image *image = part->body.image;
 	bool leaves = step.flow == FLOW_JUMP && !range_holds(part->body.range, step.target);
+
+	p->callee = part->callee;
 
 	if (step_end(&step) == part->body.range.end && step_continues(&step) &&
 	    step.flow != FLOW_CALL && !step.is_padding)

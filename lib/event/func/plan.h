@@ -1,7 +1,14 @@
 /* Chooses the instructions at which a function is probed. */
 #pragma once
 
+#include "lib/event/func/census.h"
 #include "lib/event/func/search.h"
+
+/* A function that is probed only because a timed one ends in a jump to it. */
+struct tail_callee {
+	uint64_t key;	/* 0 for none */
+	size_t callers; /* among the timed functions */
+};
 
 struct planned_site {
 	struct image *image;
@@ -11,6 +18,8 @@ struct planned_site {
 	bool has_arguments; /* they are still as the caller passed them */
 	bool is_borrowed;
 	enum site_exit exit;
+	struct tail_callee within;   /* if it is borrowed */
+	struct tail_callee jumps_to; /* if it is a tail call that is followed */
 };
 
 typedef VEC(struct planned_site) planned_sites;
@@ -19,6 +28,7 @@ struct plan_request {
 	struct images *images;
 	const struct function_search *search;
 	const struct found_function *function;
+	const struct census *census; /* if exits are wanted */
 	bool wants_exits;
 	bool stops_at_tail_calls;
 };

@@ -1,0 +1,40 @@
+#!/usr/bin/env bats
+# What following a tail call may cost other callers, and what a tally says that its probes cost.
+load helpers
+load probes
+
+build_helpers() { build probes/helpers -foptimize-sibling-calls; }
+
+@test "a helper that a timed function calls in a loop is not probed" {
+	need_root
+	build_helpers
+	prof record --span 'func:op_[pl]*' ./helpers 100
+	same "$(tally '.[] | [.calls, .unfollowed]')" '[200,100]'
+	prof record -o alone.data --span func:op_list ./helpers 100
+	# With probes on the helper, a call would have 500 hits on average, where it has two.
+	between "$(tally '.[] | .probe_cost_ns') / $(tally '.[] | .probe_cost_ns' alone.data)" 0 20
+	contains "$(prof tally 2>&1)" "100 calls of func:op_[pl]* ended in a tail call that was not followed"
+	prof record --span func:op_ping ./helpers 1
+	same "$(tally '.[] | [.calls, .unfollowed]')" '[1,0]'
+}
+
+@test "the probes on a helper that other code keeps calling are removed, and no others" {
+	need_root
+	build_helpers
+	# With the probes left in, this would take 40 million hits.
+	run -0 prof record --span 'func:op_[sf]*' ./helpers 20000
+	contains "$output" "func:op_[sf]* makes tail calls to functions that other code calls so often"
+	between "$(tally '.[] | .unfollowed')" 19000 20000
+	between "$(tally '.[] | .calls')" 39900 40000
+	same "$(tally '.[] | .lost')" 0
+}
+
+@test "the stated cost inside a span has every hit in it, of whichever event" {
+	need_root
+	build_helpers
+	prof record --span func:op_list -e func:reply/call-graph=none/ ./helpers 20
+	at_least "$(tally '.op_list | .probe_cost_inside_ns / .probe_cost_ns')" 20
+	contains "$(prof tally 2>&1)" "with nested hits"
+	prof record --span func:op_list ./helpers 20
+	between "$(tally '.op_list | .probe_cost_inside_ns / .probe_cost_ns')" 0.01 0.99
+}

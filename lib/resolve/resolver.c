@@ -197,7 +197,7 @@ static void take_side_record(struct resolver *r, const struct record *record)
 {
 	if (record->layout->source == SIDE_STACKS)
 		deep_stacks_add(&r->deep, record);
-	else
+	else if (!deep_stacks_add_red_zone(&r->deep, record))
 		thread_labels_keep(r->options.thread_labels, record,
 				   record->layout->source == SIDE_HIT_LABELS);
 }

@@ -86,3 +86,14 @@ usual_path() { stacks "in_leaf(\"$1\") | map(\"\(to_main): \(.stack_end)\") | co
 	same "$(samples 'map(names[0]) | unique | join(" ")' -i "$kept/red-zone-later.data")" \
 		"fp_in_red_zone sp_in_red_zone"
 }
+
+@test "with BPF, CFI may read the red zone" {
+	need_root
+	build_handwritten
+	for when in live later; do
+		record --unwind "$when" ./handwritten red-zone
+		for leaf in sp_in_red_zone fp_in_red_zone; do
+			same "$(paths "$leaf")" "$leaf with_frame_pointer main: complete"
+		done
+	done
+}

@@ -68,3 +68,16 @@ build_both() {
 	run -0 prof record -e %narrow:library@32/libnarrow.so ./narrow32
 	lacks "$output" "cannot load"
 }
+
+@test "a 32-bit marker's string is read if it is a constant, and never guessed" {
+	build_both
+	prof record -e '%narrow:stack(text=arg1:str)' -e '%narrow:registers(text=+0(arg1):str)' ./narrow32
+	same "$(samples 'map("\(.args.text) \(.labels_state)") | join(", ")')" \
+		"constant complete, null complete, null unread, bolts complete"
+}
+
+@test "a variable label in a 32-bit program is refused with the cause" {
+	build_both
+	run -0 prof record --var-label environ:u32 ./narrow32
+	contains "$output" "is 32-bit code, whose thread labels prof cannot read"
+}

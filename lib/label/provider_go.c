@@ -1,15 +1,15 @@
-/* Go's pprof labels: the version gives the layout, and a runtime function shows where g is kept. */
+/*
+ * Go's pprof labels. The file's type descriptors give the offsets, a runtime function shows where g
+ * is kept, and the version says whether the labels are a map or a slice.
+ */
 #include "lib/base/text.h"
 #include "lib/label/provider.h"
+#include "lib/object/gotypes.h"
 
-static const struct go_layout {
-	int first_version, last_version;
-	uint16_t curg, labels;
-	enum source_reader reader;
-} layouts[] = {
-	{ 17, 20, 192, 360, READ_GO_MAP },   { 21, 22, 192, 344, READ_GO_MAP },
-	{ 23, 23, 192, 352, READ_GO_MAP },   { 24, 24, 192, 352, READ_GO_SLICE },
-	{ 25, 25, 184, 344, READ_GO_SLICE }, { 26, 26, 184, 352, READ_GO_SLICE },
+enum {
+	FIRST_VERSION = 17,
+	FIRST_VERSION_WITH_SLICE = 24,
+	LAST_VERSION = 27,
 };
 
 /* What the pointer at that address leads to. lld keeps a PIE's pointers in relocations only. */
@@ -125,6 +125,25 @@ static bool locate_arm64(struct object *object, struct label_source *out)
 	return out->place == AT_GO_REGISTER || out->offset;
 }
 
+static bool find_offsets(struct object *object, struct label_source *out)
+{
+	/* The BPF program has these built in, as does the runtime's own assembly. */
+	enum {
+		G_M = 48,
+		G_SCHED = 56,
+		M_G0 = 0
+	};
+	struct go_runtime_layout layout;
+
+	if (!go_runtime_layout_find(object_go_table(object), &layout) || layout.g_m != G_M ||
+	    layout.g_sched != G_SCHED || layout.m_g0 != M_G0 || layout.g_labels > UINT16_MAX ||
+	    layout.m_curg > UINT16_MAX)
+		return false;
+	out->go_curg = layout.m_curg;
+	out->go_labels = layout.g_labels;
+	return true;
+}
+
 void providers_find_go(const struct provider_search *search)
 {
 	struct object *object = search->object;
@@ -136,11 +155,7 @@ void providers_find_go(const struct provider_search *search)
 		return;
 
 	int version = minor_version(object, build_info.sh_addr);
-	const struct go_layout *layout = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
-		if (version >= layouts[i].first_version && version <= layouts[i].last_version)
-			layout = &layouts[i];
 	provider.is_stacks_only =
 		!object_find_go_function(object, "runtime/pprof.runtime_setProfLabel", &range);
 	/*
@@ -152,17 +167,25 @@ void providers_find_go(const struct provider_search *search)
 			       object_find_go_function(object, "crosscall2", &range);
 	if (provider.is_stacks_only && !provider.source.size)
 		return;
-	if (!layout || !(object->file->header.e_machine == EM_AARCH64
-				 ? locate_arm64
-				 : locate_x86_64)(object, &provider.source)) {
-		if (!provider.is_stacks_only)
-			notify(search->notifier,
-			       "'%s' was built by a Go whose labels prof cannot read; it knows Go 1.17 to 1.26",
-			       object->identity.path);
-		return;
+
+	/* Stacks alone need nothing that the file does not describe. */
+	bool is_known =
+		version >= FIRST_VERSION && (version <= LAST_VERSION || provider.is_stacks_only);
+
+	if (is_known && find_offsets(object, &provider.source) &&
+	    (object->file->header.e_machine == EM_AARCH64 ? locate_arm64 : locate_x86_64)(
+		    object, &provider.source)) {
+		provider.source.reader =
+			version < FIRST_VERSION_WITH_SLICE ? READ_GO_MAP : READ_GO_SLICE;
+		vec_push(search->out, provider);
+	} else if (is_known) {
+		notify(search->notifier,
+		       "the Go runtime in '%s' is not laid out as prof expects, so %sstacks may end where Go changes stacks",
+		       object->identity.path,
+		       provider.is_stacks_only ? "" : "its labels are not read and ");
+	} else if (!provider.is_stacks_only) {
+		notify(search->notifier,
+		       "'%s' was built by a Go whose labels prof cannot read; it knows Go 1.%d to 1.%d",
+		       object->identity.path, FIRST_VERSION, LAST_VERSION);
 	}
-	provider.source.reader = layout->reader;
-	provider.source.go_curg = layout->curg;
-	provider.source.go_labels = layout->labels;
-	vec_push(search->out, provider);
 }

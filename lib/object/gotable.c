@@ -4,14 +4,20 @@
  * give the frame size, file, line and innermost inlined call at each instruction.
  *
  * Two base addresses are not in the table but in the runtime's `moduledata`, which is found by
- * its first member, a pointer to the table.
+ * its first member, a pointer to the table. Go moves its later members without changing the table's
+ * magic number, so both addresses are checked against the table before they are trusted.
  */
 #include "lib/object/gotable.h"
 
 #include "lib/object/relocation.h"
 
 enum {
+	MODULE_MIN_PC_WORD = 20,
+	MODULE_MAX_PC_WORD = 21,
 	MODULE_TEXT_WORD = 22,
+	MODULE_LAST_SEARCHED_WORD = 63,
+	CHECKED_FUNCTIONS = 32,
+	CHECKED_CALLS = 8, /* in each */
 	INLINE_INDEX_STREAM = 2,
 	INLINE_TREE_DATA = 3,
 	FLAG_TOP_FRAME = 1,
@@ -20,16 +26,16 @@ enum {
 
 struct go_format {
 	uint32_t magic;
-	uint8_t address_size;	    /* 8: whole addresses; 4: offsets from a base */
-	uint8_t function_data_word; /* of that base in moduledata */
+	uint8_t address_size; /* 8: whole addresses; 4: offsets from a base */
+	uint8_t types_word;   /* in moduledata; the base of functions' data is in a later one */
 	bool has_start_line;
 	uint8_t call_size, call_name_at; /* of an inlined call's record */
 };
 
 static const struct go_format formats[] = {
-	{ 0xfffffffa, 8, 0, false, 20, 12 },  /* 1.16 and 1.17 */
-	{ 0xfffffff0, 4, 38, false, 20, 12 }, /* 1.18 and 1.19 */
-	{ 0xfffffff1, 4, 40, true, 16, 4 },   /* from 1.20 */
+	{ 0xfffffffa, 8, 35, false, 20, 12 }, /* 1.16 and 1.17 */
+	{ 0xfffffff0, 4, 35, false, 20, 12 }, /* 1.18 and 1.19 */
+	{ 0xfffffff1, 4, 37, true, 16, 4 },   /* from 1.20 */
 };
 
 static struct cursor cursor_at(struct bytes bytes, uint64_t offset)
@@ -47,7 +53,7 @@ static const char *string_at(struct bytes strings, uint32_t offset)
 	return cursor_string(&c);
 }
 
-static uint64_t pointer_at(const struct go_table *table, uint64_t elf_addr)
+uint64_t go_table_pointer_at(const struct go_table *table, uint64_t elf_addr)
 {
 	struct cursor c = cursor_of(elf_file_bytes_at(table->file, elf_addr));
 
@@ -90,111 +96,6 @@ static bool read_header(struct go_table *table, struct bytes whole)
 	       table->function_count < table->functions.size / 2 / format->address_size;
 }
 
-/* Whether `addr` can be the moduledata of the table whose header has just been read. */
-static bool is_module(const struct go_table *table, uint64_t addr)
-{
-	return elf_file_bytes_at(table->file, pointer_at(table, addr + 8)).data ==
-	       table->names.data;
-}
-
-static uint64_t find_module_in_data(const struct go_table *table, uint64_t header_addr)
-{
-	vec_for(segment, &table->file->segments) {
-		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
-			continue;
-
-		uint64_t addr = segment->p_vaddr + -segment->p_vaddr % 8;
-
-		for (struct cursor c = cursor_of(elf_file_bytes_at(table->file, addr));
-		     cursor_more(&c); addr += 8)
-			if (cursor_u64(&c) == header_addr && is_module(table, addr))
-				return addr;
-	}
-	return 0;
-}
-
-/* In position-independent files, lld leaves pointers zero and puts them in relocations only. */
-static uint64_t find_module_in_relocations(struct go_table *table, uint64_t header_addr)
-{
-	struct relocation_walk walk = { .file = table->file };
-	GElf_Rela relocation;
-
-	if (!table->relocated.count)
-		while (relocation_walk_next(&walk, &relocation))
-			if (!GELF_R_SYM(relocation.r_info) && relocation.r_addend)
-				map_put(&table->relocated, relocation.r_offset,
-					relocation.r_addend);
-	map_for(slot, &table->relocated)
-		if (slot->value == header_addr && is_module(table, slot->key))
-			return slot->key;
-	return 0;
-}
-
-static bool load_at(struct go_table *table, uint64_t header_addr)
-{
-	struct bytes whole = elf_file_bytes_at(table->file, header_addr);
-
-	if (!read_header(table, whole))
-		return false;
-	table->functions_addr = header_addr + (whole.size - table->functions.size);
-
-	/* A program may hold other programs as data. Only its own table has a moduledata. */
-	uint64_t module = find_module_in_data(table, header_addr)
-				  ?: find_module_in_relocations(table, header_addr);
-
-	if (module && table->format->address_size == 4) {
-		table->text_addr = pointer_at(table, module + 8 * MODULE_TEXT_WORD);
-		table->function_data_addr =
-			pointer_at(table, module + 8 * table->format->function_data_word);
-	}
-	return module;
-}
-
-/* External linkers merge the table into another section. */
-static bool search_segments(struct go_table *table)
-{
-	vec_for(segment, &table->file->segments) {
-		if (segment->p_type != PT_LOAD)
-			continue;
-
-		uint64_t addr = segment->p_vaddr + -segment->p_vaddr % 8;
-
-		for (struct cursor c = cursor_of(elf_file_bytes_at(table->file, addr));
-		     cursor_more(&c); addr += 8)
-			if ((cursor_u64(&c) & 0xfffffffffff0) == 0xfffffff0 && load_at(table, addr))
-				return true;
-	}
-	return false;
-}
-
-static bool is_go(const struct elf_file *file)
-{
-	struct elf_notes notes = { .file = file };
-	struct elf_note note;
-
-	while (elf_notes_next(&notes, &note))
-		if (bytes_equal(note.owner, bytes_of("Go")))
-			return true;
-	return elf_file_section_bytes(file, ".go.buildinfo").size;
-}
-
-void go_table_init(struct go_table *table, const struct elf_file *file)
-{
-	GElf_Shdr section;
-
-	*table = (struct go_table){ .file = file };
-	if (elf_file_section(file, ".gopclntab", &section) && load_at(table, section.sh_addr))
-		return;
-	if (!is_go(file) || !search_segments(table))
-		go_table_release(table);
-}
-
-void go_table_release(struct go_table *table)
-{
-	map_release(&table->relocated);
-	*table = (struct go_table){ 0 };
-}
-
 /* The index is pairs of an address and a record's offset, and one last address. */
 static uint64_t index_word(const struct go_table *table, uint64_t position)
 {
@@ -209,18 +110,18 @@ static uint64_t function_start(const struct go_table *table, uint64_t number)
 
 	if (table->format->address_size == 4)
 		return table->text_addr + word;
-	return word ?: pointer_at(table, table->functions_addr + 16 * number);
+	return word ?: go_table_pointer_at(table, table->functions_addr + 16 * number);
 }
 
 /* `c` is at the function's list of data, which has `count` entries. */
 static uint64_t inline_tree_addr(const struct go_table *table, struct cursor c, uint8_t count)
 {
-	if (count <= INLINE_TREE_DATA || c.overrun)
+	if (count <= INLINE_TREE_DATA || c.overrun || table->problem)
 		return 0;
 	if (table->format->address_size == 8) {
 		uint64_t addr = table->functions_addr + (table->functions.size - c.left);
 
-		return pointer_at(table, addr + -addr % 8 + 8 * INLINE_TREE_DATA);
+		return go_table_pointer_at(table, addr + -addr % 8 + 8 * INLINE_TREE_DATA);
 	}
 	cursor_take(&c, INLINE_TREE_DATA, sizeof(uint32_t));
 
@@ -369,6 +270,9 @@ struct go_place go_place_at(const struct go_table *table, const struct go_functi
 	struct go_place place = { function->name, file_at(table, function, elf_addr), MAX(line, 0),
 				  0 };
 
+	/* The line is the inlined callee's, and would be wrong under this function's name. */
+	if (call >= 0 && table->problem)
+		return (struct go_place){ .function = function->name };
 	if (call < 0 || !function->inline_tree_addr)
 		return place;
 
@@ -381,4 +285,178 @@ struct go_place go_place_at(const struct go_table *table, const struct go_functi
 		place.call_addr = call_addr;
 	}
 	return place;
+}
+
+/* Whether `addr` can be the moduledata of the table whose header has just been read. */
+static bool is_module(const struct go_table *table, uint64_t addr)
+{
+	return elf_file_bytes_at(table->file, go_table_pointer_at(table, addr + 8)).data ==
+	       table->names.data;
+}
+
+static uint64_t find_module_in_data(const struct go_table *table, uint64_t header_addr)
+{
+	vec_for(segment, &table->file->segments) {
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+			continue;
+
+		uint64_t addr = segment->p_vaddr + -segment->p_vaddr % 8;
+
+		for (struct cursor c = cursor_of(elf_file_bytes_at(table->file, addr));
+		     cursor_more(&c); addr += 8)
+			if (cursor_u64(&c) == header_addr && is_module(table, addr))
+				return addr;
+	}
+	return 0;
+}
+
+/* In position-independent files, lld leaves pointers zero and puts them in relocations only. */
+static uint64_t find_module_in_relocations(struct go_table *table, uint64_t header_addr)
+{
+	struct relocation_walk walk = { .file = table->file };
+	GElf_Rela relocation;
+
+	if (!table->relocated.count)
+		while (relocation_walk_next(&walk, &relocation))
+			if (!GELF_R_SYM(relocation.r_info) && relocation.r_addend)
+				map_put(&table->relocated, relocation.r_offset,
+					relocation.r_addend);
+	map_for(slot, &table->relocated)
+		if (slot->value == header_addr && is_module(table, slot->key))
+			return slot->key;
+	return 0;
+}
+
+static uint64_t module_word(const struct go_table *table, uint64_t module, unsigned int word)
+{
+	return go_table_pointer_at(table, module + 8 * (uint64_t)word);
+}
+
+/* The runtime makes the same check when it starts. */
+static bool locate_text(struct go_table *table, uint64_t module)
+{
+	if (table->format->address_size == 4)
+		table->text_addr = module_word(table, module, MODULE_TEXT_WORD);
+	return function_start(table, 0) == module_word(table, module, MODULE_MIN_PC_WORD);
+}
+
+/* Each call must name the start of a string, and have been made from inside the function. */
+static bool has_sound_inline_tree(const struct go_table *table, const struct go_function *function,
+				  bool *has_name)
+{
+	for (uint32_t call = MIN(go_inlined_count(table, function), CHECKED_CALLS); call--;) {
+		struct cursor c = inlined_call(table, function, call);
+		uint32_t name = cursor_u32(&c), call_offset = cursor_u32(&c);
+
+		if (c.overrun || !*string_at(table->names, name) ||
+		    (name && *string_at(table->names, name - 1)) ||
+		    call_offset >= function->range.end - function->range.start)
+			return false;
+		*has_name |= name != 0;
+	}
+	return true;
+}
+
+/* Looks at functions from all over the table. True as well if none of them inlines a call. */
+static bool has_sound_inline_trees(const struct go_table *table)
+{
+	uint64_t stride = table->function_count / CHECKED_FUNCTIONS;
+	bool has_tree = false, has_name = false;
+	struct go_function function;
+
+	for (uint64_t number = 0; number < table->function_count; number++) {
+		if (!read_function(table, number, &function) || !function.inline_indexes)
+			continue;
+		if (!has_sound_inline_tree(table, &function, &has_name))
+			return false;
+		has_tree = true;
+		number += stride;
+	}
+	return has_name || !has_tree;
+}
+
+/* Their base, `gofunc`, is word 38 in Go 1.18, word 40 from Go 1.20, and word 43 in Go 1.27. */
+static bool locate_inline_trees(struct go_table *table, uint64_t module)
+{
+	if (table->format->address_size == 8)
+		return has_sound_inline_trees(table);
+	for (unsigned int word = table->format->types_word + 1; word <= MODULE_LAST_SEARCHED_WORD;
+	     word++) {
+		table->function_data_addr = module_word(table, module, word);
+		if (elf_file_bytes_at(table->file, table->function_data_addr).size &&
+		    has_sound_inline_trees(table))
+			return true;
+	}
+	return false;
+}
+
+static bool load_at(struct go_table *table, uint64_t header_addr)
+{
+	struct bytes whole = elf_file_bytes_at(table->file, header_addr);
+
+	if (!read_header(table, whole))
+		return false;
+	table->functions_addr = header_addr + (whole.size - table->functions.size);
+
+	/* A program may hold other programs as data. Only its own table has a moduledata. */
+	uint64_t module = find_module_in_data(table, header_addr)
+				  ?: find_module_in_relocations(table, header_addr);
+
+	if (!module || !locate_text(table, module))
+		return false;
+	table->types_addr = module_word(table, module, table->format->types_word);
+	if (!locate_inline_trees(table, module))
+		table->problem = GO_UNKNOWN_INLINE_TREES;
+	return true;
+}
+
+/* External linkers merge the table into another section. */
+static bool search_segments(struct go_table *table)
+{
+	vec_for(segment, &table->file->segments) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+
+		uint64_t addr = segment->p_vaddr + -segment->p_vaddr % 8;
+
+		for (struct cursor c = cursor_of(elf_file_bytes_at(table->file, addr));
+		     cursor_more(&c); addr += 8)
+			if ((cursor_u64(&c) & 0xfffffffffff0) == 0xfffffff0 && load_at(table, addr))
+				return true;
+	}
+	return false;
+}
+
+static bool is_go(const struct elf_file *file)
+{
+	struct elf_notes notes = { .file = file };
+	struct elf_note note;
+
+	while (elf_notes_next(&notes, &note))
+		if (bytes_equal(note.owner, bytes_of("Go")))
+			return true;
+	return elf_file_section_bytes(file, ".go.buildinfo").size;
+}
+
+void go_table_init(struct go_table *table, const struct elf_file *file)
+{
+	GElf_Shdr section;
+
+	*table = (struct go_table){ .file = file };
+	if (elf_file_section(file, ".gopclntab", &section) && load_at(table, section.sh_addr))
+		return;
+
+	bool is_by_go = is_go(file);
+
+	if (is_by_go && search_segments(table))
+		return;
+	go_table_release(table);
+	if (is_by_go && file->header.e_ident[EI_CLASS] == ELFCLASS64)
+		table->problem = GO_UNKNOWN_TABLE;
+}
+
+void go_table_release(struct go_table *table)
+{
+	map_release(&table->relocated);
+	*table = (struct go_table){ 0 };
 }

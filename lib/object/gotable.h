@@ -7,13 +7,21 @@
 #include "lib/base/map.h"
 #include "lib/object/fde.h"
 
+/* What could not be read from a file that Go built. */
+enum go_problem {
+	GO_FINE,
+	GO_UNKNOWN_TABLE,	 /* then all other members are zero */
+	GO_UNKNOWN_INLINE_TREES, /* then no inlined call is given, nor its lines */
+};
+
 /* Zeroed means that the file has none. */
 struct go_table {
 	const struct elf_file *file;
 	const struct go_format *format;
 	struct bytes names, units, files, values, functions; /* each runs to its segment's end */
 	uint64_t function_count;
-	uint64_t functions_addr, text_addr, function_data_addr;
+	uint64_t functions_addr, text_addr, function_data_addr, types_addr;
+	enum go_problem problem;
 	uint8_t instruction_unit;
 	struct map relocated; /* pointers by address, if the linker left them out of the file */
 };
@@ -40,6 +48,9 @@ struct go_place {
 
 void go_table_init(struct go_table *table, const struct elf_file *file);
 void go_table_release(struct go_table *table);
+
+/* The pointer that the loader leaves at that address, as an ELF address; 0 if there is none. */
+uint64_t go_table_pointer_at(const struct go_table *table, uint64_t elf_addr);
 
 bool go_table_find(const struct go_table *table, uint64_t elf_addr, struct go_function *out);
 bool go_table_find_named(const struct go_table *table, const char *name, struct go_function *out);

@@ -140,6 +140,22 @@ static char *stale_caveat(struct naming *naming, const struct module_share *shar
 		object->identity.path, object_problem_text(object->problem));
 }
 
+static char *go_caveat(struct naming *naming, const struct module_share *share)
+{
+	struct object *object = naming_object(naming, share->module);
+	enum go_problem problem =
+		object && object_is_readable(object) ? object_go_table(object)->problem : GO_FINE;
+
+	if (!problem)
+		return NULL;
+	return xasprintf(
+		"'%s' has a Go function table in a layout that prof does not know, so %s; prof knows Go 1.16 to 1.27",
+		object->identity.path,
+		problem == GO_UNKNOWN_TABLE
+			? "its names and stacks rest on its symbols and debug info alone"
+			: "its inlined calls and their lines are not shown");
+}
+
 void caveats_of_names(string_vec *out, struct naming *naming, const struct slice *slice)
 {
 	SCOPED(drop_vec) VEC(struct module_share) shares = { 0 };
@@ -165,7 +181,7 @@ void caveats_of_names(string_vec *out, struct naming *naming, const struct slice
 		if (!share->module || out->count >= limit)
 			continue;
 		if (percent_of(share->all, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
-			caveat = stale_caveat(naming, share);
+			caveat = stale_caveat(naming, share) ?: go_caveat(naming, share);
 		if (!caveat &&
 		    percent_of(share->nameless, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
 			caveat = nameless_caveat(naming, share, slice->weight.period);

@@ -212,6 +212,11 @@ void audit_step(struct audit *a)
 
 	if (m->time_ns == a->published_ns || !capture_has_targets(a->capture))
 		return;
+	if (m->time_ns - a->calibrated_ns >=
+	    MIN(m->time_ns - a->profile->start_ns, 4 * NS_PER_S) / 4) {
+		probe_costs_measure(&a->events->costs);
+		a->calibrated_ns = m->time_ns;
+	}
 	publish(a, m, m->cpu_ns);
 	if (a->max_overhead_percent > 0 && !a->has_given_up) {
 		keep_within_limit(a, m);

@@ -19,6 +19,7 @@ struct audit {
 	bool has_warned;	 /* of the overhead, while the run went on */
 	bool has_given_up;	 /* nothing is left to lower or remove */
 	uint64_t published_ns;	 /* the time of the last measurement that the profile has */
+	uint64_t calibrated_ns;	 /* when the cost of a probe's hit was last measured */
 	struct measurement base; /* the limit is held against what has happened since */
 	uint64_t base_after_ns;	 /* the next base must be later than this */
 };

@@ -92,6 +92,11 @@ static bool wants_deep_stacks(const struct session *s)
 	return wants && !s->settings->sampling.stack_size;
 }
 
+static bool load_hit_program(void *programs)
+{
+	return programs_load_arguments(programs);
+}
+
 static struct error *build_events(struct session *s)
 {
 	struct live_settings *settings = s->settings;
@@ -101,6 +106,8 @@ static struct error *build_events(struct session *s)
 		.notifier = s->objects.notifier,
 		.off_cpu = settings->off_cpu,
 		.demangle = demangle,
+		.load_hit_program = load_hit_program,
+		.context = &s->programs,
 		.spans_take_stacks = settings->spans && has_scope_labels(settings),
 		.markers = { .notifier = { tell, NULL },
 			     .list_target_files = list_files,
@@ -131,7 +138,7 @@ static struct error *open_capture(struct session *s)
 	TRY(capture_open(&capture, &s->capture));
 	if (target_is_named(&settings->target))
 		watchpoints_aim(s->capture, &s->events, false, &s->objects.notifier);
-	programs_connect(&s->programs, s->capture);
+	programs_connect(&s->programs, s->capture, &s->events);
 	if (!capture.target_filter_fd)
 		return NULL;
 	if (!target_is_named(&settings->target))
@@ -235,7 +242,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		&s->watchdog,
 		&(struct watchdog_options){
 			.capture = s->capture,
-			.tracefs = &s->events.tracefs,
+			.events = &s->events,
 			.command = &s->launch,
 			.deadline_ns = s->settings->duration_ns
 					       ? s->profile.start_ns + s->settings->duration_ns

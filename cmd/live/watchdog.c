@@ -46,7 +46,7 @@ static void die_of(struct watchdog *w, int number)
 {
 	pthread_mutex_lock(&w->lock);
 	if (w->options.capture) {
-		tracefs_release(w->options.tracefs);
+		event_list_remove_probes(w->options.events);
 		if (w->options.command->started && !w->options.command->ended)
 			kill(w->options.command->pid, SIGTERM);
 	}

@@ -16,7 +16,7 @@
 
 struct watchdog_options {
 	struct capture *capture;
-	struct tracefs *tracefs;
+	struct event_list *events;
 	const struct launch *command;
 	uint64_t deadline_ns; /* or 0 */
 	sigset_t signals;     /* that end the run; they must be blocked */

@@ -268,6 +268,15 @@ void capture_attach_to_markers(struct capture *capture, int program_fd)
 	}
 }
 
+void capture_attach_hit_program(struct capture *capture, int program_fd)
+{
+	struct descriptors *d = &capture->descriptors;
+
+	for (uint32_t number = 1; number < d->target_channels; number++)
+		if (d->channels.items[number].source->program_sites.count)
+			descriptors_attach_program(d, number, PROBE_PROGRAM_ARGUMENTS, program_fd);
+}
+
 const struct descriptors *capture_descriptors(const struct capture *capture)
 {
 	return &capture->descriptors;
@@ -358,8 +367,7 @@ void capture_change_rate(struct capture *capture, const struct event *event)
 	map_release(&capture->feeders);
 	for (uint32_t number = 1; number < capture->descriptors.target_channels; number++)
 		if (capture->descriptors.channels.items[number].event == event)
-			rate_changer_apply(&capture->rates, number,
-					   event->sampling.frequency ?: event->sampling.period);
+			rate_changer_apply(&capture->rates, number, event_kernel_period(event));
 }
 
 void capture_remove_event(struct capture *capture, struct event *event)

@@ -126,7 +126,8 @@ void channels_add_sides(channel_list *channels, const struct event_list *events,
 				  .config = PERF_COUNT_SW_BPF_OUTPUT,
 				  .sample_type = PERF_SAMPLE_RAW,
 				  .sample_period = 1 },
-			.ring = side == SIDE_HIT_LABELS ? RING_LIGHT : RING_HEAVY,
+			.ring = side == SIDE_HIT_LABELS || side == SIDE_HIT_ARGUMENTS ? RING_LIGHT
+										      : RING_HEAVY,
 		};
 
 		add_channel(channels, events, channel, ROLE_LABELS);

@@ -3,6 +3,7 @@
 #include "lib/base/cursor.h"
 #include "lib/base/units.h"
 
+#include <bpf/bpf.h>
 #include <sys/ioctl.h>
 
 enum {
@@ -167,11 +168,19 @@ struct error *descriptors_open_sides(struct descriptors *d, const struct event_l
 bool descriptors_attach_program(struct descriptors *d, uint32_t number, enum probe_program slot,
 				int program_fd)
 {
+	struct channel *channel = &d->channels.items[number];
+	struct bpf_link_create_opts options = { .sz = sizeof(options),
+						.perf_event.bpf_cookie = channel->source->probe };
+
 	pthread_mutex_lock(&d->lock);
-	int holder = d->channels.items[number].program_holders[slot];
-	bool is_attached = holder && !ioctl(holder, PERF_EVENT_IOC_SET_BPF, program_fd);
+	int *holder = &channel->program_holders[slot];
+	int link = *holder ? bpf_link_create(program_fd, *holder, BPF_PERF_EVENT, &options) : -1;
+	if (link >= 0) {
+		close(*holder); /* the link keeps the event open */
+		*holder = link;
+	}
 	pthread_mutex_unlock(&d->lock);
-	return is_attached;
+	return link >= 0;
 }
 
 void descriptors_enable(struct descriptors *d, bool on)

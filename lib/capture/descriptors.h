@@ -77,7 +77,8 @@ bool descriptors_add(struct descriptors *d, int fd, uint32_t number, size_t cpu_
  * Runs a BPF program at each hit of a channel's probe. The program belongs to the probe, but newer
  * kernels detach it when any event that has it is freed, and that includes the inherited copy of a
  * thread that exits. So it is attached through an event that is never inherited or enabled. An
- * event takes one program, and `slot` says which of those events to use.
+ * event takes one program, and `slot` says which of those events to use. The program's cookie is
+ * the probe's number.
  */
 bool descriptors_attach_program(struct descriptors *d, uint32_t number, enum probe_program slot,
 				int program_fd);

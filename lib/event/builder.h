@@ -17,6 +17,15 @@ struct builder {
 struct event *builder_add_event(struct builder *builder, const struct event_spec *spec,
 				const char *name, enum event_kind kind);
 
+/* Whether the next probe can have the BPF program of lib/event/hit_program.h. */
+bool builder_has_hit_program(struct builder *builder);
+
+/* For an event whose hits can come in a cycle, once its sampling and its weight are set. */
+void builder_choose_thinning(struct builder *builder, struct event *event);
+
+/* Sets the period or the frequency that the kernel is to use. */
+void event_set_rate(const struct event *event, struct perf_event_attr *attr);
+
 /* Appends a source that counts the hits of the tracepoint with that id. */
 struct event_source *event_add_tracepoint(struct event *event, uint64_t id);
 
@@ -27,7 +36,7 @@ struct error *builder_prepare_probes(struct builder *builder, const struct event
 struct error *builder_add_probe(struct builder *builder, struct event *event,
 				struct probe_site site, struct fetch_plan *plan);
 
-/* Fills in the list's `costs`, if it can. */
+/* Puts probes on prof itself, and fills in the list's `costs` for the first time, if it can. */
 void builder_measure_costs(struct builder *builder);
 
 /* Adds one event for all that match, and for a span without --until, one for their exits. */

@@ -6,8 +6,11 @@
 #include <link.h>
 
 enum {
-	ROUNDS = 8,
-	HITS_PER_ROUND = 16
+	HITS = 15,
+	/* A target does work of its own between two hits, which pushes the kernel's data out of L1.
+	 */
+	WORK_BYTES = 64 << 10,
+	CACHE_LINE = 64,
 };
 
 /* The kernel emulates the first instruction of one, and steps over that of the other. */
@@ -45,33 +48,43 @@ static struct error *define(struct builder *b, struct event *event, void (*funct
 	return builder_add_probe(b, event, site, &plan);
 }
 
-/* The best round is the one that nothing interrupted. */
+/* The median leaves out the hits that were interrupted. */
 static uint64_t time_hit(void (*function)(void))
 {
-	uint64_t best_ns = UINT64_MAX;
+	static volatile char work[WORK_BYTES];
+	uint64_t times[HITS];
 
-	for (int round = 0; round < ROUNDS; round++) {
+	for (int i = 0; i < HITS; i++) {
+		for (size_t at = 0; at < WORK_BYTES; at += CACHE_LINE)
+			work[at]++;
+
 		uint64_t start_ns = clock_now_ns();
-
-		for (int i = 0; i < HITS_PER_ROUND; i++)
-			function();
-
-		uint64_t taken_ns = clock_now_ns() - start_ns;
-
-		best_ns = MIN(best_ns, taken_ns);
+		function();
+		times[i] = clock_now_ns() - start_ns;
 	}
-	return best_ns / HITS_PER_ROUND;
+	qsort(times, HITS, sizeof(*times), compare_leading_u64);
+	return times[HITS / 2];
+}
+
+void probe_costs_measure(struct probe_costs *costs)
+{
+	uint64_t before = costs->measurements;
+
+	if (!costs->fd)
+		return;
+	costs->measurements++;
+	costs->emulated_ns = (before * costs->emulated_ns + time_hit(cost_emulated)) / (before + 1);
+	costs->stepped_ns = (before * costs->stepped_ns + time_hit(cost_stepped)) / (before + 1);
 }
 
 void builder_measure_costs(struct builder *b)
 {
-	struct event event = { 0 };
+	struct event event = { .sampling.period = 1 };
 	SCOPED(drop_error)
 	struct error *err = define(b, &event, cost_emulated) ?: define(b, &event, cost_stepped);
-	SCOPED(drop_fd) int fd = err ? -1 : perf_open(&event.sources.items[0].attr, 0, -1, -1, 0);
+	int fd = err ? -1 : perf_open(&event.sources.items[0].attr, 0, -1, -1, 0);
 
-	if (fd >= 0)
-		b->list->costs =
-			(struct probe_costs){ time_hit(cost_emulated), time_hit(cost_stepped) };
+	b->list->costs.fd = MAX(fd, 0);
+	probe_costs_measure(&b->list->costs);
 	vec_release(&event.sources);
 }

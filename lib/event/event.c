@@ -90,9 +90,10 @@ static struct error *check_counter(const struct event_list *list,
 	return NULL;
 }
 
-static struct error *add_counter(struct event_list *list, const struct event_request *request,
-				 const struct event_spec *spec)
+static struct error *add_counter(struct builder *b, const struct event_spec *spec)
 {
+	struct event_list *list = b->list;
+	const struct event_request *request = &b->request;
 	struct counter counter;
 
 	if (!counter_find(spec->name, &counter))
@@ -107,22 +108,24 @@ static struct error *add_counter(struct event_list *list, const struct event_req
 	event->user_only = spec->user_only || !list->support.kernel_samples;
 	event->sampling = with_defaults(spec->sampling, &request->sampling);
 	limit_rate(&event->sampling, &counter, &request->notifier);
+	if (counter.type == PERF_TYPE_SOFTWARE && strcmp(counter.unit, "ns") != 0)
+		builder_choose_thinning(b, event);
 	vec_add(&event->sources)->attr = (struct perf_event_attr){
 		.type = counter.type,
 		.config = counter.config,
-		.freq = event->sampling.frequency != 0,
-		.sample_period = event->sampling.frequency ?: event->sampling.period,
 		.exclude_kernel = event->user_only,
 		.exclude_user = spec->kernel_only,
 		.exclude_hv = 1,
 		.exclude_idle = counter.type == PERF_TYPE_SOFTWARE,
 		.precise_ip = spec->precision,
 	};
+	event_set_rate(event, &event->sources.items[0].attr);
 	return NULL;
 }
 
-static struct error *add_default(struct event_list *list, const struct event_request *request)
+static struct error *add_default(struct builder *b)
 {
+	const struct event_request *request = &b->request;
 	/* With two kinds of core, the generic event would count on one kind only. */
 	bool is_hybrid = !access("/sys/bus/event_source/devices/cpu_atom", F_OK);
 	const struct counter *cycles =
@@ -132,7 +135,7 @@ static struct error *add_default(struct event_list *list, const struct event_req
 			     ? "cycles"
 			     : "cpu-clock";
 
-	return add_counter(list, request, &(struct event_spec){ .text = name, .name = name });
+	return add_counter(b, &(struct event_spec){ .text = name, .name = name });
 }
 
 /* What a weight is in, where the function is one that everybody knows. */
@@ -203,6 +206,7 @@ struct event *builder_add_event(struct builder *b, const struct event_spec *spec
 		event->sampling.period = 1;
 	if (kind == EVENT_MARKER)
 		choose_weight(event, spec);
+	builder_choose_thinning(b, event);
 	b->list->spans = MAX(b->list->spans, spec->span);
 	return event;
 }
@@ -211,12 +215,8 @@ struct event_source *event_add_tracepoint(struct event *event, uint64_t id)
 {
 	struct event_source *source = vec_add(&event->sources);
 
-	source->attr = (struct perf_event_attr){
-		.type = PERF_TYPE_TRACEPOINT,
-		.config = id,
-		.freq = event->sampling.frequency != 0,
-		.sample_period = event->sampling.frequency ?: event->sampling.period,
-	};
+	source->attr = (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = id };
+	event_set_rate(event, &source->attr);
 	return source;
 }
 
@@ -254,7 +254,7 @@ static struct error *add_spec(struct builder *b, const struct event_spec *spec)
 		return builder_add_watchpoint(b, spec);
 	if (strchr(spec->name, ':'))
 		return builder_add_tracepoints(b, spec);
-	return add_counter(b->list, &b->request, spec);
+	return add_counter(b, spec);
 }
 
 static void add_off_cpu(struct builder *b)
@@ -297,7 +297,7 @@ static struct error *add_all(struct builder *b)
 		if (spec->use == USE_SAMPLE)
 			TRY(add_spec(b, spec));
 	if (!b->list->events.count)
-		TRY(add_default(b->list, &b->request));
+		TRY(add_default(b));
 	if (b->request.off_cpu)
 		add_off_cpu(b);
 	vec_for(spec, b->request.specs)
@@ -362,8 +362,10 @@ const struct event *event_list_opener(const struct event_list *list, const struc
 void event_list_release(struct event_list *list)
 {
 	vec_for(event, &list->events) {
-		vec_for(source, &event->sources)
+		vec_for(source, &event->sources) {
 			fetch_plan_release(&source->plan);
+			vec_release(&source->program_sites);
+		}
 		vec_release(&event->sources);
 		free(event->name);
 		free(event->filter);
@@ -377,5 +379,13 @@ void event_list_release(struct event_list *list)
 	vec_for(site, &list->sites)
 		free(site->function);
 	vec_release(&list->sites);
+	event_list_remove_probes(list);
+}
+
+void event_list_remove_probes(struct event_list *list)
+{
+	if (list->costs.fd)
+		close(list->costs.fd);
+	list->costs.fd = 0;
 	tracefs_release(&list->tracefs);
 }

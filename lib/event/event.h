@@ -1,6 +1,7 @@
 /* From events as typed to what the kernel must be asked for. */
 #pragma once
 
+#include "lib/event/hit_program.h"
 #include "lib/event/kernel.h"
 #include "lib/event/marker.h"
 #include "lib/event/site.h"
@@ -38,14 +39,28 @@ static inline void span_counts_add(struct span_counts *sum, const struct span_co
 
 /* What one hit costs the target on this machine; 0 if unknown. */
 struct probe_costs {
-	uint64_t emulated_ns, stepped_ns;
+	uint64_t emulated_ns, stepped_ns; /* the means of all measurements */
+	uint64_t measurements;
+	int fd; /* of the event on prof's own probes, or 0 */
 };
+
+/* Measures once more, in about half a millisecond. A machine's speed changes from second to second.
+ */
+void probe_costs_measure(struct probe_costs *costs);
 
 /* One kernel event. A marker needs several if its sites' arguments differ in type. */
 struct event_source {
 	struct perf_event_attr attr; /* what to count and how often; the capture adds the rest */
 	unsigned int probe;	     /* its number among this run's, from 1; 0 for other kinds */
 	struct fetch_plan plan;
+	hit_program_sites program_sites; /* empty unless BPF reads some of its arguments */
+};
+
+/* Who chooses the hits that are kept: see lib/event/thinning.c. */
+enum thinning {
+	THINNED_BY_KERNEL, /* or not at all */
+	THINNED_BY_BPF,
+	THINNED_BY_RECORDER,
 };
 
 /* The file that holds a watched variable. */
@@ -61,6 +76,7 @@ struct event {
 	const char *unit; /* may be borrowed from its spec */
 	enum event_kind kind;
 	struct sampling sampling; /* with the defaults filled in */
+	enum thinning thinning;
 	bool user_only;
 	char *filter;		/* or NULL */
 	char *format;		/* of a kernel tracepoint, or NULL */
@@ -108,12 +124,18 @@ struct event_request {
 	void (*demangle)(struct buffer *out, const char *name);
 	bool spans_take_stacks; /* unless their terms say otherwise */
 	bool off_cpu;
+	/* Loads the BPF program that reads a probe's arguments, if it can. May be NULL. */
+	bool (*load_hit_program)(void *context);
+	void *context;
 	perf_trial *trial; /* NULL means perf_try */
 };
 
 /* `list` starts zeroed. Release it even after a failure, and only once its events are closed. */
 struct error *event_list_build(struct event_list *list, const struct event_request *request);
 void event_list_release(struct event_list *list);
+
+/* The part of releasing that removes the probes' definitions from tracefs. */
+void event_list_remove_probes(struct event_list *list);
 
 /* The first event that opens the span which `event` opens or closes. */
 const struct event *event_list_opener(const struct event_list *list, const struct event *event);
@@ -139,9 +161,15 @@ static inline bool event_needs_aiming(const struct event *event)
 	return event->watch.inode && !event->watch.is_fixed;
 }
 
-/* Whether each occurrence is to be a record. */
+/* The period, or the frequency, at which the kernel samples the event. */
+uint64_t event_kernel_period(const struct event *event);
+
+struct strata_rate event_strata_rate(const struct event *event);
+
+/* Whether each occurrence that reaches the kernel's event is to be a record. */
 static inline bool event_keeps_every_hit(const struct event *event)
 {
 	return (event->kind == EVENT_MARKER || event->kind == EVENT_TRACEPOINT) &&
-	       event->sampling.period == 1;
+	       event->sources.items[0].attr.sample_period == 1 &&
+	       !event->sources.items[0].attr.freq;
 }

@@ -108,7 +108,8 @@ static struct error *define_site(struct builder *b, unsigned int number, struct 
 }
 
 /* Takes over the plan, for which the probe that was made last is the kernel event. */
-static struct error *add_source(struct builder *b, struct event *event, struct fetch_plan *plan)
+static struct error *add_source(struct builder *b, struct event *event, struct fetch_plan *plan,
+				bool has_prefixes_from_bpf)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	struct short_text name = probe_name(b->list, b->probes_made);
@@ -123,12 +124,31 @@ static struct error *add_source(struct builder *b, struct event *event, struct f
 			ERROR_FAILED,
 			"the kernel describes the probe in a way that libtraceevent cannot read");
 
+	if (has_prefixes_from_bpf)
+		hit_place_prefixes(plan);
+
 	struct event_source *source = event_add_tracepoint(event, trace_format_id(format));
 
 	source->probe = b->probes_made;
 	source->plan = *plan;
 	*plan = (struct fetch_plan){ 0 };
 	return NULL;
+}
+
+/* Fills in what BPF is to read at a site. Returns whether that is the strings' first bytes too. */
+static bool plan_hit_program(struct builder *b, const struct event *event, struct fetch_plan *plan,
+			     struct hit_site *out)
+{
+	if (event->thinning == THINNED_BY_BPF)
+		out->rate = event_strata_rate(event);
+	if (event->thinning == THINNED_BY_BPF && event->weight)
+		hit_locate_argument(plan, event->weight - 1, &out->weight);
+	if (!hit_plan_has_strings(plan) || !builder_has_hit_program(b))
+		return false;
+	hit_take_over_prefixes(plan, out);
+	/* The message of a hit that a filter drops must not be taken for the next hit's. */
+	out->always_sends = event->filter != NULL;
+	return true;
 }
 
 struct error *builder_add_probe(struct builder *b, struct event *event, struct probe_site site,
@@ -141,11 +161,25 @@ struct error *builder_add_probe(struct builder *b, struct event *event, struct p
 				ERROR_USAGE,
 				"the kernel's filters cannot compare a float such as '%s'; name it, and report with --where",
 				argument->key);
-	vec_for(source, &event->sources)
-		if (fetch_plans_agree(&source->plan, plan))
-			return define_site(b, source->probe, site, plan);
-	TRY(define_site(b, ++b->probes_made, site, plan));
-	return add_source(b, event, plan);
+	if (event->weight && plan->arguments.items[event->weight - 1].type.form == FORM_FLOAT)
+		return error_new(
+			ERROR_USAGE,
+			"a weight is an integer, and that argument is a float; choose another");
+
+	struct hit_program_site program_site = { .file_offset = site.offset };
+	bool has_prefixes = plan_hit_program(b, event, plan, &program_site.reads);
+	struct event_source *source = NULL;
+
+	vec_for(other, &event->sources)
+		if (!source && fetch_plans_agree(&other->plan, plan) &&
+		    !hit_sites_clash(&other->program_sites, &program_site))
+			source = other;
+	TRY(define_site(b, source ? source->probe : ++b->probes_made, site, plan));
+	if (!source)
+		TRY(add_source(b, event, plan, has_prefixes));
+	if (has_prefixes || event->thinning == THINNED_BY_BPF)
+		vec_push(&(source ?: &vec_last(&event->sources))->program_sites, program_site);
+	return NULL;
 }
 
 static struct error *add_site(struct builder *b, struct event *event, const struct event_spec *spec,

@@ -138,8 +138,7 @@ static struct error *add_event(struct builder *b, const struct event_spec *spec,
 	event->user_only = spec->user_only || !b->list->support.kernel_samples;
 	if (variable->image)
 		event->watch = watch_of(variable);
-	attr.freq = event->sampling.frequency != 0;
-	attr.sample_period = event->sampling.frequency ?: event->sampling.period;
+	event_set_rate(event, &attr);
 	attr.exclude_kernel = event->user_only;
 	attr.exclude_user = spec->kernel_only;
 	vec_add(&event->sources)->attr = attr;

@@ -16,6 +16,7 @@
 EMBED(stacks);
 EMBED(labels);
 EMBED(target);
+EMBED(arguments);
 
 DEFINE_DROP(bpf_object, struct bpf_object, bpf_object__close)
 
@@ -32,15 +33,14 @@ static void refuse(struct programs *p, const char *reason)
 		reason);
 }
 
-static struct bpf_object *load(struct programs *p, struct bytes image,
-			       const struct stack_settings *settings)
+static struct bpf_object *load(struct programs *p, struct bytes image, struct bytes settings)
 {
 	SCOPED(drop_bpf_object)
 	struct bpf_object *object = bpf_object__open_mem(image.data, image.size, NULL);
 
-	if (object && settings)
+	if (object && settings.size)
 		bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
-					   settings, sizeof(*settings));
+					   settings.data, settings.size);
 	if (object && !bpf_object__load(object))
 		return MOVE(object);
 	refuse(p, strerror(errno));
@@ -87,7 +87,8 @@ static bool may_load(struct programs *p)
 
 static void load_stack_programs(struct programs *p, const struct stack_settings *settings)
 {
-	p->stacks = load(p, (struct bytes){ stacks_start, stacks_end - stacks_start }, settings);
+	p->stacks = load(p, (struct bytes){ stacks_start, stacks_end - stacks_start },
+			 (struct bytes){ settings, sizeof(*settings) });
 }
 
 int programs_open(struct programs *p, bool extends_stacks)
@@ -106,11 +107,28 @@ int programs_open(struct programs *p, bool extends_stacks)
 	return p->stacks ? program_fd(p->stacks, "before_sample") : -1;
 }
 
+bool programs_load_arguments(struct programs *p)
+{
+	uint32_t pc_at = MAX(hit_register_offset("ip"), hit_register_offset("pc"));
+
+	if (p->has_tried_arguments)
+		return p->arguments;
+	p->has_tried_arguments = true;
+	/* Its output needs the side channels, which come with the small program and so need BTF. */
+	if (may_load(p) && find_offsets(&(struct stack_settings){ 0 }))
+		p->arguments =
+			load(p, (struct bytes){ arguments_start, arguments_end - arguments_start },
+			     (struct bytes){ &pc_at, sizeof(pc_at) });
+	free(MOVE(p->refusal)); /* probes do without it, and the other programs may yet load */
+	return p->arguments;
+}
+
 struct error *programs_load_target_filter(struct programs *p, int *fd)
 {
 	if (!p->refusal)
 		p->target_filter =
-			load(p, (struct bytes){ target_start, target_end - target_start }, NULL);
+			load(p, (struct bytes){ target_start, target_end - target_start },
+			     (struct bytes){ 0 });
 	if (p->target_filter)
 		p->fork_link = bpf_program__attach(
 			bpf_object__find_program_by_name(p->target_filter, "on_fork"));
@@ -144,11 +162,28 @@ static void connect_output(const struct programs *p, struct bpf_object *object, 
 				    BPF_ANY);
 }
 
-void programs_connect(struct programs *p, struct capture *capture)
+static void connect_arguments(struct programs *p, const struct event_list *events)
+{
+	int sites = bpf_object__find_map_fd_by_name(p->arguments, "sites");
+
+	vec_for(event, &events->events)
+		vec_for(source, &event->sources)
+			vec_for(site, &source->program_sites)
+				bpf_map_update_elem(sites,
+						    &(uint32_t){ hit_site_key(source->probe,
+									      site->file_offset) },
+						    &site->reads, BPF_ANY);
+	connect_output(p, p->arguments, "output", SIDE_HIT_ARGUMENTS);
+	capture_attach_hit_program(p->capture, program_fd(p->arguments, "read_arguments"));
+}
+
+void programs_connect(struct programs *p, struct capture *capture, const struct event_list *events)
 {
 	p->capture = capture;
 	if (!p->stacks)
 		return;
+	if (p->arguments)
+		connect_arguments(p, events);
 	connect_output(p, p->stacks, "stack_output", SIDE_STACKS);
 	connect_output(p, p->stacks, "sample_output", SIDE_SAMPLE_LABELS);
 }
@@ -178,7 +213,8 @@ bool programs_load_labels(struct programs *p)
 {
 	if (p->labels || p->refusal)
 		return p->labels;
-	p->labels = load(p, (struct bytes){ labels_start, labels_end - labels_start }, NULL);
+	p->labels = load(p, (struct bytes){ labels_start, labels_end - labels_start },
+			 (struct bytes){ 0 });
 	if (!p->labels)
 		return false;
 
@@ -209,6 +245,7 @@ void programs_release(struct programs *p)
 {
 	bpf_link__destroy(p->fork_link);
 	bpf_object__close(p->target_filter);
+	bpf_object__close(p->arguments);
 	bpf_object__close(p->labels);
 	bpf_object__close(p->stacks);
 	free(p->refusal);

@@ -7,7 +7,8 @@
 
 /* Zeroed means that none is loaded. */
 struct programs {
-	struct bpf_object *stacks, *labels, *target_filter;
+	struct bpf_object *stacks, *labels, *target_filter, *arguments;
+	bool has_tried_arguments;
 	struct bpf_link *fork_link;
 	struct capture *capture;
 	bool replaces_chains; /* samples have no chain of frame pointers; the caller sets it */
@@ -25,7 +26,11 @@ struct error *programs_load_target_filter(struct programs *programs, int *fd);
 /* Adds a process, with all that it starts from now on, to what that program keeps. */
 void programs_add_target(struct programs *programs, uint32_t pid);
 
-void programs_connect(struct programs *programs, struct capture *capture);
+/* Loads the program that reads a probe's arguments, if need be. It needs no other. */
+bool programs_load_arguments(struct programs *programs);
+
+void programs_connect(struct programs *programs, struct capture *capture,
+		      const struct event_list *events);
 
 /* It needs no capture: at its first use it loads what is missing, if it may. */
 struct kernel_lookup programs_kernel_lookup(struct programs *programs);

@@ -34,19 +34,9 @@ enum labels_state resolver_read_labels(struct resolver *r, const struct thread *
 	return reading.is_unread ? LABELS_UNREAD : reading.is_cut ? LABELS_CUT : LABELS_COMPLETE;
 }
 
-/* One that is negative or unreadable weighs nothing. */
-static uint64_t weight_of(struct resolver *r, const struct event *event, const struct field *field)
-{
-	if (field->kind != VALUE_NULL && (int64_t)field->bits >= 0)
-		return field->bits;
-	notify(&r->options.tracing.objects->notifier,
-	       "the weight of some hits of %s is negative or could not be read, and counts as 0",
-	       event->name);
-	return 0;
-}
-
+/* `arguments` is NULL unless it is the hit of a probe. */
 static void add_arguments(struct resolver *r, const struct record *record,
-			  const struct thread *thread, struct sample *sample)
+			  const field_list *arguments, struct sample *sample)
 {
 	struct profile *profile = r->options.tracing.profile;
 	const struct event *event = live_event(r, record);
@@ -54,14 +44,10 @@ static void add_arguments(struct resolver *r, const struct record *record,
 
 	if (format && *format)
 		sample->payload = record->sample.raw;
-	if (!event || event->kind != EVENT_MARKER)
+	if (!arguments)
 		return;
-
-	const field_list *arguments = resolver_arguments(r, record, thread);
-
 	sample->arguments = fieldset_add_arguments(&profile->tables, arguments);
-	if (event->weight)
-		sample->period *= weight_of(r, event, &arguments->items[event->weight - 1]);
+
 	for (size_t i = 0; i < event->named_arguments; i++) {
 		vec_push(&r->labels, arguments->items[i]);
 		if (field_is_unreadable(&arguments->items[i]))
@@ -130,14 +116,21 @@ static struct error *resolve_sample(struct resolver *r, const struct record *rec
 	const struct record *stack = resolver_find_stack(r, record);
 	struct sample sample = {
 		.time_ns = record->time_ns,
-		/* Some tracepoints weigh a hit by one of their fields. */
-		.period = event && event_keeps_every_hit(event) ? 1 : record->sample.period,
+		.period = record->sample.period,
 		.context = { .event = record->layout->event, .cpu = record->cpu },
 	};
 
+	const field_list *arguments =
+		event && event->kind == EVENT_MARKER ? resolver_arguments(r, record, thread) : NULL;
+
+	if (event &&
+	    !periods_weigh(&r->periods, event, record,
+			   arguments && event->weight ? &arguments->items[event->weight - 1] : NULL,
+			   &r->options.tracing.objects->notifier, &sample.period))
+		return NULL;
 	sample.context.labels_state =
 		resolver_read_labels(r, thread, record, event && event->kind != EVENT_COUNTER);
-	add_arguments(r, record, thread, &sample);
+	add_arguments(r, record, arguments, &sample);
 	trace(r, thread, stack ?: record, at, &sample);
 	if (!stack)
 		sample.context.stack_end = STACK_DROPPED;
@@ -197,6 +190,8 @@ static void take_side_record(struct resolver *r, const struct record *record)
 {
 	if (record->layout->source == SIDE_STACKS)
 		deep_stacks_add(&r->deep, record);
+	else if (record->layout->source == SIDE_HIT_ARGUMENTS)
+		periods_keep_message(&r->periods, record);
 	else if (!deep_stacks_add_red_zone(&r->deep, record))
 		thread_labels_keep(r->options.thread_labels, record,
 				   record->layout->source == SIDE_HIT_LABELS);
@@ -247,10 +242,11 @@ static struct error *use_hit(struct resolver *r, struct thread *thread, struct s
 	return resolve_sample(r, record, thread, &at);
 }
 
-static struct error *take_hit(struct resolver *r, const struct record *record,
-			      struct thread *thread)
+static struct error *take_hit(struct resolver *r, struct record *record, struct thread *thread)
 {
 	const struct event_list *list = r->options.events;
+
+	periods_begin_hit(&r->periods, live_event(r, record), record);
 	struct span_hit hit = { .record = record,
 				.event = live_event(r, record),
 				.at = site_hit_decode(&list->sites, plan_of(r, record),
@@ -330,8 +326,10 @@ static struct error *resolver_take(struct record_sink *input, const struct recor
 		return NULL;
 	if (record->kind == RECORD_LOST && r->options.events)
 		deep_stacks_drop(&r->deep, record->cpu);
-	if (record->kind == RECORD_GAP)
+	if (record->kind == RECORD_GAP) {
 		hits_drop_stacks(&r->hits);
+		periods_drop_messages(&r->periods);
+	}
 	if (record->kind == RECORD_EXIT)
 		detours_forget_thread(&r->detours, record->tid);
 	spans_apply(&r->spans, record);
@@ -375,6 +373,7 @@ void resolver_free(struct resolver *r)
 	tracer_release(&r->tracer);
 	deep_stacks_release(&r->deep);
 	hits_release(&r->hits);
+	periods_release(&r->periods);
 	detours_release(&r->detours);
 	scopes_release(&r->scopes);
 	spans_release(&r->spans);

@@ -7,6 +7,7 @@
 #include "lib/resolve/detour.h"
 #include "lib/resolve/hits.h"
 #include "lib/resolve/offcpu.h"
+#include "lib/resolve/periods.h"
 #include "lib/resolve/resolver.h"
 #include "lib/resolve/tailcalls.h"
 
@@ -16,6 +17,7 @@ struct resolver {
 	struct tracer tracer;
 	struct deep_stacks deep;
 	struct hits hits;
+	struct periods periods;
 	struct detours detours;
 	uint32_t own_pid;
 	struct scopes scopes;

@@ -94,7 +94,7 @@ check_go() {
 		-e func:empty/period=10/,func:spiral ./calls
 	same "$(samples 'map([.args, names[:2]])' --only-event func:eight)" '[[{"a":-1,"b":"two","g":7,"h":8},["eight","main"]]]'
 	same "$(samples 'map(.args.arg1) | add' --only-event func:chilly)" 945
-	between "$(samples 'map(.period) | add' --only-event func:empty)" "100 - 10 * $(nproc)" 100
+	between "$(samples 'map(.period) | add' --only-event func:empty)" "100 - 10 * $(nproc)" "90 + 10 * $(nproc)"
 	same "$(samples length --only-event func:spiral)" 100
 }
 

@@ -1,0 +1,43 @@
+/* What prof and the BPF program that reads a probe's arguments agree on. */
+#pragma once
+
+#include "lib/event/strata.h"
+
+enum {
+	HIT_MAX_PROBES = 1024, /* the program serves those whose number is lower */
+	HIT_MAX_STRINGS = 4,
+	HIT_MAX_DEREFS = 9,
+	HIT_PREFIX_SIZE = 128,
+};
+
+/* A register or a constant, and then the pointers to follow from it. */
+struct hit_location {
+	__u8 size; /* of the value; 0 if there is none */
+	__u8 is_signed;
+	__u8 shift;	  /* 8 for a register such as %ah */
+	__u8 is_constant; /* else `base` is an offset in struct pt_regs */
+	__u32 derefs;
+	__s64 base;
+	__s64 offsets[HIT_MAX_DEREFS]; /* innermost first */
+};
+
+/* What to read at one site. */
+struct hit_site {
+	struct strata_rate rate; /* its step is 0 if every hit is kept */
+	__u64 always_sends;
+	struct hit_location weight;
+	struct hit_location strings[HIT_MAX_STRINGS];
+};
+
+/* A file is mapped at a page boundary, so the low bits of an address tell a probe's sites apart. */
+static inline __attribute__((always_inline)) __u32 hit_site_key(__u32 probe, __u64 addr)
+{
+	return probe << 12 | (addr & 0xfff);
+}
+
+/* It goes ahead of the hit's own record. It ends after `period` unless a string is long. */
+struct hit_message {
+	__u64 key;
+	__u64 period; /* 0 if the hit stands only for itself */
+	char prefixes[HIT_MAX_STRINGS][HIT_PREFIX_SIZE + 8];
+};

@@ -1,0 +1,69 @@
+/*
+ * Chooses who thins an event that has a period or a frequency.
+ *
+ * BPF does it for probes, where it may. It cannot for a kernel tracepoint, as it would hide the
+ * hits from other tools too. There, and for page faults and watchpoints, the kernel takes every Pth
+ * hit for a prime P just below the period, which no shorter cycle of sites can lock on to, and the
+ * recorder drops a random few of those. For a short period or a weight, the kernel takes them all.
+ */
+#include "lib/event/builder.h"
+
+#include "lib/base/units.h"
+
+enum {
+	SMALLEST_KERNEL_PERIOD = 11
+};
+
+static bool is_prime(uint64_t number)
+{
+	for (uint64_t divisor = 2; divisor * divisor <= number; divisor++)
+		if (number % divisor == 0)
+			return false;
+	return true;
+}
+
+uint64_t event_kernel_period(const struct event *event)
+{
+	if (event->thinning == THINNED_BY_KERNEL)
+		return event->sampling.frequency ?: event->sampling.period;
+	if (event->thinning == THINNED_BY_BPF || event->weight ||
+	    event->sampling.period < SMALLEST_KERNEL_PERIOD)
+		return 1;
+
+	uint64_t period = MIN(event->sampling.period, UINT32_MAX);
+	while (!is_prime(period))
+		period--;
+	return period;
+}
+
+struct strata_rate event_strata_rate(const struct event *event)
+{
+	uint64_t frequency = event->sampling.frequency;
+	uint64_t step = frequency ? NS_PER_S / frequency : event->sampling.period;
+
+	return (struct strata_rate){ MAX(MIN(step, STRATA_MAX - 1), 1), frequency != 0,
+				     event->weight != 0 };
+}
+
+bool builder_has_hit_program(struct builder *b)
+{
+	return b->probes_made + 1 < HIT_MAX_PROBES && b->request.load_hit_program &&
+	       b->request.load_hit_program(b->request.context);
+}
+
+void builder_choose_thinning(struct builder *b, struct event *event)
+{
+	if (event->sampling.period == 1)
+		return;
+	if (event->kind == EVENT_MARKER && builder_has_hit_program(b))
+		event->thinning = THINNED_BY_BPF;
+	/* With a frequency the kernel keeps changing its period, so that does not lock on. */
+	else if (event->sampling.period || event->weight)
+		event->thinning = THINNED_BY_RECORDER;
+}
+
+void event_set_rate(const struct event *event, struct perf_event_attr *attr)
+{
+	attr->freq = event->thinning == THINNED_BY_KERNEL && event->sampling.frequency;
+	attr->sample_period = event_kernel_period(event);
+}

@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# Events with a period must not lock on to one of two sites that take turns.
+# shellcheck disable=SC2016 # the target's shell expands them
+load helpers
+
+# weight_in FUNCTION: the period of the samples that have it in their stack.
+weight_in() { report .period --where "stack=$1"; }
+
+# Probes need CAP_SYS_ADMIN, which also allows BPF, so the system call itself is refused.
+without_bpf() { strace -f -o /dev/null --seccomp-bpf -e trace=bpf -e inject=bpf:error=EPERM "$@"; }
+
+@test "a weighted probe is thinned in proportion to its weight, with BPF and without" {
+	need_root
+	build probes/turns
+	for wrapper in env without_bpf; do
+		for rate in period=100 freq=2000; do
+			$wrapper "$PROF" record -e "func:take(weight=arg1)/$rate,stack-size=1k/" ./turns 20000
+			between "$(weight_in big) / (20000 * 4096)" 0.9 1.1
+			between "$(weight_in small) / (20000 * 4096)" 0 0.06
+			same "$(weight_in rare)" 40000000
+		done
+		$wrapper "$PROF" record -e 'func:take(weight=arg1)/period=100,unit=bytes/' ./turns 20000
+		between "$(report .samples)" 200 900
+		contains "$(prof report)" "func:take every 100 hits"
+	done
+	# BPF drops hits before they cost a record, so that no ring can overflow.
+	prof record -m 128 -e 'func:take(weight=arg1)/period=100,call-graph=none/@turns' \
+		sh -c 'kill -STOP $PPID; ./turns 20000; kill -CONT $PPID'
+	same "$(report .lost) $(report '.samples > 200')" "0 true"
+}
+
+@test "so are probes without a weight, tracepoints and page faults, and each sample has the period" {
+	need_root
+	build probes/turns
+	halves() {
+		between "$(weight_in big)" 14000 26000
+		between "$(weight_in big) + $(weight_in small)" 37500 42500
+		same "$(samples 'map(.period) | unique')" "[$1]"
+	}
+	for event in func:take syscalls:sys_enter_getppid page-faults; do
+		for period in 4 100; do
+			prof record -m 32M -e "$event/period=$period,stack-size=512/" ./turns 20000
+			halves $period
+		done
+	done
+	without_bpf "$PROF" record -e func:take/period=100,stack-size=512/ ./turns 20000
+	halves 100
+}
+
+@test "weights that would overflow are left out with a warning, not wrapped" {
+	need_root
+	build probes/turns
+	run -0 prof record -e 'func:take(weight=arg1)' ./turns 0
+	contains "$output" "add up to more than 2^63, so some hits count as 0"
+	contains "$(prof report --format json)" '"samples": 5, "period": 4611686018427387904,'
+}

@@ -1,6 +1,7 @@
 #include "cmd/view/settings.h"
 
 #include "lib/base/units.h"
+#include "lib/profile/hints.h"
 
 static struct view_settings *view_of(void *settings)
 {
@@ -138,6 +139,15 @@ struct profile_event view_event(const struct view_settings *view, const struct p
 	if (view->rules.wall_clock && clock)
 		event.lost += clock->lost;
 	return event;
+}
+
+void view_note_hints(const struct view_settings *view, const struct selection *selection)
+{
+	SCOPED(string_vec_release) string_vec hints = { 0 };
+
+	hints_of_selection(&hints, selection, &view->keys);
+	vec_for(hint, &hints)
+		profile_add_note(selection->profile, *hint);
 }
 
 void view_settings_release(struct view_settings *view)

@@ -36,4 +36,7 @@ bool view_needs_cpu(const struct view_settings *view);
 struct profile_event view_event(const struct view_settings *view, const struct profile *profile,
 				uint32_t number);
 
+/* Once all samples are read: notes in the profile which filters and sort keys matched nothing. */
+void view_note_hints(const struct view_settings *view, const struct selection *selection);
+
 void view_settings_release(struct view_settings *view);

@@ -44,6 +44,11 @@ static bool names_labels_state(const char *text)
 	return false;
 }
 
+static bool is_of_function(const struct condition *c)
+{
+	return c->key.kind == KEY_SYM || c->key.kind == KEY_STACK;
+}
+
 static struct error *parse_condition(struct condition *c, const char *text)
 {
 	bool lacks = *text == '!';
@@ -66,6 +71,8 @@ static struct error *parse_condition(struct condition *c, const char *text)
 	c->operand = xstrdup(rest + (is_spaced && *rest == ' '));
 	if (c->test == TEST_MATCHES)
 		return pattern_compile(c->operand, REG_NOSUB, &c->pattern);
+	if (c->test == TEST_EQUAL && is_of_function(c) && *c->operand)
+		name_pattern_init(&c->function, c->operand);
 	if ((c->key.kind == KEY_PID || c->key.kind == KEY_TID || c->key.kind == KEY_CPU) &&
 	    !parse_number(c->operand, &number))
 		return error_new(ERROR_USAGE, "%s is a number; to choose by name, use comm",
@@ -81,6 +88,8 @@ static void condition_list_pop(condition_list *conditions)
 
 	key_release(&c->key);
 	pattern_free(c->pattern);
+	name_pattern_release(&c->function);
+	vec_release(&c->function_verdicts);
 	vec_release(&c->verdicts);
 	vec_release(&c->frame_verdicts);
 	free(c->operand);
@@ -108,6 +117,7 @@ void condition_list_add_equal(condition_list *conditions, const struct key *key,
 		.key = { key->kind, xstrdup(key->name) },
 		.test = operand ? TEST_EQUAL : TEST_HAS,
 		.negated = !operand,
+		.is_of_row = true,
 		.operand = operand ? xstrdup(operand) : NULL,
 	};
 }
@@ -124,6 +134,7 @@ void condition_list_forget(condition_list *conditions)
 	vec_for(c, conditions) {
 		vec_release(&c->verdicts);
 		vec_release(&c->frame_verdicts);
+		vec_release(&c->function_verdicts);
 	}
 }
 
@@ -132,7 +143,7 @@ static bool is_short_form(const struct condition *c, const char *text)
 {
 	size_t length = strlen(c->operand), full = strlen(text);
 
-	if (c->key.kind == KEY_SYM || c->key.kind == KEY_STACK)
+	if (is_of_function(c))
 		return name_without_parameters(text) == length &&
 		       !strncmp(text, c->operand, length);
 	return (c->key.kind == KEY_SRCLINE || c->key.kind == KEY_FILE) && full > length &&
@@ -168,7 +179,43 @@ static bool test_value(const struct condition *c, const struct tables *tables, s
 	return c->test == (order < 0 ? TEST_LESS : TEST_GREATER);
 }
 
-static bool test_place(const struct condition *c, struct naming *naming, uint32_t place)
+/* As after func:, a name may go without its template arguments, and stands for its clones too. */
+static bool is_plain_form(struct condition *c, const char *name)
+{
+	const char *plain = c->function.plain;
+	size_t word = strcspn(plain, ":. ");
+	enum symbol_variant variant;
+
+	if (!memmem(name, strlen(name), plain, word))
+		return false;
+
+	/* A PLT stub, such as malloc@plt, is not the function that it leads to. */
+	SCOPED(drop_memory)
+	char *stem = xstrndup(name, strchr(name, '@') ? strlen(name) : symbol_stem(name, &variant));
+
+	return name_pattern_matches(&c->function, stem);
+}
+
+static bool test_function(struct condition *c, struct naming *naming, uint32_t place)
+{
+	struct value name = naming_place_value(naming, &c->key, place);
+
+	if (name.kind != VALUE_TEXT)
+		return test_value(c, naming->tables, name);
+
+	uint8_t *verdict = vec_at(&c->function_verdicts, name.bits);
+
+	if (*verdict == UNKNOWN)
+		*verdict =
+			test_value(c, naming->tables, name) ||
+					(c->function.text &&
+					 is_plain_form(c, tables_text(naming->tables, name.bits)))
+				? TRUE
+				: FALSE;
+	return *verdict == TRUE;
+}
+
+static bool test_place(struct condition *c, struct naming *naming, uint32_t place)
 {
 	const struct tables *tables = naming->tables;
 	const struct module *module =
@@ -179,7 +226,16 @@ static bool test_place(const struct condition *c, struct naming *naming, uint32_
 		return true;
 	if (c->key.kind == KEY_SYM && c->test == TEST_HAS)
 		return naming->places.items[place].named;
+	if (is_of_function(c))
+		return test_function(c, naming, place);
 	return test_value(c, tables, naming_place_value(naming, &c->key, place));
+}
+
+/* Code that was inlined into a function is part of that function too. */
+static bool covers_all_inline_levels(const struct condition *c)
+{
+	return c->key.kind == KEY_STACK || (c->key.kind == KEY_SYM && !c->is_of_row &&
+					    (c->test == TEST_EQUAL || c->test == TEST_MATCHES));
 }
 
 static bool test_frame(struct condition *c, struct naming *naming, uint32_t frame)
@@ -188,7 +244,7 @@ static bool test_frame(struct condition *c, struct naming *naming, uint32_t fram
 
 	if (*verdict == UNKNOWN) {
 		struct place_range range = naming_of(naming, frame);
-		uint32_t end = c->key.kind == KEY_STACK ? range.end : range.first + 1;
+		uint32_t end = covers_all_inline_levels(c) ? range.end : range.first + 1;
 
 		*verdict = FALSE;
 		for (uint32_t place = range.first; place < end; place++)
@@ -260,4 +316,21 @@ bool condition_list_holds(condition_list *conditions, struct naming *naming,
 		if (test_context(c, naming, context) == c->negated)
 			return false;
 	return true;
+}
+
+bool condition_list_select(condition_list *conditions, struct naming *naming,
+			   const struct context *context)
+{
+	bool all_hold = true;
+
+	vec_for(c, conditions) {
+		if (!all_hold && c->has_held)
+			continue;
+
+		bool holds = test_context(c, naming, context) != c->negated;
+
+		c->has_held |= holds;
+		all_hold &= holds;
+	}
+	return all_hold;
 }

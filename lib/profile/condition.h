@@ -1,6 +1,7 @@
 /* The conditions of --where. */
 #pragma once
 
+#include "lib/event/func/name.h"
 #include "lib/profile/naming.h"
 
 struct condition {
@@ -15,11 +16,15 @@ struct condition {
 	} test;
 	bool negated;
 	bool or_equal;
+	bool is_of_row; /* it stands for one row of a view, and so takes in no other */
+	bool has_held;	/* for some sample that condition_list_select() was given */
 	char *operand;
 	regex_t *pattern;
+	struct name_pattern function; /* the operand, if it names one */
 	/* 0 unknown, 1 false, 2 true; by the number of the thread, CPU, label set or stack */
 	VEC(uint8_t) verdicts;
 	VEC(uint8_t) frame_verdicts;
+	VEC(uint8_t) function_verdicts; /* by the string of its name */
 };
 
 typedef VEC(struct condition) condition_list;
@@ -37,3 +42,7 @@ void condition_list_forget(condition_list *conditions);
 
 bool condition_list_holds(condition_list *conditions, struct naming *naming,
 			  const struct context *context);
+
+/* The same, but it also sets `has_held` in each condition, even after one that fails. */
+bool condition_list_select(condition_list *conditions, struct naming *naming,
+			   const struct context *context);

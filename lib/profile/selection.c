@@ -86,6 +86,7 @@ static void follow_generation(struct selection *s)
 	s->generation = s->profile->tables.generation;
 	vec_release(&s->rewritten_sets);
 	vec_release(&s->rewritten_threads);
+	vec_release(&s->noted_sets);
 	condition_list_forget(&s->rules->conditions);
 }
 
@@ -125,6 +126,26 @@ static struct error *move_to_wall_clock(struct selection *s, struct context *con
 	return NULL;
 }
 
+static void note_keys(struct selection *s, const struct context *context)
+{
+	enum {
+		MAX_LABEL_KEYS = 1 << 16
+	};
+	const struct tables *tables = &s->profile->tables;
+	bool *is_noted = vec_at(&s->noted_sets, context->labels);
+
+	s->has_cpus |= context->cpu != CPU_UNKNOWN;
+	s->has_cgroups = s->has_cgroups || tables_thread(tables, context->thread)->cgroup;
+	if (*is_noted || !context->labels)
+		return;
+	*is_noted = true;
+
+	struct values labels = tables_set(tables, context->labels);
+
+	for (size_t i = 0; i < labels.count && interner_end(&s->label_keys) < MAX_LABEL_KEYS; i++)
+		interner_add(&s->label_keys, bytes_of(tables_text(tables, labels.items[i].key)));
+}
+
 static struct error *selection_take(struct sample_sink *sink, const struct sample *given)
 {
 	struct selection *s = CONTAINER_OF(sink, struct selection, sink);
@@ -141,14 +162,21 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 	event->known = true;
 	event->seen++;
 	s->span.start_ns = s->source->start_ns;
-	if (!event->wanted || !time_ranges_hold(&s->rules->times, &s->span, sample.time_ns))
+	if (!event->wanted)
 		return NULL;
+	s->first_ns = s->wanted_count++ ? MIN(s->first_ns, sample.time_ns) : sample.time_ns;
+	s->last_ns = MAX(s->last_ns, sample.time_ns);
+	if (!time_ranges_hold(&s->rules->times, &s->span, sample.time_ns))
+		return NULL;
+	s->in_time_count++;
 	follow_generation(s);
+	note_keys(s, &sample.context);
 	if (s->rules->rewrites.count)
 		sample.context.labels = rewrite_set(s, sample.context.labels);
 	sample.context.thread = rewrite_thread(s, sample.context.thread);
-	if (!condition_list_holds(&s->rules->conditions, s->naming, &sample.context))
+	if (!condition_list_select(&s->rules->conditions, s->naming, &sample.context))
 		return NULL;
+	s->kept_count++;
 	if (s->profile->events.items[sample.context.event].kind == EVENT_SPAN)
 		sample.context.length_class = length_class_of(sample.period);
 	return s->next->take(s->next, &sample);
@@ -164,6 +192,8 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 				 .source = profile,
 				 .naming = naming };
 	condition_list_forget(&rules->conditions);
+	vec_for(condition, &rules->conditions)
+		condition->has_held = false;
 }
 
 void selection_set_source(struct selection *s, const struct profile *source, const char *path)
@@ -177,6 +207,8 @@ void selection_set_source(struct selection *s, const struct profile *source, con
 void selection_release(struct selection *s)
 {
 	vec_release(&s->events);
+	vec_release(&s->noted_sets);
+	interner_release(&s->label_keys);
 	vec_release(&s->rewritten_sets);
 	vec_release(&s->rewritten_threads);
 }

@@ -36,6 +36,13 @@ struct selection {
 	VEC(struct event_tally) events;
 	id_vec rewritten_sets, rewritten_threads; /* the new number + 1, by the old */
 	uint32_t generation;
+
+	/* What there was to choose from, to explain a choice that can match nothing. */
+	uint64_t wanted_count, in_time_count, kept_count; /* of samples, after each stage */
+	uint64_t first_ns, last_ns;
+	struct interner label_keys;
+	VEC(bool) noted_sets;
+	bool has_cgroups, has_cpus;
 };
 
 void selection_init(struct selection *selection, struct selection_rules *rules,

@@ -5,6 +5,11 @@
 
 #define READ_EVERY_NS (100 * NS_PER_MS)
 
+/* Outside these bounds, two timestamps are one reading of the clock, or have a preemption between.
+ */
+#define SHORTEST_STACK_NS 10
+#define LONGEST_STACK_NS 100000
+
 enum {
 	/* However many descriptors there are, reading them takes at most 0.2% of the time. */
 	PAUSE_FACTOR = 500,
@@ -24,6 +29,7 @@ void measurement_copy(struct measurement *to, const struct measurement *from)
 void meter_release(struct meter *m)
 {
 	vec_release(&m->traffic);
+	vec_release(&m->last_stacks);
 	vec_release(&m->pending.events);
 	vec_release(&m->pending_hits);
 	vec_release(&m->latest.events);
@@ -137,6 +143,15 @@ static uint64_t cost_of(const struct meter *m, const struct event *event,
 	uint64_t cost_ns = t->records * m->costs.record_ns + t->stacks * m->costs.stack_ns +
 			   (t->stack_bytes >> 10) * m->costs.kib_ns;
 
+	if (t->timed_stacks > t->stacks / 2)
+		cost_ns = t->samples * m->costs.record_ns +
+			  t->timed_stacks_ns / t->timed_stacks * t->stacks;
+	/* Waking the reader of a ring takes an interrupt. A stack record fills the ring by its
+	 * limit. */
+	if (event->sampling.call_graph == CALL_GRAPH_DWARF)
+		cost_ns += t->stacks * event->sampling.stack_size /
+			   ring_wakeup_bytes(m->descriptors->rings.items[RING_HEAVY].size) *
+			   m->costs.interrupt_ns;
 	if (event->sources.items[0].probe) {
 		double stepped = percent_of(t->stepped_hits, t->samples) / 100;
 
@@ -194,6 +209,22 @@ static bool is_stepped(const struct meter *m, const struct record *record)
 	return hit.site && hit.site->is_stepped;
 }
 
+/* The kernel writes a hit's stack record and then the hit, so their times show what the first cost.
+ */
+static void time_stack(struct meter *m, struct event_traffic *t, const struct record *record)
+{
+	struct last_stack *last = vec_at(&m->last_stacks, record->cpu);
+	uint64_t taken_ns = record->time_ns - last->time_ns;
+
+	if (record->layout->role == ROLE_SAMPLE && last->tid == record->tid &&
+	    taken_ns >= SHORTEST_STACK_NS && taken_ns <= LONGEST_STACK_NS) {
+		t->timed_stacks++;
+		t->timed_stacks_ns += taken_ns;
+	}
+	*last = (struct last_stack){ record->time_ns,
+				     record->layout->role == ROLE_STACK ? record->tid : 0 };
+}
+
 void meter_note(struct meter *m, const struct record *record)
 {
 	if (m->pending.time_ns && record->time_ns > m->pending.time_ns)
@@ -211,6 +242,8 @@ void meter_note(struct meter *m, const struct record *record)
 		return;
 	t->stacks += !!(record->layout->sample_type & PERF_SAMPLE_CALLCHAIN);
 	t->stack_bytes += record->sample.stack.size;
+	if (m->events->events.items[record->layout->event].kind != EVENT_COUNTER)
+		time_stack(m, t, record);
 	if (record->layout->role != ROLE_SAMPLE)
 		return;
 	t->samples++;

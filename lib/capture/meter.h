@@ -31,7 +31,13 @@ void measurement_copy(struct measurement *to, const struct measurement *from);
 struct event_traffic {
 	uint64_t samples, period;
 	uint64_t records, stacks, stack_bytes;
+	uint64_t timed_stacks, timed_stacks_ns; /* stack records whose cost their timestamps show */
 	uint64_t stepped_hits; /* of its samples, those on an instruction that was single-stepped */
+};
+
+struct last_stack {
+	uint64_t time_ns;
+	uint32_t tid;
 };
 
 /* From /proc/stat, for the sampled CPUs. */
@@ -46,6 +52,7 @@ struct meter {
 	uint64_t regs_mask;
 
 	VEC(struct event_traffic) traffic;
+	VEC(struct last_stack) last_stacks; /* by CPU */
 	uint64_t exits;
 	struct sample_costs costs;
 	bool is_calibrated;

@@ -18,6 +18,11 @@ enum {
 	LOST_NOTICE = 128,    /* which goes in together with the next record */
 };
 
+size_t ring_wakeup_bytes(size_t size)
+{
+	return MIN(size / 4, LATEST_WAKEUP);
+}
+
 bool ring_open(struct ring *ring, int cpu, size_t size)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
@@ -27,7 +32,7 @@ bool ring_open(struct ring *ring, int cpu, size_t size)
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
 	attr.watermark = 1;
-	attr.wakeup_watermark = MIN(size / 4, LATEST_WAKEUP);
+	attr.wakeup_watermark = ring_wakeup_bytes(size);
 
 	SCOPED(drop_fd) int fd = perf_open(&attr, 0, cpu, -1, 0);
 	uint8_t *memory =

@@ -30,6 +30,9 @@ struct ring {
 bool ring_open(struct ring *ring, int cpu, size_t size);
 void ring_close(struct ring *ring);
 
+/* The kernel wakes the reader of a ring of that size each time that it has written this much. */
+size_t ring_wakeup_bytes(size_t size);
+
 /* Puts an open ring in a zeroed place that another thread watches with ring_is_open(). */
 void ring_publish(struct ring *place, const struct ring *ring);
 

@@ -45,6 +45,9 @@ static struct error *define(struct builder *b, struct event *event, void (*funct
 
 	if (fd < 0 || dl_iterate_phdr(find_offset, &site.offset) != 1)
 		return error_new(ERROR_FAILED, "prof cannot find its own code");
+	/* As much as a function probe fetches. */
+	for (int i = 0; i < SITE_WORDS; i++)
+		fetch_plan_add_word(&plan, i % 2 ? "+0(%sp)" : "%sp");
 	return builder_add_probe(b, event, site, &plan);
 }
 
@@ -86,5 +89,7 @@ void builder_measure_costs(struct builder *b)
 
 	b->list->costs.fd = MAX(fd, 0);
 	probe_costs_measure(&b->list->costs);
+	vec_for(source, &event.sources)
+		fetch_plan_release(&source->plan);
 	vec_release(&event.sources);
 }

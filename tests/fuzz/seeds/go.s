@@ -31,7 +31,27 @@ tree:	.long 0, work - names, 4, 1
 	.data
 	.balign 8
 	.quad table, names
-	.fill 20, 8, 0
-	.quad _start
-	.fill 17, 8, 0
-	.quad tree
+	.fill 18, 8, 0
+	.quad _start, 0, _start
+	.fill 14, 8, 0
+	.quad types, 0, 0, tree
+
+# The fields of the runtime's g and m, as their type descriptors list them.
+	.macro field name, offset
+	.quad 1f, 0, \offset
+	.subsection 1
+1:	.byte 0, 3f - 2f
+2:	.ascii "\name"
+3:
+	.subsection 0
+	.endm
+	.section .rodata
+	.balign 8
+types:	field stack, 0
+	field stackguard0, 16
+	field m, 48
+	field sched, 56
+	field labels, 360
+	field g0, 0
+	field morebuf, 8
+	field curg, 192

@@ -5,6 +5,7 @@
 #include "lib/base/output.h"
 #include "lib/base/units.h"
 #include "lib/file/writer.h"
+#include "lib/object/cache_writer.h"
 #include "lib/profile/audit.h"
 #include "lib/profile/caveats.h"
 
@@ -167,6 +168,7 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 	/* Before any descriptor of the session's could be mistaken for the one in /dev/fd/N. */
 	if (output_named_descriptor(settings->output) >= 0)
 		TRY(open_output(r));
+	r->session.objects.cache_writer = cache_writer_new(settings->live.unwind_later);
 	TRY(session_open(&r->session, &settings->live, streams, warning_notifier));
 	/* A file comes after, once no signal can leave it behind under its temporary name. */
 	if (!r->output.path)

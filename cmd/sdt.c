@@ -70,7 +70,7 @@ static struct error *remove_paths(char **paths)
 
 static struct error *purge(char **paths)
 {
-	SCOPED(drop_memory) char *folder = sdt_cache_folder();
+	SCOPED(drop_memory) char *folder = cache_folder();
 	SCOPED(sdt_lock_release)
 	struct sdt_lock lock = { .folder = folder, .notifier = warning_notifier };
 

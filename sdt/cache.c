@@ -4,13 +4,12 @@
 #include "lib/base/output.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 
 enum {
 	LARGEST_CACHE = 256 << 20
 };
 
-static const char system_folder[] = "/var/cache/prof", file_name[] = "markers";
+static const char file_name[] = "markers";
 
 void sdt_cache_release(struct sdt_cache *cache)
 {
@@ -18,47 +17,6 @@ void sdt_cache_release(struct sdt_cache *cache)
 		sdt_file_release(file);
 	vec_release(&cache->files);
 	*cache = (struct sdt_cache){ 0 };
-}
-
-static const char *setting(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
-static const char *home_of(uid_t user)
-{
-	const struct passwd *entry = getpwuid(user);
-
-	return entry ? entry->pw_dir : "";
-}
-
-char *sdt_cache_folder(void)
-{
-	if (setting("PROF_CACHE_DIR"))
-		return xstrdup(setting("PROF_CACHE_DIR"));
-	if (!geteuid())
-		return xstrdup(system_folder);
-	if (setting("XDG_CACHE_HOME"))
-		return xasprintf("%s/prof", setting("XDG_CACHE_HOME"));
-	return xasprintf("%s/.cache/prof", setting("HOME") ?: home_of(geteuid()));
-}
-
-void sdt_cache_other_folders(string_vec *folders)
-{
-	const char *behind_sudo = setting("SUDO_UID");
-
-	if (geteuid() && !setting("PROF_CACHE_DIR"))
-		vec_push(folders, xstrdup(system_folder));
-	if (geteuid() || !behind_sudo)
-		return;
-	vec_push(folders, xasprintf("%s/.cache/prof", home_of(strtoul(behind_sudo, NULL, 10))));
-	/* These two survive sudo -E. */
-	if (setting("XDG_CACHE_HOME"))
-		vec_push(folders, xasprintf("%s/prof", setting("XDG_CACHE_HOME")));
-	if (setting("HOME"))
-		vec_push(folders, xasprintf("%s/.cache/prof", setting("HOME")));
 }
 
 static char *file_in(const char *folder)

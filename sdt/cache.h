@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/base/buffer.h"
+#include "lib/base/cachedir.h"
 #include "lib/base/error.h"
 #include "sdt/lock.h"
 #include "sdt/note.h"
@@ -22,12 +23,6 @@ void sdt_cache_release(struct sdt_cache *cache);
 /* The text of the file, which Documentation/prof-sdt.adoc specifies. Parsing appends. */
 void sdt_cache_parse(struct sdt_cache *cache, struct bytes text);
 void sdt_cache_format(struct buffer *out, const struct sdt_cache *cache);
-
-/* This user's cache folder. The caller frees it. */
-char *sdt_cache_folder(void);
-
-/* Appends other folders worth reading: the system's, or that of the user behind sudo. */
-void sdt_cache_other_folders(string_vec *folders);
 
 /* A cache that is not there is empty. */
 void sdt_cache_load(struct sdt_cache *cache, const char *folder);

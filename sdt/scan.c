@@ -178,7 +178,7 @@ static void update(struct sdt_cache *new, struct sdt_cache *old, const string_ve
 struct error *sdt_scan(const struct sdt_scan_request *request, struct sdt_cache *out,
 		       struct sdt_scan_counts *counts)
 {
-	SCOPED(drop_memory) char *folder = sdt_cache_folder();
+	SCOPED(drop_memory) char *folder = cache_folder();
 	SCOPED(string_vec_release) string_vec paths = { 0 };
 	SCOPED(sdt_cache_release) struct sdt_cache old = { 0 };
 	SCOPED(sdt_lock_release)
@@ -232,7 +232,7 @@ static void keep_marked(struct sdt_cache *cache)
 
 void sdt_known_markers(struct sdt_cache *out, const struct notifier *notifier)
 {
-	SCOPED(drop_memory) char *folder = sdt_cache_folder();
+	SCOPED(drop_memory) char *folder = cache_folder();
 	SCOPED(string_vec_release) string_vec others = { 0 }, none = { 0 };
 	SCOPED(sdt_cache_release) struct sdt_cache known = { 0 };
 	struct sdt_scan_request request = { .notifier = *notifier };
@@ -243,7 +243,7 @@ void sdt_known_markers(struct sdt_cache *out, const struct notifier *notifier)
 		sdt_cache_release(&known);
 		error_free(sdt_scan(&request, &known, &counts)); /* unsaved, it is still right */
 	}
-	sdt_cache_other_folders(&others);
+	cache_other_folders(&others);
 	vec_for(other, &others)
 		sdt_cache_load(&known, *other);
 	keep_marked(&known);
@@ -292,7 +292,7 @@ static struct error *remove_one(struct sdt_cache *cache, const char *name, size_
 
 struct error *sdt_remove(char *const *paths, const struct notifier *notifier, size_t *removed)
 {
-	SCOPED(drop_memory) char *folder = sdt_cache_folder();
+	SCOPED(drop_memory) char *folder = cache_folder();
 	SCOPED(sdt_cache_release) struct sdt_cache cache = { 0 };
 	SCOPED(sdt_lock_release) struct sdt_lock lock = { .folder = folder, .notifier = *notifier };
 

@@ -12,6 +12,8 @@ WORKLOAD_FLAGS=(-O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa
 	-I"$ROOT/lib/include" -pthread)
 export LC_ALL=C.UTF-8
 unset DEBUGINFOD_URLS
+# For recordings made in setup_file, which must not fill the user's own cache either.
+export PROF_CACHE_DIR=${BATS_FILE_TMPDIR:-$BATS_RUN_TMPDIR}/cache
 
 setup() {
 	# Outside bats's own folder, which an ordinary user could not enter.

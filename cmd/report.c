@@ -180,7 +180,6 @@ static struct error *report(struct report_settings *settings)
 	aggregate_init(&r.aggregate, view_needs_cpu(&settings->view));
 	r.aggregate.merges_threads = !browses && !key_list_has_thread_key(&settings->view.keys);
 	TRY(input_read(&r.input, &settings->input, &settings->view, &r.aggregate.sink));
-	view_note_hints(&settings->view, &r.input.selection);
 	if (view_trees(&settings->view))
 		TRY(input_check_frames(&r.input, &r.aggregate, true));
 	if (browses && profile->events.count)

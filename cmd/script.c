@@ -50,7 +50,6 @@ static struct error *script(struct script_settings *settings)
 
 	TRY(output_format_parse(settings->format, FORMAT_JSON, &s.format));
 	TRY(input_read(&s.input, &settings->input, &settings->view, &s.sink));
-	view_note_hints(&settings->view, &s.input.selection);
 	for (uint32_t i = 0; i < profile->events.count; i++) {
 		struct profile_event event = view_event(&settings->view, profile, i);
 

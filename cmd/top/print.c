@@ -6,6 +6,7 @@
 #include "cmd/top/monitor.h"
 #include "lib/profile/audit.h"
 #include "lib/profile/caveats.h"
+#include "lib/profile/hints.h"
 
 enum {
 	INTERVAL_ROWS = 15
@@ -124,6 +125,7 @@ void top_print_totals(struct monitor *m, bool has_shown_notes)
 	print_events(m, &m->history.total, &caveats);
 	caveats_of_profile(&caveats, &profile);
 	monitor_caveats(m, &caveats);
+	hints_of_selection(&caveats, &m->selection, &m->settings->view.keys);
 	vec_for(caveat, &caveats)
 		if (!has_shown_notes || !string_vec_contains(&profile.notes, *caveat))
 			notify(&warning_notifier, "%s", *caveat);

@@ -179,6 +179,7 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 						     .profile = &in->profile,
 						     .unwinder = unwinder,
 						     .sink = &in->selection.sink }));
+	view_note_hints(view, &in->selection);
 	return check_event_choice(&in->profile, &view->rules);
 }
 

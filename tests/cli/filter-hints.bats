@@ -58,3 +58,15 @@ labelled_hints() { hints -i "$LABELLED" "$@"; }
 	same "$(hints --where stack=covariance)" "no sample matches 'stack=covariance'; did you mean 'book::covariance'?"
 	contains "$(hints --where sym=main)" "stack= matches its callers too"
 }
+
+@test "export, tally and top give the hints too" {
+	local expected="no sample has the label 'nosuch'"
+	run -0 --separate-stderr prof export --format folded -i "$LABELLED" --where label:nosuch!=1
+	contains "$stderr" "$expected"
+	run -0 --separate-stderr prof tally -i "$LABELLED" -s label:nosuch
+	contains "$stderr" "$expected"
+	need_sampling
+	build covariance
+	run -0 --separate-stderr prof top --stdio -s label:nosuch ./covariance
+	contains "$stderr" "$expected"
+}

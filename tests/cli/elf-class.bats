@@ -7,8 +7,8 @@ build_both() {
 	local bits flags
 	need_root
 	need_x86_64
-	[ -f "$(gcc -m32 -print-file-name=32/crtbegin.o)" ] && [ -f /usr/lib32/crt1.o ] ||
-		skip "needs a 32-bit toolchain: libc6-dev-i386 and lib32gcc-12-dev"
+	[ -f /usr/lib32/crt1.o ] || skip "needs the 32-bit C library: libc6-dev-i386"
+	[ -f "$(gcc -print-file-name=32/crtbegin.o)" ] || skip "needs the 32-bit runtime of GCC: lib32gcc-12-dev"
 	for bits in 32 64; do
 		flags=("-m$bits" -idirafter /usr/include/x86_64-linux-gnu)
 		mkdir "$bits"

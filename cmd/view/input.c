@@ -157,6 +157,11 @@ static void input_init(struct input *in, const struct input_settings *settings,
 				      .objects = &in->objects,
 				      .rewrites = &view->rules.rewrites,
 				      .no_inlines = view->no_inlines };
+	/* A filter judges the first samples before the other function of a name has turned up. */
+	vec_for(condition, &view->rules.conditions)
+		if (condition->operand &&
+		    (condition->key.kind == KEY_SYM || condition->key.kind == KEY_STACK))
+			homonyms_expect(&in->naming.homonyms, condition->operand);
 	selection_init(&in->selection, &view->rules, &in->profile, &in->naming, sink);
 }
 

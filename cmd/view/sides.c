@@ -1,10 +1,11 @@
 #include "cmd/view/sides.h"
 
+#include "lib/profile/builds.h"
 #include "lib/profile/caveats.h"
 
 /* What compilers add to the names of a function's copies and pieces changes between builds. */
 static const char without_clone_marks[] =
-	"sym=s/( \\[clone [^]]*\\]|\\.(cold|(constprop|isra|part|cold|lto_priv|llvm|__uniq)\\.[0-9]+))+$//";
+	"sym=s/( \\[clone [^]]*\\]|\\.(cold|(constprop|isra|part|cold|lto_priv|llvm|__uniq)\\.[0-9]+))+( \\[[^] ]*\\]|)$/\\4/";
 
 const char *side_name(enum side side)
 {
@@ -217,8 +218,8 @@ struct error *sides_read(struct sides *s, struct sides_settings *settings,
 		for (enum side side = 0; side < SIDE_COUNT; side++)
 			find_runs(s, side);
 	if (s->are_recordings)
-		comparison_match_builds(&s->of[SIDE_OLD].input->naming,
-					&s->of[SIDE_NEW].input->naming);
+		builds_match(&s->of[SIDE_OLD].input->naming, &s->of[SIDE_NEW].input->naming,
+			     &s->caveats);
 	pair_events(s, true);
 	pair_events(s, false);
 	return check_side(s, SIDE_OLD) ?: check_side(s, SIDE_NEW);

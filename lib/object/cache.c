@@ -202,15 +202,13 @@ static int reopen(const struct elf_file *file, const char *path)
 static bool copy_contents(int to, const struct elf_file *file, const char *other_path)
 {
 	SCOPED(drop_fd) int from = reopen(file, file->path);
-	off_t offset = (off_t)file->offset;
 	size_t done = 0;
 
 	if (from < 0)
 		from = reopen(file, other_path);
 	/* This shares the blocks where the file system can. Our mapping serves a deleted file. */
 	while (from >= 0 && done < file->image.size) {
-		ssize_t count =
-			copy_file_range(from, &offset, to, NULL, file->image.size - done, 0);
+		ssize_t count = copy_file_range(from, NULL, to, NULL, file->image.size - done, 0);
 
 		if (count <= 0)
 			break;

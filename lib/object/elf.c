@@ -304,7 +304,7 @@ static bool dynamic_next(const struct elf_file *file, int64_t tag, size_t *posit
 	return false;
 }
 
-static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
+uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag)
 {
 	size_t position = 0;
 	uint64_t value;
@@ -314,7 +314,7 @@ static uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
 
 void elf_file_dynamic_strings(const struct elf_file *file, int64_t tag, string_vec *out)
 {
-	uint64_t strings = dynamic_value(file, DT_STRTAB), offset;
+	uint64_t strings = elf_file_dynamic_value(file, DT_STRTAB), offset;
 
 	for (size_t position = 0; dynamic_next(file, tag, &position, &offset);) {
 		struct cursor c = cursor_of(elf_file_bytes_at(file, strings + offset));
@@ -328,7 +328,7 @@ bool elf_file_is_program(const struct elf_file *file)
 	SCOPED(string_vec_release) string_vec names = { 0 };
 
 	if (file->header.e_type == ET_EXEC || elf_file_segment(file, PT_INTERP) ||
-	    (dynamic_value(file, DT_FLAGS_1) & DF_1_PIE))
+	    (elf_file_dynamic_value(file, DT_FLAGS_1) & DF_1_PIE))
 		return true;
 	/* Ordinary libraries may have an entry point too. Dynamic loaders need no library. */
 	elf_file_dynamic_strings(file, DT_NEEDED, &names);

@@ -13,7 +13,6 @@ struct elf_file {
 	struct bytes build_id; /* a copy; empty if there is none */
 	struct stat stat;      /* zero for an image in memory */
 	char *path;	       /* by which it was opened; NULL for an image in memory */
-	uint64_t offset;       /* of the image in that file */
 	const void *build_id_in_image;
 	uint8_t first_bytes[sizeof(Elf32_Ehdr)]; /* of the image, when it was opened */
 	VEC(void *) owned;			 /* decompressed memory that `elf` points into */
@@ -62,6 +61,9 @@ bool elf_file_code_address(const struct elf_file *file, uint64_t file_offset, ui
 
 /* Appends the strings of the dynamic section's entries with that tag, such as DT_NEEDED. */
 void elf_file_dynamic_strings(const struct elf_file *file, int64_t tag, string_vec *out);
+
+/* The value of the first entry with that tag, or 0. */
+uint64_t elf_file_dynamic_value(const struct elf_file *file, int64_t tag);
 
 /* Whether the kernel may start a process at this file's entry point. */
 bool elf_file_is_program(const struct elf_file *file);

@@ -1,5 +1,6 @@
 #include "lib/object/object.h"
 
+#include "lib/base/text.h"
 #include "lib/object/cache.h"
 #include "lib/object/compressed.h"
 #include "lib/object/debugfile.h"
@@ -224,6 +225,28 @@ static void load_symbols(struct object *object)
 	if (object->debug_file || object->embedded_file)
 		symtab_add(&object->symbols, object->debug_file ?: object->embedded_file);
 	symtab_finish(&object->symbols);
+}
+
+bool object_has_all_symbols(struct object *object)
+{
+	load_symbols(object);
+	return object_has_section(object, ".symtab") || object->embedded_file ||
+	       object_has_lines(object);
+}
+
+bool object_is_ada(struct object *object)
+{
+	SCOPED(string_vec_release) string_vec libraries = { 0 };
+
+	elf_file_dynamic_strings(object->file, DT_NEEDED, &libraries);
+	vec_for(library, &libraries)
+		if (text_starts_with(*library, "libgnat"))
+			return true;
+	load_symbols(object);
+	vec_for(function, &object->symbols.functions)
+		if (text_starts_with(function->name, "__gnat_"))
+			return true;
+	return false;
 }
 
 static struct bytes without_version(const char *name)

@@ -80,6 +80,12 @@ const struct elf_file *object_debug_file(struct object *object);
 /* Whether the file or its debug file has this section, without the cost of object_dwarf(). */
 bool object_has_section(struct object *object, const char *name);
 
+/* Whether it has names for its local functions too, and not only for those that it exports. */
+bool object_has_all_symbols(struct object *object);
+
+/* Whether it links GNAT's runtime, or is that runtime. */
+bool object_is_ada(struct object *object);
+
 /* Whether it has DWARF or Go's tables, which give lines and inlined functions. */
 bool object_has_lines(struct object *object);
 

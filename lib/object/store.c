@@ -10,6 +10,7 @@
 #include <linux/fs.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
+#include <zlib.h>
 
 enum {
 	MOST_ROOTS = 128
@@ -186,6 +187,26 @@ struct object *object_store_find(struct object_store *store, const struct object
 	return find_in_cache(store, identity, CACHED_UNSTRIPPED)
 		?: find_in_cache(store, identity, CACHED_STRIPPED)
 		?: adopt(store, identity, NULL, problem);
+}
+
+struct object *object_store_add_image(struct object_store *store, const char *name,
+				      struct buffer *image)
+{
+	struct elf_file *file = elf_file_from_buffer(image);
+
+	if (!file)
+		return NULL;
+	/* It has no time by which to tell it from others, so its checksum stands in for one. */
+	if (!file->build_id.size)
+		file->stat.st_mtim.tv_sec =
+			(time_t)(crc32_z(0, file->image.data, file->image.size) / 2);
+
+	struct object_identity identity = identity_of(file, OBJECT_FILE, name);
+	size_t size = file->image.size, count = store->objects.count;
+	struct object *object = adopt(store, &identity, file, OBJECT_FINE);
+
+	store->image_bytes += store->objects.count > count ? size : 0;
+	return object;
 }
 
 static struct object *map_vdso(struct object_store *store, const struct record_mmap *mmap)

@@ -27,6 +27,7 @@ struct object_store {
 	VEC(struct foreign_root) roots;
 	string_vec root_paths; /* reach those, or `symfs` */
 	uint32_t last_pid;     /* whose mapping was asked about last */
+	uint64_t image_bytes;  /* of those that were read from processes */
 	uint64_t opened;       /* ELF files */
 	uint64_t reused;       /* requests that an open object answered */
 };
@@ -37,6 +38,10 @@ struct object_store {
  */
 struct object *object_store_map(struct object_store *store, uint32_t pid, uint64_t time_ns,
 				const struct record_mmap *mmap);
+
+/* An object for an ELF image that is not a file of its own, or NULL. It takes over the bytes. */
+struct object *object_store_add_image(struct object_store *store, const char *name,
+				      struct buffer *image);
 
 /* The object that a recording names. Never NULL either. */
 struct object *object_store_find(struct object_store *store,

@@ -21,8 +21,79 @@ static bool walk_next_section(struct symbol_walk *walk)
 	return false;
 }
 
+/* Only the hash table knows how many dynamic symbols there are. */
+static size_t count_dynamic_symbols(const struct elf_file *file)
+{
+	uint64_t sysv = elf_file_dynamic_value(file, DT_HASH),
+		 gnu = elf_file_dynamic_value(file, DT_GNU_HASH);
+	struct cursor c = cursor_of(elf_file_bytes_at(file, sysv ?: gnu));
+	uint32_t buckets = cursor_u32(&c), first_hashed = cursor_u32(&c), last = 0;
+
+	if (sysv || !gnu)
+		return sysv ? first_hashed : 0; /* that word is nchain there */
+
+	uint32_t bloom_words = cursor_u32(&c);
+
+	cursor_u32(&c);
+	cursor_take(&c, bloom_words, gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT));
+	while (buckets-- && cursor_more(&c)) {
+		uint32_t first_in_bucket = cursor_u32(&c);
+
+		last = MAX(last, first_in_bucket);
+	}
+	if (last < first_hashed)
+		return first_hashed;
+	/* The lowest bit of a hash marks the end of its chain. */
+	cursor_take(&c, last - first_hashed, sizeof(uint32_t));
+	while (cursor_more(&c) && !(cursor_u32(&c) & 1))
+		last++;
+	return (size_t)last + 1;
+}
+
+static bool take_symbol(struct cursor *c, bool is_64_bit, GElf_Sym *out)
+{
+	out->st_name = cursor_u32(c);
+	if (!is_64_bit) {
+		out->st_value = cursor_u32(c);
+		out->st_size = cursor_u32(c);
+	}
+	out->st_info = cursor_u8(c);
+	out->st_other = cursor_u8(c);
+	out->st_shndx = cursor_u16(c);
+	if (is_64_bit) {
+		out->st_value = cursor_u64(c);
+		out->st_size = cursor_u64(c);
+	}
+	return !c->overrun;
+}
+
+static bool walk_next_dynamic(struct symbol_walk *walk, GElf_Sym *symbol, const char **name)
+{
+	const struct elf_file *file = walk->file;
+
+	if (walk->header.sh_type != SHT_DYNSYM) {
+		walk->header.sh_type = SHT_DYNSYM;
+		walk->count = count_dynamic_symbols(file);
+		walk->symbols =
+			cursor_of(elf_file_bytes_at(file, elf_file_dynamic_value(file, DT_SYMTAB)));
+		walk->strings = elf_file_bytes_at(file, elf_file_dynamic_value(file, DT_STRTAB));
+	}
+	while (walk->next++ < walk->count &&
+	       take_symbol(&walk->symbols, file->header.e_ident[EI_CLASS] == ELFCLASS64, symbol)) {
+		struct cursor c = cursor_of(walk->strings);
+
+		cursor_take(&c, symbol->st_name, 1);
+		*name = cursor_string(&c);
+		if (**name && symbol->st_shndx != SHN_UNDEF)
+			return true;
+	}
+	return false;
+}
+
 bool symbol_walk_next(struct symbol_walk *walk, GElf_Sym *symbol, const char **name)
 {
+	if (!walk->section && !elf_nextscn(walk->file->elf, NULL))
+		return walk_next_dynamic(walk, symbol, name);
 	for (;;) {
 		while (walk->next == walk->count)
 			if (!walk_next_section(walk))

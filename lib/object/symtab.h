@@ -17,13 +17,18 @@ struct symtab {
 	VEC(uint64_t) signposts; /* the start of every eighth, which stay in the CPU's cache */
 };
 
-/* Walks a file's .symtab and .dynsym. Set `file` and leave the rest zero. */
+/*
+ * Walks a file's .symtab and .dynsym. A file without section headers still has the latter, where
+ * the dynamic loader finds it. Set `file` and leave the rest zero.
+ */
 struct symbol_walk {
 	const struct elf_file *file;
 	Elf_Scn *section;
 	GElf_Shdr header;
 	Elf_Data *data;
 	size_t next, count;
+	struct cursor symbols; /* these two are for a file without sections */
+	struct bytes strings;
 };
 
 bool symbol_walk_next(struct symbol_walk *walk, GElf_Sym *symbol, const char **name);

@@ -1,10 +1,16 @@
 #include "lib/process/machine.h"
 
 #include "lib/base/units.h"
+#include "lib/process/loaded.h"
+#include "lib/process/moved.h"
+#include "lib/process/procfs.h"
+
+#define REREAD_INTERVAL_NS (100 * NS_PER_MS)
 
 enum {
 	FREE_MAPPINGS = 8000000,
 	COPIES_PER_MAPPING = 64,
+	MAX_EXAMINED_MAPPINGS = 16, /* a JIT compiler makes thousands */
 };
 
 /* Takes over `space`. An earlier process with this id lives on for the threads that it has. */
@@ -36,6 +42,8 @@ static void thread_free(struct machine *machine, struct thread *thread)
 	if (process->space->references == 1)
 		machine->mappings -= process->space->mappings.count;
 	space_free(process->space);
+	vec_release(&process->unsure);
+	vec_release(&process->examined);
 	free(process);
 }
 
@@ -80,8 +88,11 @@ static void apply_fork(struct machine *machine, const struct record *record)
 		process = process_get(machine, record->pid);
 	else if (record->pid != process->pid)
 		process = process_add(machine, record->pid, space_share(process->space));
-	if (!process->threads && !record->task.is_old)
+	if (!process->threads && !record->task.is_old) {
 		process->started_ns = record->time_ns;
+		process->complete_ns =
+			parent->process->unsure.count ? 0 : parent->process->complete_ns;
+	}
 	thread_add(machine, process, record->tid, parent);
 }
 
@@ -93,7 +104,7 @@ static void apply_comm(struct machine *machine, const struct record *record)
 		thread = thread_add(machine, process_add(machine, record->pid, space_new()),
 				    record->tid, NULL);
 		thread->in_exec = true;
-		thread->process->started_ns = record->time_ns;
+		thread->process->started_ns = thread->process->complete_ns = record->time_ns;
 	} else {
 		thread = machine_thread(machine, record->pid, record->tid);
 	}
@@ -117,21 +128,151 @@ static void apply_exit(struct machine *machine, const struct record *record)
 	*place = record->tid;
 }
 
+static void process_map(struct machine *machine, struct process *process, struct mapping mapping)
+{
+	if (process->space->references == 1)
+		machine->mappings -= process->space->mappings.count;
+	space_map(&process->space, mapping);
+	if (process->space->references == 1)
+		machine->mappings += process->space->mappings.count;
+}
+
 static void apply_mmap(struct machine *machine, const struct record *record)
 {
 	if (!record->mmap.executable || record->mmap.in_kernel)
 		return;
 
 	struct process *process = machine_thread(machine, record->pid, record->tid)->process;
-	struct object *object =
-		object_store_map(machine->objects, record->pid, record->time_ns, &record->mmap);
+	struct mapping mapping =
+		mapping_of(&record->mmap, object_store_map(machine->objects, record->pid,
+							   record->time_ns, &record->mmap));
+	SCOPED(drop_vec) mapping_list covered = { 0 };
+	uint64_t end = mapping.end;
 
-	if (process->space->references == 1)
-		machine->mappings -= process->space->mappings.count;
-	space_map(&process->space, mapping_of(&record->mmap, object));
-	if (process->space->references == 1)
-		machine->mappings += process->space->mappings.count;
+	space_overlaps(process->space, mapping.start, end, &covered);
+	vec_for(old, &covered) {
+		if (!moved_text_is_kept(machine->objects->origin ? 0 : record->pid, old,
+					mapping.object))
+			continue;
+		mapping.end = old->start;
+		process_map(machine, process, mapping);
+		mapping.start = old->end;
+	}
+	mapping.end = end;
+	process_map(machine, process, mapping);
 	machine->mappings_given++;
+}
+
+struct maps_reader {
+	struct record_sink sink;
+	struct machine *machine;
+	struct space *space;
+};
+
+static struct error *take_description(struct record_sink *sink, const struct record *record)
+{
+	struct maps_reader *reader = CONTAINER_OF(sink, struct maps_reader, sink);
+	struct machine *machine = reader->machine;
+
+	if (record->kind == RECORD_MMAP && record->mmap.executable)
+		space_map(&reader->space,
+			  mapping_of(&record->mmap, object_store_map(machine->objects, record->pid,
+								     0, &record->mmap)));
+	/* The name of a process whose fork record was lost. */
+	else if (record->kind == RECORD_COMM &&
+		 !*machine_thread(machine, record->pid, record->tid)->comm)
+		apply_comm(machine, record);
+	return NULL;
+}
+
+/* Whether `now`, from /proc, may be the same mapping as `old`. */
+static bool is_unchanged(uint32_t pid, const struct mapping *old, const struct mapping *now)
+{
+	/* A deleted library can no longer be opened. */
+	if (now->object->problem && !strcmp(old->object->identity.path, now->object->identity.path))
+		return true;
+	return (old->object == now->object && old->bias == now->bias) ||
+	       moved_text_is_kept(pid, old, now->object);
+}
+
+/* Takes one mapping of /proc/PID/maps. Returns whether it confirms one of a file that we knew. */
+static bool merge_mapping(struct machine *machine, struct process *process, struct mapping now)
+{
+	SCOPED(drop_vec) mapping_list covered = { 0 };
+	bool is_confirmed = false;
+
+	space_overlaps(process->space, now.start, now.end, &covered);
+	process_map(machine, process, now);
+	vec_for(old, &covered) {
+		if (is_unchanged(process->pid, old, &now)) {
+			is_confirmed |= old->object->identity.kind == OBJECT_FILE;
+		} else {
+			vec_push(&process->unsure,
+				 (struct mapping){ old->start, old->end, now.bias, now.object });
+			old->object = NULL;
+		}
+		process_map(machine, process, *old);
+	}
+	return is_confirmed;
+}
+
+/*
+ * /proc describes the present, but the samples that are waiting are older. Where it contradicts
+ * what we knew, the change happened at an unknown time, so those samples get neither name.
+ */
+static void reread_mappings(struct machine *machine, struct process *process)
+{
+	struct maps_reader reader = { { take_description }, machine, space_new() };
+	SCOPED(drop_vec) mapping_list known = { 0 };
+	bool is_same_program = false;
+
+	process->complete_ns = process->reread_ns = clock_now_ns();
+	error_free(procfs_describe(process->pid, &reader.sink));
+	vec_for(now, &reader.space->mappings)
+		is_same_program |= merge_mapping(machine, process, *now);
+	/* After an exec whose record is still to come, the old mappings are rightly gone. */
+	if (is_same_program)
+		space_overlaps(process->space, 0, UINT64_MAX, &known);
+	vec_for(old, &known)
+		if (old->object->identity.kind == OBJECT_FILE &&
+		    !space_find(reader.space, old->start))
+			process_map(machine, process,
+				    (struct mapping){ .start = old->start, .end = old->end });
+	space_free(reader.space);
+}
+
+/* Once code runs in a mapping, its loader has finished, and any image there is complete. */
+static void examine_mapping(struct machine *machine, struct process *process, uint64_t runtime_addr)
+{
+	const struct mapping *mapping = space_find(process->space, runtime_addr);
+	struct mapping found;
+
+	if (!mapping ||
+	    (mapping->object->identity.kind != OBJECT_ANONYMOUS &&
+	     mapping->object->problem != OBJECT_NOT_ELF) ||
+	    id_vec_contains(&process->examined, (uint32_t)hash_u64(mapping->start)))
+		return;
+	vec_push(&process->examined, (uint32_t)hash_u64(mapping->start));
+	if (loaded_image_find(machine->objects, process->pid, runtime_addr, &found))
+		process_map(machine, process, found);
+}
+
+void machine_refresh(struct machine *machine, struct process *process, const struct record *sample)
+{
+	if (machine->objects->origin || !process->pid)
+		return;
+	if (process->unsure.count && sample->time_ns >= process->reread_ns) {
+		/* A record that has come meanwhile knows better. */
+		vec_for(mapping, &process->unsure)
+			if (!space_find(process->space, mapping->start))
+				process_map(machine, process, *mapping);
+		process->unsure.count = 0;
+	}
+	if (process->complete_ns < machine->gap_until_ns &&
+	    sample->time_ns >= process->reread_ns + REREAD_INTERVAL_NS)
+		reread_mappings(machine, process);
+	if (!sample->sample.in_kernel && process->examined.count < MAX_EXAMINED_MAPPINGS)
+		examine_mapping(machine, process, sample->sample.ip);
 }
 
 struct error *machine_check_size(const struct machine *machine)
@@ -161,6 +302,9 @@ void machine_apply(struct machine *machine, const struct record *record)
 		break;
 	case RECORD_CGROUP:
 		cgroups_add(&machine->cgroups, record->named.number, record->named.name.data);
+		break;
+	case RECORD_GAP:
+		machine->gap_until_ns = MAX(machine->gap_until_ns, record->gap_until_ns);
 		break;
 	default:
 		break;

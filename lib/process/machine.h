@@ -16,6 +16,12 @@ struct process {
 	size_t living;	     /* of those, the ones that have not exited */
 	uint64_t started_ns; /* of its fork or exec; 0 if that was before we looked */
 	struct space *space;
+
+	/* For a live process. */
+	uint64_t complete_ns; /* no mmap record from before this time is missing */
+	uint64_t reread_ns;   /* when /proc/PID/maps was last read for that reason */
+	mapping_list unsure;  /* replaced others at some time before `reread_ns` */
+	id_vec examined;      /* hashes of the mappings in which an ELF image has been looked for */
 };
 
 struct thread {
@@ -41,10 +47,17 @@ struct machine {
 	size_t exits;
 	size_t mappings; /* in all spaces; a forked child that maps anything gets its own copy */
 	size_t mappings_given; /* by records */
+	uint64_t gap_until_ns; /* records from before this time may have been lost */
 };
 
-/* Acts on mapping, name, fork, exit and cgroup records, and ignores others. */
+/* Acts on mapping, name, fork, exit, cgroup and gap records, and ignores others. */
 void machine_apply(struct machine *machine, const struct record *record);
+
+/*
+ * Call it before using a sample of a live process. It adds what no record has told: the mappings
+ * whose records were lost, and an ELF image in memory that the sample is in.
+ */
+void machine_refresh(struct machine *machine, struct process *process, const struct record *sample);
 
 /* Fails if so few records have made so many mappings that they can only be a forgery. */
 struct error *machine_check_size(const struct machine *machine);

@@ -3,6 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/map.h"
 #include "lib/base/units.h"
+#include "lib/process/moved.h"
 
 #include <time.h>
 
@@ -152,21 +153,45 @@ static bool read_maps(uint32_t pid, struct buffer *out)
 	return false;
 }
 
-struct error *procfs_describe_mappings(uint32_t pid, struct record_sink *sink)
+void procfs_read_maps(uint32_t pid, struct procfs_maps *out)
 {
-	SCOPED(buffer_release) struct buffer text = { 0 };
+	if (!read_maps(pid, &out->text))
+		return;
+	for (char *rest = buffer_text(&out->text), *line; (line = strsep(&rest, "\n"));) {
+		struct record_mmap mmap = { 0 };
 
-	if (!read_maps(pid, &text))
-		return NULL;
-	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
+		if (parse_mapping(line, &mmap))
+			vec_push(&out->all, mmap);
+	}
+}
+
+void procfs_maps_release(struct procfs_maps *maps)
+{
+	vec_release(&maps->all);
+	buffer_release(&maps->text);
+}
+
+static struct error *describe_mappings(uint32_t pid, bool with_moved_text, struct record_sink *sink)
+{
+	SCOPED(procfs_maps_release) struct procfs_maps maps = { 0 };
+
+	procfs_read_maps(pid, &maps);
+	for (size_t i = 0; i < maps.all.count; i++) {
 		struct record record = {
-			.kind = RECORD_MMAP, .pid = pid, .tid = pid, .mmap = { 0 }
+			.kind = RECORD_MMAP, .pid = pid, .tid = pid, .mmap = maps.all.items[i]
 		};
 
-		if (parse_mapping(line, &record.mmap))
+		TRY(sink->take(sink, &record));
+		if (with_moved_text &&
+		    moved_text_find(pid, maps.all.items, maps.all.count, i, &record.mmap))
 			TRY(sink->take(sink, &record));
 	}
 	return NULL;
+}
+
+struct error *procfs_describe_mappings(uint32_t pid, struct record_sink *sink)
+{
+	return describe_mappings(pid, false, sink);
 }
 
 struct error *procfs_describe(uint32_t pid, struct record_sink *sink)
@@ -187,5 +212,5 @@ struct error *procfs_describe(uint32_t pid, struct record_sink *sink)
 
 		TRY(sink->take(sink, &record));
 	}
-	return procfs_describe_mappings(pid, sink);
+	return describe_mappings(pid, true, sink);
 }

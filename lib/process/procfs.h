@@ -29,6 +29,16 @@ bool procfs_lacks_setting(uint32_t pid, const char *text);
 /* Appends to `pids` every living descendant of the processes in it, but for our own process. */
 void procfs_add_descendants(id_vec *pids);
 
+/* Zeroed means empty. */
+struct procfs_maps {
+	VEC(struct record_mmap) all; /* by address; their paths point into the text */
+	struct buffer text;
+};
+
+/* Leaves `out` empty if the process is gone. */
+void procfs_read_maps(uint32_t pid, struct procfs_maps *out);
+void procfs_maps_release(struct procfs_maps *maps);
+
 /* Gives `sink` a mapping record for each mapping of the process, with time 0. */
 struct error *procfs_describe_mappings(uint32_t pid, struct record_sink *sink);
 

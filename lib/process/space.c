@@ -70,7 +70,8 @@ void space_map(struct space **space, struct mapping mapping)
 		pieces[0].end = mapping.start;
 		count += pieces[0].start < pieces[0].end;
 	}
-	pieces[count++] = mapping;
+	if (mapping.object)
+		pieces[count++] = mapping;
 	if (last > first && s->mappings.items[last - 1].end > mapping.end) {
 		pieces[count] = s->mappings.items[last - 1];
 		pieces[count++].start = mapping.end;
@@ -78,12 +79,27 @@ void space_map(struct space **space, struct mapping mapping)
 
 	size_t after = s->mappings.count - last;
 
-	vec_at(&s->mappings, first + count + after - 1);
+	vec_at(&s->mappings, first + count + after);
 	memmove(s->mappings.items + first + count, s->mappings.items + last,
 		after * sizeof(mapping));
 	memcpy(s->mappings.items + first, pieces, count * sizeof(mapping));
 	s->mappings.count = first + count + after;
 	s->serial = next_serial();
+}
+
+void space_overlaps(const struct space *space, uint64_t start, uint64_t end, mapping_list *out)
+{
+	size_t rank = starting_up_to(space, start);
+
+	for (size_t i = rank - MIN(rank, 1);
+	     i < space->mappings.count && space->mappings.items[i].start < end; i++) {
+		struct mapping part = space->mappings.items[i];
+
+		part.start = MAX(part.start, start);
+		part.end = MIN(part.end, end);
+		if (part.start < part.end)
+			vec_push(out, part);
+	}
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t runtime_addr)
@@ -93,13 +109,31 @@ const struct mapping *space_find(const struct space *space, uint64_t runtime_add
 	return mapping && runtime_addr < mapping->end ? mapping : NULL;
 }
 
+/* Code segments can share a page of the file. A mapping of a whole one is known by its end. */
+static bool find_exact_segment(const struct elf_file *file, const struct record_mmap *mmap,
+			       uint64_t *elf_addr)
+{
+	uint64_t page_size = getpagesize();
+
+	vec_for(segment, &file->segments) {
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+		    segment->p_offset - mmap->file_offset < page_size &&
+		    mmap->file_offset + mmap->size - (segment->p_offset + segment->p_filesz) <
+			    page_size) {
+			*elf_addr = segment->p_vaddr - segment->p_offset + mmap->file_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
 struct mapping mapping_of(const struct record_mmap *mmap, struct object *object)
 {
 	uint64_t first_addr = mmap->file_offset;
 
 	if (object->identity.kind == OBJECT_ANONYMOUS)
 		first_addr = mmap->start;
-	else if (object->file)
+	else if (object->file && !find_exact_segment(object->file, mmap, &first_addr))
 		elf_file_code_address(object->file, mmap->file_offset, &first_addr);
 	return (struct mapping){ mmap->start, mmap->start + mmap->size, mmap->start - first_addr,
 				 object };

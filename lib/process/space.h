@@ -10,9 +10,11 @@ struct mapping {
 	struct object *object;
 };
 
+typedef VEC(struct mapping) mapping_list;
+
 /* Shared between a parent and the children that it forks until one of them changes it. */
 struct space {
-	VEC(struct mapping) mappings; /* sorted, and never overlapping */
+	mapping_list mappings; /* sorted, and never overlapping */
 	size_t references;
 	uint64_t serial; /* differs between any two spaces, and after any change */
 };
@@ -21,8 +23,14 @@ struct space *space_new(void);
 struct space *space_share(struct space *space);
 void space_free(struct space *space);
 
-/* Lays `mapping` over whatever was there, as mmap does. Copies *space first if it is shared. */
+/*
+ * Lays `mapping` over whatever was there, as mmap does, or without an object unmaps its range.
+ * Copies *space first if it is shared.
+ */
 void space_map(struct space **space, struct mapping mapping);
+
+/* Appends the parts of mappings that lie in that range. */
+void space_overlaps(const struct space *space, uint64_t start, uint64_t end, mapping_list *out);
 
 const struct mapping *space_find(const struct space *space, uint64_t runtime_addr);
 

@@ -5,8 +5,6 @@
  */
 #include "lib/profile/comparison.h"
 
-#include "lib/base/text.h"
-
 #include <math.h>
 
 #define WHOLE_PART_OF_RATE 0.05
@@ -208,44 +206,4 @@ void comparison_release(struct comparison *c)
 const char *verdict_name(enum verdict verdict)
 {
 	return verdict == VERDICT_UP ? "up" : verdict == VERDICT_DOWN ? "down" : "noise";
-}
-
-static bool is_same_build(const struct tables *ours, const struct module *a,
-			  const struct tables *theirs, const struct module *b)
-{
-	return a->kind != MODULE_ANONYMOUS && a->kind == b->kind && a->size == b->size &&
-	       a->mtime_ns == b->mtime_ns &&
-	       bytes_equal(tables_string(ours, a->build_id), tables_string(theirs, b->build_id));
-}
-
-/* Whether the other tables have a module of that name, and only in that build. */
-static bool is_common(const struct tables *ours, uint32_t id, const struct tables *theirs)
-{
-	const struct module *module = tables_module(ours, id);
-	const char *name = path_base(tables_text(ours, module->path));
-	bool found = false;
-
-	for (uint32_t i = 1; i < theirs->modules.count; i++) {
-		const struct module *other = tables_module(theirs, i);
-
-		if (strcmp(name, path_base(tables_text(theirs, other->path))) != 0)
-			continue;
-		if (!is_same_build(ours, module, theirs, other))
-			return false;
-		found = true;
-	}
-	return found;
-}
-
-static void match_builds(struct naming *naming, const struct tables *theirs)
-{
-	naming_forget(naming);
-	for (uint32_t id = 1; id < naming->tables->modules.count; id++)
-		*vec_at(&naming->hides_addresses, id) = !is_common(naming->tables, id, theirs);
-}
-
-void comparison_match_builds(struct naming *a, struct naming *b)
-{
-	match_builds(a, b->tables);
-	match_builds(b, a->tables);
 }

@@ -50,9 +50,3 @@ void comparison_init(struct comparison *comparison, const struct comparison_requ
 void comparison_release(struct comparison *comparison);
 
 const char *verdict_name(enum verdict verdict);
-
-/*
- * Addresses mean nothing in another build. Tells both namings, which may be the same, to give one
- * name to all nameless code of the modules that the recordings do not have in common.
- */
-void comparison_match_builds(struct naming *a, struct naming *b);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/object/store.h"
+#include "lib/profile/homonyms.h"
 #include "lib/profile/profile.h"
 #include "lib/profile/rewrite.h"
 
@@ -15,8 +16,10 @@ struct place {
 	uint32_t file;
 	uint32_t line;
 	uint32_t frame;
+	uint32_t definition; /* in naming->homonyms; 0 if it has no name */
 	bool named;
-	bool inlined; /* into the next place */
+	bool has_debug_info; /* that describes the function, and what was inlined into it */
+	bool inlined;	     /* into the next place */
 };
 
 /* Positions in naming->places, innermost first. Never empty. */
@@ -27,6 +30,18 @@ struct place_range {
 struct module_view {
 	uint32_t dso;
 	struct object *object;
+	enum {
+		ADA_UNKNOWN,
+		ADA_NO,
+		ADA_YES
+	} is_ada;
+};
+
+/* What a comparison leaves out of a module's names, because the other side cannot match it. */
+struct module_limits {
+	bool no_addresses; /* nor line numbers; all its nameless code goes by one name */
+	bool no_debug_info;
+	bool only_allowed_symbols;
 };
 
 /* Set the first group of members and leave the rest zero. */
@@ -35,13 +50,19 @@ struct naming {
 	struct object_store *objects;
 	const rewrite_list *rewrites;
 	bool no_inlines;
-	VEC(bool) hides_addresses; /* by module: all its nameless code goes by one name */
+	VEC(struct module_limits) limits; /* by module */
+	struct interner allowed_symbols;
 	/* Optional: whether to read an object's lines and inlines, which can take long. */
 	bool (*may_read_source)(struct naming *naming, struct object *object);
 
 	VEC(struct place) places;
 	VEC(struct place_range) by_frame;
-	id_vec readable; /* by the string of a mangled name */
+	id_vec readable; /* by twice the string of a mangled name, plus 1 for Ada */
+	struct homonyms homonyms;
+	id_vec shown;		  /* the name of each definition, with its suffix and rewritten */
+	uint32_t queued_frames;	  /* the highest that has been put in a queue */
+	VEC(id_vec) queues;	  /* of frames that have no places yet */
+	struct map queue_by_name; /* position + 1, by the string of a module's short name */
 	VEC(struct module_view) modules;
 	struct source_index *sources;
 	struct buffer scratch;
@@ -52,6 +73,10 @@ void naming_release(struct naming *naming);
 /* To be called when the tables have been reset. */
 void naming_forget(struct naming *naming);
 
+/*
+ * Also works out the other frames of the module, so that a view of a recording that has been read
+ * knows all homonyms from the start. While samples are still coming, a place may be renamed.
+ */
 struct place_range naming_resolve(struct naming *naming, uint32_t frame);
 
 static inline struct place_range naming_of(struct naming *naming, uint32_t frame)

@@ -1,8 +1,11 @@
 #include "lib/symbol/demangle.h"
 
 #include "lib/base/text.h"
+#include "lib/symbol/schemes.h"
 
+#include <ctype.h>
 #include <setjmp.h>
+#include <zlib.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
@@ -11,6 +14,12 @@
 enum {
 	LONGEST_NAME = 16 << 10
 };
+
+/* libiberty's own would bring along an xmalloc() and an xcalloc() that clash with ours. */
+void *xrealloc(void *memory, size_t size)
+{
+	return xreallocarray(memory, size, 1);
+}
 
 struct sink {
 	struct buffer *out;
@@ -27,6 +36,13 @@ static void append(const char *text, size_t size, void *context)
 		longjmp(sink->when_full, 1);
 }
 
+/* The checksum keeps two names apart that differ only in what has been cut off. */
+static void mark_as_cut(struct buffer *out, const char *symbol)
+{
+	out->size -= strlen("...01234567");
+	buffer_printf(out, "...%08lx", crc32_z(0, (const uint8_t *)symbol, strlen(symbol)));
+}
+
 typedef int demangler(const char *name, int options, demangle_callbackref callback, void *context);
 
 static bool attempt(struct buffer *out, demangler *run, const char *name, int options)
@@ -34,8 +50,10 @@ static bool attempt(struct buffer *out, demangler *run, const char *name, int op
 	size_t start = out->size;
 	struct sink sink = { .out = out, .limit = start + LONGEST_NAME };
 
-	if (setjmp(sink.when_full))
+	if (setjmp(sink.when_full)) {
+		mark_as_cut(out, name);
 		return true;
+	}
 
 	if (run(name, options, append, &sink))
 		return true;
@@ -43,9 +61,70 @@ static bool attempt(struct buffer *out, demangler *run, const char *name, int op
 	return false;
 }
 
+/*
+ * libiberty's D demangler has no callback that could stop it. A back reference to a type repeats at
+ * most all that lies between its target and itself, which bounds the work beforehand.
+ */
+static bool is_modest_d_name(const char *name)
+{
+	enum {
+		MAX_EXPANSION = 16 << 20
+	};
+	size_t length = strlen(name);
+
+	if (length > LONGEST_NAME)
+		return false;
+
+	SCOPED(drop_memory)
+	size_t *sizes = xcalloc(length + 1, sizeof(*sizes)); /* of each prefix */
+
+	for (size_t at = 0; at < length && sizes[at] <= MAX_EXPANSION; at++) {
+		size_t distance = 0, end = at + 1;
+
+		sizes[at + 1] = sizes[at] + 1;
+		if (name[at] != 'Q')
+			continue;
+		/* The distance is in base 26, and only its last digit is in lower case. */
+		for (; isupper((uint8_t)name[end]) && distance <= at; end++)
+			distance = 26 * distance + (name[end] - 'A');
+		distance = islower((uint8_t)name[end]) ? 26 * distance + (name[end] - 'a') : 0;
+		if (distance && distance <= at && !isdigit((uint8_t)name[at - distance]))
+			sizes[at + 1] += sizes[at] - sizes[at - distance];
+	}
+	return sizes[length] && sizes[length] <= MAX_EXPANSION;
+}
+
+static int demangle_d(const char *name, int options, demangle_callbackref callback, void *context)
+{
+	const char *mark = strchrnul(name, '.');
+	char *plain = xstrndup(name, mark - name);
+	char *text = is_modest_d_name(plain) ? dlang_demangle(plain, options) : NULL;
+	char kept[LONGEST_NAME + 1];
+
+	/* The callback may not return, so nothing can be left to free. */
+	snprintf(kept, sizeof(kept), "%s%s", text ?: "", text ? mark : "");
+	free(text);
+	free(plain);
+	callback(kept, strlen(kept), context);
+	return *kept != 0;
+}
+
+static bool demangle_with_libiberty(struct buffer *out, const char *name)
+{
+	if (text_starts_with(name, "_D"))
+		return attempt(out, demangle_d, name, DMGL_DLANG);
+	if (!text_starts_with(name, "_Z") && !text_starts_with(name, "_R") &&
+	    !text_starts_with(name, "_GLOBAL_"))
+		return false;
+	/* Rust first, because its older names are valid C++ names too. */
+	return attempt(out, rust_demangle_callback, name, 0) ||
+	       attempt(out, cplus_demangle_v3_callback, name,
+		       DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
+}
+
 void demangle(struct buffer *out, const char *name)
 {
-	if (!text_starts_with(name, "_Z") && !text_starts_with(name, "_R")) {
+	if (*name != '_' && *name != 'c' && *name != 'L') {
 		buffer_add_text(out, name);
 		return;
 	}
@@ -55,12 +134,44 @@ void demangle(struct buffer *out, const char *name)
 	const char *unique = strstr(name, ".llvm.") ?: suffix;
 	SCOPED(drop_memory) char *core = xstrndup(name, MIN(unique, suffix) - name);
 
-	/* Rust first, because its older names are valid C++ names too. */
-	if (attempt(out, rust_demangle_callback, core, 0) ||
-	    attempt(out, cplus_demangle_v3_callback, core, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP))
+	if (demangle_with_libiberty(out, core) || demangle_ocaml(out, core) ||
+	    demangle_fortran(out, core) || demangle_java(out, core))
 		buffer_add_text(out, suffix);
 	else
 		buffer_add_text(out, name);
+}
+
+bool symbol_may_be_ada(const char *name)
+{
+	return text_starts_with(name, "_ada_") || (islower((uint8_t)*name) && strstr(name, "__"));
+}
+
+void demangle_ada(struct buffer *out, const char *name)
+{
+	/* GCC numbers nested subprograms and marks clones after a dot. */
+	SCOPED(drop_memory) char *plain = xstrndup(name, strcspn(name, ".@"));
+	size_t length = strlen(plain);
+	/* libiberty's buffer has room for one attribute, and a forged name could have many. */
+	bool is_safe = !strstr(plain, "SR_") && !strstr(plain, "SW_") && !strstr(plain, "SI_") &&
+		       !strstr(plain, "SO_");
+	SCOPED(drop_memory) char *text = is_safe && length ? ada_demangle(plain, DMGL_GNAT) : NULL;
+
+	if (!text || *text == '<') {
+		demangle(out, name);
+		return;
+	}
+	if (name[length] == '.' && isdigit((uint8_t)name[length + 1]))
+		length += 1 + strspn(name + length + 1, "0123456789");
+	buffer_printf(out, "%s%s", text, name + length);
+}
+
+bool symbol_is_constructor_or_destructor(const char *name)
+{
+	SCOPED(drop_memory) char *plain = xstrndup(name, strcspn(name, ".@"));
+
+	/* libiberty takes stack in proportion to the name. */
+	return text_starts_with(name, "_Z") && strlen(plain) <= DEMANGLE_RECURSION_LIMIT / 2 &&
+	       (is_gnu_v3_mangled_ctor(plain) || is_gnu_v3_mangled_dtor(plain));
 }
 
 void demangle_type(struct buffer *out, const char *name)
@@ -71,18 +182,46 @@ void demangle_type(struct buffer *out, const char *name)
 		buffer_add_text(out, name);
 }
 
+size_t name_without_suffix(const char *name)
+{
+	const char *open = strrchr(name, '[');
+
+	if (!open || open == name || open[-1] != ' ' || !text_ends_with(open, "]") ||
+	    text_starts_with(open, "[clone "))
+		return strlen(name);
+	return open - 1 - name;
+}
+
+size_t name_without_clone_marks(const char *name)
+{
+	static const char *const marks[] = { ".cold",	   ".constprop.", ".isra.",  ".part.",
+					     ".lto_priv.", ".llvm.",	  ".__uniq." };
+	const char *end = strstr(name, " [clone ") ?: name + strlen(name);
+
+	for (const char *dot = name; (dot = strchr(dot, '.')) && dot < end; dot++) {
+		for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+			const char *after = dot + strlen(marks[i]);
+
+			if (text_starts_with(dot, marks[i]) &&
+			    (isdigit((uint8_t)*after) || (!i && (!*after || *after == '.'))))
+				return dot - name;
+		}
+	}
+	return end - name;
+}
+
 size_t name_without_parameters(const char *name)
 {
-	const char *close = strrchr(name, ')');
-	size_t depth = 0;
+	size_t length = name_without_suffix(name), depth = 0;
+	const char *close = memrchr(name, ')', length);
 
 	/* Only qualifiers and clone marks follow a parameter list; Go has names like a.(*T).f */
 	if (!close || (close[1] && close[1] != ' '))
-		return strlen(name);
+		return length;
 	for (const char *s = close; s > name; s--) {
 		depth += *s == ')';
 		if (*s == '(' && !--depth)
 			return s - name;
 	}
-	return strlen(name);
+	return length;
 }

@@ -1,5 +1,9 @@
 #include "lib/symbol/jit.h"
 
+#include "lib/base/buffer.h"
+
+#include <zlib.h>
+
 #include <ctype.h>
 
 enum {
@@ -32,8 +36,14 @@ void jit_table_add(struct jit_table *t, uint64_t start, uint64_t size, uint64_t 
 		width++;
 
 	uint64_t key = bucket_key(width, start >> width);
+	SCOPED(buffer_release) struct buffer cut = { 0 };
 
-	name.size = MIN(name.size, LONGEST_NAME);
+	/* The checksum keeps two names apart that differ only in what is cut off. */
+	if (name.size > LONGEST_NAME) {
+		buffer_add(&cut, name.data, LONGEST_NAME - strlen("...01234567"));
+		buffer_printf(&cut, "...%08lx", crc32_z(0, name.data, name.size));
+		name = buffer_bytes(&cut);
+	}
 	vec_push(&t->symbols,
 		 (struct jit_symbol){ start, time_ns, size, interner_add(&t->names, name),
 				      map_get(&t->buckets, key), false });

@@ -7,7 +7,7 @@ import struct
 import sys
 from typing import Callable, Iterator
 
-IP, TID, TIME, CALLCHAIN, CGROUP = 1, 2, 4, 32, 1 << 21
+IP, TID, TIME, CALLCHAIN, PERIOD, IDENTIFIER, CGROUP = 1, 2, 4, 32, 1 << 8, 1 << 16, 1 << 21
 KERNEL, USER = 1, 2
 IN_KERNEL, IN_USER, DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
 KERNEL_BASE = 0xffffffff90000000
@@ -144,11 +144,37 @@ def everything() -> bytes:
     return header + words(9) + attr + words(104, 8) + records + features
 
 
+def off_cpu() -> bytes:
+    """As from perf record --off-cpu, whose totals follow the process's exit with made-up times."""
+    def event(config: int, frequency: int, number: int, name: str) -> bytes:
+        attr = struct.pack("<II", 1, 64) + words(config, frequency)
+        attr += words(IDENTIFIER | IP | TID | TIME | PERIOD | CALLCHAIN, 0, 1 << 18 | 1 << 10, 0, 0)
+        return record(64, attr + words(number)) + record(78, words(2, number) + text(name))
+
+    def timed(kind: int, body: bytes, time: int) -> bytes:
+        return record(kind, body + THREAD + words(time, 1), USER)
+
+    def hit(number: int, time: int, period: int) -> bytes:
+        body = words(number, 0x1001) + THREAD + words(time, period, 2, IN_USER, 0x1001)
+        return record(9, body, USER)
+
+    second, untimed = 10**9, 2**64 - 2**32
+    return b"".join([
+        b"PERFILE2" + words(16), event(0, 1000, 1, "cpu-clock"), event(10, 1, 2, "offcpu-time"),
+        timed(3, THREAD + text("api"), 4 * second),
+        timed(1, THREAD + words(0x1000, 4096, 0) + text("/app"), 4 * second),
+        hit(1, 5 * second, 10**6), hit(1, 6 * second, 10**6), END_OF_ROUND,
+        timed(4, THREAD * 2 + words(7 * second), 7 * second), END_OF_ROUND,
+        hit(2, untimed, second), hit(2, untimed + 1, second // 2)])
+
+
 SCENARIOS: list[Callable[[], Iterator[bytes]]] = [
     huge, late_mapping, deferred, cgroups, kernel, hardware_trace, bomb]
 
 if sys.argv[1] == "everything":
     sys.stdout.buffer.write(everything())
+elif sys.argv[1] == "off_cpu":
+    sys.stdout.buffer.write(off_cpu())
 else:
     sys.stdout.buffer.write(start())
     sys.stdout.buffer.writelines({s.__name__: s for s in SCENARIOS}[sys.argv[1]]())

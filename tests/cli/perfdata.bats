@@ -181,6 +181,16 @@ same_frames() {
 		'[[10,"0x1","0x10"],[20],[30,"0x3"]]'
 }
 
+@test "the untimed totals of perf record --off-cpu go at the end, and keep their process's mappings" {
+	make_perf_data off_cpu >perf.data
+	same "$(prof_json report perf.data | jq .duration_ns)" 2000000000
+	same "$(samples 'map([.time_ns / 1e9, .period / 1e6, .comm, .stack[0].module] | join(" ")) | join(", ")' perf.data)" \
+		"5 1 api /app, 6 1 api /app, 7 1000 api /app, 7 500 api /app"
+	same "$(samples length perf.data --time 0%-25%)" 1
+	contains "$(warnings perf.data)" "perf gave no time for 2 samples"
+	lacks "$(must prof report perf.data --only-event offcpu-time)" " Hz"
+}
+
 @test "memory does not follow the size of the file" {
 	need_plain_build
 	same "$(make_perf_data huge | (ulimit -d 40000 && counts -i -))" "cpu-clock 8192"

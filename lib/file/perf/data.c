@@ -11,6 +11,9 @@
 
 #include <fcntl.h>
 
+/* perf record --off-cpu ends the file with totals by stack, and numbers them upward from here. */
+#define UNTIMED_SAMPLE_NS (UINT64_MAX << 32)
+
 enum {
 	UPDATE_NAME = 2,
 	SIDEBAND_CHARGE = 512,	  /* what is kept of a thread or a mapping, beside its record */
@@ -36,7 +39,8 @@ struct perf_data {
 	struct record_sink ordered;
 	struct record_sink *sink;
 	struct map last_reads; /* each counter's value + 1 */
-	uint64_t unreadable;
+	uint64_t latest_ns;    /* the last real time of a record that was delivered */
+	uint64_t unreadable, untimed_samples;
 	struct allowance allowance;
 };
 
@@ -290,22 +294,39 @@ struct origin perf_data_origin(const struct perf_data *d)
 	return origin;
 }
 
+static struct error *take_sample(struct perf_data *d, const struct record *record)
+{
+	struct profile *profile = d->header.profile;
+
+	profile->start_ns = profile->start_ns ?: record->time_ns;
+	profile->end_ns = MAX(profile->end_ns, record->time_ns);
+	return d->sink->take(d->sink, record);
+}
+
 static struct error *take_ordered(struct record_sink *sink, const struct record *record)
 {
 	struct perf_data *d = CONTAINER_OF(sink, struct perf_data, ordered);
-	struct profile *profile = d->header.profile;
 
+	if (record->time_ns < UNTIMED_SAMPLE_NS)
+		d->latest_ns = MAX(d->latest_ns, record->time_ns);
+	/* The totals need the names and mappings of processes that have exited by then. */
+	if (record->kind == RECORD_EXIT && d->header.has_off_cpu_totals)
+		return NULL;
 	if (record->kind == RECORD_MMAP) {
 		struct record known = *record;
 
 		add_build_id(d, &known.mmap);
 		return d->sink->take(d->sink, &known);
 	}
-	if (record->kind == RECORD_SAMPLE) {
-		profile->start_ns = profile->start_ns ?: record->time_ns;
-		profile->end_ns = MAX(profile->end_ns, record->time_ns);
+	if (record->kind == RECORD_SAMPLE && record->time_ns >= UNTIMED_SAMPLE_NS) {
+		struct record at_end = *record;
+
+		at_end.time_ns = d->latest_ns;
+		d->untimed_samples++;
+		return take_sample(d, &at_end);
 	}
-	return d->sink->take(d->sink, record);
+	return record->kind == RECORD_SAMPLE ? take_sample(d, record)
+					     : d->sink->take(d->sink, record);
 }
 
 /* The one that is furthest behind, which keeps few records waiting. NULL when all have ended. */
@@ -370,6 +391,12 @@ static void note_what_is_missing(const struct perf_data *d)
 			xasprintf(
 				"%s records lie too far from their place in time to be sorted, so some names may be wrong; record with a smaller -m",
 				format_count(d->sorter.misplaced).text));
+	if (d->untimed_samples)
+		vec_push(
+			notes,
+			xasprintf(
+				"perf gave no time for %s sample%s, as for the totals of --off-cpu; such samples are placed at the end of the recording",
+				format_count(d->untimed_samples).text, plural(d->untimed_samples)));
 	d->header.profile->finished = !is_cut;
 }
 

@@ -56,11 +56,18 @@ static char *name_from_attr(const struct perf_event_attr *attr)
 	return xasprintf("type%u/config=0x%" PRIx64 "/", attr->type, (uint64_t)attr->config);
 }
 
+static bool is_bpf_output(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT;
+}
+
 static struct sampling sampling_of(const struct perf_event_attr *attr)
 {
 	struct sampling sampling = { .call_graph = CALL_GRAPH_NONE };
 
-	*(attr->freq ? &sampling.frequency : &sampling.period) = attr->sample_period;
+	/* BPF programs write samples when they choose; perf's --off-cpu claims 1 Hz for them. */
+	if (!is_bpf_output(attr))
+		*(attr->freq ? &sampling.frequency : &sampling.period) = attr->sample_period;
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
 		sampling.call_graph = CALL_GRAPH_DWARF;
 		sampling.stack_size = attr->sample_stack_user;
@@ -99,6 +106,8 @@ struct error *perf_header_list_events(struct perf_header *h)
 	for (size_t i = 0; i < h->sources.count; i++) {
 		struct perf_source *source = h->sources.items[i];
 
+		/* In a pipe the name may come later, so the kind of event decides. */
+		h->has_off_cpu_totals |= is_bpf_output(&source->attr);
 		if (source->attr.type == PERF_TYPE_SOFTWARE &&
 		    source->attr.config == PERF_COUNT_SW_DUMMY)
 			source->layout.role = ROLE_SIDEBAND;

@@ -53,7 +53,8 @@ struct perf_header {
 	uint64_t wall_minus_sample_ns; /* 0 if unknown */
 
 	bool is_pipe, is_folder;
-	bool lacks_features; /* the writer died, or the end was cut off */
+	bool has_off_cpu_totals; /* it may be from perf record --off-cpu */
+	bool lacks_features;	 /* the writer died, or the end was cut off */
 	uint64_t data_end;
 };
 

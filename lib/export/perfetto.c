@@ -4,7 +4,8 @@
  * Each thread has one track, whose slices must nest. Spans are the outermost. Inside them a sample
  * is drawn as its event's name and its stack, over the time before it that it stands for, and the
  * levels that it shares with the sample before are only lengthened. A span that would cut across
- * another gets a track of its own. Whatever has no length in time is an instant.
+ * another, or is nested too deep, gets a track of its own. Whatever has no length in time is an
+ * instant.
  */
 #include "lib/base/map.h"
 #include "lib/base/units.h"
@@ -14,6 +15,13 @@
 /* Merged recordings may share ids, so each moves its own up by this, which is more than any. */
 enum {
 	IDS_PER_RECORDING = 10000000
+};
+
+/* Perfetto drops the slices that are nested deeper. Spans may take half, and stacks have the rest.
+ */
+enum {
+	MAX_SLICE_DEPTH = 512,
+	MAX_SPAN_DEPTH = MAX_SLICE_DEPTH / 2,
 };
 
 struct level {
@@ -159,7 +167,8 @@ static void close_spans(struct timeline *t, struct track *track, uint64_t time_n
 static void draw_span(struct timeline *t, struct track *track, const struct item *item)
 {
 	close_spans(t, track, item->time_ns + 1);
-	if (track->spans.count && vec_last(&track->spans)->time_ns < item->sample->time_ns) {
+	if (track->spans.count == MAX_SPAN_DEPTH ||
+	    (track->spans.count && vec_last(&track->spans)->time_ns < item->sample->time_ns)) {
 		perfetto_add_span_apart(&t->writer, point_at(track, item->time_ns), item->sample);
 		return;
 	}
@@ -202,10 +211,22 @@ static size_t count_shared(const struct timeline *t, const struct track *track,
 	return shared;
 }
 
+/* It leaves a level for the event's name, and one for an instant under the leaf. */
+static const step_list *stack_to_draw(struct timeline *t, const struct track *track,
+				      uint32_t bucket)
+{
+	t->shaper.max_depth = MAX_SLICE_DEPTH - track->spans.count - 2;
+
+	const step_list *steps = shaper_stack(&t->shaper, bucket);
+
+	t->shaper.max_depth = 0; /* the stacks in the arguments of instants stay whole */
+	return steps;
+}
+
 static void draw_stack(struct timeline *t, struct track *track, const struct timed_sample *sample)
 {
 	const struct context *context = context_of(t, sample);
-	const step_list *steps = shaper_stack(&t->shaper, sample->bucket);
+	const step_list *steps = stack_to_draw(t, track, sample->bucket);
 	uint64_t start_ns =
 		sample->time_ns - MIN(length_of(t, sample), sample->time_ns - track->drawn_ns);
 
@@ -311,6 +332,12 @@ static struct error *write_perfetto(struct export_job *job, FILE *out)
 	vec_for(track, &t.tracks)
 		finish_track(&t, track);
 	perfetto_finish(&t.writer);
+	if (t.shaper.was_too_deep)
+		vec_push(
+			&job->caveats,
+			xasprintf(
+				"Perfetto shows slices only %d deep, so deeper stacks have just their leaf end; the other formats keep them whole",
+				MAX_SLICE_DEPTH));
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* perftools.profiles.Profile, gzipped. Each event has two values: its samples and its period. */
 #include "lib/base/gzip.h"
 #include "lib/base/protobuf.h"
+#include "lib/base/text.h"
 #include "lib/export/catalog.h"
 #include "lib/export/formats.h"
 
@@ -77,23 +78,80 @@ static void add_sample(struct catalog *c, uint32_t bucket, struct buffer *out)
 	protobuf_close(out, sample);
 }
 
-/* A mapping that covers all addresses means that they are the ELF file's own. */
-static void add_mappings(const struct catalog *c, struct buffer *out)
+/* 2 for a program, 1 for a shared library, and 0 for code without a file, such as the kernel's. */
+static int rank_of_location(const struct catalog *c, const struct catalog_location *location)
 {
-	for (uint32_t id = 1; id < c->mappings.count; id++) {
-		const struct catalog_mapping *mapping =
-			table_get(&c->mappings, struct catalog_mapping, id);
-		size_t message = protobuf_open(out, PROFILE_MAPPING);
+	const struct catalog_mapping *mapping =
+		table_get(&c->mappings, struct catalog_mapping, location->mapping);
+	const char *name = path_base(interner_get(&c->strings, mapping->path).data);
 
-		protobuf_add_uint(out, MAPPING_ID, id);
-		protobuf_add_uint(out, MAPPING_LIMIT, UINT64_MAX);
-		protobuf_add_uint(out, MAPPING_FILE, mapping->path);
-		protobuf_add_uint(out, MAPPING_BUILD_ID, mapping->build_id);
-		/* So that the reader does not go looking for binaries. */
-		for (uint32_t has = MAPPING_HAS_FUNCTIONS; has <= MAPPING_HAS_INLINES; has++)
-			protobuf_add_uint(out, has, true);
-		protobuf_close(out, message);
+	if (location->kind != MODULE_FILE)
+		return 0;
+	/* The file may be gone, and the C library has a program's headers, so the name decides. */
+	return text_ends_with(name, ".so") || strstr(name, ".so.") ? 1 : 2;
+}
+
+struct mapping_usage {
+	int rank;
+	uint64_t samples; /* that have it in their stack */
+	uint32_t last_bucket;
+};
+
+typedef VEC(struct mapping_usage) usage_by_mapping;
+
+/* The catalog must have the bucket's stack loaded. */
+static void count_usage(const struct catalog *c, uint32_t bucket, usage_by_mapping *usages)
+{
+	vec_for(id, &c->stack) {
+		const struct catalog_location *location = &c->locations.items[*id];
+		struct mapping_usage *usage = vec_at(usages, location->mapping);
+
+		if (usage->last_bucket == bucket)
+			continue;
+		usage->last_bucket = bucket;
+		usage->rank = rank_of_location(c, location);
+		usage->samples += c->job->aggregate.weights.items[bucket].samples;
 	}
+}
+
+/* The program in the most samples or, if there is none, the library. 0 if there are no mappings. */
+static uint32_t main_mapping(const usage_by_mapping *usages)
+{
+	uint32_t best = 0;
+
+	for (uint32_t id = 1; id < usages->count; id++) {
+		const struct mapping_usage *a = &usages->items[id], *b = &usages->items[best];
+
+		if (!best || (COMPARE(a->rank, b->rank) ?: COMPARE(a->samples, b->samples)) > 0)
+			best = id;
+	}
+	return best;
+}
+
+/* A mapping that covers all addresses means that they are the ELF file's own. */
+static void add_mapping(const struct catalog *c, uint32_t id, struct buffer *out)
+{
+	const struct catalog_mapping *mapping = table_get(&c->mappings, struct catalog_mapping, id);
+	size_t message = protobuf_open(out, PROFILE_MAPPING);
+
+	protobuf_add_uint(out, MAPPING_ID, id);
+	protobuf_add_uint(out, MAPPING_LIMIT, UINT64_MAX);
+	protobuf_add_uint(out, MAPPING_FILE, mapping->path);
+	protobuf_add_uint(out, MAPPING_BUILD_ID, mapping->build_id);
+	/* So that the reader does not go looking for binaries. */
+	for (uint32_t has = MAPPING_HAS_FUNCTIONS; has <= MAPPING_HAS_INLINES; has++)
+		protobuf_add_uint(out, has, true);
+	protobuf_close(out, message);
+}
+
+/* pprof takes the first mapping for the main binary, and puts a binary that it is given there. */
+static void add_mappings(const struct catalog *c, uint32_t first, struct buffer *out)
+{
+	if (first)
+		add_mapping(c, first, out);
+	for (uint32_t id = 1; id < c->mappings.count; id++)
+		if (id != first)
+			add_mapping(c, id, out);
 }
 
 static void add_locations(const struct catalog *c, struct buffer *out)
@@ -143,13 +201,16 @@ static void add_description(struct catalog *c, struct buffer *out)
 static struct error *write_pprof(struct export_job *job, FILE *out)
 {
 	SCOPED(buffer_release) struct buffer message = { 0 }, packed = { 0 };
+	SCOPED(drop_vec) usage_by_mapping usages = { 0 };
 	SCOPED(catalog_release) struct catalog c;
 
 	catalog_init(&c, job);
 	add_sample_types(&c, &message);
-	for (uint32_t bucket = 1; bucket < job->aggregate.contexts.count; bucket++)
+	for (uint32_t bucket = 1; bucket < job->aggregate.contexts.count; bucket++) {
 		add_sample(&c, bucket, &message);
-	add_mappings(&c, &message);
+		count_usage(&c, bucket, &usages);
+	}
+	add_mappings(&c, main_mapping(&usages), &message);
 	add_locations(&c, &message);
 	add_functions(&c, &message);
 	add_description(&c, &message);

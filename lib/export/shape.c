@@ -81,6 +81,24 @@ static void add_frame_steps(struct shaper *s, const struct context *context)
 	}
 }
 
+/* The first `key_count` steps are the values of keys, which stay. */
+static void limit_depth(struct shaper *s, size_t key_count)
+{
+	if (!s->max_depth || s->steps.count <= s->max_depth)
+		return;
+	key_count = MIN(key_count, s->max_depth - 1);
+
+	struct step cut = { tables_add_text(tables_of(s), calltree_cut_name), NO_PLACE };
+	struct step *frames = s->steps.items + key_count;
+	size_t kept = s->max_depth - key_count - 1;
+
+	if (!s->job->view.inverted)
+		memmove(frames + 1, s->steps.items + s->steps.count - kept, kept * sizeof(*frames));
+	frames[s->job->view.inverted ? kept : 0] = cut;
+	s->steps.count = s->max_depth;
+	s->was_too_deep = true;
+}
+
 const step_list *shaper_stack(struct shaper *s, uint32_t bucket)
 {
 	const struct export_view *view = &s->job->view;
@@ -90,17 +108,20 @@ const step_list *shaper_stack(struct shaper *s, uint32_t bucket)
 	vec_for(key, view->keys)
 		if (!key_is_of_frame(key))
 			add_key_step(s, key, context);
+
+	size_t key_count = s->steps.count;
+
 	if (!view->inverted)
 		add_cut_step(s, context);
 	add_frame_steps(s, context);
 	if (view->inverted)
 		add_cut_step(s, context);
-	if (bucket >= s->kept_by_bucket.count)
-		return &s->steps;
-	s->steps.count = s->kept_by_bucket.items[bucket];
+	if (bucket < s->kept_by_bucket.count)
+		s->steps.count = s->kept_by_bucket.items[bucket];
 	if (!s->steps.count)
 		vec_push(&s->steps,
 			 (struct step){ tables_add_text(tables_of(s), OTHER_TEXT), NO_PLACE });
+	limit_depth(s, key_count);
 	return &s->steps;
 }
 

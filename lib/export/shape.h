@@ -35,6 +35,10 @@ struct shaper {
 	id_vec kept_by_bucket; /* how many steps outweigh the limit; empty if there is none */
 	struct buffer text;
 	bool names_functions;
+
+	/* The caller may set this. A deeper stack keeps its leaf end, under "[stack cut]". */
+	size_t max_depth;  /* 0 for no limit */
+	bool was_too_deep; /* whether any stack has been cut for it */
 };
 
 void shaper_init(struct shaper *shaper, struct export_job *job);

@@ -1,6 +1,8 @@
 #include "cmd/commands.h"
 #include "cmd/export/destination.h"
 #include "cmd/message.h"
+#include "lib/base/units.h"
+#include "lib/export/formats.h"
 #include "lib/profile/caveats.h"
 
 struct export_settings {
@@ -8,14 +10,31 @@ struct export_settings {
 	struct view_settings view;
 	const char *format;
 	const char *output;
+	struct otlp_options otlp;
 };
 
 #define FORMAT_NAMES "flamegraph, folded, pprof, speedscope, perfetto, ctf or otlp"
+
+static struct error *set_otlp_detail(void *settings, const char *value)
+{
+	return otlp_options_set_detail(&((struct export_settings *)settings)->otlp, value);
+}
+
+static struct error *set_otlp_max_series(void *settings, const char *value)
+{
+	return otlp_options_set_max_series(&((struct export_settings *)settings)->otlp, value);
+}
 
 static const struct option_def export_options[] = {
 	{ 0, "format", "FORMAT", FORMAT_NAMES, OPTION_SETS(struct export_settings, format) },
 	{ 'o', "output", "PATH", "where to write (default: standard output); it may imply --format",
 	  OPTION_SETS(struct export_settings, output) },
+	{ 0, "otlp-detail", "LEVEL",
+	  "compact OTLP, within Pyroscope's limits, or full (default: full)",
+	  OPTION_CALLS(set_otlp_detail) },
+	{ 0, "otlp-max-series", "N",
+	  "limit compact OTLP to N distinct sets of attributes (default: 1000)",
+	  OPTION_CALLS(set_otlp_max_series) },
 	{ 0 },
 };
 
@@ -68,6 +87,23 @@ static void choose_events(struct export_job *e, const struct selection_rules *ru
 	}
 }
 
+/* A perf.data file has no wall clock without -k. It was last written as the recording ended. */
+static void estimate_date(struct export_job *e, struct input *in)
+{
+	/* Some archives reset the times of their files, and a pipe has none. */
+	const uint64_t year_2000_ns = 946684800 * NS_PER_S;
+	uint64_t now_ns = clock_wall_ns(), written_ns = in->origin.written_ns;
+	bool has_file_time = written_ns > year_2000_ns && written_ns <= now_ns;
+	uint64_t end_ns = has_file_time ? written_ns : now_ns;
+
+	in->profile.start_wall_ns = end_ns - MIN(end_ns, export_duration_ns(e));
+	vec_push(
+		&e->caveats,
+		xasprintf(
+			"the recording has no wall clock, so it is dated as if it ended %s; for exact dates, use 'perf record -k mono'",
+			has_file_time ? "when its file was last written" : "now"));
+}
+
 static struct error *export_recording(struct export_settings *settings)
 {
 	struct view_settings *view = &settings->view;
@@ -78,6 +114,7 @@ static struct error *export_recording(struct export_settings *settings)
 			  .inverted = view->trees == TREES_CALLERS,
 			  .leaves_only = view->self_only && !view->trees,
 			  .limit = view->limit },
+		.otlp = settings->otlp,
 		.profile = &input.profile,
 		.naming = &input.naming,
 		.path = settings->output,
@@ -89,6 +126,12 @@ static struct error *export_recording(struct export_settings *settings)
 		return error_new(ERROR_USAGE,
 				 "stacks go one way in an export; choose --callers or --callees");
 	TRY(choose_format(settings, &e.format));
+	if (e.format != &otlp_format && otlp_options_are_given(&e.otlp))
+		return error_new(
+			ERROR_USAGE,
+			"--otlp-detail and --otlp-max-series do not apply to %s; leave them out",
+			e.format->name);
+	TRY(otlp_options_settle(&e.otlp, OTLP_DETAIL_FULL));
 	TRY(destination_open(&destination, &e, &settings->input));
 	settings->input.any_order = !e.format->timed;
 	export_init(&e);
@@ -99,6 +142,8 @@ static struct error *export_recording(struct export_settings *settings)
 	vec_for(event, &e.events)
 		add_caveats(&e, &input, view, *event);
 	caveats_of_profile(&e.caveats, e.profile);
+	if (e.format->needs_date && !input.profile.start_wall_ns)
+		estimate_date(&e, &input);
 	TRY(destination_write(&destination, &e));
 	warn_of_each(&e.caveats);
 	return NULL;

@@ -19,12 +19,28 @@ static struct error *set_interval(void *settings, const char *value)
 	return NULL;
 }
 
+static struct error *set_otlp_detail(void *settings, const char *value)
+{
+	return otlp_options_set_detail(&((struct forward_settings *)settings)->content, value);
+}
+
+static struct error *set_otlp_max_series(void *settings, const char *value)
+{
+	return otlp_options_set_max_series(&((struct forward_settings *)settings)->content, value);
+}
+
 const struct option_def forward_options[] = {
 	{ 0, "otlp", "URL",
 	  "also send profiles there over OTLP/HTTP; env takes the URL from OTEL_*",
 	  OPTION_SETS(struct forward_settings, url) },
 	{ 0, "otlp-interval", "TIME", "how often to send (default: 5s)",
 	  OPTION_CALLS(set_interval) },
+	{ 0, "otlp-detail", "LEVEL",
+	  "compact OTLP, within Pyroscope's limits, or full (default: compact)",
+	  OPTION_CALLS(set_otlp_detail) },
+	{ 0, "otlp-max-series", "N",
+	  "limit compact OTLP to N distinct sets of attributes (default: 1000)",
+	  OPTION_CALLS(set_otlp_max_series) },
 	{ 0 },
 };
 
@@ -34,6 +50,9 @@ struct error *forward_open(struct otlp_stream *stream, const struct forward_sett
 	if (!settings->url && settings->interval_ns)
 		return error_new(ERROR_USAGE,
 				 "--otlp-interval has nowhere to send; add --otlp URL");
+	if (!settings->url && otlp_options_are_given(&settings->content))
+		return error_new(ERROR_USAGE, "%s has nowhere to send; add --otlp URL",
+				 settings->content.detail ? "--otlp-detail" : "--otlp-max-series");
 	if (!settings->url)
 		return NULL;
 	if (live->unwind_later)
@@ -45,10 +64,13 @@ struct error *forward_open(struct otlp_stream *stream, const struct forward_sett
 		.program = live->command && !target_is_named(&live->target) ? *live->command : NULL,
 		.version = PROF_VERSION,
 		.interval_ns = settings->interval_ns ?: USUAL_INTERVAL_NS,
+		.content = settings->content,
+		.notifier = &warning_notifier,
 		.profile = &session->profile,
 		.objects = &session->objects,
 	};
 
+	TRY(otlp_options_settle(&options.content, OTLP_DETAIL_COMPACT));
 	return otlp_stream_open(stream, &options);
 }
 

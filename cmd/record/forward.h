@@ -7,6 +7,7 @@
 struct forward_settings {
 	const char *url; /* NULL if nothing is to be sent */
 	uint64_t interval_ns;
+	struct otlp_options content;
 };
 
 /* It takes a struct forward_settings. */

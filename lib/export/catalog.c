@@ -58,13 +58,15 @@ uint32_t catalog_value(struct catalog *c, const struct value *value)
 	return add_escaped(c, buffer_bytes(&text));
 }
 
-static uint32_t add_mapping(struct catalog *c, const struct module *module)
+static uint32_t add_mapping(struct catalog *c, uint32_t id)
 {
+	const struct module *module = tables_module(c->job->naming->tables, id);
 	SCOPED(buffer_release) struct buffer hex = { 0 };
 	struct catalog_mapping mapping = { .path = catalog_string(c, module->path) };
 
 	buffer_add_hex(&hex, tables_string(c->job->naming->tables, module->build_id));
 	mapping.build_id = add_escaped(c, buffer_bytes(&hex));
+	mapping.module = mapping.build_id ? 0 : id;
 	return mapping.path ? table_add(&c->mappings, &mapping) : 0;
 }
 
@@ -93,7 +95,8 @@ static uint32_t add_location(struct catalog *c, const struct step *inner, size_t
 		const struct module *module = tables_frame_module(tables, place->frame);
 
 		location.address = tables_frame_address(tables, place->frame);
-		location.mapping = add_mapping(c, module);
+		location.mapping =
+			add_mapping(c, tables_frame_function(tables, place->frame)->module);
 		location.kind = location.mapping ? module->kind : MODULE_UNKNOWN;
 	}
 	for (size_t i = 0; i < count; i++)

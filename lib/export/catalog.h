@@ -9,6 +9,7 @@
 
 struct catalog_mapping {
 	uint32_t path, build_id;
+	uint32_t module; /* in the tables; set only to tell builds without an ID apart */
 };
 
 struct catalog_function {

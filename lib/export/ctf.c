@@ -215,6 +215,7 @@ const struct export_format ctf_format = {
 	.name = "ctf",
 	.suffixes = (const char *const[]){ ".ctf", ".ctf/", NULL },
 	.timed = true,
+	.needs_date = true,
 	.wants_cpu = true,
 	.wants_arguments = true,
 	.write_folder = write_ctf,

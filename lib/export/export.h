@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/event/format.h"
+#include "lib/export/otlp/settings.h"
 #include "lib/profile/aggregate.h"
 #include "lib/profile/naming.h"
 
@@ -28,6 +29,7 @@ struct export_job {
 	struct sample_sink sink;
 	const struct export_format *format;
 	struct export_view view;
+	struct otlp_options otlp; /* settled */
 	const struct profile *profile;
 	struct naming *naming;
 	const char *path;    /* of the output, as the user gave it */
@@ -47,6 +49,7 @@ struct export_format {
 	const char *const *suffixes; /* of the file names that mean it; ends with NULL */
 	bool timed;		     /* it needs each sample */
 	bool one_event;		     /* it cannot keep events apart */
+	bool needs_date;	     /* it has no way to say that the wall clock is unknown */
 	bool binary;
 	bool wants_cpu, wants_arguments;
 

@@ -21,5 +21,5 @@ def add(file):
 add(DESCRIPTOR)
 sys.stdout.buffer.write(files.SerializeToString())' >"$descriptors"
 	/usr/bin/python3 "$EXPORT/otlp_read.py" "$descriptors" "$@" >decoded.json &&
-		jq -c -r -s "def sum: map(.values[]) | add; $filter" decoded.json
+		jq -c -r -s -L "$EXPORT" "include \"pyroscope\"; def sum: map(.values[]) | add; $filter" decoded.json
 }

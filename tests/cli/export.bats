@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # prof export: each format as its own consumer reads it, and what all formats share.
 load helpers
+load compose
 load inputs
 load export
 
@@ -70,6 +71,17 @@ pprof_tag() { pprof -tags -unit=ns -tagshow="^$1\$" "$2" | sed -nE 's/^ *([0-9]+
 	contains "$output" "inlines.c:$line (inline)"
 	contains "$output" " $kernel"
 	contains "$(pprof -raw a.pprof)" "$PWD/inlines $build_id"
+}
+
+@test "pprof's first mapping is the program, so that it can be disassembled" {
+	need_sampling
+	build named
+	# The first samples are in the kernel, the shell and the dynamic loader.
+	prof record -q -e cpu-clock -F 5000 sh -c 'ls -R /usr/include/linux >/dev/null; ./named 200'
+	prof export -o a.pprof
+	same "$(pprof -raw a.pprof | awk 'on { print $3; exit } /^Mappings/ { on = 1 }')" "$PWD/named"
+	mv named moved
+	[[ $(pprof -disasm hot moved a.pprof) =~ ROUTINE\ =+\ hot ]]
 }
 
 speedscope() {
@@ -172,6 +184,45 @@ speedscope() {
 	same "$(timeline '.traceEvents[] | select(.name == "process_name").args.name')" api
 }
 
+# The deepest nesting in the timeline, and the names of the first sample's slices from the outside in.
+nesting() {
+	jq -c '.traceEvents | [([foreach .[] as $e (0; . + ({B: 1, E: -1}[$e.ph] // 0); . + ({i: 1}[$e.ph] // 0))] | max),
+		(map(select(.ph == "B").name) | .[:4] + .[-1:])]' t.perfetto.json
+}
+
+@test "the timeline is no deeper than Perfetto shows, and keeps the leaf end of a stack" {
+	compose prof.data <<-END
+		10|cpu-clock|1|5000000|api|$(seq -f f%g -s ';' 600)
+		12|hit|1|1|api|$(seq -f f%g -s ';' 600)
+		15|cpu-clock|1|5000000|api|$(seq -f f%g -s ';' 600)
+	END
+	contains "$(prof export -s comm -o t.perfetto.json 2>&1)" "deeper stacks have just their leaf end"
+	same "$(nesting)" '[512,["cpu-clock","comm=api","[stack cut]","f93","f600"]]'
+	same "$(jq '.traceEvents[] | select(.ph == "i").args.stack | length' t.perfetto.json)" 601
+	prof export --callers -o t.perfetto.json
+	same "$(nesting)" '[512,["cpu-clock","f600","f599","f598","[stack cut]"]]'
+}
+
+@test "spans that nest too deep for the timeline are drawn apart" {
+	need_root
+	cat >deep.c <<-'END'
+		__attribute__((noinline)) void descend(int depth)
+		{
+			if (depth)
+				descend(depth - 1);
+			for (volatile int i = 0; !depth && i < 30000000; i++)
+				continue;
+		}
+		int main(void) { descend(299); }
+	END
+	gcc -O0 -g -o deep deep.c
+	prof record -q -e cpu-clock --span func:descend --nest ./deep
+	prof export -o t.perfetto.json
+	between "$(nesting | jq '.[0]')" 511 512
+	same "$(jq -c '.traceEvents | map(select(.cat == "span").ph) | [(map(select(. == "B")) | length), (map(select(. == "b")) | length)]' t.perfetto.json)" \
+		'[256,44]'
+}
+
 @test "hosts have their own tracks, and a sample with no time left to be drawn in is an instant" {
 	"$PROGRAMS/varied" beta >beta.data
 	local both=("$VARIED" beta.data --where label:tenant=globex -o t.perfetto.json)
@@ -257,6 +308,24 @@ speedscope() {
 	prof export perf.data -o a.ctf
 	same "$(babeltrace2 a.ctf | grep -c 'cpu_id = -1')" "$(report .samples perf.data)"
 	same "$(folded perf.data -s cpu --where sym=hot)" "cpu=(none);hot $(report .period perf.data --where sym=hot)"
+}
+
+@test "a perf.data file without a wall clock is dated by its file, or else by the present" {
+	make_perf_data off_cpu >perf.data
+	touch -d @1700000000 perf.data
+	contains "$(prof export perf.data -o a.ctf 2>&1)" "dated as if it ended when its file was last written"
+	same "$(babeltrace2 --clock-seconds a.ctf | cut -d ' ' -f 1 | uniq | xargs)" \
+		'[1699999998.000000000] [1699999999.000000000] [1700000000.000000000]'
+	toolchain otlp
+	prof export perf.data -o a.otlp
+	same "$(otlp 'map(.times[]) | [min, max]' a.otlp)" '["1699999998000000000","1700000000000000000"]'
+	local before=$EPOCHSECONDS
+	touch -d @1 perf.data
+	prof export perf.data -o reset.otlp
+	make_perf_data off_cpu | prof export -i - -o piped.otlp
+	for file in reset.otlp piped.otlp; do
+		between "$(otlp 'map(.times[]) | max[:10]' $file)" "$before" $((EPOCHSECONDS + 1))
+	done
 }
 
 @test "with no samples left, each format is still valid and a warning says so" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # prof record --otlp, against a server on loopback.
+# shellcheck disable=SC2016 # jq expands them
 load helpers
 load export
 
@@ -35,6 +36,68 @@ recorded() { report .samples | sed -E ':a; s/([0-9])([0-9]{3})($|,)/\1,\2\3/; ta
 		"$(report '[.rows[] | select(.self > 0) | [.keys[], .self]] | sort' -s label:tenant,sym --no-inline)"
 	same "$(jq -s -c 'map(.resource) | unique[]' decoded.json)" \
 		"{\"zone\":\"a\",\"service.name\":\"unknown_service:scopes\",\"host.name\":\"$(uname -n)\"}"
+}
+
+@test "CPU, off-CPU, marker and span batches keep Pyroscope's rules, and have the report's totals" {
+	need_root
+	toolchain otlp
+	build shop
+	serve 200
+	prof record -q -e 'cpu-clock,%shop:order(tenant=arg1:str),page-faults/period=2/' --span func:price_order --off-cpu \
+		--otlp "$URL" --otlp-interval 200ms ./shop 20 >/dev/null
+	same "$(otlp '[pyroscope_faults, has_plain_names]' ./*.otlp)" '[[],true]'
+	same "$(jq -s -c 'group_by(.profile["prof.event"]) | map([.[0].profile["prof.event"], (map(.values[]) | add)])' decoded.json)" \
+		"$(prof_json report | jq -c '.events | map([.name, .period]) | sort')"
+	same "$(jq -s -r 'map(.profile_type) | unique[]' decoded.json)" "func_price_order:nanoseconds:func_price_order:nanoseconds
+off_cpu:nanoseconds
+page_faults:count:page_faults:count
+samples:count:cpu:nanoseconds
+shop_order:count:shop_order:count"
+	# A request that is sent again must not hold a profile that was already stored.
+	same "$(jq -s -c 'group_by(.file) | map(map(.profile_number) | unique | length) | unique' decoded.json)" '[1]'
+	same "$(jq -s -c 'map(.attributes | keys[] | select(test("^(thread|process)[.]"))) | unique' decoded.json)" '["thread.name"]'
+}
+
+@test "--otlp-detail full sends the ids of threads, and the time of every sample" {
+	need_sampling
+	toolchain otlp
+	serve 200
+	prof record -q -e cpu-clock,page-faults/period=2/ --otlp "$URL" --otlp-detail full "$NAMED" 50
+	same "$(otlp 'map(.attributes as $a | .times[] | [$a["process.pid"], $a["thread.id"]]) | sort' ./*.otlp)" \
+		"$(samples 'map([.pid, .tid]) | sort')"
+	same "$(otlp pyroscope_faults ./*.otlp)" '[]'
+}
+
+@test "the limit on series holds across batches, with one warning, and no sample is lost to it" {
+	toolchain otlp
+	need_sampling
+	cat >renames.py <<-'END'
+		import time
+		for i in range(60):
+		    with open("/proc/self/comm", "w") as comm:
+		        comm.write(f"job{i}")
+		    end = time.process_time() + 0.01
+		    while time.process_time() < end:
+		        pass
+	END
+	serve 200
+	run -0 prof record -e cpu-clock --otlp "$URL" --otlp-interval 100ms --otlp-max-series 20 /usr/bin/python3 renames.py
+	same "$(grep -c "attribute 'thread.name' has too many values for the limit of 20 series" <<<"$output")" 1
+	same "$(otlp '[(map(series) | unique | length), sum]' ./*.otlp)" "[16,$(report .period)]"
+}
+
+@test "an error in plain text is shown on one line, and a 404 names the Collector's feature gate" {
+	need_sampling
+	printf 'failed to convert:\n  sample \033 is wrong\n' >body
+	serve text=400 text=404 text=500
+	run -0 prof record -q --otlp "$URL" "$NAMED" 20
+	contains "$output" 'answered 400: failed to convert: sample \x1b is wrong; '
+	run -0 prof record -q --otlp "$URL" "$NAMED" 20
+	contains "$output" --feature-gates=service.profilesSupport
+	head -c 100000 /dev/zero | tr '\0' x >body
+	run -0 prof record -q --otlp "$URL" "$NAMED" 20
+	contains "$output" 'xxx...; '
+	between "${#output}" 800 1300
 }
 
 @test "the URL may come from the environment, where the setting for profiles wins" {
@@ -126,6 +189,18 @@ recorded() { report .samples | sed -E ':a; s/([0-9])([0-9]{3})($|,)/\1,\2\3/; ta
 		"par 3 lex 2 ord 1 ret 1 ser 1 loc 1 ren 4 dee 1 f<a 2"
 }
 
+@test "a batch of more events than the queue holds batches arrives whole" {
+	need_sampling
+	serve stall
+	OTEL_EXPORTER_OTLP_TIMEOUT=0 start "$PROF" record -m 64 --call-graph none --otlp "$URL" --otlp-interval 1h \
+		-e "$(seq -f 'page-faults/name=e%g,period=20/' -s , 80)" "$NAMED" 1 2>said
+	eventually has_requests 1
+	touch go
+	wait "$PID"
+	contains "$(cat said)" "sent over OTLP, 0 dropped"
+	same "$(requests length)" 80
+}
+
 @test "HTTPS checks the server's certificate, and shows the client's" {
 	need_sampling
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test \
@@ -146,6 +221,10 @@ recorded() { report .samples | sed -E ':a; s/([0-9])([0-9]{3})($|,)/\1,\2\3/; ta
 	refuses 2 "not an HTTP URL" record --otlp "${URL#http://}" touch ran
 	refuses 2 "OTEL_EXPORTER_OTLP_ENDPOINT is not set" record --otlp env touch ran
 	refuses 2 "add --otlp URL" record --otlp-interval 1s touch ran
+	refuses 2 "--otlp-detail has nowhere to send" record --otlp-detail full touch ran
+	refuses 2 "use compact or full" record --otlp-detail most "${record[@]:1}"
+	refuses 2 "not a number of series" record --otlp-max-series few "${record[@]:1}"
+	refuses 2 "no limit on series" record --otlp-detail full --otlp-max-series 5 "${record[@]:1}"
 	refuses 2 "leave out '--unwind later'" record --unwind later "${record[@]:1}"
 	OTEL_EXPORTER_OTLP_ENDPOINT=$URL OTEL_EXPORTER_OTLP_PROTOCOL=grpc refuses 2 "only http/protobuf" record --otlp env touch ran
 	OTEL_EXPORTER_OTLP_HEADERS='a=b%0D%0Ac: d' refuses 2 "no line break" "${record[@]}"

@@ -1,15 +1,24 @@
 #include "lib/export/otlp/http.h"
 
 #include "lib/base/protobuf.h"
+#include "lib/base/text.h"
 #include "lib/base/units.h"
 
+#include <ctype.h>
 #include <curl/curl.h>
 #include <dlfcn.h>
 
 enum {
 	LONGEST_RESPONSE = 1 << 16,
-	LONGEST_REASON = 200,
+	LONGEST_REASON = 800, /* Pyroscope lists a profile's labels before it says what is wrong */
 	LONGEST_RETRY_AFTER_S = 3600,
+};
+
+/* Fields of the response, of its partial success, and of both that and a Status. */
+enum {
+	RESPONSE_PARTIAL_SUCCESS = 1,
+	PARTIAL_REJECTED = 1,
+	MESSAGE_TEXT = 2,
 };
 
 /* The library is loaded on demand: with all that it needs, it would slow every start. */
@@ -160,26 +169,52 @@ static struct otlp_answer judge_failure(const struct otlp_client *c, CURLcode co
 					       *c->error ? c->error : c->describe(code), advice) };
 }
 
-/* A partial success has a count in field 1, and like a Status it has a message in field 2. */
-static char *with_reason(const char *what, struct bytes message, const char *advice)
+/* The reason may be a page of text, so each run of white space becomes one space. */
+static char *with_reason(const char *what, struct bytes reason, const char *advice)
 {
-	struct bytes reason = protobuf_bytes(message, 2);
+	SCOPED(buffer_release) struct buffer line = { 0 };
+	const uint8_t *text = reason.data;
 
-	return xasprintf("the OTLP server %s%s%.*s; %s", what, reason.size ? ": " : "",
-			 (int)MIN(reason.size, LONGEST_REASON), (const char *)reason.data, advice);
+	for (size_t i = 0; i < reason.size && line.size <= LONGEST_REASON; i++) {
+		if (!text[i] || isspace(text[i]))
+			continue;
+		if (line.size && (!text[i - 1] || isspace(text[i - 1])))
+			buffer_add_byte(&line, ' ');
+		buffer_add_byte(&line, text[i]);
+	}
+	if (line.size > LONGEST_REASON) {
+		line.size = utf8_trim(buffer_bytes(&line)).size;
+		buffer_add_text(&line, "...");
+	}
+	return xasprintf("the OTLP server %s%s%s; %s", what, line.size ? ": " : "",
+			 buffer_text(&line), advice);
+}
+
+/* OTLP prescribes a Status message. Pyroscope, proxies and a Collector's router send text instead.
+ */
+static struct bytes reason_for_status(const struct otlp_client *c)
+{
+	struct bytes body = buffer_bytes(&c->response);
+	const char *type = NULL;
+
+	c->get(c->handle, CURLINFO_CONTENT_TYPE, &type);
+	if (type && strcasestr(type, "protobuf"))
+		return protobuf_bytes(body, MESSAGE_TEXT);
+	return body;
 }
 
 static struct otlp_answer judge_success(struct bytes response)
 {
-	struct bytes partial = protobuf_bytes(response, 1);
+	struct bytes partial = protobuf_bytes(response, RESPONSE_PARTIAL_SUCCESS);
+	struct bytes reason = protobuf_bytes(partial, MESSAGE_TEXT);
 
-	if (protobuf_uint(partial, 1))
+	if (protobuf_uint(partial, PARTIAL_REJECTED))
 		return (struct otlp_answer){ OTLP_PARTLY_ACCEPTED, 0,
-					     with_reason("rejected part of a batch", partial,
+					     with_reason("rejected part of a batch", reason,
 							 "see its log") };
-	if (protobuf_bytes(partial, 2).size)
+	if (reason.size)
 		return (struct otlp_answer){ OTLP_ACCEPTED, 0,
-					     with_reason("has a warning", partial, "see its log") };
+					     with_reason("has a warning", reason, "see its log") };
 	return (struct otlp_answer){ .outcome = OTLP_ACCEPTED };
 }
 
@@ -188,7 +223,7 @@ static const char *advice_for(long status)
 	if (status == 401 || status == 403)
 		return "put its credentials in OTEL_EXPORTER_OTLP_HEADERS";
 	if (status == 404 || status / 100 == 3)
-		return "check the URL, and that it has a pipeline for profiles";
+		return "check the URL; a Collector needs a pipeline for profiles and --feature-gates=service.profilesSupport";
 	if (status == 413)
 		return "lower --otlp-interval";
 	return "check that it takes profiles as of OTLP 1.10";
@@ -206,8 +241,9 @@ static struct otlp_answer judge_status(const struct otlp_client *c, long status)
 	return (struct otlp_answer){
 		.outcome = is_busy ? OTLP_BUSY : OTLP_REJECTED,
 		.retry_after_ns = wait_s > 0 ? MIN(wait_s, LONGEST_RETRY_AFTER_S) * NS_PER_S : 0,
-		.problem = with_reason(what, buffer_bytes(&c->response),
-				       is_busy ? "if that lasts, lower -F" : advice_for(status)),
+		.problem = with_reason(what, reason_for_status(c),
+				       is_busy ? "if that lasts, lower -F or --otlp-max-series"
+					       : advice_for(status)),
 	};
 }
 

@@ -1,13 +1,14 @@
 /*
- * A request has a resource for each host, and in it a profile for each event. Samples refer by
+ * A request has a resource for each host, and in it the planned profiles. Samples refer by
  * position to the tables of one dictionary, each of which starts with an empty entry.
  */
 #include "lib/export/otlp/message.h"
 
 #include "lib/base/protobuf.h"
 #include "lib/base/text.h"
-#include "lib/export/catalog.h"
 #include "lib/export/formats.h"
+#include "lib/export/otlp/compact.h"
+#include "lib/export/otlp/htlhash.h"
 
 #include <ctype.h>
 
@@ -32,15 +33,11 @@ enum { ANY_STRING = 1, ANY_INTEGER = 3, ANY_DOUBLE };
 enum { TRACE_ID_SIZE = 16, SPAN_ID_SIZE = 8 };
 /* clang-format on */
 
-static const struct fact_name facts[] = {
-	{ KEY_PID, "process.pid" }, { KEY_TID, "thread.id" }, { KEY_COMM, "thread.name" }, { 0 }
-};
-
 struct encoder {
+	const struct otlp_plan *plan;
 	struct export_job *job;
 	struct catalog catalog;
 	struct interner stacks, attributes, links; /* encoded messages */
-	id_vec first_by_bucket, next_by_sample;	   /* lists of samples; positions + 1 */
 	struct buffer scratch;
 };
 
@@ -50,8 +47,6 @@ static void encoder_release(struct encoder *e)
 	interner_release(&e->stacks);
 	interner_release(&e->attributes);
 	interner_release(&e->links);
-	vec_release(&e->first_by_bucket);
-	vec_release(&e->next_by_sample);
 	buffer_release(&e->scratch);
 }
 
@@ -133,7 +128,7 @@ static void add_labels(struct encoder *e, uint32_t bucket, struct buffer *out)
 {
 	uint8_t trace_id[TRACE_ID_SIZE], span_id[SPAN_ID_SIZE];
 
-	catalog_load_labels(&e->catalog, bucket, facts);
+	otlp_plan_load_labels(e->plan, &e->catalog, bucket);
 
 	const struct value *trace = find_id(e, "trace_id", trace_id, sizeof(trace_id)),
 			   *span = find_id(e, "span_id", span_id, sizeof(span_id));
@@ -164,72 +159,95 @@ static uint32_t stack_of(struct encoder *e, uint32_t bucket)
 
 static uint64_t wall_time_ns(const struct profile *profile, uint64_t time_ns)
 {
-	return profile->start_wall_ns ? time_ns - profile->start_ns + profile->start_wall_ns
-				      : time_ns;
+	return time_ns - profile->start_ns + profile->start_wall_ns;
 }
 
-static void add_sample(struct encoder *e, uint32_t bucket, struct buffer *out)
+/* Values are signed, and Pyroscope drops a negative one. */
+static void add_values(const struct otlp_member *first, const struct otlp_member *end,
+		       enum otlp_shape shape, struct buffer *out)
 {
-	const struct timed_sample *samples = e->job->samples.items;
-	const uint32_t first = e->first_by_bucket.items[bucket], *next = e->next_by_sample.items;
-	size_t message = protobuf_open(out, PROFILE_SAMPLE);
-
-	protobuf_add_uint(out, SAMPLE_STACK, stack_of(e, bucket));
-	add_labels(e, bucket, out);
-
 	size_t list = protobuf_open(out, SAMPLE_VALUES);
+	uint64_t sum = 0;
 
-	for (uint32_t i = first; i; i = next[i - 1])
-		buffer_add_varint(out, samples[i - 1].period);
+	for (; first < end; first++) {
+		uint64_t value = MIN(first->sample->period, INT64_MAX);
+
+		sum = MIN(sum + value, INT64_MAX);
+		if (shape != OTLP_SUM)
+			buffer_add_varint(out, value);
+	}
+	if (shape == OTLP_SUM)
+		buffer_add_varint(out, sum);
 	protobuf_close(out, list);
-	list = protobuf_open(out, SAMPLE_TIMES);
-	for (uint32_t i = first; i; i = next[i - 1])
-		buffer_add_uint(out, wall_time_ns(e->job->profile, samples[i - 1].time_ns),
+}
+
+static void add_timestamps(const struct otlp_member *first, const struct otlp_member *end,
+			   const struct profile *recording, struct buffer *out)
+{
+	size_t list = protobuf_open(out, SAMPLE_TIMES);
+
+	for (; first < end; first++)
+		buffer_add_uint(out, wall_time_ns(recording, first->sample->time_ns),
 				sizeof(uint64_t));
 	protobuf_close(out, list);
-	protobuf_close(out, message);
 }
 
-/* Every sample's time must be at or after the start, and before the end. */
-static void add_times(const struct export_job *job, struct buffer *out)
+/* The members share a bucket. */
+static void add_samples(struct encoder *e, const struct otlp_member *first,
+			const struct otlp_member *end, struct buffer *out)
 {
-	uint64_t start_ns = job->profile->start_ns, end_ns = start_ns + export_duration_ns(job);
+	enum otlp_shape shape = e->plan->types.items[first->event].shape;
+	SCOPED(buffer_release) struct buffer identity = { 0 };
 
-	if (job->samples.count) {
-		start_ns = MIN(start_ns, job->samples.items[0].time_ns);
-		end_ns = MAX(end_ns, vec_last(&job->samples).time_ns + 1);
+	protobuf_add_uint(&identity, SAMPLE_STACK, stack_of(e, first->sample->bucket));
+	add_labels(e, first->sample->bucket, &identity);
+	for (const struct otlp_member *next; first < end; first = next) {
+		size_t message = protobuf_open(out, PROFILE_SAMPLE);
+
+		next = shape == OTLP_SINGLES ? first + 1 : end;
+		buffer_add(out, identity.data, identity.size);
+		if (shape != OTLP_TIMES)
+			add_values(first, next, shape, out);
+		if (shape != OTLP_SUM)
+			add_timestamps(first, next, e->job->profile, out);
+		protobuf_close(out, message);
 	}
-	protobuf_add_fixed64(out, PROFILE_TIME, wall_time_ns(job->profile, start_ns));
-	protobuf_add_uint(out, PROFILE_DURATION, end_ns - start_ns);
 }
 
-static uint32_t host_of(const struct export_job *job, uint32_t bucket)
+static void add_profile_attributes(struct encoder *e, const struct otlp_profile *profile,
+				   struct buffer *out)
 {
-	struct tables *tables = job->naming->tables;
+	struct catalog *c = &e->catalog;
+	uint32_t name = catalog_text(c, export_event(e->job, profile->first->event)->name);
+	struct value lost = { .kind = VALUE_SIGNED, .bits = profile->lost };
+	size_t list = protobuf_open(out, PROFILE_ATTRIBUTES);
 
-	return tables_thread(tables, export_context(job, bucket)->thread)->host
-		       ?: tables_add_text(tables, job->profile->host ?: "");
+	buffer_add_varint(out, text_attribute(e, catalog_text(c, "prof.event"), name));
+	if (profile->lost)
+		buffer_add_varint(out, attribute(e, catalog_text(c, "prof.lost_samples"), &lost));
+	protobuf_close(out, list);
 }
 
-static void add_profile(struct encoder *e, uint32_t host, uint32_t event, bool with_losses,
-			struct buffer *out)
+static void add_profile(struct encoder *e, const struct otlp_profile *profile, struct buffer *out)
 {
-	const struct export_job *job = e->job;
-	const char *type = catalog_event_type(job, event), *unit = catalog_event_unit(job, event);
-	struct value lost = { .kind = VALUE_SIGNED, .bits = export_event(job, event)->lost };
+	const struct otlp_event_type *type = &e->plan->types.items[profile->first->event];
 	size_t message = protobuf_open(out, SCOPE_PROFILES_PROFILE);
 
-	catalog_add_value_type(&e->catalog, type, unit, PROFILE_SAMPLE_TYPE, out);
-	for (uint32_t bucket = 1; bucket < job->aggregate.contexts.count; bucket++)
-		if (export_context(job, bucket)->event == event && host_of(job, bucket) == host)
-			add_sample(e, bucket, out);
-	add_times(job, out);
-	catalog_add_value_type(&e->catalog, type, unit, PROFILE_PERIOD_TYPE, out);
-	protobuf_add_uint(out, PROFILE_PERIOD, catalog_usual_period(job, event));
-	if (with_losses && lost.bits)
-		add_only_attribute(
-			out, PROFILE_ATTRIBUTES,
-			attribute(e, catalog_text(&e->catalog, "prof.lost_samples"), &lost));
+	catalog_add_value_type(&e->catalog, type->counts_ticks ? "samples" : type->name,
+			       type->counts_ticks ? "count" : type->unit, PROFILE_SAMPLE_TYPE, out);
+	for (const struct otlp_member *first = profile->first, *end = first; first < profile->end;
+	     first = end) {
+		while (end < profile->end && end->sample->bucket == first->sample->bucket)
+			end++;
+		add_samples(e, first, end, out);
+	}
+	protobuf_add_fixed64(out, PROFILE_TIME, wall_time_ns(e->job->profile, profile->start_ns));
+	protobuf_add_uint(out, PROFILE_DURATION, profile->end_ns - profile->start_ns);
+	if (profile->period)
+		catalog_add_value_type(&e->catalog, type->name, type->unit, PROFILE_PERIOD_TYPE,
+				       out);
+	protobuf_add_uint(out, PROFILE_PERIOD, profile->period);
+	add_profile_attributes(e, profile, out);
 	protobuf_close(out, message);
 }
 
@@ -256,34 +274,39 @@ static void add_resource(struct encoder *e, const otlp_pairs *given, const char 
 	protobuf_close(out, message);
 }
 
-static void add_scope(struct encoder *e, uint32_t host, bool with_losses, struct buffer *out)
+/* The profiles share a host. */
+static void add_host(struct encoder *e, const struct otlp_profile *profiles, size_t count,
+		     const otlp_pairs *resource, struct buffer *out)
 {
+	size_t message = protobuf_open(out, REQUEST_RESOURCE_PROFILES);
+
+	add_resource(e, resource, tables_text(e->job->naming->tables, profiles->first->host), out);
+
 	size_t scopes = protobuf_open(out, RESOURCE_PROFILES_SCOPES);
 	size_t scope = protobuf_open(out, SCOPE_PROFILES_SCOPE);
 
 	protobuf_add_bytes(out, SCOPE_NAME, bytes_of("prof"));
 	protobuf_add_bytes(out, SCOPE_VERSION, bytes_of(e->job->version));
 	protobuf_close(out, scope);
-	vec_for(event, &e->job->events)
-		add_profile(e, host, *event, with_losses, out);
+	for (size_t i = 0; i < count; i++)
+		add_profile(e, &profiles[i], out);
 	protobuf_close(out, scopes);
+	protobuf_close(out, message);
 }
 
-/* Losses are known only for the whole, so they go with the first host. */
-static void add_hosts(struct encoder *e, const otlp_pairs *resource, struct buffer *out)
+static uint32_t build_id_attribute(struct encoder *e, const struct catalog_mapping *mapping)
 {
-	SCOPED(drop_vec) id_vec hosts = { 0 };
+	struct catalog *c = &e->catalog;
+	SCOPED(buffer_release) struct buffer hash = { 0 };
 
-	for (uint32_t bucket = 1; bucket < e->job->aggregate.contexts.count; bucket++)
-		if (!id_vec_contains(&hosts, host_of(e->job, bucket)))
-			vec_push(&hosts, host_of(e->job, bucket));
-	vec_for(host, &hosts) {
-		size_t message = protobuf_open(out, REQUEST_RESOURCE_PROFILES);
+	if (mapping->build_id)
+		return text_attribute(e, catalog_text(c, "process.executable.build_id.gnu"),
+				      mapping->build_id);
+	htlhash_format(&hash, e->job->naming, mapping->module);
 
-		add_resource(e, resource, tables_text(e->job->naming->tables, *host), out);
-		add_scope(e, *host, host == hosts.items, out);
-		protobuf_close(out, message);
-	}
+	uint32_t key = catalog_text(c, "process.executable.build_id.htlhash");
+
+	return text_attribute(e, key, catalog_text(c, buffer_text(&hash)));
 }
 
 static void add_mappings(struct encoder *e, struct buffer *out)
@@ -297,12 +320,8 @@ static void add_mappings(struct encoder *e, struct buffer *out)
 
 		protobuf_add_uint(out, MAPPING_LIMIT, id ? UINT64_MAX : 0);
 		protobuf_add_uint(out, MAPPING_FILE, mapping->path);
-		if (mapping->build_id)
-			add_only_attribute(
-				out, MAPPING_ATTRIBUTES,
-				text_attribute(e,
-					       catalog_text(c, "process.executable.build_id.gnu"),
-					       mapping->build_id));
+		if (id)
+			add_only_attribute(out, MAPPING_ATTRIBUTES, build_id_attribute(e, mapping));
 		protobuf_close(out, message);
 	}
 }
@@ -366,28 +385,36 @@ static void add_dictionary(struct encoder *e, struct buffer *out)
 	protobuf_close(out, message);
 }
 
-void otlp_encode(struct buffer *out, struct export_job *job, const otlp_pairs *resource)
+void otlp_encode(struct buffer *out, const struct otlp_plan *plan,
+		 const struct otlp_profile *profiles, size_t count, const otlp_pairs *resource)
 {
-	SCOPED(encoder_release) struct encoder e = { .job = job };
+	SCOPED(encoder_release) struct encoder e = { .plan = plan, .job = plan->job };
 
-	catalog_init(&e.catalog, job);
-	for (size_t i = job->samples.count; i--;) {
-		uint32_t *first = vec_at(&e.first_by_bucket, job->samples.items[i].bucket);
-
-		*vec_at(&e.next_by_sample, i) = *first;
-		*first = i + 1;
+	otlp_plan_init_catalog(plan, &e.catalog);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && profiles[end].first->host == profiles[first].first->host)
+			end++;
+		add_host(&e, profiles + first, end - first, resource, out);
 	}
-	add_hosts(&e, resource, out);
 	add_dictionary(&e, out);
 }
 
 static struct error *write_otlp(struct export_job *job, FILE *out)
 {
+	bool is_compact = job->otlp.detail == OTLP_DETAIL_COMPACT;
+	SCOPED(series_limiter_release)
+	struct series_limiter series = { .max_series = job->otlp.max_series };
 	SCOPED(otlp_pairs_release) otlp_pairs resource = { 0 };
+	SCOPED(otlp_plan_release) struct otlp_plan plan = { 0 };
 	SCOPED(buffer_release) struct buffer request = { 0 };
 
 	TRY(otlp_resource_read(&resource, NULL));
-	otlp_encode(&request, job, &resource);
+	if (is_compact)
+		otlp_compact(job, &resource, &series);
+	if (series.warning)
+		vec_push(&job->caveats, MOVE(series.warning));
+	otlp_plan_init(&plan, job, is_compact);
+	otlp_encode(&request, &plan, plan.profiles.items, plan.profiles.count, &resource);
 	fwrite(request.data, 1, request.size, out);
 	return NULL;
 }
@@ -396,6 +423,7 @@ const struct export_format otlp_format = {
 	.name = "otlp",
 	.suffixes = (const char *const[]){ ".otlp", ".otlp.pb", NULL },
 	.timed = true,
+	.needs_date = true,
 	.binary = true,
 	.write = write_otlp,
 };

@@ -12,7 +12,7 @@
 
 struct request {
 	struct buffer body;
-	uint64_t samples;
+	uint64_t batch, samples;
 	bool is_compressed;
 };
 
@@ -61,8 +61,9 @@ static void trim_queue(struct otlp_sender *s)
 
 	vec_for(request, &s->queue)
 		bytes += request->body.size;
-	while (s->queue.count > OTLP_MOST_WAITING ||
-	       (s->queue.count > 1 && bytes > OTLP_MOST_WAITING_BYTES)) {
+	while (s->queue.count > 1 &&
+	       (bytes > OTLP_MOST_WAITING_BYTES ||
+		vec_last(&s->queue).batch - s->queue.items[0].batch >= OTLP_MOST_WAITING)) {
 		bytes -= s->queue.items[0].body.size;
 		settle(s, take_oldest(s), &s->tally.dropped);
 	}
@@ -197,10 +198,12 @@ static void start_thread(struct otlp_sender *s)
 	}
 }
 
-void otlp_sender_add(struct otlp_sender *s, struct buffer *request, uint64_t samples)
+void otlp_sender_add(struct otlp_sender *s, struct buffer *request, uint64_t batch,
+		     uint64_t samples)
 {
 	pthread_mutex_lock(&s->lock);
-	vec_push(&s->queue, (struct request){ .body = *request, .samples = samples });
+	vec_push(&s->queue,
+		 (struct request){ .body = *request, .batch = batch, .samples = samples });
 	*request = (struct buffer){ 0 };
 	s->tally.waiting += samples;
 	trim_queue(s);

@@ -8,7 +8,7 @@
 #include "lib/export/otlp/settings.h"
 
 enum {
-	OTLP_MOST_WAITING = 64,
+	OTLP_MOST_WAITING = 64, /* batches, each of which may be many requests */
 	OTLP_MOST_WAITING_BYTES = 32 << 20,
 };
 
@@ -24,8 +24,9 @@ struct otlp_sender;
 struct error *otlp_sender_open(const struct otlp_endpoint *endpoint, struct otlp_sender **out);
 void otlp_sender_free(struct otlp_sender *sender);
 
-/* Takes over `request`. It never waits for the network. */
-void otlp_sender_add(struct otlp_sender *sender, struct buffer *request, uint64_t samples);
+/* Takes over `request`. It never waits for the network. Batches are numbered consecutively. */
+void otlp_sender_add(struct otlp_sender *sender, struct buffer *request, uint64_t batch,
+		     uint64_t samples);
 
 /* What is not delivered within that time is dropped. A later call can only shorten it. */
 void otlp_sender_close(struct otlp_sender *sender, uint64_t within_ns);

@@ -9,8 +9,43 @@
 #define PROFILES_PATH "/v1development/profiles"
 
 enum {
-	DEFAULT_TIMEOUT_MS = 10000
+	DEFAULT_TIMEOUT_MS = 10000,
+	DEFAULT_MAX_SERIES = 1000,
 };
+
+struct error *otlp_options_set_detail(struct otlp_options *options, const char *value)
+{
+	if (!strcmp(value, "compact"))
+		options->detail = OTLP_DETAIL_COMPACT;
+	else if (!strcmp(value, "full"))
+		options->detail = OTLP_DETAIL_FULL;
+	else
+		return error_new(ERROR_USAGE, "'%s' is not a level of detail; use compact or full",
+				 value);
+	return NULL;
+}
+
+struct error *otlp_options_set_max_series(struct otlp_options *options, const char *value)
+{
+	options->has_max_series = true;
+	if (parse_count(value, &options->max_series))
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "'%s' is not a number of series; give one such as 1000, or 0 for no limit",
+			 value);
+}
+
+struct error *otlp_options_settle(struct otlp_options *options, enum otlp_detail default_detail)
+{
+	options->detail = options->detail ?: default_detail;
+	if (options->detail == OTLP_DETAIL_FULL && options->has_max_series)
+		return error_new(
+			ERROR_USAGE,
+			"full detail has no limit on series; use --otlp-max-series with '--otlp-detail compact'");
+	if (options->detail == OTLP_DETAIL_COMPACT && !options->has_max_series)
+		options->max_series = DEFAULT_MAX_SERIES;
+	return NULL;
+}
 
 /* A variable that is set but empty counts as not set. */
 struct variable {

@@ -1,8 +1,33 @@
-/* What OpenTelemetry's standard environment variables say. */
+/* The settings of OTLP: our own options, and OpenTelemetry's standard environment variables. */
 #pragma once
 
 #include "lib/base/error.h"
 #include "lib/base/vec.h"
+
+enum otlp_detail {
+	OTLP_DETAIL_DEFAULT,
+	OTLP_DETAIL_COMPACT, /* within a store's limits; see compact.h */
+	OTLP_DETAIL_FULL,    /* with the ids of threads, and the time of every sample */
+};
+
+/* Zeroed means that no option was given. */
+struct otlp_options {
+	enum otlp_detail detail;
+	bool has_max_series;
+	uint64_t max_series; /* 0 for no limit */
+};
+
+/* These take the values of --otlp-detail and --otlp-max-series. */
+struct error *otlp_options_set_detail(struct otlp_options *options, const char *value);
+struct error *otlp_options_set_max_series(struct otlp_options *options, const char *value);
+
+static inline bool otlp_options_are_given(const struct otlp_options *options)
+{
+	return options->detail || options->has_max_series;
+}
+
+/* Fills in the defaults, of which the detail is the caller's, and checks that the options agree. */
+struct error *otlp_options_settle(struct otlp_options *options, enum otlp_detail default_detail);
 
 struct otlp_pair {
 	char *key, *value;

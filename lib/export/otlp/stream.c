@@ -1,9 +1,10 @@
 #include "lib/export/otlp/stream.h"
 
 #include "lib/export/formats.h"
+#include "lib/export/otlp/compact.h"
 #include "lib/export/otlp/message.h"
 
-/* These keep a request well under the 20 MB that a Collector takes by default. */
+/* These bound the memory of a batch, and keep its requests far under a Collector's 20 MB. */
 enum {
 	FULL_BATCH_SAMPLES = 50000,
 	FULL_BATCH_MEMORY = 8 << 20,
@@ -62,16 +63,34 @@ static void describe_batch(struct otlp_stream *s, struct profile *batch, uint64_
 	}
 }
 
+/*
+ * Each profile is a request of its own. Pyroscope may store some profiles of a request and answer
+ * 429 for another, and sending that request again would count those twice.
+ */
 static void send_batch(struct otlp_stream *s)
 {
 	struct otlp_batch *b = MOVE(s->batch);
-	struct buffer request = { 0 };
+	bool is_compact = s->options.content.detail == OTLP_DETAIL_COMPACT;
+	bool has_warned = s->series.warning;
+	struct otlp_plan plan;
 
 	export_settle(&b->job);
 	/* Samples arrive late, so this is where the next batch's can begin. */
 	describe_batch(s, &b->profile, vec_last(&b->job.samples).time_ns + 1);
-	otlp_encode(&request, &b->job, &s->resource);
-	otlp_sender_add(s->sender, &request, b->job.samples.count);
+	if (is_compact)
+		otlp_compact(&b->job, &s->resource, &s->series);
+	if (s->series.warning && !has_warned && s->options.notifier)
+		notify(s->options.notifier, "%s", s->series.warning);
+	otlp_plan_init(&plan, &b->job, is_compact);
+	vec_for(profile, &plan.profiles) {
+		struct buffer request = { 0 };
+
+		otlp_encode(&request, &plan, profile, 1, &s->resource);
+		otlp_sender_add(s->sender, &request, s->batches_sent,
+				profile->end - profile->first);
+	}
+	s->batches_sent++;
+	otlp_plan_release(&plan);
 	batch_free(b);
 }
 
@@ -102,6 +121,7 @@ struct error *otlp_stream_open(struct otlp_stream *s, const struct otlp_stream_o
 {
 	s->sink.take = stream_take;
 	s->options = *options;
+	s->series.max_series = options->content.max_series;
 	TRY(otlp_endpoint_read(&s->endpoint, options->url));
 	TRY(otlp_resource_read(&s->resource, options->program));
 	return otlp_sender_open(&s->endpoint, &s->sender);
@@ -124,6 +144,7 @@ void otlp_stream_release(struct otlp_stream *s)
 	if (s->batch)
 		batch_free(MOVE(s->batch));
 	otlp_sender_free(MOVE(s->sender));
+	series_limiter_release(&s->series);
 	otlp_pairs_release(&s->resource);
 	otlp_endpoint_release(&s->endpoint);
 	vec_release(&s->lost_before);

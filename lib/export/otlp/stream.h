@@ -3,6 +3,7 @@
 
 #include "lib/export/export.h"
 #include "lib/export/otlp/sender.h"
+#include "lib/export/otlp/series.h"
 #include "lib/profile/transplant.h"
 
 struct otlp_stream_options {
@@ -10,7 +11,9 @@ struct otlp_stream_options {
 	const char *program; /* names the service if the environment does not; may be NULL */
 	const char *version;
 	uint64_t interval_ns;
-	const struct profile *profile; /* its tables may be reset between two samples */
+	struct otlp_options content;	 /* settled */
+	const struct notifier *notifier; /* may be NULL */
+	const struct profile *profile;	 /* its tables may be reset between two samples */
 	struct object_store *objects;
 };
 
@@ -29,9 +32,11 @@ struct otlp_stream {
 	struct otlp_endpoint endpoint;
 	otlp_pairs resource;
 	struct otlp_sender *sender;
+	struct series_limiter series;
 
 	struct otlp_batch *batch; /* NULL while it would be empty */
 	uint32_t generation;
+	uint64_t batches_sent;
 	uint64_t interval_start_ns, sent_until_ns; /* 0 before the first batch */
 	VEC(uint64_t) lost_before;		   /* by event */
 };

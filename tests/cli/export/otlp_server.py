@@ -4,6 +4,7 @@ An OTLP/HTTP server on loopback. It prints its URL, then a line of JSON for each
 the bodies that it accepts as NUMBER.otlp. It gives the answers in turn, and repeats the last:
 
   200, 400...  that status; 429 asks for a pause of a second
+  text=STATUS  that status, with the file "body" as plain text
   partial      200, with a rejection
   hangup       none: it closes the connection
   stall        200, but only once the file "go" exists
@@ -42,6 +43,8 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
         elif answer == "partial":
             self.reply(200, delimited(1, b"\x08\x01" + delimited(2, b"too old")))
+        elif answer.startswith("text="):
+            self.reply(int(answer[5:]), Path("body").read_bytes(), "text/plain; charset=utf-8")
         elif answer in ("200", "stall"):
             is_packed = self.headers["Content-Encoding"] == "gzip"
             Path(f"{number:03}.otlp").write_bytes(gzip.decompress(body) if is_packed else body)
@@ -49,11 +52,11 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.reply(int(answer), delimited(2, b"not\x1b now"))
 
-    def reply(self, status: int, body: bytes) -> None:
+    def reply(self, status: int, body: bytes, kind: str = "application/x-protobuf") -> None:
         self.send_response(status)
         if status == 429:
             self.send_header("Retry-After", "1")
-        self.send_header("Content-Type", "application/x-protobuf")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

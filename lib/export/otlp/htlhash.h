@@ -1,0 +1,10 @@
+/* OTLP requires a build ID of every mapping. This is the one for code that has no GNU build ID. */
+#pragma once
+
+#include "lib/profile/naming.h"
+
+/*
+ * Appends a module's head-tail-length hash in hex. If its file is not available, as for JIT code,
+ * the hash is of the recorded path, size and time: it tells modules apart, but matches no file.
+ */
+void htlhash_format(struct buffer *out, struct naming *naming, uint32_t module);

@@ -57,8 +57,8 @@ static struct coverage coverage_of(const struct audit *a, const struct measureme
 		c.causes |= UNSAMPLED_KERNEL;
 	else if (event->user_only || event->sources.items[0].attr.exclude_user)
 		c.causes = UNSAMPLED_EXCLUDED;
-	if (a->profile->throttles ||
-	    (shown->lost + shown->skipped) * period_ns >= c.unsampled_ns / 2)
+	uint64_t lost_ns = (shown->lost + shown->skipped) * period_ns;
+	if (a->profile->throttles || lost_ns >= c.unsampled_ns / (c.causes ? 2 : 8))
 		c.causes = UNSAMPLED_LOST;
 	return c;
 }

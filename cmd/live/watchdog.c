@@ -10,6 +10,7 @@
 enum {
 	TICK_MS = 250,
 	TICKS_TO_DISARM = 2,
+	TICKS_TO_DROP_MESSAGES = 4,
 	TICKS_TO_DIE = 12,
 };
 
@@ -39,6 +40,21 @@ static void disarm(struct watchdog *w)
 	if (w->options.capture)
 		capture_disarm(w->options.capture);
 	pthread_mutex_unlock(&w->lock);
+}
+
+static void do_nothing(int number UNUSED)
+{
+}
+
+/* The signal makes a blocked write() start again, now to /dev/null. */
+static void drop_messages(const struct watchdog *w)
+{
+	SCOPED(drop_fd) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	dup2(nowhere, STDERR_FILENO);
+	sigaction(SIGURG, &(struct sigaction){ .sa_handler = do_nothing, .sa_flags = SA_RESTART },
+		  NULL);
+	pthread_kill(w->main_thread, SIGURG);
 }
 
 /* The lock is kept, so that the main thread cannot start to clean up as well. */
@@ -71,6 +87,8 @@ static void *watchdog_run(void *context)
 			stalled_ticks++;
 		else
 			stalled_ticks = 0;
+		if (stalled_ticks == TICKS_TO_DROP_MESSAGES && is_stalled(STDERR_FILENO))
+			drop_messages(w);
 		if (stalled_ticks == TICKS_TO_DIE)
 			die_of(w, number);
 	}
@@ -87,6 +105,7 @@ struct error *watchdog_start(struct watchdog *w, const struct watchdog_options *
 	sigset_t all, before;
 
 	w->options = *options;
+	w->main_thread = pthread_self();
 	w->quit_fd = eventfd(0, EFD_CLOEXEC);
 	if (w->quit_fd < 0)
 		return error_from_errno(errno, "cannot create an event descriptor");

@@ -4,7 +4,8 @@
  * The main thread blocks in write() for as long as the reader of a pipe or a terminal takes no
  * output, and handles neither signals nor --duration meanwhile. The watchdog then takes the probes
  * out of the target. After --duration, prof goes on waiting for its reader, so that nothing is
- * lost. After a signal it waits three seconds, and then exits.
+ * lost. After a signal it waits three seconds, and then exits. Messages are not worth a recording,
+ * so a stalled standard error is given up after one second.
  */
 #pragma once
 
@@ -25,7 +26,7 @@ struct watchdog_options {
 /* A zeroed one is not running, and may be stopped. */
 struct watchdog {
 	struct watchdog_options options;
-	pthread_t thread;
+	pthread_t thread, main_thread;
 	pthread_mutex_t lock; /* held while the capture is in use */
 	bool is_running;
 	int quit_fd;

@@ -69,6 +69,11 @@ uint64_t clock_cpu_ns(void)
 	return clock_read(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+uint64_t clock_thread_cpu_ns(void)
+{
+	return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
 bool parse_uint(const char *text, uint64_t *out)
 {
 	char *end;

@@ -14,8 +14,9 @@ uint64_t clock_wall_ns(void);
 /* What a process's time namespace adds to its CLOCK_MONOTONIC. 0 means our own process. */
 int64_t clock_namespace_offset_ns(uint32_t pid);
 
-/* The CPU time of this process. */
+/* The CPU time of this process, and of this thread. */
 uint64_t clock_cpu_ns(void);
+uint64_t clock_thread_cpu_ns(void);
 
 /* Each parser takes the whole text or returns false. */
 bool parse_uint(const char *text, uint64_t *out);	 /* 12, 0x1f */

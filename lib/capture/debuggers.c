@@ -53,11 +53,11 @@ void debuggers_note(struct debuggers *d, const struct record *record)
 
 void debuggers_check(struct debuggers *d)
 {
-	uint64_t start_ns = clock_now_ns();
+	uint64_t start_ns = clock_now_ns(), own_cpu_ns = clock_thread_cpu_ns();
 
 	if (start_ns < d->next_check_ns)
 		return;
 	map_for(slot, &d->probed)
 		check_process(d, slot->key);
-	d->next_check_ns = start_ns + PAUSE_FACTOR * (clock_now_ns() - start_ns);
+	d->next_check_ns = start_ns + PAUSE_FACTOR * (clock_thread_cpu_ns() - own_cpu_ns);
 }

@@ -106,6 +106,7 @@ void meter_start(struct meter *m)
 
 static void begin_measurement(struct meter *m)
 {
+	uint64_t own_cpu_ns = clock_thread_cpu_ns();
 	uint64_t start_ns = clock_now_ns(), running_ns = read_counts(m) - m->first_running_ns;
 	struct machine_times now = read_machine_times(m);
 	uint64_t busy_ns = now.busy_ns - MIN(now.busy_ns, m->first_times.busy_ns);
@@ -122,7 +123,8 @@ static void begin_measurement(struct meter *m)
 				   percent_of(stolen_ns, MAX(busy_ns + stolen_ns, running_ns)) /
 				   100);
 	m->pending.time_ns = start_ns;
-	m->next_read_ns = start_ns + MAX(READ_EVERY_NS, PAUSE_FACTOR * (clock_now_ns() - start_ns));
+	m->next_read_ns =
+		start_ns + MAX(READ_EVERY_NS, PAUSE_FACTOR * (clock_thread_cpu_ns() - own_cpu_ns));
 }
 
 void meter_stop(struct meter *m)
@@ -153,7 +155,11 @@ static uint64_t cost_of(const struct meter *m, const struct event *event,
 			   ring_wakeup_bytes(m->descriptors->rings.items[RING_HEAVY].size) *
 			   m->costs.interrupt_ns;
 	if (event->sources.items[0].probe) {
-		double stepped = percent_of(t->stepped_hits, t->samples) / 100;
+		/* Without a record, all of its sites are taken to be hit as often. */
+		double stepped =
+			(t->samples ? percent_of(t->stepped_hits, t->samples)
+				    : percent_of(event->stepped_sites, event->code_sites)) /
+			100;
 
 		return cost_ns +
 		       (uint64_t)((double)hits * (stepped * (double)probe->stepped_ns +
@@ -187,7 +193,7 @@ static void finish_measurement(struct meter *m)
 		/* uprobe_profile counts other tracers' targets too, so it is used only where it
 		 * must be. */
 		bool drops_hits = event->sources.items[0].probe &&
-				  (event->filter || event->sampling.period != 1);
+				  (event->filter || event->thinning == THINNED_BY_BPF);
 
 		own->samples = traffic->samples;
 		own->period = traffic->period;

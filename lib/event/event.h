@@ -84,9 +84,10 @@ struct event {
 	enum event_use use;
 	uint32_t span; /* which span or label setter it belongs to, from 1 */
 	bool nests;
-	bool times_calls;      /* it is on the entries or the exits of functions, to pair them */
+	bool times_calls; /* it is on the entries or the exits of functions, to pair them */
+	uint32_t code_sites, stepped_sites; /* how many it has, if it is on functions */
 	uint32_t callee_group; /* not 0 if it is on the exits of tail callees, and can be removed
-				  alone */
+					  alone */
 	uint32_t weight;       /* the named argument that gives a hit's period, from 1 */
 	uint64_t removed_ns;   /* when it was taken out of the running target, or 0 */
 	struct watch watch;

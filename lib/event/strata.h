@@ -23,8 +23,8 @@ struct strata_rate {
 /* Zeroed means that no hit has come. */
 struct strata {
 	__u64 next_length;
-	__u64 length, used, point; /* of the present stratum */
-	__u64 hits, start_ns;	   /* since it began */
+	__u64 length, used, point;    /* of the present stratum */
+	__u64 hits, weight, start_ns; /* since it began */
 	__u64 seed;
 };
 
@@ -40,7 +40,7 @@ static inline __attribute__((always_inline)) __u64 strata_begin(struct strata *s
 	random = (random ^ random >> 27) * 0x94d049bb133111eb;
 
 	__u64 length = s->next_length > used ? s->next_length : used;
-	*s = (struct strata){ s->next_length, length, used, (random ^ random >> 31) % length, 0,
+	*s = (struct strata){ s->next_length, length, used, (random ^ random >> 31) % length, 0, 0,
 			      now_ns,	      s->seed };
 	return s->point < used ? length : 0;
 }
@@ -58,6 +58,8 @@ strata_take(struct strata *s, const struct strata_rate *rate, __u64 weight, __u6
 		strata_begin(s, 0, now_ns);
 	}
 	s->hits++;
+	if (s->weight < STRATA_MAX)
+		s->weight += weight;
 
 	/* A hit as heavy as a stratum is kept as it is. If many are, the strata are too short. */
 	if (rate->is_weighted && weight >= s->next_length) {
@@ -79,6 +81,9 @@ strata_take(struct strata *s, const struct strata_rate *rate, __u64 weight, __u6
 		__u64 scale = 5 * 256ULL - (is_overdue ? 4 * 256ULL : progress * 256 / rate->step);
 		__u64 length = (s->next_length * scale + (scale > 1024 ? 1023 : 0)) / 1024;
 
+		/* The weights may have fallen much further than that. */
+		if (is_overdue && length > s->weight / 4)
+			length = s->weight / 4;
 		s->next_length = !length ? 1 : length < STRATA_MAX ? length : STRATA_MAX;
 	}
 	return period + strata_begin(s, weight > room ? weight - room : 0, now_ns);

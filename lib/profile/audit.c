@@ -58,7 +58,7 @@ static const char *explain(uint32_t causes)
 		return "because threads or processes ended within a sampling period; record as root with --per-cpu-timers";
 	if (causes & UNSAMPLED_KERNEL)
 		return "because this user may not sample the kernel; record with sudo";
-	return "because timers were held up, by a hypervisor or by kernel code with interrupts off; record again on a quieter machine, or with -e cycles";
+	return "for a reason that prof cannot tell; threads that run for only microseconds at a time can cause that, and so can a busy hypervisor; try --per-cpu-timers as root, or -e cycles";
 }
 
 char *coverage_warning(const struct profile_event *event)

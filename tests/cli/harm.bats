@@ -65,6 +65,20 @@ stall() {
 	done
 }
 
+@test "a stalled reader of messages does not cost a recording its samples" {
+	need_sampling
+	workload split
+	mkfifo pipe
+	exec {PIPE}<>pipe
+	dd if=/dev/zero of=pipe bs=1 count=1M oflag=nonblock 2>/dev/null || true
+	start "$PROF" record sh -c './split 80; touch ready; exec sleep 60' 2>pipe
+	eventually test -e ready
+	kill -TERM "$PID"
+	wait "$PID"
+	at_least "$(report .samples)" 40
+	lacks "$(prof report 2>&1)" incomplete
+}
+
 @test "SIGUSR1 and SIGUSR2 leave the recorder running" {
 	need_sampling
 	workload split

@@ -47,6 +47,16 @@ without_bpf() { strace -f -o /dev/null --seccomp-bpf -e trace=bpf -e inject=bpf:
 	halves 100
 }
 
+@test "hits that a filter rejects do not set the rate at which the others are thinned" {
+	need_root
+	build probes/turns
+	prof record -e 'func:take(weight=arg1)/period=10,stack-size=512/' --filter 'weight == 16' ./turns 20000
+	between "$(report .period)" 310000 330000
+	between "$(report .samples)" 1000 4000
+	prof record -e 'func:take(size=arg1)/freq=1000/' --filter 'size > 5000' ./turns 20000
+	at_least "$(report .samples)" 1
+}
+
 @test "weights that would overflow are left out with a warning, not wrapped" {
 	need_root
 	build probes/turns

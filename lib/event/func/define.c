@@ -109,6 +109,8 @@ static struct error *define_site(struct builder *b, struct event *event,
 			});
 	add_words(&plan, site, b->list->sites.count);
 	describe_site(vec_add(&b->list->sites), event, site);
+	event->code_sites++;
+	event->stepped_sites += vec_last(&b->list->sites).is_stepped;
 	image_file_offset(site->image, site->step.addr, &probe.offset);
 	return builder_add_probe(b, event, probe, &plan);
 }

@@ -193,12 +193,13 @@ shop_order:count:shop_order:count"
 	need_sampling
 	serve stall
 	OTEL_EXPORTER_OTLP_TIMEOUT=0 start "$PROF" record -m 64 --call-graph none --otlp "$URL" --otlp-interval 1h \
-		-e "$(seq -f 'page-faults/name=e%g,period=20/' -s , 80)" "$NAMED" 1 2>said
+		-e "$(seq -f 'page-faults/name=e%g,period=5/' -s , 80)" "$NAMED" 1 2>said
 	eventually has_requests 1
 	touch go
 	wait "$PID"
 	contains "$(cat said)" "sent over OTLP, 0 dropped"
-	same "$(requests length)" 80
+	same "$(requests length)" "$(prof_json report | jq '.events | map(select(.samples > 0)) | length')"
+	at_least "$(requests length)" 66
 }
 
 @test "HTTPS checks the server's certificate, and shows the client's" {

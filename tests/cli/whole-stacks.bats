@@ -32,7 +32,7 @@ usual_path() { stacks "in_leaf(\"$1\") | map(\"\(to_main): \(.stack_end)\") | co
 	build coroutine
 	record --unwind later ./coroutine
 	for unwinder in libdw libunwind; do
-		same "$(stacks 'in_leaf("in_coroutine") | map("\(calls | length) \(.stack_end)") | kinds' \
+		same "$(stacks 'copied | in_leaf("in_coroutine") | map("\(calls | length) \(.stack_end)") | kinds' \
 			--unwinder "$unwinder")" "2 complete"
 	done
 }

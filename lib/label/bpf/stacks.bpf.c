@@ -140,36 +140,64 @@ static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
 			      sizeof(address));
 }
 
+#ifndef __TARGET_ARCH_arm64
+
+enum {
+	BP_BEFORE_SP = 120, /* in pt_regs, as are the next two */
+	ORIG_AX_BEFORE_SP = 32,
+	IP_BEFORE_SP = 24,
+	FARTHEST_FRAME = 64 << 10,
+	LONGEST_FUNCTION = 64 << 10,
+};
+
+/* Whether `fp` points to a saved frame pointer and a return address, going by the call's opcode. */
+static __always_inline bool is_frame_record(__u64 fp)
+{
+	__u64 return_address;
+	__u8 code[6];
+
+	return fp % 16 == 0 && read_user(&return_address, sizeof(return_address), fp + 8) &&
+	       read_user(code, sizeof(code), return_address - sizeof(code)) &&
+	       (code[1] == 0xe8 || code[0] == 0xff || code[3] == 0xff || code[4] == 0xff);
+}
+
 /*
- * Hand-written code may keep its caller's stack or frame pointer in the red zone. Nothing else
- * there helps to unwind, so it is sent only if it holds an address a little further up the stack.
+ * Hand-written code may keep its caller's stack or frame pointer in the red zone. Sending that
+ * with every sample would double the recorder's records, so it is sent only if it seems to hold
+ * one: an old stack pointer beneath a realigned stack, or a frame pointer that rbp no longer has.
  */
 static __always_inline void send_red_zone(void *context, const void *registers, __u64 sp)
 {
-#ifndef __TARGET_ARCH_arm64
-	enum {
-		ORIG_AX_BEFORE_SP = 32, /* in pt_regs */
-		FARTHEST_FRAME = 64 << 10
-	};
 	struct red_zone_message message = {
 		RED_ZONE_MAGIC, 0, sp - sizeof(message.words), sizeof(message.words), { 0 }
 	};
 	bool is_in_system_call =
 		(__s64)kernel_word(registers, settings.sp_at - ORIG_AX_BEFORE_SP) >= 0;
+	bool is_realigned = sp % 32 == 0;
+	bool lacks_fp =
+		kernel_word(registers, settings.sp_at - BP_BEFORE_SP) - sp >= FARTHEST_FRAME;
 
-	if (is_in_system_call || !read_user(message.words, sizeof(message.words), message.address))
+	if (is_in_system_call || (!is_realigned && !lacks_fp) ||
+	    !read_user(message.words, sizeof(message.words), message.address))
+		return;
+
+	/* A function that makes calls keeps nothing there, and its last one left a return address.
+	 */
+	__u64 ip = kernel_word(registers, settings.sp_at - IP_BEFORE_SP);
+
+	if (message.words[RED_ZONE_WORDS - 1] - ip + LONGEST_FUNCTION < 2 * LONGEST_FUNCTION)
 		return;
 	for (int i = 0; i < RED_ZONE_WORDS; i++) {
-		if (message.words[i] - sp < FARTHEST_FRAME) {
+		if (message.words[i] - sp < FARTHEST_FRAME &&
+		    (is_realigned || is_frame_record(message.words[i]))) {
 			bpf_perf_event_output(context, &sample_output, BPF_F_CURRENT_CPU, &message,
 					      sizeof(message));
 			return;
 		}
 	}
-#else
-	(void)context, (void)registers, (void)sp; /* arm64 has no red zone */
-#endif
 }
+
+#endif
 
 SEC("perf_event")
 int before_sample(void *context)
@@ -180,7 +208,9 @@ int before_sample(void *context)
 
 		if (top)
 			send_rest(context, sp, top);
+#ifndef __TARGET_ARCH_arm64 /* which has no red zone */
 		send_red_zone(context, registers, sp);
+#endif
 	}
 	bpf_tail_call(context, &next_program, 0);
 	return 1; /* let the sample be written */

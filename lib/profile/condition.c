@@ -190,8 +190,10 @@ static bool is_plain_form(struct condition *c, const char *name)
 		return false;
 
 	/* A PLT stub, such as malloc@plt, is not the function that it leads to. */
-	SCOPED(drop_memory)
-	char *stem = xstrndup(name, strchr(name, '@') ? strlen(name) : symbol_stem(name, &variant));
+	SCOPED(drop_memory) char *stem = xstrndup(name, name_without_suffix(name));
+
+	if (!strchr(stem, '@'))
+		stem[symbol_stem(stem, &variant)] = 0;
 
 	return name_pattern_matches(&c->function, stem);
 }

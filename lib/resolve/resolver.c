@@ -272,6 +272,7 @@ static struct error *take_sample(struct resolver *r, const struct record *given)
 	const struct event *event = live_event(r, given);
 	struct record record = *given;
 
+	machine_refresh(&r->tracer.threads, thread->process, given);
 	if (!event)
 		return resolve_sample(r, given, thread, &(struct site_hit){ 0 });
 	if (event->kind == EVENT_COUNTER || event->kind == EVENT_OFF_CPU) {

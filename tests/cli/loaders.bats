@@ -54,3 +54,37 @@ build_moved() {
 		same "$(stacks 'in_file("library.so") | map(to_main) | commonest')" "? library_work use_library main"
 	done
 }
+
+@test "an image that a program loads by itself, into memory or from an archive, has names and callers" {
+	build loaders/loader
+	build loaders/payload -shared -fPIC -nostdlib -e payload_entry -o payload.so
+	{ head -c 65536 /dev/zero && cat payload.so; } >archive
+	record_until 'under("payload_entry")' ./loader copy archive 65536
+	same "$(stacks 'under("payload_entry") | map(to_main) | commonest')" "? payload_entry main"
+	record_until 'under("payload_entry")' ./loader map archive 65536
+	same "$(stacks 'under("payload_entry") | map(lines[0]) | commonest')" \
+		"payload_local:$(line_of SPIN_STEPS loaders/payload.c)"
+}
+
+build_swapper() {
+	build unwind/library -shared -fPIC -DENTRY=work_a -o a.so
+	build unwind/library -shared -fPIC -DENTRY=work_b -o b.so
+	build loaders/swapper
+}
+
+# Whether there are samples from after the swap, and whether any of them is said to be in a.so.
+after_the_swap() { stacks "map(select(.time_ns > $(cat out))) | [length > 0, (in_file(\"a.so\") | length > 0)]"; }
+
+@test "anonymous code at the address of an unloaded library does not get the library's names" {
+	build_swapper
+	record_until 'map(select(.stack[0].module == "[anon]"))' ./swapper anonymous
+	same "$(after_the_swap)" '[true,false]'
+}
+
+@test "after mmap records are lost, the new library's code does not get the old one's names" {
+	build_swapper
+	record_until 'under("work_b")' taskset -c "$(cut -d ' ' -f 39 /proc/self/stat)" ./swapper lost
+	contains "$(must prof report --stdio 2>&1)" "were lost"
+	same "$(after_the_swap)" '[true,false]'
+	same "$(stacks 'under("work_b") | in_file("b.so") | map(to_main) | commonest')" "hidden_spin work_b main"
+}

@@ -10,7 +10,7 @@
 #include <signal.h>
 
 enum {
-	LARGE_SYSTEM_FILE = 8 << 20
+	LARGE_SYSTEM_FILE = 1 << 20
 };
 
 /* The thread reads only what never changes in these files, and opens its own libelf handles. */

@@ -60,7 +60,7 @@ static void survey_frame(build_list *builds, struct naming *naming, uint32_t fra
 {
 	struct place_range range = naming_of(naming, frame);
 	const struct place *outer = &naming->places.items[range.end - 1];
-	struct build *build = &builds->items[tables_frame_function(naming->tables, frame)->module];
+	struct build *build = vec_at(builds, tables_frame_function(naming->tables, frame)->module);
 
 	build->nameless += !outer->named;
 	if (!outer->named)

@@ -262,7 +262,7 @@ static size_t count_template_arguments(const char *arguments)
 
 	for (const char *at = arguments; *at; at++) {
 		depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
-		count += *at == ',' && depth == 1;
+		count += *at == ',' && depth == 1 && at[-1] != '<'; /* that is an empty pack */
 	}
 	return count;
 }
@@ -321,7 +321,9 @@ static void print_scoped_name(struct printer *p, Dwarf_Die *die)
 		print_name(p, &parent);
 		print(p, "::");
 	}
-	if (name)
+	if (name && text_ends_with(name, " __va_list_tag"))
+		print(p, "__va_list_tag"); /* g++ calls it "typedef __va_list_tag __va_list_tag" */
+	else if (name)
 		print_own_name(p, die, name);
 	else if (tag == DW_TAG_namespace)
 		print(p, "(anonymous namespace)");
@@ -397,10 +399,24 @@ static void print_pointer(struct printer *p, Dwarf_Die *pointer, const char *sig
 	}
 }
 
+static void print_member_pointer(struct printer *p, Dwarf_Die *pointer)
+{
+	Dwarf_Die owner, method;
+	bool is_method = is_tagged_type_of(pointer, DW_TAG_subroutine_type, &method);
+
+	print_type_of(p, is_method ? &method : pointer);
+	print(p, is_method ? " (" : " ");
+	if (follow(pointer, DW_AT_containing_type, &owner))
+		print_type(p, &owner);
+	print(p, is_method ? "::*)" : "::*");
+	if (is_method)
+		print_parameters(p, &method);
+	if (is_method && is_const_method(&method))
+		print(p, " const");
+}
+
 static void print_type(struct printer *p, Dwarf_Die *type)
 {
-	Dwarf_Die owner;
-
 	if (!enter(p))
 		return;
 	switch (dwarf_tag(type)) {
@@ -427,11 +443,7 @@ static void print_type(struct printer *p, Dwarf_Die *type)
 		print_pointer(p, type, "&&");
 		break;
 	case DW_TAG_ptr_to_member_type:
-		print_type_of(p, type);
-		print(p, " ");
-		if (follow(type, DW_AT_containing_type, &owner))
-			print_type(p, &owner);
-		print(p, "::*");
+		print_member_pointer(p, type);
 		break;
 	case DW_TAG_array_type:
 		print_type_of(p, type);

@@ -4,6 +4,7 @@
 #include "cmd/tui/browser.h"
 #include "cmd/tui/view.h"
 #include "lib/base/text.h"
+#include "lib/profile/audit.h"
 #include "lib/profile/caveats.h"
 #include "lib/profile/latency.h"
 
@@ -146,6 +147,8 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	s->samples = slice->weight.samples;
 	s->whole_stacks = slice->by_stack_end[STACK_COMPLETE];
 	s->lost = event->lost;
+	s->slowdown = format_slowdown(&profile->overhead);
+	s->coverage = event->coverage;
 	s->duration_ns = stock->end_ns - MIN(stock->start_ns, stock->end_ns);
 	list_label_keys(&s->label_keys, &profile->tables, slice);
 	(event->kind == EVENT_SPAN ? caveats_of_spans : caveats_of_event)(

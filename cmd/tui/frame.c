@@ -8,6 +8,7 @@ enum {
 	LEAST_HEIGHT = 9,
 	MOST_FOOT_LINES = 3,
 	LEAST_EVENT_WIDTH = 12,
+	NOTABLE_UNSAMPLED_PERCENT = 10,
 };
 
 /* Whole seconds, as a figure that changes all the time draws the eye. */
@@ -32,6 +33,11 @@ static void draw_banner(const struct browser *b)
 	SCOPED(buffer_release) struct buffer right = { 0 };
 	struct pen pen = pen_at(0);
 
+	if (*s->slowdown.text)
+		buffer_printf(&right, "  overhead %s",
+			      s->slowdown.text + (text_starts_with(s->slowdown.text, "about ")
+							  ? strlen("about ")
+							  : 0));
 	if (s->event && !b->options.is_live)
 		buffer_printf(&right, "  %s ", format_duration(s->duration_ns).text);
 	else if (s->event && s->has_ended)
@@ -78,6 +84,14 @@ static void draw_event(const struct summary *s)
 		pen_put(&pen, STYLE_PLAIN, rate);
 	pen_put(&pen, STYLE_PLAIN, buffer_text(&figures));
 	pen_put(&pen, s->lost ? STYLE_HOT : STYLE_PLAIN, lost);
+	if (percent_of(s->coverage.unsampled_ns, s->coverage.cpu_ns) < NOTABLE_UNSAMPLED_PERCENT)
+		return;
+
+	SCOPED(drop_memory)
+	char *unsampled = xasprintf(", %.0f%% unsampled",
+				    percent_of(s->coverage.unsampled_ns, s->coverage.cpu_ns));
+	if ((int)strlen(unsampled) <= pen_room(&pen))
+		pen_put(&pen, STYLE_HOT, unsampled);
 }
 
 static void draw_tabs(struct browser *b)

@@ -6,6 +6,8 @@
 
 #include "cmd/tui/query.h"
 #include "cmd/tui/sheet.h"
+#include "lib/base/units.h"
+#include "lib/profile/profile.h"
 
 #include <pthread.h>
 
@@ -20,6 +22,8 @@ struct summary {
 	uint64_t samples, unfiltered, whole_stacks, lost;
 	uint64_t duration_ns;
 	double own_cpu_percent;
+	struct short_text slowdown; /* of the target; empty if it is not known */
+	struct coverage coverage;
 	string_vec label_keys; /* as for -s */
 	string_vec warnings;   /* not escaped */
 };

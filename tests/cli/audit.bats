@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154 # `run` sets $stderr
 load helpers
 load record
-load markers
+load screen
 
 @test "threads that live less than a period are counted as unsampled, with the remedy" {
 	need_sampling
@@ -66,6 +66,17 @@ load markers
 	contains "$stderr" "--max-overhead sets a limit"
 	run -0 prof top --stdio -d 0.3 --duration 1.5 -e func:framed@hot ./hot 2000000000
 	contains "$output" ", and slows the target by "
+}
+
+@test "the browser shows the overhead, and warns of unsampled time" {
+	need_sampling
+	workload brief
+	open_screen top -e cpu-clock -F 99 sh -c './brief 1 300000; ./brief 100000 3000'
+	shows '^ prof top .* overhead (under )?[0-9.]+% ' 'o [0-9]+ warning'
+	press o
+	shows 'is in no sample'
+	press q
+	leaves 0
 }
 
 @test "hits that a filter drops count towards the overhead" {

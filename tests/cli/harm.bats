@@ -105,8 +105,9 @@ stall() {
 	need_sampling
 	workload split
 	prof record -o earlier.data ./split 20
-	start "$PROF" record sh -c 'until [ -e stop ]; do ./split 40; done' 2>said
+	start "$PROF" record sh -c 'echo $$ >pid; until [ -e stop ]; do ./split 40; done' 2>said
 	eventually has_samples 10
+	end_with_test "$(<pid)"
 	refuses 1 "another prof is still recording to 'prof.data'; choose another place" record touch ran
 	refuses 1 "another prof is still recording to 'prof.data'" export --format folded -o prof.data earlier.data
 	[ ! -e ran ]

@@ -10,7 +10,8 @@
 #include <signal.h>
 
 enum {
-	LARGE_SYSTEM_FILE = 1 << 20
+	LARGE_SYSTEM_FILE = 1 << 20,
+	MANY_ADDRESSES = 256,
 };
 
 /* The thread reads only what never changes in these files, and opens its own libelf handles. */
@@ -24,7 +25,10 @@ struct job {
 
 struct cache_writer {
 	bool unwinds_later;
-	VEC(bool) was_added; /* by object id */
+	VEC(bool) was_added;	      /* by object id */
+	VEC(struct object *) waiting; /* until the recording turns out to be worth the copies */
+	size_t addresses;
+	bool is_worthwhile;
 	bool has_thread;
 	pthread_t thread;
 
@@ -146,7 +150,8 @@ static bool start_thread(struct cache_writer *w)
 
 static bool is_system_file(const char *path)
 {
-	return (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/")) ||
+	return !strcmp(path, "[vdso]") ||
+	       (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/")) ||
 	       text_starts_with(path, "/lib");
 }
 
@@ -160,13 +165,8 @@ static bool is_worth_copying(const struct cache_writer *w, struct object *object
 	       object->file->image.size < LARGE_SYSTEM_FILE || object_has_lines(object);
 }
 
-void cache_writer_add(struct cache_writer *w, struct object *object)
+static void queue_job(struct cache_writer *w, struct object *object)
 {
-	bool *was_added = vec_at(&w->was_added, object->id);
-
-	if (*was_added)
-		return;
-	*was_added = true;
 	if (!object_is_readable(object) || !is_worth_copying(w, object) ||
 	    !(w->has_thread || start_thread(w)))
 		return;
@@ -183,6 +183,23 @@ void cache_writer_add(struct cache_writer *w, struct object *object)
 	vec_push(&w->jobs, job);
 	pthread_cond_signal(&w->has_news);
 	pthread_mutex_unlock(&w->lock);
+}
+
+/* A handful of samples in the distribution's programs is not worth megabytes of libc. */
+void cache_writer_add(struct cache_writer *w, struct object *object)
+{
+	bool *was_added = vec_at(&w->was_added, object->id);
+
+	if (!*was_added && object->file) {
+		vec_push(&w->waiting, object);
+		w->is_worthwhile |= !is_system_file(object->identity.path);
+	}
+	*was_added = true;
+	if (++w->addresses < MANY_ADDRESSES && !w->is_worthwhile && !w->unwinds_later)
+		return;
+	vec_for(waiting, &w->waiting)
+		queue_job(w, *waiting);
+	w->waiting.count = 0;
 }
 
 struct cache_writer *cache_writer_new(bool unwinds_later)
@@ -209,5 +226,6 @@ void cache_writer_free(struct cache_writer *w)
 	pthread_mutex_destroy(&w->lock);
 	vec_release(&w->jobs);
 	vec_release(&w->was_added);
+	vec_release(&w->waiting);
 	free(w);
 }

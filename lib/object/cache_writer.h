@@ -13,5 +13,5 @@ struct cache_writer *cache_writer_new(bool unwinds_later);
 /* Waits for the copies that are under way. The objects must still exist. */
 void cache_writer_free(struct cache_writer *writer);
 
-/* To be called when the recording refers to the object. Only the first call has an effect. */
+/* To be called for each new address, or mapping, by which the recording refers to the object. */
 void cache_writer_add(struct cache_writer *writer, struct object *object);

@@ -53,7 +53,7 @@ uint32_t stack_builder_module(struct stack_builder *b, struct object *object)
 
 	struct object_frames *known = vec_at(&b->objects, object->id);
 
-	if (!known->module && object->cache_writer)
+	if (object->cache_writer)
 		cache_writer_add(object->cache_writer, object);
 	return known->module = known->module ?: tables_add_object(b->tables, object);
 }

@@ -40,6 +40,13 @@ cached_builds() { find cache -mindepth 2 -maxdepth 2 -type d -printf '%f\n'; }
 	cmp first "cache/builds-$(id -u)/$(build_id first)/unstripped"
 }
 
+@test "a few samples in the distribution's programs leave the cache alone" {
+	need_sampling
+	prof record -q -e page-faults -c 5 true
+	at_least "$(report .samples)" 1
+	[ ! -e cache ]
+}
+
 @test "raw stacks are unwound after a rebuild" {
 	build_version outer
 	record --unwind later ./inlines

@@ -63,7 +63,7 @@ static void add_caveats(struct export_job *e, struct input *in, const struct vie
 
 	slice_init(&slice, &e->aggregate, index, NULL, NULL);
 	caveats_of_event(&e->caveats, &event, &slice, selection_seen(&in->selection, index));
-	caveats_of_names(&e->caveats, e->naming, &slice);
+	caveats_of_names(&e->caveats, &event, e->naming, &slice);
 }
 
 /* Those with samples; if there is none, the first that was asked for. */

@@ -153,7 +153,7 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	list_label_keys(&s->label_keys, &profile->tables, slice);
 	(event->kind == EVENT_SPAN ? caveats_of_spans : caveats_of_event)(
 		&s->warnings, event, slice, selection_seen(stock->selection, number));
-	caveats_of_names(&s->warnings, stock->naming, slice);
+	caveats_of_names(&s->warnings, event, stock->naming, slice);
 	caveats_of_profile(&s->warnings, profile);
 }
 

@@ -106,7 +106,7 @@ void section_caveats(const struct section *s, string_vec *out)
 {
 	caveats_of_event(out, s->event, &s->slice, s->seen);
 	if (key_list_has(s->grouping.keys, KEY_SYM) || s->trees)
-		caveats_of_names(out, s->grouping.naming, &s->slice);
+		caveats_of_names(out, s->event, s->grouping.naming, &s->slice);
 }
 
 uint32_t section_next_branch(const struct section *s, const struct calltree *tree, uint32_t node,

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/profile/audit.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -24,6 +25,7 @@ char *exit_status_text(int status)
 
 void caveats_of_profile(string_vec *out, const struct profile *profile)
 {
+	audit_warnings(out, profile);
 	vec_for(note, &profile->notes)
 		vec_push(out, xstrdup(*note));
 	if (profile->lost_sideband)
@@ -156,11 +158,15 @@ static char *go_caveat(struct naming *naming, const struct module_share *share)
 			: "its inlined calls and their lines are not shown");
 }
 
-void caveats_of_names(string_vec *out, struct naming *naming, const struct slice *slice)
+void caveats_of_names(string_vec *out, const struct profile_event *event, struct naming *naming,
+		      const struct slice *slice)
 {
 	SCOPED(drop_vec) VEC(struct module_share) shares = { 0 };
 	const struct tables *tables = naming->tables;
 	size_t limit = out->count + MOST_NAMED_MODULES;
+	/* Debug symbols are not the remedy for a recording that has missed most of the CPU time. */
+	SCOPED(drop_memory) char *unsampled = coverage_warning(event);
+	bool names_matter = !unsampled || event->coverage.unsampled_ns < event->coverage.cpu_ns / 2;
 
 	vec_for(bucket, &slice->buckets) {
 		uint32_t leaf =
@@ -182,7 +188,7 @@ void caveats_of_names(string_vec *out, struct naming *naming, const struct slice
 			continue;
 		if (percent_of(share->all, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
 			caveat = stale_caveat(naming, share) ?: go_caveat(naming, share);
-		if (!caveat &&
+		if (!caveat && names_matter &&
 		    percent_of(share->nameless, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
 			caveat = nameless_caveat(naming, share, slice->weight.period);
 		if (caveat)

@@ -156,7 +156,7 @@ check_go() {
 	objdump -d --no-show-raw-insn "$library" | awk -F '[:\t ]+' '/^ +[0-9a-f]+:/ { print $2 }' | sort >starts
 	# shellcheck disable=SC2016
 	prof record --span "func:*str[a-n]*@$library" -- unshare -m sh -c \
-		'mount -t tracefs none /sys/kernel/tracing; grep "^p:prof_${PPID}_.* _f0=" /sys/kernel/tracing/uprobe_events' |
+		'mount -t tracefs none /sys/kernel/tracing; grep "^p:prof_${PPID}_.* _f0=[^%]" /sys/kernel/tracing/uprobe_events' |
 		sed -E 's/^[^ ]* [^ ]*:0x0*([0-9a-f]+) .*/\1/' | sort -u >sites
 	at_least "$(wc -l <sites)" 300
 	same "$(comm -23 sites starts)" ""

@@ -96,6 +96,8 @@ void jit_file_use_dump(struct jit_file *f, const char *path)
 	f->dump_path = xstrdup(path);
 	f->dump = (struct jit_dump){ .has_our_clock =
 					     !f->objects->origin || f->objects->origin->monotonic };
+	if (!f->objects->origin)
+		f->dump.clock_offset_ns = clock_namespace_offset_ns(f->pid);
 	f->has_looked = false;
 	jit_file_look(f);
 }

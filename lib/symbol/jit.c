@@ -183,7 +183,9 @@ size_t jit_dump_parse(struct jit_dump *dump, struct jit_table *table, struct byt
 		if (next.overrun)
 			break;
 		if (kind <= DUMP_MOVE)
-			take_dump_record(table, kind, dump->has_our_clock ? time_ns : 0, &body);
+			take_dump_record(table, kind,
+					 dump->has_our_clock ? time_ns - dump->clock_offset_ns : 0,
+					 &body);
 		c = next;
 	}
 	return dump->is_broken ? bytes.size : bytes.size - c.left;

@@ -53,6 +53,7 @@ size_t jit_map_parse(struct jit_table *table, struct bytes text, uint64_t time_n
 
 /* Set `has_our_clock` if samples are stamped with CLOCK_MONOTONIC, and leave the rest zero. */
 struct jit_dump {
+	int64_t clock_offset_ns; /* how far the writer's time namespace is ahead of the samples */
 	bool has_our_clock;
 	bool has_header;
 	bool is_broken;

@@ -46,6 +46,14 @@ need_node() {
 	same "$(callers_of in_first)$(callers_of in_second)" '["first"]["second"]'
 }
 
+@test "a jitdump's times are read on the clock of its process's time namespace" {
+	need_root
+	unshare -T --fork true || skip "needs time namespaces"
+	build jit
+	record unshare -T --monotonic 100000 --fork ./jit dump
+	same "$(callers_of in_first)$(callers_of in_second)" '["first"]["second"]'
+}
+
 @test "perf.data gets its names from a map or a jitdump too" {
 	need_sampling
 	build jit

@@ -45,7 +45,8 @@ static inline const struct context *aggregate_context(const struct aggregate *ag
 static inline void weight_add(struct weight *sum, struct weight more)
 {
 	sum->samples += more.samples;
-	sum->period += more.period;
+	if (__builtin_add_overflow(sum->period, more.period, &sum->period))
+		sum->period = UINT64_MAX;
 }
 
 /* Some of an aggregate's buckets, all of one event, with their totals. Zeroed means empty. */

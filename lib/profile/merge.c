@@ -1,6 +1,7 @@
 #include "lib/profile/merge.h"
 
 #include "lib/base/units.h"
+#include "lib/profile/audit.h"
 #include "lib/profile/caveats.h"
 #include "lib/profile/fieldset.h"
 
@@ -61,6 +62,7 @@ static struct merged_event adopt_event(struct merger *m, const struct profile_ev
 	copy->format = xstrdup(event->format);
 	copy->lost = copy->skipped = 0;
 	copy->spans = (struct span_counts){ 0 };
+	copy->coverage = (struct coverage){ 0 };
 	return (struct merged_event){ m->whole->events.count - 1, NULL };
 }
 
@@ -169,7 +171,9 @@ void merger_end(struct merger *m, const char *name)
 		sum->lost += part->events.items[i].lost;
 		sum->skipped += part->events.items[i].skipped;
 		span_counts_add(&sum->spans, &part->events.items[i].spans);
+		coverage_add(&sum->coverage, &part->events.items[i].coverage);
 	}
+	overhead_add(&whole->overhead, &part->overhead);
 	keep_if_common(&whole->target, part->target);
 	keep_if_common(&whole->host, part->host);
 	keep_if_common(&whole->kernel, part->kernel);

@@ -9,6 +9,7 @@
 #include "tests/unit/synthetic.h"
 
 enum {
+	HEAD_CHUNKS = 2,
 	CHUNKS = 8,
 	ITEMS = 4 << 20
 };
@@ -79,7 +80,9 @@ static enum section_kind add_body(struct buffer *out, const char *what, uint32_t
 static struct error *write_sections(const char *what, uint64_t written)
 {
 	SCOPED(chunk_writer_release)
-	struct chunk_writer out = { .fd = STDOUT_FILENO, .written = written };
+	struct chunk_writer out = { .fd = STDOUT_FILENO,
+				    .written = written,
+				    .sequence = HEAD_CHUNKS };
 
 	TRY(chunk_write(&out, CHUNK_DATA, ITEM(SECTION_NAMES_FOLLOW, 0)));
 	for (uint32_t number = 1; number <= CHUNKS; number++) {

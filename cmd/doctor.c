@@ -154,7 +154,7 @@ static struct finding check_bpf(const struct patient *p)
 {
 	SCOPED(programs_release) struct programs programs = { 0 };
 
-	if (programs_open(&programs, true) >= 0)
+	if (programs_open(&programs, true, false) >= 0)
 		return works("thread labels, and stacks deeper than 64 KB");
 	if (!strstr(programs.refusal, "CAP_BPF"))
 		return impossible(programs.refusal);

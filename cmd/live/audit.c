@@ -102,8 +102,10 @@ static bool has_rate(const struct event *event)
 	return event->kind == EVENT_COUNTER && !event_is_watchpoint(event);
 }
 
-static const char *cheaper_way(const struct event *event)
+static const char *cheaper_way(const struct event *event, const struct event_measurement *m)
 {
+	if (m->switches_ns > m->cost_ns / 2)
+		return "its timer is restarted at each of many context switches, so use -F 49, or --per-cpu-timers";
 	if (has_rate(event))
 		return event->sampling.frequency ? "lower -F" : "raise -c";
 	if (event->kind == EVENT_OFF_CPU)
@@ -129,7 +131,9 @@ static void publish(struct audit *a, const struct measurement *m, uint64_t cpu_n
 	free(overhead->advice);
 	*overhead = (struct overhead){
 		cpu_ns, cost_since(a, m, NULL, NULL),
-		worst ? xasprintf("mostly with %s; %s%s", worst->name, cheaper_way(worst),
+		worst ? xasprintf("mostly with %s; %s%s", worst->name,
+				  cheaper_way(worst,
+					      &m->events.items[worst - a->events->events.items]),
 				  a->max_overhead_percent > 0 ? ""
 							      : "; --max-overhead sets a limit")
 		      : NULL

@@ -130,7 +130,8 @@ static struct error *open_capture(struct session *s)
 		.notifier = s->objects.notifier,
 	};
 
-	capture.program_fd = programs_open(&s->programs, capture.deep_stacks);
+	capture.program_fd = programs_open(&s->programs, capture.deep_stacks,
+					   event_list_stores_labels(&s->events));
 	if (settings->per_cpu_timers && !target_is_machine(&settings->target))
 		TRY(programs_load_target_filter(&s->programs, &capture.target_filter_fd));
 	s->programs.replaces_chains = capture.no_user_chains =

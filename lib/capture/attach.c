@@ -89,7 +89,8 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 			return false;
 	} else if (fd >= 0 && d->program_fd >= 0 && attr.type != PERF_TYPE_TRACEPOINT &&
 		   attr.sample_period) {
-		ioctl(fd, PERF_EVENT_IOC_SET_BPF, d->program_fd);
+		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, d->program_fd) && d->needs_program)
+			return false;
 	}
 	return descriptors_add(d, MOVE_FD(fd), number, cpu_index, is_task(site) ? site->pid : 0);
 }

@@ -111,6 +111,26 @@ static uint64_t time_tick(struct perf_event_attr attr)
 	return median(jumps, TICKS);
 }
 
+/* Enabling and disabling an event does to it what switching its thread in and out does. */
+static uint64_t time_restart(struct perf_event_attr attr, uint64_t config)
+{
+	uint64_t times[TICKS];
+
+	attr.config = config;
+	attr.sample_period = TICK_NS;
+	attr.disabled = 1;
+
+	SCOPED(drop_fd) int fd = perf_open(&attr, 0, -1, -1, 0);
+	for (size_t i = 0; i < TICKS; i++) {
+		uint64_t start_ns = clock_now_ns();
+
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+		times[i] = clock_now_ns() - start_ns;
+	}
+	return median(times, TICKS);
+}
+
 static uint64_t excess(uint64_t more, uint64_t less)
 {
 	return more - MIN(more, less);
@@ -132,5 +152,7 @@ struct sample_costs sample_costs_measure(bool may_sample_kernel, uint64_t regs_m
 
 	costs.stack_ns = excess(small_ns, record_ns + costs.kib_ns);
 	costs.interrupt_ns = excess(time_tick(attr), costs.record_ns);
+	costs.restart_ns = excess(time_restart(attr, PERF_COUNT_SW_CPU_CLOCK),
+				  time_restart(attr, PERF_COUNT_SW_DUMMY));
 	return costs;
 }

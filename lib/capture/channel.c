@@ -98,6 +98,11 @@ void channels_build(channel_list *channels, const struct event_list *events, uin
 {
 	struct channel sideband = { .attr = perf_dummy_attr(), .ring = RING_LIGHT };
 
+	/* It might as well count these, which tell what a thread's timer costs it. */
+	if (events->support.kernel_samples) {
+		sideband.attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+		sideband.attr.exclude_kernel = 0;
+	}
 	sideband.attr.mmap = sideband.attr.mmap2 = 1;
 	sideband.attr.comm = sideband.attr.comm_exec = sideband.attr.task = 1;
 	sideband.attr.build_id = events->support.mmap_build_ids;

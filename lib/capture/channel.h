@@ -16,6 +16,7 @@ enum side_channel {
 	SIDE_SAMPLE_LABELS,
 	SIDE_HIT_LABELS,
 	SIDE_HIT_ARGUMENTS,
+	SIDE_STORED_LABELS,
 	SIDE_STACKS, /* it has rings of its own, so that a megabyte of stack costs no sample */
 	SIDE_CHANNELS,
 };

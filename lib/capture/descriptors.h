@@ -31,6 +31,7 @@ struct descriptors {
 	id_vec cpus;
 	size_t target_channels; /* the first so many; side channels follow */
 	int program_fd;		/* for the sampling events, or -1 */
+	bool needs_program;	/* samples without it would have stale labels */
 	int target_filter_fd;	/* runs in its place if counters are opened CPU by CPU; else 0 */
 	int cgroup_fd;		/* or 0 */
 	VEC(struct ring) rings; /* for each CPU one of each class, and then any for deep stacks */

@@ -3,6 +3,8 @@
 #include "lib/base/io.h"
 #include "lib/base/units.h"
 
+#include <time.h>
+
 #define READ_EVERY_NS (100 * NS_PER_MS)
 
 /* Outside these bounds, two timestamps are one reading of the clock, or have a preemption between.
@@ -77,17 +79,22 @@ static uint64_t read_counts(struct meter *m)
 	struct descriptors *d = m->descriptors;
 	uint64_t running_ns = 0;
 
+	m->switches = 0;
 	for (size_t i = 0; i < m->events->events.count; i++)
 		vec_at(&m->pending.events, i)->count = 0;
 	vec_for(descriptor, &d->all) {
 		const struct channel *channel = &d->channels.items[descriptor->channel];
 
-		if (descriptor->times_target)
-			running_ns += descriptors_read(d, descriptor).running_ns;
-		else if (channel->layout.role == ROLE_SAMPLE &&
-			 channel->attr.type != PERF_TYPE_SOFTWARE)
+		if (descriptor->times_target) {
+			struct descriptor_values values = descriptors_read(d, descriptor);
+
+			running_ns += values.running_ns;
+			m->switches += descriptor->task ? values.count : 0;
+		} else if (channel->layout.role == ROLE_SAMPLE &&
+			   channel->attr.type != PERF_TYPE_SOFTWARE) {
 			m->pending.events.items[channel->layout.event].count +=
 				descriptors_read(d, descriptor).count;
+		}
 	}
 	vec_at(&m->pending_hits, m->events->events.count - 1);
 	if (event_list_has_probes(m->events))
@@ -99,6 +106,7 @@ void meter_start(struct meter *m)
 {
 	vec_at(&m->traffic, m->events->events.count - 1);
 	m->first_running_ns = read_counts(m);
+	m->priced_switches = m->switches;
 	m->first_times = read_machine_times(m);
 	m->next_read_ns = clock_now_ns() + READ_EVERY_NS;
 	vec_at(&m->latest.events, m->events->events.count - 1);
@@ -175,6 +183,26 @@ static uint64_t cost_of(const struct meter *m, const struct event *event,
 	return cost_ns + t->samples * m->costs.interrupt_ns;
 }
 
+/*
+ * A thread's timer is stopped and started at each context switch. That is costly if it is the CPU's
+ * next timer, as the kernel must then reprogram the hardware: if it is due before the next tick.
+ */
+static uint64_t switch_cost_ns(const struct meter *m, const struct event *event)
+{
+	struct timespec tick;
+
+	if (strcmp(event->unit, "ns") != 0 || event->kind != EVENT_COUNTER ||
+	    m->descriptors->target_filter_fd || clock_getres(CLOCK_MONOTONIC_COARSE, &tick))
+		return 0;
+
+	double period_in_ticks =
+		(double)(event->sampling.frequency ? NS_PER_S / event->sampling.frequency
+						   : event->sampling.period) /
+		(double)tick.tv_nsec;
+	return (uint64_t)((double)m->costs.restart_ns *
+			  (period_in_ticks <= 1 ? 1 - period_in_ticks / 2 : 0.5 / period_in_ticks));
+}
+
 static void finish_measurement(struct meter *m)
 {
 	uint64_t records = 0;
@@ -188,18 +216,24 @@ static void finish_measurement(struct meter *m)
 
 	for (size_t i = 0; i < m->traffic.count; i++) {
 		const struct event *event = &m->events->events.items[i];
-		const struct event_traffic *traffic = &m->traffic.items[i];
+		struct event_traffic *traffic = &m->traffic.items[i];
 		struct event_measurement *own = &m->pending.events.items[i];
 		/* uprobe_profile counts other tracers' targets too, so it is used only where it
 		 * must be. */
-		bool drops_hits = event->sources.items[0].probe &&
-				  (event->filter || event->thinning == THINNED_BY_BPF);
+		bool drops_hits =
+			event->sources.items[0].probe && (event->filter || event->stores_labels ||
+							  event->thinning == THINNED_BY_BPF);
 
 		own->samples = traffic->samples;
 		own->period = traffic->period;
-		own->cost_ns = cost_of(m, event, traffic,
+		traffic->switches_ns += (m->switches - MIN(m->switches, m->priced_switches)) *
+					switch_cost_ns(m, event);
+		own->switches_ns = traffic->switches_ns;
+		own->cost_ns = own->switches_ns +
+			       cost_of(m, event, traffic,
 				       drops_hits ? m->pending_hits.items[i] : own->count);
 	}
+	m->priced_switches = m->switches;
 	m->pending.exits = m->exits;
 	measurement_copy(&m->latest, &m->pending);
 	m->pending.time_ns = 0;

@@ -15,6 +15,7 @@ struct event_measurement {
 	uint64_t samples, period; /* of the samples that came */
 	uint64_t count;		  /* the kernel's own, in the same unit as `period` */
 	uint64_t cost_ns;	  /* estimated */
+	uint64_t switches_ns;	  /* the part of that which is its timer's, at context switches */
 };
 
 /* All figures are totals since sampling began. */
@@ -32,6 +33,7 @@ struct event_traffic {
 	uint64_t samples, period;
 	uint64_t records, stacks, stack_bytes;
 	uint64_t timed_stacks, timed_stacks_ns; /* stack records whose cost their timestamps show */
+	uint64_t switches_ns;
 	uint64_t stepped_hits; /* of its samples, those on an instruction that was single-stepped */
 };
 
@@ -54,6 +56,8 @@ struct meter {
 	VEC(struct event_traffic) traffic;
 	VEC(struct last_stack) last_stacks; /* by CPU */
 	uint64_t exits;
+	uint64_t switches,
+		priced_switches; /* of the target's threads, if the user may count them */
 	struct sample_costs costs;
 	bool is_calibrated;
 	uint64_t first_running_ns;

@@ -84,7 +84,8 @@ struct event {
 	enum event_use use;
 	uint32_t span; /* which span or label setter it belongs to, from 1 */
 	bool nests;
-	bool times_calls; /* it is on the entries or the exits of functions, to pair them */
+	bool stores_labels; /* BPF keeps what its hits set until a sample: see hit_program.h */
+	bool times_calls;   /* it is on the entries or the exits of functions, to pair them */
 	uint32_t code_sites, stepped_sites; /* how many it has, if it is on functions */
 	uint32_t callee_group; /* not 0 if it is on the exits of tail callees, and can be removed
 					  alone */
@@ -146,6 +147,14 @@ const struct event *event_list_opener(const struct event_list *list, const struc
  * filter or a BPF program has dropped. It is 0 for other kinds of event.
  */
 void event_list_count_probe_hits(const struct event_list *list, uint64_t *hits);
+
+static inline bool event_list_stores_labels(const struct event_list *list)
+{
+	vec_for(event, &list->events)
+		if (event->stores_labels)
+			return true;
+	return false;
+}
 
 static inline bool event_list_has_probes(const struct event_list *list)
 {

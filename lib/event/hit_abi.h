@@ -8,6 +8,8 @@ enum {
 	HIT_MAX_STRINGS = 4,
 	HIT_MAX_DEREFS = 9,
 	HIT_PREFIX_SIZE = 128,
+	HIT_MAX_LABELS = 4,
+	HIT_LABEL_ROOM = 1024, /* for the text of all; the kernel limits task storage to a page */
 };
 
 /* A register or a constant, and then the pointers to follow from it. */
@@ -21,10 +23,21 @@ struct hit_location {
 	__s64 offsets[HIT_MAX_DEREFS]; /* innermost first */
 };
 
+enum hit_labelling {
+	HIT_SETS_NO_LABELS,
+	HIT_RECORDS_LABELS, /* each hit is a record */
+	HIT_STORES_LABELS,  /* they wait with their thread for its next sample, where they can */
+};
+
 /* What to read at one site. */
 struct hit_site {
 	struct strata_rate rate; /* its step is 0 if every hit is kept */
-	__u64 always_sends;
+	__u8 always_sends;
+	__u8 labelling;
+	__u8 label_count;
+	__u8 text_labels; /* a bit for each label that is a pointer to text */
+	__u32 unused;
+	struct hit_location labels[HIT_MAX_LABELS];
 	struct hit_location weight;
 	struct hit_location strings[HIT_MAX_STRINGS];
 };
@@ -40,4 +53,19 @@ struct hit_message {
 	__u64 key;
 	__u64 period; /* 0 if the hit stands only for itself */
 	char prefixes[HIT_MAX_STRINGS][HIT_PREFIX_SIZE + 8];
+};
+
+struct hit_settings {
+	__u32 pc_at; /* in struct pt_regs */
+	__u32 mm_at; /* in struct task_struct */
+};
+
+#define HIT_LABELS_FLAG (1ULL << 32)
+
+/* The labels that a thread's last hit has set. */
+struct hit_labels {
+	__u64 key; /* with HIT_LABELS_FLAG, which tells this from a struct hit_message */
+	__u64 values[HIT_MAX_LABELS];
+	__u64 text_size;
+	char text[HIT_LABEL_ROOM]; /* each with its NUL; null pointers have none */
 };

@@ -121,6 +121,45 @@ void hit_append_prefixes(struct buffer *out, struct bytes record, struct bytes m
 	buffer_add(out, c.pos, c.left);
 }
 
+void hit_store_labels(const struct fetch_plan *plan, size_t count, struct hit_site *site)
+{
+	site->labelling = HIT_RECORDS_LABELS;
+	if (count > HIT_MAX_LABELS)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		const struct fetch_argument *argument = &plan->arguments.items[i];
+
+		if (argument->length || argument->type.form == FORM_CHARS)
+			return;
+		hit_locate_argument(plan, i, &site->labels[i]);
+		site->text_labels |= !!argument->text << i;
+	}
+	site->label_count = count;
+	site->labelling = HIT_STORES_LABELS;
+}
+
+void hit_labels_decode(const struct fetch_plan *plan, size_t count, struct bytes message,
+		       field_list *out)
+{
+	struct cursor values = cursor_of(message), text = values;
+
+	cursor_take(&values, offsetof(struct hit_labels, values), 1);
+	cursor_take(&text, offsetof(struct hit_labels, text), 1);
+	for (size_t i = 0; i < count; i++) {
+		const struct fetch_argument *argument = &plan->arguments.items[i];
+		struct field *label = vec_add(out);
+		uint64_t value = cursor_u64(&values);
+
+		*label = (struct field){ .key = bytes_of(argument->key),
+					 .kind = VALUE_NULL,
+					 .bits = FIELD_NULL_POINTER };
+		if (!argument->text)
+			field_set_number(label, argument->type, value);
+		else if (value)
+			field_set_text(label, bytes_of(cursor_string(&text)), false);
+	}
+}
+
 bool hit_sites_clash(const hit_program_sites *sites, const struct hit_program_site *site)
 {
 	vec_for(other, sites)

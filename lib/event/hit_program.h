@@ -8,6 +8,11 @@
  * pointer is null, and takes a page fault on each. BPF checks the pointer first, and sends those
  * bytes only for a long string. They are then appended to the hit's record, where the plan expects
  * them.
+ *
+ * A --set-label marker may fire a hundred times between two samples, and only its last hit matters.
+ * So BPF stores the labels with the thread, and sends them just ahead of the thread's next sample.
+ * That spares the kernel's fetch and a record. A hit that BPF cannot read becomes a record after
+ * all.
  */
 #pragma once
 
@@ -38,6 +43,13 @@ void hit_place_prefixes(struct fetch_plan *plan);
 
 /* Sets `out` to the record, followed by the first bytes of strings from a message. */
 void hit_append_prefixes(struct buffer *out, struct bytes record, struct bytes message);
+
+/* Has BPF store the first `count` arguments as labels, or if it cannot, record each hit. */
+void hit_store_labels(const struct fetch_plan *plan, size_t count, struct hit_site *site);
+
+/* Appends the labels in a struct hit_labels, which borrow from it and from the plan. */
+void hit_labels_decode(const struct fetch_plan *plan, size_t count, struct bytes message,
+		       field_list *out);
 
 /* Whether the program could not tell a new site from one of these that is read in another way. */
 bool hit_sites_clash(const hit_program_sites *sites, const struct hit_program_site *site);

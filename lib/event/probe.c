@@ -143,6 +143,8 @@ static bool plan_hit_program(struct builder *b, const struct event *event, struc
 		out->rate = event_strata_rate(event);
 	if (event->thinning == THINNED_BY_BPF && event->weight)
 		hit_locate_argument(plan, event->weight - 1, &out->weight);
+	if (event->stores_labels)
+		hit_store_labels(plan, event->named_arguments, out);
 	if (!hit_plan_has_strings(plan) || !builder_has_hit_program(b))
 		return false;
 	hit_take_over_prefixes(plan, out);
@@ -177,7 +179,7 @@ struct error *builder_add_probe(struct builder *b, struct event *event, struct p
 	TRY(define_site(b, source ? source->probe : ++b->probes_made, site, plan));
 	if (!source)
 		TRY(add_source(b, event, plan, has_prefixes));
-	if (has_prefixes || event->thinning == THINNED_BY_BPF)
+	if (has_prefixes || event->stores_labels || event->thinning == THINNED_BY_BPF)
 		vec_push(&(source ?: &vec_last(&event->sources))->program_sites, program_site);
 	return NULL;
 }
@@ -219,6 +221,24 @@ static int compare_matches(const void *left, const void *right)
 	return compare_markers(a, b) ?: COMPARE(a->file, b->file) ?: COMPARE(a->site->file_offset, b->site->file_offset);
 }
 
+/*
+ * Stored labels are sent by a program on the sampling events, which tracepoints and probes do not
+ * run. They would also be out of order with the hits of any other span or label setter.
+ */
+static bool can_store_labels(struct builder *b, const struct event_spec *spec)
+{
+	vec_for(other, b->request.specs)
+		if (other->use != USE_SAMPLE &&
+		    (other->use != USE_SET_LABEL || other->span != spec->span ||
+		     spec_is_function(other)))
+			return false;
+	for (size_t i = 0; i < b->list->sampled; i++)
+		if (b->list->events.items[i].sources.items[0].attr.type == PERF_TYPE_TRACEPOINT)
+			return false;
+	return spec->use == USE_SET_LABEL && b->list->support.kernel_samples &&
+	       builder_has_hit_program(b);
+}
+
 /* The matches from `first` up to `end` are the sites of one marker. */
 static struct error *add_marker(struct builder *b, const struct event_spec *spec,
 				const struct marker_match *first, const struct marker_match *end,
@@ -228,6 +248,8 @@ static struct error *add_marker(struct builder *b, const struct event_spec *spec
 	char *name = xasprintf("%%%s:%s", first->site->provider, first->site->name);
 	struct event *event = builder_add_event(b, spec, name, EVENT_MARKER);
 	size_t operands = 0;
+
+	event->stores_labels = can_store_labels(b, spec);
 
 	for (const struct marker_match *match = first; match < end; match++) {
 		/* Identical code that the linker has folded has two notes for one place. */

@@ -91,7 +91,15 @@ static void load_stack_programs(struct programs *p, const struct stack_settings 
 			 (struct bytes){ settings, sizeof(*settings) });
 }
 
-int programs_open(struct programs *p, bool extends_stacks)
+/* Makes a program the first of the chain. It ends in a tail call to the one that was first. */
+static int prepend(struct programs *p, struct bpf_object *object, const char *name)
+{
+	bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, "next_program"),
+			    &(uint32_t){ 0 }, &p->first_fd, BPF_ANY);
+	return program_fd(object, name);
+}
+
+int programs_open(struct programs *p, bool extends_stacks, bool sends_stored_labels)
 {
 	struct stack_settings settings = { .extends_stacks = extends_stacks };
 
@@ -104,21 +112,29 @@ int programs_open(struct programs *p, bool extends_stacks)
 	settings.has_find_vma =
 		libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_find_vma, NULL) > 0;
 	load_stack_programs(p, &settings);
-	return p->stacks ? program_fd(p->stacks, "before_sample") : -1;
+	if (!p->stacks)
+		return -1;
+	p->first_fd = program_fd(p->stacks, "before_sample");
+	if (sends_stored_labels)
+		p->first_fd = prepend(p, p->arguments, "send_stored_labels");
+	return p->first_fd;
 }
 
 bool programs_load_arguments(struct programs *p)
 {
-	uint32_t pc_at = MAX(hit_register_offset("ip"), hit_register_offset("pc"));
+	struct hit_settings settings = { .pc_at = MAX(hit_register_offset("ip"),
+						      hit_register_offset("pc")) };
+	struct stack_settings offsets;
 
 	if (p->has_tried_arguments)
 		return p->arguments;
 	p->has_tried_arguments = true;
-	/* Its output needs the side channels, which come with the small program and so need BTF. */
-	if (may_load(p) && find_offsets(&(struct stack_settings){ 0 }))
+	if (may_load(p) && find_offsets(&offsets)) {
+		settings.mm_at = offsets.mm_at;
 		p->arguments =
 			load(p, (struct bytes){ arguments_start, arguments_end - arguments_start },
-			     (struct bytes){ &pc_at, sizeof(pc_at) });
+			     (struct bytes){ &settings, sizeof(settings) });
+	}
 	free(MOVE(p->refusal)); /* probes do without it, and the other programs may yet load */
 	return p->arguments;
 }
@@ -137,10 +153,7 @@ struct error *programs_load_target_filter(struct programs *p, int *fd)
 	if (p->refusal)
 		return error_new(ERROR_FAILED, "--per-cpu-timers needs BPF, but %s", p->refusal);
 
-	int next = program_fd(p->stacks, "before_sample");
-	bpf_map_update_elem(bpf_object__find_map_fd_by_name(p->target_filter, "next_program"),
-			    &(uint32_t){ 0 }, &next, BPF_ANY);
-	*fd = program_fd(p->target_filter, "filter_sample");
+	*fd = prepend(p, p->target_filter, "filter_sample");
 	return NULL;
 }
 
@@ -174,6 +187,7 @@ static void connect_arguments(struct programs *p, const struct event_list *event
 									      site->file_offset) },
 						    &site->reads, BPF_ANY);
 	connect_output(p, p->arguments, "output", SIDE_HIT_ARGUMENTS);
+	connect_output(p, p->arguments, "sample_output", SIDE_STORED_LABELS);
 	capture_attach_hit_program(p->capture, program_fd(p->arguments, "read_arguments"));
 }
 

@@ -9,6 +9,7 @@
 struct programs {
 	struct bpf_object *stacks, *labels, *target_filter, *arguments;
 	bool has_tried_arguments;
+	int first_fd; /* of the program that starts the chain of tail calls before a sample */
 	struct bpf_link *fork_link;
 	struct capture *capture;
 	bool replaces_chains; /* samples have no chain of frame pointers; the caller sets it */
@@ -19,7 +20,7 @@ struct programs {
  * Loads the small program that must be on the sampling events from their start. Returns its
  * descriptor, or -1 if BPF is not to be had, which is no error.
  */
-int programs_open(struct programs *programs, bool extends_stacks);
+int programs_open(struct programs *programs, bool extends_stacks, bool sends_stored_labels);
 /* Loads the program that keeps only the target's samples, and then runs the small one. */
 struct error *programs_load_target_filter(struct programs *programs, int *fd);
 

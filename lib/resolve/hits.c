@@ -41,17 +41,31 @@ void hits_drop_stacks(struct hits *hits)
 		copy->size = 0;
 }
 
-const field_list *hits_decode(struct hits *hits, const struct fetch_plan *plan, struct bytes raw,
-			      const struct space *space)
+static const field_list *make_readable(struct hits *hits, const struct fetch_plan *plan,
+				       const struct space *space)
 {
-	hits->arguments.count = 0;
 	string_vec_release(&hits->texts);
-	fetch_plan_decode(plan, raw, &hits->arguments);
-	rodata_fill_strings(plan, raw, space, hits->arguments.items);
 	for (size_t i = 0; i < hits->arguments.count; i++)
 		label_make_readable(&hits->arguments.items[i], plan->arguments.items[i].type.form,
 				    space, &hits->texts);
 	return &hits->arguments;
+}
+
+const field_list *hits_decode(struct hits *hits, const struct fetch_plan *plan, struct bytes raw,
+			      const struct space *space)
+{
+	hits->arguments.count = 0;
+	fetch_plan_decode(plan, raw, &hits->arguments);
+	rodata_fill_strings(plan, raw, space, hits->arguments.items);
+	return make_readable(hits, plan, space);
+}
+
+const field_list *hits_decode_stored(struct hits *hits, const struct fetch_plan *plan, size_t count,
+				     struct bytes message, const struct space *space)
+{
+	hits->arguments.count = 0;
+	hit_labels_decode(plan, count, message, &hits->arguments);
+	return make_readable(hits, plan, space);
 }
 
 bool hits_is_call(struct hits *hits, const struct record *record, const struct site_hit *at)

@@ -188,6 +188,10 @@ void resolver_adopt_thread(struct resolver *r, uint32_t pid, uint32_t tid, uint6
 
 static void take_side_record(struct resolver *r, const struct record *record)
 {
+	if ((record->layout->source == SIDE_HIT_ARGUMENTS ||
+	     record->layout->source == SIDE_STORED_LABELS) &&
+	    timing_take_stored_labels(r, record))
+		return;
 	if (record->layout->source == SIDE_STACKS)
 		deep_stacks_add(&r->deep, record);
 	else if (record->layout->source == SIDE_HIT_ARGUMENTS)

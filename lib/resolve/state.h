@@ -56,5 +56,8 @@ void timing_init(struct resolver *r);
 /* Takes a hit of an event that opens, closes or sets labels. Its labels are filled in here. */
 struct error *timing_take_hit(struct resolver *r, struct thread *thread, struct span_hit hit);
 
+/* Takes a message from BPF. False unless it has the labels that a thread's last hit has set. */
+bool timing_take_stored_labels(struct resolver *r, const struct record *record);
+
 /* Copies the counts of spans to the profile. */
 void timing_publish(struct resolver *r, bool at_end);

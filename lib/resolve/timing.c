@@ -174,6 +174,32 @@ struct error *timing_take_hit(struct resolver *r, struct thread *thread, struct 
 	return NULL;
 }
 
+bool timing_take_stored_labels(struct resolver *r, const struct record *record)
+{
+	struct cursor c = cursor_of(record->sample.raw);
+	uint64_t key = cursor_u64(&c);
+
+	if (!(key & HIT_LABELS_FLAG))
+		return false;
+	vec_for(event, &r->options.events->events) {
+		vec_for(source, &event->sources) {
+			if (hit_site_key(source->probe, key) != (uint32_t)key)
+				continue;
+
+			const struct thread *thread =
+				machine_thread(&r->tracer.threads, record->pid, record->tid);
+			const field_list *labels =
+				hits_decode_stored(&r->hits, &source->plan, event->named_arguments,
+						   record->sample.raw, thread->process->space);
+			spans_open(&r->spans, &(struct span_hit){ .record = record,
+								  .event = event,
+								  .labels = labels->items,
+								  .count = labels->count });
+		}
+	}
+	return true;
+}
+
 void timing_init(struct resolver *r)
 {
 	r->spans = (struct spans){ .events = r->options.events, .emit = emit_span };

@@ -34,12 +34,35 @@ load markers
 	refuses 2 'would outlast' record --set-label '%shop:status(tenant=arg1:str)' --filter 'tenant == "acme"' ./spans
 }
 
-@test "after lost hits the label is unread, not stale, until the next hit" {
-	need_root
+# record_flood [OPTION...]
+record_flood() {
 	build labels/flood
 	# shellcheck disable=SC2016
 	run no_crash taskset -c "$(cut -d ' ' -f 39 /proc/self/stat)" "$PROF" record -m 64 --call-graph none \
-		--set-label '%shop:status(tenant=arg1:str)@flood' -- sh -c 'exec ./flood $PPID'
+		--set-label '%shop:status(tenant=arg1:str)@flood' "$@" -- sh -c 'exec ./flood $PPID'
+}
+
+@test "a lone --set-label writes no record for a hit, so a flood of hits loses nothing" {
+	need_root
+	record_flood
+	lacks "$output" 'were lost'
+	same "$(labels_in for_globex .labels.tenant)$(labels_in for_acme .labels.tenant)" '["globex"]["acme"]'
+}
+
+# bats test_tags=guest
+@test "a label that is set between samples may be long, and ends at exec" {
+	need_root
+	build labels/lengths
+	prof record --set-label '%shop:status(tenant=arg1:str)' ./lengths
+	same "$(labels_in with_short '.labels.tenant | length')" '[10]'
+	same "$(labels_in with_long '.labels.tenant | length')" '[1500]'
+	same "$(labels_in with_short_again '.labels.tenant | length')" '[20]'
+	same "$(labels_in after_exec .labels.tenant)" '[null]'
+}
+
+@test "after lost hits the label is unread, not stale, until the next hit" {
+	need_root
+	record_flood --set-label '%shop:status(again=arg1:str)@flood' # with two, each hit is a record
 	contains "$output" 'hits of %shop:status were lost'
 	same "$(labels_in for_globex '[.labels, .labels_state]')" '[[{},"unread"]]'
 	same "$(labels_in for_acme '.labels.tenant // "acme"')" '["acme"]'

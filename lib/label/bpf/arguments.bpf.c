@@ -1,7 +1,8 @@
 /*
  * Runs at the hits of probes that are thinned or have string arguments. It drops the hits that
  * thinning leaves out, before the kernel writes a record or copies a stack, and it sends the start
- * of a string that is too long for the kernel to fetch. See lib/event/hit_program.h.
+ * of a string that is too long for the kernel to fetch. It also keeps the labels of a
+ * --set-label marker until the thread's next sample. See lib/event/hit_program.h.
  */
 #include "lib/event/hit_abi.h"
 
@@ -45,35 +46,56 @@ struct {
 	__type(value, struct scratch);
 } scratches SEC(".maps");
 
-struct {
+struct output_map {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__uint(key_size, 4);
 	__uint(value_size, 4);
-} output SEC(".maps");
+} output SEC(".maps"), sample_output SEC(".maps");
 
-/* The offset of the program counter in struct pt_regs. */
-const volatile __u32 pc_at;
+/* A sample can interrupt a hit, so a hit fills the copy that is not current, and then switches. */
+struct stored_labels {
+	__u64 mm;    /* of the program that set them, which exec replaces */
+	__u64 state; /* the index of the current copy, and UNSENT */
+	struct hit_labels copies[2];
+	char slack[HIT_LABEL_ROOM]; /* unused, but the verifier cannot tell that the text fits */
+};
 
-static __always_inline __u64 read_register(const void *regs, __u64 offset)
+enum {
+	UNSENT = 2
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct stored_labels);
+} stored SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, 4);
+	__uint(value_size, 4);
+} next_program SEC(".maps");
+
+const volatile struct hit_settings settings;
+
+static __always_inline __u64 kernel_word(__u64 address)
 {
-	__u64 address = 0, word = 0;
+	__u64 word = 0;
 
-	/* The verifier allows no variable offset from the context, so make a number of its address.
-	 */
-	bpf_probe_read_kernel(&address, sizeof(address), &regs);
-	bpf_probe_read_kernel(&word, sizeof(word), (const void *)(address + offset));
+	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
 	return word;
 }
 
 /* Sets `*value`, and returns whether that was possible. */
-static __always_inline bool read_location(const void *regs, const struct hit_location *at,
-					  __u64 *value)
+static __always_inline bool read_location(__u64 regs, const struct hit_location *at, __u64 *value)
 {
 	__u32 size = at->size;
 
 	if (!size || size > sizeof(*value))
 		return false;
-	*value = at->is_constant ? (__u64)at->base : read_register(regs, at->base);
+	*value = at->is_constant ? (__u64)at->base : kernel_word(regs + at->base);
 	for (__u32 i = 0; i < HIT_MAX_DEREFS && i < at->derefs; i++) {
 		const void *address = (const void *)(*value + at->offsets[i]);
 
@@ -92,8 +114,8 @@ static __always_inline bool read_location(const void *regs, const struct hit_loc
 }
 
 /* Returns whether the strings are long, and it has sent their starts. */
-static __always_inline bool send_prefixes(void *regs, const struct hit_site *site, __u32 key,
-					  __u64 period)
+static __always_inline bool send_prefixes(void *context, __u64 regs, const struct hit_site *site,
+					  __u32 key, __u64 period)
 {
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &(__u32){ 0 });
 	__u64 pointers[HIT_MAX_STRINGS], length = 0;
@@ -123,22 +145,102 @@ static __always_inline bool send_prefixes(void *regs, const struct hit_site *sit
 			bpf_probe_read_user_str(scratch->message.prefixes[i], HIT_PREFIX_SIZE + 1,
 						(const void *)pointers[i]);
 	}
-	bpf_perf_event_output(regs, &output, BPF_F_CURRENT_CPU, &scratch->message,
+	bpf_perf_event_output(context, &output, BPF_F_CURRENT_CPU, &scratch->message,
 			      sizeof(scratch->message));
 	scratch->is_busy = 0;
 	return true;
 }
 
-SEC("uprobe")
-int read_arguments(void *regs)
+static __always_inline __u64 current_mm(void)
 {
-	__u32 probe = bpf_get_attach_cookie(regs),
-	      key = hit_site_key(probe, read_register(regs, pc_at));
+	return kernel_word(bpf_get_current_task() + settings.mm_at);
+}
+
+/* If the ring is full they stay unsent, and go with a later sample. */
+static __always_inline void send_labels(void *context, void *map, struct stored_labels *labels)
+{
+	__u64 state = labels->state;
+	struct hit_labels *current = state & 1 ? &labels->copies[1] : &labels->copies[0];
+	__u64 size = current->text_size;
+
+	if (!(state & UNSENT) || labels->mm != current_mm() || size > sizeof(current->text))
+		return;
+	if (!bpf_perf_event_output(context, map, BPF_F_CURRENT_CPU, current,
+				   __builtin_offsetof(struct hit_labels, text) + size))
+		labels->state = state & 1;
+}
+
+/* False if a value is unreadable or long, or its page is not in memory. */
+static __always_inline bool store_labels(__u64 regs, const struct hit_site *site, __u32 key,
+					 struct stored_labels *labels)
+{
+	__u64 index = !(labels->state & 1), used = 0, value;
+	struct hit_labels *next = index ? &labels->copies[1] : &labels->copies[0];
+
+#pragma unroll
+	for (int i = 0; i < HIT_MAX_LABELS; i++) {
+		if (i == site->label_count)
+			break;
+		if (!read_location(regs, &site->labels[i], &value))
+			return false;
+		next->values[i] = value;
+		if (!value || !(site->text_labels >> i & 1))
+			continue;
+
+		used &= HIT_LABEL_ROOM - 1;
+		long room = HIT_LABEL_ROOM - used;
+		long size = bpf_probe_read_user_str(next->text + used, room, (const void *)value);
+
+		if (size <= 0 || size >= room)
+			return false;
+		used += size;
+		barrier_var(used);
+	}
+	next->key = key | HIT_LABELS_FLAG;
+	next->text_size = used;
+	*(volatile __u64 *)&labels->mm = current_mm();
+	*(volatile __u64 *)&labels->state = index | UNSENT;
+	return true;
+}
+
+/* It runs before each sample, ahead of the program in stacks.bpf.c. */
+SEC("perf_event")
+int send_stored_labels(void *context)
+{
+	struct stored_labels *labels =
+		bpf_task_storage_get(&stored, bpf_get_current_task_btf(), NULL, 0);
+
+	if (labels)
+		send_labels(context, &sample_output, labels);
+	bpf_tail_call(context, &next_program, 0);
+	return 1;
+}
+
+SEC("uprobe")
+int read_arguments(void *context)
+{
+	/* The verifier allows no variable offset from the context, so make a number of its address.
+	 */
+	__u64 regs = kernel_word((__u64)&context);
+	__u32 probe = bpf_get_attach_cookie(context),
+	      key = hit_site_key(probe, kernel_word(regs + settings.pc_at));
 	const struct hit_site *site = bpf_map_lookup_elem(&sites, &key);
 	__u64 weight = 1, period = 0;
 
 	if (!site)
 		return 1;
+
+	struct stored_labels *labels =
+		site->labelling ? bpf_task_storage_get(&stored, bpf_get_current_task_btf(), NULL,
+						       BPF_LOCAL_STORAGE_GET_F_CREATE)
+				: NULL;
+	if (labels && site->labelling == HIT_STORES_LABELS && store_labels(regs, site, key, labels))
+		return 0;
+	/* This hit will be a record, and the labels before it hold until that is written. */
+	if (labels) {
+		send_labels(context, &output, labels);
+		labels->state &= 1;
+	}
 	if (site->rate.step) {
 		struct strata *strata = bpf_map_lookup_elem(&strata_by_probe, &probe);
 
@@ -151,8 +253,8 @@ int read_arguments(void *regs)
 				return 0;
 		}
 	}
-	if (!send_prefixes(regs, site, key, period) && (period || site->always_sends))
-		bpf_perf_event_output(regs, &output, BPF_F_CURRENT_CPU, (__u64[]){ key, period },
+	if (!send_prefixes(context, regs, site, key, period) && (period || site->always_sends))
+		bpf_perf_event_output(context, &output, BPF_F_CURRENT_CPU, (__u64[]){ key, period },
 				      __builtin_offsetof(struct hit_message, prefixes));
 	return 1;
 }

@@ -17,6 +17,9 @@ static KEEP void for_acme(void)
 
 static KEEP void status(const char *tenant)
 {
+	volatile char first = *tenant; /* BPF can read only a page that is in memory */
+
+	(void)first;
 	STAP_PROBE1(shop, status, tenant);
 }
 

@@ -109,6 +109,13 @@ static void tree_walk_release(struct tree_walk *w)
 	vec_release(&w->open);
 }
 
+/* The walk uses only differences of its running sum, so that may wrap around. */
+static void add_wrapping(struct weight *sum, struct weight more)
+{
+	sum->samples += more.samples;
+	sum->period += more.period;
+}
+
 /* A row's total is what the walk passes between entering its outermost place and leaving it. */
 static void cross_frame(struct grouping *g, struct tree_walk *w, uint32_t stack, bool is_entering)
 {
@@ -120,10 +127,10 @@ static void cross_frame(struct grouping *g, struct tree_walk *w, uint32_t stack,
 		uint32_t *count = vec_at(&w->open, row->id);
 
 		if (is_entering && !(*count)++)
-			weight_add(&row->total,
-				   (struct weight){ -w->passed.samples, -w->passed.period });
+			add_wrapping(&row->total,
+				     (struct weight){ -w->passed.samples, -w->passed.period });
 		else if (!is_entering && !--*count)
-			weight_add(&row->total, w->passed);
+			add_wrapping(&row->total, w->passed);
 	}
 }
 
@@ -134,7 +141,7 @@ static void walk_subtrees(struct grouping *g, struct tree_walk *w, const struct 
 	for (uint32_t stack = trees[0].first_child, next; stack; stack = next) {
 		cross_frame(g, w, stack, true);
 		for (uint32_t b = trees[stack].first_bucket; b; b = w->next_bucket[b])
-			weight_add(&w->passed, weights[b]);
+			add_wrapping(&w->passed, weights[b]);
 		for (next = trees[stack].first_child; !next && stack;
 		     stack = tables_stack(g->naming->tables, stack)->caller) {
 			cross_frame(g, w, stack, false);

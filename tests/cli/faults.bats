@@ -170,7 +170,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	eventually test -s out
 	start "$PROF" record -p "$PID" -e "%guard:*(a${name}y=arg1)/name=b$name/@$file"
 	eventually grep -q 1 out
-	same "$(probes_of "$PID")" 1
+	same "$(probes_of "$PID")" 3 # the marker, and the two with which prof measures a hit's cost
 	same "$(in_tracefs 'grep -cE "^p:(uprobes/)?(injected|x)" uprobe_events')" 0
 	eventually has_samples 1
 	touch stop

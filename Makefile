@@ -54,7 +54,7 @@ BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 	-idirafter /usr/include/$(shell cc -dumpmachine) -Wall -Wextra $(filter -Werror,$(CFLAGS))
 
 # Without clang they are empty, and dated so that they are built once it is there.
-$(BUILD)/bpf/%.bpf.o: lib/label/bpf/%.bpf.c $(wildcard lib/label/bpf/*.h) lib/event/hit_abi.h \
+$(BUILD)/bpf/%.bpf.o: lib/label/bpf/%.bpf.c $(wildcard lib/label/bpf/*.h) lib/probe/hit_abi.h \
 		lib/event/strata.h Makefile | check-libraries
 	@mkdir -p $(@D)
 ifneq ($(shell command -v $(firstword $(BPF_CC))),)

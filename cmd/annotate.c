@@ -1,11 +1,11 @@
 #include "cmd/commands.h"
 #include "cmd/message.h"
 #include "cmd/print/print.h"
-#include "cmd/view/annotation.h"
 #include "cmd/view/input.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/profile/caveats.h"
+#include "lib/query/annotation.h"
+#include "lib/query/caveats.h"
 #include "lib/symbol/demangle.h"
 
 enum {

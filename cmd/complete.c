@@ -2,7 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/event/counter.h"
-#include "lib/event/tracefs.h"
+#include "lib/probe/tracefs.h"
 #include "sdt/scan.h"
 
 #include <ctype.h>

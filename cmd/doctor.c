@@ -9,9 +9,9 @@
 #include "lib/base/json.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/bpf/programs.h"
 #include "lib/capture/ring.h"
 #include "lib/event/counter.h"
-#include "lib/label/programs.h"
 #include "lib/object/cache.h"
 #include "lib/symbol/kallsyms.h"
 

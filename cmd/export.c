@@ -3,7 +3,7 @@
 #include "cmd/message.h"
 #include "lib/base/units.h"
 #include "lib/export/formats.h"
-#include "lib/profile/caveats.h"
+#include "lib/query/caveats.h"
 
 struct export_settings {
 	struct input_settings input;

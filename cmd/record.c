@@ -1,5 +1,4 @@
 #include "cmd/commands.h"
-#include "cmd/live/session.h"
 #include "cmd/message.h"
 #include "cmd/record/forward.h"
 #include "lib/base/output.h"
@@ -7,7 +6,8 @@
 #include "lib/file/writer.h"
 #include "lib/object/cache_writer.h"
 #include "lib/profile/audit.h"
-#include "lib/profile/caveats.h"
+#include "lib/query/caveats.h"
+#include "lib/session/session.h"
 
 #define FLUSH_EVERY_NS NS_PER_S
 #define PROGRESS_EVERY_MS 250

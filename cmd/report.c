@@ -5,7 +5,7 @@
 #include "cmd/tui/screen.h"
 #include "cmd/view/input.h"
 #include "lib/base/units.h"
-#include "lib/profile/caveats.h"
+#include "lib/query/caveats.h"
 
 struct report_settings {
 	struct input_settings input;

@@ -2,7 +2,7 @@
 #include "cmd/message.h"
 #include "cmd/print/sample.h"
 #include "cmd/view/input.h"
-#include "lib/profile/caveats.h"
+#include "lib/query/caveats.h"
 
 struct script_settings {
 	struct input_settings input;

@@ -1,7 +1,7 @@
 #include "sdt/lock.h"
 
 #include "lib/base/output.h"
-#include "lib/base/planted.h"
+#include "lib/base/safe_path.h"
 #include "lib/base/units.h"
 
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/profile/audit.h"
-#include "lib/profile/caveats.h"
+#include "lib/query/caveats.h"
 
 enum {
 	LONGEST_TARGET = 200,

@@ -1,9 +1,9 @@
 /* The printers of reports. */
 #pragma once
 
-#include "cmd/view/section.h"
 #include "lib/profile/json.h"
 #include "lib/profile/period.h"
+#include "lib/query/section.h"
 
 /* Text for people. `width` is the terminal's, or 0 to cut nothing. */
 void print_run_header(FILE *out, const struct profile *profile, size_t width);

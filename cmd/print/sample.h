@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/json.h"
-#include "lib/profile/naming.h"
+#include "lib/symbol/symbolizer.h"
 
 /* Set the first three members and leave the rest zero. */
 struct sample_printer {

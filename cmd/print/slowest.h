@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/profile/json.h"
-#include "lib/profile/naming.h"
+#include "lib/symbol/symbolizer.h"
 
 struct slow_span {
 	uint64_t ns, end_ns;

@@ -1,8 +1,8 @@
 /* The part of prof record that sends its samples on to an OTLP server. */
 #pragma once
 
-#include "cmd/live/session.h"
 #include "lib/export/otlp/stream.h"
+#include "lib/session/session.h"
 
 struct forward_settings {
 	const char *url; /* NULL if nothing is to be sent */

@@ -6,7 +6,7 @@
 #include "cmd/tui/save.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/profile/caveats.h"
+#include "lib/query/caveats.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,9 +1,9 @@
 /* A live session whose samples are added up interval by interval, for either kind of display. */
 #pragma once
 
-#include "cmd/live/session.h"
 #include "cmd/view/settings.h"
-#include "lib/profile/history.h"
+#include "lib/query/history.h"
+#include "lib/session/session.h"
 
 struct top_settings {
 	struct live_settings live;

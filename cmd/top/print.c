@@ -5,8 +5,8 @@
 #include "cmd/print/tally.h"
 #include "cmd/top/monitor.h"
 #include "lib/profile/audit.h"
-#include "lib/profile/caveats.h"
-#include "lib/profile/hints.h"
+#include "lib/query/caveats.h"
+#include "lib/query/hints.h"
 
 enum {
 	INTERVAL_ROWS = 15

@@ -5,8 +5,8 @@
 #include "cmd/tui/view.h"
 #include "lib/base/text.h"
 #include "lib/profile/audit.h"
-#include "lib/profile/caveats.h"
-#include "lib/profile/latency.h"
+#include "lib/query/caveats.h"
+#include "lib/query/latency.h"
 
 #include <poll.h>
 

@@ -5,7 +5,7 @@
 #include "cmd/tui/screen.h"
 #include "cmd/tui/sheet.h"
 #include "lib/base/units.h"
-#include "lib/profile/grouping.h"
+#include "lib/query/grouping.h"
 
 struct line {
 	uint32_t entry;

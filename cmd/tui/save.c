@@ -3,7 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/output.h"
 #include "lib/file/writer.h"
-#include "lib/profile/transplant.h"
+#include "lib/profile/copier.h"
 
 struct saver {
 	struct profile profile; /* it has tables and notes of its own, and borrows the rest */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/profile/latency.h"
+#include "lib/query/latency.h"
 
 enum {
 	MOST_COLUMNS = 8

@@ -1,7 +1,7 @@
 /* The source lines of one function. */
 #include "cmd/tui/view.h"
-#include "cmd/view/annotation.h"
 #include "lib/base/text.h"
+#include "lib/query/annotation.h"
 
 static void add_line(const struct build *b, const struct annotation_line *line)
 {

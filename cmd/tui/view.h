@@ -4,7 +4,7 @@
 #include "cmd/tui/link.h"
 #include "cmd/tui/pane.h"
 #include "cmd/view/settings.h"
-#include "lib/profile/calltree.h"
+#include "lib/query/calltree.h"
 
 /* For filling a sheet from samples. Only the tally is built from none. */
 struct build {

@@ -1,11 +1,11 @@
 #include "cmd/view/input.h"
 
-#include "cmd/live/settings.h"
+#include "cmd/live_options.h"
 #include "cmd/message.h"
-#include "cmd/view/source.h"
 #include "lib/base/io.h"
 #include "lib/base/units.h"
-#include "lib/profile/merge.h"
+#include "lib/query/merge.h"
+#include "lib/session/replay.h"
 
 static struct error *add_path(void *input_settings, const char *path)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/view/settings.h"
-#include "lib/profile/aggregate.h"
+#include "lib/query/aggregate.h"
 
 enum {
 	MOST_INPUTS = 4096

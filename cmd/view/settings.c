@@ -1,7 +1,7 @@
 #include "cmd/view/settings.h"
 
 #include "lib/base/units.h"
-#include "lib/profile/hints.h"
+#include "lib/query/hints.h"
 
 static struct view_settings *view_of(void *settings)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/options.h"
-#include "lib/profile/selection.h"
+#include "lib/query/selection.h"
 
 enum trees {
 	TREES_NONE = 0,

@@ -1,7 +1,7 @@
 #include "cmd/view/sides.h"
 
-#include "lib/profile/builds.h"
-#include "lib/profile/caveats.h"
+#include "lib/query/builds.h"
+#include "lib/query/caveats.h"
 
 /* What compilers add to the names of a function's copies and pieces changes between builds. */
 static const char without_clone_marks[] =

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/view/input.h"
-#include "lib/profile/comparison.h"
+#include "lib/query/comparison.h"
 
 struct sides_settings {
 	struct input_settings input;   /* its paths are merged, and the conditions divide them */

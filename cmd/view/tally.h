@@ -1,8 +1,8 @@
 /* One span event's part of a tally, worked out and ready for any printer. */
 #pragma once
 
-#include "cmd/view/section.h"
-#include "lib/profile/latency.h"
+#include "lib/query/latency.h"
+#include "lib/query/section.h"
 
 /* Every span has this label, which tells apart the functions that one pattern matches. */
 #define TALLY_KEYS "label:span"

@@ -1,7 +1,7 @@
 #include "lib/base/output.h"
 
 #include "lib/base/io.h"
-#include "lib/base/planted.h"
+#include "lib/base/safe_path.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 

@@ -2,7 +2,7 @@
  * An output file that replaces an older one only when told to. Until then it has a temporary
  * name beside its own, so a run that fails loses nothing, and a link planted under the name is
  * replaced rather than followed. "-", devices and FIFOs are written in place. Root uses no FIFO,
- * and no link to a folder, that is planted (see lib/base/planted.h).
+ * and no link to a folder, that is planted (see lib/base/safe_path.h).
  */
 #pragma once
 

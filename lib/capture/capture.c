@@ -7,7 +7,7 @@
 #include "lib/capture/drain.h"
 #include "lib/capture/hotplug.h"
 #include "lib/capture/rates.h"
-#include "lib/capture/semaphore.h"
+#include "lib/probe/semaphore.h"
 #include "lib/process/procfs.h"
 
 #include <sys/eventfd.h>

@@ -30,7 +30,7 @@ int capture_side_fd(const struct capture *capture, enum side_channel side, int n
 /* Runs a BPF program on the hits of our own probes that make samples. Never on tracepoints. */
 void capture_attach_to_markers(struct capture *capture, int program_fd);
 
-/* Runs the program of lib/event/hit_program.h on the probes that have sites for it. */
+/* Runs the program of lib/probe/hit_program.h on the probes that have sites for it. */
 void capture_attach_hit_program(struct capture *capture, int program_fd);
 
 /* For the rest of lib/capture. */

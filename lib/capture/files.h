@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/capture/target.h"
-#include "lib/event/marker.h"
+#include "lib/probe/marker.h"
 
 /* What running processes have mapped, or else what the command will load. */
 void target_list_files(const struct target *target, char *const *command, target_files *out);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/event/event.h"
-#include "lib/event/func/image.h"
+#include "lib/probe/func/image.h"
 
 struct builder {
 	struct event_list *list;
@@ -17,7 +17,7 @@ struct builder {
 struct event *builder_add_event(struct builder *builder, const struct event_spec *spec,
 				const char *name, enum event_kind kind);
 
-/* Whether the next probe can have the BPF program of lib/event/hit_program.h. */
+/* Whether the next probe can have the BPF program of lib/probe/hit_program.h. */
 bool builder_has_hit_program(struct builder *builder);
 
 /* For an event whose hits can come in a cycle, once its sampling and its weight are set. */

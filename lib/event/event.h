@@ -1,11 +1,11 @@
 /* From events as typed to what the kernel must be asked for. */
 #pragma once
 
-#include "lib/event/hit_program.h"
 #include "lib/event/kernel.h"
-#include "lib/event/marker.h"
-#include "lib/event/site.h"
-#include "lib/event/tracefs.h"
+#include "lib/probe/hit_program.h"
+#include "lib/probe/marker.h"
+#include "lib/probe/site.h"
+#include "lib/probe/tracefs.h"
 
 enum {
 	DEFAULT_FREQUENCY = 999
@@ -95,7 +95,7 @@ struct event {
 	VEC(struct event_source) sources;
 };
 
-/* A site with a semaphore, in a file whose segments share pages: see lib/capture/semaphore.h. */
+/* A site with a semaphore, in a file whose segments share pages: see lib/probe/semaphore.h. */
 struct irregular_site {
 	uint64_t inode;
 	uint64_t file_offset, semaphore_offset;

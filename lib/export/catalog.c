@@ -3,7 +3,7 @@
 #include "lib/base/protobuf.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/profile/selection.h"
+#include "lib/query/selection.h"
 
 void catalog_init(struct catalog *c, struct export_job *job)
 {

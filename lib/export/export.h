@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "lib/event/format.h"
 #include "lib/export/otlp/settings.h"
-#include "lib/profile/aggregate.h"
-#include "lib/profile/naming.h"
+#include "lib/query/aggregate.h"
+#include "lib/record/trace_format.h"
+#include "lib/symbol/symbolizer.h"
 
 /* How stacks are to be shown; lib/export/shape.h applies it. Zeroed means as they are. */
 struct export_view {

@@ -1,7 +1,7 @@
 #include "lib/export/shape.h"
 
 #include "lib/base/units.h"
-#include "lib/profile/calltree.h"
+#include "lib/query/calltree.h"
 
 static struct tables *tables_of(const struct shaper *s)
 {

@@ -1,10 +1,10 @@
 #include "lib/file/reader.h"
 
 #include "lib/base/units.h"
-#include "lib/file/allowance.h"
 #include "lib/file/chunk.h"
-#include "lib/file/facts.h"
-#include "lib/file/late.h"
+#include "lib/file/late_names.h"
+#include "lib/file/memory_budget.h"
+#include "lib/file/metadata.h"
 #include "lib/file/samples.h"
 #include "lib/file/tracepoints.h"
 

@@ -2,8 +2,8 @@
 
 #include "lib/base/units.h"
 #include "lib/file/chunk.h"
-#include "lib/file/facts.h"
-#include "lib/file/late.h"
+#include "lib/file/late_names.h"
+#include "lib/file/metadata.h"
 #include "lib/file/samples.h"
 
 enum {

@@ -1,8 +1,8 @@
 #include "lib/label/message.h"
 
-#include "lib/event/fetch.h"
 #include "lib/include/prof/labels.h"
-#include "lib/label/text.h"
+#include "lib/probe/fetch.h"
+#include "lib/symbol/field_text.h"
 
 enum {
 	TRACE_ID_SIZE = 16,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/buffer.h"
-#include "lib/base/field.h"
+#include "lib/record/field.h"
 
 /* Zeroed means that none has been read. The members borrow from `payload`. */
 struct otel_process {

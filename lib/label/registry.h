@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/base/map.h"
+#include "lib/bpf/programs.h"
 #include "lib/label/otel.h"
-#include "lib/label/programs.h"
 #include "lib/label/provider.h"
 #include "lib/process/space.h"
 

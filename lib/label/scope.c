@@ -1,7 +1,7 @@
 #include "lib/label/scope.h"
 
 #include "lib/include/prof/labels.h"
-#include "lib/label/text.h"
+#include "lib/symbol/field_text.h"
 
 enum {
 	UNKNOWN,

@@ -1,7 +1,7 @@
 /* Scope labels: the records that <prof/labels.h> keeps in stack frames, found in a stack copy. */
 #pragma once
 
-#include "lib/base/field.h"
+#include "lib/record/field.h"
 #include "lib/unwind/unwind.h"
 
 struct found_scope {

@@ -2,7 +2,7 @@
 
 #include "lib/base/cachedir.h"
 #include "lib/base/folder.h"
-#include "lib/base/planted.h"
+#include "lib/base/safe_path.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 

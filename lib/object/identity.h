@@ -1,7 +1,7 @@
 /* What a recording stores about a file, so that the same build can be found again. */
 #pragma once
 
-#include "lib/base/mapped.h"
+#include "lib/record/mmap.h"
 
 enum object_kind {
 	OBJECT_FILE,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/base/intern.h"
-#include "lib/base/origin.h"
 #include "lib/object/object.h"
+#include "lib/record/origin.h"
 
 /* The root of a process that sees other files than we do, held open so that it outlives it. */
 struct foreign_root {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/event/event.h"
-#include "lib/profile/late.h"
+#include "lib/profile/late_names.h"
 #include "lib/unwind/unwind.h"
 
 /* The numbers are stored in recordings. */

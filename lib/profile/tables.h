@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "lib/base/field.h"
 #include "lib/base/intern.h"
 #include "lib/object/object.h"
+#include "lib/record/field.h"
 
 /* The numbers are stored in recordings. */
 enum module_kind {

@@ -3,7 +3,7 @@
 
 #include "lib/base/cursor.h"
 #include "lib/base/error.h"
-#include "lib/base/mapped.h"
+#include "lib/record/mmap.h"
 
 #include <linux/perf_event.h>
 

@@ -1,7 +1,7 @@
 #include "lib/resolve/deferred.h"
 
 #include "lib/profile/fieldset.h"
-#include "lib/resolve/runtime.h"
+#include "lib/runtime/jit/engines.h"
 
 static const struct space *space_of(struct deferred *d, uint32_t layout)
 {

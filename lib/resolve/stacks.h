@@ -3,8 +3,8 @@
 
 #include "lib/base/map.h"
 #include "lib/profile/profile.h"
-#include "lib/resolve/jit.h"
-#include "lib/resolve/kernel.h"
+#include "lib/runtime/jit/tracker.h"
+#include "lib/symbol/kernel_names.h"
 
 struct object_frames {
 	uint32_t module;

@@ -1,15 +1,15 @@
 /* Private to lib/resolve: what the parts of the resolver share. */
 #pragma once
 
-#include "lib/label/deep.h"
+#include "lib/analysis/offcpu/intervals.h"
+#include "lib/analysis/spans/spans.h"
+#include "lib/analysis/spans/tail_calls.h"
+#include "lib/analysis/weights.h"
+#include "lib/bpf/deep_stack.h"
 #include "lib/label/scope.h"
-#include "lib/label/spans.h"
-#include "lib/resolve/detour.h"
-#include "lib/resolve/hits.h"
-#include "lib/resolve/offcpu.h"
-#include "lib/resolve/periods.h"
+#include "lib/probe/hits.h"
+#include "lib/probe/xol.h"
 #include "lib/resolve/resolver.h"
-#include "lib/resolve/tailcalls.h"
 
 struct resolver {
 	struct record_sink input;

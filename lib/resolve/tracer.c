@@ -2,7 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/object/abi.h"
-#include "lib/resolve/runtime.h"
+#include "lib/runtime/jit/engines.h"
 
 enum {
 	MOST_REMEMBERED = 4096 /* spaces */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/process/space.h"
-#include "lib/unwind/stack_end.h"
+#include "lib/profile/stack_end.h"
 
 enum unwinder_kind {
 	UNWINDER_RULES, /* libdw's CFI, shrunk to cached rules */

@@ -3,7 +3,7 @@
  * also its own .dwp package.
  */
 #include "lib/object/split.h"
-#include "lib/symbol/source.h"
+#include "lib/symbol/debuginfo.h"
 #include "tests/fuzz/fuzz.h"
 
 static void open_split_units(struct object *object)

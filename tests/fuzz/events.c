@@ -1,9 +1,9 @@
 /* What is typed: events, variables, conditions' times, numbers, and literals to fold. */
 #include "lib/base/units.h"
-#include "lib/event/fetch.h"
 #include "lib/label/variable.h"
-#include "lib/profile/fold.h"
-#include "lib/profile/timerange.h"
+#include "lib/probe/fetch.h"
+#include "lib/query/fold.h"
+#include "lib/query/timerange.h"
 #include "tests/fuzz/fuzz.h"
 
 static void plan_event(const struct event_spec *spec)

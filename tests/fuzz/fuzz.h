@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cmd/commands.h"
-#include "lib/base/field.h"
 #include "lib/object/store.h"
+#include "lib/record/field.h"
 
 void fuzz(struct bytes input);
 

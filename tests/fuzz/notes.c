@@ -1,5 +1,5 @@
 /* An ELF file's markers, and from each one's operands to what the kernel is asked to fetch. */
-#include "lib/event/fetch.h"
+#include "lib/probe/fetch.h"
 #include "sdt/note.h"
 #include "tests/fuzz/fuzz.h"
 

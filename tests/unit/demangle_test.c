@@ -1,5 +1,5 @@
+#include "lib/profile/jit_table.h"
 #include "lib/symbol/demangle.h"
-#include "lib/symbol/jit.h"
 #include "tests/unit/check.h"
 
 static void check(void (*run)(struct buffer *, const char *), const char *symbol,

@@ -1,5 +1,5 @@
-#include "lib/event/func/name.h"
-#include "lib/event/func/step.h"
+#include "lib/object/name_pattern.h"
+#include "lib/probe/func/step.h"
 #include "tests/unit/check.h"
 
 static bool matches(const char *text, const char *readable, bool is_glob)

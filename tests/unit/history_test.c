@@ -1,6 +1,6 @@
 #include "lib/base/units.h"
-#include "lib/profile/history.h"
-#include "lib/profile/thinning.h"
+#include "lib/query/history.h"
+#include "lib/query/prune.h"
 #include "tests/unit/check.h"
 
 static uint32_t push(struct tables *t, uint32_t caller, const char *name, uint32_t offset)

@@ -1,7 +1,7 @@
 /* Which times on a JIT map show that an earlier process with the same pid has left it. */
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/resolve/jitfile.h"
+#include "lib/runtime/jit/file.h"
 #include "tests/unit/check.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "lib/profile/latency.h"
+#include "lib/query/latency.h"
 #include "tests/unit/check.h"
 #include "tests/unit/synthetic.h"
 

@@ -1,6 +1,6 @@
 #include "lib/base/text.h"
 #include "lib/capture/losses.h"
-#include "lib/profile/caveats.h"
+#include "lib/query/caveats.h"
 #include "tests/unit/check.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
-#include "lib/profile/merge.h"
+#include "lib/query/merge.h"
 
-#include "lib/profile/condition.h"
+#include "lib/query/condition.h"
 #include "tests/unit/check.h"
 #include "tests/unit/synthetic.h"
 

@@ -1,4 +1,4 @@
-#include "lib/profile/noise.h"
+#include "lib/query/noise.h"
 
 #include "tests/unit/check.h"
 

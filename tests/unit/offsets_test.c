@@ -1,4 +1,4 @@
-#include "lib/label/offsets.h"
+#include "lib/bpf/btf.h"
 #include "tests/unit/check.h"
 
 static uint32_t offset_of(const struct btf *types, const char *field)

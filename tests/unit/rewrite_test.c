@@ -1,6 +1,6 @@
 /* --fold-literals and --rewrite. */
-#include "lib/profile/fold.h"
-#include "lib/profile/rewrite.h"
+#include "lib/query/fold.h"
+#include "lib/query/rewrite.h"
 #include "tests/unit/check.h"
 
 static void assert_folds(const char *text, const char *expected)

@@ -1,4 +1,4 @@
-#include "lib/label/spans.h"
+#include "lib/analysis/spans/spans.h"
 #include "tests/unit/check.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/export/export.h"
-#include "lib/profile/comparison.h"
+#include "lib/query/comparison.h"
 
 struct flame_side {
 	struct export_job *job; /* timed; the sides' lists of events are in pairs */

@@ -1,7 +1,7 @@
 /* OTLP requires a build ID of every mapping. This is the one for code that has no GNU build ID. */
 #pragma once
 
-#include "lib/profile/naming.h"
+#include "lib/symbol/symbolizer.h"
 
 /*
  * Appends a module's head-tail-length hash in hex. If its file is not available, as for JIT code,

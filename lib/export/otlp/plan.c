@@ -1,6 +1,6 @@
 #include "lib/export/otlp/plan.h"
 
-#include "lib/profile/selection.h"
+#include "lib/query/selection.h"
 
 #include <ctype.h>
 

@@ -1,7 +1,7 @@
 #include "lib/export/otlp/series.h"
 
 #include "lib/base/units.h"
-#include "lib/profile/aggregate.h"
+#include "lib/query/aggregate.h"
 
 #define PERIOD_NS (600 * NS_PER_S)
 

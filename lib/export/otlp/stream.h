@@ -4,7 +4,7 @@
 #include "lib/export/export.h"
 #include "lib/export/otlp/sender.h"
 #include "lib/export/otlp/series.h"
-#include "lib/profile/transplant.h"
+#include "lib/profile/copier.h"
 
 struct otlp_stream_options {
 	const char *url;     /* see otlp_endpoint_read() */

@@ -3,7 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/file/allowance.h"
+#include "lib/file/memory_budget.h"
 #include "lib/file/perf/chains.h"
 #include "lib/file/perf/header.h"
 #include "lib/file/perf/lane.h"

@@ -1,9 +1,9 @@
 /* The source that reads perf.data: a file, a pipe, or the folder of `perf record --threads`. */
 #pragma once
 
-#include "lib/base/origin.h"
 #include "lib/file/stream.h"
 #include "lib/profile/profile.h"
+#include "lib/record/origin.h"
 #include "lib/record/record.h"
 
 struct perf_data;

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "lib/base/map.h"
-#include "lib/base/origin.h"
 #include "lib/file/stream.h"
 #include "lib/profile/profile.h"
+#include "lib/record/origin.h"
 #include "lib/record/record.h"
 
 enum perf_feature {

@@ -83,7 +83,7 @@ struct message_head {
 	__u64 size; /* of the items */
 };
 
-/* What the stack program is told before it is loaded. It has no CO-RE: see lib/label/offsets.h. */
+/* What the stack program is told before it is loaded. It has no CO-RE: see lib/bpf/btf.h. */
 struct stack_settings {
 	__u32 extends_stacks, has_find_vma;
 	__u32 mm_at, thread_pointer_at; /* in a task */

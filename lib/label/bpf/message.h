@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "lib/label/bpf/kernel.h"
+#include "lib/bpf/kernel.h"
 
 struct message_buffer {
 	__u64 is_busy;

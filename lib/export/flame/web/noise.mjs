@@ -1,4 +1,4 @@
-// Whether sampling alone would explain a difference. lib/profile/noise.c has the reasoning.
+// Whether sampling alone would explain a difference. lib/query/noise.c has the reasoning.
 
 /** Sums over some samples, for each side. */
 export class Tally {

@@ -1,0 +1,319 @@
+#include "cmd/live_options.h"
+
+#include "lib/base/io.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+#include <inttypes.h>
+
+static struct live_settings *live(void *settings)
+{
+	return settings;
+}
+
+static struct error *add_events(void *s, const char *value)
+{
+	return event_specs_parse(&live(s)->events, value);
+}
+
+static struct error *set_filter(void *s, const char *value)
+{
+	event_specs *events = &live(s)->events;
+
+	if (!events->count)
+		return error_new(ERROR_USAGE,
+				 "--filter applies to the event before it; put it after -e");
+
+	char *earlier = vec_last(events).filter;
+
+	vec_last(events).filter =
+		earlier ? xasprintf("(%s) && (%s)", earlier, value) : xstrdup(value);
+	free(earlier);
+	return NULL;
+}
+
+static struct error *add_label(void *s, const char *value)
+{
+	const char *equals = strchr(value, '=');
+	char again[24];
+
+	if (!equals || equals == value)
+		return error_new(ERROR_USAGE, "'%s' is not a label; write KEY=VALUE", value);
+
+	struct field label = { .key = { value, equals - value },
+			       .text = bytes_of(equals + 1),
+			       .bits = strtoll(equals + 1, NULL, 10) };
+
+	/* 007 and 1.0 stay as they were typed. */
+	snprintf(again, sizeof(again), "%" PRId64, (int64_t)label.bits);
+	label.kind = strcmp(again, equals + 1) ? VALUE_TEXT : VALUE_SIGNED;
+	vec_for(earlier, &live(s)->labels)
+		if (bytes_equal(earlier->key, label.key))
+			return error_new(ERROR_USAGE, "the label '%.*s' is given twice; keep one",
+					 (int)label.key.size, value);
+	vec_push(&live(s)->labels, label);
+	return NULL;
+}
+
+static struct error *add_variable(void *s, const char *value)
+{
+	return variable_labels_add(&live(s)->variables, value);
+}
+
+static struct error *add_variable_list(void *s, const char *path)
+{
+	SCOPED(buffer_release) struct buffer contents = { 0 };
+	size_t before = live(s)->variables.count;
+
+	if (!io_read_file(path, &contents))
+		return error_advise(error_from_errno(errno, "cannot read '%s'", path),
+				    "name a file with one [KEY=]SYMBOL:TYPE a line");
+
+	struct error *err = variable_labels_add_list(&live(s)->variables, buffer_bytes(&contents));
+
+	if (!err && live(s)->variables.count == before)
+		err = error_new(ERROR_USAGE,
+				"it names no variable; write one [KEY=]SYMBOL:TYPE a line");
+	return err ? error_wrap(err, "'%s'", path) : NULL;
+}
+
+static struct error *add_label_events(struct live_settings *s, const char *value,
+				      enum event_use use)
+{
+	size_t first = s->events.count;
+
+	s->spans += use != USE_CLOSE;
+	TRY(event_specs_parse(&s->events, value));
+	for (struct event_spec *spec = s->events.items + first;
+	     spec < s->events.items + s->events.count; spec++) {
+		spec->use = use;
+		spec->span = s->spans;
+		spec->nests = s->nests && use != USE_SET_LABEL;
+		if (use == USE_SET_LABEL && !spec->arguments.count)
+			return error_new(
+				ERROR_USAGE,
+				"--set-label needs a named argument, as in '%s(KEY=arg1:str)'",
+				spec->name);
+	}
+	return NULL;
+}
+
+static bool has_use(const struct live_settings *s, uint32_t span, enum event_use use)
+{
+	vec_for(spec, &s->events)
+		if (spec->span == span && spec->use == use)
+			return true;
+	return false;
+}
+
+static struct error *add_label_setter(void *s, const char *value)
+{
+	return add_label_events(s, value, USE_SET_LABEL);
+}
+
+static struct error *add_span(void *s, const char *value)
+{
+	return add_label_events(s, value, USE_OPEN);
+}
+
+static struct error *add_closer(void *s, const char *value)
+{
+	if (!has_use(s, live(s)->spans, USE_OPEN))
+		return error_new(ERROR_USAGE,
+				 "--until closes the --span before it; put it after one");
+	return add_label_events(s, value, USE_CLOSE);
+}
+
+/* It belongs to the span before it, or before any span, to all. */
+static struct error *set_nesting(void *s, const char *value UNUSED)
+{
+	live(s)->nests |= !has_use(s, live(s)->spans, USE_OPEN);
+	vec_for(spec, &live(s)->events)
+		spec->nests |= spec->span == live(s)->spans && spec->use >= USE_OPEN;
+	return NULL;
+}
+
+static struct error *set_frequency(void *s, const char *value)
+{
+	return sampling_parse_frequency(&live(s)->sampling, value);
+}
+
+static struct error *set_period(void *s, const char *value)
+{
+	return sampling_parse_period(&live(s)->sampling, value);
+}
+
+static struct error *set_call_graph(void *s, const char *value)
+{
+	return sampling_parse_call_graph(&live(s)->sampling, value ?: "dwarf");
+}
+
+static struct error *set_ring_size(void *s, const char *value)
+{
+	uint64_t size;
+
+	if (parse_uint(value, &size))
+		size = MIN(size, UINT32_MAX) * getpagesize();
+	else if (!parse_size(value, &size))
+		size = 0;
+	if (!size || size > 1 << 30)
+		return error_new(
+			ERROR_USAGE,
+			"'%s' is not a ring size; give a number of pages, or a size up to 1G such as 16M",
+			value);
+	live(s)->ring_size = MAX(size, (size_t)getpagesize());
+	return NULL;
+}
+
+struct error *unwinder_kind_parse(const char *text, enum unwinder_kind *out)
+{
+	int choice;
+
+	TRY(option_choose("unwinder", text, (const char *const[]){ "libdw", "libunwind", NULL },
+			  &choice));
+	*out = choice ? UNWINDER_LIBUNWIND : UNWINDER_RULES;
+	return NULL;
+}
+
+static struct error *set_unwinder(void *s, const char *value)
+{
+	return unwinder_kind_parse(value, &live(s)->unwinder);
+}
+
+static struct error *set_max_overhead(void *s, const char *value)
+{
+	if (parse_percent(value, &live(s)->max_overhead_percent) &&
+	    live(s)->max_overhead_percent > 0)
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "'%s' is not a percentage above 0 and up to 100; write it like 5 or 2.5%%",
+			 value);
+}
+
+const struct option_def what_options[] = {
+	{ 'e', "event", "EVENT,...", "events to sample (default: cycles, else cpu-clock)",
+	  OPTION_CALLS(add_events) },
+	{ 0, "filter", "EXPRESSION", "keep only the hits of the event before it that match",
+	  OPTION_CALLS(set_filter) },
+	{ 'F', "freq", "HZ", "samples per second (default: 999)", OPTION_CALLS(set_frequency) },
+	{ 'c', "count", "PERIOD", "events per sample, instead of -F", OPTION_CALLS(set_period) },
+	{ 'g', "stacks", NULL, "take DWARF stacks, which is the default",
+	  OPTION_CALLS(set_call_graph) },
+	{ 0, "call-graph", "MODE", "dwarf[,BYTES], fp or none", OPTION_CALLS(set_call_graph) },
+	{ 0, "unwinder", "NAME", "libdw (default) or libunwind", OPTION_CALLS(set_unwinder) },
+	{ 'm', "mmap-pages", "PAGES", "ring size per CPU, in pages or as 16M",
+	  OPTION_CALLS(set_ring_size) },
+	{ 0, "off-cpu", NULL, "also record the time that threads are blocked or preempted",
+	  OPTION_SETS(struct live_settings, off_cpu) },
+	{ 0, "per-cpu-timers", NULL,
+	  "use a timer for each CPU, to see threads that live less than a period (needs root)",
+	  OPTION_SETS(struct live_settings, per_cpu_timers) },
+	{ 0, "max-overhead", "PERCENT",
+	  "lower the rate, or remove the costliest probe, when the target is slowed by more",
+	  OPTION_CALLS(set_max_overhead) },
+	{ 0, "var-label", "[KEY=]SYMBOL:TYPE[@FILE]", "make a variable of the program a label",
+	  OPTION_CALLS(add_variable) },
+	{ 0, "var-labels", "FILE", "the same for a list of them, one a line",
+	  OPTION_CALLS(add_variable_list) },
+	{ 0, "label", "KEY=VALUE", "a label for every sample", OPTION_CALLS(add_label) },
+	{ 0, "set-label", "EVENT",
+	  "a marker or function whose named arguments label its thread until its next hit",
+	  OPTION_CALLS(add_label_setter) },
+	{ 0, "span", "EVENT", "the same, timed until a closing event or the function's return",
+	  OPTION_CALLS(add_span) },
+	{ 0, "until", "EVENT", "a marker or function that closes the span before it",
+	  OPTION_CALLS(add_closer) },
+	{ 0, "nest", NULL, "let that span nest, where a second opening would replace the first",
+	  OPTION_CALLS(set_nesting) },
+	{ 0 },
+};
+
+static struct error *add_ids(id_vec *ids, const char *value, const char *what)
+{
+	if (parse_id_list(value, ids))
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "'%s' is not a list of %s; give numbers with commas between them", value,
+			 what);
+}
+
+static struct error *add_pids(void *s, const char *value)
+{
+	return add_ids(&live(s)->target.pids, value, "process ids");
+}
+
+static struct error *add_tids(void *s, const char *value)
+{
+	return add_ids(&live(s)->target.tids, value, "thread ids");
+}
+
+static struct error *add_trees(void *s, const char *value)
+{
+	return add_ids(&live(s)->target.trees, value, "process ids");
+}
+
+static struct error *add_cpus(void *s, const char *value)
+{
+	return add_ids(&live(s)->target.cpus, value, "CPUs");
+}
+
+static struct error *set_duration(void *s, const char *value)
+{
+	if (parse_duration(value, &live(s)->duration_ns) && live(s)->duration_ns)
+		return NULL;
+	return error_new(ERROR_USAGE, "'%s' is not a duration; write it like 10, 500ms or 1m30s",
+			 value);
+}
+
+const struct option_def who_options[] = {
+	{ 'p', "pid", "PID,...", "running processes, and children that they start later",
+	  OPTION_CALLS(add_pids) },
+	{ 't', "tid", "TID,...", "running threads", OPTION_CALLS(add_tids) },
+	{ 0, "tree", "PID", "a running process with all its descendants", OPTION_CALLS(add_trees) },
+	{ 'a', "all-cpus", NULL, "the whole machine",
+	  OPTION_SETS(struct live_settings, target.whole_machine) },
+	{ 'C', "cpu", "CPUS", "only these CPUs, such as 0,2-3", OPTION_CALLS(add_cpus) },
+	{ 'G', "cgroup", "CGROUP", "the processes of one control group",
+	  OPTION_SETS(struct live_settings, target.cgroup) },
+	{ 0, "duration", "TIME", "stop after this long, such as 10s or 1m30s",
+	  OPTION_CALLS(set_duration) },
+	{ 0 },
+};
+
+struct error *live_settings_check(const struct live_settings *s)
+{
+	const struct target *target = &s->target;
+
+	vec_for(spec, &s->events)
+		if (spec->use == USE_OPEN && !spec_is_function(spec) &&
+		    !has_use(s, spec->span, USE_CLOSE))
+			return error_new(
+				ERROR_USAGE,
+				"--span '%s' is never closed; add --until EVENT, or use --set-label",
+				spec->text);
+	if (s->per_cpu_timers && target->tids.count)
+		return error_new(ERROR_USAGE,
+				 "--per-cpu-timers selects whole processes; use -p in place of -t");
+	if (s->nests && !s->spans)
+		return error_new(ERROR_USAGE, "--nest lets a span nest; add --span EVENT");
+	vec_for(spec, &s->events)
+		if (target_is_machine(target) && text_starts_with(spec->name, "mem:"))
+			return error_new(
+				ERROR_USAGE,
+				"'%s' has an address in one process only; name a command, or use -p",
+				spec->name);
+	if (target_is_machine(target) &&
+	    (target->pids.count || target->tids.count || target->trees.count))
+		return error_new(
+			ERROR_USAGE,
+			"-a and -G cannot go with -p, -t or --tree; choose one kind of target");
+	return NULL;
+}
+
+void live_settings_release(struct live_settings *s)
+{
+	event_specs_release(&s->events);
+	vec_release(&s->labels);
+	variable_labels_release(&s->variables);
+	target_release(&s->target);
+}

@@ -1,0 +1,84 @@
+#include "lib/analysis/offcpu/sleeper.h"
+
+#include "lib/base/units.h"
+#include "lib/process/procfs.h"
+
+#include <asm/perf_regs.h>
+#include <sys/uio.h>
+
+#ifdef __aarch64__
+#define SP_AND_PC (UINT64_C(1) << PERF_REG_ARM64_SP | UINT64_C(1) << PERF_REG_ARM64_PC)
+#else
+#define SP_AND_PC (UINT64_C(1) << PERF_REG_X86_SP | UINT64_C(1) << PERF_REG_X86_IP)
+#endif
+
+enum {
+	LARGEST_COPY = 2 << 20
+};
+
+void sleeper_release(struct sleeper *sleeper)
+{
+	buffer_release(&sleeper->stack);
+}
+
+/* "NUMBER ARGUMENTS... SP PC", or "running" */
+static bool parse_registers(const char *text, uint64_t regs[2])
+{
+	SCOPED(string_vec_release) string_vec words = { 0 };
+
+	string_vec_split(&words, text, " \n");
+	return words.count >= 3 && parse_uint(words.items[words.count - 2], &regs[0]) &&
+	       parse_uint(words.items[words.count - 1], &regs[1]) && regs[0];
+}
+
+bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
+{
+	SCOPED(buffer_release) struct buffer before = { 0 }, after = { 0 };
+
+	if (!procfs_read(pid, tid, "syscall", &before) ||
+	    !parse_registers(buffer_text(&before), s->regs))
+		return false;
+
+	/* Unlike /proc's file of memory, this stops at the guard page of the next stack. */
+	struct iovec ours = { buffer_reserve(&s->stack, LARGEST_COPY), LARGEST_COPY },
+		     theirs = { (void *)s->regs[0], LARGEST_COPY };
+	ssize_t size = process_vm_readv((pid_t)tid, &ours, 1, &theirs, 1, 0);
+
+	if (size <= 0 || !procfs_read(pid, tid, "syscall", &after) ||
+	    !bytes_equal(buffer_bytes(&before), buffer_bytes(&after)))
+		return false;
+	s->record = (struct record){
+		.kind = RECORD_SAMPLE, .pid = pid, .tid = tid, .layout = &s->layout
+	};
+	s->layout = (struct record_layout){ .sample_type = PERF_SAMPLE_CPU | PERF_SAMPLE_REGS_USER |
+							   PERF_SAMPLE_STACK_USER,
+					    .regs_mask = SP_AND_PC };
+	s->record.sample = (struct record_sample){
+		.ip = s->regs[1],
+		.regs = { s->regs, sizeof(s->regs) },
+		.regs_abi = PERF_SAMPLE_REGS_ABI_64,
+		.stack = { s->stack.data, size },
+		.stack_full = size == LARGEST_COPY,
+	};
+	return true;
+}
+
+uint64_t sleeper_count_timeslices(uint32_t pid, uint32_t tid)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	/* "RUN_NS WAIT_NS TIMESLICES" */
+	const char *last =
+		procfs_read(pid, tid, "schedstat", &text) ? strrchr(buffer_text(&text), ' ') : NULL;
+	return last ? strtoull(last, NULL, 10) : 0;
+}
+
+bool sleeper_is_blocked(uint32_t pid, uint32_t tid)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	/* "TID (NAME) STATE ...", where the name may hold anything. */
+	const char *rest =
+		procfs_read(pid, tid, "stat", &text) ? strrchr(buffer_text(&text), ')') : NULL;
+	return rest && rest[1] && !strchr("RZX", rest[2]);
+}

@@ -1,0 +1,229 @@
+/*
+ * Runs before each sample. The kernel's stack copy stops after 64 KB, or at the first page that is
+ * not in memory. Where that is short of the stack's top, this sends the rest. The copy also starts
+ * at the stack pointer, so this sends the red zone below it if that may be needed. Then it hands
+ * over to the label program, if one has been loaded: a thread keeps the program that its event had
+ * when the thread began, so that one cannot be attached later by itself.
+ */
+#include "lib/bpf/kernel.h"
+#include "lib/label/bpf/red_zone.h"
+
+enum {
+	SURELY_COPIED = 60 << 10, /* call chains and raw data take some of the 64 KB */
+	LARGEST_STACK = 1 << 30,
+	LARGEST_THREAD_STACK = 256 << 20,
+};
+
+const volatile struct stack_settings settings;
+
+struct piece_buffer {
+	struct stack_piece head;
+	__u8 bytes[STACK_PIECE];
+};
+
+OUTPUT_MAP(stack_output);
+OUTPUT_MAP(sample_output);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct piece_buffer);
+} buffers SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, 4);
+	__uint(value_size, 4);
+} next_program SEC(".maps");
+
+static __always_inline bool is_main_thread(void)
+{
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	return ids >> 32 == (__u32)ids;
+}
+
+static __always_inline __u64 kernel_word(const void *object, __u32 offset)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_kernel(&word, sizeof(word), (const char *)object + offset);
+	return word;
+}
+
+static long note_end(void *task __attribute__((unused)), void *mapping, __u64 *end)
+{
+	*end = kernel_word(mapping, settings.vm_end_at);
+	return 0;
+}
+
+/* A coroutine's stack may lie just below a thread's, with any amount of heap between. */
+static __always_inline bool is_one_mapping(__u64 sp, __u64 top)
+{
+	__u64 end = 0;
+
+	if (!settings.has_find_vma)
+		return true;
+	/* It fails if the address space is being changed, or the stack has yet to grow to `sp`. */
+	return bpf_find_vma(bpf_get_current_task_btf(), sp, note_end, &end, 0) || end >= top;
+}
+
+/* Where the thread's own stack ends, if `sp` may be in it. */
+static __always_inline __u64 stack_top(__u64 sp)
+{
+	const void *task = current_task(), *mm = (const void *)kernel_word(task, settings.mm_at);
+	__u64 start = kernel_word(mm, settings.start_stack_at);
+	__u64 thread = kernel_word(task, settings.thread_pointer_at);
+
+	if (!mm)
+		return 0;
+	if (is_main_thread() || thread - sp >= LARGEST_THREAD_STACK)
+		return start - sp < LARGEST_STACK ? start + 8 : 0;
+#ifndef __TARGET_ARCH_arm64
+	__u64 self;
+
+	/* The C libraries put a thread's block, which points to itself, just above its stack. */
+	if (!read_user(&self, sizeof(self), thread) || self != thread)
+		return 0;
+#endif
+	return thread;
+}
+
+/* The first page that the kernel's copy may lack. */
+static __always_inline __u64 first_missing(__u64 sp, __u64 top)
+{
+	__u64 page = sp & -PAGE;
+	__u8 byte;
+
+	for (int i = 0; i < SURELY_COPIED / PAGE && page < top; i++, page += PAGE)
+		if (!read_user(&byte, 1, page))
+			return i ? page - PAGE : page; /* on arm64 the copy may stop short of it */
+	return page;
+}
+
+/* A page that is not in memory reads as zeros, which is what an untouched one holds. */
+static __always_inline void read_pages(__u8 *to, __u64 size, __u64 address)
+{
+#pragma unroll
+	for (__u64 at = 0; at < STACK_PIECE; at += PAGE)
+		read_user(to + at, size > at ? PAGE : 0, address + at);
+}
+
+static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
+{
+	struct piece_buffer *piece = bpf_map_lookup_elem(&buffers, &(__u32){ 0 });
+	__u64 address = first_missing(sp, top);
+
+	/* During exec, `sp` is still the old program's, and far from any page of the new stack. */
+	bool is_stray = address <= sp && top - sp > DEEPEST_STACK_COPY;
+
+	if (address >= top || is_stray || !is_one_mapping(sp, top))
+		return;
+	for (int number = 0; piece && number < DEEPEST_STACK_COPY / STACK_PIECE && address < top;
+	     number++) {
+		__u64 size = (top - address + PAGE - 1) & -PAGE;
+
+		if (size > STACK_PIECE)
+			size = STACK_PIECE;
+		read_pages(piece->bytes, size, address);
+		piece->head =
+			(struct stack_piece){ sp, address, size, number, address + size >= top };
+		if (bpf_perf_event_output(context, &stack_output, BPF_F_CURRENT_CPU, piece,
+					  sizeof(piece->head) + size))
+			break;
+		address += size;
+	}
+	/* A word in the sample's own ring, by which its reader orders it after the pieces. */
+	bpf_perf_event_output(context, &sample_output, BPF_F_CURRENT_CPU, &address,
+			      sizeof(address));
+}
+
+#ifndef __TARGET_ARCH_arm64
+
+enum {
+	BP_BEFORE_SP = 120, /* in pt_regs, as are the next two */
+	ORIG_AX_BEFORE_SP = 32,
+	IP_BEFORE_SP = 24,
+	FARTHEST_FRAME = 64 << 10,
+	LONGEST_FUNCTION = 64 << 10,
+};
+
+/* Whether `fp` points to a saved frame pointer and a return address, going by the call's opcode. */
+static __always_inline bool is_frame_record(__u64 fp)
+{
+	__u64 return_address;
+	__u8 code[6];
+
+	return fp % 16 == 0 && read_user(&return_address, sizeof(return_address), fp + 8) &&
+	       read_user(code, sizeof(code), return_address - sizeof(code)) &&
+	       (code[1] == 0xe8 || code[0] == 0xff || code[3] == 0xff || code[4] == 0xff);
+}
+
+/*
+ * Hand-written code may keep its caller's stack or frame pointer in the red zone. Sending that
+ * with every sample would double the recorder's records, so it is sent only if it seems to hold
+ * one: an old stack pointer beneath a realigned stack, or a frame pointer that rbp no longer has.
+ */
+static __always_inline void send_red_zone(void *context, const void *registers, __u64 sp)
+{
+	struct red_zone_message message = {
+		RED_ZONE_MAGIC, 0, sp - sizeof(message.words), sizeof(message.words), { 0 }
+	};
+	bool is_in_system_call =
+		(__s64)kernel_word(registers, settings.sp_at - ORIG_AX_BEFORE_SP) >= 0;
+	bool is_realigned = sp % 32 == 0;
+	bool lacks_fp =
+		kernel_word(registers, settings.sp_at - BP_BEFORE_SP) - sp >= FARTHEST_FRAME;
+
+	if (is_in_system_call || (!is_realigned && !lacks_fp) ||
+	    !read_user(message.words, sizeof(message.words), message.address))
+		return;
+
+	/* A function that makes calls keeps nothing there, and its last one left a return address.
+	 */
+	__u64 ip = kernel_word(registers, settings.sp_at - IP_BEFORE_SP);
+
+	if (message.words[RED_ZONE_WORDS - 1] - ip + LONGEST_FUNCTION < 2 * LONGEST_FUNCTION)
+		return;
+	for (int i = 0; i < RED_ZONE_WORDS; i++) {
+		if (message.words[i] - sp < FARTHEST_FRAME &&
+		    (is_realigned || is_frame_record(message.words[i]))) {
+			bpf_perf_event_output(context, &sample_output, BPF_F_CURRENT_CPU, &message,
+					      sizeof(message));
+			return;
+		}
+	}
+}
+
+#endif
+
+SEC("perf_event")
+int before_sample(void *context)
+{
+	if (settings.extends_stacks) {
+		const void *registers = user_registers();
+		__u64 sp = kernel_word(registers, settings.sp_at), top = stack_top(sp);
+
+		if (top)
+			send_rest(context, sp, top);
+#ifndef __TARGET_ARCH_arm64 /* which has no red zone */
+		send_red_zone(context, registers, sp);
+#endif
+	}
+	bpf_tail_call(context, &next_program, 0);
+	return 1; /* let the sample be written */
+}
+
+/* prof runs this itself. It spares the kernel printing its whole list of symbols. */
+SEC("syscall")
+int name_address(struct kernel_place *place)
+{
+	static struct kernel_place answer;
+	answer.address = place->address;
+	bpf_snprintf(answer.text, sizeof(answer.text), "%pS", &answer.address,
+		     sizeof(answer.address));
+	*place = answer; /* older kernels let no helper write to a program's context */
+	return 0;
+}

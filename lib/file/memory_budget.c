@@ -1,0 +1,40 @@
+#include "lib/file/memory_budget.h"
+
+#include "lib/base/units.h"
+
+enum {
+	FREE_BYTES = 256000000,
+	BYTES_PER_BYTE = 1000,
+};
+
+struct error *allowance_check(struct allowance *a, const struct tables *tables, uint64_t read,
+			      uint64_t coming)
+{
+	a->read = MAX(a->read, read);
+	if (tables_memory(tables) + a->charged + coming <= FREE_BYTES + a->read * BYTES_PER_BYTE)
+		return NULL;
+	return error_new(
+		ERROR_CORRUPT,
+		"its first %s would take more memory than the limit, %s plus %s times their size, which no real recording does; record again",
+		format_size(a->read).text, format_size(FREE_BYTES).text,
+		format_count(BYTES_PER_BYTE).text);
+}
+
+struct error *allowance_check_depths(struct allowance *a, const struct tables *tables)
+{
+	vec_at(&a->depths, 0);
+	for (uint32_t stack = a->depths.count; stack < tables->stacks.count; stack++) {
+		vec_push(&a->depths, a->depths.items[tables_stack(tables, stack)->caller] + 1);
+		if (vec_last(&a->depths) > DEEPEST_RECORDED_STACK)
+			return error_new(
+				ERROR_CORRUPT,
+				"it has a stack deeper than the limit of %s frames, which prof never writes; record again",
+				format_count(DEEPEST_RECORDED_STACK).text);
+	}
+	return NULL;
+}
+
+void allowance_release(struct allowance *a)
+{
+	vec_release(&a->depths);
+}

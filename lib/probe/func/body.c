@@ -1,0 +1,194 @@
+#include "lib/probe/func/body.h"
+
+#include <inttypes.h>
+
+enum mark {
+	MARK_UNSEEN,
+	MARK_START,
+	MARK_INSIDE,
+	MARK_AFTER_LOCK, /* C libraries jump over that prefix when they have one thread */
+};
+
+enum {
+	LARGEST_BODY = 16 << 20,
+	LOCK_PREFIX = 0xf0,
+	TELLING_CASES = 4 /* the first few cases of a switch are not all in its cold part */
+};
+
+typedef VEC(uint64_t) address_vec;
+
+void body_release(struct body *body)
+{
+	vec_release(&body->steps);
+	free(body->marks);
+}
+
+static uint8_t *mark_at(const struct body *body, uint64_t elf_addr)
+{
+	return &body->marks[elf_addr - body->range.start];
+}
+
+bool body_has_step(const struct body *body, uint64_t elf_addr)
+{
+	return range_holds(body->range, elf_addr) && *mark_at(body, elf_addr) == MARK_START;
+}
+
+static struct error *contradiction(const char *what, uint64_t elf_addr)
+{
+	return error_new(ERROR_FAILED, "it has %s at 0x%" PRIx64, what, elf_addr);
+}
+
+bool range_has_instruction(struct image *image, struct code_range range, uint64_t elf_addr)
+{
+	struct step step = image_step(image, range.start);
+
+	while (step.flow != FLOW_UNKNOWN && step.addr < elf_addr)
+		step = image_step(image, step_end(&step));
+	return step.flow != FLOW_UNKNOWN && step.addr == elf_addr;
+}
+
+uint64_t table_target(struct image *image, const struct step *jump, size_t index)
+{
+	struct cursor c = cursor_of(elf_file_bytes_at(image->object->file, jump->reference));
+
+	if (!jump->is_indexed || !jump->reference)
+		return 0;
+	if (!jump->is_relative)
+		return image_pointer(image, jump->reference + index * sizeof(uint64_t));
+	cursor_take(&c, index, sizeof(int32_t));
+	return jump->reference + cursor_int(&c, sizeof(int32_t));
+}
+
+static struct error *add_step(struct body *body, struct step step)
+{
+	const uint8_t *code = elf_file_bytes_at(body->image->object->file, step.addr).data;
+
+	if (step.flow == FLOW_UNKNOWN || step_end(&step) > body->range.end)
+		return contradiction("an instruction that cannot be decoded", step.addr);
+	for (uint64_t addr = step.addr + 1; addr < step_end(&step); addr++) {
+		bool follows_lock = addr == step.addr + 1 && *code == LOCK_PREFIX;
+
+		if (*mark_at(body, addr) && follows_lock)
+			break;
+		if (*mark_at(body, addr))
+			return contradiction("instructions that overlap", addr);
+		*mark_at(body, addr) = follows_lock ? MARK_AFTER_LOCK : MARK_INSIDE;
+	}
+	*mark_at(body, step.addr) = MARK_START;
+	for (size_t i = 0; step.is_indexed && i < TELLING_CASES; i++) {
+		uint64_t target = table_target(body->image, &step, i);
+
+		if (range_holds(body->range, target) && target != body->range.start)
+			step.flow = FLOW_SWITCH;
+	}
+	vec_push(&body->steps, step);
+	return NULL;
+}
+
+static struct error *follow_run(struct body *body, uint64_t elf_addr, address_vec *pending)
+{
+	while (range_holds(body->range, elf_addr)) {
+		if (*mark_at(body, elf_addr) == MARK_INSIDE)
+			return contradiction("instructions that overlap", elf_addr);
+		if (*mark_at(body, elf_addr))
+			break;
+
+		struct step step = image_step(body->image, elf_addr);
+
+		TRY(add_step(body, step));
+		if (step.flow == FLOW_JUMP)
+			vec_push(pending, step.target);
+		if (!step_continues(&step))
+			break;
+		elf_addr = step_end(&step);
+	}
+	return NULL;
+}
+
+static struct error *follow(struct body *body, uint64_t elf_addr)
+{
+	SCOPED(drop_vec) address_vec pending = { 0 };
+
+	vec_push(&pending, elf_addr);
+	while (pending.count)
+		TRY(follow_run(body, pending.items[--pending.count], &pending));
+	return NULL;
+}
+
+static bool has_flow(const struct body *body, enum flow flow)
+{
+	vec_for(step, &body->steps)
+		if (step->flow == flow)
+			return true;
+	return false;
+}
+
+static bool jumps_indirectly(const struct body *body)
+{
+	return has_flow(body, FLOW_SWITCH) || has_flow(body, FLOW_INDIRECT);
+}
+
+/* Code names addresses in itself only for the sake of a computed jump, or if data is there. */
+static bool names_data(const struct body *body, const struct step *step, bool has_computed_jump)
+{
+	if (!range_holds(body->range, step->reference) || step->reference == body->range.start)
+		return false;
+	/* The base of a computed jump is code, unless it reads as a table of cases. */
+	if (step->is_indexed)
+		return range_holds(body->range, table_target(body->image, step, 0));
+	return !step->takes_address || !has_computed_jump;
+}
+
+/* No jump names the cases of a switch, the handlers of exceptions, or where Go's recover lands. */
+static bool has_hidden_blocks(const struct body *body)
+{
+	struct object *object = body->image->object;
+	bool has_computed_jump = jumps_indirectly(body);
+
+	vec_for(step, &body->steps)
+		if (names_data(body, step, has_computed_jump))
+			return false;
+	return has_computed_jump ||
+	       (has_flow(body, FLOW_CALL) &&
+		(object_go_table(object)->format ||
+		 elf_file_section_bytes(object->file, ".gcc_except_table").size));
+}
+
+static struct error *check_references(const struct body *body)
+{
+	bool has_computed_jump = jumps_indirectly(body);
+
+	vec_for(step, &body->steps) {
+		if (!range_holds(body->range, step->reference))
+			continue;
+
+		enum mark mark = *mark_at(body, step->reference);
+		bool is_data = names_data(body, step, has_computed_jump);
+
+		if (is_data ? mark != MARK_UNSEEN && !(mark == MARK_START && step->takes_address)
+			    : mark == MARK_INSIDE)
+			return contradiction("data among its instructions", step->reference);
+		if (is_data && has_flow(body, FLOW_SWITCH))
+			return contradiction("both a switch and data", step->reference);
+	}
+	return NULL;
+}
+
+struct error *body_explore(struct body *body, uint64_t elf_addr)
+{
+	size_t before = body->steps.count;
+
+	if (body->range.end - body->range.start > LARGEST_BODY)
+		return contradiction("too much code", body->range.start);
+	body->marks = body->marks ?: xcalloc(body->range.end - body->range.start, 1);
+	TRY(follow(body, elf_addr));
+	if (body->steps.count == before)
+		return NULL;
+	if (!body->is_filled && has_hidden_blocks(body)) {
+		body->is_filled = true;
+		for (uint64_t addr = body->range.start; addr < body->range.end; addr++)
+			if (!*mark_at(body, addr))
+				TRY(follow(body, addr));
+	}
+	return check_references(body);
+}

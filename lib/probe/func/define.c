@@ -1,0 +1,301 @@
+/* Functions as events: one for all their entries, and if calls are timed, one for their exits. */
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/event/builder.h"
+#include "lib/probe/func/plan.h"
+
+enum {
+	MOST_STACK_ARGUMENTS = 16,
+	/* Each is a kernel event, which costs the target a little at every context switch. */
+	CALLEE_GROUPS = 4,
+};
+
+/* Operands are in the syntax of marker notes, and the rest in that of uprobe_events. */
+static const struct {
+	const char *c_registers, *go_registers;
+	unsigned int c_stack_start;
+	const char *return_address, *goroutine, *stack_top;
+} host = {
+#ifdef __aarch64__
+	"x0 x1 x2 x3 x4 x5 x6 x7",
+	"x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15",
+	0,
+	"%x30",
+	"%x28",
+	"+8(%x28)",
+#else
+	"%rdi %rsi %rdx %rcx %r8 %r9",
+	"%rax %rbx %rcx %rdi %rsi %r8 %r9 %r10 %r11",
+	8,
+	"+0(%sp)",
+	"%r14",
+	"+8(%r14)",
+#endif
+};
+
+static void list_operands(sdt_operands *out, const struct planned_site *site)
+{
+	enum convention convention = site->function->convention;
+	uint16_t machine = site->image->object->file->header.e_machine;
+	bool is_go = site->function->is_go, is_on_stack = convention == CONVENTION_GO_STACK;
+	SCOPED(string_vec_release) string_vec registers = { 0 };
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	if (!site->has_arguments)
+		return;
+	if (!is_on_stack)
+		string_vec_split(&registers, is_go ? host.go_registers : host.c_registers, " ");
+	for (size_t i = convention == CONVENTION_GO_GENERIC; i < registers.count; i++)
+		buffer_printf(&text, "-8@%s ", registers.items[i]);
+	for (unsigned int i = 0; (!is_go || is_on_stack) && i < MOST_STACK_ARGUMENTS; i++)
+		buffer_printf(&text, machine == EM_AARCH64 ? "-8@[sp, %u] " : "-8@%u(%%rsp) ",
+			      8 * i + (is_go ? 8 : host.c_stack_start));
+	sdt_operands_parse(out, buffer_text(&text), machine);
+}
+
+static void add_words(struct fetch_plan *plan, const struct planned_site *site, size_t number)
+{
+	bool has_goroutine =
+		site->function->is_go && site->function->convention != CONVENTION_GO_STACK;
+	SCOPED(drop_memory) char *constant = xasprintf("\\%zu", number);
+	const char *const words[SITE_WORDS] = {
+		[WORD_SITE] = constant,
+		[WORD_TESTED] = site->exit && *site->step.tested ? site->step.tested : "\\0",
+		[WORD_STACK_POINTER] = "%sp",
+		[WORD_RETURN_ADDRESS] = host.return_address,
+		[WORD_GOROUTINE] = has_goroutine ? host.goroutine : "\\0",
+		[WORD_STACK_TOP] = has_goroutine ? host.stack_top : "\\0",
+	};
+
+	for (size_t i = 0; i < SITE_WORDS; i++)
+		fetch_plan_add_word(plan, words[i]);
+}
+
+static void describe_site(struct code_site *out, const struct event *event,
+			  const struct planned_site *site)
+{
+	SCOPED(buffer_release) struct buffer name = { 0 };
+
+	buffer_add_text(&name, site->function->is_one_of_many ? "func:" : event->name);
+	if (site->function->is_one_of_many)
+		name_add_plain(&name, site->function->readable);
+	*out = (struct code_site){ .inode = site->image->object->file->stat.st_ino,
+				   .elf_addr = site->step.addr,
+				   .function = site->is_entry ? xstrdup(buffer_text(&name)) : NULL,
+				   .size = site->step.size,
+				   .is_stepped = site->step.probing == PROBING_STEPPED,
+				   .is_push = site->step.is_push,
+				   .is_thinned = event->filter || event->sampling.period != 1,
+				   .is_borrowed = site->is_borrowed,
+				   .exit = site->exit,
+				   .test = site->step.test };
+}
+
+static struct error *define_site(struct builder *b, struct event *event,
+				 const struct event_spec *spec, const struct planned_site *site)
+{
+	SCOPED(drop_vec) sdt_operands operands = { 0 };
+	SCOPED(fetch_plan_release) struct fetch_plan plan = { 0 };
+	struct probe_site probe = { .fd = site->image->fd };
+
+	list_operands(&operands, site);
+	fetch_plan_init(&plan,
+			&(struct fetch_request){
+				.operands = &operands,
+				.spec = spec,
+				.wants_none = true,
+				.has_counted_text = site->function->convention != CONVENTION_C,
+				.machine = site->image->object->file->header.e_machine,
+			});
+	add_words(&plan, site, b->list->sites.count);
+	describe_site(vec_add(&b->list->sites), event, site);
+	event->code_sites++;
+	event->stepped_sites += vec_last(&b->list->sites).is_stepped;
+	image_file_offset(site->image, site->step.addr, &probe.offset);
+	return builder_add_probe(b, event, probe, &plan);
+}
+
+/* Of those at one address, the entry goes first, and then a function's own view of it. */
+static int compare_sites(const void *left, const void *right)
+{
+	const struct planned_site *a = left, *b = right;
+
+	return COMPARE(a->image->fd, b->image->fd) ?: COMPARE(a->step.addr, b->step.addr)
+	       ?: COMPARE(b->is_entry, a->is_entry) ?: COMPARE(a->is_borrowed, b->is_borrowed)
+	       ?: COMPARE(a->exit, b->exit);
+}
+
+/* Two probes on one instruction would fire in no known order. */
+static void merge_sites(planned_sites *sites)
+{
+	struct planned_site *kept = NULL;
+
+	vec_sort(sites, compare_sites);
+	vec_for(site, sites) {
+		if (!kept || kept->image != site->image || kept->step.addr != site->step.addr) {
+			kept = kept ? kept + 1 : sites->items;
+			*kept = *site;
+		} else if (!kept->exit) {
+			kept->exit = site->exit;
+			kept->step = site->step;
+			kept->jumps_to = site->jumps_to;
+		}
+	}
+	sites->count = kept ? kept - sites->items + 1 : 0;
+}
+
+static struct error *refusal(const struct plan_request *request, struct error *err)
+{
+	err = error_wrap(err, "cannot %s '%s' in %s", request->wants_exits ? "time" : "probe",
+			 request->function->readable,
+			 path_base(image_path(request->function->place.image)));
+	return error_advise(err, request->wants_exits
+					 ? "count its calls with -e, or close its span with --until"
+					 : "probe a caller instead");
+}
+
+/* A pattern does without the functions that are refused, if it has others. */
+static struct error *plan_all(struct builder *b, struct plan_request *request, planned_sites *out)
+{
+	SCOPED(drop_error) struct error *first = NULL;
+	size_t refused = 0;
+
+	vec_for(function, &request->search->found) {
+		size_t before = out->count;
+
+		request->function = function;
+
+		struct error *err = plan_function(request, out);
+
+		if (!err)
+			continue;
+		first = error_first(first, refusal(request, err));
+		out->count = before;
+		refused++;
+	}
+	if (first && (!out->count || !request->search->pattern.is_glob))
+		return MOVE(first);
+	if (first)
+		notify(&b->request.notifier, "func:%s leaves out %zu function%s; for one, %s",
+		       request->search->pattern.text, refused, plural(refused), first->message);
+	merge_sites(out);
+	return NULL;
+}
+
+static struct error *check_sites(const struct builder *b, const struct event_spec *spec,
+				 const struct event *event, const planned_sites *sites)
+{
+	vec_for(site, sites) {
+		if (site->exit == EXIT_LOOP && event->sampling.period != 1)
+			return error_new(
+				ERROR_USAGE,
+				"'%s' starts with a loop, whose turns would count towards a period; leave out -c, period= and freq=",
+				site->function->readable);
+		if (site->is_entry && !site->has_arguments && spec->filter)
+			return error_new(
+				ERROR_FAILED,
+				"the arguments of '%s' are not where its convention has them; leave out --filter",
+				site->function->readable);
+		if (site->is_entry && !site->has_arguments && spec->arguments.count)
+			notify(&b->request.notifier,
+			       "the arguments of '%s' are unreadable where it is a clone that the compiler gave other parameters, a generic method or assembly; with GCC, mark it noipa",
+			       site->function->readable);
+	}
+	return NULL;
+}
+
+/*
+ * Only a whole kernel event can be removed, so tail callees are spread over a few: one each while
+ * that is possible, and else by how many callers they have, since popular helpers are the hot ones.
+ */
+static void group_callees(const planned_sites *sites, struct map *groups)
+{
+	uint32_t count = 0;
+
+	vec_for(site, sites)
+		if (site->is_borrowed && !map_get(groups, site->within.key))
+			map_put(groups, site->within.key, ++count);
+	if (count <= CALLEE_GROUPS)
+		return;
+	vec_for(site, sites) {
+		size_t callers = site->within.callers;
+
+		if (site->is_borrowed)
+			map_put(groups, site->within.key,
+				1 + (callers > 1) + (callers > 4) + (callers > 16));
+	}
+}
+
+static struct error *define_sites(struct builder *b, const struct event_spec *spec,
+				  const planned_sites *sites, bool times_calls)
+{
+	struct event_spec closing = { .use = USE_CLOSE, .span = spec->span };
+	struct event *event = builder_add_event(b, spec, spec->name, EVENT_MARKER);
+	SCOPED(map_release) struct map groups = { 0 };
+	uint32_t groups_before = b->callee_groups;
+
+	event->times_calls = times_calls;
+	TRY(check_sites(b, spec, event, sites));
+	group_callees(sites, &groups);
+	b->callee_groups += CALLEE_GROUPS;
+
+	/* Round -1 is for the entries, round 0 for the functions' own exits, and the rest for
+	 * groups. */
+	for (int round = -1; round <= (times_calls ? CALLEE_GROUPS : -1); round++) {
+		vec_for(site, sites) {
+			int own_round = site->is_entry || !times_calls ? -1
+					: site->is_borrowed
+						? (int)map_get(&groups, site->within.key)
+						: 0;
+			uint32_t callee_group = map_get(&groups, site->jumps_to.key);
+
+			if (own_round != round)
+				continue;
+			if (!event) {
+				event = builder_add_event(b, &closing, spec->name, EVENT_MARKER);
+				event->times_calls = true;
+				event->callee_group = round ? groups_before + round : 0;
+			}
+			TRY(define_site(b, event, round < 0 ? spec : &closing, site));
+			vec_last(&b->list->sites).callee_group =
+				callee_group ? groups_before + callee_group : 0;
+		}
+		event = NULL;
+	}
+	return NULL;
+}
+
+static struct error *check_arguments(const struct event_spec *spec)
+{
+	vec_for(argument, &spec->arguments)
+		if (argument->type.form == FORM_FLOAT && !argument->depth)
+			return error_new(
+				ERROR_USAGE,
+				"'%s' would be in a vector register, which the kernel cannot fetch; leave it out, and do not count it in argN",
+				argument->key);
+	return NULL;
+}
+
+struct error *builder_add_functions(struct builder *b, const struct event_spec *spec)
+{
+	SCOPED(function_search_release)
+	struct function_search search = { .demangle = b->request.demangle,
+					  .notifier = &b->request.notifier };
+	SCOPED(census_release) struct census census = { 0 };
+	struct plan_request request = { .images = &b->images,
+					.census = &census,
+					.search = &search,
+					.wants_exits = spec_times_calls(b->request.specs, spec),
+					.stops_at_tail_calls = spec->stops_at_tail_calls };
+	SCOPED(drop_vec) planned_sites sites = { 0 };
+
+	name_pattern_init(&search.pattern, spec->name + strlen("func:"));
+	TRY(check_arguments(spec));
+	TRY(builder_prepare_probes(b, spec));
+	TRY(images_choose(&b->images, spec->file, &search.images));
+	TRY(function_search_run(&search));
+	if (request.wants_exits)
+		census_take(&census, &search);
+	TRY(plan_all(b, &request, &sites));
+	return define_sites(b, spec, &sites, request.wants_exits);
+}

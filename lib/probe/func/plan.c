@@ -1,0 +1,282 @@
+/*
+ * A call ends at a return in the function, in one of its cold parts, or in whatever it jumps to as
+ * its last act. So jumps are followed from range to range, and each return on the way is a site.
+ * A jump to a tail callee is a site too: only after it do that callee's returns concern our call.
+ */
+#include "lib/probe/func/plan.h"
+
+#include "lib/probe/func/body.h"
+
+#include <inttypes.h>
+
+enum {
+	MOST_PARTS = 128,
+	MOST_CASES = 1 << 16,
+	LONGEST_PADDING = 64
+};
+
+struct part {
+	struct body body;
+	bool is_borrowed, is_broken;
+	struct tail_callee callee; /* that it belongs to, if it is borrowed */
+	size_t scanned;		   /* of its steps */
+};
+
+struct planner {
+	const struct plan_request *request;
+	struct planned_site entry;
+	uint64_t loop_addr;
+	struct tail_callee callee; /* that new parts belong to */
+	VEC(struct part *) parts;
+	planned_sites *out;
+};
+
+static void planner_release(struct planner *p)
+{
+	vec_for(part, &p->parts) {
+		body_release(&(*part)->body);
+		free(*part);
+	}
+	vec_release(&p->parts);
+}
+
+static struct part *part_at(struct planner *p, struct code_place place, bool is_borrowed)
+{
+	struct object_function function;
+
+	vec_for(part, &p->parts)
+		if ((*part)->body.image == place.image &&
+		    range_holds((*part)->body.range, place.elf_addr))
+			return *part;
+	if (p->parts.count == MOST_PARTS ||
+	    !object_find_function(place.image->object, place.elf_addr, &function))
+		return NULL;
+
+	struct part part = { .body = { .image = place.image, .range = function.range },
+			     .is_borrowed = is_borrowed,
+			     .callee = p->callee };
+
+	vec_push(&p->parts, xcopy(&part, sizeof(part)));
+	return vec_last(&p->parts);
+}
+
+static struct error *visit(struct planner *p, struct code_place place, bool is_borrowed)
+{
+	struct part *part = part_at(p, place, is_borrowed);
+
+	if (!part || part->is_broken)
+		return error_new(
+			ERROR_FAILED,
+			"no symbol or unwind table gives the extent of its code at 0x%" PRIx64,
+			place.elf_addr);
+
+	struct error *err = body_explore(&part->body, place.elf_addr);
+
+	part->is_broken = err;
+	return err;
+}
+
+static struct error *add_exit(struct planner *p, const struct part *part, struct step step,
+			      enum site_exit exit)
+{
+	if (step.probing == PROBING_UNSAFE)
+		return error_new(ERROR_FAILED,
+				 "the kernel cannot probe the instruction at 0x%" PRIx64 " safely",
+				 step.addr);
+	step.test.before = step.addr - part->body.range.start;
+	step.test.after = part->body.range.end - step.addr;
+	vec_push(p->out, (struct planned_site){ .image = part->body.image,
+						.step = step,
+						.function = p->request->function,
+						.has_arguments = p->entry.has_arguments,
+						.is_borrowed = part->is_borrowed,
+						.exit = exit,
+						.within = part->callee,
+						.jumps_to = exit == EXIT_TAIL_CALL
+								    ? p->callee
+								    : (struct tail_callee){ 0 } });
+	return NULL;
+}
+
+static bool is_probed_entry(const struct planner *p, struct code_place place)
+{
+	vec_for(function, &p->request->search->found)
+		if (function->place.image == place.image &&
+		    function->place.elf_addr == place.elf_addr)
+			return true;
+	return false;
+}
+
+static enum site_exit follow_tail_call(struct planner *p, const struct part *part,
+				       const struct step *step)
+{
+	SCOPED(drop_vec) code_places callees = { 0 };
+	enum site_exit exit = EXIT_TAIL_CALL;
+
+	if (p->request->stops_at_tail_calls ||
+	    !images_follow(p->request->images, part->body.image, step, &callees))
+		return EXIT_UNFOLLOWED;
+	struct code_place named = { part->body.image, step->target };
+	if (!is_probed_entry(p, callees.items[0]) &&
+	    census_is_called_in_loop(p->request->census, named))
+		return EXIT_UNFOLLOWED;
+	/* What lies beyond a PLT stub or the GOT has callers that we know nothing of. */
+	p->callee = (struct tail_callee){ code_place_key(callees.items[0]),
+					  callees.items[0].image == named.image
+						  ? census_count_callers(p->request->census, named)
+						  : SIZE_MAX };
+	vec_for(callee, &callees) {
+		SCOPED(drop_error) struct error *err = visit(p, *callee, true);
+
+		if (err)
+			return EXIT_UNFOLLOWED;
+		if (is_probed_entry(p, *callee))
+			exit = EXIT_CHAIN;
+	}
+	return exit;
+}
+
+static bool is_named_cold(const struct object_function *function)
+{
+	return function->name.size &&
+	       memmem(function->name.data, function->name.size, ".cold", strlen(".cold"));
+}
+
+/*
+ * Only its table leads to a switch's cold cases. Nothing says how long that is, so it is taken to
+ * end at the first entry that is no instruction of the function or of what may be its cold part.
+ */
+static struct error *visit_cases(struct planner *p, const struct part *part,
+				 const struct step *step)
+{
+	struct image *image = part->body.image;
+	struct object_function cold;
+
+	for (size_t i = 0; i < MOST_CASES; i++) {
+		uint64_t target = table_target(image, step, i);
+
+		if (body_has_step(&part->body, target))
+			continue;
+		if (range_holds(part->body.range, target) ||
+		    !object_find_function(image->object, target, &cold) ||
+		    (cold.name.size && !is_named_cold(&cold)) ||
+		    !range_has_instruction(image, cold.range, target))
+			break;
+		TRY(visit(p, (struct code_place){ image, target }, part->is_borrowed));
+	}
+	return NULL;
+}
+
+/* Whether a jump out of a range goes on with the same function, as into or out of a cold part. */
+static bool stays_in_function(const struct planner *p, struct image *image, const struct step *step)
+{
+	const struct body *first = &p->parts.items[0]->body;
+	struct object_function target;
+
+	if (image == first->image && range_holds(first->range, step->target))
+		return step->target != p->request->function->place.elf_addr;
+	if (object_is_plt(image->object, step->target))
+		return false;
+	return image_has_frame(image, step->addr) ||
+	       (object_find_function(image->object, step->target, &target) &&
+		is_named_cold(&target));
+}
+
+static bool loops(const struct planner *p, const struct part *part, const struct step *step)
+{
+	return step->flow == FLOW_JUMP && !part->is_borrowed && step->target >= p->loop_addr &&
+	       step->target <= p->entry.step.addr;
+}
+
+/* Assembly may run on, through padding, into the next function. */
+static struct error *run_on(struct planner *p, const struct part *part, uint64_t elf_addr)
+{
+	struct image *image = part->body.image;
+	struct step step = image_step(image, elf_addr);
+	struct object_function next;
+
+	while (!object_find_function(image->object, step.addr, &next) && step.is_padding &&
+	       step.addr < elf_addr + LONGEST_PADDING)
+		step = image_step(image, step_end(&step));
+	return visit(p, (struct code_place){ image, step.addr }, part->is_borrowed);
+}
+
+static struct error *scan_step(struct planner *p, const struct part *part, struct step step)
+{
+	struct image *image = part->body.image;
+	bool leaves = step.flow == FLOW_JUMP && !range_holds(part->body.range, step.target);
+
+	p->callee = part->callee;
+
+	if (step_end(&step) == part->body.range.end && step_continues(&step) &&
+	    step.flow != FLOW_CALL && !step.is_padding)
+		TRY(run_on(p, part, step_end(&step)));
+	if (loops(p, part, &step))
+		return add_exit(p, part, step, EXIT_LOOP);
+	if (step.flow == FLOW_RETURN)
+		return add_exit(p, part, step, EXIT_RETURN);
+	if (step.flow == FLOW_SWITCH)
+		return visit_cases(p, part, &step);
+	if (leaves && stays_in_function(p, image, &step))
+		return visit(p, (struct code_place){ image, step.target }, part->is_borrowed);
+	if (leaves || (step.flow == FLOW_INDIRECT && !image_has_frame(image, step.addr)))
+		return add_exit(p, part, step, follow_tail_call(p, part, &step));
+	return NULL;
+}
+
+/* Scanning one part can add steps to any other. */
+static struct part *unfinished_part(const struct planner *p)
+{
+	vec_for(part, &p->parts)
+		if (!(*part)->is_broken && (*part)->scanned < (*part)->body.steps.count)
+			return *part;
+	return NULL;
+}
+
+static struct error *plan_exits(struct planner *p)
+{
+	size_t before = p->out->count;
+
+	TRY(visit(p, p->request->function->place, false));
+	for (struct part *part; (part = unfinished_part(p));) {
+		SCOPED(drop_error)
+		struct error *err = scan_step(p, part, part->body.steps.items[part->scanned++]);
+
+		/* A call that leaves a callee by a way which we lack is counted as unclosed. */
+		if (err && !part->is_borrowed)
+			return MOVE(err);
+	}
+	for (size_t i = before; i < p->out->count; i++)
+		if (p->out->items[i].exit == EXIT_RETURN ||
+		    p->out->items[i].exit == EXIT_UNFOLLOWED)
+			return NULL;
+	return error_new(ERROR_FAILED, "it never returns");
+}
+
+/* Code that cannot be read to its end can still be counted, by its entry. */
+static struct error *plan_loops(struct planner *p)
+{
+	SCOPED(drop_error) struct error *err = visit(p, p->request->function->place, false);
+
+	if (err)
+		return NULL;
+	vec_for(step, &p->parts.items[0]->body.steps)
+		if (loops(p, p->parts.items[0], step))
+			TRY(add_exit(p, p->parts.items[0], *step, EXIT_LOOP));
+	return NULL;
+}
+
+struct error *plan_function(const struct plan_request *request, planned_sites *out)
+{
+	SCOPED(planner_release) struct planner p = { .request = request, .out = out };
+
+	TRY(plan_entry(request->function, &p.entry, &p.loop_addr));
+	vec_push(out, p.entry);
+	if (!request->wants_exits)
+		return plan_loops(&p);
+	if (request->function->convention == CONVENTION_GO_STACK)
+		return error_new(
+			ERROR_FAILED,
+			"its Go is too old to keep the goroutine in a register (1.17, or 1.18 on arm64)");
+	return plan_exits(&p);
+}

@@ -1,0 +1,289 @@
+#include "lib/query/annotation.h"
+
+#include "lib/base/io.h"
+#include "lib/base/map.h"
+#include "lib/base/text.h"
+
+enum {
+	LINES_AROUND = 8,
+	TAB_WIDTH = 4,
+	LARGEST_SOURCE = 64 << 20,
+};
+
+struct line_cost {
+	uint32_t file, number, module;
+	uint32_t last_bucket; /* so that recursion counts once */
+	struct weight self, total;
+	uint64_t file_period;
+};
+
+struct annotator {
+	struct annotation *out;
+	struct naming *naming;
+	VEC(struct line_cost) costs;
+	struct map cost_by_line; /* position + 1 */
+};
+
+struct source_file {
+	struct buffer text;
+	VEC(struct bytes) lines;
+	uint64_t mtime_ns;
+};
+
+static void source_file_release(struct source_file *file)
+{
+	buffer_release(&file->text);
+	vec_release(&file->lines);
+}
+
+static struct line_cost *cost_of(struct annotator *a, const struct place *place)
+{
+	uint64_t key = pair_key(place->file, place->line), known = map_get(&a->cost_by_line, key);
+
+	if (known)
+		return &a->costs.items[known - 1];
+	vec_push(&a->costs,
+		 (struct line_cost){
+			 .file = place->file,
+			 .number = place->line,
+			 .module = tables_frame_function(a->naming->tables, place->frame)->module,
+		 });
+	map_put(&a->cost_by_line, key, a->costs.count);
+	return &vec_last(&a->costs);
+}
+
+static void add_costs(struct annotator *a, const struct slice *slice, uint32_t function,
+		      uint32_t dso)
+{
+	SCOPED(drop_vec) id_vec places = { 0 };
+
+	vec_for(bucket, &slice->buckets) {
+		struct weight weight = slice->aggregate->weights.items[*bucket];
+		bool is_on_stack = false;
+
+		naming_stack(a->naming, aggregate_context(slice->aggregate, *bucket)->stack,
+			     &places);
+		for (size_t i = 0; i < places.count; i++) {
+			const struct place *place = &a->naming->places.items[places.items[i]];
+
+			if (place->function != function || (dso && place->dso != dso))
+				continue;
+
+			struct line_cost *cost = cost_of(a, place);
+
+			if (cost->last_bucket != *bucket)
+				weight_add(&cost->total, weight);
+			cost->last_bucket = *bucket;
+			is_on_stack = true;
+			if (!i) {
+				weight_add(&cost->self, weight);
+				weight_add(&a->out->self, weight);
+			}
+		}
+		if (is_on_stack)
+			weight_add(&a->out->total, weight);
+	}
+}
+
+static int compare_costs(const void *left, const void *right)
+{
+	const struct line_cost *a = left, *b = right;
+	int by_file = COMPARE(b->file_period, a->file_period) ?: COMPARE(a->file, b->file);
+
+	return by_file ?: COMPARE(a->number, b->number);
+}
+
+/* The heaviest file first, and in each file by line. */
+static void sort_costs(struct annotator *a)
+{
+	SCOPED(map_release) struct map periods = { 0 };
+
+	vec_for(cost, &a->costs)
+		map_put(&periods, cost->file,
+			map_get(&periods, cost->file) + (cost->total.period ?: 1));
+	vec_for(cost, &a->costs)
+		cost->file_period = map_get(&periods, cost->file);
+	vec_sort(&a->costs, compare_costs);
+}
+
+static bool source_file_read(struct source_file *file, const char *path)
+{
+	struct stat st;
+	SCOPED(drop_fd) int fd = io_open_regular(path, &st);
+
+	if (fd < 0 || !st.st_size || st.st_size > LARGEST_SOURCE || !io_read_fd(fd, &file->text))
+		return false;
+	file->mtime_ns = stat_mtime_ns(&st);
+
+	const char *at = buffer_text(&file->text), *end = at + file->text.size;
+
+	for (const char *next; at < end; at = next + 1) {
+		next = memchr(at, '\n', end - at) ?: end;
+		vec_push(&file->lines,
+			 (struct bytes){ at, next - at - (next > at && next[-1] == '\r') });
+	}
+	return true;
+}
+
+/* Below each of the user's folders it tries ever shorter ends of the path, and then the path. */
+static bool source_file_find(struct source_file *file, const char *path)
+{
+	SCOPED(string_vec_release) string_vec folders = { 0 };
+
+	string_vec_split(&folders, getenv("PROF_SOURCE_DIRS") ?: "", ":");
+	vec_for(folder, &folders) {
+		for (const char *end = path; end && *end; end = strchr(end + 1, '/')) {
+			SCOPED(drop_memory) char *candidate = xasprintf("%s/%s", *folder, end);
+
+			if (source_file_read(file, candidate))
+				return true;
+		}
+	}
+	/* A relative path counts from where the program was built, which is not here. */
+	return *path == '/' && source_file_read(file, path);
+}
+
+static char *shown_text(struct bytes line)
+{
+	SCOPED(buffer_release) struct buffer out = { 0 };
+	const char *at = line.data, *end = at + line.size;
+
+	for (const char *tab; (tab = memchr(at, '\t', end - at)); at = tab + 1) {
+		text_escape(&out, (struct bytes){ at, tab - at });
+		buffer_printf(&out, "%*s",
+			      (int)(TAB_WIDTH - text_width(buffer_text(&out)) % TAB_WIDTH), "");
+	}
+	text_escape(&out, (struct bytes){ at, end - at });
+	return xstrdup(buffer_text(&out));
+}
+
+static struct annotation_line *add_line(struct annotator *a, const struct source_file *source,
+					uint32_t file, uint32_t number)
+{
+	vec_push(&a->out->lines,
+		 (struct annotation_line){
+			 .kind = LINE_SOURCE,
+			 .file = file,
+			 .number = number,
+			 .text = shown_text(number && number <= source->lines.count
+						    ? source->lines.items[number - 1]
+						    : bytes_of("")),
+		 });
+	return &vec_last(&a->out->lines);
+}
+
+static void add_remark(struct annotator *a, struct annotation_line line, const char *text)
+{
+	line.text = shown_text(bytes_of(text));
+	vec_push(&a->out->lines, line);
+}
+
+static void open_source(struct annotator *a, struct source_file *source,
+			const struct line_cost *cost)
+{
+	const struct object *object = naming_object(a->naming, cost->module);
+	const char *path = tables_text(a->naming->tables, cost->file);
+	uint64_t built_ns = object && object->file ? stat_mtime_ns(&object->file->stat) : 0;
+
+	add_remark(a, (struct annotation_line){ .kind = LINE_FILE, .file = cost->file }, path);
+	if (!source_file_find(source, path))
+		vec_push(
+			&a->out->caveats,
+			xasprintf(
+				"the source '%s' is not at hand; name a folder that has it in PROF_SOURCE_DIRS",
+				path));
+	else if (built_ns && source->mtime_ns > built_ns)
+		vec_push(
+			&a->out->caveats,
+			xasprintf(
+				"'%s' is newer than the program, so its lines may have moved; rebuild and sample again",
+				path));
+}
+
+static void add_file(struct annotator *a, const struct line_cost *first,
+		     const struct line_cost *end)
+{
+	SCOPED(source_file_release) struct source_file source = { 0 };
+	uint64_t next = 1;
+
+	open_source(a, &source, first);
+	for (const struct line_cost *cost = first; cost < end; cost++) {
+		uint32_t around = cost->number <= source.lines.count ? LINES_AROUND : 0;
+		uint64_t from = MAX(next, cost->number - MIN(cost->number, around));
+		uint64_t until = MIN((uint64_t)cost->number + around, source.lines.count);
+
+		if (from > next && cost != first && around)
+			add_remark(a,
+				   (struct annotation_line){
+					   .kind = LINE_GAP, .file = cost->file, .number = next },
+				   "...");
+		for (next = from; next < cost->number; next++)
+			add_line(a, &source, cost->file, next);
+
+		struct annotation_line *line = add_line(a, &source, cost->file, next++);
+
+		line->self = cost->self;
+		line->total = cost->total;
+		for (; next <= until && (cost + 1 == end || next < cost[1].number); next++)
+			add_line(a, &source, cost->file, next);
+	}
+}
+
+static void add_unknown(struct annotator *a, const struct line_cost *cost)
+{
+	const struct tables *tables = a->naming->tables;
+	const struct module *module = tables_module(tables, cost->module);
+	const struct object *object = naming_object(a->naming, cost->module);
+	const char *path = tables_text(tables, module->path);
+
+	add_remark(a,
+		   (struct annotation_line){
+			   .kind = LINE_UNKNOWN, .self = cost->self, .total = cost->total },
+		   "(no line information)");
+	if (module->kind != MODULE_FILE)
+		vec_push(
+			&a->out->caveats,
+			xasprintf(
+				"lines are known only for code from a file, which %s is not; look at its callers",
+				path));
+	else if (object && object->problem)
+		vec_push(&a->out->caveats,
+			 xasprintf("'%s' %s; put that build back to see its lines", path,
+				   object_problem_text(object->problem)));
+	else if (a->costs.count == 1)
+		vec_push(
+			&a->out->caveats,
+			xasprintf(
+				"%s has no lines for this function; build it with -g, or install its debug symbols",
+				path_base(path)));
+}
+
+void annotation_init(struct annotation *annotation, struct naming *naming,
+		     const struct slice *slice, uint32_t function, uint32_t dso)
+{
+	struct annotator a = { .out = annotation, .naming = naming };
+
+	*annotation = (struct annotation){ 0 };
+	add_costs(&a, slice, function, dso);
+	sort_costs(&a);
+	for (size_t first = 0, end; first < a.costs.count; first = end) {
+		const struct line_cost *costs = a.costs.items;
+
+		for (end = first; end < a.costs.count && costs[end].file == costs[first].file;)
+			end++;
+		if (costs[first].file)
+			add_file(&a, costs + first, costs + end);
+		else
+			add_unknown(&a, costs + first);
+	}
+	vec_release(&a.costs);
+	map_release(&a.cost_by_line);
+}
+
+void annotation_release(struct annotation *annotation)
+{
+	vec_for(line, &annotation->lines)
+		free(line->text);
+	vec_release(&annotation->lines);
+	string_vec_release(&annotation->caveats);
+}

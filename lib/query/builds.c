@@ -1,0 +1,202 @@
+#include "lib/query/builds.h"
+
+#include "lib/base/text.h"
+
+/* What one recording knows about the code of one module. */
+struct build {
+	struct naming *naming;
+	uint32_t module;
+	const char *name;
+	bool has_namesake; /* the other recording has a module of that name */
+	bool has_debug_info;
+	size_t named, nameless; /* frames */
+	struct map functions;	/* one of the two values below for each, by its number in a shared
+				   interner */
+};
+
+enum {
+	WITHOUT_DEBUG_INFO = 1,
+	WITH_DEBUG_INFO,
+};
+
+typedef VEC(struct build) build_list; /* by module */
+
+static void build_list_release(build_list *builds)
+{
+	vec_for(build, builds)
+		map_release(&build->functions);
+	vec_release(builds);
+}
+
+static bool is_same_build(const struct tables *ours, const struct module *a,
+			  const struct tables *theirs, const struct module *b)
+{
+	return a->kind != MODULE_ANONYMOUS && a->kind == b->kind && a->size == b->size &&
+	       a->mtime_ns == b->mtime_ns &&
+	       bytes_equal(tables_string(ours, a->build_id), tables_string(theirs, b->build_id));
+}
+
+/* Whether the other tables have a module of that name, and only in that build. */
+static bool is_common(const struct tables *ours, uint32_t id, const struct tables *theirs)
+{
+	const struct module *module = tables_module(ours, id);
+	const char *name = path_base(tables_text(ours, module->path));
+	bool found = false;
+
+	for (uint32_t i = 1; i < theirs->modules.count; i++) {
+		const struct module *other = tables_module(theirs, i);
+
+		if (strcmp(name, path_base(tables_text(theirs, other->path))) != 0)
+			continue;
+		if (!is_same_build(ours, module, theirs, other))
+			return false;
+		found = true;
+	}
+	return found;
+}
+
+static void survey_frame(build_list *builds, struct naming *naming, uint32_t frame,
+			 struct interner *symbols)
+{
+	struct place_range range = naming_of(naming, frame);
+	const struct place *outer = &naming->places.items[range.end - 1];
+	struct build *build = vec_at(builds, tables_frame_function(naming->tables, frame)->module);
+
+	build->nameless += !outer->named;
+	if (!outer->named)
+		return;
+
+	const struct definition *definition = homonyms_get(&naming->homonyms, outer->definition);
+	uint32_t symbol = interner_add(symbols, tables_string(naming->tables, definition->symbol));
+
+	build->named++;
+	build->has_debug_info |= outer->has_debug_info;
+	if (outer->has_debug_info || !map_get(&build->functions, symbol))
+		map_put(&build->functions, symbol,
+			outer->has_debug_info ? WITH_DEBUG_INFO : WITHOUT_DEBUG_INFO);
+}
+
+/* Even a file with symbols has some nameless code. Without the file, only the share can tell. */
+static bool has_all_symbols(const struct build *build)
+{
+	struct object *object = naming_object(build->naming, build->module);
+
+	if (object && object_is_readable(object))
+		return object_has_all_symbols(object);
+	return build->named > build->nameless;
+}
+
+static void survey(build_list *builds, struct naming *naming, struct interner *symbols)
+{
+	const struct tables *tables = naming->tables;
+
+	for (uint32_t id = 0; id < tables->modules.count; id++)
+		vec_push(builds,
+			 (struct build){ .naming = naming,
+					 .module = id,
+					 .name = path_base(tables_text(
+						 tables, tables_module(tables, id)->path)) });
+	for (uint32_t frame = 1; frame < tables->frames.count; frame++)
+		survey_frame(builds, naming, frame, symbols);
+}
+
+static void find_namesakes(build_list *ours, const build_list *theirs)
+{
+	vec_for(build, ours)
+		vec_for(other, theirs)
+			build->has_namesake |= !strcmp(build->name, other->name);
+}
+
+/* Whether a function has debug info in `rich` and none in `poor`, as when a unit lacks -g. */
+static bool has_poorer_function(const struct build *rich, const struct build *poor)
+{
+	map_for(slot, &poor->functions)
+		if (slot->value == WITHOUT_DEBUG_INFO &&
+		    map_get(&rich->functions, slot->key) == WITH_DEBUG_INFO)
+			return true;
+	return false;
+}
+
+static bool lacks_debug_info(const struct build *build)
+{
+	struct object *object = naming_object(build->naming, build->module);
+
+	return !build->has_debug_info &&
+	       !(object && object_is_readable(object) && object_has_lines(object));
+}
+
+static bool is_from_file(const struct build *build)
+{
+	enum module_kind kind = tables_module(build->naming->tables, build->module)->kind;
+
+	return build->module && (kind == MODULE_FILE || kind == MODULE_KERNEL);
+}
+
+static struct module_limits *limits_of(const struct build *build)
+{
+	return vec_at(&build->naming->limits, build->module);
+}
+
+static void add_caveat(string_vec *caveats, char *text)
+{
+	if (string_vec_contains(caveats, text))
+		free(text);
+	else
+		vec_push(caveats, text);
+}
+
+static void level_down(const struct build *rich, const struct build *poor,
+		       const struct interner *symbols, string_vec *caveats)
+{
+	bool is_namesake = !strcmp(rich->name, poor->name);
+
+	/* A program may be called app-old on one side and app-new on the other. */
+	if (!(poor->named + poor->nameless) || !is_from_file(poor) ||
+	    (!is_namesake && (rich->has_namesake || poor->has_namesake)))
+		return;
+	if (is_namesake && poor->nameless && rich->named && !has_all_symbols(poor) &&
+	    has_all_symbols(rich)) {
+		limits_of(rich)->no_debug_info = limits_of(rich)->only_allowed_symbols = true;
+		map_for(slot, &poor->functions)
+			interner_add(&rich->naming->allowed_symbols,
+				     interner_get(symbols, slot->key));
+		add_caveat(
+			caveats,
+			xasprintf(
+				"only one side has symbols for %s, so the functions that the other cannot name are compared as one row, (no name); record both with symbols",
+				rich->name));
+	} else if (has_poorer_function(rich, poor) ||
+		   (is_namesake && rich->has_debug_info && lacks_debug_info(poor))) {
+		limits_of(rich)->no_debug_info = limits_of(poor)->no_debug_info = true;
+		add_caveat(
+			caveats,
+			xasprintf(
+				"only one side has full debug info for %s, so both are compared without its inlined functions and source lines; build both with -g",
+				rich->name));
+	}
+}
+
+void builds_match(struct naming *a, struct naming *b, string_vec *caveats)
+{
+	SCOPED(build_list_release) build_list first = { 0 }, second = { 0 };
+	SCOPED(interner_release) struct interner symbols = { 0 };
+
+	survey(&first, a, &symbols);
+	survey(&second, b, &symbols);
+	find_namesakes(&first, &second);
+	find_namesakes(&second, &first);
+	for (uint32_t id = 1; id < first.count; id++)
+		vec_at(&a->limits, id)->no_addresses = !is_common(a->tables, id, b->tables);
+	for (uint32_t id = 1; id < second.count; id++)
+		vec_at(&b->limits, id)->no_addresses = !is_common(b->tables, id, a->tables);
+	vec_for(ours, &first) {
+		vec_for(theirs, &second) {
+			level_down(ours, theirs, &symbols, caveats);
+			level_down(theirs, ours, &symbols, caveats);
+		}
+	}
+	homonyms_share(&a->homonyms, &b->homonyms, b->tables);
+	homonyms_share(&b->homonyms, &a->homonyms, a->tables);
+	naming_forget(a);
+	naming_forget(b);
+}

@@ -1,0 +1,197 @@
+#include "lib/query/caveats.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/profile/audit.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+/* Below these shares a warning would be noise. The header and --stats still count everything. */
+#define NOTABLE_SAMPLE_PERCENT 0.5
+#define NOTABLE_NAMELESS_PERCENT 2.0
+
+enum {
+	MOST_NAMED_MODULES = 3
+};
+
+char *exit_status_text(int status)
+{
+	if (WIFSIGNALED(status))
+		return xasprintf("was ended by signal %d (SIG%s)", WTERMSIG(status),
+				 sigabbrev_np(WTERMSIG(status)) ?: "?");
+	return xasprintf("exited with status %d", WEXITSTATUS(status));
+}
+
+void caveats_of_profile(string_vec *out, const struct profile *profile)
+{
+	audit_warnings(out, profile);
+	vec_for(note, &profile->notes)
+		vec_push(out, xstrdup(*note));
+	if (profile->lost_sideband)
+		vec_push(
+			out,
+			xasprintf(
+				"%s notices of mappings and threads were lost, so some names may be missing or wrong; record on a less busy machine, or with sudo",
+				format_count(profile->lost_sideband).text));
+	if (profile->throttles)
+		vec_push(
+			out,
+			xasprintf(
+				"the kernel throttled sampling %s time%s, so busy stretches weigh too little; lower -F",
+				format_count(profile->throttles).text, plural(profile->throttles)));
+}
+
+void caveats_of_event(string_vec *out, const struct profile_event *event, const struct slice *slice,
+		      uint64_t seen)
+{
+	uint64_t samples = slice->weight.samples;
+
+	if (event->lost)
+		vec_push(
+			out,
+			xasprintf(
+				"%s samples of %s (%s) were lost because the rings were full; raise -m, lower the rate, or use a smaller --call-graph dwarf,BYTES",
+				format_count(event->lost).text, event->name,
+				format_share(event->lost, event->lost + seen).text));
+	if (percent_of(event->skipped, event->skipped + seen) >= NOTABLE_SAMPLE_PERCENT)
+		vec_push(
+			out,
+			xasprintf(
+				"the kernel skipped %s ticks of %s (%s) because samples outlasted their period%s",
+				format_count(event->skipped).text, event->name,
+				format_share(event->skipped, event->skipped + seen).text,
+				event->sampling.frequency
+					? "; lower -F, which also spares the target"
+					: ", and with -c their time is missing; raise -c, or use -F"));
+	if (percent_of(slice->by_labels_state[LABELS_UNREAD], samples) >= NOTABLE_SAMPLE_PERCENT)
+		vec_push(
+			out,
+			xasprintf(
+				"%s samples (%s) have labels that could not be read; they show as (unread), and 'man prof-labels' lists the causes",
+				format_count(slice->by_labels_state[LABELS_UNREAD]).text,
+				format_share(slice->by_labels_state[LABELS_UNREAD], samples).text));
+	if (slice->by_labels_state[LABELS_CUT])
+		vec_push(
+			out,
+			xasprintf(
+				"%s samples (%s) have labels that were too long or too many; what was shortened ends in '...'",
+				format_count(slice->by_labels_state[LABELS_CUT]).text,
+				format_share(slice->by_labels_state[LABELS_CUT], samples).text));
+	for (enum stack_end end = STACK_NOT_RECORDED + 1; end < STACK_END_COUNT; end++) {
+		uint64_t count = slice->by_stack_end[end];
+
+		if (count && percent_of(count, samples) >= NOTABLE_SAMPLE_PERCENT &&
+		    (count > 2 || samples < 20))
+			vec_push(out, xasprintf("%s stacks (%s) %s", format_count(count).text,
+						format_share(count, samples).text,
+						stack_end_advice(end)));
+	}
+}
+
+struct module_share {
+	uint64_t nameless, all; /* periods of leaves */
+	uint32_t module;
+};
+
+static int compare_most_nameless(const void *a, const void *b)
+{
+	return -compare_leading_u64(a, b);
+}
+
+static char *nameless_caveat(const struct naming *naming, const struct module_share *share,
+			     uint64_t period)
+{
+	const struct tables *tables = naming->tables;
+	const struct module *module = tables_module(tables, share->module);
+	const char *path = tables_text(tables, module->path);
+	struct short_text part = format_share(share->nameless, period);
+
+	if (naming->objects->origin && module->problem)
+		return NULL; /* the reader of perf.data has one note for all such files */
+	if (naming->objects->origin && module->kind == MODULE_KERNEL)
+		return xasprintf(
+			"%s of the cost is in kernel code without names; report with sudo on the machine that was recorded, or unpack its 'perf archive' in ~/.debug",
+			part.text);
+	if (module->problem)
+		return xasprintf(
+			"%s of the cost has no names, as '%s' %s; keep it in place and readable while recording",
+			part.text, path, object_problem_text(module->problem));
+	if (module->kind == MODULE_KERNEL)
+		return xasprintf(
+			"%s of the cost is in kernel code without names; record with sudo, or lower kernel.kptr_restrict",
+			part.text);
+	if (module->kind == MODULE_FILE)
+		return xasprintf(
+			"%s of the cost is in stripped functions of %s, shown by address; install its debug symbols (on Debian, its -dbgsym package) and report again",
+			part.text, path_base(path));
+	if (module->kind == MODULE_VDSO)
+		return NULL; /* it has no debug file to install, and its name says enough */
+	return xasprintf("%s of the cost is in %s, code that has no file, such as a JIT compiler's",
+			 part.text, path);
+}
+
+static char *stale_caveat(struct naming *naming, const struct module_share *share)
+{
+	const struct object *object = naming_object(naming, share->module);
+
+	if (!object || !object->problem || object->identity.kind != OBJECT_FILE)
+		return NULL;
+	return xasprintf(
+		"'%s' %s, so it has the recorded names but no lines or inlined frames; put that build back to see them",
+		object->identity.path, object_problem_text(object->problem));
+}
+
+static char *go_caveat(struct naming *naming, const struct module_share *share)
+{
+	struct object *object = naming_object(naming, share->module);
+	enum go_problem problem =
+		object && object_is_readable(object) ? object_go_table(object)->problem : GO_FINE;
+
+	if (!problem)
+		return NULL;
+	return xasprintf(
+		"'%s' has a Go function table in a layout that prof does not know, so %s; prof knows Go 1.16 to 1.27",
+		object->identity.path,
+		problem == GO_UNKNOWN_TABLE
+			? "its names and stacks rest on its symbols and debug info alone"
+			: "its inlined calls and their lines are not shown");
+}
+
+void caveats_of_names(string_vec *out, const struct profile_event *event, struct naming *naming,
+		      const struct slice *slice)
+{
+	SCOPED(drop_vec) VEC(struct module_share) shares = { 0 };
+	const struct tables *tables = naming->tables;
+	size_t limit = out->count + MOST_NAMED_MODULES;
+	/* Debug symbols are not the remedy for a recording that has missed most of the CPU time. */
+	SCOPED(drop_memory) char *unsampled = coverage_warning(event);
+	bool names_matter = !unsampled || event->coverage.unsampled_ns < event->coverage.cpu_ns / 2;
+
+	vec_for(bucket, &slice->buckets) {
+		uint32_t leaf =
+			naming_leaf(naming, aggregate_context(slice->aggregate, *bucket)->stack);
+		const struct place *place = &naming->places.items[leaf];
+		uint32_t module = tables_frame_function(tables, place->frame)->module;
+		struct module_share *share = vec_at(&shares, module);
+		uint64_t period = slice->aggregate->weights.items[*bucket].period;
+
+		share->module = module;
+		share->all += period;
+		share->nameless += place->named ? 0 : period;
+	}
+	vec_sort(&shares, compare_most_nameless);
+	vec_for(share, &shares) {
+		char *caveat = NULL;
+
+		if (!share->module || out->count >= limit)
+			continue;
+		if (percent_of(share->all, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
+			caveat = stale_caveat(naming, share) ?: go_caveat(naming, share);
+		if (!caveat && names_matter &&
+		    percent_of(share->nameless, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
+			caveat = nameless_caveat(naming, share, slice->weight.period);
+		if (caveat)
+			vec_push(out, caveat);
+	}
+}

@@ -1,0 +1,309 @@
+#include "lib/query/grouping.h"
+
+static uint32_t keep_scratch(struct grouping *g, struct interner *parts)
+{
+	return interner_add(
+		parts, (struct bytes){ g->scratch.items, g->scratch.count * sizeof(struct value) });
+}
+
+static uint32_t context_part(struct grouping *g, const struct context *context)
+{
+	g->scratch.count = 0;
+	vec_for(key, g->keys) {
+		if (key_is_of_frame(key))
+			continue;
+
+		struct value value = context_value(g->naming->tables, key, context);
+
+		/* A label that could not be read is not the same as one that was not there. */
+		if (key->kind == KEY_LABEL && value.kind == VALUE_NULL)
+			value.bits = context->labels_state == LABELS_UNREAD;
+		if ((key->kind == KEY_PID || key->kind == KEY_TID) && value.bits == OTHER_ID)
+			value = (struct value){ .kind = VALUE_TEXT,
+						.bits = tables_add_text(g->naming->tables,
+									OTHER_TEXT) };
+		vec_push(&g->scratch, value);
+	}
+	return keep_scratch(g, &g->context_parts);
+}
+
+static uint32_t frame_part(struct grouping *g, uint32_t place)
+{
+	uint32_t *known = vec_at(&g->part_by_place, place);
+
+	if (!*known) {
+		g->scratch.count = 0;
+		vec_for(key, g->keys)
+			if (key_is_of_frame(key))
+				vec_push(&g->scratch, naming_place_value(g->naming, key, place));
+		*known = keep_scratch(g, &g->frame_parts) + 1;
+	}
+	return *known - 1;
+}
+
+static struct row *row_for(struct grouping *g, uint32_t context, uint32_t frame, uint32_t place)
+{
+	uint64_t id = map_get(&g->row_by_parts, pair_key(context, frame));
+
+	if (!id) {
+		id = g->rows.count + 1;
+		vec_push(&g->rows, (struct row){ .id = id,
+						 .context_part = context,
+						 .frame_part = frame,
+						 .place = place });
+		map_put(&g->row_by_parts, pair_key(context, frame), id);
+	}
+	return &g->rows.items[id - 1];
+}
+
+static void add_to_row(struct grouping *g, struct row *row, const struct aggregate *aggregate,
+		       uint32_t bucket, bool is_leaf)
+{
+	if (row->last_bucket == bucket)
+		return;
+	row->last_bucket = bucket;
+	weight_add(&row->total, aggregate->weights.items[bucket]);
+	if (row->thread && !is_leaf)
+		return;
+
+	const struct tables *tables = g->naming->tables;
+	uint32_t id = aggregate_context(aggregate, bucket)->thread;
+	const struct thread_name *candidate = tables_thread(tables, id),
+				 *chosen = tables_thread(tables, row->thread);
+
+	if (candidate->pid != OTHER_ID &&
+	    (!row->thread || candidate->tid == candidate->pid || chosen->tid != chosen->pid))
+		row->thread = id;
+	if (is_leaf)
+		weight_add(&row->self, aggregate->weights.items[bucket]);
+}
+
+static struct row *row_at(struct grouping *g, uint32_t context, uint32_t place)
+{
+	if (context)
+		return row_for(g, context, frame_part(g, place), place);
+
+	uint32_t *known = vec_at(&g->row_by_place, place);
+
+	*known = *known ?: row_for(g, 0, frame_part(g, place), place)->id;
+	return &g->rows.items[*known - 1];
+}
+
+/* A stack's place in the tree of those that have samples. There are millions, so it is small. */
+struct subtree {
+	uint32_t first_child, next_sibling;
+	uint32_t first_bucket;
+};
+
+struct tree_walk {
+	struct subtree *trees; /* by stack */
+	uint32_t *next_bucket; /* of the same stack */
+	id_vec open;	       /* by row: how many of its places lie between here and the root */
+	struct weight passed;  /* of the stacks that have been entered so far */
+};
+
+static void tree_walk_release(struct tree_walk *w)
+{
+	free(w->trees);
+	free(w->next_bucket);
+	vec_release(&w->open);
+}
+
+/* The walk uses only differences of its running sum, so that may wrap around. */
+static void add_wrapping(struct weight *sum, struct weight more)
+{
+	sum->samples += more.samples;
+	sum->period += more.period;
+}
+
+/* A row's total is what the walk passes between entering its outermost place and leaving it. */
+static void cross_frame(struct grouping *g, struct tree_walk *w, uint32_t stack, bool is_entering)
+{
+	struct place_range range =
+		naming_of(g->naming, tables_stack(g->naming->tables, stack)->frame);
+
+	for (uint32_t place = range.first; place < range.end; place++) {
+		struct row *row = row_at(g, 0, place);
+		uint32_t *count = vec_at(&w->open, row->id);
+
+		if (is_entering && !(*count)++)
+			add_wrapping(&row->total,
+				     (struct weight){ -w->passed.samples, -w->passed.period });
+		else if (!is_entering && !--*count)
+			add_wrapping(&row->total, w->passed);
+	}
+}
+
+static void walk_subtrees(struct grouping *g, struct tree_walk *w, const struct weight *weights)
+{
+	const struct subtree *trees = w->trees;
+
+	for (uint32_t stack = trees[0].first_child, next; stack; stack = next) {
+		cross_frame(g, w, stack, true);
+		for (uint32_t b = trees[stack].first_bucket; b; b = w->next_bucket[b])
+			add_wrapping(&w->passed, weights[b]);
+		for (next = trees[stack].first_child; !next && stack;
+		     stack = tables_stack(g->naming->tables, stack)->caller) {
+			cross_frame(g, w, stack, false);
+			next = trees[stack].next_sibling;
+		}
+	}
+}
+
+/*
+ * When only frames tell rows apart, totals come from one walk of the tree of stacks. Stacks share
+ * most of their callers, so that is far less work than a walk of each stack.
+ */
+static void add_by_frames(struct grouping *g, const struct slice *slice)
+{
+	const struct tables *tables = g->naming->tables;
+	const struct weight *weights = slice->aggregate->weights.items;
+	SCOPED(tree_walk_release)
+	struct tree_walk w = {
+		.trees = xcalloc(tables->stacks.count, sizeof(*w.trees)),
+		.next_bucket = xcalloc(slice->aggregate->contexts.count, sizeof(*w.next_bucket)),
+	};
+
+	vec_for(bucket, &slice->buckets) {
+		uint32_t stack = aggregate_context(slice->aggregate, *bucket)->stack;
+		struct row *row = row_at(g, 0, naming_leaf(g->naming, stack));
+
+		weight_add(&row->self, weights[*bucket]);
+		if (!stack)
+			weight_add(&row->total, weights[*bucket]);
+		w.next_bucket[*bucket] = w.trees[stack].first_bucket;
+		w.trees[stack].first_bucket = *bucket;
+	}
+	/* A caller has a lower number than its callees. */
+	for (uint32_t stack = tables->stacks.count; --stack;) {
+		struct subtree *tree = &w.trees[stack],
+			       *caller = &w.trees[tables_stack(tables, stack)->caller];
+
+		if (tree->first_bucket || tree->first_child) {
+			tree->next_sibling = caller->first_child;
+			caller->first_child = stack;
+		}
+	}
+	walk_subtrees(g, &w, weights);
+}
+
+static bool has_only_frame_keys(const key_list *keys)
+{
+	vec_for(key, keys)
+		if (!key_is_of_frame(key))
+			return false;
+	return keys->count;
+}
+
+void grouping_init(struct grouping *g, const key_list *keys, struct naming *naming,
+		   const struct slice *slice, bool with_totals)
+{
+	SCOPED(drop_vec) id_vec places = { 0 };
+	bool has_frame_key = key_list_has_frame_key(keys);
+
+	*g = (struct grouping){ .keys = keys, .naming = naming };
+	if (with_totals && has_only_frame_keys(keys)) {
+		add_by_frames(g, slice);
+		return;
+	}
+	vec_for(bucket, &slice->buckets) {
+		const struct context *context = aggregate_context(slice->aggregate, *bucket);
+		uint32_t part = context_part(g, context);
+
+		if (!has_frame_key) {
+			add_to_row(g, row_for(g, part, 0, 0), slice->aggregate, *bucket, true);
+			continue;
+		}
+		if (with_totals)
+			naming_stack(naming, context->stack, &places);
+		else
+			*vec_at(&places, 0) = naming_leaf(naming, context->stack);
+		vec_for(place, &places)
+			add_to_row(g, row_at(g, part, *place), slice->aggregate, *bucket,
+				   place == places.items);
+	}
+}
+
+void grouping_release(struct grouping *g)
+{
+	vec_release(&g->rows);
+	interner_release(&g->context_parts);
+	interner_release(&g->frame_parts);
+	vec_release(&g->part_by_place);
+	map_release(&g->row_by_parts);
+	vec_release(&g->row_by_place);
+	vec_release(&g->scratch);
+}
+
+struct value grouping_value(const struct grouping *g, const struct row *row, size_t key_index)
+{
+	bool of_frame = key_is_of_frame(&g->keys->items[key_index]);
+	const struct value *part = interner_get(of_frame ? &g->frame_parts : &g->context_parts,
+						of_frame ? row->frame_part : row->context_part)
+					   .data;
+
+	for (size_t i = 0; i < key_index; i++)
+		part += key_is_of_frame(&g->keys->items[i]) == of_frame;
+	return *part;
+}
+
+struct sorting {
+	const struct grouping *grouping;
+	enum row_order order;
+};
+
+static int compare_keys(const struct grouping *g, const struct row *a, const struct row *b)
+{
+	const struct tables *tables = g->naming->tables;
+	int order = 0;
+
+	for (size_t i = 0; !order && i < g->keys->count; i++) {
+		struct value x = grouping_value(g, a, i), y = grouping_value(g, b, i);
+
+		if (x.kind == VALUE_TEXT && y.kind == VALUE_TEXT)
+			order = strcmp(tables_text(tables, x.bits), tables_text(tables, y.bits));
+		else
+			order = COMPARE(y.kind, x.kind)
+					?: COMPARE((int64_t)x.bits, (int64_t)y.bits);
+	}
+	return order;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct sorting *sorting = context;
+	const struct row *a = left, *b = right;
+	int by_self = COMPARE(b->self.period, a->self.period),
+	    by_total = COMPARE(b->total.period, a->total.period);
+	int order = sorting->order == ORDER_BY_SELF ? by_self ?: by_total : by_total ?: by_self;
+
+	return order && sorting->order != ORDER_BY_NAME ? order
+							: compare_keys(sorting->grouping, a, b);
+}
+
+void grouping_sort(struct grouping *g, enum row_order order)
+{
+	if (g->rows.count)
+		qsort_r(g->rows.items, g->rows.count, sizeof(struct row), compare_rows,
+			&(struct sorting){ g, order });
+}
+
+void grouping_rows_along(struct grouping *g, const struct context *context, const id_vec *places,
+			 id_vec *out)
+{
+	uint32_t part = context_part(g, context);
+
+	out->count = 0;
+	if (!key_list_has_frame_key(g->keys)) {
+		while (out->count < places->count)
+			vec_push(out, map_get(&g->row_by_parts, pair_key(part, 0)));
+		return;
+	}
+	vec_for(place, places) {
+		uint32_t known =
+			!part && *place < g->row_by_place.count ? g->row_by_place.items[*place] : 0;
+
+		vec_push(out,
+			 known ?: map_get(&g->row_by_parts, pair_key(part, frame_part(g, *place))));
+	}
+}

@@ -1,0 +1,222 @@
+#include "lib/query/hints.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+enum {
+	MAX_LISTED = 8,
+	MAX_SUGGESTED_FUNCTIONS = 3,
+	MAX_COMPARED_VALUES = 10000,
+	LISTED_WIDTH = 60, /* of each */
+};
+
+static void add_quoted(struct buffer *out, const char *text)
+{
+	struct bytes shown = { text, strnlen(text, LISTED_WIDTH) };
+	bool is_cut = text[shown.size];
+
+	if (is_cut)
+		shown = utf8_trim(shown);
+	buffer_printf(out, "'%.*s%s'", (int)shown.size, (const char *)shown.data,
+		      is_cut ? "..." : "");
+}
+
+/* Names the choice that `wanted`, which may be NULL, is a misspelling of, or else lists some. */
+static void add_choices(struct buffer *out, const char *wanted, const string_vec *choices)
+{
+	struct suggestion near = { .word = wanted };
+
+	vec_for(choice, choices)
+		if (wanted)
+			suggestion_offer(&near, *choice);
+	if (near.best) {
+		buffer_printf(out, "; did you mean '%s'?", near.best);
+		return;
+	}
+	for (size_t i = 0; i < MIN(choices->count, MAX_LISTED); i++) {
+		buffer_add_text(out, i ? ", " : "; the recording has ");
+		add_quoted(out, choices->items[i]);
+	}
+	if (choices->count > MAX_LISTED)
+		buffer_add_text(out, " and more");
+}
+
+static bool is_missing(const struct selection *s, const struct key *key)
+{
+	if (key->kind == KEY_LABEL)
+		return !interner_find(&s->label_keys, bytes_of(key_label(key)));
+	return (key->kind == KEY_CGROUP && !s->has_cgroups) ||
+	       (key->kind == KEY_CPU && !s->has_cpus);
+}
+
+static void explain_missing_key(string_vec *out, const struct selection *s, const struct key *key)
+{
+	SCOPED(string_vec_release) string_vec labels = { 0 };
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	for (uint32_t id = 1; id < interner_end(&s->label_keys); id++) {
+		struct bytes name = interner_get(&s->label_keys, id);
+
+		vec_push(&labels, xstrndup(name.data, name.size));
+	}
+	if (key->kind != KEY_LABEL) {
+		buffer_printf(&text, "no sample has a %s, as that was not recorded", key->name);
+	} else {
+		buffer_printf(&text, "no sample has the label '%s'", key_label(key));
+		add_choices(&text, key_label(key), &labels);
+		if (!labels.count)
+			buffer_add_text(
+				&text, ", or any other; 'man prof-labels' says how to record them");
+	}
+	if (!string_vec_contains(out, buffer_text(&text)))
+		vec_push(out, xstrdup(buffer_text(&text)));
+}
+
+struct distinct_values {
+	const struct tables *tables;
+	struct interner seen;
+	string_vec texts;
+};
+
+static void distinct_values_release(struct distinct_values *values)
+{
+	interner_release(&values->seen);
+	string_vec_release(&values->texts);
+}
+
+static void add_value(struct distinct_values *values, struct value value)
+{
+	if (value.kind == VALUE_NULL || values->texts.count == MAX_COMPARED_VALUES)
+		return;
+
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	uint32_t next = interner_end(&values->seen);
+
+	value_format(&text, values->tables, &value);
+	if (interner_add(&values->seen, buffer_bytes(&text)) == next)
+		vec_push(&values->texts, xstrdup(buffer_text(&text)));
+}
+
+/* The values that a condition was tested against, which its remembered verdicts show. */
+static void add_tested_values(struct distinct_values *values, const struct condition *c,
+			      struct naming *naming)
+{
+	for (uint32_t frame = 1; frame < c->frame_verdicts.count; frame++)
+		if (c->frame_verdicts.items[frame])
+			add_value(values, naming_place_value(naming, &c->key,
+							     naming_of(naming, frame).first));
+	for (uint32_t subject = 1; subject < c->verdicts.count; subject++) {
+		struct context context = { .cpu = subject - 1 };
+
+		if (c->key.kind == KEY_LABEL)
+			context.labels = subject;
+		else if (c->key.kind != KEY_CPU)
+			context.thread = subject;
+		if (c->verdicts.items[subject])
+			add_value(values, context_value(values->tables, &c->key, &context));
+	}
+}
+
+static void add_near_functions(struct buffer *out, const struct condition *c, struct naming *naming)
+{
+	SCOPED(name_pattern_release) struct name_pattern pattern;
+	SCOPED(string_vec_release) string_vec nearest = { 0 };
+	SCOPED(buffer_release) struct buffer plain = { 0 };
+	SCOPED(map_release) struct map seen = { 0 };
+	size_t least = SIZE_MAX;
+
+	name_pattern_init(&pattern, c->operand);
+	vec_for(place, &naming->places) {
+		if (!place->named || map_get(&seen, place->function))
+			continue;
+		map_put(&seen, place->function, true);
+
+		const char *name = tables_text(naming->tables, place->function);
+
+		plain.size = 0;
+		name_add_plain(&plain, name);
+
+		size_t distance = name_pattern_distance(&pattern, buffer_text(&plain));
+		/* With no distance, it is the parameters or template arguments that differ. */
+		const char *shown = distance ? buffer_text(&plain) : name;
+
+		if (distance == SIZE_MAX || distance > least || !strcmp(shown, c->operand))
+			continue;
+		if (distance < least)
+			string_vec_release(&nearest);
+		least = distance;
+		if (nearest.count < MAX_SUGGESTED_FUNCTIONS &&
+		    !string_vec_contains(&nearest, shown))
+			vec_push(&nearest, xstrdup(shown));
+	}
+	vec_for(name, &nearest)
+		buffer_printf(out, "%s'%s'", name == nearest.items ? "; did you mean " : " or ",
+			      *name);
+	if (nearest.count)
+		buffer_add_text(out, "?");
+	else if (c->key.kind == KEY_SYM)
+		buffer_add_text(
+			out,
+			"; sym is the function that was running, and stack= matches its callers too");
+	else
+		buffer_add_text(out, "; stack~REGEX matches a part of a name");
+}
+
+static void explain_condition(string_vec *out, const struct selection *s, const struct condition *c)
+{
+	SCOPED(distinct_values_release)
+	struct distinct_values values = { .tables = &s->profile->tables };
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	bool is_equality = c->test == TEST_EQUAL && !c->negated;
+
+	buffer_printf(&text, "no sample matches '%s'", c->text);
+	if (c->key.kind == KEY_SYM || c->key.kind == KEY_STACK) {
+		if (is_equality)
+			add_near_functions(&text, c, s->naming);
+	} else if (c->key.kind != KEY_LABELS_STATE) {
+		bool is_number =
+			c->key.kind == KEY_PID || c->key.kind == KEY_TID || c->key.kind == KEY_CPU;
+
+		/* The verdicts refer to tables that a live run may have replaced since. */
+		if (s->generation == values.tables->generation)
+			add_tested_values(&values, c, s->naming);
+		add_choices(&text, is_equality && !is_number ? c->operand : NULL, &values.texts);
+	}
+	vec_push(out, xstrdup(buffer_text(&text)));
+}
+
+void hints_of_selection(string_vec *out, const struct selection *s, const key_list *sort_keys)
+{
+	bool is_explained = false;
+
+	if (s->wanted_count && !s->in_time_count)
+		vec_push(
+			out,
+			xasprintf(
+				"no sample is within --time; they lie from +%s to +%s, or from %.6f to %.6f",
+				format_duration(s->first_ns -
+						MIN(s->first_ns, s->profile->start_ns))
+					.text,
+				format_duration(s->last_ns - MIN(s->last_ns, s->profile->start_ns))
+					.text,
+				(double)s->first_ns / NS_PER_S, (double)s->last_ns / NS_PER_S));
+	if (!s->in_time_count)
+		return;
+	vec_for(key, sort_keys)
+		if (is_missing(s, key))
+			explain_missing_key(out, s, key);
+	vec_for(rewrite, &s->rules->rewrites)
+		if (is_missing(s, &rewrite->key))
+			explain_missing_key(out, s, &rewrite->key);
+	vec_for(c, &s->rules->conditions) {
+		if (is_missing(s, &c->key))
+			explain_missing_key(out, s, &c->key);
+		else if (!c->has_held)
+			explain_condition(out, s, c);
+		is_explained |= !c->has_held;
+	}
+	if (!s->kept_count && !is_explained)
+		vec_push(
+			out,
+			xstrdup("each condition holds for some samples, but for none do they all hold; to accept either of two values, write KEY~'^(A|B)$'"));
+}

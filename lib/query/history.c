@@ -1,0 +1,160 @@
+#include "lib/query/history.h"
+
+#include "lib/profile/copier.h"
+#include "lib/query/prune.h"
+
+enum {
+	LEAST_GROWTH = 512 << 10,
+	BYTES_PER_ENTRY = 32, /* roughly, with its share of an index */
+};
+
+static void stretch_clear(struct stretch *stretch, uint64_t now_ns)
+{
+	aggregate_release(&stretch->aggregate);
+	aggregate_init(&stretch->aggregate, true);
+	stretch->start_ns = stretch->end_ns = now_ns;
+}
+
+static void stretch_append(struct stretch *stretch, const struct stretch *later)
+{
+	const struct aggregate *from = &later->aggregate;
+
+	for (uint32_t bucket = 1; bucket < from->contexts.count; bucket++)
+		aggregate_add(&stretch->aggregate, aggregate_context(from, bucket),
+			      from->weights.items[bucket]);
+	stretch->end_ns = later->end_ns;
+}
+
+static struct error *history_take(struct sample_sink *sink, const struct sample *sample)
+{
+	struct history *h = CONTAINER_OF(sink, struct history, sink);
+
+	aggregate_add(&h->open.aggregate, &sample->context, (struct weight){ 1, sample->period });
+	h->newest_ns = MAX(h->newest_ns, sample->time_ns);
+	return NULL;
+}
+
+void history_init(struct history *h, struct tables *tables, uint64_t window_ns, uint64_t start_ns)
+{
+	*h = (struct history){ .sink = { history_take }, .tables = tables, .window_ns = window_ns };
+	history_reset(h, start_ns);
+}
+
+static void drop_oldest(struct history *h)
+{
+	aggregate_release(&h->intervals.items[0].aggregate);
+	memmove(h->intervals.items, h->intervals.items + 1,
+		--h->intervals.count * sizeof(struct stretch));
+}
+
+void history_reset(struct history *h, uint64_t now_ns)
+{
+	while (h->intervals.count)
+		drop_oldest(h);
+	stretch_clear(&h->open, now_ns);
+	stretch_clear(&h->recent, now_ns);
+	stretch_clear(&h->total, now_ns);
+	stretch_clear(&h->frozen_recent, now_ns);
+	stretch_clear(&h->frozen_total, now_ns);
+}
+
+void history_release(struct history *h)
+{
+	while (h->intervals.count)
+		drop_oldest(h);
+	vec_release(&h->intervals);
+	aggregate_release(&h->open.aggregate);
+	aggregate_release(&h->recent.aggregate);
+	aggregate_release(&h->total.aggregate);
+	aggregate_release(&h->frozen_recent.aggregate);
+	aggregate_release(&h->frozen_total.aggregate);
+}
+
+static bool is_mostly_past(const struct history *h, const struct stretch *interval, uint64_t now_ns)
+{
+	return now_ns - (interval->start_ns + interval->end_ns) / 2 > h->window_ns;
+}
+
+void history_advance(struct history *h, uint64_t now_ns)
+{
+	now_ns = h->open.end_ns = MAX(now_ns, h->open.start_ns);
+	stretch_append(&h->total, &h->open);
+	vec_push(&h->intervals, h->open);
+	h->open = (struct stretch){ 0 };
+	stretch_clear(&h->open, now_ns);
+	while (h->intervals.count > 1 && is_mostly_past(h, &h->intervals.items[0], now_ns))
+		drop_oldest(h);
+	stretch_clear(&h->recent, h->intervals.items[0].start_ns);
+	vec_for(interval, &h->intervals)
+		stretch_append(&h->recent, interval);
+}
+
+void history_freeze(struct history *h, bool frozen)
+{
+	if (h->frozen == frozen)
+		return;
+	h->frozen = frozen;
+	stretch_clear(&h->frozen_recent, h->recent.start_ns);
+	stretch_clear(&h->frozen_total, h->total.start_ns);
+	if (!frozen)
+		return;
+	stretch_append(&h->frozen_recent, &h->recent);
+	stretch_append(&h->frozen_total, &h->total);
+}
+
+const struct stretch *history_shown(const struct history *h, bool since_start)
+{
+	if (h->frozen)
+		return since_start ? &h->frozen_total : &h->frozen_recent;
+	return since_start ? &h->total : &h->recent;
+}
+
+/* From counts, as capacities grow in jumps. */
+static size_t history_size(const struct history *h)
+{
+	const struct tables *t = h->tables;
+
+	return t->strings.stored_bytes + t->sets.stored_bytes +
+	       BYTES_PER_ENTRY * (t->stacks.count + t->frames.count + t->threads.count +
+				  h->total.aggregate.contexts.count);
+}
+
+static void stretch_transplant(struct stretch *stretch, struct transplant *transplant)
+{
+	SCOPED(aggregate_release) struct aggregate old = stretch->aggregate;
+
+	aggregate_init(&stretch->aggregate, true);
+	for (uint32_t bucket = 1; bucket < old.contexts.count; bucket++) {
+		struct context copy =
+			transplant_context(transplant, aggregate_context(&old, bucket));
+
+		aggregate_add(&stretch->aggregate, &copy, old.weights.items[bucket]);
+	}
+}
+
+static void rebuild_tables(struct history *h)
+{
+	SCOPED(tables_release) struct tables old = *h->tables;
+	SCOPED(transplant_release) struct transplant transplant = { .from = &old, .to = h->tables };
+
+	tables_init(h->tables);
+	h->tables->generation = old.generation + 1;
+	stretch_transplant(&h->open, &transplant);
+	stretch_transplant(&h->recent, &transplant);
+	stretch_transplant(&h->total, &transplant);
+	stretch_transplant(&h->frozen_recent, &transplant);
+	stretch_transplant(&h->frozen_total, &transplant);
+	vec_for(interval, &h->intervals)
+		stretch_transplant(interval, &transplant);
+}
+
+bool history_compact(struct history *h)
+{
+	if (history_size(h) <
+	    h->size_when_compacted + MAX(h->size_when_compacted / 4, LEAST_GROWTH))
+		return false;
+	aggregate_thin(&h->total.aggregate, &h->recent.aggregate, h->tables, &usual_thinning);
+	rebuild_tables(h);
+	h->size_when_compacted = history_size(h);
+	return true;
+}

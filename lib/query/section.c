@@ -1,0 +1,119 @@
+#include "lib/query/section.h"
+
+#include "lib/base/units.h"
+#include "lib/query/caveats.h"
+
+enum {
+	USUAL_ROWS = 30,
+	USUAL_ROWS_WITH_TREES = 10
+};
+
+#define USUAL_BRANCH_PERCENT 0.5
+#define NEARLY_ALL_PERCENT 90
+
+static size_t count_shown(const struct section *s, const struct section_request *request)
+{
+	const struct view_settings *view = request->view;
+	const struct row *rows = s->grouping.rows.items;
+	size_t count = s->grouping.rows.count, shown = 0;
+
+	if (view->has_limit) {
+		while (shown < count && percent_of(view->by_total ? rows[shown].total.period
+								  : rows[shown].self.period,
+						   s->slice.weight.period) >= view->limit)
+			shown++;
+		return shown;
+	}
+	if (!request->for_people)
+		return count;
+	return MIN(count, request->most_rows ?: s->trees ? USUAL_ROWS_WITH_TREES : USUAL_ROWS);
+}
+
+static void build_trees(struct section *s, const struct view_settings *view)
+{
+	struct calltree_request request = { .rows = s->grouping.rows.items };
+	double percent = view->has_tree_limit ? view->tree_limit
+			 : view->has_limit    ? view->limit
+					      : USUAL_BRANCH_PERCENT;
+
+	s->least_branch = (uint64_t)((double)s->slice.weight.period * percent / 100);
+	/* A row too light for any branch needs no tree, and most rows are. */
+	for (size_t i = 0; i < s->shown; i++)
+		if (request.rows[i].total.period >= s->least_branch)
+			request.row_count = i + 1;
+	if (s->trees & TREES_CALLEES) {
+		request.direction = TREE_CALLEES;
+		calltree_init(&s->callees, &s->grouping, &s->slice, &request);
+	}
+	if (s->trees & TREES_CALLERS) {
+		request.direction = TREE_CALLERS;
+		request.self_only = view->self_only;
+		calltree_init(&s->callers, &s->grouping, &s->slice, &request);
+	}
+}
+
+/* That a marker fires where it is tells nobody anything. Who called it does. */
+static void focus_on_callers(struct section *s, const struct view_settings *view)
+{
+	const struct row *rows = s->grouping.rows.items;
+	size_t count = 0;
+
+	if (!s->is_overview ||
+	    (s->event->kind != EVENT_MARKER && s->event->kind != EVENT_TRACEPOINT) ||
+	    view->by_total || view->has_limit || !s->shown ||
+	    percent_of(rows[0].self.period, s->slice.weight.period) < NEARLY_ALL_PERCENT ||
+	    s->event->sampling.call_graph == CALL_GRAPH_NONE)
+		return;
+	while (count < MIN(s->shown, USUAL_ROWS_WITH_TREES) && rows[count].self.samples)
+		count++;
+	s->shown = count;
+	s->trees = TREES_CALLERS;
+}
+
+void section_init(struct section *s, const struct section_request *request)
+{
+	const struct view_settings *view = request->view;
+	const key_list *keys = view->keys.count ? &view->keys : &s->default_keys;
+
+	*s = (struct section){
+		.event = &s->viewed,
+		.viewed = view_event(view, request->profile, request->event),
+		.tables = &request->profile->tables,
+		.seen = request->seen,
+		.trees = view_trees(view),
+	};
+	error_free(key_list_parse(&s->default_keys, "dso,sym"));
+	s->has_totals = key_list_has_frame_key(keys) && !view->self_only;
+	slice_init(&s->slice, request->aggregate, request->event, NULL, NULL);
+	grouping_init(&s->grouping, keys, request->naming, &s->slice, s->has_totals);
+	grouping_sort(&s->grouping, view->by_total ? ORDER_BY_TOTAL : ORDER_BY_SELF);
+	s->shown = count_shown(s, request);
+	s->is_overview = request->for_people && !view->keys.count && !s->trees;
+	focus_on_callers(s, view);
+	build_trees(s, view);
+}
+
+void section_release(struct section *s)
+{
+	calltree_release(&s->callers);
+	calltree_release(&s->callees);
+	grouping_release(&s->grouping);
+	slice_release(&s->slice);
+	key_list_release(&s->default_keys);
+}
+
+void section_caveats(const struct section *s, string_vec *out)
+{
+	caveats_of_event(out, s->event, &s->slice, s->seen);
+	if (key_list_has(s->grouping.keys, KEY_SYM) || s->trees)
+		caveats_of_names(out, s->event, s->grouping.naming, &s->slice);
+}
+
+uint32_t section_next_branch(const struct section *s, const struct calltree *tree, uint32_t node,
+			     uint32_t after)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+	uint32_t next = after ? nodes[after].next_sibling : nodes[node].first_child;
+
+	return next && nodes[next].weight.period >= s->least_branch ? next : 0;
+}

@@ -1,0 +1,219 @@
+#include "lib/query/selection.h"
+
+#include <fnmatch.h>
+
+void selection_rules_release(struct selection_rules *rules)
+{
+	rewrite_list_release(&rules->rewrites);
+	condition_list_release(&rules->conditions);
+	vec_release(&rules->times);
+}
+
+bool selection_rules_want_event(const struct selection_rules *rules,
+				const struct profile_event *event)
+{
+	const char *wanted = rules->event;
+
+	if (rules->wall_clock)
+		return event->kind == EVENT_OFF_CPU;
+	return !wanted || !strcmp(wanted, event->name) || !fnmatch(wanted, event->name, 0) ||
+	       (*event->name == '%' && !strcmp(wanted, event->name + 1));
+}
+
+static void rewrite_value(struct selection *s, enum key_kind kind, struct value *value)
+{
+	struct tables *tables = &s->profile->tables;
+	SCOPED(buffer_release) struct buffer before = { 0 }, text = { 0 };
+	struct value uncut = { .bits = value->bits, .kind = value->kind };
+
+	value_format(&text, tables, &uncut);
+	buffer_add(&before, text.data, text.size);
+	if (!rewrite_list_apply(&s->rules->rewrites, kind, tables_text(tables, value->key),
+				&text) ||
+	    bytes_equal(buffer_bytes(&before), buffer_bytes(&text)))
+		return;
+	value->kind = VALUE_TEXT;
+	value->bits = interner_add(&tables->strings, buffer_bytes(&text));
+}
+
+static uint32_t rewrite_set(struct selection *s, uint32_t set)
+{
+	uint32_t *known = vec_at(&s->rewritten_sets, set);
+
+	if (!*known) {
+		struct values old = tables_set(&s->profile->tables, set);
+		SCOPED(drop_memory)
+		struct value *labels = xcopy(old.items, old.count * sizeof(*labels));
+
+		for (size_t i = 0; i < old.count; i++)
+			rewrite_value(s, KEY_LABEL, &labels[i]);
+		*known = tables_add_set(&s->profile->tables, labels, old.count) + 1;
+	}
+	return *known - 1;
+}
+
+static uint32_t rewrite_text(struct selection *s, enum key_kind kind, uint32_t string)
+{
+	struct value value = { .kind = VALUE_TEXT, .bits = string };
+
+	if (string || kind == KEY_COMM)
+		rewrite_value(s, kind, &value);
+	return value.bits;
+}
+
+/* Also tells the thread which recording it is from. */
+static uint32_t rewrite_thread(struct selection *s, uint32_t id)
+{
+	uint32_t *known = vec_at(&s->rewritten_threads, id);
+
+	if (!*known) {
+		struct tables *tables = &s->profile->tables;
+		struct thread_name thread = *tables_thread(tables, id);
+
+		thread.comm = rewrite_text(s, KEY_COMM, thread.comm);
+		thread.host =
+			rewrite_text(s, KEY_HOST, tables_add_text(tables, s->source->host ?: ""));
+		thread.file = rewrite_text(s, KEY_FILE, tables_add_text(tables, s->path ?: ""));
+		*known = table_add(&tables->threads, &thread) + 1;
+	}
+	return *known - 1;
+}
+
+static void follow_generation(struct selection *s)
+{
+	if (s->generation == s->profile->tables.generation)
+		return;
+	s->generation = s->profile->tables.generation;
+	vec_release(&s->rewritten_sets);
+	vec_release(&s->rewritten_threads);
+	vec_release(&s->noted_sets);
+	condition_list_forget(&s->rules->conditions);
+}
+
+static struct profile_event *profile_off_cpu_event(const struct profile *profile)
+{
+	vec_for(event, &profile->events)
+		if (event->kind == EVENT_OFF_CPU)
+			return event;
+	return NULL;
+}
+
+struct profile_event *profile_clock_event(const struct profile *profile)
+{
+	vec_for(event, &profile->events)
+		if (event->kind == EVENT_COUNTER && !strcmp(event->unit, "ns"))
+			return event;
+	return NULL;
+}
+
+static struct error *move_to_wall_clock(struct selection *s, struct context *context)
+{
+	struct profile *profile = s->profile;
+	struct profile_event *wall = profile_off_cpu_event(profile),
+			     *clock = profile_clock_event(s->source);
+
+	if (!wall || !clock || !profile_off_cpu_event(s->source))
+		return error_new(
+			ERROR_USAGE,
+			"--wall-clock adds up time on and off the CPU; record with --off-cpu, and with cpu-clock if you give -e");
+	if (strcmp(wall->name, "wall-clock") != 0) {
+		free(wall->name);
+		wall->name = xstrdup("wall-clock");
+	}
+	/* Merged recordings may each have their own name for the clock. */
+	if (!strcmp(profile->events.items[context->event].name, clock->name))
+		context->event = wall - profile->events.items;
+	return NULL;
+}
+
+static void note_keys(struct selection *s, const struct context *context)
+{
+	enum {
+		MAX_LABEL_KEYS = 1 << 16
+	};
+	const struct tables *tables = &s->profile->tables;
+	bool *is_noted = vec_at(&s->noted_sets, context->labels);
+
+	s->has_cpus |= context->cpu != CPU_UNKNOWN;
+	s->has_cgroups = s->has_cgroups || tables_thread(tables, context->thread)->cgroup;
+	if (*is_noted || !context->labels)
+		return;
+	*is_noted = true;
+
+	struct values labels = tables_set(tables, context->labels);
+
+	for (size_t i = 0; i < labels.count && interner_end(&s->label_keys) < MAX_LABEL_KEYS; i++)
+		interner_add(&s->label_keys, bytes_of(tables_text(tables, labels.items[i].key)));
+}
+
+static struct error *selection_take(struct sample_sink *sink, const struct sample *given)
+{
+	struct selection *s = CONTAINER_OF(sink, struct selection, sink);
+	struct sample sample = *given;
+
+	if (s->rules->wall_clock)
+		TRY(move_to_wall_clock(s, &sample.context));
+
+	struct event_tally *event = vec_at(&s->events, sample.context.event);
+
+	if (!event->known)
+		event->wanted = selection_rules_want_event(
+			s->rules, &s->profile->events.items[sample.context.event]);
+	event->known = true;
+	event->seen++;
+	s->span.start_ns = s->source->start_ns;
+	if (!event->wanted)
+		return NULL;
+	s->first_ns = s->wanted_count++ ? MIN(s->first_ns, sample.time_ns) : sample.time_ns;
+	s->last_ns = MAX(s->last_ns, sample.time_ns);
+	if (!time_ranges_hold(&s->rules->times, &s->span, sample.time_ns))
+		return NULL;
+	s->in_time_count++;
+	follow_generation(s);
+	note_keys(s, &sample.context);
+	if (s->rules->rewrites.count)
+		sample.context.labels = rewrite_set(s, sample.context.labels);
+	sample.context.thread = rewrite_thread(s, sample.context.thread);
+	if (!condition_list_select(&s->rules->conditions, s->naming, &sample.context))
+		return NULL;
+	s->kept_count++;
+	if (s->profile->events.items[sample.context.event].kind == EVENT_SPAN)
+		sample.context.length_class = length_class_of(sample.period);
+	return s->next->take(s->next, &sample);
+}
+
+void selection_init(struct selection *s, struct selection_rules *rules, struct profile *profile,
+		    struct naming *naming, struct sample_sink *next)
+{
+	*s = (struct selection){ .sink = { selection_take },
+				 .next = next,
+				 .rules = rules,
+				 .profile = profile,
+				 .source = profile,
+				 .naming = naming };
+	condition_list_forget(&rules->conditions);
+	vec_for(condition, &rules->conditions)
+		condition->has_held = false;
+}
+
+void selection_set_source(struct selection *s, const struct profile *source, const char *path)
+{
+	s->source = source;
+	s->path = path;
+	s->span = (struct time_span){ 0 };
+	vec_release(&s->rewritten_threads);
+}
+
+void selection_release(struct selection *s)
+{
+	vec_release(&s->events);
+	vec_release(&s->noted_sets);
+	interner_release(&s->label_keys);
+	vec_release(&s->rewritten_sets);
+	vec_release(&s->rewritten_threads);
+}
+
+uint64_t selection_seen(const struct selection *s, uint32_t event)
+{
+	return event < s->events.count ? s->events.items[event].seen : 0;
+}

@@ -1,0 +1,118 @@
+#include "lib/query/timerange.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+static bool parse_point(const char *text, struct time_point *out)
+{
+	*out = (struct time_point){ 0 };
+	if (!*text)
+		return true;
+	if (text_ends_with(text, "%")) {
+		out->kind = TIME_PERCENT;
+		return parse_percent(text, &out->percent);
+	}
+	/* With a unit, nobody means seconds since boot. */
+	out->kind = text[strspn(text, "0123456789.")] ? TIME_FROM_START : TIME_ABSOLUTE;
+	return parse_duration(text + (*text == '+'), &out->ns);
+}
+
+static bool add_range(time_ranges *ranges, const char *from, const char *to)
+{
+	struct time_range *range = vec_add(ranges);
+
+	if (!parse_point(from, &range->from) || !parse_point(to, &range->to))
+		return false;
+	return range->from.kind != range->to.kind ||
+	       (range->from.ns <= range->to.ns && range->from.percent <= range->to.percent);
+}
+
+/* 0%-10%, or 10%/2 for the second tenth */
+static bool add_slice(time_ranges *ranges, char *text)
+{
+	char *second = strpbrk(text, "/-");
+	uint64_t number;
+	double size;
+
+	if (!second)
+		return false;
+
+	bool is_range = *second == '-';
+
+	*second++ = 0;
+	if (is_range)
+		return text_ends_with(second, "%") && add_range(ranges, text, second);
+	if (!parse_percent(text, &size) || !parse_uint(second, &number) || !number ||
+	    size * (double)number > 100)
+		return false;
+	vec_push(ranges, (struct time_range){ { TIME_PERCENT, 0, size * (double)(number - 1) },
+					      { TIME_PERCENT, 0, size * (double)number } });
+	return true;
+}
+
+static bool add_word(time_ranges *ranges, char *word)
+{
+	if (strstr(word, "%/") || strstr(word, "%-")) {
+		for (char *slice; (slice = strsep(&word, ","));)
+			if (!add_slice(ranges, slice))
+				return false;
+		return true;
+	}
+
+	const char *from = strsep(&word, ",");
+
+	/* For perf, a lone percentage is the first slice of that size. */
+	if (!word && text_ends_with(from, "%"))
+		return add_range(ranges, "", from);
+	return add_range(ranges, from, word ?: "");
+}
+
+struct error *time_ranges_parse(time_ranges *ranges, const char *text)
+{
+	SCOPED(string_vec_release) string_vec words = { 0 };
+
+	string_vec_split(&words, text, " ");
+
+	bool ok = words.count;
+
+	vec_for(word, &words)
+		ok = ok && add_word(ranges, *word);
+	if (ok)
+		return NULL;
+	return error_new(
+		ERROR_USAGE,
+		"bad time range '%s'; write FROM,TO in rising order, as in +2s,+5s or 10%%,50%% or the seconds that 'prof script' shows",
+		text);
+}
+
+bool time_ranges_have_percentages(const time_ranges *ranges)
+{
+	vec_for(range, ranges)
+		if (range->from.kind == TIME_PERCENT || range->to.kind == TIME_PERCENT)
+			return true;
+	return false;
+}
+
+static uint64_t point_ns(const struct time_point *point, const struct time_span *span,
+			 uint64_t if_open)
+{
+	if (point->kind == TIME_PERCENT)
+		return span->first_ns +
+		       (uint64_t)((double)(span->last_ns - span->first_ns) * point->percent / 100);
+	return point->kind == TIME_OPEN
+		       ? if_open
+		       : point->ns + (point->kind == TIME_FROM_START ? span->start_ns : 0);
+}
+
+bool time_ranges_hold(const time_ranges *ranges, const struct time_span *span, uint64_t time_ns)
+{
+	vec_for(range, ranges) {
+		/* Slices by percent do not overlap: each leaves its end to the next. */
+		bool leaves_end = range->to.kind == TIME_PERCENT && range->to.percent < 100;
+
+		if (time_ns >= point_ns(&range->from, span, 0) &&
+		    time_ns + leaves_end <= point_ns(&range->to, span, UINT64_MAX))
+			return true;
+	}
+	return !ranges->count;
+}

@@ -1,0 +1,24 @@
+/* The layout of a tracepoint's records, parsed and decoded by libtraceevent. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/record/field.h"
+
+struct trace_format;
+
+/* `text` is a format file of tracefs. NULL if it makes no sense. */
+struct trace_format *trace_format_parse(const char *text);
+void trace_format_free(struct trace_format *format);
+DEFINE_DROP(trace_format, struct trace_format, trace_format_free)
+
+/* The `config` of the event's perf_event_attr. */
+uint64_t trace_format_id(const struct trace_format *format);
+
+/* Where in a record the field starts; 0 if there is no such field. */
+size_t trace_format_offset(const struct trace_format *format, const char *name);
+
+/* Appends the record's own fields. They borrow from it and, until its next use, from `format`. */
+void trace_format_decode(struct trace_format *format, struct bytes record, field_list *out);
+
+/* Appends the record as its tracepoint prints it. False if it cannot be printed so. */
+bool trace_format_print(struct trace_format *format, struct bytes record, struct buffer *out);

@@ -1,0 +1,215 @@
+#include "lib/runtime/jit/file.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/process/procfs.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+enum {
+	READ_STEP = 256 << 10,
+	LONGEST_ENTRY = 64 << 20,
+};
+
+#define LARGEST_FILE (UINT64_C(4) << 30)
+#define FILE_TIME_LAG_NS (100 * NS_PER_MS)
+
+void jit_file_init(struct jit_file *f, const struct object_store *objects, uint32_t pid,
+		   uint64_t started_ns)
+{
+	*f = (struct jit_file){
+		.objects = objects, .pid = pid, .inner_pid = pid, .folder_fd = -1, .fd = -1
+	};
+	if (objects->origin)
+		f->uid = objects->origin->owner;
+	else if (started_ns)
+		f->started_ns = clock_wall_ns() - (clock_now_ns() - started_ns);
+}
+
+/* Links in a container's files must lead to the container's files, not to ours. */
+static int open_folder_under(const char *root, const char *folder)
+{
+	SCOPED(drop_fd) int root_fd = open(root, O_PATH | O_CLOEXEC);
+	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT };
+	int fd = (int)syscall(SYS_openat2, root_fd, folder, &how, sizeof(how));
+
+	if (fd >= 0 || errno != ENOSYS)
+		return fd;
+	return openat(root_fd, folder + strspn(folder, "/"), (int)how.flags | O_NOFOLLOW);
+}
+
+static void ask_process(struct jit_file *f)
+{
+	struct procfs_facts facts;
+
+	/* Once it has gone, its id may be another's. */
+	if (!procfs_facts(f->pid, &facts) ||
+	    (f->started_ns && facts.started_ns > f->started_ns + NS_PER_S))
+		return;
+	f->uid = facts.uid;
+	f->inner_pid = facts.inner_pid;
+	f->started_ns = f->started_ns ?: facts.started_ns;
+}
+
+void jit_file_look(struct jit_file *f)
+{
+	const struct origin *origin = f->objects->origin;
+
+	if (f->has_looked)
+		return;
+	f->has_looked = true;
+
+	SCOPED(drop_memory)
+	char *folder = f->dump_path ? xstrndup(f->dump_path, path_base(f->dump_path) - f->dump_path)
+				    : xstrdup("/tmp");
+	SCOPED(drop_memory) char *root = xasprintf("/proc/%u/root", f->pid);
+
+	if (!origin) {
+		ask_process(f);
+		f->folder_fd = open_folder_under(root, folder);
+	} else if (f->objects->symfs) {
+		f->folder_fd = open_folder_under(f->objects->symfs, folder);
+	}
+	if (f->folder_fd < 0 && f->inner_pid == f->pid && !(origin && origin->other_host))
+		f->folder_fd = open_folder_under("/", folder);
+}
+
+static void close_file(struct jit_file *f)
+{
+	drop_fd(&f->fd);
+	f->fd = -1;
+	f->offset = f->mtime_ns = 0;
+	buffer_release(&f->unparsed);
+}
+
+void jit_file_use_dump(struct jit_file *f, const char *path)
+{
+	if (f->dump_path && !strcmp(f->dump_path, path))
+		return;
+	close_file(f);
+	drop_fd(&f->folder_fd);
+	f->folder_fd = -1;
+	free(f->dump_path);
+	f->dump_path = xstrdup(path);
+	f->dump = (struct jit_dump){ .has_our_clock =
+					     !f->objects->origin || f->objects->origin->monotonic };
+	if (!f->objects->origin)
+		f->dump.clock_offset_ns = clock_namespace_offset_ns(f->pid);
+	f->has_looked = false;
+	jit_file_look(f);
+}
+
+/*
+ * A file's time is that of the kernel's last tick, which a busy machine delivers late, and some
+ * file systems keep whole seconds. So a map written right after a fork can bear a time before it.
+ */
+static bool predates_process(const struct jit_file *f, const struct stat *st)
+{
+	uint64_t rounding_ns = st->st_mtim.tv_nsec ? 0 : NS_PER_S;
+
+	return stat_mtime_ns(st) + rounding_ns + FILE_TIME_LAG_NS < f->started_ns;
+}
+
+/* Anyone can put a file in /tmp under the name of a pid that is yet to come. */
+static bool is_trusted(struct jit_file *f, const char *name, const struct stat *st)
+{
+	if (st->st_uid != f->uid && !f->objects->origin)
+		ask_process(f); /* it may have changed its user */
+	if (predates_process(f, st))
+		return false;
+	if (st->st_uid == f->uid || st->st_uid == geteuid() || !st->st_uid)
+		return true;
+	if (!f->is_refused)
+		notify(&f->objects->notifier,
+		       "ignoring the JIT names in '%s': it belongs to user %u, who may not be the one that ran the process; chown it if you trust it",
+		       name, st->st_uid);
+	f->is_refused = true;
+	return false;
+}
+
+static bool open_file(struct jit_file *f)
+{
+	SCOPED(drop_memory)
+	char *name = f->dump_path ? xstrdup(path_base(f->dump_path))
+				  : xasprintf("perf-%u.map", f->inner_pid);
+
+	jit_file_look(f);
+
+	SCOPED(drop_fd) int place = openat(f->folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	SCOPED(drop_memory) char *path = xasprintf("/proc/self/fd/%d", place);
+	struct stat st;
+
+	if (place >= 0 && !fstat(place, &st) && S_ISREG(st.st_mode) && is_trusted(f, name, &st))
+		f->fd = io_open_regular(path, &st);
+	return f->fd >= 0;
+}
+
+static uint64_t read_tail(const struct jit_file *f)
+{
+	uint64_t tail = 0, size = MIN(f->offset, sizeof(tail));
+
+	return pread(f->fd, &tail, size, (off_t)(f->offset - size)) == (ssize_t)size ? tail : 0;
+}
+
+static void parse(struct jit_file *f, uint64_t time_ns)
+{
+	struct buffer *b = &f->unparsed;
+	size_t used = f->dump_path ? jit_dump_parse(&f->dump, &f->table, buffer_bytes(b))
+				   : jit_map_parse(&f->table, buffer_bytes(b), time_ns);
+
+	if (b->size - used > LONGEST_ENTRY) {
+		f->dump.is_broken = true;
+		used = b->size;
+	}
+	b->size -= used;
+	memmove(b->data, b->data + used, b->size);
+}
+
+static void give_up(struct jit_file *f)
+{
+	if (!f->is_refused)
+		notify(&f->objects->notifier,
+		       "the file with the JIT names of process %u is damaged, or beyond 4 GiB or 64 MiB an entry, so later names are missing",
+		       f->pid);
+	f->is_refused = true;
+	buffer_release(&f->unparsed);
+}
+
+bool jit_file_read(struct jit_file *f, uint64_t time_ns)
+{
+	struct stat st;
+
+	if ((f->fd < 0 && !open_file(f)) || fstat(f->fd, &st))
+		return false;
+	if ((uint64_t)st.st_size == f->offset && stat_mtime_ns(&st) == f->mtime_ns)
+		return true;
+	/* Each time that the JVM is asked for its map, it starts the file again. */
+	if (!f->dump_path && read_tail(f) != f->tail)
+		f->offset = f->unparsed.size = 0;
+	while (f->offset < MIN((uint64_t)st.st_size, LARGEST_FILE) && !f->dump.is_broken) {
+		ssize_t got = pread(f->fd, buffer_reserve(&f->unparsed, READ_STEP), READ_STEP,
+				    (off_t)f->offset);
+
+		if (got <= 0)
+			break;
+		f->offset += got;
+		f->unparsed.size += got;
+		parse(f, time_ns);
+	}
+	if (f->dump.is_broken || f->offset >= LARGEST_FILE)
+		give_up(f);
+	f->mtime_ns = stat_mtime_ns(&st);
+	f->tail = read_tail(f);
+	return true;
+}
+
+void jit_file_release(struct jit_file *f)
+{
+	close_file(f);
+	drop_fd(&f->folder_fd);
+	free(f->dump_path);
+	jit_table_release(&f->table);
+}

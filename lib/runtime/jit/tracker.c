@@ -1,0 +1,315 @@
+#include "lib/runtime/jit/tracker.h"
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/process/procfs.h"
+#include "lib/runtime/jit/engines.h"
+#include "lib/runtime/jit/file.h"
+
+#define RETRY_NS (100 * NS_PER_MS)
+#define START_UP_NS (100 * NS_PER_MS) /* by then a runtime has written its first names */
+
+enum {
+	SAMPLES_WORTH_ADVICE = 50
+};
+
+struct jit_process {
+	struct jit_tracker *tracker;
+	size_t references;
+	uint64_t since_ns;
+	struct jit_file file;
+	bool is_read;	   /* for the current sample */
+	uint64_t retry_ns; /* when to look again for a file that was not there */
+
+	/* A forked child runs the code that its parent had made until then. */
+	struct jit_process *parent;
+	size_t inherited;
+
+	struct map nameless; /* the addresses that wait for a late name */
+	bool is_listed;	     /* among the late names */
+	bool has_news;
+	size_t symbols_seen;
+
+	enum runtime runtime;
+	uint64_t running_since_ns; /* when it was first seen to run a script */
+	unsigned int samples;	   /* in the runtime, as far as it matters */
+};
+
+static struct late_names *late_of(const struct jit_process *p)
+{
+	return &p->tracker->profile->late;
+}
+
+static void process_free(struct jit_process *p)
+{
+	while (p && !--p->references) {
+		struct jit_process *parent = p->parent;
+
+		jit_file_release(&p->file);
+		map_release(&p->nameless);
+		free(p);
+		p = parent;
+	}
+}
+
+static struct jit_process *process_get(struct jit_tracker *t, uint32_t pid, uint64_t started_ns)
+{
+	struct jit_process *p = map_get_pointer(&t->processes, pid);
+
+	if (p)
+		return p;
+	p = xmalloc(sizeof(*p));
+	*p = (struct jit_process){ .tracker = t, .references = 1, .since_ns = started_ns };
+	jit_file_init(&p->file, t->objects, pid, started_ns);
+	map_put_pointer(&t->processes, pid, p);
+	return p;
+}
+
+static void send_late(struct jit_process *p, struct jit_symbol *symbol)
+{
+	if (!symbol->marked)
+		jit_table_add(late_names_table(late_of(p), p->file.pid, p->since_ns), symbol->start,
+			      symbol->size, symbol->time_ns,
+			      jit_symbol_name(&p->file.table, symbol));
+	symbol->marked = true;
+}
+
+static void collect_names(struct jit_process *p)
+{
+	struct jit_table *table = &p->file.table;
+
+	if (!p->is_listed)
+		return;
+	jit_file_read(&p->file, p->tracker->time_ns);
+	if (p->tracker->keeps_all) {
+		for (size_t i = p->symbols_seen; i < table->symbols.count; i++)
+			send_late(p, &table->symbols.items[i]);
+	} else if (p->has_news || p->symbols_seen < table->symbols.count) {
+		map_for(slot, &p->nameless) {
+			struct jit_search search = { .table = table, .addr = slot->key };
+
+			for (struct jit_symbol *symbol; (symbol = jit_search_next(&search));)
+				send_late(p, symbol);
+		}
+	}
+	p->symbols_seen = table->symbols.count;
+	p->has_news = false;
+}
+
+static void advise_on_names(struct jit_process *p)
+{
+	if (p->samples == SAMPLES_WORTH_ADVICE && !jit_file_read(&p->file, p->tracker->time_ns) &&
+	    !p->file.is_refused && !p->inherited &&
+	    !(p->tracker->objects->origin && p->tracker->objects->origin->other_host))
+		notify(&p->tracker->objects->notifier, "%s", runtime_advice(p->runtime));
+}
+
+static void finish(struct jit_process *p)
+{
+	collect_names(p);
+	if (p->runtime == RUNTIME_JVM)
+		advise_on_names(p);
+}
+
+static void retire(struct jit_tracker *t, uint32_t pid)
+{
+	struct jit_process *p = map_get_pointer(&t->processes, pid);
+
+	if (!p)
+		return;
+	finish(p);
+	map_remove(&t->processes, pid);
+	process_free(p);
+}
+
+static void collect_all(struct late_source *source, bool is_last)
+{
+	struct jit_tracker *t = CONTAINER_OF(source, struct jit_tracker, source);
+
+	map_for(slot, &t->processes)
+		(is_last ? finish : collect_names)(slot->pointer);
+}
+
+void jit_tracker_init(struct jit_tracker *t, struct profile *profile,
+		      const struct object_store *objects, bool keeps_all)
+{
+	*t = (struct jit_tracker){ .source = { collect_all },
+				   .profile = profile,
+				   .objects = objects,
+				   .keeps_all = keeps_all };
+	profile->late.source = &t->source;
+}
+
+void jit_tracker_release(struct jit_tracker *t)
+{
+	map_for(slot, &t->processes)
+		process_free(slot->pointer);
+	map_release(&t->processes);
+	t->profile->late.source = NULL;
+}
+
+static void apply_fork(struct jit_tracker *t, const struct record *record)
+{
+	struct jit_process *parent = map_get_pointer(&t->processes, record->task.parent_pid);
+
+	retire(t, record->pid);
+	if (!parent)
+		return;
+
+	struct jit_process *child = process_get(t, record->pid, record->time_ns);
+
+	child->runtime = parent->runtime;
+	if (parent->file.has_looked)
+		jit_file_read(&parent->file, t->time_ns);
+	child->inherited = parent->file.table.symbols.count;
+	if (child->inherited) {
+		child->parent = parent;
+		parent->references++;
+	}
+}
+
+static bool is_dump(const char *path)
+{
+	return text_starts_with(path_base(path), "jit-") && text_ends_with(path, ".dump");
+}
+
+static void apply_mmap(struct jit_tracker *t, const struct process *process,
+		       const struct record *record)
+{
+	const struct mapping *mapping = space_find(process->space, record->mmap.start);
+	const struct object_identity *identity = mapping ? &mapping->object->identity : NULL;
+	enum runtime runtime = identity ? runtime_of(identity->path) : RUNTIME_NONE;
+
+	if (runtime) {
+		process_get(t, record->pid, process->started_ns)->runtime = runtime;
+	} else if (identity && is_dump(identity->path)) {
+		jit_file_use_dump(&process_get(t, record->pid, process->started_ns)->file,
+				  identity->path);
+	} else if (identity && identity->kind == OBJECT_ANONYMOUS &&
+		   !text_starts_with(identity->path, "[v") &&
+		   strcmp(identity->path, "[uprobes]") != 0) {
+		jit_file_look(&process_get(t, record->pid, process->started_ns)->file);
+	}
+}
+
+void jit_tracker_apply(struct jit_tracker *t, struct machine *machine, const struct record *record)
+{
+	const struct process *process = map_get_pointer(&machine->processes, record->pid);
+
+	t->time_ns = MAX(t->time_ns, record->time_ns);
+	if (!process)
+		return;
+	if (record->kind == RECORD_MMAP && record->mmap.executable)
+		apply_mmap(t, process, record);
+	else if (record->kind == RECORD_FORK && !record->task.is_old &&
+		 record->pid != record->task.parent_pid)
+		apply_fork(t, record);
+	else if ((record->kind == RECORD_COMM && record->comm.exec) ||
+		 (record->kind == RECORD_EXIT && !process->living))
+		retire(t, record->pid);
+}
+
+static void add_inherited_names(const struct jit_process *p, struct jit_table *out)
+{
+	for (; p->parent; p = p->parent) {
+		const struct jit_table *table = &p->parent->file.table;
+
+		for (const struct jit_symbol *s = table->symbols.items;
+		     s < table->symbols.items + p->inherited; s++)
+			jit_table_add(out, s->start, s->size, s->time_ns,
+				      jit_symbol_name(table, s));
+	}
+}
+
+static void expect_late_names(struct jit_process *p)
+{
+	if (!p->is_listed) {
+		/* Even an empty table ends the names of an earlier program with this pid. */
+		struct jit_table *table = late_names_table(late_of(p), p->file.pid, p->since_ns);
+
+		if (p->tracker->keeps_all)
+			add_inherited_names(p, table);
+	}
+	p->is_listed = late_of(p)->expected = true;
+}
+
+struct jit_process *jit_tracker_enter(struct jit_tracker *t, const struct record *record)
+{
+	struct jit_process *p = map_get_pointer(&t->processes, record->pid);
+
+	t->time_ns = record->time_ns;
+	if (!p)
+		return NULL;
+	p->is_read = false;
+	if (t->keeps_all && (p->file.has_looked || p->parent))
+		expect_late_names(p);
+	return p;
+}
+
+static uint32_t inherited_frame(const struct jit_process *p, uint64_t addr)
+{
+	for (; p->parent; p = p->parent) {
+		const struct jit_table *table = &p->parent->file.table;
+		const struct jit_symbol *symbol = jit_table_find(table, addr, p->since_ns);
+
+		if (symbol && (size_t)(symbol - table->symbols.items) < p->inherited)
+			return jit_frame(&p->tracker->profile->tables, table, symbol, addr);
+	}
+	return 0;
+}
+
+uint32_t jit_process_frame(struct jit_process *p, uint64_t runtime_addr)
+{
+	struct jit_tracker *t = p->tracker;
+
+	if (!p->is_read && t->time_ns >= p->retry_ns && !jit_file_read(&p->file, t->time_ns))
+		p->retry_ns = t->time_ns + RETRY_NS;
+	p->is_read = true;
+
+	/* What these have said so far may be about code that has since been replaced. */
+	bool lags = p->file.dump_path || p->runtime == RUNTIME_JVM;
+	const struct jit_symbol *symbol = jit_table_find(&p->file.table, runtime_addr, t->time_ns);
+	uint32_t frame = symbol ? 0 : inherited_frame(p, runtime_addr);
+
+	if (symbol && !(lags && late_of(p)->are_kept))
+		frame = jit_frame(&t->profile->tables, &p->file.table, symbol, runtime_addr);
+	if (!frame && late_of(p)->are_kept && !map_get(&p->nameless, runtime_addr)) {
+		expect_late_names(p);
+		map_put(&p->nameless, runtime_addr, 1);
+		p->has_news = true;
+	}
+	return frame;
+}
+
+/* A program may have a runtime loaded and never run it. */
+static bool is_in_runtime(const struct jit_process *p, uint32_t stack)
+{
+	const struct tables *tables = &p->tracker->profile->tables;
+	for (; stack; stack = tables_stack(tables, stack)->caller) {
+		uint32_t frame = tables_stack(tables, stack)->frame;
+
+		if (tables_frame_module(tables, frame)->kind == MODULE_ANONYMOUS ||
+		    strstr(tables_text(tables, tables_frame_function(tables, frame)->name),
+			   "PyEval_EvalFrame"))
+			return true;
+	}
+	return false;
+}
+
+void jit_process_leave(struct jit_process *p, uint32_t stack)
+{
+	const struct object_store *objects = p->tracker->objects;
+
+	if (!p->runtime || p->samples == SAMPLES_WORTH_ADVICE || !is_in_runtime(p, stack))
+		return;
+	p->running_since_ns = p->running_since_ns ?: p->tracker->time_ns;
+	if (p->tracker->time_ns - p->running_since_ns < START_UP_NS ||
+	    ++p->samples < SAMPLES_WORTH_ADVICE)
+		return;
+	if (p->runtime == RUNTIME_JVM && !objects->origin &&
+	    procfs_lacks_setting(p->file.pid, "+PreserveFramePointer"))
+		notify(&objects->notifier,
+		       "stacks stop at compiled Java methods, or skip them; start java with -XX:+PreserveFramePointer");
+	if (p->runtime != RUNTIME_JVM || !late_of(p)->are_kept)
+		advise_on_names(p);
+}

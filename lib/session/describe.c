@@ -1,0 +1,72 @@
+#include "lib/session/describe.h"
+
+#include "lib/base/units.h"
+
+#include <sys/utsname.h>
+
+static void describe_ids(struct buffer *out, const char *what, const id_vec *ids)
+{
+	if (ids->count)
+		buffer_printf(out, "%s%s ", out->size ? ", " : "", what);
+	for (size_t i = 0; i < ids->count; i++)
+		buffer_printf(out, "%s%u", i ? "," : "", ids->items[i]);
+}
+
+static char *describe_target(const struct live_settings *settings)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+	const struct target *target = &settings->target;
+
+	if (target->cgroup)
+		buffer_printf(&text, "cgroup %s", target->cgroup);
+	else if (target_is_machine(target))
+		buffer_add_text(&text, "the whole machine");
+	describe_ids(&text, "process", &target->pids);
+	describe_ids(&text, "process tree", &target->trees);
+	describe_ids(&text, "thread", &target->tids);
+	describe_ids(&text, "CPU", &target->cpus);
+	for (char **word = settings->command; !target_is_named(target) && *word; word++)
+		buffer_printf(&text, "%s%s", text.size ? " " : "", *word);
+	return xstrdup(buffer_text(&text));
+}
+
+static bool has_event_named(const struct profile *profile, const char *name)
+{
+	vec_for(event, &profile->events)
+		if (!strcmp(event->name, name))
+			return true;
+	return false;
+}
+
+static void describe_event(struct profile *profile, const struct event *event)
+{
+	SCOPED(buffer_release) struct buffer name = { 0 };
+	bool is_span = event->use == USE_OPEN;
+
+	buffer_add_text(&name, event->name);
+	while (has_event_named(profile, buffer_text(&name)))
+		buffer_add_text(&name, ":span");
+	*vec_add(&profile->events) = (struct profile_event){
+		.name = xstrdup(buffer_text(&name)),
+		.unit = xstrdup(is_span ? "ns" : event->unit),
+		.format = xstrdup(event->format ?: ""),
+		.kind = is_span ? EVENT_SPAN : event->kind,
+		.sampling = event->sampling,
+		.user_only = event->user_only,
+	};
+}
+
+void describe_run(struct profile *profile, const struct live_settings *settings,
+		  const struct event_list *events)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	profile->host = xstrdup(system.nodename);
+	profile->kernel = xstrdup(system.release);
+	profile->target = describe_target(settings);
+	profile->start_ns = profile->end_ns = clock_now_ns();
+	profile->start_wall_ns = clock_wall_ns();
+	for (size_t i = 0; i < events->sampled; i++)
+		describe_event(profile, &events->events.items[i]);
+}

@@ -1,0 +1,422 @@
+#include "lib/session/session.h"
+
+#include "cmd/message.h"
+#include "lib/base/units.h"
+#include "lib/capture/files.h"
+#include "lib/capture/watch.h"
+#include "lib/label/scope.h"
+#include "lib/probe/semaphore.h"
+#include "lib/process/procfs.h"
+#include "lib/session/describe.h"
+#include "lib/symbol/demangle.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#define WORK_BUDGET_NS (20 * NS_PER_MS)
+#define CHILDREN_NOTICE_NS (500 * NS_PER_MS)
+#define GRACE_NS (2 * NS_PER_S)
+
+static void keep_warning(void *context, const char *text)
+{
+	struct session *s = context;
+
+	if (profile_add_note(&s->profile, text))
+		notify(&s->notifier, "%s", text);
+}
+
+/* For what matters only while the run starts. */
+static void tell(void *context UNUSED, const char *text)
+{
+	message("%s", text);
+}
+
+static void list_files(void *context, target_files *out)
+{
+	const struct live_settings *settings = context;
+
+	target_list_files(&settings->target, settings->command, out);
+}
+
+static bool has_scope_labels(struct live_settings *settings)
+{
+	SCOPED(target_files_release) target_files files = { 0 };
+
+	list_files(settings, &files);
+	vec_for(file, &files) {
+		SCOPED(drop_elf_file)
+		struct elf_file *elf = elf_file_open(file->open_path ?: file->path);
+
+		if (elf && scopes_are_in_file(elf))
+			return true;
+	}
+	return false;
+}
+
+static struct error *take_over_signals(struct session *s)
+{
+	static const int stopping[] = { SIGINT, SIGTERM, SIGQUIT, SIGALRM, SIGXCPU };
+	/* A failed write is an error to clean up after. The others are often meant for a service.
+	 */
+	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2 };
+	struct sigaction hangup;
+
+	sigemptyset(&s->stop_signals);
+	for (size_t i = 0; i < ARRAY_SIZE(stopping); i++)
+		sigaddset(&s->stop_signals, stopping[i]);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* not under nohup */
+		sigaddset(&s->stop_signals, SIGHUP);
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+
+	sigset_t set = s->stop_signals;
+	sigaddset(&set, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	s->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return s->signal_fd < 0 ? error_from_errno(errno, "cannot watch for signals") : NULL;
+}
+
+/* A size that the user gives is a limit. */
+static bool wants_deep_stacks(const struct session *s)
+{
+	bool wants = false;
+
+	vec_for(spec, &s->settings->events)
+		if (spec->sampling.stack_size)
+			return false;
+	vec_for(event, &s->events.events)
+		wants |= event->kind != EVENT_MARKER && event->kind != EVENT_TRACEPOINT &&
+			 event->sampling.call_graph == CALL_GRAPH_DWARF;
+	return wants && !s->settings->sampling.stack_size;
+}
+
+static bool load_hit_program(void *programs)
+{
+	return programs_load_arguments(programs);
+}
+
+static struct error *build_events(struct session *s)
+{
+	struct live_settings *settings = s->settings;
+	struct event_request request = {
+		.specs = &settings->events,
+		.sampling = settings->sampling,
+		.notifier = s->objects.notifier,
+		.off_cpu = settings->off_cpu,
+		.demangle = demangle,
+		.load_hit_program = load_hit_program,
+		.context = &s->programs,
+		.spans_take_stacks = settings->spans && has_scope_labels(settings),
+		.markers = { .notifier = { tell, NULL },
+			     .list_target_files = list_files,
+			     .context = settings },
+	};
+
+	return event_list_build(&s->events, &request);
+}
+
+static struct error *open_capture(struct session *s)
+{
+	struct live_settings *settings = s->settings;
+	struct capture_options capture = {
+		.events = &s->events,
+		.target = &settings->target,
+		.regs_mask = unwind_host_regs_mask(),
+		.ring_size = settings->ring_size,
+		.deep_stacks = wants_deep_stacks(s),
+		.may_change_rates = settings->max_overhead_percent > 0,
+		.notifier = s->objects.notifier,
+	};
+
+	capture.program_fd = programs_open(&s->programs, capture.deep_stacks,
+					   event_list_stores_labels(&s->events));
+	if (settings->per_cpu_timers && !target_is_machine(&settings->target))
+		TRY(programs_load_target_filter(&s->programs, &capture.target_filter_fd));
+	s->programs.replaces_chains = capture.no_user_chains =
+		!s->programs.refusal && !target_has_go(&settings->target, settings->command);
+	TRY(capture_open(&capture, &s->capture));
+	if (target_is_named(&settings->target))
+		watchpoints_aim(s->capture, &s->events, false, &s->objects.notifier);
+	programs_connect(&s->programs, s->capture, &s->events);
+	if (!capture.target_filter_fd)
+		return NULL;
+	if (!target_is_named(&settings->target))
+		programs_add_target(&s->programs, s->launch.pid);
+	vec_for(pid, capture_first_processes(s->capture))
+		programs_add_target(&s->programs, *pid);
+	return NULL;
+}
+
+/* Before sampling starts, so that the first samples have their labels. */
+static void find_thread_labels(struct session *s)
+{
+	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
+						       .variables = &s->settings->variables,
+						       .notifier = s->objects.notifier };
+	if (!s->programs.refusal)
+		vec_for(pid, capture_first_processes(s->capture))
+			thread_labels_meet(&s->thread_labels, &s->objects, *pid);
+}
+
+struct error *session_open(struct session *s, struct live_settings *settings,
+			   struct launch_options streams, struct notifier notifier)
+{
+	profile_init(&s->profile);
+	s->settings = settings;
+	s->signal_fd = -1;
+	s->notifier = notifier;
+	s->objects.notifier = (struct notifier){ keep_warning, s };
+	TRY(live_settings_check(settings));
+	streams.argv = settings->command;
+	if (settings->command)
+		TRY(launch_prepare(&s->launch, &streams));
+	settings->target.launched = s->launch.pid;
+	TRY(take_over_signals(s));
+	TRY(build_events(s));
+	TRY(open_capture(s));
+	find_thread_labels(s);
+	if (settings->spans && settings->target.cpus.count)
+		notify(&s->objects.notifier,
+		       "-C hides the hits on other CPUs, so spans and their labels are wrong for threads that move; pin the target, or leave -C out");
+	describe_run(&s->profile, settings, &s->events);
+	return NULL;
+}
+
+static struct error *start_command(struct session *s)
+{
+	const struct target *target = &s->settings->target;
+	bool is_sampled = !target_is_named(target) || target_is_machine(target);
+	bool has_labels = is_sampled && thread_labels_expect(&s->thread_labels, &s->objects,
+							     s->settings->command);
+	bool must_aim = false;
+
+	vec_for(event, &s->events.events)
+		must_aim |= is_sampled && event_needs_aiming(event);
+	TRY(launch_start(&s->launch,
+			 has_labels || must_aim || (is_sampled && s->events.irregular.count)));
+	if (must_aim)
+		watchpoints_aim(s->capture, &s->events, true, &s->objects.notifier);
+	if (s->launch.held) {
+		semaphores_repair(&s->events.irregular, s->launch.pid);
+		thread_labels_meet(&s->thread_labels, &s->objects, s->launch.pid);
+	}
+	launch_resume(&s->launch);
+	return NULL;
+}
+
+static void remove_event(void *context, size_t index)
+{
+	struct session *s = context;
+
+	capture_remove_event(s->capture, &s->events.events.items[index]);
+}
+
+struct error *session_start(struct session *s, struct sample_sink *sink)
+{
+	s->resolver = resolver_new(&(struct resolver_options){
+		.tracing.profile = &s->profile,
+		.tracing.objects = &s->objects,
+		.tracing.unwinder = s->settings->unwinder,
+		.tracing.defers_unwinding = s->settings->unwind_later,
+		.tracing.kernel_lookup = programs_kernel_lookup(&s->programs),
+		.sink = sink,
+		.events = &s->events,
+		.thread_labels = &s->thread_labels,
+		.given_labels = s->settings->labels,
+		.remove_event = remove_event,
+		.context = s,
+	});
+	s->audit = (struct audit){
+		.capture = s->capture,
+		.events = &s->events,
+		.profile = &s->profile,
+		.notes = s->objects.notifier,
+		.warnings = s->notifier,
+		.max_overhead_percent = s->settings->max_overhead_percent,
+		.has_task_timers =
+			!s->settings->per_cpu_timers && !target_is_machine(&s->settings->target),
+	};
+	TRY(capture_start(s->capture, resolver_input(s->resolver)));
+	TRY(watchdog_start(
+		&s->watchdog,
+		&(struct watchdog_options){
+			.capture = s->capture,
+			.events = &s->events,
+			.command = &s->launch,
+			.deadline_ns = s->settings->duration_ns
+					       ? s->profile.start_ns + s->settings->duration_ns
+					       : 0,
+			.signals = s->stop_signals,
+		}));
+	if (s->settings->off_cpu)
+		vec_for(tid, capture_first_threads(s->capture))
+			resolver_adopt_thread(s->resolver, procfs_process_of(*tid), *tid,
+					      s->profile.start_ns);
+	return s->launch.pid ? start_command(s) : NULL;
+}
+
+static void session_stop(struct session *s)
+{
+	if (s->stopping)
+		return;
+	capture_stop(s->capture);
+	s->profile.end_ns = s->watchdog.stopped_ns ?: clock_now_ns();
+	s->stopping = true;
+}
+
+static void handle_signals(struct session *s)
+{
+	struct signalfd_siginfo info;
+
+	while (read(s->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGCHLD)
+			continue;
+		s->watchdog.signal = s->signal = (int)info.ssi_signo;
+		s->signal_was_shared = info.ssi_code == SI_KERNEL;
+		session_stop(s);
+	}
+}
+
+static void watch_command(struct session *s, uint64_t now_ns)
+{
+	if (!s->launch.pid || !launch_wait(&s->launch, 0))
+		return;
+	s->command_ended_ns = s->command_ended_ns ?: now_ns;
+	s->profile.exit_status = s->launch.status;
+	if (target_is_named(&s->settings->target)) {
+		session_stop(s);
+	} else if (!s->stopping && !s->told_of_children &&
+		   now_ns - s->command_ended_ns > CHILDREN_NOTICE_NS &&
+		   capture_has_targets(s->capture)) {
+		s->told_of_children = true;
+		notify(&s->notifier,
+		       "the command has ended, but processes that it started still run and are being sampled; press Ctrl-C to stop, or use --duration");
+	}
+}
+
+struct error *session_step(struct session *s, int other_fd, int timeout_ms)
+{
+	struct pollfd fds[] = { { capture_fd(s->capture), POLLIN, 0 },
+				{ s->signal_fd, POLLIN, 0 },
+				{ other_fd, POLLIN, 0 } };
+	uint64_t deadline_ns = s->profile.start_ns + s->settings->duration_ns,
+		 now_ns = clock_now_ns();
+	bool is_timed = s->settings->duration_ns && !s->stopping;
+
+	if (is_timed)
+		timeout_ms = (int)MIN((uint64_t)timeout_ms,
+				      (deadline_ns - MIN(now_ns, deadline_ns)) / NS_PER_MS + 1);
+	poll(fds, ARRAY_SIZE(fds), timeout_ms);
+	now_ns = clock_now_ns();
+	if (fds[1].revents)
+		handle_signals(s);
+	if (is_timed && now_ns >= deadline_ns)
+		session_stop(s);
+	if (fds[1].revents || s->launch.ended)
+		watch_command(s, now_ns);
+	if (!fds[0].revents)
+		return NULL;
+	TRY(capture_deliver(s->capture, resolver_input(s->resolver), WORK_BUDGET_NS));
+	if (!s->stopping)
+		audit_step(&s->audit);
+	now_ns = MIN(capture_time_ns(s->capture), s->stopping ? s->profile.end_ns : now_ns);
+	return resolver_advance(s->resolver, now_ns, session_is_finished(s));
+}
+
+bool session_is_finished(const struct session *s)
+{
+	return capture_is_finished(s->capture);
+}
+
+/* A command that has exited, or that shares our signal, is gone in a moment: its status counts. */
+static void await_status(struct session *s)
+{
+	bool is_ending =
+		s->signal_was_shared || (!s->stopping && !target_is_named(&s->settings->target));
+
+	if (s->launch.started && launch_wait(&s->launch, is_ending ? GRACE_NS : 0))
+		s->profile.exit_status = s->launch.status;
+}
+
+/* The lost hits that would have closed a span count with those that would have opened it. */
+static void count_losses(struct session *s, const struct capture_losses *losses)
+{
+	for (size_t i = 0; i < s->events.events.count; i++) {
+		const struct event *event = &s->events.events.items[i];
+		size_t opener = event_list_opener(&s->events, event) - s->events.events.items;
+		uint64_t lost = losses->events.items[i].lost;
+
+		if (i < s->events.sampled) {
+			s->profile.events.items[i].lost = lost;
+			s->profile.events.items[i].skipped = losses->events.items[i].skipped;
+		} else if (event->use == USE_CLOSE) {
+			s->profile.events.items[opener].lost += lost;
+		}
+		if (event->use != USE_SAMPLE && lost && session_is_finished(s))
+			notify(&s->objects.notifier,
+			       "%s hits of %s were lost, so some samples' labels are unread; raise -m",
+			       format_count(lost).text, event->name);
+	}
+}
+
+void session_update_profile(struct session *s)
+{
+	const struct capture_losses *losses = capture_losses(s->capture);
+	struct profile *profile = &s->profile;
+
+	if (!s->stopping)
+		profile->end_ns = clock_now_ns();
+	count_losses(s, losses);
+	profile->lost_sideband = losses->sideband;
+	profile->throttles = losses->throttles;
+	profile->recorder_stats = resolver_stats(s->resolver);
+	profile->finished = session_is_finished(s);
+	if (!profile->finished)
+		return;
+	thread_labels_finish(&s->thread_labels);
+	await_status(s);
+	audit_finish(&s->audit,
+		     s->stopping || target_is_named(&s->settings->target) ? 0 : s->launch.cpu_ns);
+}
+
+void session_close(struct session *s)
+{
+	watchdog_forget_capture(&s->watchdog);
+	resolver_free(MOVE(s->resolver));
+	audit_release(&s->audit);
+	capture_free(MOVE(s->capture));
+	thread_labels_release(&s->thread_labels);
+	programs_release(&s->programs);
+	event_list_release(&s->events);
+	if (!s->launch.started || launch_wait(&s->launch, 0))
+		return;
+	kill(s->launch.pid, SIGTERM);
+	if (!launch_wait(&s->launch, GRACE_NS))
+		message("the command, process %d, has been sent SIGTERM but is still running",
+			s->launch.pid);
+}
+
+int session_exit_code(const struct session *s)
+{
+	int status = s->profile.exit_status;
+
+	if (status == NO_EXIT_STATUS)
+		return 0;
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void session_release(struct session *s)
+{
+	if (!s->settings)
+		return;
+	/* After a failure of ours, a command that has started runs on unharmed. */
+	launch_release(&s->launch);
+	session_close(s);
+	fflush(stdout); /* while the watchdog can still end a wait for its reader */
+	watchdog_stop(&s->watchdog);
+	drop_fd(&s->signal_fd);
+	object_store_release(&s->objects);
+	profile_release(&s->profile);
+}

@@ -1,0 +1,60 @@
+/* One run of live sampling, from forking the command to its end: a source of samples. */
+#pragma once
+
+#include "cmd/live_options.h"
+#include "lib/capture/capture.h"
+#include "lib/capture/launch.h"
+#include "lib/resolve/resolver.h"
+#include "lib/session/audit.h"
+#include "lib/session/watchdog.h"
+
+/* Start with a zeroed one. It must not move once it is open. */
+struct session {
+	struct profile profile;
+	struct object_store objects;
+	struct notifier notifier; /* where warnings are shown; they are kept in the profile too */
+
+	struct live_settings *settings;
+	struct event_list events;
+	struct launch launch;
+	struct capture *capture;
+	struct programs programs;
+	struct thread_labels thread_labels;
+	struct resolver *resolver;
+	struct audit audit;
+	struct watchdog watchdog;
+	sigset_t stop_signals;
+	int signal_fd;
+	int signal;		/* the one that stopped it, or 0 */
+	bool signal_was_shared; /* it came from the terminal, so the command got it too */
+	bool stopping;
+	bool told_of_children;
+	uint64_t command_ended_ns;
+};
+
+/*
+ * Forks the command, holds it, and opens the events. `streams` says where the command's input and
+ * output go. From here on SIGINT, SIGTERM and their kin stop the session, not the program.
+ */
+struct error *session_open(struct session *session, struct live_settings *settings,
+			   struct launch_options streams, struct notifier notifier);
+
+/* Starts sampling into `sink`, and lets the command run. */
+struct error *session_start(struct session *session, struct sample_sink *sink);
+
+/* Waits for records, a signal, `other_fd` (or -1) or the timeout, then does a little work. */
+struct error *session_step(struct session *session, int other_fd, int timeout_ms);
+
+/* Go on stepping until the last sample has been delivered, which is a while after a stop. */
+bool session_is_finished(const struct session *session);
+
+/* Brings the profile's time, losses and statistics up to date. */
+void session_update_profile(struct session *session);
+
+/* Removes all that was set up in the kernel, and ends the command if it still runs. */
+void session_close(struct session *session);
+
+/* The command's status as a shell would give it; 0 if there is none, or if we ended it. */
+int session_exit_code(const struct session *session);
+
+void session_release(struct session *session);

@@ -1,0 +1,101 @@
+/*
+ * What to call a frame. The recording has the name of its function; a matching binary at hand adds
+ * the line, and the functions that were inlined there. Each frame is worked out once.
+ */
+#pragma once
+
+#include "lib/object/store.h"
+#include "lib/profile/profile.h"
+#include "lib/query/rewrite.h"
+#include "lib/symbol/homonyms.h"
+
+/* One level of a frame. Its members are strings of the tables. */
+struct place {
+	uint32_t function; /* readable; MODULE+0xOFFSET if it has no name */
+	uint32_t dso;	   /* the module's short name */
+	uint32_t file;
+	uint32_t line;
+	uint32_t frame;
+	uint32_t definition; /* in naming->homonyms; 0 if it has no name */
+	bool named;
+	bool has_debug_info; /* that describes the function, and what was inlined into it */
+	bool inlined;	     /* into the next place */
+};
+
+/* Positions in naming->places, innermost first. Never empty. */
+struct place_range {
+	uint32_t first, end;
+};
+
+struct module_view {
+	uint32_t dso;
+	struct object *object;
+	enum {
+		ADA_UNKNOWN,
+		ADA_NO,
+		ADA_YES
+	} is_ada;
+};
+
+/* What a comparison leaves out of a module's names, because the other side cannot match it. */
+struct module_limits {
+	bool no_addresses; /* nor line numbers; all its nameless code goes by one name */
+	bool no_debug_info;
+	bool only_allowed_symbols;
+};
+
+/* Set the first group of members and leave the rest zero. */
+struct naming {
+	struct tables *tables;
+	struct object_store *objects;
+	const rewrite_list *rewrites;
+	bool no_inlines;
+	VEC(struct module_limits) limits; /* by module */
+	struct interner allowed_symbols;
+	/* Optional: whether to read an object's lines and inlines, which can take long. */
+	bool (*may_read_source)(struct naming *naming, struct object *object);
+
+	VEC(struct place) places;
+	VEC(struct place_range) by_frame;
+	id_vec readable; /* by twice the string of a mangled name, plus 1 for Ada */
+	struct homonyms homonyms;
+	id_vec shown;		  /* the name of each definition, with its suffix and rewritten */
+	uint32_t queued_frames;	  /* the highest that has been put in a queue */
+	VEC(id_vec) queues;	  /* of frames that have no places yet */
+	struct map queue_by_name; /* position + 1, by the string of a module's short name */
+	VEC(struct module_view) modules;
+	struct source_index *sources;
+	struct buffer scratch;
+};
+
+void naming_release(struct naming *naming);
+
+/* To be called when the tables have been reset. */
+void naming_forget(struct naming *naming);
+
+/*
+ * Also works out the other frames of the module, so that a view of a recording that has been read
+ * knows all homonyms from the start. While samples are still coming, a place may be renamed.
+ */
+struct place_range naming_resolve(struct naming *naming, uint32_t frame);
+
+static inline struct place_range naming_of(struct naming *naming, uint32_t frame)
+{
+	if (frame < naming->by_frame.count && naming->by_frame.items[frame].end)
+		return naming->by_frame.items[frame];
+	return naming_resolve(naming, frame);
+}
+
+/* The innermost place of a stack; its position in naming->places. */
+uint32_t naming_leaf(struct naming *naming, uint32_t stack);
+
+/* Sets `out` to the positions of all places of a stack, leaf first. */
+void naming_stack(struct naming *naming, uint32_t stack, id_vec *out);
+
+/* The file that stands for a module on this machine, or NULL if none can. */
+struct object *naming_object(struct naming *naming, uint32_t module);
+
+/* The value of a key that belongs to a frame, or of one that does not. */
+struct value naming_place_value(struct naming *naming, const struct key *key, uint32_t place);
+struct value context_value(const struct tables *tables, const struct key *key,
+			   const struct context *context);

@@ -17,6 +17,9 @@ COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DBPF_OBJECTS='"$(BUILD)/bpf"' -pth
 LIB_SOURCES := $(filter-out %.bpf.c,$(wildcard lib/*/*.c lib/*/*/*.c sdt/*.c))
 CMD_SOURCES := $(wildcard cmd/*.c cmd/*/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
+BPF_SOURCES := $(wildcard lib/*/*.bpf.c lib/*/*/*.bpf.c)
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/bpf/%.o,$(notdir $(BPF_SOURCES)))
+vpath %.bpf.c $(sort $(dir $(BPF_SOURCES)))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 OBJECTS := $(call objects,$(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
@@ -54,18 +57,17 @@ BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 	-idirafter /usr/include/$(shell cc -dumpmachine) -Wall -Wextra $(filter -Werror,$(CFLAGS))
 
 # Without clang they are empty, and dated so that they are built once it is there.
-$(BUILD)/bpf/%.bpf.o: lib/label/bpf/%.bpf.c $(wildcard lib/label/bpf/*.h) lib/probe/hit_abi.h \
-		lib/event/strata.h Makefile | check-libraries
+$(BUILD)/bpf/%.bpf.o: %.bpf.c Makefile | check-libraries
 	@mkdir -p $(@D)
 ifneq ($(shell command -v $(firstword $(BPF_CC))),)
 	@echo '  BPF     $<'
-	@$(BPF_CC) $(BPF_FLAGS) -c -o $@ $<
+	@$(BPF_CC) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
 else
 	@echo 'There is no $(BPF_CC), so prof is built without its BPF program for $*.' >&2
 	@: >$@ && touch -d @1 $@
 endif
 
-$(BUILD)/lib/label/programs.o: $(patsubst lib/label/%.c,$(BUILD)/%.o,$(wildcard lib/label/bpf/*.bpf.c))
+$(BUILD)/lib/bpf/programs.o: $(BPF_OBJECTS)
 
 check-libraries:
 	@pkg-config --exists $(LIBRARIES) libunwind-generic || { \
@@ -105,4 +107,4 @@ format:
 clean:
 	rm -rf $(BUILD) $(PROGRAM)
 
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

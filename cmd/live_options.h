@@ -17,6 +17,7 @@ struct live_settings {
 	field_list labels; /* they borrow from the command line */
 	variable_labels variables;
 	bool off_cpu;
+	bool wall_clock; /* see `has_wall_clock` in struct profile */
 	bool per_cpu_timers;
 	double max_overhead_percent; /* 0 for no limit */
 	uint32_t spans;

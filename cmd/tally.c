@@ -64,7 +64,7 @@ static struct error *take_span(struct sample_sink *sink, const struct sample *sa
 	struct tallier *t = CONTAINER_OF(sink, struct tallier, sink);
 	struct context context = sample->context;
 
-	if (t->input.profile.events.items[context.event].kind != EVENT_SPAN)
+	if (t->input.profile.events.items[context.event].kind != PROFILE_SPAN)
 		return NULL;
 	context.length_class = 0; /* each length is kept */
 	aggregate_add(&t->aggregate, &context, (struct weight){ 1, sample->period });
@@ -154,7 +154,7 @@ static struct error *tally(struct tally_settings *settings)
 	aggregate_init(&t.aggregate, true);
 	TRY(input_read(&t.input, &settings->input, &settings->view, &t.sink));
 	vec_for(event, &t.input.profile.events)
-		if (event->kind == EVENT_SPAN &&
+		if (event->kind == PROFILE_SPAN &&
 		    selection_rules_want_event(&settings->view.rules, event))
 			vec_push(&events, event - t.input.profile.events.items);
 	if (!events.count)

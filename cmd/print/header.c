@@ -40,7 +40,7 @@ static void add_rate(struct buffer *line, const struct profile_event *event)
 		/* The period of a probe or a tracepoint counts hits, whatever they weigh. */
 		SCOPED(drop_memory)
 		char *period =
-			event->kind == EVENT_COUNTER
+			event->kind == PROFILE_COUNTER
 				? format_period(event, event->sampling.period)
 				: xasprintf("%s hits", format_count(event->sampling.period).text);
 		buffer_printf(line, " every %s", period);
@@ -72,7 +72,7 @@ void print_section_header(FILE *out, const struct section *s)
 	buffer_printf(&line, " sample%s", plural(s->seen));
 	if (s->slice.weight.period != samples)
 		buffer_printf(&line, " (%s)", period);
-	if (s->slice.by_stack_end[STACK_DROPPED] && s->event->kind != EVENT_COUNTER)
+	if (s->slice.by_stack_end[STACK_DROPPED] && s->event->kind != PROFILE_COUNTER)
 		buffer_printf(
 			&line, ", %s of the hits have a stack",
 			format_share(samples - s->slice.by_stack_end[STACK_DROPPED], samples).text);

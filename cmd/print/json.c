@@ -64,7 +64,7 @@ static void json_row(struct json *json, const struct section *s, const struct ro
 void json_section_totals(struct json *json, const struct section *s)
 {
 	json_string(json_key(json, "name"), s->event->name);
-	json_string(json_key(json, "unit"), s->event->unit);
+	json_string(json_key(json, "unit"), s->event->unit_name);
 	json_uint(json_key(json, "samples"), s->slice.weight.samples);
 	json_uint(json_key(json, "period"), s->slice.weight.period);
 	json_uint(json_key(json, "lost"), s->event->lost);

@@ -3,7 +3,7 @@
 bool event_counts_hits(const struct profile_event *event)
 {
 	return !event->sampling.frequency && event->sampling.period <= 1 &&
-	       strcmp(event->unit, "ns") != 0 && !profile_event_is_weighed(event);
+	       event->unit != UNIT_NS && !profile_event_is_weighed(event);
 }
 
 struct short_text format_rate(uint64_t count, uint64_t duration_ns)

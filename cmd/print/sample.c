@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/profile/fieldset.h"
+#include "lib/record/trace_format.h"
 
 #include <inttypes.h>
 

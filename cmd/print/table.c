@@ -217,7 +217,7 @@ void print_section_table(FILE *out, const struct section *s, size_t width)
 			    .out = out,
 			    .width = width,
 			    .shows_weight = profile_event_is_weighed(s->event),
-			    .shows_time = !s->has_totals && !strcmp(s->event->unit, "ns") };
+			    .shows_time = !s->has_totals && s->event->unit == UNIT_NS };
 
 	if (!s->grouping.rows.count)
 		return;

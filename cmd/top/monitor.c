@@ -115,10 +115,11 @@ struct error *monitor_open(struct monitor *m, struct top_settings *settings,
 
 	m->settings = settings;
 	m->reads_all_source = asks_for_lines(view);
+	settings->live.wall_clock = view->rules.wall_clock;
 	TRY(session_open(&m->session, &settings->live, streams, notifier));
 	m->naming = (struct naming){ .tables = &m->session.profile.tables,
 				     .objects = &m->session.objects,
-				     .rewrites = &view->rules.rewrites,
+				     .rewriter = name_rewriter_of(&view->rules.rewrites),
 				     .no_inlines = view->no_inlines,
 				     .may_read_source = may_read_source };
 	selection_init(&m->selection, &view->rules, &m->session.profile, &m->naming,

@@ -64,7 +64,7 @@ static void print_event(struct monitor *m, const struct stretch *stretch, uint32
 		.most_rows = caveats ? 0 : INTERVAL_ROWS,
 	};
 
-	if (m->session.profile.events.items[event].kind == EVENT_SPAN) {
+	if (m->session.profile.events.items[event].kind == PROFILE_SPAN) {
 		print_spans(m, &request, caveats);
 		return;
 	}

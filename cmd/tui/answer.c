@@ -119,7 +119,7 @@ static uint32_t span_event_from(const struct stock *stock, uint32_t event)
 	for (size_t i = 0; i < stock->profile->events.count; i++) {
 		uint32_t next = stock_event_from(stock, event + i);
 
-		if (stock->profile->events.items[next].kind == EVENT_SPAN)
+		if (stock->profile->events.items[next].kind == PROFILE_SPAN)
 			return next;
 	}
 	return stock_event_from(stock, event);
@@ -139,11 +139,11 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	s->event_count = profile->events.count;
 	s->next_event = stock_event_from(stock, number + 1);
 	s->frequency = event->sampling.frequency;
-	s->is_span = event->kind == EVENT_SPAN;
+	s->is_span = event->kind == PROFILE_SPAN;
 	s->counts_hits = event_counts_hits(event);
 	s->has_stacks = slice->weight.samples > slice->by_stack_end[STACK_NOT_RECORDED];
 	s->has_cpus = stock->aggregate->keeps_cpu;
-	s->has_spans = profile->events.items[span_event_from(stock, 0)].kind == EVENT_SPAN;
+	s->has_spans = profile->events.items[span_event_from(stock, 0)].kind == PROFILE_SPAN;
 	s->samples = slice->weight.samples;
 	s->whole_stacks = slice->by_stack_end[STACK_COMPLETE];
 	s->lost = event->lost;
@@ -151,7 +151,7 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	s->coverage = event->coverage;
 	s->duration_ns = stock->end_ns - MIN(stock->start_ns, stock->end_ns);
 	list_label_keys(&s->label_keys, &profile->tables, slice);
-	(event->kind == EVENT_SPAN ? caveats_of_spans : caveats_of_event)(
+	(event->kind == PROFILE_SPAN ? caveats_of_spans : caveats_of_event)(
 		&s->warnings, event, slice, selection_seen(stock->selection, number));
 	caveats_of_names(&s->warnings, event, stock->naming, slice);
 	caveats_of_profile(&s->warnings, profile);
@@ -183,7 +183,7 @@ struct reply *query_answer(const struct query *asked, const struct stock *stock)
 	reply->sheet->whole = slice.weight;
 	reply->sheet->duration_ns = reply->summary.duration_ns;
 	reply->sheet->counts_hits = reply->summary.counts_hits;
-	reply->sheet->counts_time = !strcmp(stock->profile->events.items[event].unit, "ns");
+	reply->sheet->counts_time = stock->profile->events.items[event].unit == UNIT_NS;
 	reply->sheet->is_weighed = profile_event_is_weighed(&stock->profile->events.items[event]);
 	reply->sheet->is_refused =
 		views[query->view]->spells_out_stacks && has_too_many_frames(stock, &slice);

@@ -54,10 +54,10 @@ static void build_tally(const struct build *b)
 	b->sheet->figures = FIGURES_TALLY;
 	sheet_add_column(b->sheet, "Span", false);
 	for (uint32_t event = 0; event < profile->events.count; event++)
-		if (profile->events.items[event].kind == EVENT_SPAN &&
+		if (profile->events.items[event].kind == PROFILE_SPAN &&
 		    stock_event_from(b->stock, event) == event)
 			add_event(*b, event, keys);
-	if (profile->events.items[b->query->event].kind != EVENT_SPAN)
+	if (profile->events.items[b->query->event].kind != PROFILE_SPAN)
 		vec_push(&b->sheet->remarks,
 			 xstrdup("there are no spans; time a function with --span func:NAME"));
 }

@@ -148,6 +148,7 @@ static void input_init(struct input *in, const struct input_settings *settings,
 {
 	in->objects.symfs = settings->symfs;
 	profile_init(&in->profile);
+	in->profile.has_wall_clock = view->rules.wall_clock;
 	in->objects.recorded_at_ns = &in->profile.start_wall_ns;
 	in->objects.notifier = (struct notifier){ keep_warning, &in->profile };
 	in->debug_server = (struct debug_server){ .warnings = in->objects.notifier,
@@ -155,7 +156,7 @@ static void input_init(struct input *in, const struct input_settings *settings,
 	in->objects.debug_server = &in->debug_server;
 	in->naming = (struct naming){ .tables = &in->profile.tables,
 				      .objects = &in->objects,
-				      .rewrites = &view->rules.rewrites,
+				      .rewriter = name_rewriter_of(&view->rules.rewrites),
 				      .no_inlines = view->no_inlines };
 	/* A filter judges the first samples before the other function of a name has turned up. */
 	vec_for(condition, &view->rules.conditions)

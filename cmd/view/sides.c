@@ -131,11 +131,11 @@ static bool is_alike(const struct profile_event *a, const struct profile_event *
 {
 	size_t length = strcspn(a->name, ":");
 
-	if (strcmp(a->unit, b->unit) != 0)
+	if (strcmp(a->unit_name, b->unit_name) != 0)
 		return false;
 	if (exactly)
 		return !strcmp(a->name, b->name);
-	return a->kind == EVENT_COUNTER && b->kind == EVENT_COUNTER &&
+	return a->kind == PROFILE_COUNTER && b->kind == PROFILE_COUNTER &&
 	       length == strcspn(b->name, ":") && !strncmp(a->name, b->name, length);
 }
 

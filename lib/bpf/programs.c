@@ -1,5 +1,6 @@
 #include "lib/bpf/programs.h"
 
+#include "lib/arch/host.h"
 #include "lib/bpf/btf.h"
 
 #include <bpf/bpf.h>
@@ -54,16 +55,12 @@ static int program_fd(struct bpf_object *object, const char *name)
 
 static bool find_offsets(struct stack_settings *s)
 {
-#ifdef __aarch64__
-	const char *thread_pointer = "task_struct.thread.uw.tp_value";
-#else
-	const char *thread_pointer = "task_struct.thread.fsbase";
-#endif
+
 	SCOPED(drop_btf) struct btf *k = kernel_types_open("/sys/kernel/btf/vmlinux");
 
 	const struct kernel_field fields[] = {
 		{ "task_struct.mm", &s->mm_at },
-		{ thread_pointer, &s->thread_pointer_at },
+		{ HOST_THREAD_POINTER_FIELD, &s->thread_pointer_at },
 		{ "mm_struct.start_stack", &s->start_stack_at },
 		{ "pt_regs.sp", &s->sp_at },
 		{ "vm_area_struct.vm_end", &s->vm_end_at },
@@ -122,8 +119,7 @@ int programs_open(struct programs *p, bool extends_stacks, bool sends_stored_lab
 
 bool programs_load_arguments(struct programs *p)
 {
-	struct hit_settings settings = { .pc_at = MAX(hit_register_offset("ip"),
-						      hit_register_offset("pc")) };
+	struct hit_settings settings = { .pc_at = host_pt_regs_offset(HOST_PC_NAME) };
 	struct stack_settings offsets;
 
 	if (p->has_tried_arguments)

@@ -134,8 +134,7 @@ static bool has_target_filter(const struct descriptors *d, uint32_t number)
 {
 	const struct event *event = d->channels.items[number].event;
 
-	return d->target_filter_fd && event && event->kind == EVENT_COUNTER &&
-	       !event_is_watchpoint(event);
+	return d->target_filter_fd && event && event->kind == EVENT_COUNTER;
 }
 
 bool descriptors_is_per_cpu(const struct descriptors *d, const struct target *target,

@@ -84,7 +84,7 @@ static void add_source(channel_list *channels, const struct event_list *events,
 	struct channel stacks = channel;
 	bool stacks_go_apart = is_every_hit && event->sampling.call_graph == CALL_GRAPH_DWARF;
 
-	if (event->kind != EVENT_COUNTER)
+	if (event_has_hits(event))
 		channel.attr.sample_type |= PERF_SAMPLE_RAW;
 	if (is_every_hit)
 		channel.ring = RING_LIGHT;
@@ -147,7 +147,7 @@ static uint64_t known_rate(const struct event *event)
 		return 0;
 	if (event->sampling.frequency)
 		return event->sampling.frequency;
-	return strcmp(event->unit, "ns") ? 0 : NS_PER_S / event->sampling.period;
+	return event->unit != UNIT_NS ? 0 : NS_PER_S / event->sampling.period;
 }
 
 void channels_demand(const channel_list *channels, struct ring_demand *demand)

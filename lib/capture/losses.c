@@ -95,7 +95,7 @@ static void hold_against_hit_counts(struct capture_losses *losses, struct descri
 	vec_for(descriptor, &d->all) {
 		const struct channel *channel = &d->channels.items[descriptor->channel];
 
-		if (channel->layout.role == ROLE_SAMPLE && channel->event->kind == EVENT_MARKER &&
+		if (channel->layout.role == ROLE_SAMPLE && event_is_uprobe(channel->event) &&
 		    event_keeps_every_hit(channel->event))
 			counted[channel->layout.event] += descriptors_read(d, descriptor).count;
 	}

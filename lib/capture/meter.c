@@ -191,7 +191,7 @@ static uint64_t switch_cost_ns(const struct meter *m, const struct event *event)
 {
 	struct timespec tick;
 
-	if (strcmp(event->unit, "ns") != 0 || event->kind != EVENT_COUNTER ||
+	if (event->unit != UNIT_NS || event->kind != EVENT_COUNTER ||
 	    m->descriptors->target_filter_fd || clock_getres(CLOCK_MONOTONIC_COARSE, &tick))
 		return 0;
 
@@ -282,7 +282,7 @@ void meter_note(struct meter *m, const struct record *record)
 		return;
 	t->stacks += !!(record->layout->sample_type & PERF_SAMPLE_CALLCHAIN);
 	t->stack_bytes += record->sample.stack.size;
-	if (m->events->events.items[record->layout->event].kind != EVENT_COUNTER)
+	if (event_has_hits(&m->events->events.items[record->layout->event]))
 		time_stack(m, t, record);
 	if (record->layout->role != ROLE_SAMPLE)
 		return;

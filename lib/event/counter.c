@@ -71,7 +71,7 @@ bool counter_find(const char *name, struct counter *out)
 	*out = (struct counter){ .name = name,
 				 .type = PERF_TYPE_RAW,
 				 .config = strtoull(name + 1, NULL, 16),
-				 .unit = "events" };
+				 .unit_name = "events" };
 	return true;
 }
 

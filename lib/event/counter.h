@@ -8,7 +8,7 @@ struct counter {
 	const char *alias; /* or NULL */
 	uint32_t type;
 	uint64_t config;
-	const char *unit;
+	const char *unit_name;
 	const char *description;
 	bool in_kernel; /* it happens only there, so it cannot be sampled in user mode alone */
 };

@@ -39,7 +39,7 @@ static void limit_rate(struct sampling *sampling, const struct counter *counter,
 	}
 	/* The kernel would lengthen it silently, and every sample would weigh too little. */
 	if (sampling->period && sampling->period < SHORTEST_CLOCK_PERIOD_NS &&
-	    !strcmp(counter->unit, "ns")) {
+	    unit_from_name(counter->unit_name) == UNIT_NS) {
 		notify(notifier, "the period of %s is in nanoseconds; using the shortest, %d",
 		       counter->name, SHORTEST_CLOCK_PERIOD_NS);
 		sampling->period = SHORTEST_CLOCK_PERIOD_NS;
@@ -104,11 +104,11 @@ static struct error *add_counter(struct builder *b, const struct event_spec *spe
 	const char *suffix = spec->user_only ? ":u" : spec->kernel_only ? ":k" : "";
 
 	event->name = spec->alias ? xstrdup(spec->alias) : xasprintf("%s%s", spec->name, suffix);
-	event->unit = counter.unit;
+	event_set_unit(event, counter.unit_name);
 	event->user_only = spec->user_only || !list->support.kernel_samples;
 	event->sampling = with_defaults(spec->sampling, &request->sampling);
 	limit_rate(&event->sampling, &counter, &request->notifier);
-	if (counter.type == PERF_TYPE_SOFTWARE && strcmp(counter.unit, "ns") != 0)
+	if (counter.type == PERF_TYPE_SOFTWARE && event->unit != UNIT_NS)
 		builder_choose_thinning(b, event);
 	vec_add(&event->sources)->attr = (struct perf_event_attr){
 		.type = counter.type,
@@ -160,7 +160,7 @@ static void choose_weight(struct event *event, const struct event_spec *spec)
 	vec_for(argument, &spec->arguments) {
 		if (spec->use == USE_SAMPLE && !strcmp(argument->key, WEIGHT_KEY)) {
 			event->weight = argument - spec->arguments.items + 1;
-			event->unit = spec->unit ?: weight_unit(spec, argument);
+			event_set_unit(event, spec->unit ?: weight_unit(spec, argument));
 		}
 	}
 }
@@ -193,7 +193,8 @@ struct event *builder_add_event(struct builder *b, const struct event_spec *spec
 	}
 	*event = (struct event){
 		.name = xstrdup(spec->alias ?: name),
-		.unit = "hits",
+		.unit_name = "hits",
+		.unit = UNIT_HITS,
 		.kind = kind,
 		.sampling = with_defaults(own, &common),
 		.filter = spec->filter ? xstrdup(spec->filter) : NULL,
@@ -204,7 +205,7 @@ struct event *builder_add_event(struct builder *b, const struct event_spec *spec
 	};
 	if (!event->sampling.frequency && !event->sampling.period)
 		event->sampling.period = 1;
-	if (kind == EVENT_MARKER)
+	if (event_is_uprobe(event))
 		choose_weight(event, spec);
 	builder_choose_thinning(b, event);
 	b->list->spans = MAX(b->list->spans, spec->span);
@@ -263,7 +264,7 @@ static void add_off_cpu(struct builder *b)
 						"off-cpu", EVENT_OFF_CPU);
 	struct perf_event_attr *switches = &vec_add(&event->sources)->attr;
 
-	event->unit = "ns";
+	event_set_unit(event, "ns");
 	*switches = perf_dummy_attr();
 	switches->context_switch = switches->task = 1;
 	if (b->list->support.kernel_samples)

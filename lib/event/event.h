@@ -11,32 +11,6 @@ enum {
 	DEFAULT_FREQUENCY = 999
 };
 
-/* The numbers are stored in recordings. */
-enum event_kind {
-	EVENT_COUNTER, /* sampled now and then */
-	EVENT_MARKER,  /* or a function probe */
-	EVENT_TRACEPOINT,
-	EVENT_OFF_CPU, /* its first source tells of switches; a second, if allowed, samples them */
-	EVENT_SPAN,    /* a sample's time is when a span closed, and its period how long it took */
-};
-
-/* What became of the spans of one event, besides those that are samples. */
-struct span_counts {
-	uint64_t unclosed, unopened;
-	uint64_t unfollowed; /* samples that end early, at a tail call */
-	uint64_t probe_ns;   /* what all hits of its probes cost the target, roughly */
-	uint64_t inside_ns;  /* the part of that which is in the spans' own times */
-};
-
-static inline void span_counts_add(struct span_counts *sum, const struct span_counts *more)
-{
-	sum->unclosed += more->unclosed;
-	sum->unopened += more->unopened;
-	sum->unfollowed += more->unfollowed;
-	sum->probe_ns += more->probe_ns;
-	sum->inside_ns += more->inside_ns;
-}
-
 /* What one hit costs the target on this machine; 0 if unknown. */
 struct probe_costs {
 	uint64_t emulated_ns, stepped_ns; /* the means of all measurements */
@@ -73,7 +47,8 @@ struct watch {
 
 struct event {
 	char *name;
-	const char *unit; /* may be borrowed from its spec */
+	const char *unit_name; /* may be borrowed from its spec */
+	enum unit unit;
 	enum event_kind kind;
 	struct sampling sampling; /* with the defaults filled in */
 	enum thinning thinning;
@@ -161,9 +136,21 @@ static inline bool event_list_has_probes(const struct event_list *list)
 	return list->tracefs.defined.count;
 }
 
-static inline bool event_is_watchpoint(const struct event *event)
+static inline void event_set_unit(struct event *event, const char *name)
 {
-	return event->sources.count && event->sources.items[0].attr.type == PERF_TYPE_BREAKPOINT;
+	event->unit_name = name;
+	event->unit = unit_from_name(name);
+}
+
+static inline bool event_is_uprobe(const struct event *event)
+{
+	return event->kind == EVENT_MARKER || event->kind == EVENT_FUNCTION;
+}
+
+/* Whether its records are hits of a uprobe or tracepoint, which have PERF_SAMPLE_RAW data. */
+static inline bool event_has_hits(const struct event *event)
+{
+	return event_is_uprobe(event) || event->kind == EVENT_TRACEPOINT;
 }
 
 static inline bool event_needs_aiming(const struct event *event)
@@ -179,7 +166,6 @@ struct strata_rate event_strata_rate(const struct event *event);
 /* Whether each occurrence that reaches the kernel's event is to be a record. */
 static inline bool event_keeps_every_hit(const struct event *event)
 {
-	return (event->kind == EVENT_MARKER || event->kind == EVENT_TRACEPOINT) &&
-	       event->sources.items[0].attr.sample_period == 1 &&
+	return event_has_hits(event) && event->sources.items[0].attr.sample_period == 1 &&
 	       !event->sources.items[0].attr.freq;
 }

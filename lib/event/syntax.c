@@ -240,9 +240,16 @@ static bool apply_modifiers(struct event_spec *spec, const char *text, size_t le
 	return true;
 }
 
-bool spec_is_function(const struct event_spec *spec)
+enum event_kind spec_kind(const struct event_spec *spec)
 {
-	return text_starts_with(spec->name, "func:");
+	/* perf spells the marker %provider:name as sdt_provider:name. */
+	if (*spec->name == '%' || (text_starts_with(spec->name, "sdt_") && strchr(spec->name, ':')))
+		return EVENT_MARKER;
+	if (text_starts_with(spec->name, "func:"))
+		return EVENT_FUNCTION;
+	if (text_starts_with(spec->name, "mem:"))
+		return EVENT_WATCHPOINT;
+	return strchr(spec->name, ':') ? EVENT_TRACEPOINT : EVENT_COUNTER;
 }
 
 bool spec_times_calls(const event_specs *all, const struct event_spec *spec)

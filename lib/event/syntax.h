@@ -3,26 +3,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/vec.h"
-
-/* The numbers are stored in recordings. */
-enum call_graph {
-	CALL_GRAPH_DEFAULT,
-	CALL_GRAPH_NONE,
-	CALL_GRAPH_FP,
-	CALL_GRAPH_DWARF,
-};
-
-enum {
-	LARGEST_STACK_COPY = 65528
-};
-
-/* How often to sample, and how much of the stack. Zero means the default. */
-struct sampling {
-	uint64_t frequency;
-	uint64_t period;
-	enum call_graph call_graph;
-	uint32_t stack_size;
-};
+#include "lib/record/sampling.h"
 
 struct value_type {
 	enum value_form {
@@ -53,6 +34,16 @@ struct argument_spec {
 	uint32_t depth;
 	int64_t offsets[DEEPEST_DEREFERENCE]; /* innermost first */
 	struct value_type type;
+};
+
+enum event_kind {
+	EVENT_COUNTER,	  /* a clock, or a software or hardware counter */
+	EVENT_WATCHPOINT, /* mem:SYMBOL */
+	EVENT_TRACEPOINT, /* SYSTEM:NAME, in the kernel */
+	EVENT_MARKER,	  /* %provider:name, a uprobe on an SDT marker */
+	EVENT_FUNCTION,	  /* func:NAME, uprobes on a function's entry or exits */
+	EVENT_OFF_CPU,	  /* --off-cpu: switch records, and if allowed a sample at each switch */
+	EVENT_KINDS,
 };
 
 enum event_use {
@@ -86,7 +77,13 @@ typedef VEC(struct event_spec) event_specs;
 struct error *event_specs_parse(event_specs *specs, const char *text);
 void event_specs_release(event_specs *specs);
 
-bool spec_is_function(const struct event_spec *spec);
+/* What kind of event its name spells. */
+enum event_kind spec_kind(const struct event_spec *spec);
+
+static inline bool spec_is_function(const struct event_spec *spec)
+{
+	return spec_kind(spec) == EVENT_FUNCTION;
+}
 
 /* Whether it is a function that opens a span, and none of `all` closes that. */
 bool spec_times_calls(const event_specs *all, const struct event_spec *spec);

@@ -56,7 +56,7 @@ void builder_choose_thinning(struct builder *b, struct event *event)
 	if (event->sampling.period == 1)
 		return;
 	/* The kernel filters after BPF has run, so hits that do not count would decide the rate. */
-	if (event->kind == EVENT_MARKER && !event->filter && builder_has_hit_program(b))
+	if (event_is_uprobe(event) && !event->filter && builder_has_hit_program(b))
 		event->thinning = THINNED_BY_BPF;
 	/* With a frequency the kernel keeps changing its period, so that does not lock on. */
 	else if (event->sampling.period || event->weight)

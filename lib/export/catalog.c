@@ -194,7 +194,7 @@ const char *catalog_event_type(const struct export_job *job, uint32_t index)
 
 	if (event == profile_clock_event(job->profile))
 		return "cpu";
-	if (event->kind == EVENT_OFF_CPU)
+	if (event->kind == PROFILE_OFF_CPU)
 		return strcmp(event->name, "wall-clock") ? "off_cpu" : "wall";
 	return event->name;
 }
@@ -205,7 +205,7 @@ const char *catalog_event_unit(const struct export_job *job, uint32_t index)
 
 	if (event_is_time(event))
 		return "nanoseconds";
-	return strcmp(event->unit, "bytes") ? "count" : "bytes";
+	return event->unit == UNIT_BYTES ? "bytes" : "count";
 }
 
 uint64_t catalog_usual_period(const struct export_job *job, uint32_t index)

@@ -6,8 +6,8 @@
 
 #include "lib/export/otlp/settings.h"
 #include "lib/query/aggregate.h"
+#include "lib/query/key_value.h"
 #include "lib/record/trace_format.h"
-#include "lib/symbol/symbolizer.h"
 
 /* How stacks are to be shown; lib/export/shape.h applies it. Zeroed means as they are. */
 struct export_view {
@@ -80,7 +80,7 @@ static inline uint64_t export_duration_ns(const struct export_job *job)
 
 static inline bool event_is_time(const struct profile_event *event)
 {
-	return !strcmp(event->unit, "ns");
+	return event->unit == UNIT_NS;
 }
 
 static inline const struct context *export_context(const struct export_job *job, uint32_t bucket)

@@ -183,7 +183,7 @@ static uint64_t length_of(const struct timeline *t, const struct timed_sample *s
 {
 	const struct profile_event *event = event_of(t, sample);
 
-	if (event != t->counter && event->kind != EVENT_OFF_CPU)
+	if (event != t->counter && event->kind != PROFILE_OFF_CPU)
 		return 0;
 	return event_is_time(event) ? sample->period : NS_PER_S / (event->sampling.frequency ?: 1);
 }
@@ -279,7 +279,7 @@ static void draw_samples(struct timeline *t)
 
 	vec_for(sample, &t->job->samples) {
 		const struct profile_event *event = event_of(t, sample);
-		bool is_span = event->kind == EVENT_SPAN && event_is_time(event);
+		bool is_span = event->kind == PROFILE_SPAN && event_is_time(event);
 		uint64_t length_ns = is_span ? MIN(sample->period, sample->time_ns) : 0;
 
 		vec_push(&items,
@@ -311,9 +311,9 @@ static const struct profile_event *choose_counter(const struct export_job *job)
 	vec_for(index, &job->events) {
 		const struct profile_event *event = export_event(job, *index);
 
-		if (event->kind == EVENT_COUNTER && event_is_time(event))
+		if (event->kind == PROFILE_COUNTER && event_is_time(event))
 			return event;
-		if (event->kind == EVENT_COUNTER && event->sampling.frequency && !steady)
+		if (event->kind == PROFILE_COUNTER && event->sampling.frequency && !steady)
 			steady = event;
 	}
 	return steady;

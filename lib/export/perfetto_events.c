@@ -157,7 +157,7 @@ void perfetto_add_instant(struct perfetto_writer *w, struct perfetto_point at,
 	const struct profile_event *event =
 		export_event(w->job, export_context(w->job, sample->bucket)->event);
 
-	open_event(w, at, "i", event->kind == EVENT_COUNTER ? "sample" : "marker",
+	open_event(w, at, "i", event->kind == PROFILE_COUNTER ? "sample" : "marker",
 		   bytes_of(event->name));
 	json_string(json_key(&w->json, "s"), "t");
 	add_details(w, sample);

@@ -45,7 +45,7 @@ void event_encode(struct buffer *out, const struct profile *p, size_t index)
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		buffer_add_varint(out, numbers[i]);
 	put_text(out, e->name);
-	put_text(out, e->unit);
+	put_text(out, e->unit_name);
 	put_text(out, e->format);
 }
 
@@ -57,17 +57,17 @@ void event_decode(struct cursor *c, struct profile *p)
 	if (index != p->events.count || index >= MOST_EVENTS)
 		return;
 
-	struct profile_event *e = vec_add(&p->events);
+	struct profile_event e = { .kind = cursor_varint(c) };
 
-	e->kind = cursor_varint(c);
-	e->sampling.frequency = cursor_varint(c);
-	e->sampling.period = cursor_varint(c);
-	e->sampling.call_graph = cursor_varint(c);
-	e->sampling.stack_size = cursor_varint(c);
-	e->user_only = cursor_varint(c);
-	get_text(c, &e->name);
-	get_text(c, &e->unit);
-	get_text(c, &e->format);
+	e.sampling.frequency = cursor_varint(c);
+	e.sampling.period = cursor_varint(c);
+	e.sampling.call_graph = cursor_varint(c);
+	e.sampling.stack_size = cursor_varint(c);
+	e.user_only = cursor_varint(c);
+	get_text(c, &e.name);
+	get_text(c, &e.unit_name);
+	get_text(c, &e.format);
+	profile_add_event(p, e);
 }
 
 static void put_span_counts(struct buffer *out, const struct span_counts *counts)
@@ -103,7 +103,7 @@ void status_encode(struct buffer *out, const struct profile *p)
 	vec_for(event, &p->events)
 		buffer_add_varint(out, event->lost);
 	vec_for(event, &p->events)
-		if (event->kind == EVENT_SPAN)
+		if (event->kind == PROFILE_SPAN)
 			put_span_counts(out, &event->spans);
 	vec_for(event, &p->events)
 		buffer_add_varint(out, event->skipped);
@@ -134,7 +134,7 @@ void status_decode(struct cursor *c, struct profile *p)
 	for (size_t i = 0; i < count && i < p->events.count; i++)
 		p->events.items[i].lost = cursor_varint(c);
 	vec_for(event, &p->events)
-		if (event->kind == EVENT_SPAN && count == p->events.count)
+		if (event->kind == PROFILE_SPAN && count == p->events.count)
 			get_span_counts(c, &event->spans);
 	vec_for(event, &p->events)
 		if (count == p->events.count && cursor_more(c))

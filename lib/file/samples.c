@@ -21,9 +21,7 @@ static void put_raw(struct buffer *out, const struct raw_stack *raw)
 	buffer_add_blob(out, raw->state.regs);
 	buffer_add_blob(out, raw->state.stack);
 	buffer_add_blob(out, raw->state.chain);
-	buffer_add_varint(out, raw->state.other_stacks.size + raw->state.red_zone.size);
-	buffer_add(out, raw->state.other_stacks.data, raw->state.other_stacks.size);
-	buffer_add(out, raw->state.red_zone.data, raw->state.red_zone.size);
+	buffer_add_blob(out, raw->state.extra_memory);
 }
 
 void sample_encoder_add(struct sample_encoder *e, const struct sample *sample)
@@ -104,7 +102,7 @@ static void get_raw(struct cursor *c, struct renumbering *numbers, struct raw_st
 	raw->state.regs = cursor_blob(c);
 	raw->state.stack = cursor_blob(c);
 	raw->state.chain = cursor_blob(c);
-	raw->state.other_stacks = cursor_blob(c);
+	raw->state.extra_memory = cursor_blob(c);
 }
 
 bool sample_decoder_next(struct sample_decoder *d, struct renumbering *numbers, struct sample *out)

@@ -1,12 +1,9 @@
 #include "lib/object/abi.h"
+#include "lib/arch/host.h"
 
 struct elf_abi elf_abi_host(void)
 {
-#ifdef __aarch64__
-	return (struct elf_abi){ EM_AARCH64, ELFCLASS64 };
-#else
-	return (struct elf_abi){ EM_X86_64, ELFCLASS64 };
-#endif
+	return (struct elf_abi){ HOST_MACHINE, ELFCLASS64 };
 }
 
 struct elf_abi elf_abi_of_path(const char *path)

@@ -1,4 +1,5 @@
 /* What a hit costs varies tenfold between machines, so it is measured, on two probes in prof. */
+#include "lib/arch/host.h"
 #include "lib/base/units.h"
 #include "lib/event/builder.h"
 
@@ -15,12 +16,8 @@ enum {
 
 /* The kernel emulates the first instruction of one, and steps over that of the other. */
 extern __attribute__((visibility("hidden"))) void cost_emulated(void), cost_stepped(void);
-#ifdef __aarch64__
 __asm__(".pushsection .text\n.balign 4\n"
-	"cost_emulated: b 1f\n1: ret\ncost_stepped: mov x9, x9\nret\n.popsection");
-#else
-__asm__(".pushsection .text\ncost_emulated: jmp 1f\n1: ret\ncost_stepped: ret\n.popsection");
-#endif
+	"cost_emulated: " HOST_ASM_EMULATED "cost_stepped: " HOST_ASM_STEPPED ".popsection");
 
 /* Turns an address in our program into its offset in the file. */
 static int find_offset(struct dl_phdr_info *program, size_t size UNUSED, void *context)

@@ -1,6 +1,5 @@
 #include "lib/probe/hit_program.h"
-
-#include "lib/base/units.h"
+#include "lib/arch/host.h"
 
 #include <stddef.h>
 
@@ -8,28 +7,6 @@ enum {
 	/* No record of a probe reaches this offset. */
 	PREFIXES_AT = 4608
 };
-
-int hit_register_offset(const char *name)
-{
-	static const char *const x86[] = { "r15", "r14",     "r13", "r12", "bp",    "bx", "r11",
-					   "r10", "r9",	     "r8",  "ax",  "cx",    "dx", "si",
-					   "di",  "orig_ax", "ip",  "cs",  "flags", "sp" };
-#ifdef __aarch64__
-	const bool is_arm64 = true;
-#else
-	const bool is_arm64 = false;
-#endif
-	uint64_t number;
-
-	for (size_t i = 0; !is_arm64 && i < ARRAY_SIZE(x86); i++)
-		if (!strcmp(name, x86[i]))
-			return (int)(8 * i);
-	if (!is_arm64)
-		return -1;
-	if (*name == 'x' && parse_uint(name + 1, &number) && number <= 30)
-		return (int)(8 * number);
-	return !strcmp(name, "sp") ? 8 * 31 : !strcmp(name, "pc") ? 8 * 32 : -1;
-}
 
 /* The expression is one that prof wrote for uprobe_events, such as "+8(-16(%bp))" or "\5". */
 static bool parse_expression(const char *text, struct hit_location *out)
@@ -48,7 +25,7 @@ static bool parse_expression(const char *text, struct hit_location *out)
 
 	SCOPED(drop_memory) char *name = xstrndup(text + 1, strcspn(text + 1, ")"));
 	out->is_constant = *text == '\\';
-	out->base = out->is_constant ? strtoll(name, NULL, 10) : hit_register_offset(name);
+	out->base = out->is_constant ? strtoll(name, NULL, 10) : host_pt_regs_offset(name);
 	return out->is_constant || out->base >= 0;
 }
 

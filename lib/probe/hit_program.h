@@ -26,9 +26,6 @@ struct hit_program_site {
 
 typedef VEC(struct hit_program_site) hit_program_sites;
 
-/* The offset in struct pt_regs of a register as uprobe_events names it, or -1. */
-int hit_register_offset(const char *name);
-
 /* Sets where the argument at that position is. Its size stays 0 if it is unreadable. */
 void hit_locate_argument(const struct fetch_plan *plan, size_t position, struct hit_location *out);
 

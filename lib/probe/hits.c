@@ -79,13 +79,3 @@ bool hits_is_call(struct hits *hits, const struct record *record, const struct s
 		map_remove(&hits->loops, key);
 	return is_call;
 }
-
-uint64_t sample_register(const struct record *record, unsigned int number)
-{
-	uint64_t mask = record->layout ? record->layout->regs_mask : 0;
-	struct cursor c = cursor_of(record->sample.regs);
-
-	cursor_take(&c, __builtin_popcountll(mask & ((UINT64_C(1) << number) - 1)),
-		    sizeof(uint64_t));
-	return mask >> number & 1 ? cursor_u64(&c) : 0;
-}

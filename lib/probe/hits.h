@@ -34,20 +34,3 @@ const field_list *hits_decode_stored(struct hits *hits, const struct fetch_plan 
 
 /* False for a hit that only comes of a loop at the very start of a function. */
 bool hits_is_call(struct hits *hits, const struct record *record, const struct site_hit *at);
-
-/* A user register of a sample, in the kernel's numbering; 0 if it has none. */
-uint64_t sample_register(const struct record *record, unsigned int number);
-
-#ifdef __aarch64__
-enum {
-	REGISTER_GOROUTINE = 28,
-	REGISTER_SP = 31,
-	REGISTER_PC = 32
-};
-#else
-enum {
-	REGISTER_GOROUTINE = 22,
-	REGISTER_SP = 7,
-	REGISTER_PC = 8
-};
-#endif

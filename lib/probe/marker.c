@@ -1,5 +1,6 @@
 #include "lib/probe/marker.h"
 
+#include "lib/arch/host.h"
 #include "lib/base/io.h"
 #include "lib/base/ldcache.h"
 #include "lib/base/map.h"
@@ -77,11 +78,7 @@ static bool is_match(const struct pattern *p, const struct marker_file *file,
 /* A scan finds other machines' files too, whose registers the kernel would refuse to fetch. */
 static bool runs_here(uint16_t machine)
 {
-#ifdef __aarch64__
-	return machine == EM_AARCH64;
-#else
-	return machine == EM_X86_64 || machine == EM_386;
-#endif
+	return machine == HOST_MACHINE || machine == HOST_COMPAT_MACHINE;
 }
 
 /* Its position in the search + 1; 0 with errno set if it has no markers that can be probed. */

@@ -1,4 +1,5 @@
 /* mem:SYMBOL, a hardware watchpoint on a variable. */
+#include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/event/builder.h"
@@ -100,12 +101,12 @@ static struct error *check_watch(const struct builder *b, const struct event_spe
 	size_t count = 0;
 
 	vec_for(event, &b->list->events)
-		count += event_is_watchpoint(event);
-#ifdef __aarch64__
-	return error_new(
-		ERROR_FAILED,
-		"prof has no watchpoints on arm64, where some kernels would hang the target on one that runs a BPF program; probe the functions that write it");
-#endif
+		count += event->kind == EVENT_WATCHPOINT;
+	if (!HOST_HAS_WATCHPOINTS)
+		return error_new(
+			ERROR_FAILED,
+			"prof has no watchpoints on arm64, where some kernels would hang the target on one that runs a BPF program; probe the functions that write it");
+
 	if (spec->use != USE_SAMPLE || spec->arguments.count || spec->filter)
 		return error_new(ERROR_USAGE,
 				 "a watchpoint has no arguments, filter or labels; write -e %s",
@@ -132,9 +133,9 @@ static struct watch watch_of(const struct variable *variable)
 static struct error *add_event(struct builder *b, const struct event_spec *spec,
 			       struct perf_event_attr attr, const struct variable *variable)
 {
-	struct event *event = builder_add_event(b, spec, spec->name, EVENT_COUNTER);
+	struct event *event = builder_add_event(b, spec, spec->name, EVENT_WATCHPOINT);
 
-	event->unit = attr.bp_type == HW_BREAKPOINT_W ? "writes" : "accesses";
+	event_set_unit(event, attr.bp_type == HW_BREAKPOINT_W ? "writes" : "accesses");
 	event->user_only = spec->user_only || !b->list->support.kernel_samples;
 	if (variable->image)
 		event->watch = watch_of(variable);

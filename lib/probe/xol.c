@@ -1,18 +1,5 @@
 #include "lib/probe/xol.h"
-
-#include "lib/probe/hits.h"
-
-#ifdef __aarch64__
-enum {
-	SLOT_SIZE = 4,
-	TRAP_ADVANCE = 0
-};
-#else
-enum {
-	SLOT_SIZE = 128, /* of each copy in the kernel's page */
-	TRAP_ADVANCE = 1
-};
-#endif
+#include "lib/arch/host.h"
 
 struct last_step {
 	const struct code_site *site;
@@ -84,7 +71,7 @@ static uint64_t stepped_site(const struct detours *d, const struct space *space,
 {
 	const struct last_step *last = map_get_pointer(&d->last_steps, record->tid);
 	uint64_t found = last && fits(last->site, offset) ? last->runtime_addr : 0;
-	uint64_t stack_pointer = sample_register(record, REGISTER_SP);
+	uint64_t stack_pointer = sample_register(record, HOST_REG_SP);
 
 	if (!d->thinned.count || (found && !offset && stack_pointer == last->stack_pointer))
 		return found;
@@ -117,7 +104,7 @@ static bool is_in_trap(const struct code_site *site, const struct space *space,
 {
 	struct cursor stack = cursor_of(sample->stack);
 
-	if (site->size > TRAP_ADVANCE || site->exit)
+	if (site->size > HOST_TRAP_ADVANCE || site->exit)
 		return true;
 	return site->is_push && space_find(space, cursor_u64(&stack));
 }
@@ -128,15 +115,15 @@ static uint64_t true_place(const struct detours *d, const struct space *space,
 	const struct mapping *mapping = space_find(space, pc);
 
 	if (mapping && !strcmp(mapping->object->identity.path, "[uprobes]")) {
-		uint64_t original = stepped_site(d, space, record, pc % SLOT_SIZE);
+		uint64_t original = stepped_site(d, space, record, pc % HOST_XOL_SLOT_SIZE);
 
-		return original ? original + pc % SLOT_SIZE : pc;
+		return original ? original + pc % HOST_XOL_SLOT_SIZE : pc;
 	}
 
 	const struct code_site *site =
-		record->sample.in_kernel ? site_at(d, space, pc - TRAP_ADVANCE) : NULL;
+		record->sample.in_kernel ? site_at(d, space, pc - HOST_TRAP_ADVANCE) : NULL;
 
-	return site && is_in_trap(site, space, &record->sample) ? pc - TRAP_ADVANCE : pc;
+	return site && is_in_trap(site, space, &record->sample) ? pc - HOST_TRAP_ADVANCE : pc;
 }
 
 static struct bytes replace_word(struct buffer *copy, struct bytes words, uint64_t from,
@@ -159,7 +146,7 @@ static uint64_t user_pc(const struct record *record)
 		return record->sample.ip;
 	while (cursor_more(&chain) && cursor_u64(&chain) != (uint64_t)PERF_CONTEXT_USER)
 		continue;
-	return sample_register(record, REGISTER_PC) ?: cursor_u64(&chain);
+	return sample_register(record, HOST_REG_PC) ?: cursor_u64(&chain);
 }
 
 void detours_undo(struct detours *d, const struct space *space, struct record *record)

@@ -1,5 +1,6 @@
 #include "lib/process/linked.h"
 
+#include "lib/arch/host.h"
 #include "lib/base/ldcache.h"
 #include "lib/base/text.h"
 #include "lib/object/abi.h"
@@ -83,14 +84,6 @@ static bool add_from(struct search *search, const string_vec *folders, const cha
 	return false;
 }
 
-#ifdef __aarch64__
-#define TRIPLET "aarch64-linux-gnu"
-#define FOLDERS_32 "/usr/lib/arm-linux-gnueabihf"
-#else
-#define TRIPLET "x86_64-linux-gnu"
-#define FOLDERS_32 "/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu:/lib32:/usr/lib32:/usr/libx32"
-#endif
-
 /* Without its cache, as in a small container, the loader looks in folders of its own. */
 static void add_from_system(struct search *search, const char *name, struct elf_abi abi)
 {
@@ -102,8 +95,8 @@ static void add_from_system(struct search *search, const char *name, struct elf_
 	if (search->system.count)
 		return;
 	string_vec_split(&folders,
-			 "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:" FOLDERS_32
-			 ":/lib:/usr/lib",
+			 "/lib/" HOST_TRIPLET ":/usr/lib/" HOST_TRIPLET
+			 ":/lib64:/usr/lib64:" HOST_32_BIT_FOLDERS ":/lib:/usr/lib",
 			 ":");
 	add_from(search, &folders, name, abi);
 }

@@ -43,8 +43,8 @@ static bool is_beyond_chance(const struct profile_event *event)
 {
 	double period_ns = event->sampling.frequency
 				   ? (double)NS_PER_S / (double)event->sampling.frequency
-			   : !strcmp(event->unit, "ns") ? (double)event->sampling.period
-							: 0;
+			   : event->unit == UNIT_NS ? (double)event->sampling.period
+						    : 0;
 
 	return (double)event->coverage.unsampled_ns >
 	       2 * sqrt((double)event->coverage.cpu_ns * period_ns);

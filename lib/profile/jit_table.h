@@ -1,4 +1,4 @@
-/* The names that a JIT compiler gives its code, over time, and the two formats that it uses. */
+/* The names that a JIT compiler gives its code, by address and time. */
 #pragma once
 
 #include "lib/base/intern.h"
@@ -45,18 +45,3 @@ static inline struct bytes jit_symbol_name(const struct jit_table *table,
 {
 	return interner_get(&table->names, symbol->name);
 }
-
-/* Both parsers take a file piece by piece, and return how many bytes were whole entries. */
-
-/* perf-PID.map, whose lines have no times of their own. */
-size_t jit_map_parse(struct jit_table *table, struct bytes text, uint64_t time_ns);
-
-/* Set `has_our_clock` if samples are stamped with CLOCK_MONOTONIC, and leave the rest zero. */
-struct jit_dump {
-	int64_t clock_offset_ns; /* how far the writer's time namespace is ahead of the samples */
-	bool has_our_clock;
-	bool has_header;
-	bool is_broken;
-};
-
-size_t jit_dump_parse(struct jit_dump *dump, struct jit_table *table, struct bytes bytes);

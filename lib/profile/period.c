@@ -4,9 +4,9 @@
 
 struct short_text format_amount(const struct profile_event *event, uint64_t period)
 {
-	if (!strcmp(event->unit, "ns"))
+	if (event->unit == UNIT_NS)
 		return format_duration(period);
-	return !strcmp(event->unit, "bytes") ? format_size(period) : format_count(period);
+	return event->unit == UNIT_BYTES ? format_size(period) : format_count(period);
 }
 
 char *format_period(const struct profile_event *event, uint64_t period)
@@ -16,7 +16,7 @@ char *format_period(const struct profile_event *event, uint64_t period)
 	buffer_add_text(&text, format_amount(event, period).text);
 	if (!strchr(buffer_text(&text), ' ')) {
 		buffer_add_byte(&text, ' ');
-		text_escape(&text, bytes_of(event->unit));
+		text_escape(&text, bytes_of(event->unit_name));
 	}
 	return buffer_text(&text);
 }

@@ -14,7 +14,7 @@ void profile_release(struct profile *profile)
 {
 	vec_for(event, &profile->events) {
 		free(event->name);
-		free(event->unit);
+		free(event->unit_name);
 		free(event->format);
 	}
 	vec_release(&profile->events);
@@ -42,4 +42,24 @@ const char *labels_state_name(enum labels_state state)
 	};
 
 	return names[state];
+}
+
+struct profile_event *profile_add_event(struct profile *profile, struct profile_event event)
+{
+	event.unit = unit_from_name(event.unit_name);
+	if (event.kind == PROFILE_OFF_CPU && profile->has_wall_clock) {
+		free(event.name);
+		event.name = xstrdup("wall-clock");
+	}
+	vec_push(&profile->events, event);
+	return &vec_last(&profile->events);
+}
+
+void span_counts_add(struct span_counts *sum, const struct span_counts *more)
+{
+	sum->unclosed += more->unclosed;
+	sum->unopened += more->unopened;
+	sum->unfollowed += more->unfollowed;
+	sum->probe_ns += more->probe_ns;
+	sum->inside_ns += more->inside_ns;
 }

@@ -1,9 +1,11 @@
 /* Samples, and all else that a recording knows. Every source fills one of these for its sink. */
 #pragma once
 
-#include "lib/event/event.h"
+#include "lib/base/error.h"
 #include "lib/profile/late_names.h"
-#include "lib/unwind/unwind.h"
+#include "lib/profile/stack_end.h"
+#include "lib/record/sampling.h"
+#include "lib/record/user_state.h"
 
 /* The numbers are stored in recordings. */
 enum labels_state {
@@ -78,11 +80,31 @@ struct overhead {
 	char *advice; /* which event costs most, and the cheaper way; may be NULL */
 };
 
+/* What a sample of the event is. The numbers are stored in recordings. */
+enum profile_event_kind {
+	PROFILE_COUNTER, /* an overflow of a clock, counter or watchpoint */
+	PROFILE_PROBE,	 /* a hit of a marker or a function probe */
+	PROFILE_TRACEPOINT,
+	PROFILE_OFF_CPU, /* its time is when an interval ended, and its period how long it took */
+	PROFILE_SPAN,	 /* likewise */
+};
+
+/* What became of the spans of one event, besides those that are samples. */
+struct span_counts {
+	uint64_t unclosed, unopened;
+	uint64_t unfollowed; /* samples that end early, at a tail call */
+	uint64_t probe_ns;   /* what all hits of its probes cost the target, roughly */
+	uint64_t inside_ns;  /* the part of that which is in the spans' own times */
+};
+
+void span_counts_add(struct span_counts *sum, const struct span_counts *more);
+
 struct profile_event {
 	char *name;
-	char *unit;
+	char *unit_name;
+	enum unit unit;
 	char *format; /* a kernel tracepoint's, from tracefs; else empty */
-	enum event_kind kind;
+	enum profile_event_kind kind;
 	struct sampling sampling;
 	bool user_only;
 	uint64_t lost;
@@ -94,8 +116,7 @@ struct profile_event {
 /* Whether an argument gives each hit its period. */
 static inline bool profile_event_is_weighed(const struct profile_event *event)
 {
-	return event->kind == EVENT_MARKER && strcmp(event->unit, "hits") != 0 &&
-	       strcmp(event->unit, "ns") != 0;
+	return event->kind == PROFILE_PROBE && event->unit != UNIT_HITS && event->unit != UNIT_NS;
 }
 
 /* How much work the caches saved. */
@@ -112,6 +133,7 @@ struct profile {
 	struct tables tables;
 	struct late_names late;
 	VEC(struct profile_event) events;
+	bool has_wall_clock; /* for --wall-clock: the off-CPU event also gets the time on the CPU */
 
 	char *target; /* the command line, or a description of what was attached to */
 	char *host, *kernel;
@@ -128,6 +150,9 @@ struct profile {
 
 void profile_init(struct profile *profile);
 void profile_release(struct profile *profile);
+
+/* Appends the event, taking over its strings, and sets its `unit` from its `unit_name`. */
+struct profile_event *profile_add_event(struct profile *profile, struct profile_event event);
 
 /* Keeps each note once, and only so many. Returns whether this one was new. */
 bool profile_add_note(struct profile *profile, const char *note);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/object/name_pattern.h"
-#include "lib/symbol/symbolizer.h"
+#include "lib/query/key_value.h"
 
 struct condition {
 	char *text; /* as typed */

@@ -3,7 +3,7 @@
 
 #include "lib/base/map.h"
 #include "lib/query/aggregate.h"
-#include "lib/symbol/symbolizer.h"
+#include "lib/query/key_value.h"
 
 struct row {
 	uint32_t id; /* from 1, in order of discovery */

@@ -10,9 +10,9 @@
 
 static bool is_same_event(const struct profile_event *a, const struct profile_event *b)
 {
-	/* A view may have renamed the off-CPU event. */
-	return a->kind == b->kind && !strcmp(a->unit, b->unit) &&
-	       (a->kind == EVENT_OFF_CPU || !strcmp(a->name, b->name));
+	/* With --wall-clock, the merged profile has another name for the off-CPU event. */
+	return a->kind == b->kind && !strcmp(a->unit_name, b->unit_name) &&
+	       (a->kind == PROFILE_OFF_CPU || !strcmp(a->name, b->name));
 }
 
 static bool is_taken(const struct merger *m, uint32_t number)
@@ -54,15 +54,12 @@ static struct merged_event adopt_event(struct merger *m, const struct profile_ev
 							 : NULL };
 	}
 
-	struct profile_event *copy = vec_add(&m->whole->events);
-
-	*copy = *event;
-	copy->name = xstrdup(event->name);
-	copy->unit = xstrdup(event->unit);
-	copy->format = xstrdup(event->format);
-	copy->lost = copy->skipped = 0;
-	copy->spans = (struct span_counts){ 0 };
-	copy->coverage = (struct coverage){ 0 };
+	profile_add_event(m->whole, (struct profile_event){ .name = xstrdup(event->name),
+							    .unit_name = xstrdup(event->unit_name),
+							    .format = xstrdup(event->format),
+							    .kind = event->kind,
+							    .sampling = event->sampling,
+							    .user_only = event->user_only });
 	return (struct merged_event){ m->whole->events.count - 1, NULL };
 }
 

@@ -59,7 +59,7 @@ static void focus_on_callers(struct section *s, const struct view_settings *view
 	size_t count = 0;
 
 	if (!s->is_overview ||
-	    (s->event->kind != EVENT_MARKER && s->event->kind != EVENT_TRACEPOINT) ||
+	    (s->event->kind != PROFILE_PROBE && s->event->kind != PROFILE_TRACEPOINT) ||
 	    view->by_total || view->has_limit || !s->shown ||
 	    percent_of(rows[0].self.period, s->slice.weight.period) < NEARLY_ALL_PERCENT ||
 	    s->event->sampling.call_graph == CALL_GRAPH_NONE)

@@ -1,8 +1,8 @@
 /* One event's part of a report, worked out and ready for any printer. */
 #pragma once
 
-#include "cmd/view/settings.h"
 #include "lib/query/calltree.h"
+#include "lib/query/view.h"
 
 struct section_request {
 	const struct view_settings *view;

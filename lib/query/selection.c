@@ -15,7 +15,7 @@ bool selection_rules_want_event(const struct selection_rules *rules,
 	const char *wanted = rules->event;
 
 	if (rules->wall_clock)
-		return event->kind == EVENT_OFF_CPU;
+		return event->kind == PROFILE_OFF_CPU;
 	return !wanted || !strcmp(wanted, event->name) || !fnmatch(wanted, event->name, 0) ||
 	       (*event->name == '%' && !strcmp(wanted, event->name + 1));
 }
@@ -93,7 +93,7 @@ static void follow_generation(struct selection *s)
 static struct profile_event *profile_off_cpu_event(const struct profile *profile)
 {
 	vec_for(event, &profile->events)
-		if (event->kind == EVENT_OFF_CPU)
+		if (event->kind == PROFILE_OFF_CPU)
 			return event;
 	return NULL;
 }
@@ -101,7 +101,7 @@ static struct profile_event *profile_off_cpu_event(const struct profile *profile
 struct profile_event *profile_clock_event(const struct profile *profile)
 {
 	vec_for(event, &profile->events)
-		if (event->kind == EVENT_COUNTER && !strcmp(event->unit, "ns"))
+		if (event->kind == PROFILE_COUNTER && event->unit == UNIT_NS)
 			return event;
 	return NULL;
 }
@@ -116,10 +116,7 @@ static struct error *move_to_wall_clock(struct selection *s, struct context *con
 		return error_new(
 			ERROR_USAGE,
 			"--wall-clock adds up time on and off the CPU; record with --off-cpu, and with cpu-clock if you give -e");
-	if (strcmp(wall->name, "wall-clock") != 0) {
-		free(wall->name);
-		wall->name = xstrdup("wall-clock");
-	}
+
 	/* Merged recordings may each have their own name for the clock. */
 	if (!strcmp(profile->events.items[context->event].name, clock->name))
 		context->event = wall - profile->events.items;
@@ -177,7 +174,7 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 	if (!condition_list_select(&s->rules->conditions, s->naming, &sample.context))
 		return NULL;
 	s->kept_count++;
-	if (s->profile->events.items[sample.context.event].kind == EVENT_SPAN)
+	if (s->profile->events.items[sample.context.event].kind == PROFILE_SPAN)
 		sample.context.length_class = length_class_of(sample.period);
 	return s->next->take(s->next, &sample);
 }

@@ -328,3 +328,13 @@ uint64_t record_identifier(struct bytes bytes)
 	return load_u64((const char *)bytes.data +
 			(is_sample ? HEADER_SIZE : bytes.size - sizeof(uint64_t)));
 }
+
+uint64_t sample_register(const struct record *record, unsigned int number)
+{
+	uint64_t mask = record->layout ? record->layout->regs_mask : 0;
+	struct cursor c = cursor_of(record->sample.regs);
+
+	cursor_take(&c, __builtin_popcountll(mask & ((UINT64_C(1) << number) - 1)),
+		    sizeof(uint64_t));
+	return mask >> number & 1 ? cursor_u64(&c) : 0;
+}

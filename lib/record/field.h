@@ -24,3 +24,10 @@ struct field {
 };
 
 typedef VEC(struct field) field_list;
+
+/* Copies fields into one allocation, with their keys and texts behind them. */
+struct field *fields_copy(const struct field *fields, size_t count);
+
+/* The same, into fields_size() bytes of the caller's memory. */
+size_t fields_size(const struct field *fields, size_t count);
+struct field *fields_place(void *memory, const struct field *fields, size_t count);

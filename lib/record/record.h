@@ -108,6 +108,9 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr);
 struct error *record_decode(struct bytes bytes, const struct record_layout *layout,
 			    struct record *out);
 
+/* A user register of a sample, in the kernel's numbering; 0 if the sample lacks it. */
+uint64_t sample_register(const struct record *record, unsigned int number);
+
 /* Walks the `reads` of a sample. */
 struct counter_reads {
 	struct cursor cursor;

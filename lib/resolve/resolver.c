@@ -1,7 +1,8 @@
 #include "lib/resolve/resolver.h"
 
-#include "lib/label/fields.h"
+#include "lib/arch/host.h"
 #include "lib/profile/fieldset.h"
+#include "lib/record/field.h"
 #include "lib/resolve/state.h"
 
 static const struct event *live_event(const struct resolver *r, const struct record *record)
@@ -80,8 +81,8 @@ static void trace(struct resolver *r, struct thread *thread, const struct record
 
 	if (!r->options.events || !r->options.events->spans)
 		return;
-	query.goroutine = at->site ? at->goroutine : sample_register(record, REGISTER_GOROUTINE);
-	query.stack_pointer = at->site ? at->position : sample_register(record, REGISTER_SP);
+	query.goroutine = at->site ? at->goroutine : sample_register(record, HOST_REG_GOROUTINE);
+	query.stack_pointer = at->site ? at->position : sample_register(record, HOST_REG_SP);
 	if (!spans_read(&r->spans, &query, &r->span_labels))
 		sample->context.labels_state = LABELS_UNREAD;
 }
@@ -121,7 +122,7 @@ static struct error *resolve_sample(struct resolver *r, const struct record *rec
 	};
 
 	const field_list *arguments =
-		event && event->kind == EVENT_MARKER ? resolver_arguments(r, record, thread) : NULL;
+		event && event_is_uprobe(event) ? resolver_arguments(r, record, thread) : NULL;
 
 	if (event &&
 	    !periods_weigh(&r->periods, event, record,
@@ -129,7 +130,7 @@ static struct error *resolve_sample(struct resolver *r, const struct record *rec
 			   &r->options.tracing.objects->notifier, &sample.period))
 		return NULL;
 	sample.context.labels_state =
-		resolver_read_labels(r, thread, record, event && event->kind != EVENT_COUNTER);
+		resolver_read_labels(r, thread, record, event && event_has_hits(event));
 	add_arguments(r, record, arguments, &sample);
 	trace(r, thread, stack ?: record, at, &sample);
 	if (!stack)
@@ -209,7 +210,7 @@ static bool is_watched(const struct watch *watch, const struct thread *thread,
 
 	/* The kernel clears a new program's variables before it has any registers of its own. */
 	if (record->sample.in_kernel && thread->in_exec && record->sample.regs.size &&
-	    !space_find(space, sample_register(record, REGISTER_PC)))
+	    !space_find(space, sample_register(record, HOST_REG_PC)))
 		return false;
 	vec_for(mapping, &space->mappings)
 		if (mapping->object->file && mapping->object->file->stat.st_ino == watch->inode &&
@@ -256,7 +257,7 @@ static struct error *take_hit(struct resolver *r, struct record *record, struct 
 				.at = site_hit_decode(&list->sites, plan_of(r, record),
 						      record->sample.raw, record->sample.ip) };
 
-	if (hit.event->kind != EVENT_MARKER)
+	if (!event_is_uprobe(hit.event))
 		return use_hit(r, thread, hit);
 	hit.cost_ns = hit.at.site && hit.at.site->is_stepped ? list->costs.stepped_ns
 							     : list->costs.emulated_ns;
@@ -279,7 +280,7 @@ static struct error *take_sample(struct resolver *r, const struct record *given)
 	machine_refresh(&r->tracer.threads, thread->process, given);
 	if (!event)
 		return resolve_sample(r, given, thread, &(struct site_hit){ 0 });
-	if (event->kind == EVENT_COUNTER || event->kind == EVENT_OFF_CPU) {
+	if (!event_has_hits(event)) {
 		tracer_follow_exec(thread, &record.sample);
 		deep_stacks_extend(&r->deep, &record);
 		detours_undo(&r->detours, thread->process->space, &record);

@@ -5,6 +5,7 @@
 #include "lib/profile/profile.h"
 #include "lib/runtime/jit/tracker.h"
 #include "lib/symbol/kernel_names.h"
+#include "lib/unwind/unwind.h"
 
 struct object_frames {
 	uint32_t module;

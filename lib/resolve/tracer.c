@@ -1,5 +1,6 @@
 #include "lib/resolve/tracer.h"
 
+#include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/object/abi.h"
 #include "lib/runtime/jit/engines.h"
@@ -22,8 +23,8 @@ void tracer_init(struct tracer *t, const struct tracer_options *options)
 		.unwinder = unwinder_new(options->unwinder),
 		.builder.kernel = { .origin = options->objects->origin,
 				    .lookup = options->kernel_lookup },
-		.machine = options->objects->origin ? options->objects->origin->machine
-						    : unwind_host_machine(),
+		.machine =
+			options->objects->origin ? options->objects->origin->machine : HOST_MACHINE,
 		.defers = options->defers_unwinding,
 	};
 	jit_tracker_init(&t->jit, options->profile, options->objects, t->defers);
@@ -98,6 +99,7 @@ void tracer_release(struct tracer *t)
 	stack_builder_release(&t->builder);
 	unwinder_free(t->unwinder);
 	vec_release(&t->frames);
+	buffer_release(&t->extra_memory);
 	map_release(&t->layouts);
 	map_release(&t->keeps_fp);
 	map_release(&t->lacks_fp_flag);
@@ -197,6 +199,11 @@ static struct unwound trace_copy(struct tracer *t, const struct space *space,
 				 const struct record *record, struct sample *sample)
 {
 	const struct record_sample *s = &record->sample;
+
+	t->extra_memory.size = 0;
+	buffer_add(&t->extra_memory, t->other_stacks.data, t->other_stacks.size);
+	buffer_add(&t->extra_memory, s->red_zone.data, s->red_zone.size);
+
 	struct user_state state = {
 		.machine = s->regs_abi == PERF_SAMPLE_REGS_ABI_64 ? t->machine : 0,
 		.regs_mask = record->layout->regs_mask,
@@ -207,8 +214,7 @@ static struct unwound trace_copy(struct tracer *t, const struct space *space,
 		.runtime_keeps_fp = keeps_frame_pointers(t, space),
 		.runtime_lacks_flag = map_get(&t->lacks_fp_flag, record->pid),
 		.chain = split_chain(s).user,
-		.other_stacks = t->other_stacks,
-		.red_zone = s->red_zone,
+		.extra_memory = buffer_bytes(&t->extra_memory),
 	};
 	struct unwound unwound = { .end = s->stack_dropped ? STACK_DROPPED : STACK_UNSUPPORTED };
 	uint64_t pc;
@@ -226,7 +232,7 @@ static struct unwound trace_copy(struct tracer *t, const struct space *space,
 	if (unwound.depth)
 		sample->context.stack =
 			stack_builder_user(&t->builder, unwound.frames, unwound.depth);
-	else if (t->machine == unwind_host_machine() && user_state_pc(&state, &pc))
+	else if (t->machine == HOST_MACHINE && user_state_pc(&state, &pc))
 		sample->context.stack = leaf_only(t, space, pc);
 	return unwound;
 }

@@ -26,6 +26,7 @@ struct tracer {
 	bool has_seen_foreign_abi;
 	VEC(struct unwound_frame) frames;
 	struct bytes other_stacks; /* of the sample about to be traced; its caller sets them */
+	struct buffer extra_memory;
 	struct raw_stack raw;
 	struct map layouts;	  /* by the serial of a space */
 	struct map keeps_fp;	  /* by the serial of a space: runtime_keeps_frame_pointers() + 1 */

@@ -20,7 +20,7 @@ static bool stands_for_cpu_time(const struct event *event)
 	const struct perf_event_attr *attr = &event->sources.items[0].attr;
 
 	return event->kind == EVENT_COUNTER &&
-	       (!strcmp(event->unit, "ns") ||
+	       (event->unit == UNIT_NS ||
 		(attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES));
 }
 
@@ -28,7 +28,7 @@ static bool stands_for_cpu_time(const struct event *event)
 static uint64_t sampled_ns(const struct event *event, const struct event_measurement *m,
 			   uint64_t cpu_ns)
 {
-	if (!strcmp(event->unit, "ns"))
+	if (event->unit == UNIT_NS)
 		return m->period;
 
 	uint64_t ns = (uint64_t)((double)cpu_ns * MIN(percent_of(m->period, m->count), 100) / 100);
@@ -97,16 +97,11 @@ static struct event *costliest(const struct audit *a, const struct measurement *
 	return worst;
 }
 
-static bool has_rate(const struct event *event)
-{
-	return event->kind == EVENT_COUNTER && !event_is_watchpoint(event);
-}
-
 static const char *cheaper_way(const struct event *event, const struct event_measurement *m)
 {
 	if (m->switches_ns > m->cost_ns / 2)
 		return "its timer is restarted at each of many context switches, so use -F 49, or --per-cpu-timers";
-	if (has_rate(event))
+	if (event->kind == EVENT_COUNTER)
 		return event->sampling.frequency ? "lower -F" : "raise -c";
 	if (event->kind == EVENT_OFF_CPU)
 		return "use --call-graph fp, or record fewer threads with -t";
@@ -184,8 +179,8 @@ static bool enforce_limit(struct audit *a, const struct measurement *m, uint64_t
 			    (double)MAX(cpu_ns - MIN(cpu_ns, cost_ns), cpu_ns / 5);
 	double factor = MAX(allowed_ns - ((double)cost_ns - own_ns), allowed_ns / 4) / own_ns;
 	SCOPED(drop_memory)
-	char *action =
-		has_rate(worst) ? lower_rate(a, worst, MIN(factor, 0.9)) : remove_event(a, worst);
+	char *action = worst->kind == EVENT_COUNTER ? lower_rate(a, worst, MIN(factor, 0.9))
+						    : remove_event(a, worst);
 
 	a->has_given_up = !action;
 	notify(&a->notes, "after %s the overhead was %s, so --max-overhead %g%% %s",

@@ -38,6 +38,12 @@ static bool has_event_named(const struct profile *profile, const char *name)
 	return false;
 }
 
+static const enum profile_event_kind recorded_kinds[] = {
+	[EVENT_COUNTER] = PROFILE_COUNTER,	 [EVENT_WATCHPOINT] = PROFILE_COUNTER,
+	[EVENT_MARKER] = PROFILE_PROBE,		 [EVENT_FUNCTION] = PROFILE_PROBE,
+	[EVENT_TRACEPOINT] = PROFILE_TRACEPOINT, [EVENT_OFF_CPU] = PROFILE_OFF_CPU,
+};
+
 static void describe_event(struct profile *profile, const struct event *event)
 {
 	SCOPED(buffer_release) struct buffer name = { 0 };
@@ -46,14 +52,15 @@ static void describe_event(struct profile *profile, const struct event *event)
 	buffer_add_text(&name, event->name);
 	while (has_event_named(profile, buffer_text(&name)))
 		buffer_add_text(&name, ":span");
-	*vec_add(&profile->events) = (struct profile_event){
-		.name = xstrdup(buffer_text(&name)),
-		.unit = xstrdup(is_span ? "ns" : event->unit),
-		.format = xstrdup(event->format ?: ""),
-		.kind = is_span ? EVENT_SPAN : event->kind,
-		.sampling = event->sampling,
-		.user_only = event->user_only,
-	};
+	profile_add_event(profile,
+			  (struct profile_event){
+				  .name = xstrdup(buffer_text(&name)),
+				  .unit_name = xstrdup(is_span ? "ns" : event->unit_name),
+				  .format = xstrdup(event->format ?: ""),
+				  .kind = is_span ? PROFILE_SPAN : recorded_kinds[event->kind],
+				  .sampling = event->sampling,
+				  .user_only = event->user_only,
+			  });
 }
 
 void describe_run(struct profile *profile, const struct live_settings *settings,

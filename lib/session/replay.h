@@ -4,6 +4,7 @@
 #include "lib/object/store.h"
 #include "lib/profile/profile.h"
 #include "lib/query/timerange.h"
+#include "lib/unwind/unwind.h"
 
 struct source_request {
 	const char *path;

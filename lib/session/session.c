@@ -1,6 +1,7 @@
 #include "lib/session/session.h"
 
 #include "cmd/message.h"
+#include "lib/arch/host.h"
 #include "lib/base/units.h"
 #include "lib/capture/files.h"
 #include "lib/capture/watch.h"
@@ -87,8 +88,7 @@ static bool wants_deep_stacks(const struct session *s)
 		if (spec->sampling.stack_size)
 			return false;
 	vec_for(event, &s->events.events)
-		wants |= event->kind != EVENT_MARKER && event->kind != EVENT_TRACEPOINT &&
-			 event->sampling.call_graph == CALL_GRAPH_DWARF;
+		wants |= !event_has_hits(event) && event->sampling.call_graph == CALL_GRAPH_DWARF;
 	return wants && !s->settings->sampling.stack_size;
 }
 
@@ -123,7 +123,7 @@ static struct error *open_capture(struct session *s)
 	struct capture_options capture = {
 		.events = &s->events,
 		.target = &settings->target,
-		.regs_mask = unwind_host_regs_mask(),
+		.regs_mask = HOST_SAMPLE_REGS,
 		.ring_size = settings->ring_size,
 		.deep_stacks = wants_deep_stacks(s),
 		.may_change_rates = settings->max_overhead_percent > 0,
@@ -164,6 +164,7 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 			   struct launch_options streams, struct notifier notifier)
 {
 	profile_init(&s->profile);
+	s->profile.has_wall_clock = settings->wall_clock;
 	s->settings = settings;
 	s->signal_fd = -1;
 	s->notifier = notifier;

@@ -37,11 +37,11 @@ static struct buffer *scratch(struct naming *naming)
 	return &naming->scratch;
 }
 
-/* Interns the scratch text as a value of that key. */
-static uint32_t keep_scratch(struct naming *naming, enum key_kind kind)
+/* Rewrites the scratch text, and interns it. */
+static uint32_t keep_scratch(struct naming *naming, enum name_kind kind)
 {
-	if (naming->rewrites)
-		rewrite_list_apply(naming->rewrites, kind, NULL, &naming->scratch);
+	if (naming->rewriter.apply)
+		naming->rewriter.apply(naming->rewriter.rules, kind, &naming->scratch);
 	return interner_add(&naming->tables->strings, buffer_bytes(&naming->scratch));
 }
 
@@ -59,7 +59,7 @@ static struct module_view *module_view(struct naming *naming, uint32_t module)
 	if (view->dso)
 		return view;
 	buffer_add_text(scratch(naming), short_name(naming->tables, module));
-	view->dso = keep_scratch(naming, KEY_DSO);
+	view->dso = keep_scratch(naming, NAME_MODULE);
 	if (module && tables_module_identity(naming->tables, module, &identity))
 		view->object = object_store_find(naming->objects, &identity);
 	if (view->object && naming->objects->debug_server)
@@ -137,7 +137,7 @@ static void add_place(struct naming *naming, struct place place, struct function
 		else
 			buffer_printf(scratch(naming), "%s+0x%" PRIx64,
 				      short_name(tables, function.module), function.start);
-		place.function = keep_scratch(naming, KEY_SYM);
+		place.function = keep_scratch(naming, NAME_FUNCTION);
 	}
 	vec_push(&naming->places, place);
 }
@@ -244,7 +244,7 @@ static void name_places(struct naming *naming, size_t first)
 		buffer_add_text(scratch(naming), tables_text(naming->tables, definition->name));
 		if (homonyms_suffix(homonyms, *id))
 			add_suffix(naming, definition, homonyms_suffix(homonyms, *id));
-		*vec_at(&naming->shown, *id) = keep_scratch(naming, KEY_SYM);
+		*vec_at(&naming->shown, *id) = keep_scratch(naming, NAME_FUNCTION);
 		if (*id < named)
 			first = 0;
 	}
@@ -308,53 +308,13 @@ void naming_stack(struct naming *naming, uint32_t stack, id_vec *out)
 	} while (stack);
 }
 
-static struct value text_value(uint32_t string)
-{
-	return (struct value){ .kind = VALUE_TEXT, .bits = string };
-}
-
-static struct value text_or_null(uint32_t string)
-{
-	return string ? text_value(string) : (struct value){ 0 };
-}
-
-struct value naming_place_value(struct naming *naming, const struct key *key, uint32_t position)
+uint32_t symbolizer_source_line(struct naming *naming, uint32_t position)
 {
 	const struct place *place = &naming->places.items[position];
 
-	if (key->kind != KEY_SRCLINE)
-		return text_value(key->kind == KEY_DSO ? place->dso : place->function);
 	if (!place->file)
-		return (struct value){ 0 };
+		return 0;
 	buffer_printf(scratch(naming), "%s:%u", tables_text(naming->tables, place->file),
 		      place->line);
-	return text_value(keep_scratch(naming, KEY_SRCLINE));
-}
-
-struct value context_value(const struct tables *tables, const struct key *key,
-			   const struct context *context)
-{
-	const struct thread_name *thread = tables_thread(tables, context->thread);
-
-	if (key->kind == KEY_COMM)
-		return text_value(thread->comm);
-	if (key->kind == KEY_CGROUP)
-		return text_or_null(thread->cgroup);
-	if (key->kind == KEY_HOST || key->kind == KEY_FILE)
-		return text_or_null(key->kind == KEY_HOST ? thread->host : thread->file);
-	if (key->kind == KEY_CPU && context->cpu == CPU_UNKNOWN)
-		return (struct value){ 0 };
-	if (key->kind != KEY_LABEL)
-		return (struct value){ .kind = VALUE_SIGNED,
-				       .bits = key->kind == KEY_PID   ? thread->pid
-					       : key->kind == KEY_TID ? thread->tid
-								      : context->cpu };
-
-	uint32_t name =
-		context->labels ? interner_find(&tables->strings, bytes_of(key_label(key))) : 0;
-	const struct value *label =
-		name ? values_find(tables_set(tables, context->labels), name) : NULL;
-
-	return label ? (struct value){ .bits = label->bits, .kind = label->kind, .cut = label->cut }
-		     : (struct value){ 0 };
+	return keep_scratch(naming, NAME_SOURCE_LINE);
 }

@@ -6,7 +6,6 @@
 
 #include "lib/object/store.h"
 #include "lib/profile/profile.h"
-#include "lib/query/rewrite.h"
 #include "lib/symbol/homonyms.h"
 
 /* One level of a frame. Its members are strings of the tables. */
@@ -44,11 +43,23 @@ struct module_limits {
 	bool only_allowed_symbols;
 };
 
+enum name_kind {
+	NAME_FUNCTION,
+	NAME_MODULE,
+	NAME_SOURCE_LINE,
+};
+
+/* Edits each name before it is interned. A zeroed one leaves names as they are. */
+struct name_rewriter {
+	void (*apply)(const void *rules, enum name_kind kind, struct buffer *text);
+	const void *rules;
+};
+
 /* Set the first group of members and leave the rest zero. */
 struct naming {
 	struct tables *tables;
 	struct object_store *objects;
-	const rewrite_list *rewrites;
+	struct name_rewriter rewriter;
 	bool no_inlines;
 	VEC(struct module_limits) limits; /* by module */
 	struct interner allowed_symbols;
@@ -95,7 +106,5 @@ void naming_stack(struct naming *naming, uint32_t stack, id_vec *out);
 /* The file that stands for a module on this machine, or NULL if none can. */
 struct object *naming_object(struct naming *naming, uint32_t module);
 
-/* The value of a key that belongs to a frame, or of one that does not. */
-struct value naming_place_value(struct naming *naming, const struct key *key, uint32_t place);
-struct value context_value(const struct tables *tables, const struct key *key,
-			   const struct context *context);
+/* The string "FILE:LINE" for the location at that position, or 0 if it has no line. */
+uint32_t symbolizer_source_line(struct naming *naming, uint32_t position);

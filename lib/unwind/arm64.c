@@ -72,7 +72,6 @@ const struct arch arch_arm64 = {
 	.callee_saved = (UINT64_C(1) << SP) - (UINT64_C(1) << X19),
 	/* Pointer authentication signs return addresses in the bits above these. */
 	.address_mask = (UINT64_C(1) << 48) - 1,
-	.sample_mask = (UINT64_C(2) << PC) - 1,
 	.sample_pc = PC,
 	.sample_register_count = PC,
 	.signal_return = { "\x68\x11\x80\xd2\x01\x00\x00\xd4", 8 }, /* mov x8, #139; svc #0 */

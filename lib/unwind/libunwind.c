@@ -1,4 +1,5 @@
 #include "lib/unwind/libunwind.h"
+#include "lib/arch/host.h"
 
 #include <libunwind.h>
 
@@ -6,12 +7,6 @@
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
 			unw_proc_info_t *info, int need_unwind_info, void *context);
-
-#ifdef __aarch64__
-#define PC_REGISTER UNW_AARCH64_PC /* there, UNW_REG_IP is the link register's number too */
-#else
-#define PC_REGISTER UNW_REG_IP
-#endif
 
 struct libunwind {
 	unw_addr_space_t address_space;
@@ -86,7 +81,7 @@ static int access_reg(unw_addr_space_t space UNUSED, unw_regnum_t number, unw_wo
 {
 	const struct libunwind *lu = context;
 
-	if (!write && number == PC_REGISTER) {
+	if (!write && number == HOST_LIBUNWIND_PC) {
 		*value = lu->first_addr;
 		return 0;
 	}
@@ -138,7 +133,7 @@ bool libunwind_covers(const struct walk *walk, uint64_t elf_addr)
 	struct code_range range;
 
 	/* It is built for one architecture, and on arm64 misreads the vDSO's signal frame. */
-	if (walk->arch->machine != unwind_host_machine() || walk->sp_is_inexact ||
+	if (walk->arch->machine != HOST_MACHINE || walk->sp_is_inexact ||
 	    (walk->arch->link != NO_REGISTER &&
 	     mapping_code_is(walk->mapping, walk->pc, walk->arch->signal_return)))
 		return false;

@@ -24,25 +24,9 @@ struct unwinder {
 	VEC(struct unwound_frame) frames;
 };
 
-#ifdef __aarch64__
-static const struct arch *const host = &arch_arm64;
-#else
-static const struct arch *const host = &arch_x86_64;
-#endif
-
 static const struct arch *arch_of(uint16_t machine)
 {
 	return machine == EM_X86_64 ? &arch_x86_64 : machine == EM_AARCH64 ? &arch_arm64 : NULL;
-}
-
-uint16_t unwind_host_machine(void)
-{
-	return host->machine;
-}
-
-uint64_t unwind_host_regs_mask(void)
-{
-	return host->sample_mask;
 }
 
 struct unwinder *unwinder_new(enum unwinder_kind kind)
@@ -72,7 +56,7 @@ const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder)
 
 bool user_state_pc(const struct user_state *state, uint64_t *pc)
 {
-	const struct arch *arch = arch_of(state->machine) ?: host;
+	const struct arch *arch = arch_of(state->machine) ?: arch_of(HOST_MACHINE);
 	uint64_t bit = UINT64_C(1) << arch->sample_pc;
 	struct cursor c = cursor_of(state->regs);
 
@@ -100,16 +84,16 @@ static bool walk_start(struct unwinder *unwinder, struct walk *walk, const struc
 	walk->stack_full = state->stack_full;
 	walk->stack_addr = walk->regs.value[arch->sp];
 	walk->interrupted = true;
-	walk->other_stacks = state->other_stacks;
+	walk->extra_memory = state->extra_memory;
 	walk->live_pid = state->live_pid;
 	/* The JVM's calls that deoptimise never return, which a run past them cannot know. */
 	if (state->live_pid && arch == &arch_x86_64 && !state->runtime_lacks_flag)
 		walk->jit_rules = &unwinder->jit_rules;
-	walk->red_zone = state->red_zone;
+
 	walk->runtime_keeps_fp = state->runtime_keeps_fp && !state->runtime_lacks_flag;
-	if (state->other_stacks.size >= sizeof(uint64_t) &&
-	    load_u64(state->other_stacks.data) != walk->stack_addr - RED_ZONE_SIZE)
-		walk->routine_sp = load_u64(state->other_stacks.data);
+	if (state->extra_memory.size >= sizeof(uint64_t) &&
+	    load_u64(state->extra_memory.data) != walk->stack_addr - RED_ZONE_SIZE)
+		walk->routine_sp = load_u64(state->extra_memory.data);
 	return !c.overrun && walk_knows(walk, arch->sp) && user_state_pc(state, &walk->pc);
 }
 

@@ -3,29 +3,11 @@
 
 #include "lib/process/space.h"
 #include "lib/profile/stack_end.h"
+#include "lib/record/user_state.h"
 
 enum unwinder_kind {
 	UNWINDER_RULES, /* libdw's CFI, shrunk to cached rules */
 	UNWINDER_LIBUNWIND,
-};
-
-/* The user side of a sample, as the kernel took it. */
-struct user_state {
-	uint16_t machine; /* EM_..., or 0 for a 32-bit process */
-	uint64_t regs_mask;
-	struct bytes regs;  /* a u64 for each bit of the mask, in the kernel's numbering */
-	struct bytes stack; /* from the stack pointer up */
-	bool stack_full;
-	uint32_t live_pid; /* of the process, if its memory may still be there to read; else 0 */
-	bool runtime_keeps_fp;	 /* the process has a JIT compiler known to keep frame pointers */
-	bool runtime_lacks_flag; /* but only with an option that this process was not given */
-
-	/* These two may be empty. They carry a Go stack across the runtime's switches. */
-	struct bytes chain;	   /* the user part of the kernel's call chain: u64s, leaf first */
-	struct bytes other_stacks; /* each a u64 address, a u64 size and that many bytes */
-
-	/* One more such piece, or empty. In a recording it is the last of `other_stacks`. */
-	struct bytes red_zone;
 };
 
 struct unwound_frame {
@@ -59,10 +41,6 @@ bool unwinder_is_outermost(struct unwinder *unwinder, const struct space *space,
 			   uint64_t runtime_addr);
 
 const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder);
-
-/* This machine's EM_ number, and the registers that its samples need. */
-uint16_t unwind_host_machine(void);
-uint64_t unwind_host_regs_mask(void);
 
 /* The sampled user instruction. False if the registers do not say. */
 bool user_state_pc(const struct user_state *state, uint64_t *pc);

@@ -15,9 +15,9 @@ bool walk_stop_outside(struct walk *walk, uint64_t addr)
 	return walk_stop(walk, walk->stack_full ? STACK_CUT : STACK_CUT_AT_GAP);
 }
 
-static bool peek_pieces(struct bytes pieces, uint64_t addr, uint64_t *out)
+bool walk_peek_elsewhere(const struct walk *walk, uint64_t addr, uint64_t *out)
 {
-	for (struct cursor c = cursor_of(pieces); cursor_more(&c);) {
+	for (struct cursor c = cursor_of(walk->extra_memory); cursor_more(&c);) {
 		uint64_t start = cursor_u64(&c);
 		struct cursor copy = cursor_of(cursor_bytes(&c, cursor_u64(&c)));
 
@@ -31,11 +31,6 @@ static bool peek_pieces(struct bytes pieces, uint64_t addr, uint64_t *out)
 		}
 	}
 	return false;
-}
-
-bool walk_peek_elsewhere(const struct walk *walk, uint64_t addr, uint64_t *out)
-{
-	return peek_pieces(walk->red_zone, addr, out) || peek_pieces(walk->other_stacks, addr, out);
 }
 
 struct bytes mapping_code(const struct mapping *mapping, uint64_t runtime_addr)

@@ -18,7 +18,7 @@ struct walk {
 	const struct arch *arch;
 	const struct space *space;
 	struct bytes stack;
-	struct bytes other_stacks, red_zone;
+	struct bytes extra_memory;
 	uint64_t stack_addr;
 	bool stack_full;
 	uint32_t live_pid;
@@ -80,9 +80,8 @@ union rule {
 struct arch {
 	uint16_t machine;
 	uint8_t sp, fp, link, register_count;
-	uint64_t callee_saved; /* a bit for each */
-	uint64_t address_mask; /* the bits of a saved return address that are the address */
-	uint64_t sample_mask;
+	uint64_t callee_saved;	      /* a bit for each */
+	uint64_t address_mask;	      /* the bits of a saved return address that are the address */
 	uint8_t sample_pc;	      /* the kernel's number for it */
 	const uint8_t *dwarf_numbers; /* by the kernel's number; NULL if they are the same */
 	size_t sample_register_count;

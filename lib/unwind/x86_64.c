@@ -147,7 +147,6 @@ const struct arch arch_x86_64 = {
 	.register_count = RIP,
 	.callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
 	.address_mask = UINT64_MAX,
-	.sample_mask = 0xff01ff,
 	.sample_pc = 8,
 	.dwarf_numbers = dwarf_numbers,
 	.sample_register_count = ARRAY_SIZE(dwarf_numbers),

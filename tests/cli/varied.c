@@ -66,8 +66,8 @@ static void describe(struct profile *profile, const char *host)
 	synthetic_add_event(profile, "request", "ns");
 	synthetic_add_event(profile, "lock", "ns");
 	profile->events.items[CLOCK].sampling.frequency = 1000;
-	profile->events.items[MARKER].kind = EVENT_MARKER;
-	profile->events.items[REQUEST].kind = profile->events.items[LOCK].kind = EVENT_SPAN;
+	profile->events.items[MARKER].kind = PROFILE_PROBE;
+	profile->events.items[REQUEST].kind = profile->events.items[LOCK].kind = PROFILE_SPAN;
 }
 
 static field_list list_of(const struct field fields[4])

@@ -1,5 +1,5 @@
 /* Perf maps and jitdumps, which give the same names wherever a read happens to end. */
-#include "lib/profile/jit_table.h"
+#include "lib/runtime/jit/formats.h"
 
 #include "tests/fuzz/fuzz.h"
 

@@ -3,6 +3,7 @@
  * Go program, and searched for scope labels. A word's top byte can make it an address in one of
  * those or in the stack, or a scope's mark, since chance would seldom hit one.
  */
+#include "lib/arch/host.h"
 #include "lib/include/prof/labels.h"
 #include "lib/label/scope.h"
 #include "tests/fuzz/fuzz.h"
@@ -84,8 +85,8 @@ static void walk(struct unwinder *unwinder, const struct user_state *state)
 
 void fuzz(struct bytes input)
 {
-	struct user_state state = { .machine = unwind_host_machine(),
-				    .regs_mask = unwind_host_regs_mask(),
+	struct user_state state = { .machine = HOST_MACHINE,
+				    .regs_mask = HOST_SAMPLE_REGS,
 				    .stack_full = input.size & 1 };
 	size_t count = input.size / 8, regs = __builtin_popcountll(state.regs_mask);
 
@@ -101,11 +102,11 @@ void fuzz(struct bytes input)
 	state.regs = (struct bytes){ words, 8 * regs };
 	state.stack = (struct bytes){ words + regs, input.size - 8 * regs };
 	if (input.size & 2)
-		state.chain = state.other_stacks =
+		state.chain = state.extra_memory =
 			(struct bytes){ words + regs, 8 * (count - regs) };
 	/* A stale or damaged piece may claim any address and size. */
 	if (input.size & 4)
-		state.red_zone = state.stack;
+		state.extra_memory = state.stack;
 	state.runtime_keeps_fp = input.size & 8;
 	walk(unwinders[input.size % 8 == 4], &state);
 }

@@ -200,7 +200,7 @@ TEST(samples_and_facts_come_back_across_forget_chunks)
 	assert_int_equal(r.seen, first_samples(SAMPLES));
 	assert_int_equal(r.profile.notes.count, 0);
 	assert_int_equal(r.profile.events.count, 2);
-	assert_string_equal(r.profile.events.items[1].unit, "ns");
+	assert_string_equal(r.profile.events.items[1].unit_name, "ns");
 	assert_int_equal(r.profile.events.items[1].lost, 17);
 	assert_int_equal(r.profile.events.items[0].skipped, 218);
 	assert_int_equal(r.profile.exit_status, 3 << 8);

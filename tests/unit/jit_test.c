@@ -1,6 +1,6 @@
 /* JIT symbol tables against a plain list, and their parsers on cut and damaged input. */
 #include "lib/base/buffer.h"
-#include "lib/profile/jit_table.h"
+#include "lib/runtime/jit/formats.h"
 #include "tests/unit/check.h"
 
 static const char *name_at(const struct jit_table *table, uint64_t addr, uint64_t time_ns)

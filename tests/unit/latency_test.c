@@ -45,9 +45,7 @@ TEST(percentiles_are_exact_from_each_span_and_within_two_percent_from_sums)
 	SCOPED(profile_release) struct profile profile;
 	SCOPED(object_store_release) struct object_store objects = { 0 };
 	SCOPED(naming_release)
-	struct naming naming = { .tables = &profile.tables,
-				 .objects = &objects,
-				 .rewrites = &(rewrite_list){ 0 } };
+	struct naming naming = { .tables = &profile.tables, .objects = &objects };
 	SCOPED(aggregate_release) struct aggregate aggregate;
 	SCOPED(slice_release) struct slice slice;
 	SCOPED(grouping_release) struct grouping grouping;

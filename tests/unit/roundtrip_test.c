@@ -97,7 +97,7 @@ static struct raw_stack any_raw_stack(struct maker *m)
 				     .stack = any_bytes(m),
 				     .stack_full = any_number(m),
 				     .chain = any_bytes(m),
-				     .other_stacks = any_bytes(m) } };
+				     .extra_memory = any_bytes(m) } };
 }
 
 static struct sample any_sample(struct maker *m)
@@ -176,7 +176,7 @@ static void note_raw_stack(struct transcript *t, const struct raw_stack *raw)
 {
 	const struct region *region = interner_get(&t->profile.tables.layouts, raw->layout).data;
 	const struct user_state *s = &raw->state;
-	const struct bytes parts[] = { s->regs, s->stack, s->chain, s->other_stacks };
+	const struct bytes parts[] = { s->regs, s->stack, s->chain, s->extra_memory };
 
 	NOTE(t, region->start, region->end, region->bias, s->machine, s->regs_mask, s->stack_full);
 	note_module(t, region->module);

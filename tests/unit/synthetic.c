@@ -4,9 +4,9 @@
 
 void synthetic_add_event(struct profile *profile, const char *name, const char *unit)
 {
-	*vec_add(&profile->events) = (struct profile_event){ .name = xstrdup(name),
-							     .unit = xstrdup(unit),
-							     .format = xstrdup("") };
+	profile_add_event(profile, (struct profile_event){ .name = xstrdup(name),
+							   .unit_name = xstrdup(unit),
+							   .format = xstrdup("") });
 }
 
 static uint32_t add_frame(struct tables *tables, const char *name)

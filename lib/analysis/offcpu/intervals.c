@@ -1,8 +1,8 @@
 #include "lib/analysis/offcpu/intervals.h"
 
 #include "lib/analysis/offcpu/sleeper.h"
+#include "lib/arch/host.h"
 #include "lib/base/units.h"
-#include "lib/probe/hits.h"
 
 #define SWEEP_EVERY_NS (500 * NS_PER_MS)
 #define COUNT_AFTER_NS (50 * NS_PER_MS)
@@ -96,10 +96,10 @@ static bool sleeps_where_it_left(const struct absence *absence)
 	SCOPED(sleeper_release) struct sleeper now = { 0 };
 
 	return absence->departure && sleeper_read(&now, absence->pid, absence->tid) &&
-	       sample_register(&now.record, REGISTER_SP) ==
-		       sample_register(absence->departure, REGISTER_SP) &&
-	       sample_register(&now.record, REGISTER_PC) ==
-		       sample_register(absence->departure, REGISTER_PC);
+	       sample_register(&now.record, HOST_REG_SP) ==
+		       sample_register(absence->departure, HOST_REG_SP) &&
+	       sample_register(&now.record, HOST_REG_PC) ==
+		       sample_register(absence->departure, HOST_REG_PC);
 }
 
 static void recheck_thread(struct off_cpu *o, uint32_t pid, uint32_t tid)

@@ -1,16 +1,12 @@
 #include "lib/analysis/offcpu/sleeper.h"
 
+#include "lib/arch/host.h"
 #include "lib/base/units.h"
 #include "lib/process/procfs.h"
 
-#include <asm/perf_regs.h>
 #include <sys/uio.h>
 
-#ifdef __aarch64__
-#define SP_AND_PC (UINT64_C(1) << PERF_REG_ARM64_SP | UINT64_C(1) << PERF_REG_ARM64_PC)
-#else
-#define SP_AND_PC (UINT64_C(1) << PERF_REG_X86_SP | UINT64_C(1) << PERF_REG_X86_IP)
-#endif
+#define SP_AND_PC (UINT64_C(1) << HOST_REG_SP | UINT64_C(1) << HOST_REG_PC)
 
 enum {
 	LARGEST_COPY = 2 << 20

@@ -2,8 +2,8 @@
  * Turns each span into a sample when it closes. The sample has the thread, stack and labels of the
  * opening. Those wait as plain bytes, since the profile's tables may be forgotten meanwhile.
  */
-#include "lib/label/fields.h"
 #include "lib/profile/fieldset.h"
+#include "lib/record/field.h"
 #include "lib/resolve/state.h"
 
 /* One allocation holds it and all that it points to. */

@@ -1,8 +1,7 @@
 #include "lib/analysis/spans/spans.h"
 
-#include "lib/label/fields.h"
-
-#include <elf.h>
+#include "lib/arch/host.h"
+#include "lib/record/field.h"
 
 enum {
 	DEEPEST_NESTING = 256,
@@ -312,7 +311,7 @@ static const struct span_state *previous_state(const struct spans *spans,
 static bool is_running(const struct span_opening *call, const struct span_query *query, bool is_go)
 {
 	const struct unwound *unwound = &query->unwound;
-	uint64_t cfa = call->position + (unwind_host_machine() == EM_X86_64 ? sizeof(uint64_t) : 0);
+	uint64_t cfa = call->position + HOST_CALL_FRAME_SIZE;
 
 	for (size_t i = 0; i + 1 < unwound->depth; i++)
 		if (unwound->frames[i + 1].runtime_addr + 1 == call->return_addr &&

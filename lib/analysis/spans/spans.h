@@ -6,6 +6,7 @@
 #pragma once
 
 #include "lib/event/event.h"
+#include "lib/profile/profile.h"
 #include "lib/record/field.h"
 #include "lib/record/record.h"
 #include "lib/unwind/unwind.h"

@@ -206,7 +206,7 @@ static void json_subjects(struct json *json, struct page *p)
 	vec_for(event, &job->events) {
 		json_open(json, '{');
 		json_text(json_key(json, "name"), p, export_event(job, *event)->name);
-		json_text(json_key(json, "unit"), p, export_event(job, *event)->unit);
+		json_text(json_key(json, "unit"), p, export_event(job, *event)->unit_name);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

@@ -84,16 +84,18 @@ static void add_event(struct perf_header *h, struct perf_source *source)
 	const struct counter *counter = counter_of(attr);
 
 	source->layout.event = h->profile->events.count;
-	*vec_add(&h->profile->events) = (struct profile_event){
-		.name = source->name ? MOVE(source->name)
-			: tracepoint ? xstrdup(tracepoint->name)
-				     : name_from_attr(attr),
-		.unit = xstrdup(counter ? counter->unit : "events"),
-		.format = xstrdup(tracepoint ? tracepoint->format : ""),
-		.kind = attr->type == PERF_TYPE_TRACEPOINT ? EVENT_TRACEPOINT : EVENT_COUNTER,
-		.sampling = sampling_of(attr),
-		.user_only = attr->exclude_kernel,
-	};
+	profile_add_event(h->profile,
+			  (struct profile_event){
+				  .name = source->name ? MOVE(source->name)
+					  : tracepoint ? xstrdup(tracepoint->name)
+						       : name_from_attr(attr),
+				  .unit_name = xstrdup(counter ? counter->unit_name : "events"),
+				  .format = xstrdup(tracepoint ? tracepoint->format : ""),
+				  .kind = attr->type == PERF_TYPE_TRACEPOINT ? PROFILE_TRACEPOINT
+									     : PROFILE_COUNTER,
+				  .sampling = sampling_of(attr),
+				  .user_only = attr->exclude_kernel,
+			  });
 }
 
 struct error *perf_header_list_events(struct perf_header *h)

@@ -1,4 +1,5 @@
 /* The optional parts of perf's header. One that is damaged costs only what it would have said. */
+#include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/file/perf/header.h"
 
@@ -208,7 +209,7 @@ static bool is_given(const char *text)
 static uint16_t machine_of(const char *architecture)
 {
 	if (!is_given(architecture))
-		return unwind_host_machine();
+		return HOST_MACHINE;
 	if (!strcmp(architecture, "x86_64"))
 		return EM_X86_64;
 	return !strcmp(architecture, "aarch64") || !strcmp(architecture, "arm64") ? EM_AARCH64 : 0;
@@ -224,7 +225,7 @@ struct origin perf_header_origin(const struct perf_header *h)
 	struct utsname system = { 0 };
 
 	uname(&system);
-	origin.other_host = origin.machine != unwind_host_machine() ||
+	origin.other_host = origin.machine != HOST_MACHINE ||
 			    (is_given(p->host) && strcmp(p->host, system.nodename) != 0);
 	origin.this_system = !origin.other_host && is_given(p->host) && is_given(p->kernel) &&
 			     !strcmp(p->kernel, system.release);

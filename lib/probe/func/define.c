@@ -1,4 +1,5 @@
 /* Functions as events: one for all their entries, and if calls are timed, one for their exits. */
+#include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/event/builder.h"
@@ -8,29 +9,6 @@ enum {
 	MOST_STACK_ARGUMENTS = 16,
 	/* Each is a kernel event, which costs the target a little at every context switch. */
 	CALLEE_GROUPS = 4,
-};
-
-/* Operands are in the syntax of marker notes, and the rest in that of uprobe_events. */
-static const struct {
-	const char *c_registers, *go_registers;
-	unsigned int c_stack_start;
-	const char *return_address, *goroutine, *stack_top;
-} host = {
-#ifdef __aarch64__
-	"x0 x1 x2 x3 x4 x5 x6 x7",
-	"x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15",
-	0,
-	"%x30",
-	"%x28",
-	"+8(%x28)",
-#else
-	"%rdi %rsi %rdx %rcx %r8 %r9",
-	"%rax %rbx %rcx %rdi %rsi %r8 %r9 %r10 %r11",
-	8,
-	"+0(%sp)",
-	"%r14",
-	"+8(%r14)",
-#endif
 };
 
 static void list_operands(sdt_operands *out, const struct planned_site *site)
@@ -44,12 +22,12 @@ static void list_operands(sdt_operands *out, const struct planned_site *site)
 	if (!site->has_arguments)
 		return;
 	if (!is_on_stack)
-		string_vec_split(&registers, is_go ? host.go_registers : host.c_registers, " ");
+		string_vec_split(&registers, is_go ? HOST_GO_ARGUMENTS : HOST_C_ARGUMENTS, " ");
 	for (size_t i = convention == CONVENTION_GO_GENERIC; i < registers.count; i++)
 		buffer_printf(&text, "-8@%s ", registers.items[i]);
 	for (unsigned int i = 0; (!is_go || is_on_stack) && i < MOST_STACK_ARGUMENTS; i++)
 		buffer_printf(&text, machine == EM_AARCH64 ? "-8@[sp, %u] " : "-8@%u(%%rsp) ",
-			      8 * i + (is_go ? 8 : host.c_stack_start));
+			      8 * i + (is_go ? 8 : HOST_CALL_FRAME_SIZE));
 	sdt_operands_parse(out, buffer_text(&text), machine);
 }
 
@@ -62,9 +40,9 @@ static void add_words(struct fetch_plan *plan, const struct planned_site *site, 
 		[WORD_SITE] = constant,
 		[WORD_TESTED] = site->exit && *site->step.tested ? site->step.tested : "\\0",
 		[WORD_STACK_POINTER] = "%sp",
-		[WORD_RETURN_ADDRESS] = host.return_address,
-		[WORD_GOROUTINE] = has_goroutine ? host.goroutine : "\\0",
-		[WORD_STACK_TOP] = has_goroutine ? host.stack_top : "\\0",
+		[WORD_RETURN_ADDRESS] = HOST_FETCH_RETURN_ADDRESS,
+		[WORD_GOROUTINE] = has_goroutine ? HOST_FETCH_GOROUTINE : "\\0",
+		[WORD_STACK_TOP] = has_goroutine ? "+8(" HOST_FETCH_GOROUTINE ")" : "\\0",
 	};
 
 	for (size_t i = 0; i < SITE_WORDS; i++)
@@ -230,7 +208,7 @@ static struct error *define_sites(struct builder *b, const struct event_spec *sp
 				  const planned_sites *sites, bool times_calls)
 {
 	struct event_spec closing = { .use = USE_CLOSE, .span = spec->span };
-	struct event *event = builder_add_event(b, spec, spec->name, EVENT_MARKER);
+	struct event *event = builder_add_event(b, spec, spec->name, EVENT_FUNCTION);
 	SCOPED(map_release) struct map groups = { 0 };
 	uint32_t groups_before = b->callee_groups;
 
@@ -252,7 +230,7 @@ static struct error *define_sites(struct builder *b, const struct event_spec *sp
 			if (own_round != round)
 				continue;
 			if (!event) {
-				event = builder_add_event(b, &closing, spec->name, EVENT_MARKER);
+				event = builder_add_event(b, &closing, spec->name, EVENT_FUNCTION);
 				event->times_calls = true;
 				event->callee_group = round ? groups_before + round : 0;
 			}

@@ -1,21 +1,10 @@
 #include "lib/probe/func/image.h"
 
+#include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/object/compressed.h"
 
 #include <dwarf.h>
-
-#ifdef __aarch64__
-enum {
-	DWARF_SP = 31,
-	ENTRY_FRAME_SIZE = 0
-};
-#else
-enum {
-	DWARF_SP = 7,
-	ENTRY_FRAME_SIZE = 8
-};
-#endif
 
 void images_release(struct images *images)
 {
@@ -205,5 +194,5 @@ bool image_has_frame(struct image *image, uint64_t elf_addr)
 	if (!image->cfi || dwarf_cfi_addrframe(image->cfi, elf_addr, &frame) ||
 	    dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx)
 		return false;
-	return ops->number != DWARF_SP || ops->number2 != ENTRY_FRAME_SIZE;
+	return ops->number != HOST_DWARF_SP || ops->number2 != HOST_CALL_FRAME_SIZE;
 }

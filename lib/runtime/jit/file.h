@@ -6,7 +6,7 @@
 
 #include "lib/base/buffer.h"
 #include "lib/object/store.h"
-#include "lib/profile/jit_table.h"
+#include "lib/runtime/jit/formats.h"
 
 struct jit_file {
 	const struct object_store *objects; /* says where and whose the process is */

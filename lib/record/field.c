@@ -1,4 +1,4 @@
-#include "lib/label/fields.h"
+#include "lib/record/field.h"
 
 static struct bytes append(char **end, struct bytes bytes)
 {

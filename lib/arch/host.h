@@ -1,0 +1,14 @@
+/*
+ * Facts about the CPU that prof is built for. Each CPU defines the same names in a header of its
+ * own, so that no other code needs an #ifdef. Recordings from another CPU do not use these.
+ */
+#pragma once
+
+#ifdef __aarch64__
+#include "lib/arch/arm64/host.h"
+#else
+#include "lib/arch/x86/host.h"
+#endif
+
+/* The offset in the kernel's struct pt_regs of a register that uprobe_events can name; or -1. */
+int host_pt_regs_offset(const char *name);

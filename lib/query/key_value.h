@@ -1,0 +1,15 @@
+/* The value that a sample or one of its frames has for a sort key. */
+#pragma once
+
+#include "lib/query/rewrite.h"
+#include "lib/symbol/symbolizer.h"
+
+/* For sym, dso and srcline. `place` is a position in the symbolizer's locations. */
+struct value naming_place_value(struct naming *naming, const struct key *key, uint32_t place);
+
+/* For all other keys. */
+struct value context_value(const struct tables *tables, const struct key *key,
+			   const struct context *context);
+
+/* Lets a symbolizer apply the --rewrite rules for those three keys. It borrows `rules`. */
+struct name_rewriter name_rewriter_of(const rewrite_list *rules);

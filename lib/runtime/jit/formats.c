@@ -1,0 +1,107 @@
+#include "lib/runtime/jit/formats.h"
+
+#include "lib/base/buffer.h"
+
+#include <ctype.h>
+#include <zlib.h>
+
+enum {
+	DUMP_MAGIC = 0x4a695444,
+	DUMP_HEADER_SIZE = 40,
+	DUMP_HAS_CYCLE_TIMES = 1,
+	DUMP_RECORD_HEADER_SIZE = 16,
+	DUMP_LOAD = 0,
+	DUMP_MOVE = 1,
+};
+
+/* Takes a number, which the JVM writes with 0x, and the space behind it. */
+static uint64_t take_hex(struct cursor *c)
+{
+	uint64_t value = 0;
+
+	if (c->left > 2 && !memcmp(c->pos, "0x", 2))
+		cursor_take(c, 2, 1);
+	for (uint8_t digit; (digit = cursor_u8(c)) != ' ' && !c->overrun;) {
+		c->overrun = !isxdigit(digit) || value >> 60;
+		value = value << 4 | (isdigit(digit) ? digit - '0' : (digit | 0x20) - 'a' + 10);
+	}
+	return value;
+}
+
+size_t jit_map_parse(struct jit_table *table, struct bytes text, uint64_t time_ns)
+{
+	struct cursor c = cursor_of(text);
+
+	for (const uint8_t *end; c.left && (end = memchr(c.pos, '\n', c.left));) {
+		struct cursor line = cursor_of(cursor_bytes(&c, end - c.pos));
+		uint64_t start = take_hex(&line), size = take_hex(&line);
+
+		jit_table_add(table, start, size, time_ns, cursor_bytes(&line, line.left));
+		cursor_u8(&c);
+	}
+	return text.size - c.left;
+}
+
+static void take_dump_record(struct jit_table *table, uint32_t kind, uint64_t time_ns,
+			     struct cursor *c)
+{
+	cursor_take(c, 2, sizeof(uint64_t)); /* the thread, and an address that is given again */
+
+	uint64_t old_start = kind == DUMP_MOVE ? cursor_u64(c) : 0;
+	uint64_t start = cursor_u64(c), size = cursor_u64(c);
+	const struct jit_symbol *moved =
+		old_start ? jit_table_find(table, old_start, time_ns) : NULL;
+
+	cursor_u64(c); /* a serial number */
+	if (kind == DUMP_LOAD)
+		jit_table_add(table, start, size, time_ns, bytes_of(cursor_string(c)));
+	else if (moved && !c->overrun)
+		jit_table_add(table, start, size, time_ns, jit_symbol_name(table, moved));
+}
+
+static void take_dump_header(struct jit_dump *dump, struct cursor *c)
+{
+	struct cursor header = *c;
+	uint32_t magic = cursor_u32(&header);
+
+	cursor_u32(&header); /* the version */
+
+	uint32_t size = cursor_u32(&header);
+
+	cursor_take(&header, 5, sizeof(uint32_t)); /* the machine, padding, pid and time */
+
+	uint64_t flags = cursor_u64(&header);
+
+	if (header.overrun || (magic == DUMP_MAGIC && size > c->left))
+		return;
+	dump->has_header = true;
+	dump->has_our_clock &= !(flags & DUMP_HAS_CYCLE_TIMES);
+	dump->is_broken =
+		magic != DUMP_MAGIC || size < DUMP_HEADER_SIZE || !cursor_take(c, size, 1);
+}
+
+size_t jit_dump_parse(struct jit_dump *dump, struct jit_table *table, struct bytes bytes)
+{
+	struct cursor c = cursor_of(bytes);
+
+	if (!dump->has_header)
+		take_dump_header(dump, &c);
+	while (dump->has_header && !dump->is_broken) {
+		struct cursor next = c;
+		uint32_t kind = cursor_u32(&next), size = cursor_u32(&next);
+		uint64_t time_ns = cursor_u64(&next);
+
+		dump->is_broken = !next.overrun && size < DUMP_RECORD_HEADER_SIZE;
+
+		struct cursor body = cursor_of(cursor_bytes(&next, size - DUMP_RECORD_HEADER_SIZE));
+
+		if (next.overrun)
+			break;
+		if (kind <= DUMP_MOVE)
+			take_dump_record(table, kind,
+					 dump->has_our_clock ? time_ns - dump->clock_offset_ns : 0,
+					 &body);
+		c = next;
+	}
+	return dump->is_broken ? bytes.size : bytes.size - c.left;
+}

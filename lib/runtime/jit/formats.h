@@ -1,0 +1,21 @@
+/*
+ * The two files in which a JIT compiler names its code for perf: /tmp/perf-PID.map and jitdump.
+ * Both are read while they grow, so each parser takes the new bytes and returns how many of them
+ * were whole entries. The caller passes the rest again with the next piece.
+ */
+#pragma once
+
+#include "lib/profile/jit_table.h"
+
+/* A perf map has no timestamps, so its lines take effect from `time_ns`. */
+size_t jit_map_parse(struct jit_table *table, struct bytes text, uint64_t time_ns);
+
+/* The state of one jitdump file. The caller sets the first two members. */
+struct jit_dump {
+	int64_t clock_offset_ns; /* how far the writer's time namespace is ahead of the samples */
+	bool has_our_clock;	 /* the samples are stamped with CLOCK_MONOTONIC too */
+	bool has_header;
+	bool is_broken;
+};
+
+size_t jit_dump_parse(struct jit_dump *dump, struct jit_table *table, struct bytes bytes);

@@ -76,7 +76,7 @@ static void print_function(struct annotate *a, const struct section *section, co
 	SCOPED(buffer_release) struct buffer title = { 0 };
 	uint64_t whole = section->slice.weight.period;
 
-	annotation_init(&annotation, &a->input.naming, &section->slice,
+	annotation_init(&annotation, &a->input.symbolizer, &section->slice,
 			grouping_value(grouping, row, FUNCTION_KEY).bits,
 			grouping_value(grouping, row, MODULE_KEY).bits);
 	format_cell(&title, grouping, row, FUNCTION_KEY);
@@ -116,7 +116,7 @@ static void annotate_event(struct annotate *a, uint32_t event)
 	section_init(&section, &(struct section_request){
 				       .view = &a->settings->view,
 				       .profile = &a->input.profile,
-				       .naming = &a->input.naming,
+				       .symbolizer = &a->input.symbolizer,
 				       .aggregate = &a->aggregate,
 				       .event = event,
 				       .seen = selection_seen(&a->input.selection, event),

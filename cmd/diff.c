@@ -96,7 +96,7 @@ static void changes_init(struct changes *c, struct diff *d, const struct event_p
 		section_init(section, &(struct section_request){
 					      .view = c->view,
 					      .profile = &samples->input->profile,
-					      .naming = &samples->input->naming,
+					      .symbolizer = &samples->input->symbolizer,
 					      .aggregate = &samples->aggregate,
 					      .event = pair->of[side],
 					      .seen = selection_seen(&samples->input->selection,
@@ -278,7 +278,7 @@ struct error *cmd_diff(int argc, char **argv, int *status)
 		.usage =
 			"[OPTIONS] [OLD [NEW]]\n\nShows what changed beyond sampling noise, between two recordings or two parts of one.",
 		.groups = groups,
-		.most_operands = MOST_INPUTS
+		.most_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

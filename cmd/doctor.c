@@ -156,8 +156,8 @@ static struct finding check_bpf(const struct patient *p)
 
 	if (programs_open(&programs, true, false) >= 0)
 		return works("thread labels, and stacks deeper than 64 KB");
-	if (!strstr(programs.refusal, "CAP_BPF"))
-		return impossible(programs.refusal);
+	if (!strstr(programs.load_error, "CAP_BPF"))
+		return impossible(programs.load_error);
 	if (!geteuid())
 		return container_lacks("root lacks CAP_BPF or CAP_PERFMON here",
 				       "--cap-add BPF --cap-add PERFMON");
@@ -170,18 +170,19 @@ static uint64_t usual_rings(size_t cpus, uint64_t allowance)
 {
 	struct ring_sizes sizes = ring_sizes_for(&(struct ring_demand){
 		.cpus = cpus,
-		.bytes_per_second[RING_HEAVY] = (uint64_t)DEFAULT_FREQUENCY * UINT16_MAX,
+		.bytes_per_second[RING_SAMPLES] = (uint64_t)DEFAULT_FREQUENCY * UINT16_MAX,
 		.largest_record = UINT16_MAX,
 		.allowance = allowance });
 
-	return sizes.of[RING_LIGHT] + sizes.of[RING_HEAVY] + (size_t)RING_CLASSES * getpagesize();
+	return sizes.of[RING_SIDEBAND] + sizes.of[RING_SAMPLES] +
+	       (size_t)RING_CLASSES * getpagesize();
 }
 
 static struct finding check_locked_memory(const struct patient *p UNUSED)
 {
 	size_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
 	uint64_t wanted = usual_rings(cpus, UINT64_MAX),
-		 had = usual_rings(cpus, ring_allowance(cpus));
+		 had = usual_rings(cpus, ring_locked_limit(cpus));
 
 	if (had >= wanted)
 		return (struct finding){

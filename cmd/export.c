@@ -63,7 +63,7 @@ static void add_caveats(struct export_job *e, struct input *in, const struct vie
 
 	slice_init(&slice, &e->aggregate, index, NULL, NULL);
 	caveats_of_event(&e->caveats, &event, &slice, selection_seen(&in->selection, index));
-	caveats_of_names(&e->caveats, &event, e->naming, &slice);
+	caveats_of_names(&e->caveats, &event, e->symbolizer, &slice);
 }
 
 /* Those with samples; if there is none, the first that was asked for. */
@@ -116,7 +116,7 @@ static struct error *export_recording(struct export_settings *settings)
 			  .limit = view->limit },
 		.otlp = settings->otlp,
 		.profile = &input.profile,
-		.naming = &input.naming,
+		.symbolizer = &input.symbolizer,
 		.path = settings->output,
 		.version = PROF_VERSION,
 	};
@@ -162,7 +162,7 @@ struct error *cmd_export(int argc, char **argv, int *status UNUSED)
 		.usage =
 			"[OPTIONS] [FILE...]\n\nWrites a flame graph, or a profile for another tool.",
 		.groups = groups,
-		.most_operands = MOST_INPUTS
+		.most_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

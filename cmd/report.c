@@ -97,7 +97,7 @@ static void report_event(struct report *r, uint32_t event)
 	section_init(&section, &(struct section_request){
 				       .view = &r->settings->view,
 				       .profile = &r->input.profile,
-				       .naming = &r->input.naming,
+				       .symbolizer = &r->input.symbolizer,
 				       .aggregate = &r->aggregate,
 				       .event = event,
 				       .seen = selection_seen(&r->input.selection, event),
@@ -160,7 +160,7 @@ static struct error *browse(struct report *r)
 {
 	const struct profile *profile = &r->input.profile;
 
-	return browse_stock(&(struct stock){ profile, &r->settings->view, &r->input.naming,
+	return browse_stock(&(struct stock){ profile, &r->settings->view, &r->input.symbolizer,
 					     &r->input.selection, &r->aggregate, profile->start_ns,
 					     profile->end_ns, input_most_frames(&r->input) });
 }
@@ -207,7 +207,7 @@ struct error *cmd_report(int argc, char **argv, int *status UNUSED)
 	struct command_line line = {
 		.usage = "[OPTIONS] [FILE...]\n\nShows where a recording's time went.",
 		.groups = groups,
-		.most_operands = MOST_INPUTS
+		.most_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

@@ -43,7 +43,7 @@ static struct error *script(struct script_settings *settings)
 	SCOPED(script_release)
 	struct script s = { .sink = { script_take },
 			    .printer = { .profile = &s.input.profile,
-					 .naming = &s.input.naming,
+					 .symbolizer = &s.input.symbolizer,
 					 .shows_source = settings->input.path_count > 1 } };
 	SCOPED(string_vec_release) string_vec caveats = { 0 };
 	const struct profile *profile = &s.input.profile;
@@ -76,7 +76,7 @@ struct error *cmd_script(int argc, char **argv, int *status UNUSED)
 		.usage =
 			"[OPTIONS] [FILE...]\n\nPrints every sample of a recording, with its stack.",
 		.groups = groups,
-		.most_operands = MOST_INPUTS
+		.most_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

@@ -62,7 +62,7 @@ static void tallier_release(struct tallier *t)
 static struct error *take_span(struct sample_sink *sink, const struct sample *sample)
 {
 	struct tallier *t = CONTAINER_OF(sink, struct tallier, sink);
-	struct context context = sample->context;
+	struct sample_context context = sample->context;
 
 	if (t->input.profile.events.items[context.event].kind != PROFILE_SPAN)
 		return NULL;
@@ -84,7 +84,7 @@ static void print_event(struct tallier *t, uint32_t event)
 	tally_init(&tally,
 		   (struct section_request){ .view = &settings->view,
 					     .profile = &t->input.profile,
-					     .naming = &t->input.naming,
+					     .symbolizer = &t->input.symbolizer,
 					     .aggregate = &t->aggregate,
 					     .event = event,
 					     .seen = selection_seen(&t->input.selection, event),
@@ -95,14 +95,14 @@ static void print_event(struct tallier *t, uint32_t event)
 		json_open(&t->json, '{');
 		json_tally(&t->json, &tally, settings->histogram, stdout);
 		if (settings->slowest)
-			json_slowest(json_key(&t->json, "slowest"), slowest, &t->input.naming);
+			json_slowest(json_key(&t->json, "slowest"), slowest, &t->input.symbolizer);
 		json_close(&t->json, '}');
 	} else if (t->format == FORMAT_CSV) {
 		print_tally_csv(stdout, &tally, !t->printed);
 	} else {
 		fputs(t->printed ? "\n" : "", stdout);
 		print_tally(stdout, &tally, terminal_width(STDOUT_FILENO), settings->histogram);
-		print_slowest(stdout, slowest, &t->input.profile, &t->input.naming);
+		print_slowest(stdout, slowest, &t->input.profile, &t->input.symbolizer);
 	}
 	t->printed++;
 	caveats_of_spans(&t->caveats, tally.section.event, &tally.section.slice,
@@ -178,7 +178,7 @@ struct error *cmd_tally(int argc, char **argv, int *status UNUSED)
 		.usage =
 			"[OPTIONS] [FILE...]\n\nCounts and times the calls and other spans of a recording.",
 		.groups = groups,
-		.most_operands = MOST_INPUTS
+		.most_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

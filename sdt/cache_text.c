@@ -9,7 +9,7 @@
 
 enum {
 	CACHE_VERSION = 1,
-	MOST_FIELDS = 9
+	MAX_FIELDS = 9
 };
 
 static const char heading[] = "prof marker cache, version ";
@@ -105,10 +105,10 @@ static bool parse_site(struct sdt_file *file, char *const *fields)
 
 static bool parse_line(struct sdt_cache *cache, char *line, size_t first_file)
 {
-	char *fields[MOST_FIELDS];
+	char *fields[MAX_FIELDS];
 	size_t count = 0;
 
-	while (line && count < MOST_FIELDS)
+	while (line && count < MAX_FIELDS)
 		fields[count++] = strsep(&line, "\t");
 	if (count == 8 && !strcmp(fields[0], "file"))
 		return parse_file(cache, fields);

@@ -69,7 +69,7 @@ struct error *sdt_lock_take(struct sdt_lock *lock)
 {
 	uint64_t start_ns = clock_now_ns(), patience_ns = lock->patience_ns ?: DEFAULT_PATIENCE_NS;
 	SCOPED(drop_fd) int folder_fd = -1;
-	struct error *err = open_unplanted_folder(lock->folder, true, &folder_fd);
+	struct error *err = open_safe_folder(lock->folder, true, &folder_fd);
 	bool has_told = false;
 
 	while (!err && !(err = try_once(lock, folder_fd)) && !lock->is_held) {

@@ -6,7 +6,7 @@
 #include <elf.h>
 
 enum {
-	MOST_ARGUMENTS = 64
+	MAX_ARGUMENTS = 64
 };
 
 /* A sum of numbers and at most one symbol, such as 4+table or -8. It may be empty. */
@@ -168,7 +168,7 @@ static void parse_argument(char *text, uint16_t machine, struct sdt_operand *out
 
 void sdt_operands_parse(sdt_operands *operands, const char *arguments, uint16_t machine)
 {
-	while (*(arguments += strspn(arguments, " ")) && operands->count < MOST_ARGUMENTS) {
+	while (*(arguments += strspn(arguments, " ")) && operands->count < MAX_ARGUMENTS) {
 		size_t length = 0;
 
 		for (int depth = 0; arguments[length] && (depth > 0 || arguments[length] != ' ');

@@ -27,7 +27,7 @@ struct error *differential_open(struct differential *d, struct sides *sides,
 				  .inverted = view->trees == TREES_CALLERS,
 				  .leaves_only = view->self_only && !view->trees },
 			.profile = &input->profile,
-			.naming = &input->naming,
+			.symbolizer = &input->symbolizer,
 			.path = path,
 		};
 		export_init(&d->jobs[side]);

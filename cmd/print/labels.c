@@ -5,8 +5,8 @@
 #include "lib/profile/fieldset.h"
 
 enum {
-	MOST_KEYS = 8,
-	MOST_VALUES = 5,
+	MAX_KEYS = 8,
+	MAX_VALUES = 5,
 	WIDEST_VALUE = 100,
 	INDENT = 9
 };
@@ -72,10 +72,10 @@ static void print_key(FILE *out, const struct section *s, uint32_t name, size_t 
 
 	vec_push(&keys,
 		 (struct key){ KEY_LABEL, xasprintf("label:%s", tables_text(s->tables, name)) });
-	grouping_init(&grouping, &keys, s->grouping.naming, &s->slice, false);
+	grouping_init(&grouping, &keys, s->grouping.symbolizer, &s->slice, false);
 	text_escape(&cell, bytes_of(keys.items[0].name));
 	fprintf(out, "\n# Group by this label with -s %s\n", buffer_text(&cell));
-	for (; shown < MIN(grouping.rows.count, MOST_VALUES); shown++) {
+	for (; shown < MIN(grouping.rows.count, MAX_VALUES); shown++) {
 		bring_heaviest_to(&grouping, shown);
 
 		const struct row *row = &grouping.rows.items[shown];
@@ -101,14 +101,14 @@ void print_section_labels(FILE *out, const struct section *s, size_t width)
 
 	find_keys(&keys, s);
 	for (size_t i = 0; i < keys.count; i++) {
-		if (i < MOST_KEYS) {
+		if (i < MAX_KEYS) {
 			print_key(out, s, keys.items[i].key, width);
-		} else if (i < MOST_LABELS) {
-			buffer_add_text(&others, i > MOST_KEYS ? ", " : "");
+		} else if (i < MAX_LABELS) {
+			buffer_add_text(&others, i > MAX_KEYS ? ", " : "");
 			text_escape(&others, tables_string(s->tables, keys.items[i].key));
 		}
 	}
 	if (others.size)
 		fprintf(out, "\n# More label keys: %s%s\n", buffer_text(&others),
-			keys.count > MOST_LABELS ? ", ..." : "");
+			keys.count > MAX_LABELS ? ", ..." : "");
 }

@@ -13,7 +13,7 @@ void sample_printer_release(struct sample_printer *p)
 	json_release(&p->json);
 	buffer_release(&p->text);
 	buffer_release(&p->scratch);
-	vec_release(&p->places);
+	vec_release(&p->locations);
 	vec_for(format, &p->formats)
 		trace_format_free(*format);
 	vec_release(&p->formats);
@@ -41,48 +41,50 @@ static uint32_t arguments_of(struct sample_printer *p, const struct sample *samp
 		return sample->arguments;
 	p->fields.count = 0;
 	trace_format_decode(format_of(p, sample), sample->payload, &p->fields);
-	return fieldset_add_arguments(p->naming->tables, &p->fields);
+	return fieldset_add_arguments(p->symbolizer->tables, &p->fields);
 }
 
 typedef void place_formatter(struct buffer *out, const struct tables *tables,
-			     const struct place *place);
+			     const struct location *location);
 
 static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t stack,
 		      place_formatter *format, const char *separator)
 {
-	naming_stack(p->naming, stack, &p->places);
-	vec_for(place, &p->places) {
-		uint32_t *known = vec_at(&p->formatted_by_place, *place);
+	symbolizer_stack(p->symbolizer, stack, &p->locations);
+	vec_for(location, &p->locations) {
+		uint32_t *known = vec_at(&p->formatted_by_place, *location);
 
 		if (!*known) {
 			p->scratch.size = 0;
-			format(&p->scratch, &p->profile->tables, &p->naming->places.items[*place]);
+			format(&p->scratch, &p->profile->tables,
+			       &p->symbolizer->locations.items[*location]);
 			*known = interner_add(&p->formatted, buffer_bytes(&p->scratch));
 		}
 
 		struct bytes text = interner_get(&p->formatted, *known);
 
-		if (place != p->places.items)
+		if (location != p->locations.items)
 			buffer_add_text(out, separator);
 		buffer_add(out, text.data, text.size);
 	}
 }
 
 static void format_place_text(struct buffer *out, const struct tables *tables,
-			      const struct place *place)
+			      const struct location *location)
 {
-	buffer_printf(out, "\t%16" PRIx64 " ", tables_frame_address(tables, place->frame));
-	if (place->named) {
-		text_escape(out, tables_string(tables, place->function));
-		buffer_printf(out, "+0x%x", tables_frame(tables, place->frame)->offset);
+	buffer_printf(out, "\t%16" PRIx64 " ", tables_frame_address(tables, location->frame));
+	if (location->named) {
+		text_escape(out, tables_string(tables, location->function));
+		buffer_printf(out, "+0x%x", tables_frame(tables, location->frame)->offset);
 	} else {
 		buffer_add_text(out, "[unknown]");
 	}
 	buffer_add_text(out, " (");
-	text_escape(out, place->inlined
-				 ? bytes_of("inlined")
-				 : tables_string(tables,
-						 tables_frame_module(tables, place->frame)->path));
+	text_escape(out,
+		    location->inlined
+			    ? bytes_of("inlined")
+			    : tables_string(tables,
+					    tables_frame_module(tables, location->frame)->path));
 	buffer_add_text(out, ")\n");
 }
 
@@ -104,7 +106,7 @@ static void add_values_text(struct sample_printer *p, uint32_t set)
 }
 
 /* What perf's layout has no place for goes in comments, which its readers skip. */
-static void add_comments(struct sample_printer *p, const struct context *context)
+static void add_comments(struct sample_printer *p, const struct sample_context *context)
 {
 	const struct tables *tables = &p->profile->tables;
 	const struct thread_name *thread = tables_thread(tables, context->thread);
@@ -142,7 +144,7 @@ static void add_comm(struct buffer *out, const char *comm)
 void print_sample_text(struct sample_printer *p, const struct sample *sample, FILE *out)
 {
 	const struct tables *tables = &p->profile->tables;
-	const struct context *context = &sample->context;
+	const struct sample_context *context = &sample->context;
 	const struct thread_name *thread = tables_thread(tables, context->thread);
 
 	p->text.size = 0;
@@ -170,25 +172,25 @@ void print_sample_text(struct sample_printer *p, const struct sample *sample, FI
 }
 
 static void format_place_json(struct buffer *out, const struct tables *tables,
-			      const struct place *place)
+			      const struct location *location)
 {
-	const struct module *module = tables_frame_module(tables, place->frame);
+	const struct module *module = tables_frame_module(tables, location->frame);
 	SCOPED(buffer_release) struct buffer hex = { 0 };
 	SCOPED(json_release) struct json json = { 0 };
 
 	json_open(&json, '{');
 	json_string(json_key(&json, "function"),
-		    place->named ? tables_text(tables, place->function) : NULL);
+		    location->named ? tables_text(tables, location->function) : NULL);
 	json_bytes(json_key(&json, "module"), tables_string(tables, module->path));
 	buffer_add_hex(&hex, tables_string(tables, module->build_id));
 	if (hex.size)
 		json_bytes(json_key(&json, "build_id"), buffer_bytes(&hex));
-	json_hex(json_key(&json, "address"), tables_frame_address(tables, place->frame));
-	if (place->file) {
-		json_bytes(json_key(&json, "file"), tables_string(tables, place->file));
-		json_uint(json_key(&json, "line"), place->line);
+	json_hex(json_key(&json, "address"), tables_frame_address(tables, location->frame));
+	if (location->file) {
+		json_bytes(json_key(&json, "file"), tables_string(tables, location->file));
+		json_uint(json_key(&json, "line"), location->line);
 	}
-	json_bool(json_key(&json, "inlined"), place->inlined);
+	json_bool(json_key(&json, "inlined"), location->inlined);
 	json_close(&json, '}');
 	buffer_add(out, json.text.data, json.text.size);
 }
@@ -196,7 +198,7 @@ static void format_place_json(struct buffer *out, const struct tables *tables,
 void print_sample_json(struct sample_printer *p, const struct sample *sample, FILE *out)
 {
 	const struct tables *tables = &p->profile->tables;
-	const struct context *context = &sample->context;
+	const struct sample_context *context = &sample->context;
 	const struct thread_name *thread = tables_thread(tables, context->thread);
 	struct json *json = &p->json;
 

@@ -7,11 +7,11 @@
 /* Set the first three members and leave the rest zero. */
 struct sample_printer {
 	const struct profile *profile;
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 	bool shows_source; /* each sample's host and file */
 	struct json json;
 	struct buffer text, scratch;
-	id_vec places;
+	id_vec locations;
 	VEC(struct trace_format *) formats; /* by event, once they are needed */
 	field_list fields;
 	/* Each place is formatted once. */

@@ -5,7 +5,7 @@
 
 enum {
 	SPARE_SPANS = 1024,
-	MOST_CALLERS = 8
+	MAX_CALLERS = 8
 };
 
 static int compare_slowest(const void *left, const void *right)
@@ -41,24 +41,25 @@ static void print_escaped(FILE *out, const struct buffer *raw)
 	fprintf(out, "%s\n", buffer_text(&line));
 }
 
-static void print_callers(FILE *out, struct naming *naming, uint32_t stack)
+static void print_callers(FILE *out, struct symbolizer *symbolizer, uint32_t stack)
 {
-	SCOPED(drop_vec) id_vec places = { 0 };
+	SCOPED(drop_vec) id_vec locations = { 0 };
 	SCOPED(buffer_release) struct buffer line = { 0 };
 
-	naming_stack(naming, stack, &places);
-	for (size_t i = 1; i < MIN(places.count, MOST_CALLERS + 1); i++, line.size = 0) {
-		buffer_printf(&line, "%23s<- %s", "",
-			      tables_text(naming->tables,
-					  naming->places.items[places.items[i]].function));
+	symbolizer_stack(symbolizer, stack, &locations);
+	for (size_t i = 1; i < MIN(locations.count, MAX_CALLERS + 1); i++, line.size = 0) {
+		buffer_printf(
+			&line, "%23s<- %s", "",
+			tables_text(symbolizer->tables,
+				    symbolizer->locations.items[locations.items[i]].function));
 		print_escaped(out, &line);
 	}
 }
 
 void print_slowest(FILE *out, const slow_spans *spans, const struct profile *profile,
-		   struct naming *naming)
+		   struct symbolizer *symbolizer)
 {
-	const struct tables *tables = naming->tables;
+	const struct tables *tables = symbolizer->tables;
 	SCOPED(buffer_release) struct buffer line = { 0 };
 
 	if (spans->count)
@@ -78,14 +79,14 @@ void print_slowest(FILE *out, const slow_spans *spans, const struct profile *pro
 		}
 		print_escaped(out, &line);
 		if (span->context.stack_end != STACK_NOT_RECORDED)
-			print_callers(out, naming, span->context.stack);
+			print_callers(out, symbolizer, span->context.stack);
 	}
 }
 
-void json_slowest(struct json *json, const slow_spans *spans, struct naming *naming)
+void json_slowest(struct json *json, const slow_spans *spans, struct symbolizer *symbolizer)
 {
-	const struct tables *tables = naming->tables;
-	SCOPED(drop_vec) id_vec places = { 0 };
+	const struct tables *tables = symbolizer->tables;
+	SCOPED(drop_vec) id_vec locations = { 0 };
 
 	json_open(json, '[');
 	vec_for(span, spans) {
@@ -101,10 +102,11 @@ void json_slowest(struct json *json, const slow_spans *spans, struct naming *nam
 		json_set_members(json, tables, span->context.labels);
 		json_close(json, '}');
 		json_open(json_key(json, "functions"), '[');
-		naming_stack(naming, span->context.stack, &places);
-		vec_for(place, &places)
+		symbolizer_stack(symbolizer, span->context.stack, &locations);
+		vec_for(location, &locations)
 			json_bytes(json,
-				   tables_string(tables, naming->places.items[*place].function));
+				   tables_string(tables,
+						 symbolizer->locations.items[*location].function));
 		json_close(json, ']');
 		json_close(json, '}');
 	}

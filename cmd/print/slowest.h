@@ -6,7 +6,7 @@
 
 struct slow_span {
 	uint64_t ns, end_ns;
-	struct context context;
+	struct sample_context context;
 };
 
 typedef VEC(struct slow_span) slow_spans;
@@ -16,5 +16,5 @@ void slowest_offer(slow_spans *spans, size_t wanted, const struct sample *sample
 void slowest_settle(slow_spans *spans, size_t wanted);
 
 void print_slowest(FILE *out, const slow_spans *spans, const struct profile *profile,
-		   struct naming *naming);
-void json_slowest(struct json *json, const slow_spans *spans, struct naming *naming);
+		   struct symbolizer *symbolizer);
+void json_slowest(struct json *json, const slow_spans *spans, struct symbolizer *symbolizer);

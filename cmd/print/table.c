@@ -42,7 +42,7 @@ const char *key_title(const struct key *key)
 void format_cell(struct buffer *out, const struct grouping *grouping, const struct row *row,
 		 size_t key_index)
 {
-	const struct tables *tables = grouping->naming->tables;
+	const struct tables *tables = grouping->symbolizer->tables;
 	enum key_kind kind = grouping->keys->items[key_index].kind;
 	struct value value = grouping_value(grouping, row, key_index);
 	SCOPED(buffer_release) struct buffer raw = { 0 };

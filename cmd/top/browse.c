@@ -53,7 +53,7 @@ static struct stock take_stock(struct live_browser *l)
 		history_shown(&m->history, l->query.since_start || m->has_ended);
 
 	return (struct stock){ &m->session.profile, &m->settings->view,
-			       &m->naming,	    &m->selection,
+			       &m->symbolizer,	    &m->selection,
 			       &shown->aggregate,   shown->start_ns,
 			       shown->end_ns,	    0 };
 }

@@ -22,9 +22,9 @@ static size_t debug_info_size(struct object *object)
 	       elf_file_section_bytes(file, ".zdebug_info").size;
 }
 
-static bool may_read_source(struct naming *naming, struct object *object)
+static bool may_read_source(struct symbolizer *symbolizer, struct object *object)
 {
-	struct monitor *m = CONTAINER_OF(naming, struct monitor, naming);
+	struct monitor *m = CONTAINER_OF(symbolizer, struct monitor, symbolizer);
 	enum source_choice *choice = vec_at(&m->source_choices, object->id);
 
 	if (*choice == SOURCE_UNDECIDED)
@@ -37,7 +37,7 @@ static bool may_read_source(struct naming *naming, struct object *object)
 
 static void forget_names(struct monitor *m)
 {
-	naming_forget(&m->naming);
+	symbolizer_forget(&m->symbolizer);
 	condition_list_forget(&m->settings->view.rules.conditions);
 }
 
@@ -47,13 +47,13 @@ void monitor_read_source(struct monitor *m, const char *function)
 	uint32_t name = interner_find(&tables->strings, bytes_of(function));
 	bool has_changed = false;
 
-	vec_for(place, &m->naming.places) {
+	vec_for(location, &m->symbolizer.locations) {
 		const struct object *object =
-			place->function != name
+			location->function != name
 				? NULL
-				: naming_object(
-					  &m->naming,
-					  tables_frame_function(tables, place->frame)->module);
+				: symbolizer_object(
+					  &m->symbolizer,
+					  tables_frame_function(tables, location->frame)->module);
 
 		if (object && *vec_at(&m->source_choices, object->id) == SOURCE_PUT_OFF) {
 			m->source_choices.items[object->id] = SOURCE_READ;
@@ -117,12 +117,12 @@ struct error *monitor_open(struct monitor *m, struct top_settings *settings,
 	m->reads_all_source = asks_for_lines(view);
 	settings->live.wall_clock = view->rules.wall_clock;
 	TRY(session_open(&m->session, &settings->live, streams, notifier));
-	m->naming = (struct naming){ .tables = &m->session.profile.tables,
-				     .objects = &m->session.objects,
-				     .rewriter = name_rewriter_of(&view->rules.rewrites),
-				     .no_inlines = view->no_inlines,
-				     .may_read_source = may_read_source };
-	selection_init(&m->selection, &view->rules, &m->session.profile, &m->naming,
+	m->symbolizer = (struct symbolizer){ .tables = &m->session.profile.tables,
+					     .objects = &m->session.objects,
+					     .rewriter = name_rewriter_of(&view->rules.rewrites),
+					     .no_inlines = view->no_inlines,
+					     .may_read_source = may_read_source };
+	selection_init(&m->selection, &view->rules, &m->session.profile, &m->symbolizer,
 		       &m->history.sink);
 	return check_event_choice(m);
 }
@@ -189,7 +189,7 @@ void monitor_release(struct monitor *m)
 	history_release(&m->history);
 	vec_release(&m->printed);
 	selection_release(&m->selection);
-	naming_release(&m->naming);
+	symbolizer_release(&m->symbolizer);
 	vec_release(&m->source_choices);
 	session_release(&m->session);
 }

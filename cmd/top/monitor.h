@@ -25,7 +25,7 @@ enum source_choice {
 struct monitor {
 	struct top_settings *settings;
 	struct session session;
-	struct naming naming;
+	struct symbolizer symbolizer;
 	struct selection selection;
 	struct history history;
 

@@ -56,7 +56,7 @@ static void print_event(struct monitor *m, const struct stretch *stretch, uint32
 	const struct section_request request = {
 		.view = &m->settings->view,
 		.profile = &m->session.profile,
-		.naming = &m->naming,
+		.symbolizer = &m->symbolizer,
 		.aggregate = &stretch->aggregate,
 		.event = event,
 		.seen = selection_seen(&m->selection, event),

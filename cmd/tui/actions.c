@@ -95,9 +95,9 @@ static struct error *accept_keys(struct browser *b, const char *text)
 
 	TRY(key_list_parse(&keys, text));
 	TRY(check_cpus(b, key_list_has(&keys, KEY_CPU)));
-	if (keys.count > MOST_COLUMNS)
+	if (keys.count > MAX_COLUMNS)
 		return error_new(ERROR_USAGE, "the table has room for %d keys; give fewer",
-				 MOST_COLUMNS);
+				 MAX_COLUMNS);
 	regroup(b, text);
 	return NULL;
 }

@@ -12,14 +12,14 @@
 
 struct sieve {
 	condition_list conditions;
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 };
 
-static bool sieve_accepts(void *state, const struct context *context)
+static bool sieve_accepts(void *state, const struct sample_context *context)
 {
 	struct sieve *sieve = state;
 
-	return condition_list_holds(&sieve->conditions, sieve->naming, context);
+	return condition_list_holds(&sieve->conditions, sieve->symbolizer, context);
 }
 
 static void sieve_add(struct sieve *sieve, const struct filter *filter)
@@ -47,7 +47,7 @@ uint32_t stock_event_from(const struct stock *stock, uint32_t event)
 
 uint64_t query_slice(const struct query *query, const struct stock *stock, struct slice *out)
 {
-	struct sieve sieve = { .naming = stock->naming };
+	struct sieve sieve = { .symbolizer = stock->symbolizer };
 	uint32_t event = stock_event_from(stock, query->event);
 	uint64_t unfiltered = 0;
 
@@ -153,7 +153,7 @@ static void summarize(struct summary *s, const struct stock *stock, uint32_t num
 	list_label_keys(&s->label_keys, &profile->tables, slice);
 	(event->kind == PROFILE_SPAN ? caveats_of_spans : caveats_of_event)(
 		&s->warnings, event, slice, selection_seen(stock->selection, number));
-	caveats_of_names(&s->warnings, event, stock->naming, slice);
+	caveats_of_names(&s->warnings, event, stock->symbolizer, slice);
 	caveats_of_profile(&s->warnings, profile);
 }
 
@@ -189,7 +189,7 @@ struct reply *query_answer(const struct query *asked, const struct stock *stock)
 		views[query->view]->spells_out_stacks && has_too_many_frames(stock, &slice);
 	if (!reply->sheet->is_refused && (slice.buckets.count || is_tally))
 		views[query->view]->build(&(struct build){ reply->sheet, query, stock->view,
-							   stock->naming, &slice,
+							   stock->symbolizer, &slice,
 							   &reply->summary.label_keys, stock });
 	return reply;
 }

@@ -8,7 +8,7 @@
 struct stock {
 	const struct profile *profile;
 	const struct view_settings *view;
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 	const struct selection *selection;
 	const struct aggregate *aggregate;
 	uint64_t start_ns, end_ns;

@@ -8,14 +8,14 @@
 #define OUTPUT_EVERY_NS (200 * NS_PER_MS)
 
 enum {
-	MOST_OUTPUT_LINES = 500,
+	MAX_OUTPUT_LINES = 500,
 	LONGEST_OUTPUT_LINE = 1000,
 	IDLE_MS = 1000,
 };
 
 static void end_output_line(struct browser *b)
 {
-	if (b->output.count == MOST_OUTPUT_LINES) {
+	if (b->output.count == MAX_OUTPUT_LINES) {
 		free(b->output.items[0]);
 		memmove(b->output.items, b->output.items + 1, --b->output.count * sizeof(char *));
 	}
@@ -179,10 +179,10 @@ struct error *browser_open(const struct browser_options *options, struct browser
 		     : trees		   ? REQUEST_CALLEES
 					   : REQUEST_NONE;
 	TRY(link_init(&b->link));
-	if (options->view->keys.count > MOST_COLUMNS)
+	if (options->view->keys.count > MAX_COLUMNS)
 		return error_new(ERROR_USAGE,
 				 "the screen has room for %d keys; give fewer, or use --stdio",
-				 MOST_COLUMNS);
+				 MAX_COLUMNS);
 	/* ncurses handles them, which it may do only in the thread that draws. */
 	mask_terminal_signals(SIG_BLOCK);
 	TRY(screen_open());

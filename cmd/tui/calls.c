@@ -9,7 +9,7 @@ enum {
 static const struct row *find_row(const struct rows *rows, const struct focus *focus)
 {
 	const struct grouping *grouping = &rows->grouping;
-	const struct tables *tables = grouping->naming->tables;
+	const struct tables *tables = grouping->symbolizer->tables;
 
 	vec_for(row, &grouping->rows)
 		if (!strcmp(tables_text(tables, grouping_value(grouping, row, 0).bits),

@@ -160,7 +160,7 @@ static void put_branch(struct painter *p)
 static void put_cells(struct painter *p)
 {
 	const struct sheet *sheet = p->sheet;
-	int widths[MOST_COLUMNS] = { 0 };
+	int widths[MAX_COLUMNS] = { 0 };
 
 	pen_put(&p->pen, style_or(p, STYLE_PLAIN), " ");
 	if (sheet->is_tree && p->entry)

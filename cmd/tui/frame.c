@@ -6,7 +6,7 @@
 enum {
 	LEAST_WIDTH = 30,
 	LEAST_HEIGHT = 9,
-	MOST_FOOT_LINES = 3,
+	MAX_FOOT_LINES = 3,
 	LEAST_EVENT_WIDTH = 12,
 	NOTABLE_UNSAMPLED_PERCENT = 10,
 };
@@ -179,9 +179,9 @@ static void draw_detail(const struct pane *pane, struct pen *pen)
 
 	if (pane->lines.count) {
 		SCOPED(drop_memory)
-		char *place = xasprintf("  %zu/%zu ", pane->cursor_line + 1, pane->lines.count);
+		char *location = xasprintf("  %zu/%zu ", pane->cursor_line + 1, pane->lines.count);
 
-		pen_put_right(pen, STYLE_FAINT, place);
+		pen_put_right(pen, STYLE_FAINT, location);
 	} else {
 		pen_printf(pen, STYLE_STRONG, "%.2f%% total, %.2f%% self  ",
 			   percent_of(entry->total.period, sheet->whole.period),
@@ -220,7 +220,7 @@ static void draw_notice(const char *notice, int y)
 
 	wrap_text(&lines, notice, screen_width() - 2);
 
-	int count = (int)MIN(lines.count, MOST_FOOT_LINES);
+	int count = (int)MIN(lines.count, MAX_FOOT_LINES);
 
 	for (int i = 0; i < count; i++) {
 		struct pen pen = pen_at(y + 1 - count + i);

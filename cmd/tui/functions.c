@@ -14,7 +14,7 @@ void build_add_row(const struct build *b, const struct rows *rows, const struct 
 	struct sheet *sheet = b->sheet;
 	struct entry entry = { .self = row->self, .total = row->total };
 	SCOPED(buffer_release) struct buffer text = { 0 };
-	size_t ends[MOST_COLUMNS] = { 0 };
+	size_t ends[MAX_COLUMNS] = { 0 };
 
 	for (size_t i = 0; i < sheet->column_count; i++) {
 		enum key_kind kind = rows->keys.items[i].kind;
@@ -24,7 +24,7 @@ void build_add_row(const struct build *b, const struct rows *rows, const struct 
 		ends[i] = text.size - 1;
 		if (kind == KEY_SYM || kind == KEY_DSO)
 			*(kind == KEY_SYM ? &entry.function : &entry.module) = sheet_keep(
-				sheet, tables_text(b->naming->tables,
+				sheet, tables_text(b->symbolizer->tables,
 						   grouping_value(&rows->grouping, row, i).bits));
 	}
 
@@ -47,7 +47,7 @@ static void build_table(const struct build *b, const char *keys)
 	b->sheet->figures = key_list_has_frame_key(&rows.keys) && !b->settings->self_only
 				    ? FIGURES_SELF_AND_TOTAL
 				    : FIGURES_SHARE;
-	for (size_t i = 0; i < MIN(rows.keys.count, MOST_COLUMNS); i++)
+	for (size_t i = 0; i < MIN(rows.keys.count, MAX_COLUMNS); i++)
 		build_add_column(b, &rows, i);
 	vec_for(row, &rows.grouping.rows)
 		if (build_shows(b, b->settings->by_total ? row->total : row->self))

@@ -3,7 +3,7 @@
 
 enum {
 	/* More values would push the next key off the screen, so their key starts closed. */
-	MOST_OPEN_VALUES = 12
+	MAX_OPEN_VALUES = 12
 };
 
 static void add_key(const struct build *b, const char *key, bool is_last)
@@ -22,7 +22,7 @@ static void add_key(const struct build *b, const char *key, bool is_last)
 						.total = present,
 						.is_heading = true,
 						.is_open = is_last || rows.grouping.rows.count <=
-									      MOST_OPEN_VALUES });
+									      MAX_OPEN_VALUES });
 
 	vec_for(row, &rows.grouping.rows)
 		if (build_shows(b, row->self))

@@ -5,7 +5,7 @@
 #define HOLD_ORDER_NS (4 * NS_PER_S)
 
 enum {
-	MOST_REMARK_LINES = 4
+	MAX_REMARK_LINES = 4
 };
 
 struct layout {
@@ -163,7 +163,7 @@ static int draw_remarks(const struct pane *pane, int y)
 
 	vec_for(remark, &pane->sheet->remarks)
 		wrap_text(&lines, *remark, screen_width() - 2);
-	for (size_t i = 0; i < MIN(lines.count, MOST_REMARK_LINES); i++)
+	for (size_t i = 0; i < MIN(lines.count, MAX_REMARK_LINES); i++)
 		pen_printf(&(struct pen){ y++, 1, screen_width() }, STYLE_WARNING, "%s",
 			   lines.items[i]);
 	return y;

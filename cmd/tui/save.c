@@ -7,7 +7,7 @@
 
 struct saver {
 	struct profile profile; /* it has tables and notes of its own, and borrows the rest */
-	struct transplant transplant;
+	struct table_copier copier;
 	struct output output;
 	struct writer *writer;
 };
@@ -16,7 +16,7 @@ static void saver_release(struct saver *s)
 {
 	writer_free(s->writer);
 	output_release(&s->output);
-	transplant_release(&s->transplant);
+	copier_release(&s->copier);
 	tables_release(&s->profile.tables);
 	string_vec_release(&s->profile.notes);
 }
@@ -58,8 +58,8 @@ static struct error *write_slice(struct saver *s, const struct slice *slice)
 		struct weight left = slice->aggregate->weights.items[*bucket];
 		struct sample sample = {
 			.time_ns = s->profile.start_ns,
-			.context = transplant_context(&s->transplant,
-						      aggregate_context(slice->aggregate, *bucket)),
+			.context = copier_copy_context(
+				&s->copier, aggregate_context(slice->aggregate, *bucket)),
 		};
 
 		for (; left.samples; left.samples--, left.period -= sample.period) {
@@ -74,8 +74,7 @@ struct error *query_save(const struct query *query, const struct stock *stock, c
 			 uint64_t *samples)
 {
 	SCOPED(saver_release)
-	struct saver s = { .transplant = { .from = &stock->profile->tables,
-					   .to = &s.profile.tables } };
+	struct saver s = { .copier = { .from = &stock->profile->tables, .to = &s.profile.tables } };
 	struct query each = *query;
 	struct stat st;
 

@@ -7,7 +7,7 @@
 #include "lib/query/latency.h"
 
 enum {
-	MOST_COLUMNS = 8
+	MAX_COLUMNS = 8
 };
 
 /* Its texts are numbers in the sheet's strings. Those of cells are safe for a terminal. */
@@ -47,7 +47,7 @@ struct sheet {
 	id_vec cells;
 	VEC(struct term) terms;
 	VEC(struct entry_tally) tallies; /* by entry, for FIGURES_TALLY */
-	struct column columns[MOST_COLUMNS];
+	struct column columns[MAX_COLUMNS];
 	size_t column_count;
 	string_vec remarks; /* shown above the entries; not escaped */
 

@@ -7,7 +7,7 @@ static void add_line(const struct build *b, const struct annotation_line *line)
 {
 	struct sheet *sheet = b->sheet;
 	const struct focus *focus = &b->query->focus;
-	const char *path = tables_text(b->naming->tables, line->file);
+	const char *path = tables_text(b->symbolizer->tables, line->file);
 	SCOPED(drop_memory) char *identity = xasprintf("%d:%u:%s", line->kind, line->number, path);
 	SCOPED(drop_memory)
 	char *cell =
@@ -27,11 +27,12 @@ static void add_line(const struct build *b, const struct annotation_line *line)
 static void build_source(const struct build *b)
 {
 	const struct focus *focus = &b->query->focus;
-	struct tables *tables = b->naming->tables;
+	struct tables *tables = b->symbolizer->tables;
 	SCOPED(drop_memory) char *title = xasprintf(" Line  %s", focus->function);
 	SCOPED(annotation_release) struct annotation annotation;
 
-	annotation_init(&annotation, b->naming, b->slice, tables_add_text(tables, focus->function),
+	annotation_init(&annotation, b->symbolizer, b->slice,
+			tables_add_text(tables, focus->function),
 			tables_add_text(tables, focus->module ?: ""));
 	b->sheet->figures = FIGURES_SELF_AND_TOTAL;
 	sheet_add_column(b->sheet, title, false);

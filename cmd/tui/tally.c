@@ -30,7 +30,7 @@ static void add_event(struct build b, uint32_t event, const char *keys)
 	b.slice = &slice;
 	rows_init(&rows, &b, keys, false);
 	latencies_init(&latencies, &rows.grouping, &slice, NULL);
-	for (size_t i = b.sheet->column_count; i < MIN(rows.keys.count, MOST_COLUMNS); i++)
+	for (size_t i = b.sheet->column_count; i < MIN(rows.keys.count, MAX_COLUMNS); i++)
 		build_add_column(&b, &rows, i);
 	vec_for(row, &rows.grouping.rows) {
 		if (!row->self.samples || !build_shows(&b, row->self))

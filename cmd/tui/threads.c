@@ -2,7 +2,7 @@
 #include "cmd/tui/view.h"
 
 enum {
-	MOST_OPEN_PROCESSES = 4
+	MAX_OPEN_PROCESSES = 4
 };
 
 enum {
@@ -65,7 +65,7 @@ static void build_threads(const struct build *b)
 			continue;
 		map_put(&parents, pid_of(&rows, row), build_add_value(b, 0, &rows, row, PID));
 		vec_last(&b->sheet->entries).is_open =
-			rows.grouping.rows.count <= MOST_OPEN_PROCESSES;
+			rows.grouping.rows.count <= MAX_OPEN_PROCESSES;
 	}
 	add_threads(b, &parents);
 	if (map_get(&parents, OTHER_ID))

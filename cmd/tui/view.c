@@ -26,7 +26,7 @@ void rows_init(struct rows *rows, const struct build *b, const char *keys, bool 
 		vec_push(&rows->keys, (struct key){ KEY_LABEL, xstrdup(keys) });
 	else
 		error_free(key_list_parse(&rows->keys, keys));
-	grouping_init(&rows->grouping, &rows->keys, b->naming, b->slice,
+	grouping_init(&rows->grouping, &rows->keys, b->symbolizer, b->slice,
 		      !b->settings->self_only || views[b->query->view]->needs_function);
 	grouping_sort(&rows->grouping, ORDER_BY_SELF);
 }
@@ -74,7 +74,7 @@ void build_add_term(const struct build *b, const struct rows *rows, const struct
 		value = (struct value){ .kind = VALUE_SIGNED, .bits = OTHER_ID };
 	if (key->kind == KEY_LABEL && value.kind == VALUE_NULL)
 		add_state_term(b, value.bits);
-	value_format(&operand, b->naming->tables, &value);
+	value_format(&operand, b->symbolizer->tables, &value);
 	buffer_add_text(&shown, value.kind == VALUE_NULL ? "!" : "");
 	text_escape(&shown, bytes_of(key->name));
 	if (value.kind != VALUE_NULL) {
@@ -124,7 +124,7 @@ static uint32_t add_function(struct brancher *br, uint32_t parent, uint32_t name
 			     struct entry entry)
 {
 	const struct build *b = br->build;
-	const char *text = tables_text(b->naming->tables, name);
+	const char *text = tables_text(b->symbolizer->tables, name);
 	uint32_t number = map_get(&br->entry_by_name, name);
 
 	if (number)

@@ -11,7 +11,7 @@ struct build {
 	struct sheet *sheet;
 	const struct query *query;
 	const struct view_settings *settings;
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 	const struct slice *slice;
 	const string_vec *label_keys;
 	const struct stock *stock; /* for a view of several events */

@@ -11,8 +11,8 @@ static struct error *add_path(void *input_settings, const char *path)
 {
 	struct input_settings *settings = input_settings;
 
-	if (settings->path_count == MOST_INPUTS)
-		return error_new(ERROR_USAGE, "too many recordings; name at most %d", MOST_INPUTS);
+	if (settings->path_count == MAX_INPUTS)
+		return error_new(ERROR_USAGE, "too many recordings; name at most %d", MAX_INPUTS);
 	settings->paths[settings->path_count++] = path;
 	return NULL;
 }
@@ -100,7 +100,7 @@ static void keep_warning(void *profile, const char *text)
 }
 
 /* `request` has the path, the profile and the sink. */
-static struct error *read_recording(struct input *in, struct source_request request)
+static struct error *read_recording(struct input *in, struct replay_request request)
 {
 	selection_set_source(&in->selection, request.profile, request.path);
 	request.objects = &in->objects;
@@ -110,7 +110,7 @@ static struct error *read_recording(struct input *in, struct source_request requ
 	if (time_ranges_have_percentages(&in->selection.rules->times))
 		request.span = &in->selection.span;
 
-	struct error *err = source_read(&request);
+	struct error *err = replay_recording(&request);
 
 	selection_set_source(&in->selection, &in->profile, NULL);
 	return err;
@@ -132,7 +132,7 @@ static struct error *read_merged(struct input *in, const struct input_settings *
 		progress("reading recording %zu of %zu", i + 1, settings->path_count);
 		profile_init(&part);
 		merger_begin(&merger, &part);
-		err = read_recording(in, (struct source_request){ .path = settings->paths[i],
+		err = read_recording(in, (struct replay_request){ .path = settings->paths[i],
 								  .profile = &part,
 								  .unwinder = unwinder,
 								  .sink = &merger.input });
@@ -154,16 +154,16 @@ static void input_init(struct input *in, const struct input_settings *settings,
 	in->debug_server = (struct debug_server){ .warnings = in->objects.notifier,
 						  .progress.notify = show_progress };
 	in->objects.debug_server = &in->debug_server;
-	in->naming = (struct naming){ .tables = &in->profile.tables,
-				      .objects = &in->objects,
-				      .rewriter = name_rewriter_of(&view->rules.rewrites),
-				      .no_inlines = view->no_inlines };
+	in->symbolizer = (struct symbolizer){ .tables = &in->profile.tables,
+					      .objects = &in->objects,
+					      .rewriter = name_rewriter_of(&view->rules.rewrites),
+					      .no_inlines = view->no_inlines };
 	/* A filter judges the first samples before the other function of a name has turned up. */
 	vec_for(condition, &view->rules.conditions)
 		if (condition->operand &&
 		    (condition->key.kind == KEY_SYM || condition->key.kind == KEY_STACK))
-			homonyms_expect(&in->naming.homonyms, condition->operand);
-	selection_init(&in->selection, &view->rules, &in->profile, &in->naming, sink);
+			homonyms_expect(&in->symbolizer.homonyms, condition->operand);
+	selection_init(&in->selection, &view->rules, &in->profile, &in->symbolizer, sink);
 }
 
 struct error *input_read(struct input *in, const struct input_settings *settings,
@@ -181,7 +181,7 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 		TRY(read_merged(in, settings, unwinder));
 	else
 		TRY(read_recording(
-			in, (struct source_request){ .path = settings->paths[0] ?: "prof.data",
+			in, (struct replay_request){ .path = settings->paths[0] ?: "prof.data",
 						     .profile = &in->profile,
 						     .unwinder = unwinder,
 						     .sink = &in->selection.sink }));
@@ -221,7 +221,7 @@ struct work_stats input_stats(const struct input *in)
 void input_release(struct input *in)
 {
 	selection_release(&in->selection);
-	naming_release(&in->naming);
+	symbolizer_release(&in->symbolizer);
 	object_store_release(&in->objects);
 	debug_server_release(&in->debug_server);
 	profile_release(&in->profile);

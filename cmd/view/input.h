@@ -5,11 +5,11 @@
 #include "lib/query/aggregate.h"
 
 enum {
-	MOST_INPUTS = 4096
+	MAX_INPUTS = 4096
 };
 
 struct input_settings {
-	const char *paths[MOST_INPUTS];
+	const char *paths[MAX_INPUTS];
 	size_t path_count; /* 0 for prof.data */
 	const char *symfs;
 	const char *unwinder; /* NULL for the default */
@@ -28,9 +28,9 @@ struct input {
 	struct profile profile;
 	struct debug_server debug_server;
 	struct object_store objects;
-	struct naming naming;
+	struct symbolizer symbolizer;
 	struct selection selection;
-	struct origin origin; /* for perf.data */
+	struct recording_origin origin; /* for perf.data */
 	struct work_stats unwinding;
 	uint64_t bytes_read;
 };

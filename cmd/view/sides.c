@@ -23,12 +23,12 @@ struct input *sides_input(struct sides *s, const struct sides_settings *settings
 }
 
 /* Of one input, a side without conditions has all that the other leaves. */
-static bool belongs_to(struct sides *s, enum side side, const struct context *context)
+static bool belongs_to(struct sides *s, enum side side, const struct sample_context *context)
 {
 	condition_list *conditions = s->settings->conditions;
 	bool is_rest = !conditions[side].count && !has_two_inputs(s->settings);
 
-	return condition_list_holds(&conditions[is_rest ? !side : side], &s->reading->naming,
+	return condition_list_holds(&conditions[is_rest ? !side : side], &s->reading->symbolizer,
 				    context) != is_rest;
 }
 
@@ -78,12 +78,12 @@ static bool are_recordings(const struct sides_settings *settings)
 	return true;
 }
 
-static bool is_recording_kept(struct sides *s, const struct context *context)
+static bool is_recording_kept(struct sides *s, const struct sample_context *context)
 {
 	vec_for(condition, &s->reading->selection.rules->conditions)
 		if (chooses_recordings(condition) &&
-		    !condition_list_holds(&(condition_list){ condition, 1, 1 }, &s->reading->naming,
-					  context))
+		    !condition_list_holds(&(condition_list){ condition, 1, 1 },
+					  &s->reading->symbolizer, context))
 			return false;
 	return true;
 }
@@ -94,8 +94,8 @@ static void find_runs(struct sides *s, enum side side)
 	const struct tables *tables = &s->reading->profile.tables;
 	id_vec *runs = &s->of[side].runs;
 
-	for (struct context context = { .thread = 1 }; context.thread < tables->threads.count;
-	     context.thread++) {
+	for (struct sample_context context = { .thread = 1 };
+	     context.thread < tables->threads.count; context.thread++) {
 		uint32_t file = tables_thread(tables, context.thread)->file;
 
 		if (file && !id_vec_contains(runs, file) && belongs_to(s, side, &context) &&
@@ -218,7 +218,7 @@ struct error *sides_read(struct sides *s, struct sides_settings *settings,
 		for (enum side side = 0; side < SIDE_COUNT; side++)
 			find_runs(s, side);
 	if (s->are_recordings)
-		builds_match(&s->of[SIDE_OLD].input->naming, &s->of[SIDE_NEW].input->naming,
+		builds_match(&s->of[SIDE_OLD].input->symbolizer, &s->of[SIDE_NEW].input->symbolizer,
 			     &s->caveats);
 	pair_events(s, true);
 	pair_events(s, false);

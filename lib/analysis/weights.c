@@ -37,13 +37,14 @@ void periods_keep_message(struct periods *p, const struct record *record)
 
 void periods_begin_hit(struct periods *p, const struct event *event, struct record *record)
 {
-	const struct event_source *source = &event->sources.items[record->layout->source];
+	const struct kernel_event *kernel_event =
+		&event->kernel_events.items[record->layout->kernel_event];
 	const struct buffer *waiting = map_get_pointer(&p->messages, record->tid);
 	struct cursor c = cursor_of(waiting ? buffer_bytes(waiting) : bytes_of(""));
 
 	p->period_from_bpf = 0;
-	if (!source->program_sites.count ||
-	    cursor_u64(&c) != hit_site_key(source->probe, record->sample.ip))
+	if (!kernel_event->program_sites.count ||
+	    cursor_u64(&c) != hit_site_key(kernel_event->probe, record->sample.ip))
 		return;
 
 	SCOPED(drop_message) struct buffer *message = map_get_pointer(&p->messages, record->tid);

@@ -72,7 +72,7 @@ struct error *folder_open(struct folder *folder, const char *path, folder_file_t
 
 	SCOPED(drop_memory) char *parent = xstrndup(path, path_base(folder->path) - folder->path);
 	SCOPED(drop_fd) int old_fd = -1;
-	struct error *err = open_unplanted_folder(parent, false, &folder->parent_fd);
+	struct error *err = open_safe_folder(parent, false, &folder->parent_fd);
 
 	if (err)
 		return error_wrap(err, "cannot write '%s'", path);

@@ -72,7 +72,7 @@ static struct error *open_target(struct output *out, mode_t mode)
 	SCOPED(drop_memory) char *folder = xstrndup(out->path, base - out->path);
 	struct stat st;
 
-	TRY(open_unplanted_folder(folder, false, &out->folder_fd));
+	TRY(open_safe_folder(folder, false, &out->folder_fd));
 
 	SCOPED(drop_fd) int place = openat(out->folder_fd, base, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 

@@ -8,7 +8,7 @@
 #include <sys/vfs.h>
 
 enum {
-	MOST_LINKS = 40
+	MAX_LINKS = 40
 };
 
 struct walk {
@@ -58,7 +58,7 @@ static struct error *follow(struct walk *w, const char *name, int link, const st
 				 "'%s' is a link of user %u, which root does not follow", name,
 				 st->st_uid);
 	errno = ELOOP;
-	if (++w->links > MOST_LINKS || readlinkat(link, "", target, sizeof(target) - 1) < 0)
+	if (++w->links > MAX_LINKS || readlinkat(link, "", target, sizeof(target) - 1) < 0)
 		return failure();
 	return walk_path(w, target);
 }
@@ -88,7 +88,7 @@ static struct error *walk_path(struct walk *w, const char *path)
 	return NULL;
 }
 
-struct error *open_unplanted_folder(const char *path, bool make, int *fd)
+struct error *open_safe_folder(const char *path, bool make, int *fd)
 {
 	struct walk w = { .fd = AT_FDCWD, .make = make };
 	struct error *err = walk_path(&w, path) ?: move_to(&w, ".", 0);

@@ -15,4 +15,4 @@ bool file_is_planted(const struct stat *st);
  * Opens a folder with O_PATH, through no link that is planted. With `make`, missing folders are
  * made. An error reads well after "cannot write 'PATH'".
  */
-struct error *open_unplanted_folder(const char *path, bool make, int *fd);
+struct error *open_safe_folder(const char *path, bool make, int *fd);

@@ -29,7 +29,7 @@ static int print_if_debugging(enum libbpf_print_level level, const char *format,
 
 static void refuse(struct programs *p, const char *reason)
 {
-	p->refusal = xasprintf(
+	p->load_error = xasprintf(
 		"the kernel refuses prof's BPF program (%s); it takes Linux 5.15 or later (6.0 on arm64) with BTF, and PROF_DEBUG_BPF=1 shows why",
 		reason);
 }
@@ -72,14 +72,14 @@ static bool find_offsets(struct stack_settings *s)
 static bool may_load(struct programs *p)
 {
 	if (stacks_end - stacks_start == 0)
-		p->refusal = xstrdup(
+		p->load_error = xstrdup(
 			"this prof was built without BPF; install clang, and build it again");
 	else if (!kernel_has_capability(CAP_SYS_ADMIN) &&
 		 !(kernel_has_capability(CAP_BPF) && kernel_has_capability(CAP_PERFMON)))
-		p->refusal = xstrdup(
+		p->load_error = xstrdup(
 			"that takes CAP_BPF and CAP_PERFMON; use sudo, or grant them with 'setcap cap_bpf,cap_perfmon=ep' on prof");
 	libbpf_set_print(print_if_debugging);
-	return !p->refusal;
+	return !p->load_error;
 }
 
 static void load_stack_programs(struct programs *p, const struct stack_settings *settings)
@@ -131,13 +131,13 @@ bool programs_load_arguments(struct programs *p)
 			load(p, (struct bytes){ arguments_start, arguments_end - arguments_start },
 			     (struct bytes){ &settings, sizeof(settings) });
 	}
-	free(MOVE(p->refusal)); /* probes do without it, and the other programs may yet load */
+	free(MOVE(p->load_error)); /* probes do without it, and the other programs may yet load */
 	return p->arguments;
 }
 
 struct error *programs_load_target_filter(struct programs *p, int *fd)
 {
-	if (!p->refusal)
+	if (!p->load_error)
 		p->target_filter =
 			load(p, (struct bytes){ target_start, target_end - target_start },
 			     (struct bytes){ 0 });
@@ -146,8 +146,8 @@ struct error *programs_load_target_filter(struct programs *p, int *fd)
 			bpf_object__find_program_by_name(p->target_filter, "on_fork"));
 	if (p->target_filter && !p->fork_link)
 		refuse(p, strerror(errno));
-	if (p->refusal)
-		return error_new(ERROR_FAILED, "--per-cpu-timers needs BPF, but %s", p->refusal);
+	if (p->load_error)
+		return error_new(ERROR_FAILED, "--per-cpu-timers needs BPF, but %s", p->load_error);
 
 	*fd = prepend(p, p->target_filter, "filter_sample");
 	return NULL;
@@ -176,10 +176,10 @@ static void connect_arguments(struct programs *p, const struct event_list *event
 	int sites = bpf_object__find_map_fd_by_name(p->arguments, "sites");
 
 	vec_for(event, &events->events)
-		vec_for(source, &event->sources)
-			vec_for(site, &source->program_sites)
+		vec_for(kernel_event, &event->kernel_events)
+			vec_for(site, &kernel_event->program_sites)
 				bpf_map_update_elem(sites,
-						    &(uint32_t){ hit_site_key(source->probe,
+						    &(uint32_t){ hit_site_key(kernel_event->probe,
 									      site->file_offset) },
 						    &site->reads, BPF_ANY);
 	connect_output(p, p->arguments, "output", SIDE_HIT_ARGUMENTS);
@@ -206,7 +206,7 @@ static bool describe_address(void *context, uint64_t runtime_addr, struct buffer
 					 .ctx_in = &place,
 					 .ctx_size_in = sizeof(place) };
 
-	if (!p->stacks && !p->refusal && may_load(p))
+	if (!p->stacks && !p->load_error && may_load(p))
 		load_stack_programs(p, &(struct stack_settings){ 0 });
 	if (!p->stacks || bpf_prog_test_run_opts(program_fd(p->stacks, "name_address"), &run))
 		return false;
@@ -221,7 +221,7 @@ struct kernel_lookup programs_kernel_lookup(struct programs *p)
 
 bool programs_load_labels(struct programs *p)
 {
-	if (p->labels || p->refusal)
+	if (p->labels || p->load_error)
 		return p->labels;
 	p->labels = load(p, (struct bytes){ labels_start, labels_end - labels_start },
 			 (struct bytes){ 0 });
@@ -238,16 +238,16 @@ bool programs_load_labels(struct programs *p)
 	return true;
 }
 
-bool programs_get_family(struct programs *p, const struct family_key *key, struct family *out)
+bool programs_get_family(struct programs *p, const struct mm_key *key, struct mm_label_config *out)
 {
-	return !bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(p->labels, "families"), key,
+	return !bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(p->labels, "configs"), key,
 				    out);
 }
 
-void programs_put_family(struct programs *p, const struct family_key *key,
-			 const struct family *family)
+void programs_put_family(struct programs *p, const struct mm_key *key,
+			 const struct mm_label_config *config)
 {
-	bpf_map_update_elem(bpf_object__find_map_fd_by_name(p->labels, "families"), key, family,
+	bpf_map_update_elem(bpf_object__find_map_fd_by_name(p->labels, "configs"), key, config,
 			    BPF_ANY);
 }
 
@@ -258,6 +258,6 @@ void programs_release(struct programs *p)
 	bpf_object__close(p->arguments);
 	bpf_object__close(p->labels);
 	bpf_object__close(p->stacks);
-	free(p->refusal);
+	free(p->load_error);
 	*p = (struct programs){ 0 };
 }

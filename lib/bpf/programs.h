@@ -13,7 +13,7 @@ struct programs {
 	struct bpf_link *fork_link;
 	struct capture *capture;
 	bool replaces_chains; /* samples have no chain of frame pointers; the caller sets it */
-	char *refusal;	      /* why there can be none, with the remedy */
+	char *load_error;     /* why there can be none, with the remedy */
 };
 
 /*
@@ -40,9 +40,9 @@ struct kernel_lookup programs_kernel_lookup(struct programs *programs);
 bool programs_load_labels(struct programs *programs);
 
 /* These need the label program. */
-bool programs_get_family(struct programs *programs, const struct family_key *key,
-			 struct family *out);
-void programs_put_family(struct programs *programs, const struct family_key *key,
-			 const struct family *family);
+bool programs_get_family(struct programs *programs, const struct mm_key *key,
+			 struct mm_label_config *out);
+void programs_put_family(struct programs *programs, const struct mm_key *key,
+			 const struct mm_label_config *config);
 
 void programs_release(struct programs *programs);

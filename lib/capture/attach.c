@@ -11,7 +11,7 @@
 #include <sys/ioctl.h>
 
 enum {
-	MOST_ROUNDS = 16,
+	MAX_ROUNDS = 16,
 	BAD_FILTER = -1 /* as an errno */
 };
 
@@ -45,8 +45,8 @@ static void open_program_holders(struct channel *channel, const struct site *sit
 					.disabled = 1 };
 
 	for (int slot = 0; slot < PROBE_PROGRAMS; slot++) {
-		if (channel->program_holders[slot] ||
-		    (slot == PROBE_PROGRAM_ARGUMENTS && !channel->source->program_sites.count))
+		if (channel->program_holders[slot] || (slot == PROBE_PROGRAM_ARGUMENTS &&
+						       !channel->kernel_event->program_sites.count))
 			continue;
 		int fd = perf_open(&attr, site->pid, cpu, -1, site->flags);
 		channel->program_holders[slot] = MAX(fd, 0);
@@ -59,7 +59,8 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 	struct channel *channel = &d->channels.items[number];
 	struct perf_event_attr attr = channel->attr;
 
-	if (d->program_fd >= 0 && channel->layout.role == ROLE_SAMPLE && channel->source->probe)
+	if (d->program_fd >= 0 && channel->layout.role == ROLE_SAMPLE &&
+	    channel->kernel_event->probe)
 		open_program_holders(channel, site, (int)d->cpus.items[cpu_index]);
 
 	attr.inherit = site->inherit;
@@ -290,7 +291,7 @@ static struct error *attach_running(struct attachment *a, const struct notifier 
 
 	TRY(target_list_processes(a->target, &processes));
 	warn_of_children(a->target, &processes, notifier);
-	for (int round = 0; round < MOST_ROUNDS; round++) {
+	for (int round = 0; round < MAX_ROUNDS; round++) {
 		size_t before = a->seen.count;
 
 		vec_for(pid, &processes)

@@ -83,7 +83,7 @@ static void watch_deep_stacks(struct capture *capture, const struct record *reco
 	};
 	struct descriptors *d = &capture->descriptors;
 
-	if (record->layout->role != ROLE_LABELS || record->layout->source != SIDE_STACKS)
+	if (record->layout->role != ROLE_LABELS || record->layout->kernel_event != SIDE_STACKS)
 		capture->pieces_in_a_row = 0;
 	else if (record->kind == RECORD_LOST || ++capture->pieces_in_a_row >= MANY_PIECES)
 		descriptors_widen_deep_ring(d, descriptors_find(d, record->id));
@@ -274,7 +274,7 @@ void capture_attach_hit_program(struct capture *capture, int program_fd)
 	struct descriptors *d = &capture->descriptors;
 
 	for (uint32_t number = 1; number < d->target_channels; number++)
-		if (d->channels.items[number].source->program_sites.count)
+		if (d->channels.items[number].kernel_event->program_sites.count)
 			descriptors_attach_program(d, number, PROBE_PROGRAM_ARGUMENTS, program_fd);
 }
 
@@ -387,7 +387,7 @@ void capture_disarm(struct capture *capture)
 
 	stop_sampling(capture);
 	for (uint32_t number = 1; number < d->target_channels; number++)
-		if (d->channels.items[number].source->probe)
+		if (d->channels.items[number].kernel_event->probe)
 			descriptors_close_channel(d, number);
 }
 

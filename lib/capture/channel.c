@@ -31,7 +31,8 @@ static void add_channel(channel_list *channels, const struct event_list *events,
 	channel.layout.role = role;
 	if (channel.event) {
 		channel.layout.event = channel.event - events->events.items;
-		channel.layout.source = channel.source - channel.event->sources.items;
+		channel.layout.kernel_event =
+			channel.kernel_event - channel.event->kernel_events.items;
 	}
 	vec_push(channels, channel);
 }
@@ -56,7 +57,7 @@ static void add_off_cpu_source(channel_list *channels, const struct event_list *
 			       struct channel channel, uint64_t regs_mask)
 {
 	if (channel.attr.context_switch) {
-		channel.ring = RING_LIGHT;
+		channel.ring = RING_SIDEBAND;
 	} else {
 		channel.attr.sample_type |= PERF_SAMPLE_IP;
 		ask_for_stack(&channel.attr, channel.event, regs_mask);
@@ -65,12 +66,13 @@ static void add_off_cpu_source(channel_list *channels, const struct event_list *
 }
 
 static void add_source(channel_list *channels, const struct event_list *events,
-		       const struct event *event, const struct event_source *source,
+		       const struct event *event, const struct kernel_event *kernel_event,
 		       uint64_t regs_mask)
 {
-	struct channel channel = {
-		.attr = source->attr, .ring = RING_HEAVY, .event = event, .source = source
-	};
+	struct channel channel = { .attr = kernel_event->attr,
+				   .ring = RING_SAMPLES,
+				   .event = event,
+				   .kernel_event = kernel_event };
 	bool is_every_hit = event_keeps_every_hit(event);
 
 	if (event->kind == EVENT_OFF_CPU) {
@@ -87,7 +89,7 @@ static void add_source(channel_list *channels, const struct event_list *events,
 	if (event_has_hits(event))
 		channel.attr.sample_type |= PERF_SAMPLE_RAW;
 	if (is_every_hit)
-		channel.ring = RING_LIGHT;
+		channel.ring = RING_SIDEBAND;
 	ask_for_stack(stacks_go_apart ? &stacks.attr : &channel.attr, event, regs_mask);
 	add_channel(channels, events, channel, ROLE_SAMPLE);
 	if (stacks_go_apart)
@@ -96,7 +98,7 @@ static void add_source(channel_list *channels, const struct event_list *events,
 
 void channels_build(channel_list *channels, const struct event_list *events, uint64_t regs_mask)
 {
-	struct channel sideband = { .attr = perf_dummy_attr(), .ring = RING_LIGHT };
+	struct channel sideband = { .attr = perf_dummy_attr(), .ring = RING_SIDEBAND };
 
 	/* It might as well count these, which tell what a thread's timer costs it. */
 	if (events->support.kernel_samples) {
@@ -111,8 +113,8 @@ void channels_build(channel_list *channels, const struct event_list *events, uin
 		sideband.attr.sample_type = PERF_SAMPLE_READ;
 	add_channel(channels, events, sideband, ROLE_SIDEBAND);
 	vec_for(event, &events->events)
-		vec_for(source, &event->sources)
-			add_source(channels, events, event, source, regs_mask);
+		vec_for(kernel_event, &event->kernel_events)
+			add_source(channels, events, event, kernel_event, regs_mask);
 }
 
 void channels_omit_user_chains(channel_list *channels)
@@ -131,12 +133,13 @@ void channels_add_sides(channel_list *channels, const struct event_list *events,
 				  .config = PERF_COUNT_SW_BPF_OUTPUT,
 				  .sample_type = PERF_SAMPLE_RAW,
 				  .sample_period = 1 },
-			.ring = side == SIDE_HIT_LABELS || side == SIDE_HIT_ARGUMENTS ? RING_LIGHT
-										      : RING_HEAVY,
+			.ring = side == SIDE_HIT_LABELS || side == SIDE_HIT_ARGUMENTS
+					? RING_SIDEBAND
+					: RING_SAMPLES,
 		};
 
 		add_channel(channels, events, channel, ROLE_LABELS);
-		vec_last(channels).layout.source = side;
+		vec_last(channels).layout.kernel_event = side;
 	}
 }
 
@@ -158,19 +161,19 @@ void channels_demand(const channel_list *channels, struct ring_demand *demand)
 	vec_for(channel, channels) {
 		size_t size = MIN(SMALL_RECORD + channel->attr.sample_stack_user, UINT16_MAX);
 
-		if (channel->ring == RING_LIGHT && channel->event)
-			demand->bytes_per_second[RING_LIGHT] = HIT_BYTES_PER_SECOND;
-		if (channel->ring == RING_LIGHT || !channel->event)
+		if (channel->ring == RING_SIDEBAND && channel->event)
+			demand->bytes_per_second[RING_SIDEBAND] = HIT_BYTES_PER_SECOND;
+		if (channel->ring == RING_SIDEBAND || !channel->event)
 			continue;
 		if (channel->attr.sample_type & PERF_SAMPLE_RAW)
 			size = MIN(size + LARGEST_RAW, UINT16_MAX);
-		demand->bytes_per_second[RING_HEAVY] += size * known_rate(channel->event);
+		demand->bytes_per_second[RING_SAMPLES] += size * known_rate(channel->event);
 		assumed += known_rate(channel->event) ? 0 : size * ASSUMED_RATE;
 		demand->largest_record = MAX(demand->largest_record, size);
 	}
 	/* Several events of unknown rate are not all taken to be busy at once. */
-	demand->bytes_per_second[RING_HEAVY] =
-		MAX(demand->bytes_per_second[RING_HEAVY],
-		    MIN(assumed + demand->bytes_per_second[RING_HEAVY],
+	demand->bytes_per_second[RING_SAMPLES] =
+		MAX(demand->bytes_per_second[RING_SAMPLES],
+		    MIN(assumed + demand->bytes_per_second[RING_SAMPLES],
 			(uint64_t)UINT16_MAX * ASSUMED_RATE));
 }

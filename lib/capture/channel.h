@@ -33,7 +33,7 @@ struct channel {
 	struct record_layout layout;
 	enum ring_class ring;
 	const struct event *event; /* NULL for the side band */
-	const struct event_source *source;
+	const struct kernel_event *kernel_event;
 	int program_holders[PROBE_PROGRAMS]; /* see descriptors_attach_program(); 0 for none */
 };
 
@@ -41,7 +41,7 @@ typedef VEC(struct channel) channel_list;
 
 static inline bool channel_is_deep(const struct channel *channel)
 {
-	return channel->layout.role == ROLE_LABELS && channel->layout.source == SIDE_STACKS;
+	return channel->layout.role == ROLE_LABELS && channel->layout.kernel_event == SIDE_STACKS;
 }
 
 /* The side band comes first. */

@@ -46,7 +46,7 @@ void debuggers_note(struct debuggers *d, const struct record *record)
 		map_remove(&d->probed, record->pid);
 	if (record->kind == RECORD_SAMPLE && record->layout->role == ROLE_SAMPLE &&
 	    d->events->events.items[record->layout->event]
-		    .sources.items[record->layout->source]
+		    .kernel_events.items[record->layout->kernel_event]
 		    .probe)
 		debuggers_watch(d, record->pid);
 }

@@ -56,7 +56,7 @@ static struct error *cannot_map(const struct descriptors *d, size_t size, int er
 struct error *descriptors_map_rings(struct descriptors *d, size_t ring_size, size_t online_cpus)
 {
 	struct ring_demand demand = { .cpus = d->cpus.count,
-				      .allowance = ring_allowance(online_cpus) };
+				      .allowance = ring_locked_limit(online_cpus) };
 
 	channels_demand(&d->channels, &demand);
 
@@ -69,17 +69,18 @@ struct error *descriptors_map_rings(struct descriptors *d, size_t ring_size, siz
 			"rings of %zu KiB cannot hold one sample; use at least -m %zu, or a smaller --call-graph dwarf,BYTES",
 			ring_size >> 10, smallest / getpagesize());
 	if (ring_size) {
-		sizes.of[RING_HEAVY] = ring_size_holding(ring_size - 128);
-		if (demand.bytes_per_second[RING_LIGHT])
-			sizes.of[RING_LIGHT] =
-				MAX(sizes.of[RING_HEAVY], ring_size_holding(32 << 10));
-		demand.largest_record = sizes.of[RING_HEAVY] - 128; /* so that it stays as asked */
+		sizes.of[RING_SAMPLES] = ring_size_holding(ring_size - 128);
+		if (demand.bytes_per_second[RING_SIDEBAND])
+			sizes.of[RING_SIDEBAND] =
+				MAX(sizes.of[RING_SAMPLES], ring_size_holding(32 << 10));
+		demand.largest_record =
+			sizes.of[RING_SAMPLES] - 128; /* so that it stays as asked */
 	}
 	/* Other profilers of this user share the allowance, so only trying tells. */
 	for (int errnum; (errnum = try_sizes(d, &sizes));)
 		if ((errnum != EPERM && errnum != ENOMEM) ||
 		    !ring_sizes_shrink(&sizes, demand.largest_record))
-			return cannot_map(d, sizes.of[RING_HEAVY], errnum);
+			return cannot_map(d, sizes.of[RING_SAMPLES], errnum);
 	return NULL;
 }
 
@@ -170,7 +171,8 @@ bool descriptors_attach_program(struct descriptors *d, uint32_t number, enum pro
 {
 	struct channel *channel = &d->channels.items[number];
 	struct bpf_link_create_opts options = { .sz = sizeof(options),
-						.perf_event.bpf_cookie = channel->source->probe };
+						.perf_event.bpf_cookie =
+							channel->kernel_event->probe };
 
 	pthread_mutex_lock(&d->lock);
 	int *holder = &channel->program_holders[slot];

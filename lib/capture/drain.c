@@ -53,7 +53,7 @@ static bool prepare_sample(const struct drain *drain, struct record *record)
 		return !is_behind;
 	}
 	if (record->layout->role == ROLE_LABELS)
-		return !is_behind || record->layout->source != SIDE_STACKS;
+		return !is_behind || record->layout->kernel_event != SIDE_STACKS;
 	if (is_behind && record->sample.stack.size) {
 		record->sample.stack.size = 0;
 		record->sample.stack_dropped = true;
@@ -73,7 +73,7 @@ static void enqueue_gap(struct drain *drain, uint64_t from_ns, uint64_t until_ns
 
 static bool is_light_ring(const struct descriptors *d, size_t number)
 {
-	return number < d->cpus.count * RING_CLASSES && number % RING_CLASSES == RING_LIGHT;
+	return number < d->cpus.count * RING_CLASSES && number % RING_CLASSES == RING_SIDEBAND;
 }
 
 /* A mapping's file may soon be gone, and a ring that very deep stacks go through needs widening. */

@@ -15,7 +15,7 @@ static void note_announcement(struct capture_losses *losses, const struct channe
 			      uint64_t lost)
 {
 	losses->is_stale = true;
-	if (channel->ring == RING_HEAVY && !channel_is_deep(channel))
+	if (channel->ring == RING_SAMPLES && !channel_is_deep(channel))
 		losses->announced += lost;
 	if (losses->descriptors_count)
 		return;
@@ -82,7 +82,7 @@ static void set_skipped_apart(struct capture_losses *losses, const struct descri
 static bool may_hide_losses(const struct descriptors *d)
 {
 	for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
-		if (d->rings.items[cpu * RING_CLASSES + RING_HEAVY].may_hide_loss)
+		if (d->rings.items[cpu * RING_CLASSES + RING_SAMPLES].may_hide_loss)
 			return true;
 	return false;
 }

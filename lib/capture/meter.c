@@ -148,7 +148,7 @@ void meter_stop(struct meter *m)
 static uint64_t cost_of(const struct meter *m, const struct event *event,
 			const struct event_traffic *t, uint64_t hits)
 {
-	const struct perf_event_attr *attr = &event->sources.items[0].attr;
+	const struct perf_event_attr *attr = &event->kernel_events.items[0].attr;
 	const struct probe_costs *probe = &m->events->costs;
 	uint64_t cost_ns = t->records * m->costs.record_ns + t->stacks * m->costs.stack_ns +
 			   (t->stack_bytes >> 10) * m->costs.kib_ns;
@@ -160,9 +160,9 @@ static uint64_t cost_of(const struct meter *m, const struct event *event,
 	 * limit. */
 	if (event->sampling.call_graph == CALL_GRAPH_DWARF)
 		cost_ns += t->stacks * event->sampling.stack_size /
-			   ring_wakeup_bytes(m->descriptors->rings.items[RING_HEAVY].size) *
+			   ring_wakeup_bytes(m->descriptors->rings.items[RING_SAMPLES].size) *
 			   m->costs.interrupt_ns;
-	if (event->sources.items[0].probe) {
+	if (event->kernel_events.items[0].probe) {
 		/* Without a record, all of its sites are taken to be hit as often. */
 		double stepped =
 			(t->samples ? percent_of(t->stepped_hits, t->samples)
@@ -220,9 +220,9 @@ static void finish_measurement(struct meter *m)
 		struct event_measurement *own = &m->pending.events.items[i];
 		/* uprobe_profile counts other tracers' targets too, so it is used only where it
 		 * must be. */
-		bool drops_hits =
-			event->sources.items[0].probe && (event->filter || event->stores_labels ||
-							  event->thinning == THINNED_BY_BPF);
+		bool drops_hits = event->kernel_events.items[0].probe &&
+				  (event->filter || event->stores_labels ||
+				   event->thinning == THINNED_BY_BPF);
 
 		own->samples = traffic->samples;
 		own->period = traffic->period;
@@ -242,9 +242,9 @@ static void finish_measurement(struct meter *m)
 static bool is_stepped(const struct meter *m, const struct record *record)
 {
 	const struct event *event = &m->events->events.items[record->layout->event];
-	struct site_hit hit = site_hit_decode(&m->events->sites,
-					      &event->sources.items[record->layout->source].plan,
-					      record->sample.raw, record->sample.ip);
+	struct site_hit hit = site_hit_decode(
+		&m->events->sites, &event->kernel_events.items[record->layout->kernel_event].plan,
+		record->sample.raw, record->sample.ip);
 
 	return hit.site && hit.site->is_stepped;
 }

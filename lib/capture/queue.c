@@ -3,7 +3,7 @@
 #include <sys/eventfd.h>
 
 enum {
-	MOST_SPARES = 16
+	MAX_SPARES = 16
 };
 
 struct error *queue_init(struct queue *queue)
@@ -101,7 +101,7 @@ void queue_recycle(struct queue *queue, struct record_block *list)
 	while (list) {
 		struct record_block *block = list;
 		struct record_block **home =
-			queue->spare_count < MOST_SPARES ? &queue->spare : &surplus;
+			queue->spare_count < MAX_SPARES ? &queue->spare : &surplus;
 
 		list = block->next;
 		block->next = *home;

@@ -120,13 +120,13 @@ size_t ring_size_holding(size_t record_size)
 
 bool ring_sizes_shrink(struct ring_sizes *sizes, size_t largest_record)
 {
-	bool light_can = sizes->of[RING_LIGHT] > power_of_two_from(SMALLEST_LIGHT);
-	bool heavy_can = sizes->of[RING_HEAVY] > ring_size_holding(largest_record);
+	bool light_can = sizes->of[RING_SIDEBAND] > power_of_two_from(SMALLEST_LIGHT);
+	bool heavy_can = sizes->of[RING_SAMPLES] > ring_size_holding(largest_record);
 
-	if (light_can && (!heavy_can || 16 * sizes->of[RING_LIGHT] > sizes->of[RING_HEAVY]))
-		sizes->of[RING_LIGHT] /= 2;
+	if (light_can && (!heavy_can || 16 * sizes->of[RING_SIDEBAND] > sizes->of[RING_SAMPLES]))
+		sizes->of[RING_SIDEBAND] /= 2;
 	else if (heavy_can)
-		sizes->of[RING_HEAVY] /= 2;
+		sizes->of[RING_SAMPLES] /= 2;
 	return light_can || heavy_can;
 }
 
@@ -141,18 +141,21 @@ struct ring_sizes ring_sizes_for(const struct ring_demand *demand)
 		sizes.of[kind] = power_of_two_from(MIN(MAX(wanted, USUAL_SMALLEST), LARGEST));
 	}
 	/* Where the light ring is the busier one, the heavy ring gives way first. */
-	while (sizes.of[RING_LIGHT] + sizes.of[RING_HEAVY] + (size_t)RING_CLASSES * getpagesize() >
+	while (sizes.of[RING_SIDEBAND] + sizes.of[RING_SAMPLES] +
+		       (size_t)RING_CLASSES * getpagesize() >
 	       per_cpu) {
-		if (demand->bytes_per_second[RING_LIGHT] && sizes.of[RING_HEAVY] > USUAL_SMALLEST)
-			sizes.of[sizes.of[RING_LIGHT] > sizes.of[RING_HEAVY] ? RING_LIGHT
-									     : RING_HEAVY] /= 2;
+		if (demand->bytes_per_second[RING_SIDEBAND] &&
+		    sizes.of[RING_SAMPLES] > USUAL_SMALLEST)
+			sizes.of[sizes.of[RING_SIDEBAND] > sizes.of[RING_SAMPLES] ? RING_SIDEBAND
+										  : RING_SAMPLES] /=
+				2;
 		else if (!ring_sizes_shrink(&sizes, demand->largest_record))
 			break;
 	}
 	return sizes;
 }
 
-uint64_t ring_allowance(size_t online_cpus)
+uint64_t ring_locked_limit(size_t online_cpus)
 {
 	struct rlimit limit;
 

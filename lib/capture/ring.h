@@ -10,8 +10,8 @@
  * lost with them, such as mappings, have their own.
  */
 enum ring_class {
-	RING_LIGHT,
-	RING_HEAVY,
+	RING_SIDEBAND,
+	RING_SAMPLES,
 	RING_CLASSES,
 };
 
@@ -73,4 +73,4 @@ bool ring_sizes_shrink(struct ring_sizes *sizes, size_t largest_record);
 size_t ring_size_holding(size_t record_size);
 
 /* What this process may lock for rings; UINT64_MAX if there is no limit. */
-uint64_t ring_allowance(size_t online_cpus);
+uint64_t ring_locked_limit(size_t online_cpus);

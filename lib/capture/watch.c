@@ -64,11 +64,11 @@ static void aim(const struct descriptors *d, struct event *event, bool is_runnin
 	}
 }
 
-void watchpoints_aim(const struct capture *capture, struct event_list *events, bool is_running,
-		     const struct notifier *notifier)
+void watchpoints_relocate(const struct capture *capture, struct event_list *events, bool is_running,
+			  const struct notifier *notifier)
 {
 	vec_for(event, &events->events) {
-		if (!event_needs_aiming(event))
+		if (!event_needs_relocation(event))
 			continue;
 		aim(capture_descriptors(capture), event, is_running);
 		if (!event->watch.biases.count)

@@ -7,5 +7,5 @@
 #include "lib/capture/capture.h"
 
 /* Call it while the target's files are mapped. `is_running` says that its events are on. */
-void watchpoints_aim(const struct capture *capture, struct event_list *events, bool is_running,
-		     const struct notifier *notifier);
+void watchpoints_relocate(const struct capture *capture, struct event_list *events, bool is_running,
+			  const struct notifier *notifier);

@@ -27,7 +27,7 @@ void builder_choose_thinning(struct builder *builder, struct event *event);
 void event_set_rate(const struct event *event, struct perf_event_attr *attr);
 
 /* Appends a source that counts the hits of the tracepoint with that id. */
-struct event_source *event_add_tracepoint(struct event *event, uint64_t id);
+struct kernel_event *event_add_tracepoint(struct event *event, uint64_t id);
 
 /* Checks what markers and functions have in common, and opens tracefs. */
 struct error *builder_prepare_probes(struct builder *builder, const struct event_spec *spec);

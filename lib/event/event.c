@@ -110,7 +110,7 @@ static struct error *add_counter(struct builder *b, const struct event_spec *spe
 	limit_rate(&event->sampling, &counter, &request->notifier);
 	if (counter.type == PERF_TYPE_SOFTWARE && event->unit != UNIT_NS)
 		builder_choose_thinning(b, event);
-	vec_add(&event->sources)->attr = (struct perf_event_attr){
+	vec_add(&event->kernel_events)->attr = (struct perf_event_attr){
 		.type = counter.type,
 		.config = counter.config,
 		.exclude_kernel = event->user_only,
@@ -119,7 +119,7 @@ static struct error *add_counter(struct builder *b, const struct event_spec *spe
 		.exclude_idle = counter.type == PERF_TYPE_SOFTWARE,
 		.precise_ip = spec->precision,
 	};
-	event_set_rate(event, &event->sources.items[0].attr);
+	event_set_rate(event, &event->kernel_events.items[0].attr);
 	return NULL;
 }
 
@@ -212,13 +212,13 @@ struct event *builder_add_event(struct builder *b, const struct event_spec *spec
 	return event;
 }
 
-struct event_source *event_add_tracepoint(struct event *event, uint64_t id)
+struct kernel_event *event_add_tracepoint(struct event *event, uint64_t id)
 {
-	struct event_source *source = vec_add(&event->sources);
+	struct kernel_event *kernel_event = vec_add(&event->kernel_events);
 
-	source->attr = (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = id };
-	event_set_rate(event, &source->attr);
-	return source;
+	kernel_event->attr = (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = id };
+	event_set_rate(event, &kernel_event->attr);
+	return kernel_event;
 }
 
 static struct error *check_terms(const struct builder *b, const struct event_spec *spec)
@@ -262,13 +262,13 @@ static void add_off_cpu(struct builder *b)
 {
 	struct event *event = builder_add_event(b, &(struct event_spec){ .sampling.period = 1 },
 						"off-cpu", EVENT_OFF_CPU);
-	struct perf_event_attr *switches = &vec_add(&event->sources)->attr;
+	struct perf_event_attr *switches = &vec_add(&event->kernel_events)->attr;
 
 	event_set_unit(event, "ns");
 	*switches = perf_dummy_attr();
 	switches->context_switch = switches->task = 1;
 	if (b->list->support.kernel_samples)
-		vec_add(&event->sources)->attr =
+		vec_add(&event->kernel_events)->attr =
 			(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
 						  .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
 						  .sample_period = 1 };
@@ -363,11 +363,11 @@ const struct event *event_list_opener(const struct event_list *list, const struc
 void event_list_release(struct event_list *list)
 {
 	vec_for(event, &list->events) {
-		vec_for(source, &event->sources) {
-			fetch_plan_release(&source->plan);
-			vec_release(&source->program_sites);
+		vec_for(kernel_event, &event->kernel_events) {
+			fetch_plan_release(&kernel_event->plan);
+			vec_release(&kernel_event->program_sites);
 		}
-		vec_release(&event->sources);
+		vec_release(&event->kernel_events);
 		free(event->name);
 		free(event->filter);
 		free(event->format);

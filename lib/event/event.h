@@ -23,7 +23,7 @@ struct probe_costs {
 void probe_costs_measure(struct probe_costs *costs);
 
 /* One kernel event. A marker needs several if its sites' arguments differ in type. */
-struct event_source {
+struct kernel_event {
 	struct perf_event_attr attr; /* what to count and how often; the capture adds the rest */
 	unsigned int probe;	     /* its number among this run's, from 1; 0 for other kinds */
 	struct fetch_plan plan;
@@ -67,7 +67,7 @@ struct event {
 	uint32_t weight;       /* the named argument that gives a hit's period, from 1 */
 	uint64_t removed_ns;   /* when it was taken out of the running target, or 0 */
 	struct watch watch;
-	VEC(struct event_source) sources;
+	VEC(struct kernel_event) kernel_events;
 };
 
 /* A site with a semaphore, in a file whose segments share pages: see lib/probe/semaphore.h. */
@@ -153,7 +153,7 @@ static inline bool event_has_hits(const struct event *event)
 	return event_is_uprobe(event) || event->kind == EVENT_TRACEPOINT;
 }
 
-static inline bool event_needs_aiming(const struct event *event)
+static inline bool event_needs_relocation(const struct event *event)
 {
 	return event->watch.inode && !event->watch.is_fixed;
 }
@@ -166,6 +166,6 @@ struct strata_rate event_strata_rate(const struct event *event);
 /* Whether each occurrence that reaches the kernel's event is to be a record. */
 static inline bool event_keeps_every_hit(const struct event *event)
 {
-	return event_has_hits(event) && event->sources.items[0].attr.sample_period == 1 &&
-	       !event->sources.items[0].attr.freq;
+	return event_has_hits(event) && event->kernel_events.items[0].attr.sample_period == 1 &&
+	       !event->kernel_events.items[0].attr.freq;
 }

@@ -45,7 +45,7 @@ uint32_t catalog_string(struct catalog *c, uint32_t string)
 {
 	uint32_t *known = vec_at(&c->by_string, string);
 
-	return *known = *known ?: add_escaped(c, tables_string(c->job->naming->tables, string));
+	return *known = *known ?: add_escaped(c, tables_string(c->job->symbolizer->tables, string));
 }
 
 uint32_t catalog_value(struct catalog *c, const struct value *value)
@@ -54,17 +54,17 @@ uint32_t catalog_value(struct catalog *c, const struct value *value)
 
 	if (value->kind == VALUE_TEXT && !value->cut)
 		return catalog_string(c, value->bits);
-	value_format(&text, c->job->naming->tables, value);
+	value_format(&text, c->job->symbolizer->tables, value);
 	return add_escaped(c, buffer_bytes(&text));
 }
 
 static uint32_t add_mapping(struct catalog *c, uint32_t id)
 {
-	const struct module *module = tables_module(c->job->naming->tables, id);
+	const struct module *module = tables_module(c->job->symbolizer->tables, id);
 	SCOPED(buffer_release) struct buffer hex = { 0 };
 	struct catalog_mapping mapping = { .path = catalog_string(c, module->path) };
 
-	buffer_add_hex(&hex, tables_string(c->job->naming->tables, module->build_id));
+	buffer_add_hex(&hex, tables_string(c->job->symbolizer->tables, module->build_id));
 	mapping.build_id = add_escaped(c, buffer_bytes(&hex));
 	mapping.module = mapping.build_id ? 0 : id;
 	return mapping.path ? table_add(&c->mappings, &mapping) : 0;
@@ -72,31 +72,31 @@ static uint32_t add_mapping(struct catalog *c, uint32_t id)
 
 static void add_line(struct catalog *c, const struct step *step)
 {
-	const struct place *place = step_place(c->job, step);
+	const struct location *location = step_place(c->job, step);
 	struct catalog_function function = { .name = catalog_string(c, step->name) };
 
-	function.file = place ? catalog_string(c, place->file) : 0;
+	function.file = location ? catalog_string(c, location->file) : 0;
 	vec_push(&c->lines, (struct catalog_line){ table_add(&c->functions, &function),
-						   place ? place->line : 0 });
+						   location ? location->line : 0 });
 }
 
 /* For `count` steps, of which `inner` is the last. */
 static uint32_t add_location(struct catalog *c, const struct step *inner, size_t count)
 {
-	const struct tables *tables = c->job->naming->tables;
-	const struct place *place = step_place(c->job, inner);
-	uint64_t key = pair_key(inner->place, place ? count : inner->name);
+	const struct tables *tables = c->job->symbolizer->tables;
+	const struct location *leaf = step_place(c->job, inner);
+	uint64_t key = pair_key(inner->location, leaf ? count : inner->name);
 	uint32_t known = map_get(&c->by_steps, key);
 	struct catalog_location location = { .first_line = c->lines.count, .kind = MODULE_UNKNOWN };
 
 	if (known)
 		return known;
-	if (place) {
-		const struct module *module = tables_frame_module(tables, place->frame);
+	if (leaf) {
+		const struct module *module = tables_frame_module(tables, leaf->frame);
 
-		location.address = tables_frame_address(tables, place->frame);
+		location.address = tables_frame_address(tables, leaf->frame);
 		location.mapping =
-			add_mapping(c, tables_frame_function(tables, place->frame)->module);
+			add_mapping(c, tables_frame_function(tables, leaf->frame)->module);
 		location.kind = location.mapping ? module->kind : MODULE_UNKNOWN;
 	}
 	for (size_t i = 0; i < count; i++)
@@ -110,9 +110,9 @@ static uint32_t add_location(struct catalog *c, const struct step *inner, size_t
 static bool is_inlined_into(const struct catalog *c, const struct step *inner,
 			    const struct step *outer)
 {
-	const struct place *place = step_place(c->job, inner);
+	const struct location *location = step_place(c->job, inner);
 
-	return place && place->inlined && outer->place == inner->place + 1;
+	return location && location->inlined && outer->location == inner->location + 1;
 }
 
 void catalog_load_stack(struct catalog *c, uint32_t bucket)
@@ -130,7 +130,7 @@ void catalog_load_stack(struct catalog *c, uint32_t bucket)
 
 static void add_unless_hidden(struct catalog *c, const char *key, struct value value)
 {
-	value.key = tables_add_text(c->job->naming->tables, key);
+	value.key = tables_add_text(c->job->symbolizer->tables, key);
 	if (value.kind != VALUE_NULL &&
 	    !values_find((struct values){ c->labels.items, c->labels.count }, value.key))
 		vec_push(&c->labels, value);
@@ -138,8 +138,8 @@ static void add_unless_hidden(struct catalog *c, const char *key, struct value v
 
 void catalog_load_labels(struct catalog *c, uint32_t bucket, const struct fact_name *facts)
 {
-	struct tables *tables = c->job->naming->tables;
-	const struct context *context = export_context(c->job, bucket);
+	struct tables *tables = c->job->symbolizer->tables;
+	const struct sample_context *context = export_context(c->job, bucket);
 	struct values labels = tables_set(tables, context->labels);
 
 	c->labels.count = 0;

@@ -51,7 +51,7 @@ static void add_layout(struct trace *t, uint32_t set)
 
 static uint32_t class_of(struct trace *t, const struct timed_sample *sample)
 {
-	const struct context *context = export_context(t->job, sample->bucket);
+	const struct sample_context *context = export_context(t->job, sample->bucket);
 	uint32_t unused = interner_end(&t->classes);
 
 	t->scratch.size = 0;
@@ -97,7 +97,7 @@ static void add_set(struct trace *t, uint32_t set)
 
 static void add_event(struct trace *t, const struct timed_sample *sample)
 {
-	const struct context *context = export_context(t->job, sample->bucket);
+	const struct sample_context *context = export_context(t->job, sample->bucket);
 	const step_list *steps = shaper_stack(&t->shaper, sample->bucket);
 	const struct thread_name *thread = tables_thread(t->tables, context->thread);
 	struct buffer *out = &t->events;
@@ -188,7 +188,7 @@ static struct error *write_streams(struct trace *t, int folder_fd)
 
 static struct error *write_ctf(struct export_job *job, int folder_fd)
 {
-	SCOPED(trace_release) struct trace t = { .job = job, .tables = job->naming->tables };
+	SCOPED(trace_release) struct trace t = { .job = job, .tables = job->symbolizer->tables };
 
 	shaper_init(&t.shaper, job);
 	ctf_describe_trace(&t.metadata, job->profile);

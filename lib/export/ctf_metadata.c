@@ -109,13 +109,13 @@ static void add_set(struct buffer *out, const struct tables *tables, uint32_t se
 void ctf_describe_class(struct buffer *out, const struct export_job *job, uint32_t id,
 			const struct timed_sample *example)
 {
-	const struct context *context = export_context(job, example->bucket);
+	const struct sample_context *context = export_context(job, example->bucket);
 
 	buffer_printf(out, "event {\n\tid = %u;\n\tstream_id = 0;\n", id);
 	add_setting(out, "name", export_event(job, context->event)->name);
 	buffer_add_text(out, "\tfields := struct {\n\t\tu64 _period;\n");
-	add_set(out, job->naming->tables, example->arguments, "args");
-	add_set(out, job->naming->tables, context->labels, "labels");
+	add_set(out, job->symbolizer->tables, example->arguments, "args");
+	add_set(out, job->symbolizer->tables, context->labels, "labels");
 	buffer_add_text(out, "\t\tstring _labels_state;\n"
 			     "\t\tu32 _depth;\n"
 			     "\t\tstring _stack[_depth];\n"

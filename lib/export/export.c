@@ -14,13 +14,13 @@ static uint32_t arguments_of(struct export_job *e, const struct sample *sample)
 		return sample->arguments;
 	e->fields.count = 0;
 	trace_format_decode(*format, sample->payload, &e->fields);
-	return fieldset_add_arguments(e->naming->tables, &e->fields);
+	return fieldset_add_arguments(e->symbolizer->tables, &e->fields);
 }
 
 static struct error *export_take(struct sample_sink *sink, const struct sample *sample)
 {
 	struct export_job *e = CONTAINER_OF(sink, struct export_job, sink);
-	struct context context = sample->context;
+	struct sample_context context = sample->context;
 
 	if (!e->aggregate.keeps_cpu)
 		context.cpu = 0;

@@ -31,7 +31,7 @@ struct export_job {
 	struct export_view view;
 	struct otlp_options otlp; /* settled */
 	const struct profile *profile;
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 	const char *path;    /* of the output, as the user gave it */
 	const char *version; /* prof's */
 
@@ -83,7 +83,8 @@ static inline bool event_is_time(const struct profile_event *event)
 	return event->unit == UNIT_NS;
 }
 
-static inline const struct context *export_context(const struct export_job *job, uint32_t bucket)
+static inline const struct sample_context *export_context(const struct export_job *job,
+							  uint32_t bucket)
 {
 	return aggregate_context(&job->aggregate, bucket);
 }

@@ -49,7 +49,7 @@ static void write_line(struct folding *f, uint32_t leaf, FILE *out)
 
 static struct error *write_folded(struct export_job *job, FILE *out)
 {
-	SCOPED(folding_release) struct folding f = { .tables = job->naming->tables };
+	SCOPED(folding_release) struct folding f = { .tables = job->symbolizer->tables };
 	SCOPED(shaper_release) struct shaper shaper;
 
 	shaper_init(&shaper, job);

@@ -71,7 +71,8 @@ static void timeline_release(struct timeline *t)
 	vec_release(&t->names);
 }
 
-static const struct context *context_of(const struct timeline *t, const struct timed_sample *sample)
+static const struct sample_context *context_of(const struct timeline *t,
+					       const struct timed_sample *sample)
 {
 	return export_context(t->job, sample->bucket);
 }
@@ -145,7 +146,7 @@ static void close_levels(struct timeline *t, struct track *track, size_t kept)
 }
 
 static void open_level(struct timeline *t, struct track *track, uint32_t name,
-		       const struct context *context)
+		       const struct sample_context *context)
 {
 	perfetto_begin_level(&t->writer, point_at(track, track->drawn_ns), name,
 			     track->levels.count ? NULL : context);
@@ -198,7 +199,7 @@ static bool follows_on(const struct timeline *t, const struct track *track,
 }
 
 static size_t count_shared(const struct timeline *t, const struct track *track,
-			   const struct context *context)
+			   const struct sample_context *context)
 {
 	size_t shared = 0;
 
@@ -225,7 +226,7 @@ static const step_list *stack_to_draw(struct timeline *t, const struct track *tr
 
 static void draw_stack(struct timeline *t, struct track *track, const struct timed_sample *sample)
 {
-	const struct context *context = context_of(t, sample);
+	const struct sample_context *context = context_of(t, sample);
 	const step_list *steps = stack_to_draw(t, track, sample->bucket);
 	uint64_t start_ns =
 		sample->time_ns - MIN(length_of(t, sample), sample->time_ns - track->drawn_ns);
@@ -323,7 +324,7 @@ static struct error *write_perfetto(struct export_job *job, FILE *out)
 {
 	SCOPED(timeline_release)
 	struct timeline t = { .job = job,
-			      .tables = job->naming->tables,
+			      .tables = job->symbolizer->tables,
 			      .counter = choose_counter(job) };
 
 	shaper_init(&t.shaper, job);

@@ -9,7 +9,7 @@
 
 static struct tables *tables_of(const struct perfetto_writer *w)
 {
-	return w->job->naming->tables;
+	return w->job->symbolizer->tables;
 }
 
 void perfetto_start(struct perfetto_writer *w, struct shaper *shaper, FILE *out)
@@ -58,7 +58,7 @@ static void add_set(struct perfetto_writer *w, const char *key, uint32_t set)
 	json_close(&w->json, '}');
 }
 
-static void add_labels(struct perfetto_writer *w, const struct context *context)
+static void add_labels(struct perfetto_writer *w, const struct sample_context *context)
 {
 	add_set(w, "labels", context->labels);
 	if (context->labels_state != LABELS_COMPLETE)
@@ -83,7 +83,7 @@ static void add_details(struct perfetto_writer *w, const struct timed_sample *sa
 }
 
 void perfetto_begin_level(struct perfetto_writer *w, struct perfetto_point at, uint32_t name,
-			  const struct context *context)
+			  const struct sample_context *context)
 {
 	struct json *json =
 		open_event(w, at, "B", STACK_CATEGORY, tables_string(tables_of(w), name));
@@ -113,7 +113,7 @@ void perfetto_end_level(struct perfetto_writer *w, struct perfetto_point at, uin
 static struct bytes span_name(const struct perfetto_writer *w, const struct timed_sample *span)
 {
 	const struct tables *tables = tables_of(w);
-	const struct context *context = export_context(w->job, span->bucket);
+	const struct sample_context *context = export_context(w->job, span->bucket);
 	const struct value *name = values_find(tables_set(tables, context->labels),
 					       interner_find(&tables->strings, bytes_of("span")));
 

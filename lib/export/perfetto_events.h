@@ -29,7 +29,7 @@ void perfetto_finish(struct perfetto_writer *writer);
 
 /* One level of a stack, named by a string. With a `context`, it shows the labels of that. */
 void perfetto_begin_level(struct perfetto_writer *writer, struct perfetto_point at, uint32_t name,
-			  const struct context *context);
+			  const struct sample_context *context);
 void perfetto_end_level(struct perfetto_writer *writer, struct perfetto_point at, uint32_t name,
 			struct weight weight);
 

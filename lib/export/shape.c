@@ -5,7 +5,7 @@
 
 static struct tables *tables_of(const struct shaper *s)
 {
-	return s->job->naming->tables;
+	return s->job->symbolizer->tables;
 }
 
 static uint32_t keep_text(struct shaper *s)
@@ -17,7 +17,8 @@ static uint32_t keep_text(struct shaper *s)
 }
 
 /* "tenant=acme", so that it cannot be taken for a function. */
-static void add_key_step(struct shaper *s, const struct key *key, const struct context *context)
+static void add_key_step(struct shaper *s, const struct key *key,
+			 const struct sample_context *context)
 {
 	struct value value = context_value(tables_of(s), key, context);
 	bool is_label = key->kind == KEY_LABEL;
@@ -32,29 +33,30 @@ static void add_key_step(struct shaper *s, const struct key *key, const struct c
 }
 
 /* A frame that has none of the keys, such as one with no line, goes by its function. */
-static uint32_t name_of_place(struct shaper *s, uint32_t place)
+static uint32_t name_of_place(struct shaper *s, uint32_t location)
 {
-	struct naming *naming = s->job->naming;
+	struct symbolizer *symbolizer = s->job->symbolizer;
 
 	if (s->names_functions)
-		return naming->places.items[place].function;
+		return symbolizer->locations.items[location].function;
 
-	uint32_t *known = vec_at(&s->name_by_place, place);
+	uint32_t *known = vec_at(&s->name_by_place, location);
 
 	if (*known)
 		return *known;
 	vec_for(key, s->job->view.keys) {
-		struct value value = key_is_of_frame(key) ? naming_place_value(naming, key, place)
-							  : (struct value){ 0 };
+		struct value value = key_is_of_frame(key)
+					     ? location_value(symbolizer, key, location)
+					     : (struct value){ 0 };
 
 		if (s->text.size && value.kind != VALUE_NULL)
 			buffer_add_byte(&s->text, ' ');
 		value_format(&s->text, tables_of(s), &value);
 	}
-	return *known = keep_text(s) ?: naming->places.items[place].function;
+	return *known = keep_text(s) ?: symbolizer->locations.items[location].function;
 }
 
-static void add_cut_step(struct shaper *s, const struct context *context)
+static void add_cut_step(struct shaper *s, const struct sample_context *context)
 {
 	if (context->stack_end != STACK_COMPLETE && context->stack_end != STACK_NOT_RECORDED &&
 	    !s->job->view.leaves_only)
@@ -62,22 +64,22 @@ static void add_cut_step(struct shaper *s, const struct context *context)
 						   NO_PLACE });
 }
 
-static void add_frame_steps(struct shaper *s, const struct context *context)
+static void add_frame_steps(struct shaper *s, const struct sample_context *context)
 {
 	const struct export_view *view = &s->job->view;
 	bool by_module_only = !s->names_functions && !key_list_has(view->keys, KEY_SYM) &&
 			      !key_list_has(view->keys, KEY_SRCLINE);
 
-	naming_stack(s->job->naming, context->stack, &s->places);
+	symbolizer_stack(s->job->symbolizer, context->stack, &s->locations);
 
-	size_t count = view->leaves_only ? 1 : s->places.count;
+	size_t count = view->leaves_only ? 1 : s->locations.count;
 
 	for (size_t i = 0; i < count; i++) {
-		uint32_t place = s->places.items[view->inverted ? i : count - 1 - i];
-		uint32_t name = name_of_place(s, place);
+		uint32_t location = s->locations.items[view->inverted ? i : count - 1 - i];
+		uint32_t name = name_of_place(s, location);
 
 		if (!by_module_only || !i || vec_last(&s->steps).name != name)
-			vec_push(&s->steps, (struct step){ name, place });
+			vec_push(&s->steps, (struct step){ name, location });
 	}
 }
 
@@ -102,7 +104,7 @@ static void limit_depth(struct shaper *s, size_t key_count)
 const step_list *shaper_stack(struct shaper *s, uint32_t bucket)
 {
 	const struct export_view *view = &s->job->view;
-	const struct context *context = export_context(s->job, bucket);
+	const struct sample_context *context = export_context(s->job, bucket);
 
 	s->steps.count = 0;
 	vec_for(key, view->keys)
@@ -198,7 +200,7 @@ void shaper_init(struct shaper *s, struct export_job *job)
 void shaper_release(struct shaper *s)
 {
 	vec_release(&s->steps);
-	vec_release(&s->places);
+	vec_release(&s->locations);
 	vec_release(&s->name_by_place);
 	vec_release(&s->kept_by_bucket);
 	buffer_release(&s->text);

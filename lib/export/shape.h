@@ -7,8 +7,8 @@
 
 /* One level of a shown stack. */
 struct step {
-	uint32_t name;	/* a string */
-	uint32_t place; /* in naming->places; NO_PLACE for a key's value and for "[stack cut]" */
+	uint32_t name;	   /* a string */
+	uint32_t location; /* in naming->places; NO_PLACE for a key's value and for "[stack cut]" */
 };
 
 typedef VEC(struct step) step_list;
@@ -31,7 +31,7 @@ struct name_node {
 struct shaper {
 	struct export_job *job;
 	step_list steps; /* the last result, root first */
-	id_vec places, name_by_place;
+	id_vec locations, name_by_place;
 	id_vec kept_by_bucket; /* how many steps outweigh the limit; empty if there is none */
 	struct buffer text;
 	bool names_functions;
@@ -48,9 +48,11 @@ void shaper_release(struct shaper *shaper);
 const step_list *shaper_stack(struct shaper *shaper, uint32_t bucket);
 
 /* NULL for a made-up step. It moves when more frames are named. */
-static inline const struct place *step_place(const struct export_job *job, const struct step *step)
+static inline const struct location *step_place(const struct export_job *job,
+						const struct step *step)
 {
-	return step->place == NO_PLACE ? NULL : &job->naming->places.items[step->place];
+	return step->location == NO_PLACE ? NULL
+					  : &job->symbolizer->locations.items[step->location];
 }
 
 /* Of one event's stacks. */

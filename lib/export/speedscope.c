@@ -42,8 +42,8 @@ static void flush_if_full(struct speedscope *s)
 
 static uint32_t frame_of(struct speedscope *s, const struct step *step)
 {
-	const struct place *place = step_place(s->job, step);
-	uint64_t key = pair_key(step->name, place ? place->dso : 0);
+	const struct location *location = step_place(s->job, step);
+	uint64_t key = pair_key(step->name, location ? location->dso : 0);
 
 	if (!map_get(&s->frame_by_name, key)) {
 		vec_push(&s->frames, *step);
@@ -60,7 +60,7 @@ static uint64_t find_runs(struct speedscope *s, uint32_t event)
 
 	s->runs.count = 0;
 	vec_for(sample, &s->job->samples) {
-		const struct context *context = export_context(s->job, sample->bucket);
+		const struct sample_context *context = export_context(s->job, sample->bucket);
 		uint32_t *last = vec_at(&last_run, context->thread);
 
 		if (context->event != event)
@@ -117,18 +117,18 @@ static void add_profile(struct speedscope *s, uint32_t event)
 
 static void add_frames(struct speedscope *s)
 {
-	const struct tables *tables = s->job->naming->tables;
+	const struct tables *tables = s->job->symbolizer->tables;
 	struct json *json = &s->json;
 
 	json_open(json_key(json, "frames"), '[');
 	vec_for(step, &s->frames) {
-		const struct place *place = step_place(s->job, step);
+		const struct location *location = step_place(s->job, step);
 
 		json_open(json, '{');
 		json_bytes(json_key(json, "name"), tables_string(tables, step->name));
-		if (place)
+		if (location)
 			json_bytes(json_key(json, "file"),
-				   tables_string(tables, place->file ?: place->dso));
+				   tables_string(tables, location->file ?: location->dso));
 		json_close(json, '}');
 		flush_if_full(s);
 	}

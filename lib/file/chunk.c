@@ -10,7 +10,7 @@ enum {
 	LARGE_CHUNK = 1 << 20,
 	SMALL_CHUNK_LEVEL = 3,
 	LARGE_CHUNK_LEVEL = 1,
-	MOST_TRIED_BYTES = 4 * LARGEST_CHUNK, /* beyond the size of what has been read */
+	MAX_TRIED_BYTES = 4 * LARGEST_CHUNK, /* beyond the size of what has been read */
 };
 
 static uint32_t checksum(const uint8_t *chunk, size_t stored_size)
@@ -109,7 +109,7 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 	if (!has_magic || !kind || stored > LARGEST_CHUNK || size > LARGEST_CHUNK)
 		return NULL;
 	/* Each false start costs a checksum of all that it claims. */
-	if (r->tried_bytes > MOST_TRIED_BYTES + stream_offset(r->in))
+	if (r->tried_bytes > MAX_TRIED_BYTES + stream_offset(r->in))
 		return error_new(
 			ERROR_CORRUPT,
 			"it is full of false starts of chunks, which no accident causes; record again");

@@ -267,8 +267,8 @@ bool entries_decode(struct cursor *body, struct tables *tables, enum section_kin
 	for (int i = 0; i < TABLE_COLUMNS; i++)
 		d.columns[i] = cursor_of(cursor_blob(body));
 
-	bool sound = !body->overrun && first && first <= MOST_TABLE_ENTRIES &&
-		     count <= MOST_TABLE_ENTRIES - first;
+	bool sound = !body->overrun && first && first <= MAX_TABLE_ENTRIES &&
+		     count <= MAX_TABLE_ENTRIES - first;
 
 	for (uint32_t id = first; sound && id < first + count; id++) {
 		numbers->missed = false;

@@ -10,10 +10,10 @@ enum {
 	FORMAT_VERSION = 1,
 	FILE_HEADER_SIZE = 16,
 	CHUNK_HEADER_SIZE = 24,
-	LARGEST_CHUNK = 64 << 20,     /* stored or unpacked */
-	MOST_TABLE_ENTRIES = 1 << 23, /* between two forget chunks */
-	MOST_EVENTS = 4096,
-	MOST_CPUS = 1 << 16,
+	LARGEST_CHUNK = 64 << 20,    /* stored or unpacked */
+	MAX_TABLE_ENTRIES = 1 << 23, /* between two forget chunks */
+	MAX_EVENTS = 4096,
+	MAX_CPUS = 1 << 16,
 };
 
 enum chunk_kind {

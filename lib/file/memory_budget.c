@@ -7,8 +7,8 @@ enum {
 	BYTES_PER_BYTE = 1000,
 };
 
-struct error *allowance_check(struct allowance *a, const struct tables *tables, uint64_t read,
-			      uint64_t coming)
+struct error *memory_budget_check(struct memory_budget *a, const struct tables *tables,
+				  uint64_t read, uint64_t coming)
 {
 	a->read = MAX(a->read, read);
 	if (tables_memory(tables) + a->charged + coming <= FREE_BYTES + a->read * BYTES_PER_BYTE)
@@ -20,7 +20,7 @@ struct error *allowance_check(struct allowance *a, const struct tables *tables, 
 		format_count(BYTES_PER_BYTE).text);
 }
 
-struct error *allowance_check_depths(struct allowance *a, const struct tables *tables)
+struct error *memory_budget_check_depths(struct memory_budget *a, const struct tables *tables)
 {
 	vec_at(&a->depths, 0);
 	for (uint32_t stack = a->depths.count; stack < tables->stacks.count; stack++) {
@@ -34,7 +34,7 @@ struct error *allowance_check_depths(struct allowance *a, const struct tables *t
 	return NULL;
 }
 
-void allowance_release(struct allowance *a)
+void memory_budget_release(struct memory_budget *a)
 {
 	vec_release(&a->depths);
 }

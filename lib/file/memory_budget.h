@@ -13,17 +13,17 @@ enum {
 };
 
 /* Zeroed means that nothing has been charged. */
-struct allowance {
+struct memory_budget {
 	uint64_t charged; /* bytes that are kept outside the tables; add to it */
 	uint64_t read;	  /* bytes of the file, as far as it has been read */
 	id_vec depths;	  /* by stack */
 };
 
 /* Fails if the tables, the charges and `coming` more bytes are too much after `read` bytes. */
-struct error *allowance_check(struct allowance *allowance, const struct tables *tables,
-			      uint64_t read, uint64_t coming);
+struct error *memory_budget_check(struct memory_budget *budget, const struct tables *tables,
+				  uint64_t read, uint64_t coming);
 
 /* Fails if a stack that is new in the tables is too deep. */
-struct error *allowance_check_depths(struct allowance *allowance, const struct tables *tables);
+struct error *memory_budget_check_depths(struct memory_budget *budget, const struct tables *tables);
 
-void allowance_release(struct allowance *allowance);
+void memory_budget_release(struct memory_budget *budget);

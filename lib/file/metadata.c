@@ -54,7 +54,7 @@ void event_decode(struct cursor *c, struct profile *p)
 	uint64_t index = cursor_varint(c);
 
 	/* Head chunks repeat themselves, and an event never changes. */
-	if (index != p->events.count || index >= MOST_EVENTS)
+	if (index != p->events.count || index >= MAX_EVENTS)
 		return;
 
 	struct profile_event e = { .kind = cursor_varint(c) };

@@ -11,8 +11,8 @@
 struct reader {
 	struct chunk_reader chunks;
 	struct renumbering numbers;
-	struct allowance allowance;
-	struct context last_context;
+	struct memory_budget budget;
+	struct sample_context last_context;
 	uint16_t epoch;
 	size_t safe_events;
 	struct profile *profile;
@@ -25,19 +25,19 @@ static void reader_release(struct reader *r)
 {
 	chunk_reader_release(&r->chunks);
 	renumbering_release(&r->numbers);
-	allowance_release(&r->allowance);
+	memory_budget_release(&r->budget);
 }
 
 static struct error *check_memory(struct reader *r, uint64_t coming)
 {
-	return allowance_check(&r->allowance, &r->profile->tables, stream_offset(r->chunks.in),
-			       coming);
+	return memory_budget_check(&r->budget, &r->profile->tables, stream_offset(r->chunks.in),
+				   coming);
 }
 
 static struct error *deliver(struct reader *r, const struct sample *sample, uint64_t number)
 {
 	if (memcmp(&r->last_context, &sample->context, sizeof(r->last_context)) != 0)
-		r->allowance.charged += SAMPLE_CHARGE;
+		r->budget.charged += SAMPLE_CHARGE;
 	r->last_context = sample->context;
 	if (sample->raw || number % 1024 == 0)
 		TRY(check_memory(r, 0));
@@ -52,7 +52,7 @@ static struct error *admit(struct reader *r, uint64_t kind, const struct cursor 
 	if (kind == SECTION_SAMPLES || kind > SECTION_LATE_NAMES)
 		return NULL;
 	if (!is_table)
-		r->allowance.charged += body->left * (kind == SECTION_LATE_NAMES ? 8 : 1);
+		r->budget.charged += body->left * (kind == SECTION_LATE_NAMES ? 8 : 1);
 	return check_memory(r, !is_table ? 0 : body->left * (kind == SECTION_STRINGS ? 4 : 16));
 }
 
@@ -115,7 +115,7 @@ static struct error *read_section(struct reader *r, uint64_t kind, struct cursor
 	TRY(admit(r, kind, body));
 	if (kind >= SECTION_STRINGS && kind < SECTION_TABLES_END) {
 		body->overrun = !entries_decode(body, &r->profile->tables, kind, &r->numbers);
-		return allowance_check_depths(&r->allowance, &r->profile->tables);
+		return memory_budget_check_depths(&r->budget, &r->profile->tables);
 	} else if (kind == SECTION_SAMPLES) {
 		return read_samples(r, body);
 	} else if (kind == SECTION_NAMES_FOLLOW && !r->profile->late.expected) {

@@ -26,7 +26,7 @@ static void put_raw(struct buffer *out, const struct raw_stack *raw)
 
 void sample_encoder_add(struct sample_encoder *e, const struct sample *sample)
 {
-	const struct context *context = &sample->context;
+	const struct sample_context *context = &sample->context;
 	struct buffer *columns = e->columns;
 
 	buffer_add_zigzag(&columns[COLUMN_TIME], (int64_t)(sample->time_ns - e->last_time_ns));
@@ -108,7 +108,7 @@ static void get_raw(struct cursor *c, struct renumbering *numbers, struct raw_st
 bool sample_decoder_next(struct sample_decoder *d, struct renumbering *numbers, struct sample *out)
 {
 	struct cursor *columns = d->columns;
-	struct context *context = &out->context;
+	struct sample_context *context = &out->context;
 	uint64_t event = cursor_varint(&columns[COLUMN_EVENT]),
 		 cpu = cursor_varint(&columns[COLUMN_CPU]);
 	uint8_t end = cursor_u8(&columns[COLUMN_STATE]), state = cursor_u8(&columns[COLUMN_STATE]);
@@ -134,5 +134,5 @@ bool sample_decoder_next(struct sample_decoder *d, struct renumbering *numbers, 
 	for (int i = 0; i < SAMPLE_COLUMNS; i++)
 		if (columns[i].overrun)
 			return false;
-	return event < MOST_EVENTS && cpu < MOST_CPUS;
+	return event < MAX_EVENTS && cpu < MAX_CPUS;
 }

@@ -18,7 +18,7 @@ enum {
 	LARGEST_CONSTANT_INDEX = 255,
 	DEEPEST_EXPRESSION = 200,
 	LONGEST_FORMAT = 1 << 20,
-	MOST_CRASHES = 4,
+	MAX_CRASHES = 4,
 };
 
 /* The child writes a byte after each step, which is the verdict if it gets no further. */
@@ -162,7 +162,7 @@ void tracepoints_make_safe(struct profile *profile, size_t first)
 	for (size_t i = first, children = 0; i < profile->events.count; i++) {
 		struct profile_event *event = &profile->events.items[i];
 
-		if (!cursor_more(&answers) && *event->format && children++ <= MOST_CRASHES) {
+		if (!cursor_more(&answers) && *event->format && children++ <= MAX_CRASHES) {
 			verdicts.size = 0;
 			ask_child(profile, i, &verdicts);
 			answers = cursor_of(buffer_bytes(&verdicts));

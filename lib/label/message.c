@@ -51,7 +51,7 @@ bool message_find(struct bytes message, uint64_t source_id, struct cursor *items
 }
 
 /* A literal that the program has never read is not in memory, but it is in the file. */
-static bool read_constant(const struct space *space, uint64_t runtime_addr, uint64_t size,
+static bool read_constant(const struct address_space *space, uint64_t runtime_addr, uint64_t size,
 			  struct bytes *out)
 {
 	vec_for(mapping, &space->mappings) {

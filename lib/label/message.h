@@ -7,7 +7,7 @@
 
 /* The reading of one sample's labels. */
 struct reading {
-	const struct space *space;
+	const struct address_space *space;
 	uint32_t pid;
 	struct otel_process *otel;
 	field_list *labels; /* they borrow from the message, from files, and from `texts` */

@@ -12,8 +12,8 @@
 
 enum {
 	LARGEST_PAYLOAD = 1 << 20,
-	MOST_KEYS = 256,
-	MOST_RESOURCE_ATTRIBUTES = 16
+	MAX_KEYS = 256,
+	MAX_RESOURCE_ATTRIBUTES = 16
 };
 
 struct context_header {
@@ -45,7 +45,7 @@ static void parse_thread_setting(struct otel_process *process, struct bytes pair
 	if (!bytes_equal(key, bytes_of("threadlocal.attribute_key_map")))
 		return;
 	for (struct cursor c = cursor_of(protobuf_bytes(value, ARRAY_VALUE));
-	     process->keys.count < MOST_KEYS && protobuf_next(&c, 1, &item);)
+	     process->keys.count < MAX_KEYS && protobuf_next(&c, 1, &item);)
 		vec_push(&process->keys, protobuf_bytes(item, 1));
 }
 
@@ -60,7 +60,7 @@ void otel_process_parse(struct otel_process *process, struct bytes payload)
 	for (struct cursor c = cursor_of(payload); protobuf_next(&c, 2, &pair);)
 		parse_thread_setting(process, pair);
 	for (struct cursor c = cursor_of(protobuf_bytes(payload, 1));
-	     process->resource.count < MOST_RESOURCE_ATTRIBUTES && protobuf_next(&c, 1, &pair);) {
+	     process->resource.count < MAX_RESOURCE_ATTRIBUTES && protobuf_next(&c, 1, &pair);) {
 		struct field label = { .key = protobuf_bytes(pair, 1),
 				       .kind = VALUE_TEXT,
 				       .text = protobuf_bytes(protobuf_bytes(pair, 2), 1) };

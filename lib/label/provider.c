@@ -163,7 +163,7 @@ static void find_variable(const struct provider_search *search, struct variable_
 }
 
 /* A word that tells this file from whatever is mapped in its place after a dlclose. */
-static void set_guard(struct label_source *source, const struct elf_file *file)
+static void set_guard(struct label_variable *source, const struct elf_file *file)
 {
 	struct elf_notes notes = { .file = file };
 	struct elf_note note;

@@ -15,10 +15,10 @@ enum provider_kind {
 
 struct provider {
 	enum provider_kind kind;
-	struct label_source source; /* with ELF addresses, and no id */
-	bool in_program;	    /* rather than in a library */
-	bool is_stacks_only;	    /* Go without runtime/pprof: it has no labels, only stacks */
-	struct bytes key;	    /* for the first two kinds; borrowed */
+	struct label_variable source; /* with ELF addresses, and no id */
+	bool in_program;	      /* rather than in a library */
+	bool is_stacks_only;	      /* Go without runtime/pprof: it has no labels, only stacks */
+	struct bytes key;	      /* for the first two kinds; borrowed */
 	uint32_t own_type;
 	struct bytes enum_names; /* borrowed; PROF_NAME_ROOM bytes each */
 	struct variable_label *variable;

@@ -74,7 +74,7 @@ static struct cursor code_of(struct object *object, const char *function, uint64
 }
 
 /* runtime.stackcheck starts by loading g. */
-static bool locate_x86_64(struct object *object, struct label_source *out)
+static bool locate_x86_64(struct object *object, struct label_variable *out)
 {
 	uint64_t addr = 0;
 	struct cursor c = code_of(object, "runtime.stackcheck", &addr);
@@ -96,7 +96,7 @@ static bool locate_x86_64(struct object *object, struct label_source *out)
 }
 
 /* Without cgo, g never leaves its register. With it, runtime.load_g puts the offset in x27. */
-static bool locate_arm64(struct object *object, struct label_source *out)
+static bool locate_arm64(struct object *object, struct label_variable *out)
 {
 	enum {
 		MRS_TPIDR = 0xd53bd040,
@@ -125,7 +125,7 @@ static bool locate_arm64(struct object *object, struct label_source *out)
 	return out->place == AT_GO_REGISTER || out->offset;
 }
 
-static bool find_offsets(struct object *object, struct label_source *out)
+static bool find_offsets(struct object *object, struct label_variable *out)
 {
 	/* The BPF program has these built in, as does the runtime's own assembly. */
 	enum {

@@ -47,7 +47,7 @@ static void explain_if_unreadable(struct registry *r, const struct object *objec
 	}
 	if (kinds.size)
 		notify(&r->notifier, "the %s in '%s' cannot be read: %s", buffer_text(&kinds),
-		       object->identity.path, r->programs->refusal);
+		       object->identity.path, r->programs->load_error);
 }
 
 static struct provider_range providers_of(struct registry *r, struct object *object)
@@ -76,7 +76,7 @@ bool registry_has_providers(struct registry *r, struct object *object)
 
 static struct instance instance_of(const struct registry *r, uint32_t provider, uint64_t bias)
 {
-	struct label_source source = r->providers.items[provider].source;
+	struct label_variable source = r->providers.items[provider].source;
 
 	source.address += source.address ? bias : 0;
 	source.guard_address += source.guard_address ? bias : 0;
@@ -112,17 +112,17 @@ static void add_instances(struct registry *r, struct labelled_process *process,
 		if (r->providers.items[i].in_program != in_program ||
 		    is_superseded(r, process, &instance))
 			continue;
-		if (process->instances.count == MOST_SOURCES) {
+		if (process->instances.count == MAX_SOURCES) {
 			notify(&r->notifier,
 			       "a process has more than %d label variables; those beyond, in '%s', are left out",
-			       MOST_SOURCES, object->identity.path);
+			       MAX_SOURCES, object->identity.path);
 			return;
 		}
 		vec_push(&process->instances, instance);
 	}
 }
 
-static bool read_key_of_thread(uint32_t pid, uint32_t tid, struct family_key *out)
+static bool read_key_of_thread(uint32_t pid, uint32_t tid, struct mm_key *out)
 {
 	enum {
 		FIRST_FIELD_AFTER_NAME = 3,
@@ -140,12 +140,12 @@ static bool read_key_of_thread(uint32_t pid, uint32_t tid, struct family_key *ou
 	    !parse_uint(fields.items[START_CODE - FIRST_FIELD_AFTER_NAME], &code) ||
 	    !parse_uint(fields.items[START_STACK - FIRST_FIELD_AFTER_NAME], &stack))
 		return false;
-	*out = (struct family_key){ .start_code = code, .start_stack = stack };
+	*out = (struct mm_key){ .start_code = code, .start_stack = stack };
 	return stack;
 }
 
 /* A main thread that has exited shows nothing, while the others may run on. */
-static bool read_family_key(uint32_t pid, struct family_key *out)
+static bool read_family_key(uint32_t pid, struct mm_key *out)
 {
 	SCOPED(drop_vec) id_vec threads = { 0 };
 
@@ -159,28 +159,28 @@ static bool read_family_key(uint32_t pid, struct family_key *out)
 }
 
 /* Keeps what the family had, as long as there is room: its other members may need that. */
-static void put_family(struct registry *r, const struct family_key *key,
+static void put_family(struct registry *r, const struct mm_key *key,
 		       const struct labelled_process *process)
 {
-	struct family family = { .has_musl = process->has_musl }, old = { 0 };
+	struct mm_label_config config = { .has_musl = process->has_musl }, old = { 0 };
 
 	vec_for(instance, &process->instances)
-		family.sources[family.count++] = instance->source;
+		config.sources[config.count++] = instance->source;
 	programs_get_family(r->programs, key, &old);
-	for (uint32_t i = 0; i < MIN(old.count, MOST_SOURCES) && family.count < MOST_SOURCES; i++) {
+	for (uint32_t i = 0; i < MIN(old.count, MAX_SOURCES) && config.count < MAX_SOURCES; i++) {
 		bool is_new = true;
 
 		vec_for(instance, &process->instances)
 			is_new &= instance->source.id != old.sources[i].id;
 		if (is_new)
-			family.sources[family.count++] = old.sources[i];
+			config.sources[config.count++] = old.sources[i];
 	}
-	programs_put_family(r->programs, key, &family);
+	programs_put_family(r->programs, key, &config);
 }
 
 static void announce(struct registry *r, uint32_t pid, struct labelled_process *process)
 {
-	struct family_key key;
+	struct mm_key key;
 
 	process->announced_ns = clock_now_ns();
 	if (r->programs->labels && read_family_key(pid, &key))
@@ -205,8 +205,8 @@ void registry_announce_program(struct registry *r, struct object *object)
 	any.instances.count = kept;
 	if (kept && r->programs->labels)
 		put_family(r,
-			   &(struct family_key){ .program_inode = object->file->stat.st_ino,
-						 .program_size = object->file->stat.st_size },
+			   &(struct mm_key){ .program_inode = object->file->stat.st_ino,
+					     .program_size = object->file->stat.st_size },
 			   &any);
 	vec_release(&any.instances);
 }
@@ -229,7 +229,8 @@ static bool asks_for_musl(struct object *object)
 	return memmem(loader.data, loader.size, "ld-musl", strlen("ld-musl"));
 }
 
-static void survey(struct registry *r, struct labelled_process *process, const struct space *space)
+static void survey(struct registry *r, struct labelled_process *process,
+		   const struct address_space *space)
 {
 	process->space_serial = space->serial;
 	process->instances.count = 0;
@@ -241,7 +242,7 @@ static void survey(struct registry *r, struct labelled_process *process, const s
 }
 
 struct labelled_process *registry_process(struct registry *r, uint32_t pid,
-					  const struct space *space)
+					  const struct address_space *space)
 {
 	struct labelled_process *process = map_get_pointer(&r->processes, pid), fresh = { 0 };
 

@@ -10,7 +10,7 @@
 /* A provider as one process has it. */
 struct instance {
 	uint32_t provider;
-	struct label_source source; /* with run-time addresses */
+	struct label_variable source; /* with run-time addresses */
 };
 
 struct labelled_process {
@@ -45,7 +45,7 @@ bool registry_has_providers(struct registry *registry, struct object *object);
 
 /* The process's providers, which BPF is told of when they change. NULL if it has none. */
 struct labelled_process *registry_process(struct registry *registry, uint32_t pid,
-					  const struct space *space);
+					  const struct address_space *space);
 
 /* Tells BPF again, unless that was done a moment ago. For when it seems not to know. */
 void registry_remind(struct registry *registry, uint32_t pid, struct labelled_process *process);

@@ -32,7 +32,7 @@ static bool has_note(struct object *object)
 	return object_is_readable(object) && scopes_are_in_file(object->file);
 }
 
-bool scopes_are_announced(struct scopes *scopes, const struct space *space)
+bool scopes_are_announced(struct scopes *scopes, const struct address_space *space)
 {
 	if (scopes->space_serial == space->serial)
 		return scopes->space_has_scopes;

@@ -23,7 +23,7 @@ void scopes_release(struct scopes *scopes);
 bool scopes_are_in_file(const struct elf_file *file);
 
 /* Whether an ELF note in the space says that its stacks are worth searching. */
-bool scopes_are_announced(struct scopes *scopes, const struct space *space);
+bool scopes_are_announced(struct scopes *scopes, const struct address_space *space);
 
 /*
  * Appends the labels of the live scopes, innermost first, borrowed from `stack`. False if the

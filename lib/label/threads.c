@@ -26,7 +26,7 @@ bool thread_labels_expect(struct thread_labels *t, struct object_store *objects,
 	bool must_hold = false;
 	struct stat st;
 
-	if (t->registry.programs->refusal)
+	if (t->registry.programs->load_error)
 		return false;
 	linked_files_of_command(command, &paths);
 	vec_for(path, &paths) {
@@ -58,7 +58,7 @@ static struct error *survey_take(struct record_sink *sink, const struct record *
 	return NULL;
 }
 
-void thread_labels_meet(struct thread_labels *t, struct object_store *objects, uint32_t pid)
+void thread_labels_scan_process(struct thread_labels *t, struct object_store *objects, uint32_t pid)
 {
 	struct surveyor surveyor = { .sink = { survey_take }, .machine.objects = objects };
 
@@ -85,7 +85,7 @@ void thread_labels_apply(struct thread_labels *t, struct machine *machine,
 	if (record->kind != RECORD_MMAP || !record->mmap.executable)
 		return;
 
-	const struct space *space =
+	const struct address_space *space =
 		machine_thread(machine, record->pid, record->tid)->process->space;
 	const struct mapping *mapping = space_find(space, record->mmap.start);
 
@@ -131,7 +131,7 @@ static struct bytes take_message(struct thread_labels *t, const struct record *r
 struct thread_reading thread_labels_read(struct thread_labels *t, const struct thread *thread,
 					 const struct record *record, bool is_hit, field_list *out)
 {
-	const struct space *space = thread->process->space;
+	const struct address_space *space = thread->process->space;
 	struct bytes message = take_message(t, record, is_hit);
 	/* Between two programs, and after its exit, a thread works for nobody. */
 	bool is_idle = record->sample.in_kernel && (thread->in_exec || thread->exited);

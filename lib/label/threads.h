@@ -28,11 +28,12 @@ void thread_labels_release(struct thread_labels *labels);
 
 /*
  * Looks at the files that a command will load. Returns whether it must be held once they are, and
- * shown to thread_labels_meet(), for its labels to be read from its start.
+ * shown to thread_labels_scan_process(), for its labels to be read from its start.
  */
 bool thread_labels_expect(struct thread_labels *labels, struct object_store *objects,
 			  char *const *command);
-void thread_labels_meet(struct thread_labels *labels, struct object_store *objects, uint32_t pid);
+void thread_labels_scan_process(struct thread_labels *labels, struct object_store *objects,
+				uint32_t pid);
 
 /* Takes every record that is not a sample, after the machine has. */
 void thread_labels_apply(struct thread_labels *labels, struct machine *machine,

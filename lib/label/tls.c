@@ -32,7 +32,7 @@ static int64_t main_block_offset(const struct elf_file *file, const GElf_Phdr *s
 }
 
 /* AT_ADDRESS for a relocation that is not about thread-locals. */
-static enum source_place place_of(uint16_t machine, uint64_t type)
+static enum debug_location place_of(uint16_t machine, uint64_t type)
 {
 	bool is_arm = machine == EM_AARCH64;
 
@@ -59,7 +59,7 @@ static bool find_own_symbol(const struct elf_file *file, const char *wanted, uin
 }
 
 bool tls_locate(const struct elf_file *file, const char *name, uint64_t block_offset,
-		struct label_source *out)
+		struct label_variable *out)
 {
 	/* The variable's own slot follows it even into another file that defines it too. */
 	enum {
@@ -78,7 +78,7 @@ bool tls_locate(const struct elf_file *file, const char *name, uint64_t block_of
 		return true;
 	}
 	while (best != BY_NAME && relocation_walk_next(&walk, &relocation)) {
-		enum source_place place =
+		enum debug_location place =
 			place_of(file->header.e_machine, GELF_R_TYPE(relocation.r_info));
 		const char *symbol =
 			place == AT_ADDRESS ? NULL : relocation_symbol(&walk, &relocation);

@@ -17,4 +17,4 @@ bool tls_is_main_module(const struct elf_file *file);
  * block, whose symbol is `name` (or NULL). False if the file has no relocation that would tell.
  */
 bool tls_locate(const struct elf_file *file, const char *name, uint64_t block_offset,
-		struct label_source *out);
+		struct label_variable *out);

@@ -137,7 +137,7 @@ struct error *build_cache_open(struct build_cache *cache)
 
 	cache->fd = -1;
 	TRY(read_limit(&cache->limit));
-	TRY(open_unplanted_folder(folder, true, &folder_fd));
+	TRY(open_safe_folder(folder, true, &folder_fd));
 	fd = make_subfolder(folder_fd, own);
 	if (fd < 0 || fstat(fd, &st) || !is_private_folder(&st, geteuid()))
 		return not_private(folder, own);

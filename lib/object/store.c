@@ -13,7 +13,7 @@
 #include <zlib.h>
 
 enum {
-	MOST_ROOTS = 128
+	MAX_ROOTS = 128
 };
 
 static const char deleted_suffix[] = " (deleted)";
@@ -361,7 +361,7 @@ static void hold_root(struct object_store *store, uint32_t pid)
 	vec_for(root, &store->roots)
 		if (root->mount_id == theirs.stx_mnt_id && root->inode == theirs.stx_ino)
 			return;
-	if (store->roots.count == MOST_ROOTS)
+	if (store->roots.count == MAX_ROOTS)
 		return;
 	vec_push(&store->roots, (struct foreign_root){ fd, theirs.stx_mnt_id, theirs.stx_ino });
 	vec_push(&store->root_paths, xasprintf("/proc/self/fd/%d", MOVE_FD(fd)));

@@ -15,8 +15,8 @@ struct foreign_root {
 struct object_store {
 	struct notifier notifier;
 	struct debug_server *debug_server; /* for those who can wait for a download */
-	const char *symfs;	     /* a folder that stands for the recorded machine's root */
-	const struct origin *origin; /* NULL if mappings are those of live processes */
+	const char *symfs; /* a folder that stands for the recorded machine's root */
+	const struct recording_origin *origin; /* NULL if mappings are those of live processes */
 	const uint64_t
 		*recorded_at_ns; /* the wall-clock start of the recording that is being read */
 	struct cache_writer *cache_writer; /* for a recorder; the store takes it over */

@@ -82,11 +82,11 @@ void builder_measure_costs(struct builder *b)
 	struct event event = { .sampling.period = 1 };
 	SCOPED(drop_error)
 	struct error *err = define(b, &event, cost_emulated) ?: define(b, &event, cost_stepped);
-	int fd = err ? -1 : perf_open(&event.sources.items[0].attr, 0, -1, -1, 0);
+	int fd = err ? -1 : perf_open(&event.kernel_events.items[0].attr, 0, -1, -1, 0);
 
 	b->list->costs.fd = MAX(fd, 0);
 	probe_costs_measure(&b->list->costs);
-	vec_for(source, &event.sources)
+	vec_for(source, &event.kernel_events)
 		fetch_plan_release(&source->plan);
-	vec_release(&event.sources);
+	vec_release(&event.kernel_events);
 }

@@ -42,7 +42,7 @@ void hits_drop_stacks(struct hits *hits)
 }
 
 static const field_list *make_readable(struct hits *hits, const struct fetch_plan *plan,
-				       const struct space *space)
+				       const struct address_space *space)
 {
 	string_vec_release(&hits->texts);
 	for (size_t i = 0; i < hits->arguments.count; i++)
@@ -52,7 +52,7 @@ static const field_list *make_readable(struct hits *hits, const struct fetch_pla
 }
 
 const field_list *hits_decode(struct hits *hits, const struct fetch_plan *plan, struct bytes raw,
-			      const struct space *space)
+			      const struct address_space *space)
 {
 	hits->arguments.count = 0;
 	fetch_plan_decode(plan, raw, &hits->arguments);
@@ -61,7 +61,7 @@ const field_list *hits_decode(struct hits *hits, const struct fetch_plan *plan, 
 }
 
 const field_list *hits_decode_stored(struct hits *hits, const struct fetch_plan *plan, size_t count,
-				     struct bytes message, const struct space *space)
+				     struct bytes message, const struct address_space *space)
 {
 	hits->arguments.count = 0;
 	hit_labels_decode(plan, count, message, &hits->arguments);

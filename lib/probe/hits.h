@@ -26,11 +26,11 @@ void hits_drop_stacks(struct hits *hits);
 
 /* A marker's arguments, with addresses and mangled names made readable, until the next call. */
 const field_list *hits_decode(struct hits *hits, const struct fetch_plan *plan, struct bytes raw,
-			      const struct space *space);
+			      const struct address_space *space);
 
 /* The same for the labels that BPF has stored. */
 const field_list *hits_decode_stored(struct hits *hits, const struct fetch_plan *plan, size_t count,
-				     struct bytes message, const struct space *space);
+				     struct bytes message, const struct address_space *space);
 
 /* False for a hit that only comes of a loop at the very start of a function. */
 bool hits_is_call(struct hits *hits, const struct record *record, const struct site_hit *at);

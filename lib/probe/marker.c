@@ -12,8 +12,8 @@
 #include <fnmatch.h>
 
 enum {
-	MOST_SUGGESTIONS = 3,
-	MOST_NAMED_FILES = 4
+	MAX_SUGGESTIONS = 3,
+	MAX_NAMED_FILES = 4
 };
 
 struct pattern {
@@ -203,7 +203,7 @@ static struct error *not_found(const struct marker_search *search, const id_vec 
 			const struct marker_file *file = &search->files.items[*position];
 
 			vec_for(site, &file->notes.sites) {
-				if (near.count == MOST_SUGGESTIONS ||
+				if (near.count == MAX_SUGGESTIONS ||
 				    nearness(pattern, file, site) != distance)
 					continue;
 
@@ -309,7 +309,7 @@ static void tell_of_files(const struct marker_search *search, const char *patter
 	size_t count = 0;
 
 	vec_for(match, matches) {
-		if (match->file != last && count++ < MOST_NAMED_FILES)
+		if (match->file != last && count++ < MAX_NAMED_FILES)
 			buffer_printf(&list, "%s%s", last ? ", " : "", match->file->notes.path);
 		last = match->file;
 	}
@@ -317,7 +317,7 @@ static void tell_of_files(const struct marker_search *search, const char *patter
 		notify(&search->notifier,
 		       "%%%s is in %zu files, and is probed in each that the target uses: %s%s; add @FILE to choose one",
 		       pattern, count, buffer_text(&list),
-		       count > MOST_NAMED_FILES ? " and more" : "");
+		       count > MAX_NAMED_FILES ? " and more" : "");
 }
 
 static void warn_if_not_loadable(struct marker_search *search, const char *pattern,

@@ -16,7 +16,7 @@ static struct bytes read_only_bytes(const struct mapping *mapping, uint64_t runt
  * The kernel does not report munmap, so a library in the space may have been unloaded and its
  * addresses reused. Only the program and the file with the probe are sure to be there still.
  */
-static struct bytes find_constant(const struct space *space, uint64_t probe_addr,
+static struct bytes find_constant(const struct address_space *space, uint64_t probe_addr,
 				  uint64_t runtime_addr)
 {
 	const struct mapping *probed = space_find(space, probe_addr);
@@ -35,7 +35,7 @@ static struct bytes find_constant(const struct space *space, uint64_t probe_addr
 }
 
 void rodata_fill_strings(const struct fetch_plan *plan, struct bytes record,
-			 const struct space *space, struct field *arguments)
+			 const struct address_space *space, struct field *arguments)
 {
 	for (size_t i = 0; i < plan->arguments.count; i++) {
 		uint64_t pointer;

@@ -10,4 +10,4 @@
 
 /* `arguments` are those that fetch_plan_decode() gave. They then borrow from the space's files. */
 void rodata_fill_strings(const struct fetch_plan *plan, struct bytes record,
-			 const struct space *space, struct field *arguments);
+			 const struct address_space *space, struct field *arguments);

@@ -78,7 +78,7 @@ void event_list_count_probe_hits(const struct event_list *list, uint64_t *hits)
 	for (size_t i = 0; i < list->events.count; i++) {
 		hits[i] = 0;
 		/* The map holds each count + 1. */
-		vec_for(source, &list->events.items[i].sources)
+		vec_for(source, &list->events.items[i].kernel_events)
 			hits[i] += MAX(map_get(&by_probe, source->probe), 1) - 1;
 	}
 }
@@ -127,7 +127,7 @@ static struct error *add_source(struct builder *b, struct event *event, struct f
 	if (has_prefixes_from_bpf)
 		hit_place_prefixes(plan);
 
-	struct event_source *source = event_add_tracepoint(event, trace_format_id(format));
+	struct kernel_event *source = event_add_tracepoint(event, trace_format_id(format));
 
 	source->probe = b->probes_made;
 	source->plan = *plan;
@@ -170,9 +170,9 @@ struct error *builder_add_probe(struct builder *b, struct event *event, struct p
 
 	struct hit_program_site program_site = { .file_offset = site.offset };
 	bool has_prefixes = plan_hit_program(b, event, plan, &program_site.reads);
-	struct event_source *source = NULL;
+	struct kernel_event *source = NULL;
 
-	vec_for(other, &event->sources)
+	vec_for(other, &event->kernel_events)
 		if (!source && fetch_plans_agree(&other->plan, plan) &&
 		    !hit_sites_clash(&other->program_sites, &program_site))
 			source = other;
@@ -180,7 +180,8 @@ struct error *builder_add_probe(struct builder *b, struct event *event, struct p
 	if (!source)
 		TRY(add_source(b, event, plan, has_prefixes));
 	if (has_prefixes || event->stores_labels || event->thinning == THINNED_BY_BPF)
-		vec_push(&(source ?: &vec_last(&event->sources))->program_sites, program_site);
+		vec_push(&(source ?: &vec_last(&event->kernel_events))->program_sites,
+			 program_site);
 	return NULL;
 }
 
@@ -233,7 +234,8 @@ static bool can_store_labels(struct builder *b, const struct event_spec *spec)
 		     spec_is_function(other)))
 			return false;
 	for (size_t i = 0; i < b->list->sampled; i++)
-		if (b->list->events.items[i].sources.items[0].attr.type == PERF_TYPE_TRACEPOINT)
+		if (b->list->events.items[i].kernel_events.items[0].attr.type ==
+		    PERF_TYPE_TRACEPOINT)
 			return false;
 	return spec->use == USE_SET_LABEL && b->list->support.kernel_samples &&
 	       builder_has_hit_program(b);

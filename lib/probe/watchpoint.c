@@ -10,7 +10,7 @@
 
 enum {
 	LONGEST_WATCH = 8,
-	MOST_WATCHES = 4
+	MAX_WATCHES = 4
 };
 
 struct variable {
@@ -111,9 +111,9 @@ static struct error *check_watch(const struct builder *b, const struct event_spe
 		return error_new(ERROR_USAGE,
 				 "a watchpoint has no arguments, filter or labels; write -e %s",
 				 spec->name);
-	if (count == MOST_WATCHES)
+	if (count == MAX_WATCHES)
 		return error_new(ERROR_USAGE, "the processor has %d watchpoints; give no more",
-				 MOST_WATCHES);
+				 MAX_WATCHES);
 	return NULL;
 }
 
@@ -142,7 +142,7 @@ static struct error *add_event(struct builder *b, const struct event_spec *spec,
 	event_set_rate(event, &attr);
 	attr.exclude_kernel = event->user_only;
 	attr.exclude_user = spec->kernel_only;
-	vec_add(&event->sources)->attr = attr;
+	vec_add(&event->kernel_events)->attr = attr;
 
 	int errnum = b->request.trial(&attr);
 

@@ -50,7 +50,7 @@ void detours_forget_thread(struct detours *d, uint32_t tid)
 }
 
 /* 0 unless the space has that site. */
-static uint64_t runtime_address(const struct space *space, const struct code_site *site)
+static uint64_t runtime_address(const struct address_space *space, const struct code_site *site)
 {
 	vec_for(mapping, &space->mappings)
 		if (mapping->object->file && mapping->object->file->stat.st_ino == site->inode &&
@@ -66,7 +66,7 @@ static bool fits(const struct code_site *site, uint64_t offset)
 }
 
 /* The address of the instruction whose copy the thread is at; 0 if it could be one of several. */
-static uint64_t stepped_site(const struct detours *d, const struct space *space,
+static uint64_t stepped_site(const struct detours *d, const struct address_space *space,
 			     const struct record *record, uint64_t offset)
 {
 	const struct last_step *last = map_get_pointer(&d->last_steps, record->tid);
@@ -87,7 +87,7 @@ static uint64_t stepped_site(const struct detours *d, const struct space *space,
 	return found;
 }
 
-static const struct code_site *site_at(const struct detours *d, const struct space *space,
+static const struct code_site *site_at(const struct detours *d, const struct address_space *space,
 				       uint64_t runtime_addr)
 {
 	const struct mapping *mapping = space_find(space, runtime_addr);
@@ -99,7 +99,7 @@ static const struct code_site *site_at(const struct detours *d, const struct spa
 }
 
 /* One byte after a push of one byte is also where a thread is once that has been done. */
-static bool is_in_trap(const struct code_site *site, const struct space *space,
+static bool is_in_trap(const struct code_site *site, const struct address_space *space,
 		       const struct record_sample *sample)
 {
 	struct cursor stack = cursor_of(sample->stack);
@@ -109,7 +109,7 @@ static bool is_in_trap(const struct code_site *site, const struct space *space,
 	return site->is_push && space_find(space, cursor_u64(&stack));
 }
 
-static uint64_t true_place(const struct detours *d, const struct space *space,
+static uint64_t true_place(const struct detours *d, const struct address_space *space,
 			   const struct record *record, uint64_t pc)
 {
 	const struct mapping *mapping = space_find(space, pc);
@@ -149,7 +149,7 @@ static uint64_t user_pc(const struct record *record)
 	return sample_register(record, HOST_REG_PC) ?: cursor_u64(&chain);
 }
 
-void detours_undo(struct detours *d, const struct space *space, struct record *record)
+void detours_undo(struct detours *d, const struct address_space *space, struct record *record)
 {
 	struct record_sample *sample = &record->sample;
 	uint64_t pc = d->sites.count ? user_pc(record) : 0;

@@ -25,4 +25,5 @@ void detours_note_hit(struct detours *detours, const struct record *record,
 void detours_forget_thread(struct detours *detours, uint32_t tid);
 
 /* The record then borrows from `detours`, until the next call. */
-void detours_undo(struct detours *detours, const struct space *space, struct record *record);
+void detours_undo(struct detours *detours, const struct address_space *space,
+		  struct record *record);

@@ -6,8 +6,8 @@
 #include "lib/object/abi.h"
 
 enum {
-	MOST_FILES = 4096,
-	MOST_WORDS = 32,
+	MAX_FILES = 4096,
+	MAX_WORDS = 32,
 	DEEPEST_SCRIPT = 4
 };
 
@@ -20,7 +20,7 @@ struct search {
 
 static void add_file(struct search *search, const char *path)
 {
-	if (search->files->count < MOST_FILES && !string_vec_contains(search->files, path))
+	if (search->files->count < MAX_FILES && !string_vec_contains(search->files, path))
 		vec_push(search->files, xstrdup(path));
 }
 
@@ -127,7 +127,7 @@ static void add_needed(struct search *search, const char *path)
 
 void programs_of_command(char *const *argv, string_vec *out)
 {
-	for (int i = 0; i < MOST_WORDS && argv[i]; i++)
+	for (int i = 0; i < MAX_WORDS && argv[i]; i++)
 		add_program(&(struct search){ .files = out }, argv[i], 0);
 }
 

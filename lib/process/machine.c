@@ -14,7 +14,8 @@ enum {
 };
 
 /* Takes over `space`. An earlier process with this id lives on for the threads that it has. */
-static struct process *process_add(struct machine *machine, uint32_t pid, struct space *space)
+static struct process *process_add(struct machine *machine, uint32_t pid,
+				   struct address_space *space)
 {
 	struct process *process = xcalloc(1, sizeof(*process));
 
@@ -166,7 +167,7 @@ static void apply_mmap(struct machine *machine, const struct record *record)
 struct maps_reader {
 	struct record_sink sink;
 	struct machine *machine;
-	struct space *space;
+	struct address_space *space;
 };
 
 static struct error *take_description(struct record_sink *sink, const struct record *record)

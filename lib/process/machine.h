@@ -15,7 +15,7 @@ struct process {
 	size_t threads;	     /* that refer to it */
 	size_t living;	     /* of those, the ones that have not exited */
 	uint64_t started_ns; /* of its fork or exec; 0 if that was before we looked */
-	struct space *space;
+	struct address_space *space;
 
 	/* For a live process. */
 	uint64_t complete_ns; /* no mmap record from before this time is missing */

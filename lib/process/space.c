@@ -7,22 +7,22 @@ static uint64_t next_serial(void)
 	return ++last;
 }
 
-struct space *space_new(void)
+struct address_space *space_new(void)
 {
-	struct space *space = xcalloc(1, sizeof(*space));
+	struct address_space *space = xcalloc(1, sizeof(*space));
 
 	space->references = 1;
 	space->serial = next_serial();
 	return space;
 }
 
-struct space *space_share(struct space *space)
+struct address_space *space_share(struct address_space *space)
 {
 	space->references++;
 	return space;
 }
 
-void space_free(struct space *space)
+void space_free(struct address_space *space)
 {
 	if (!space || --space->references)
 		return;
@@ -30,12 +30,12 @@ void space_free(struct space *space)
 	free(space);
 }
 
-static struct space *space_own(struct space *shared)
+static struct address_space *space_own(struct address_space *shared)
 {
 	if (shared->references == 1)
 		return shared;
 
-	struct space *copy = space_new();
+	struct address_space *copy = space_new();
 
 	vec_for(mapping, &shared->mappings)
 		vec_push(&copy->mappings, *mapping);
@@ -43,13 +43,13 @@ static struct space *space_own(struct space *shared)
 	return copy;
 }
 
-static size_t starting_up_to(const struct space *space, uint64_t runtime_addr)
+static size_t starting_up_to(const struct address_space *space, uint64_t runtime_addr)
 {
 	return sorted_rank(space->mappings.items, space->mappings.count, sizeof(struct mapping),
 			   runtime_addr);
 }
 
-void space_map(struct space **space, struct mapping mapping)
+void space_map(struct address_space **space, struct mapping mapping)
 {
 	const struct mapping *old = space_find(*space, mapping.start);
 
@@ -59,7 +59,7 @@ void space_map(struct space **space, struct mapping mapping)
 	     old->bias == mapping.bias))
 		return;
 
-	struct space *s = *space = space_own(*space);
+	struct address_space *s = *space = space_own(*space);
 	size_t first = starting_up_to(s, mapping.start), last = starting_up_to(s, mapping.end - 1);
 	struct mapping pieces[3];
 	size_t count = 0;
@@ -87,7 +87,8 @@ void space_map(struct space **space, struct mapping mapping)
 	s->serial = next_serial();
 }
 
-void space_overlaps(const struct space *space, uint64_t start, uint64_t end, mapping_list *out)
+void space_overlaps(const struct address_space *space, uint64_t start, uint64_t end,
+		    mapping_list *out)
 {
 	size_t rank = starting_up_to(space, start);
 
@@ -102,7 +103,7 @@ void space_overlaps(const struct space *space, uint64_t start, uint64_t end, map
 	}
 }
 
-const struct mapping *space_find(const struct space *space, uint64_t runtime_addr)
+const struct mapping *space_find(const struct address_space *space, uint64_t runtime_addr)
 {
 	const struct mapping *mapping = vec_floor(&space->mappings, runtime_addr);
 

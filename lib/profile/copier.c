@@ -1,11 +1,11 @@
 #include "lib/profile/copier.h"
 
-static uint32_t copy_string(struct transplant *t, uint32_t id)
+static uint32_t copy_string(struct table_copier *t, uint32_t id)
 {
 	return interner_add(&t->to->strings, tables_string(t->from, id));
 }
 
-static uint32_t copy_module(struct transplant *t, uint32_t id)
+static uint32_t copy_module(struct table_copier *t, uint32_t id)
 {
 	struct module module = *tables_module(t->from, id);
 
@@ -14,7 +14,7 @@ static uint32_t copy_module(struct transplant *t, uint32_t id)
 	return id ? table_add(&t->to->modules, &module) : 0;
 }
 
-static uint32_t copy_frame(struct transplant *t, uint32_t id)
+static uint32_t copy_frame(struct table_copier *t, uint32_t id)
 {
 	uint32_t *known = vec_at(&t->frames, id);
 
@@ -30,7 +30,7 @@ static uint32_t copy_frame(struct transplant *t, uint32_t id)
 	return *known;
 }
 
-static uint32_t copy_stack(struct transplant *t, uint32_t id)
+static uint32_t copy_stack(struct table_copier *t, uint32_t id)
 {
 	for (; id && !*vec_at(&t->stacks, id); id = tables_stack(t->from, id)->caller)
 		vec_push(&t->path, id);
@@ -46,7 +46,7 @@ static uint32_t copy_stack(struct transplant *t, uint32_t id)
 	return copy;
 }
 
-uint32_t transplant_set(struct transplant *t, uint32_t id)
+uint32_t copier_copy_set(struct table_copier *t, uint32_t id)
 {
 	uint32_t *known = vec_at(&t->sets, id);
 
@@ -64,10 +64,11 @@ uint32_t transplant_set(struct transplant *t, uint32_t id)
 	return *known = tables_add_set(t->to, items, old.count);
 }
 
-struct context transplant_context(struct transplant *t, const struct context *context)
+struct sample_context copier_copy_context(struct table_copier *t,
+					  const struct sample_context *context)
 {
 	struct thread_name thread = *tables_thread(t->from, context->thread);
-	struct context copy = *context;
+	struct sample_context copy = *context;
 
 	thread.comm = copy_string(t, thread.comm);
 	thread.cgroup = copy_string(t, thread.cgroup);
@@ -75,11 +76,11 @@ struct context transplant_context(struct transplant *t, const struct context *co
 	thread.file = copy_string(t, thread.file);
 	copy.thread = table_add(&t->to->threads, &thread);
 	copy.stack = copy_stack(t, context->stack);
-	copy.labels = transplant_set(t, context->labels);
+	copy.labels = copier_copy_set(t, context->labels);
 	return copy;
 }
 
-void transplant_release(struct transplant *t)
+void copier_release(struct table_copier *t)
 {
 	vec_release(&t->frames);
 	vec_release(&t->stacks);

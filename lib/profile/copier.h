@@ -4,13 +4,14 @@
 #include "lib/profile/profile.h"
 
 /* Set `from` and `to` and leave the rest zero. */
-struct transplant {
+struct table_copier {
 	const struct tables *from;
 	struct tables *to;
 	id_vec frames, stacks, sets; /* the new numbers, by the old */
 	id_vec path;
 };
 
-struct context transplant_context(struct transplant *transplant, const struct context *context);
-uint32_t transplant_set(struct transplant *transplant, uint32_t set);
-void transplant_release(struct transplant *transplant);
+struct sample_context copier_copy_context(struct table_copier *copier,
+					  const struct sample_context *context);
+uint32_t copier_copy_set(struct table_copier *copier, uint32_t set);
+void copier_release(struct table_copier *copier);

@@ -3,7 +3,7 @@
 #include "lib/base/text.h"
 
 enum {
-	MOST_ARGUMENTS = 128
+	MAX_ARGUMENTS = 128
 };
 
 static struct value value_of(struct tables *tables, const struct field *field, uint32_t key)
@@ -32,8 +32,8 @@ void fieldset_list(const struct tables *tables, uint32_t set, field_list *out)
 
 uint32_t fieldset_add_arguments(struct tables *tables, const field_list *fields)
 {
-	struct value values[MOST_ARGUMENTS];
-	size_t count = MIN(fields->count, MOST_ARGUMENTS);
+	struct value values[MAX_ARGUMENTS];
+	size_t count = MIN(fields->count, MAX_ARGUMENTS);
 
 	for (size_t i = 0; i < count; i++)
 		values[i] = value_of(tables, &fields->items[i],
@@ -53,9 +53,10 @@ static uint32_t add_key(struct tables *tables, struct bytes key, bool *cut)
 	return tables_add_text(tables, text);
 }
 
-void fieldset_add_labels(struct tables *tables, const field_list *fields, struct context *context)
+void fieldset_add_labels(struct tables *tables, const field_list *fields,
+			 struct sample_context *context)
 {
-	struct value labels[MOST_LABELS];
+	struct value labels[MAX_LABELS];
 	SCOPED(drop_vec) id_vec hidden = { 0 };
 	size_t count = 0;
 	bool cut = false;
@@ -69,8 +70,8 @@ void fieldset_add_labels(struct tables *tables, const field_list *fields, struct
 		if (!key || id_vec_contains(&hidden, key) ||
 		    values_find((struct values){ labels, count }, key))
 			continue;
-		cut |= field->cut || count == MOST_LABELS;
-		if (count == MOST_LABELS)
+		cut |= field->cut || count == MAX_LABELS;
+		if (count == MAX_LABELS)
 			break;
 		for (; at && strcmp(tables_text(tables, labels[at - 1].key),
 				    tables_text(tables, key)) > 0;

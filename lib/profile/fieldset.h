@@ -4,7 +4,7 @@
 #include "lib/profile/profile.h"
 
 enum {
-	MOST_LABELS = 64,
+	MAX_LABELS = 64,
 	LONGEST_LABEL_KEY = 64
 };
 
@@ -18,4 +18,5 @@ uint32_t fieldset_add_arguments(struct tables *tables, const field_list *fields)
  * Sets the context's labels, and marks them as cut if any was shortened or left out. The first of
  * equal keys wins; if that is a null, there is no such label.
  */
-void fieldset_add_labels(struct tables *tables, const field_list *fields, struct context *context);
+void fieldset_add_labels(struct tables *tables, const field_list *fields,
+			 struct sample_context *context);

@@ -1,7 +1,7 @@
 #include "lib/profile/profile.h"
 
 enum {
-	MOST_NOTES = 64
+	MAX_NOTES = 64
 };
 
 void profile_init(struct profile *profile)
@@ -29,7 +29,7 @@ void profile_release(struct profile *profile)
 
 bool profile_add_note(struct profile *profile, const char *note)
 {
-	if (profile->notes.count == MOST_NOTES || string_vec_contains(&profile->notes, note))
+	if (profile->notes.count == MAX_NOTES || string_vec_contains(&profile->notes, note))
 		return false;
 	vec_push(&profile->notes, xstrdup(note));
 	return true;

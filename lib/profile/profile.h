@@ -19,7 +19,7 @@ enum labels_state {
 #define CPU_UNKNOWN UINT32_MAX
 
 /* All that views can group or filter a sample by, but for its time. */
-struct context {
+struct sample_context {
 	uint32_t event; /* index in the profile's events */
 	uint32_t thread;
 	uint32_t cpu; /* or CPU_UNKNOWN */
@@ -47,7 +47,7 @@ struct raw_stack {
 struct sample {
 	uint64_t time_ns;
 	uint64_t period;
-	struct context context;
+	struct sample_context context;
 	uint32_t arguments;	     /* a set, in the event's own order */
 	struct bytes payload;	     /* a kernel tracepoint's record */
 	const struct raw_stack *raw; /* or NULL */

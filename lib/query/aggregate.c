@@ -1,9 +1,9 @@
 #include "lib/query/aggregate.h"
 
-uint32_t aggregate_add(struct aggregate *aggregate, const struct context *context,
+uint32_t aggregate_add(struct aggregate *aggregate, const struct sample_context *context,
 		       struct weight weight)
 {
-	struct context key = *context;
+	struct sample_context key = *context;
 
 	if (!aggregate->keeps_cpu)
 		key.cpu = 0;
@@ -26,7 +26,7 @@ static struct error *aggregate_take(struct sample_sink *sink, const struct sampl
 void aggregate_init(struct aggregate *aggregate, bool keeps_cpu)
 {
 	*aggregate = (struct aggregate){ .sink = { aggregate_take }, .keeps_cpu = keeps_cpu };
-	table_init(&aggregate->contexts, sizeof(struct context));
+	table_init(&aggregate->contexts, sizeof(struct sample_context));
 }
 
 void aggregate_release(struct aggregate *aggregate)
@@ -61,11 +61,11 @@ uint64_t aggregate_count_frames(const struct aggregate *aggregate, const id_vec 
 }
 
 void slice_init(struct slice *slice, const struct aggregate *aggregate, uint32_t event,
-		bool (*accept)(void *state, const struct context *context), void *state)
+		bool (*accept)(void *state, const struct sample_context *context), void *state)
 {
 	*slice = (struct slice){ .aggregate = aggregate };
 	for (uint32_t bucket = 1; bucket < aggregate->contexts.count; bucket++) {
-		const struct context *context = aggregate_context(aggregate, bucket);
+		const struct sample_context *context = aggregate_context(aggregate, bucket);
 		struct weight weight = aggregate->weights.items[bucket];
 
 		if (context->event != event || (accept && !accept(state, context)))

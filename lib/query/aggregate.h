@@ -26,7 +26,7 @@ void aggregate_init(struct aggregate *aggregate, bool keeps_cpu);
 void aggregate_release(struct aggregate *aggregate);
 
 /* Returns the bucket. */
-uint32_t aggregate_add(struct aggregate *aggregate, const struct context *context,
+uint32_t aggregate_add(struct aggregate *aggregate, const struct sample_context *context,
 		       struct weight weight);
 
 /*
@@ -36,10 +36,10 @@ uint32_t aggregate_add(struct aggregate *aggregate, const struct context *contex
 uint64_t aggregate_count_frames(const struct aggregate *aggregate, const id_vec *buckets,
 				const struct tables *tables, bool once_per_run);
 
-static inline const struct context *aggregate_context(const struct aggregate *aggregate,
-						      uint32_t bucket)
+static inline const struct sample_context *aggregate_context(const struct aggregate *aggregate,
+							     uint32_t bucket)
 {
-	return table_get(&aggregate->contexts, struct context, bucket);
+	return table_get(&aggregate->contexts, struct sample_context, bucket);
 }
 
 static inline void weight_add(struct weight *sum, struct weight more)
@@ -60,5 +60,5 @@ struct slice {
 
 /* All buckets of the event that `accept` takes; it may be NULL. */
 void slice_init(struct slice *slice, const struct aggregate *aggregate, uint32_t event,
-		bool (*accept)(void *state, const struct context *context), void *state);
+		bool (*accept)(void *state, const struct sample_context *context), void *state);
 void slice_release(struct slice *slice);

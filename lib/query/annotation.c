@@ -19,7 +19,7 @@ struct line_cost {
 
 struct annotator {
 	struct annotation *out;
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 	VEC(struct line_cost) costs;
 	struct map cost_by_line; /* position + 1 */
 };
@@ -36,17 +36,19 @@ static void source_file_release(struct source_file *file)
 	vec_release(&file->lines);
 }
 
-static struct line_cost *cost_of(struct annotator *a, const struct place *place)
+static struct line_cost *cost_of(struct annotator *a, const struct location *location)
 {
-	uint64_t key = pair_key(place->file, place->line), known = map_get(&a->cost_by_line, key);
+	uint64_t key = pair_key(location->file, location->line),
+		 known = map_get(&a->cost_by_line, key);
 
 	if (known)
 		return &a->costs.items[known - 1];
 	vec_push(&a->costs,
 		 (struct line_cost){
-			 .file = place->file,
-			 .number = place->line,
-			 .module = tables_frame_function(a->naming->tables, place->frame)->module,
+			 .file = location->file,
+			 .number = location->line,
+			 .module = tables_frame_function(a->symbolizer->tables, location->frame)
+					   ->module,
 		 });
 	map_put(&a->cost_by_line, key, a->costs.count);
 	return &vec_last(&a->costs);
@@ -55,21 +57,22 @@ static struct line_cost *cost_of(struct annotator *a, const struct place *place)
 static void add_costs(struct annotator *a, const struct slice *slice, uint32_t function,
 		      uint32_t dso)
 {
-	SCOPED(drop_vec) id_vec places = { 0 };
+	SCOPED(drop_vec) id_vec locations = { 0 };
 
 	vec_for(bucket, &slice->buckets) {
 		struct weight weight = slice->aggregate->weights.items[*bucket];
 		bool is_on_stack = false;
 
-		naming_stack(a->naming, aggregate_context(slice->aggregate, *bucket)->stack,
-			     &places);
-		for (size_t i = 0; i < places.count; i++) {
-			const struct place *place = &a->naming->places.items[places.items[i]];
+		symbolizer_stack(a->symbolizer, aggregate_context(slice->aggregate, *bucket)->stack,
+				 &locations);
+		for (size_t i = 0; i < locations.count; i++) {
+			const struct location *location =
+				&a->symbolizer->locations.items[locations.items[i]];
 
-			if (place->function != function || (dso && place->dso != dso))
+			if (location->function != function || (dso && location->dso != dso))
 				continue;
 
-			struct line_cost *cost = cost_of(a, place);
+			struct line_cost *cost = cost_of(a, location);
 
 			if (cost->last_bucket != *bucket)
 				weight_add(&cost->total, weight);
@@ -181,8 +184,8 @@ static void add_remark(struct annotator *a, struct annotation_line line, const c
 static void open_source(struct annotator *a, struct source_file *source,
 			const struct line_cost *cost)
 {
-	const struct object *object = naming_object(a->naming, cost->module);
-	const char *path = tables_text(a->naming->tables, cost->file);
+	const struct object *object = symbolizer_object(a->symbolizer, cost->module);
+	const char *path = tables_text(a->symbolizer->tables, cost->file);
 	uint64_t built_ns = object && object->file ? stat_mtime_ns(&object->file->stat) : 0;
 
 	add_remark(a, (struct annotation_line){ .kind = LINE_FILE, .file = cost->file }, path);
@@ -231,9 +234,9 @@ static void add_file(struct annotator *a, const struct line_cost *first,
 
 static void add_unknown(struct annotator *a, const struct line_cost *cost)
 {
-	const struct tables *tables = a->naming->tables;
+	const struct tables *tables = a->symbolizer->tables;
 	const struct module *module = tables_module(tables, cost->module);
-	const struct object *object = naming_object(a->naming, cost->module);
+	const struct object *object = symbolizer_object(a->symbolizer, cost->module);
 	const char *path = tables_text(tables, module->path);
 
 	add_remark(a,
@@ -258,10 +261,10 @@ static void add_unknown(struct annotator *a, const struct line_cost *cost)
 				path_base(path)));
 }
 
-void annotation_init(struct annotation *annotation, struct naming *naming,
+void annotation_init(struct annotation *annotation, struct symbolizer *symbolizer,
 		     const struct slice *slice, uint32_t function, uint32_t dso)
 {
-	struct annotator a = { .out = annotation, .naming = naming };
+	struct annotator a = { .out = annotation, .symbolizer = symbolizer };
 
 	*annotation = (struct annotation){ 0 };
 	add_costs(&a, slice, function, dso);

@@ -24,6 +24,6 @@ struct annotation {
 };
 
 /* `function` and `dso` are strings of the tables; a `dso` of 0 means any. */
-void annotation_init(struct annotation *annotation, struct naming *naming,
+void annotation_init(struct annotation *annotation, struct symbolizer *symbolizer,
 		     const struct slice *slice, uint32_t function, uint32_t dso);
 void annotation_release(struct annotation *annotation);

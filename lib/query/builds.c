@@ -4,7 +4,7 @@
 
 /* What one recording knows about the code of one module. */
 struct build {
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 	uint32_t module;
 	const char *name;
 	bool has_namesake; /* the other recording has a module of that name */
@@ -55,19 +55,22 @@ static bool is_common(const struct tables *ours, uint32_t id, const struct table
 	return found;
 }
 
-static void survey_frame(build_list *builds, struct naming *naming, uint32_t frame,
+static void survey_frame(build_list *builds, struct symbolizer *symbolizer, uint32_t frame,
 			 struct interner *symbols)
 {
-	struct place_range range = naming_of(naming, frame);
-	const struct place *outer = &naming->places.items[range.end - 1];
-	struct build *build = vec_at(builds, tables_frame_function(naming->tables, frame)->module);
+	struct location_range range = symbolizer_locations(symbolizer, frame);
+	const struct location *outer = &symbolizer->locations.items[range.end - 1];
+	struct build *build =
+		vec_at(builds, tables_frame_function(symbolizer->tables, frame)->module);
 
 	build->nameless += !outer->named;
 	if (!outer->named)
 		return;
 
-	const struct definition *definition = homonyms_get(&naming->homonyms, outer->definition);
-	uint32_t symbol = interner_add(symbols, tables_string(naming->tables, definition->symbol));
+	const struct definition *definition =
+		homonyms_get(&symbolizer->homonyms, outer->definition);
+	uint32_t symbol =
+		interner_add(symbols, tables_string(symbolizer->tables, definition->symbol));
 
 	build->named++;
 	build->has_debug_info |= outer->has_debug_info;
@@ -79,25 +82,25 @@ static void survey_frame(build_list *builds, struct naming *naming, uint32_t fra
 /* Even a file with symbols has some nameless code. Without the file, only the share can tell. */
 static bool has_all_symbols(const struct build *build)
 {
-	struct object *object = naming_object(build->naming, build->module);
+	struct object *object = symbolizer_object(build->symbolizer, build->module);
 
 	if (object && object_is_readable(object))
 		return object_has_all_symbols(object);
 	return build->named > build->nameless;
 }
 
-static void survey(build_list *builds, struct naming *naming, struct interner *symbols)
+static void survey(build_list *builds, struct symbolizer *symbolizer, struct interner *symbols)
 {
-	const struct tables *tables = naming->tables;
+	const struct tables *tables = symbolizer->tables;
 
 	for (uint32_t id = 0; id < tables->modules.count; id++)
 		vec_push(builds,
-			 (struct build){ .naming = naming,
+			 (struct build){ .symbolizer = symbolizer,
 					 .module = id,
 					 .name = path_base(tables_text(
 						 tables, tables_module(tables, id)->path)) });
 	for (uint32_t frame = 1; frame < tables->frames.count; frame++)
-		survey_frame(builds, naming, frame, symbols);
+		survey_frame(builds, symbolizer, frame, symbols);
 }
 
 static void find_namesakes(build_list *ours, const build_list *theirs)
@@ -119,7 +122,7 @@ static bool has_poorer_function(const struct build *rich, const struct build *po
 
 static bool lacks_debug_info(const struct build *build)
 {
-	struct object *object = naming_object(build->naming, build->module);
+	struct object *object = symbolizer_object(build->symbolizer, build->module);
 
 	return !build->has_debug_info &&
 	       !(object && object_is_readable(object) && object_has_lines(object));
@@ -127,14 +130,14 @@ static bool lacks_debug_info(const struct build *build)
 
 static bool is_from_file(const struct build *build)
 {
-	enum module_kind kind = tables_module(build->naming->tables, build->module)->kind;
+	enum module_kind kind = tables_module(build->symbolizer->tables, build->module)->kind;
 
 	return build->module && (kind == MODULE_FILE || kind == MODULE_KERNEL);
 }
 
 static struct module_limits *limits_of(const struct build *build)
 {
-	return vec_at(&build->naming->limits, build->module);
+	return vec_at(&build->symbolizer->limits, build->module);
 }
 
 static void add_caveat(string_vec *caveats, char *text)
@@ -158,7 +161,7 @@ static void level_down(const struct build *rich, const struct build *poor,
 	    has_all_symbols(rich)) {
 		limits_of(rich)->no_debug_info = limits_of(rich)->only_allowed_symbols = true;
 		map_for(slot, &poor->functions)
-			interner_add(&rich->naming->allowed_symbols,
+			interner_add(&rich->symbolizer->allowed_symbols,
 				     interner_get(symbols, slot->key));
 		add_caveat(
 			caveats,
@@ -176,7 +179,7 @@ static void level_down(const struct build *rich, const struct build *poor,
 	}
 }
 
-void builds_match(struct naming *a, struct naming *b, string_vec *caveats)
+void builds_match(struct symbolizer *a, struct symbolizer *b, string_vec *caveats)
 {
 	SCOPED(build_list_release) build_list first = { 0 }, second = { 0 };
 	SCOPED(interner_release) struct interner symbols = { 0 };
@@ -197,6 +200,6 @@ void builds_match(struct naming *a, struct naming *b, string_vec *caveats)
 	}
 	homonyms_share(&a->homonyms, &b->homonyms, b->tables);
 	homonyms_share(&b->homonyms, &a->homonyms, a->tables);
-	naming_forget(a);
-	naming_forget(b);
+	symbolizer_forget(a);
+	symbolizer_forget(b);
 }

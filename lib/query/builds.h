@@ -8,4 +8,4 @@
  * of modules that the recordings do not have in common, and to show no more of a module than both
  * sides know. Appends a sentence to `caveats` for each module that loses detail.
  */
-void builds_match(struct naming *a, struct naming *b, string_vec *caveats);
+void builds_match(struct symbolizer *a, struct symbolizer *b, string_vec *caveats);

@@ -8,8 +8,8 @@ struct builder {
 	const struct calltree_request *request;
 	uint32_t cut_name;
 	bool has_frame_key;
-	id_vec places, rows, names; /* of the current stack, leaf first */
-	id_vec last_bucket;	    /* by root */
+	id_vec locations, rows, names; /* of the current stack, leaf first */
+	id_vec last_bucket;	       /* by root */
 };
 
 static uint32_t add_node(struct calltree *tree, uint32_t parent, uint32_t name)
@@ -20,11 +20,11 @@ static uint32_t add_node(struct calltree *tree, uint32_t parent, uint32_t name)
 
 static bool is_in_kernel(const struct builder *b, size_t position)
 {
-	const struct naming *naming = b->grouping->naming;
+	const struct symbolizer *symbolizer = b->grouping->symbolizer;
 
-	return position < b->places.count &&
-	       tables_frame_module(naming->tables,
-				   naming->places.items[b->places.items[position]].frame)
+	return position < b->locations.count &&
+	       tables_frame_module(symbolizer->tables,
+				   symbolizer->locations.items[b->locations.items[position]].frame)
 			       ->kind == MODULE_KERNEL;
 }
 
@@ -68,18 +68,18 @@ static void add_path(struct builder *b, uint32_t node, ptrdiff_t from, struct we
 	}
 }
 
-static void load_stack(struct builder *b, const struct context *context)
+static void load_stack(struct builder *b, const struct sample_context *context)
 {
-	struct naming *naming = b->grouping->naming;
+	struct symbolizer *symbolizer = b->grouping->symbolizer;
 
-	naming_stack(naming, context->stack, &b->places);
+	symbolizer_stack(symbolizer, context->stack, &b->locations);
 	/* Without a key of frames, the leaf's row is that of them all. */
-	grouping_rows_along(b->grouping, context,
-			    b->has_frame_key ? &b->places : &(id_vec){ b->places.items, 1, 1 },
-			    &b->rows);
+	grouping_rows_along(
+		b->grouping, context,
+		b->has_frame_key ? &b->locations : &(id_vec){ b->locations.items, 1, 1 }, &b->rows);
 	b->names.count = 0;
-	vec_for(place, &b->places)
-		vec_push(&b->names, naming->places.items[*place].function);
+	vec_for(location, &b->locations)
+		vec_push(&b->names, symbolizer->locations.items[*location].function);
 	if (context->stack_end != STACK_COMPLETE)
 		vec_push(&b->names, b->cut_name);
 }
@@ -113,7 +113,7 @@ static int compare_lightest_first(const void *left, const void *right, void *con
 	const struct builder *b = context;
 	const struct tree_node *x = &b->tree->nodes.items[*(const uint32_t *)left],
 			       *y = &b->tree->nodes.items[*(const uint32_t *)right];
-	const struct tables *tables = b->grouping->naming->tables;
+	const struct tables *tables = b->grouping->symbolizer->tables;
 
 	return COMPARE(x->weight.period, y->weight.period)
 		       ?: strcmp(tables_text(tables, y->name), tables_text(tables, x->name));
@@ -151,7 +151,7 @@ void calltree_init(struct calltree *tree, struct grouping *grouping, const struc
 		.tree = tree,
 		.grouping = grouping,
 		.request = request,
-		.cut_name = tables_add_text(grouping->naming->tables, calltree_cut_name),
+		.cut_name = tables_add_text(grouping->symbolizer->tables, calltree_cut_name),
 		.has_frame_key = key_list_has_frame_key(grouping->keys),
 	};
 
@@ -162,7 +162,7 @@ void calltree_init(struct calltree *tree, struct grouping *grouping, const struc
 	vec_for(bucket, &slice->buckets)
 		add_bucket(&b, slice->aggregate, *bucket);
 	sort_children(&b);
-	vec_release(&b.places);
+	vec_release(&b.locations);
 	vec_release(&b.rows);
 	vec_release(&b.names);
 	vec_release(&b.last_bucket);

@@ -12,7 +12,7 @@
 #define NOTABLE_NAMELESS_PERCENT 2.0
 
 enum {
-	MOST_NAMED_MODULES = 3
+	MAX_NAMED_MODULES = 3
 };
 
 char *exit_status_text(int status)
@@ -99,17 +99,17 @@ static int compare_most_nameless(const void *a, const void *b)
 	return -compare_leading_u64(a, b);
 }
 
-static char *nameless_caveat(const struct naming *naming, const struct module_share *share,
+static char *nameless_caveat(const struct symbolizer *symbolizer, const struct module_share *share,
 			     uint64_t period)
 {
-	const struct tables *tables = naming->tables;
+	const struct tables *tables = symbolizer->tables;
 	const struct module *module = tables_module(tables, share->module);
 	const char *path = tables_text(tables, module->path);
 	struct short_text part = format_share(share->nameless, period);
 
-	if (naming->objects->origin && module->problem)
+	if (symbolizer->objects->origin && module->problem)
 		return NULL; /* the reader of perf.data has one note for all such files */
-	if (naming->objects->origin && module->kind == MODULE_KERNEL)
+	if (symbolizer->objects->origin && module->kind == MODULE_KERNEL)
 		return xasprintf(
 			"%s of the cost is in kernel code without names; report with sudo on the machine that was recorded, or unpack its 'perf archive' in ~/.debug",
 			part.text);
@@ -131,9 +131,9 @@ static char *nameless_caveat(const struct naming *naming, const struct module_sh
 			 part.text, path);
 }
 
-static char *stale_caveat(struct naming *naming, const struct module_share *share)
+static char *stale_caveat(struct symbolizer *symbolizer, const struct module_share *share)
 {
-	const struct object *object = naming_object(naming, share->module);
+	const struct object *object = symbolizer_object(symbolizer, share->module);
 
 	if (!object || !object->problem || object->identity.kind != OBJECT_FILE)
 		return NULL;
@@ -142,9 +142,9 @@ static char *stale_caveat(struct naming *naming, const struct module_share *shar
 		object->identity.path, object_problem_text(object->problem));
 }
 
-static char *go_caveat(struct naming *naming, const struct module_share *share)
+static char *go_caveat(struct symbolizer *symbolizer, const struct module_share *share)
 {
-	struct object *object = naming_object(naming, share->module);
+	struct object *object = symbolizer_object(symbolizer, share->module);
 	enum go_problem problem =
 		object && object_is_readable(object) ? object_go_table(object)->problem : GO_FINE;
 
@@ -158,27 +158,27 @@ static char *go_caveat(struct naming *naming, const struct module_share *share)
 			: "its inlined calls and their lines are not shown");
 }
 
-void caveats_of_names(string_vec *out, const struct profile_event *event, struct naming *naming,
-		      const struct slice *slice)
+void caveats_of_names(string_vec *out, const struct profile_event *event,
+		      struct symbolizer *symbolizer, const struct slice *slice)
 {
 	SCOPED(drop_vec) VEC(struct module_share) shares = { 0 };
-	const struct tables *tables = naming->tables;
-	size_t limit = out->count + MOST_NAMED_MODULES;
+	const struct tables *tables = symbolizer->tables;
+	size_t limit = out->count + MAX_NAMED_MODULES;
 	/* Debug symbols are not the remedy for a recording that has missed most of the CPU time. */
 	SCOPED(drop_memory) char *unsampled = coverage_warning(event);
 	bool names_matter = !unsampled || event->coverage.unsampled_ns < event->coverage.cpu_ns / 2;
 
 	vec_for(bucket, &slice->buckets) {
-		uint32_t leaf =
-			naming_leaf(naming, aggregate_context(slice->aggregate, *bucket)->stack);
-		const struct place *place = &naming->places.items[leaf];
-		uint32_t module = tables_frame_function(tables, place->frame)->module;
+		uint32_t leaf = symbolizer_leaf(
+			symbolizer, aggregate_context(slice->aggregate, *bucket)->stack);
+		const struct location *location = &symbolizer->locations.items[leaf];
+		uint32_t module = tables_frame_function(tables, location->frame)->module;
 		struct module_share *share = vec_at(&shares, module);
 		uint64_t period = slice->aggregate->weights.items[*bucket].period;
 
 		share->module = module;
 		share->all += period;
-		share->nameless += place->named ? 0 : period;
+		share->nameless += location->named ? 0 : period;
 	}
 	vec_sort(&shares, compare_most_nameless);
 	vec_for(share, &shares) {
@@ -187,10 +187,10 @@ void caveats_of_names(string_vec *out, const struct profile_event *event, struct
 		if (!share->module || out->count >= limit)
 			continue;
 		if (percent_of(share->all, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
-			caveat = stale_caveat(naming, share) ?: go_caveat(naming, share);
+			caveat = stale_caveat(symbolizer, share) ?: go_caveat(symbolizer, share);
 		if (!caveat && names_matter &&
 		    percent_of(share->nameless, slice->weight.period) >= NOTABLE_NAMELESS_PERCENT)
-			caveat = nameless_caveat(naming, share, slice->weight.period);
+			caveat = nameless_caveat(symbolizer, share, slice->weight.period);
 		if (caveat)
 			vec_push(out, caveat);
 	}

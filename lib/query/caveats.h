@@ -12,8 +12,8 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 		      uint64_t seen);
 
 /* About code without names, and files that are no longer the ones that ran. */
-void caveats_of_names(string_vec *out, const struct profile_event *event, struct naming *naming,
-		      const struct slice *slice);
+void caveats_of_names(string_vec *out, const struct profile_event *event,
+		      struct symbolizer *symbolizer, const struct slice *slice);
 
 /* "exited with status 3", for a wait status. The caller frees it. */
 char *exit_status_text(int status);

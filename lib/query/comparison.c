@@ -15,7 +15,7 @@ struct builder {
 	struct interner names; /* a change's id is that of its keys' text */
 	size_t runs[SIDE_COUNT];
 	VEC(double) by_run; /* for each id, the old runs' costs, then the new; 0 is the whole */
-	id_vec id_by_row, last_bucket, places, rows;
+	id_vec id_by_row, last_bucket, locations, rows;
 	double samples; /* of all changes, on both sides */
 };
 
@@ -25,7 +25,7 @@ static void builder_release(struct builder *b)
 	vec_release(&b->by_run);
 	vec_release(&b->id_by_row);
 	vec_release(&b->last_bucket);
-	vec_release(&b->places);
+	vec_release(&b->locations);
 	vec_release(&b->rows);
 }
 
@@ -44,7 +44,7 @@ static uint32_t id_of(struct builder *b, const struct grouping *grouping, const 
 	for (size_t key = 0; key < grouping->keys->count; key++, text.size = 0) {
 		struct value value = grouping_value(grouping, row, key);
 
-		value_format(&text, grouping->naming->tables, &value);
+		value_format(&text, grouping->symbolizer->tables, &value);
 		buffer_add_byte(&name, value.kind == VALUE_NULL ? 1 + value.bits : 0);
 		buffer_add_blob(&name, buffer_bytes(&text));
 	}
@@ -65,9 +65,9 @@ static void match_rows(struct builder *b, enum side side)
 	}
 }
 
-static size_t run_of(const struct comparison_side *side, const struct context *context)
+static size_t run_of(const struct comparison_side *side, const struct sample_context *context)
 {
-	uint32_t file = tables_thread(side->grouping->naming->tables, context->thread)->file;
+	uint32_t file = tables_thread(side->grouping->symbolizer->tables, context->thread)->file;
 
 	for (size_t run = 0; run < side->runs->count; run++)
 		if (side->runs->items[run] == file)
@@ -75,22 +75,23 @@ static size_t run_of(const struct comparison_side *side, const struct context *c
 	return 0;
 }
 
-static void find_rows(struct builder *b, struct grouping *grouping, const struct context *context)
+static void find_rows(struct builder *b, struct grouping *grouping,
+		      const struct sample_context *context)
 {
-	b->places.count = 0;
+	b->locations.count = 0;
 	if (!key_list_has_frame_key(grouping->keys))
-		vec_push(&b->places, 0);
+		vec_push(&b->locations, 0);
 	else if (b->request->by_total)
-		naming_stack(grouping->naming, context->stack, &b->places);
+		symbolizer_stack(grouping->symbolizer, context->stack, &b->locations);
 	else
-		vec_push(&b->places, naming_leaf(grouping->naming, context->stack));
-	grouping_rows_along(grouping, context, &b->places, &b->rows);
+		vec_push(&b->locations, symbolizer_leaf(grouping->symbolizer, context->stack));
+	grouping_rows_along(grouping, context, &b->locations, &b->rows);
 }
 
 static void add_bucket(struct builder *b, enum side side, uint32_t bucket)
 {
 	const struct comparison_side *s = &b->request->sides[side];
-	const struct context *context = aggregate_context(s->slice->aggregate, bucket);
+	const struct sample_context *context = aggregate_context(s->slice->aggregate, bucket);
 	struct moments moments = { (double)s->slice->aggregate->weights.items[bucket].period,
 				   s->squares[bucket] };
 	size_t run = run_of(s, context);
@@ -130,7 +131,7 @@ static bool stands_out_from_runs(struct builder *b, const struct change *change,
 
 	for (size_t run = 0; by_share && run < old + new; run++)
 		values[run] /= wholes[run] ?: 1;
-	return noise_chance_of_runs(values, old, values + old, new) <= FALSE_ALARM_RATE;
+	return p_value_of_runs(values, old, values + old, new) <= FALSE_ALARM_RATE;
 }
 
 static void judge(struct builder *b, struct change *change, bool by_share, double part_of_rate)
@@ -147,8 +148,8 @@ static void judge(struct builder *b, struct change *change, bool by_share, doubl
 	}
 	change->size = compared[SIDE_NEW] - compared[SIDE_OLD];
 	change->growth = change->size ? 100 * change->size / compared[SIDE_OLD] : 0;
-	change->chance = (by_share ? noise_chance_of_share : noise_chance_of_cost)(&seen[SIDE_OLD],
-										   &seen[SIDE_NEW]);
+	change->chance =
+		(by_share ? p_value_of_share : p_value_of_cost)(&seen[SIDE_OLD], &seen[SIDE_NEW]);
 	if (change->chance < FALSE_ALARM_RATE * part_of_rate &&
 	    stands_out_from_runs(b, change, by_share))
 		change->verdict = change->size > 0 ? VERDICT_UP : VERDICT_DOWN;

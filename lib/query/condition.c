@@ -198,39 +198,39 @@ static bool is_plain_form(struct condition *c, const char *name)
 	return name_pattern_matches(&c->function, stem);
 }
 
-static bool test_function(struct condition *c, struct naming *naming, uint32_t place)
+static bool test_function(struct condition *c, struct symbolizer *symbolizer, uint32_t location)
 {
-	struct value name = naming_place_value(naming, &c->key, place);
+	struct value name = location_value(symbolizer, &c->key, location);
 
 	if (name.kind != VALUE_TEXT)
-		return test_value(c, naming->tables, name);
+		return test_value(c, symbolizer->tables, name);
 
 	uint8_t *verdict = vec_at(&c->function_verdicts, name.bits);
 
 	if (*verdict == UNKNOWN)
-		*verdict =
-			test_value(c, naming->tables, name) ||
-					(c->function.text &&
-					 is_plain_form(c, tables_text(naming->tables, name.bits)))
-				? TRUE
-				: FALSE;
+		*verdict = test_value(c, symbolizer->tables, name) ||
+					   (c->function.text &&
+					    is_plain_form(
+						    c, tables_text(symbolizer->tables, name.bits)))
+				   ? TRUE
+				   : FALSE;
 	return *verdict == TRUE;
 }
 
-static bool test_place(struct condition *c, struct naming *naming, uint32_t place)
+static bool test_place(struct condition *c, struct symbolizer *symbolizer, uint32_t location)
 {
-	const struct tables *tables = naming->tables;
+	const struct tables *tables = symbolizer->tables;
 	const struct module *module =
-		tables_frame_module(tables, naming->places.items[place].frame);
+		tables_frame_module(tables, symbolizer->locations.items[location].frame);
 
 	if (c->key.kind == KEY_DSO && c->test == TEST_EQUAL &&
 	    !strcmp(c->operand, tables_text(tables, module->path)))
 		return true;
 	if (c->key.kind == KEY_SYM && c->test == TEST_HAS)
-		return naming->places.items[place].named;
+		return symbolizer->locations.items[location].named;
 	if (is_of_function(c))
-		return test_function(c, naming, place);
-	return test_value(c, tables, naming_place_value(naming, &c->key, place));
+		return test_function(c, symbolizer, location);
+	return test_value(c, tables, location_value(symbolizer, &c->key, location));
 }
 
 /* Code that was inlined into a function is part of that function too. */
@@ -240,32 +240,32 @@ static bool covers_all_inline_levels(const struct condition *c)
 					    (c->test == TEST_EQUAL || c->test == TEST_MATCHES));
 }
 
-static bool test_frame(struct condition *c, struct naming *naming, uint32_t frame)
+static bool test_frame(struct condition *c, struct symbolizer *symbolizer, uint32_t frame)
 {
 	uint8_t *verdict = vec_at(&c->frame_verdicts, frame);
 
 	if (*verdict == UNKNOWN) {
-		struct place_range range = naming_of(naming, frame);
+		struct location_range range = symbolizer_locations(symbolizer, frame);
 		uint32_t end = covers_all_inline_levels(c) ? range.end : range.first + 1;
 
 		*verdict = FALSE;
-		for (uint32_t place = range.first; place < end; place++)
-			if (test_place(c, naming, place))
+		for (uint32_t location = range.first; location < end; location++)
+			if (test_place(c, symbolizer, location))
 				*verdict = TRUE;
 	}
 	return *verdict == TRUE;
 }
 
 /* Walks up to a match or to a caller whose verdict is known, and passes that on to those below. */
-static bool test_stack(struct condition *c, struct naming *naming, uint32_t stack)
+static bool test_stack(struct condition *c, struct symbolizer *symbolizer, uint32_t stack)
 {
-	const struct tables *tables = naming->tables;
+	const struct tables *tables = symbolizer->tables;
 	uint8_t *verdicts = vec_at(&c->verdicts, stack) - stack;
 	uint32_t top = stack;
 
 	verdicts[0] = FALSE;
 	while (verdicts[top] == UNKNOWN) {
-		if (test_frame(c, naming, tables_stack(tables, top)->frame))
+		if (test_frame(c, symbolizer, tables_stack(tables, top)->frame))
 			verdicts[top] = TRUE;
 		else
 			top = tables_stack(tables, top)->caller;
@@ -288,16 +288,17 @@ static bool test_labels_state(struct condition *c, struct tables *tables, enum l
 	return *verdict == TRUE;
 }
 
-static bool test_context(struct condition *c, struct naming *naming, const struct context *context)
+static bool test_context(struct condition *c, struct symbolizer *symbolizer,
+			 const struct sample_context *context)
 {
-	const struct tables *tables = naming->tables;
+	const struct tables *tables = symbolizer->tables;
 
 	if (c->key.kind == KEY_STACK)
-		return test_stack(c, naming, context->stack);
+		return test_stack(c, symbolizer, context->stack);
 	if (c->key.kind == KEY_LABELS_STATE)
-		return test_labels_state(c, naming->tables, context->labels_state);
+		return test_labels_state(c, symbolizer->tables, context->labels_state);
 	if (key_is_of_frame(&c->key))
-		return test_frame(c, naming, tables_stack(tables, context->stack)->frame);
+		return test_frame(c, symbolizer, tables_stack(tables, context->stack)->frame);
 
 	/* CPU_UNKNOWN wraps to 0. */
 	uint32_t subject = c->key.kind == KEY_LABEL ? context->labels
@@ -311,17 +312,17 @@ static bool test_context(struct condition *c, struct naming *naming, const struc
 	return *verdict == TRUE;
 }
 
-bool condition_list_holds(condition_list *conditions, struct naming *naming,
-			  const struct context *context)
+bool condition_list_holds(condition_list *conditions, struct symbolizer *symbolizer,
+			  const struct sample_context *context)
 {
 	vec_for(c, conditions)
-		if (test_context(c, naming, context) == c->negated)
+		if (test_context(c, symbolizer, context) == c->negated)
 			return false;
 	return true;
 }
 
-bool condition_list_select(condition_list *conditions, struct naming *naming,
-			   const struct context *context)
+bool condition_list_select(condition_list *conditions, struct symbolizer *symbolizer,
+			   const struct sample_context *context)
 {
 	bool all_hold = true;
 
@@ -329,7 +330,7 @@ bool condition_list_select(condition_list *conditions, struct naming *naming,
 		if (!all_hold && c->has_held)
 			continue;
 
-		bool holds = test_context(c, naming, context) != c->negated;
+		bool holds = test_context(c, symbolizer, context) != c->negated;
 
 		c->has_held |= holds;
 		all_hold &= holds;

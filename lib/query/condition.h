@@ -40,9 +40,9 @@ void condition_list_release(condition_list *conditions);
 /* To be called when the tables have been reset. */
 void condition_list_forget(condition_list *conditions);
 
-bool condition_list_holds(condition_list *conditions, struct naming *naming,
-			  const struct context *context);
+bool condition_list_holds(condition_list *conditions, struct symbolizer *symbolizer,
+			  const struct sample_context *context);
 
 /* The same, but it also sets `has_held` in each condition, even after one that fails. */
-bool condition_list_select(condition_list *conditions, struct naming *naming,
-			   const struct context *context);
+bool condition_list_select(condition_list *conditions, struct symbolizer *symbolizer,
+			   const struct sample_context *context);

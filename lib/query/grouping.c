@@ -6,42 +6,42 @@ static uint32_t keep_scratch(struct grouping *g, struct interner *parts)
 		parts, (struct bytes){ g->scratch.items, g->scratch.count * sizeof(struct value) });
 }
 
-static uint32_t context_part(struct grouping *g, const struct context *context)
+static uint32_t context_part(struct grouping *g, const struct sample_context *context)
 {
 	g->scratch.count = 0;
 	vec_for(key, g->keys) {
 		if (key_is_of_frame(key))
 			continue;
 
-		struct value value = context_value(g->naming->tables, key, context);
+		struct value value = context_value(g->symbolizer->tables, key, context);
 
 		/* A label that could not be read is not the same as one that was not there. */
 		if (key->kind == KEY_LABEL && value.kind == VALUE_NULL)
 			value.bits = context->labels_state == LABELS_UNREAD;
 		if ((key->kind == KEY_PID || key->kind == KEY_TID) && value.bits == OTHER_ID)
 			value = (struct value){ .kind = VALUE_TEXT,
-						.bits = tables_add_text(g->naming->tables,
+						.bits = tables_add_text(g->symbolizer->tables,
 									OTHER_TEXT) };
 		vec_push(&g->scratch, value);
 	}
 	return keep_scratch(g, &g->context_parts);
 }
 
-static uint32_t frame_part(struct grouping *g, uint32_t place)
+static uint32_t frame_part(struct grouping *g, uint32_t location)
 {
-	uint32_t *known = vec_at(&g->part_by_place, place);
+	uint32_t *known = vec_at(&g->part_by_place, location);
 
 	if (!*known) {
 		g->scratch.count = 0;
 		vec_for(key, g->keys)
 			if (key_is_of_frame(key))
-				vec_push(&g->scratch, naming_place_value(g->naming, key, place));
+				vec_push(&g->scratch, location_value(g->symbolizer, key, location));
 		*known = keep_scratch(g, &g->frame_parts) + 1;
 	}
 	return *known - 1;
 }
 
-static struct row *row_for(struct grouping *g, uint32_t context, uint32_t frame, uint32_t place)
+static struct row *row_for(struct grouping *g, uint32_t context, uint32_t frame, uint32_t location)
 {
 	uint64_t id = map_get(&g->row_by_parts, pair_key(context, frame));
 
@@ -50,7 +50,7 @@ static struct row *row_for(struct grouping *g, uint32_t context, uint32_t frame,
 		vec_push(&g->rows, (struct row){ .id = id,
 						 .context_part = context,
 						 .frame_part = frame,
-						 .place = place });
+						 .location = location });
 		map_put(&g->row_by_parts, pair_key(context, frame), id);
 	}
 	return &g->rows.items[id - 1];
@@ -66,7 +66,7 @@ static void add_to_row(struct grouping *g, struct row *row, const struct aggrega
 	if (row->thread && !is_leaf)
 		return;
 
-	const struct tables *tables = g->naming->tables;
+	const struct tables *tables = g->symbolizer->tables;
 	uint32_t id = aggregate_context(aggregate, bucket)->thread;
 	const struct thread_name *candidate = tables_thread(tables, id),
 				 *chosen = tables_thread(tables, row->thread);
@@ -78,14 +78,14 @@ static void add_to_row(struct grouping *g, struct row *row, const struct aggrega
 		weight_add(&row->self, aggregate->weights.items[bucket]);
 }
 
-static struct row *row_at(struct grouping *g, uint32_t context, uint32_t place)
+static struct row *row_at(struct grouping *g, uint32_t context, uint32_t location)
 {
 	if (context)
-		return row_for(g, context, frame_part(g, place), place);
+		return row_for(g, context, frame_part(g, location), location);
 
-	uint32_t *known = vec_at(&g->row_by_place, place);
+	uint32_t *known = vec_at(&g->row_by_place, location);
 
-	*known = *known ?: row_for(g, 0, frame_part(g, place), place)->id;
+	*known = *known ?: row_for(g, 0, frame_part(g, location), location)->id;
 	return &g->rows.items[*known - 1];
 }
 
@@ -119,11 +119,11 @@ static void add_wrapping(struct weight *sum, struct weight more)
 /* A row's total is what the walk passes between entering its outermost place and leaving it. */
 static void cross_frame(struct grouping *g, struct tree_walk *w, uint32_t stack, bool is_entering)
 {
-	struct place_range range =
-		naming_of(g->naming, tables_stack(g->naming->tables, stack)->frame);
+	struct location_range range = symbolizer_locations(
+		g->symbolizer, tables_stack(g->symbolizer->tables, stack)->frame);
 
-	for (uint32_t place = range.first; place < range.end; place++) {
-		struct row *row = row_at(g, 0, place);
+	for (uint32_t location = range.first; location < range.end; location++) {
+		struct row *row = row_at(g, 0, location);
 		uint32_t *count = vec_at(&w->open, row->id);
 
 		if (is_entering && !(*count)++)
@@ -143,7 +143,7 @@ static void walk_subtrees(struct grouping *g, struct tree_walk *w, const struct 
 		for (uint32_t b = trees[stack].first_bucket; b; b = w->next_bucket[b])
 			add_wrapping(&w->passed, weights[b]);
 		for (next = trees[stack].first_child; !next && stack;
-		     stack = tables_stack(g->naming->tables, stack)->caller) {
+		     stack = tables_stack(g->symbolizer->tables, stack)->caller) {
 			cross_frame(g, w, stack, false);
 			next = trees[stack].next_sibling;
 		}
@@ -156,7 +156,7 @@ static void walk_subtrees(struct grouping *g, struct tree_walk *w, const struct 
  */
 static void add_by_frames(struct grouping *g, const struct slice *slice)
 {
-	const struct tables *tables = g->naming->tables;
+	const struct tables *tables = g->symbolizer->tables;
 	const struct weight *weights = slice->aggregate->weights.items;
 	SCOPED(tree_walk_release)
 	struct tree_walk w = {
@@ -166,7 +166,7 @@ static void add_by_frames(struct grouping *g, const struct slice *slice)
 
 	vec_for(bucket, &slice->buckets) {
 		uint32_t stack = aggregate_context(slice->aggregate, *bucket)->stack;
-		struct row *row = row_at(g, 0, naming_leaf(g->naming, stack));
+		struct row *row = row_at(g, 0, symbolizer_leaf(g->symbolizer, stack));
 
 		weight_add(&row->self, weights[*bucket]);
 		if (!stack)
@@ -195,19 +195,19 @@ static bool has_only_frame_keys(const key_list *keys)
 	return keys->count;
 }
 
-void grouping_init(struct grouping *g, const key_list *keys, struct naming *naming,
+void grouping_init(struct grouping *g, const key_list *keys, struct symbolizer *symbolizer,
 		   const struct slice *slice, bool with_totals)
 {
-	SCOPED(drop_vec) id_vec places = { 0 };
+	SCOPED(drop_vec) id_vec locations = { 0 };
 	bool has_frame_key = key_list_has_frame_key(keys);
 
-	*g = (struct grouping){ .keys = keys, .naming = naming };
+	*g = (struct grouping){ .keys = keys, .symbolizer = symbolizer };
 	if (with_totals && has_only_frame_keys(keys)) {
 		add_by_frames(g, slice);
 		return;
 	}
 	vec_for(bucket, &slice->buckets) {
-		const struct context *context = aggregate_context(slice->aggregate, *bucket);
+		const struct sample_context *context = aggregate_context(slice->aggregate, *bucket);
 		uint32_t part = context_part(g, context);
 
 		if (!has_frame_key) {
@@ -215,12 +215,12 @@ void grouping_init(struct grouping *g, const key_list *keys, struct naming *nami
 			continue;
 		}
 		if (with_totals)
-			naming_stack(naming, context->stack, &places);
+			symbolizer_stack(symbolizer, context->stack, &locations);
 		else
-			*vec_at(&places, 0) = naming_leaf(naming, context->stack);
-		vec_for(place, &places)
-			add_to_row(g, row_at(g, part, *place), slice->aggregate, *bucket,
-				   place == places.items);
+			*vec_at(&locations, 0) = symbolizer_leaf(symbolizer, context->stack);
+		vec_for(location, &locations)
+			add_to_row(g, row_at(g, part, *location), slice->aggregate, *bucket,
+				   location == locations.items);
 	}
 }
 
@@ -254,7 +254,7 @@ struct sorting {
 
 static int compare_keys(const struct grouping *g, const struct row *a, const struct row *b)
 {
-	const struct tables *tables = g->naming->tables;
+	const struct tables *tables = g->symbolizer->tables;
 	int order = 0;
 
 	for (size_t i = 0; !order && i < g->keys->count; i++) {
@@ -288,22 +288,24 @@ void grouping_sort(struct grouping *g, enum row_order order)
 			&(struct sorting){ g, order });
 }
 
-void grouping_rows_along(struct grouping *g, const struct context *context, const id_vec *places,
-			 id_vec *out)
+void grouping_rows_along(struct grouping *g, const struct sample_context *context,
+			 const id_vec *locations, id_vec *out)
 {
 	uint32_t part = context_part(g, context);
 
 	out->count = 0;
 	if (!key_list_has_frame_key(g->keys)) {
-		while (out->count < places->count)
+		while (out->count < locations->count)
 			vec_push(out, map_get(&g->row_by_parts, pair_key(part, 0)));
 		return;
 	}
-	vec_for(place, places) {
-		uint32_t known =
-			!part && *place < g->row_by_place.count ? g->row_by_place.items[*place] : 0;
+	vec_for(location, locations) {
+		uint32_t known = !part && *location < g->row_by_place.count
+					 ? g->row_by_place.items[*location]
+					 : 0;
 
-		vec_push(out,
-			 known ?: map_get(&g->row_by_parts, pair_key(part, frame_part(g, *place))));
+		vec_push(out, known
+				      ?: map_get(&g->row_by_parts,
+						 pair_key(part, frame_part(g, *location))));
 	}
 }

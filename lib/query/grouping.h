@@ -9,7 +9,7 @@ struct row {
 	uint32_t id; /* from 1, in order of discovery */
 	uint32_t context_part, frame_part;
 	uint32_t thread;      /* one of its threads: the main one, if that is among them */
-	uint32_t place;	      /* one of its places, if a key belongs to frames */
+	uint32_t location;    /* one of its places, if a key belongs to frames */
 	uint32_t last_bucket; /* so that recursion counts once */
 	struct weight self;   /* samples whose leaf is here */
 	struct weight total;  /* samples with any frame here */
@@ -17,7 +17,7 @@ struct row {
 
 struct grouping {
 	const key_list *keys;
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 	VEC(struct row) rows;
 
 	/* A row's values are in two parts, so that the frames' part is found once per place. */
@@ -29,7 +29,7 @@ struct grouping {
 };
 
 /* Without `with_totals`, only leaves are looked at and each total is the row's own weight. */
-void grouping_init(struct grouping *grouping, const key_list *keys, struct naming *naming,
+void grouping_init(struct grouping *grouping, const key_list *keys, struct symbolizer *symbolizer,
 		   const struct slice *slice, bool with_totals);
 void grouping_release(struct grouping *grouping);
 
@@ -47,5 +47,5 @@ struct value grouping_value(const struct grouping *grouping, const struct row *r
 			    size_t key_index);
 
 /* Sets `out` to the ids of the rows that a context's `places` belong to; 0 where there is none. */
-void grouping_rows_along(struct grouping *grouping, const struct context *context,
-			 const id_vec *places, id_vec *out);
+void grouping_rows_along(struct grouping *grouping, const struct sample_context *context,
+			 const id_vec *locations, id_vec *out);

@@ -99,14 +99,15 @@ static void add_value(struct distinct_values *values, struct value value)
 
 /* The values that a condition was tested against, which its remembered verdicts show. */
 static void add_tested_values(struct distinct_values *values, const struct condition *c,
-			      struct naming *naming)
+			      struct symbolizer *symbolizer)
 {
 	for (uint32_t frame = 1; frame < c->frame_verdicts.count; frame++)
 		if (c->frame_verdicts.items[frame])
-			add_value(values, naming_place_value(naming, &c->key,
-							     naming_of(naming, frame).first));
+			add_value(values,
+				  location_value(symbolizer, &c->key,
+						 symbolizer_locations(symbolizer, frame).first));
 	for (uint32_t subject = 1; subject < c->verdicts.count; subject++) {
-		struct context context = { .cpu = subject - 1 };
+		struct sample_context context = { .cpu = subject - 1 };
 
 		if (c->key.kind == KEY_LABEL)
 			context.labels = subject;
@@ -117,7 +118,8 @@ static void add_tested_values(struct distinct_values *values, const struct condi
 	}
 }
 
-static void add_near_functions(struct buffer *out, const struct condition *c, struct naming *naming)
+static void add_near_functions(struct buffer *out, const struct condition *c,
+			       struct symbolizer *symbolizer)
 {
 	SCOPED(name_pattern_release) struct name_pattern pattern;
 	SCOPED(string_vec_release) string_vec nearest = { 0 };
@@ -126,12 +128,12 @@ static void add_near_functions(struct buffer *out, const struct condition *c, st
 	size_t least = SIZE_MAX;
 
 	name_pattern_init(&pattern, c->operand);
-	vec_for(place, &naming->places) {
-		if (!place->named || map_get(&seen, place->function))
+	vec_for(location, &symbolizer->locations) {
+		if (!location->named || map_get(&seen, location->function))
 			continue;
-		map_put(&seen, place->function, true);
+		map_put(&seen, location->function, true);
 
-		const char *name = tables_text(naming->tables, place->function);
+		const char *name = tables_text(symbolizer->tables, location->function);
 
 		plain.size = 0;
 		name_add_plain(&plain, name);
@@ -172,14 +174,14 @@ static void explain_condition(string_vec *out, const struct selection *s, const 
 	buffer_printf(&text, "no sample matches '%s'", c->text);
 	if (c->key.kind == KEY_SYM || c->key.kind == KEY_STACK) {
 		if (is_equality)
-			add_near_functions(&text, c, s->naming);
+			add_near_functions(&text, c, s->symbolizer);
 	} else if (c->key.kind != KEY_LABELS_STATE) {
 		bool is_number =
 			c->key.kind == KEY_PID || c->key.kind == KEY_TID || c->key.kind == KEY_CPU;
 
 		/* The verdicts refer to tables that a live run may have replaced since. */
 		if (s->generation == values.tables->generation)
-			add_tested_values(&values, c, s->naming);
+			add_tested_values(&values, c, s->symbolizer);
 		add_choices(&text, is_equality && !is_number ? c->operand : NULL, &values.texts);
 	}
 	vec_push(out, xstrdup(buffer_text(&text)));

@@ -119,14 +119,14 @@ static size_t history_size(const struct history *h)
 				  h->total.aggregate.contexts.count);
 }
 
-static void stretch_transplant(struct stretch *stretch, struct transplant *transplant)
+static void stretch_transplant(struct stretch *stretch, struct table_copier *copier)
 {
 	SCOPED(aggregate_release) struct aggregate old = stretch->aggregate;
 
 	aggregate_init(&stretch->aggregate, true);
 	for (uint32_t bucket = 1; bucket < old.contexts.count; bucket++) {
-		struct context copy =
-			transplant_context(transplant, aggregate_context(&old, bucket));
+		struct sample_context copy =
+			copier_copy_context(copier, aggregate_context(&old, bucket));
 
 		aggregate_add(&stretch->aggregate, &copy, old.weights.items[bucket]);
 	}
@@ -135,17 +135,17 @@ static void stretch_transplant(struct stretch *stretch, struct transplant *trans
 static void rebuild_tables(struct history *h)
 {
 	SCOPED(tables_release) struct tables old = *h->tables;
-	SCOPED(transplant_release) struct transplant transplant = { .from = &old, .to = h->tables };
+	SCOPED(copier_release) struct table_copier copier = { .from = &old, .to = h->tables };
 
 	tables_init(h->tables);
 	h->tables->generation = old.generation + 1;
-	stretch_transplant(&h->open, &transplant);
-	stretch_transplant(&h->recent, &transplant);
-	stretch_transplant(&h->total, &transplant);
-	stretch_transplant(&h->frozen_recent, &transplant);
-	stretch_transplant(&h->frozen_total, &transplant);
+	stretch_transplant(&h->open, &copier);
+	stretch_transplant(&h->recent, &copier);
+	stretch_transplant(&h->total, &copier);
+	stretch_transplant(&h->frozen_recent, &copier);
+	stretch_transplant(&h->frozen_total, &copier);
 	vec_for(interval, &h->intervals)
-		stretch_transplant(interval, &transplant);
+		stretch_transplant(interval, &copier);
 }
 
 bool history_compact(struct history *h)

@@ -10,17 +10,17 @@ static struct value text_or_null(uint32_t string)
 	return string ? text_value(string) : (struct value){ 0 };
 }
 
-struct value naming_place_value(struct naming *naming, const struct key *key, uint32_t position)
+struct value location_value(struct symbolizer *symbolizer, const struct key *key, uint32_t position)
 {
-	const struct place *place = &naming->places.items[position];
+	const struct location *location = &symbolizer->locations.items[position];
 
 	if (key->kind != KEY_SRCLINE)
-		return text_value(key->kind == KEY_DSO ? place->dso : place->function);
-	return text_or_null(symbolizer_source_line(naming, position));
+		return text_value(key->kind == KEY_DSO ? location->dso : location->function);
+	return text_or_null(symbolizer_source_line(symbolizer, position));
 }
 
 struct value context_value(const struct tables *tables, const struct key *key,
-			   const struct context *context)
+			   const struct sample_context *context)
 {
 	const struct thread_name *thread = tables_thread(tables, context->thread);
 

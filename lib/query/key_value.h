@@ -5,11 +5,12 @@
 #include "lib/symbol/symbolizer.h"
 
 /* For sym, dso and srcline. `place` is a position in the symbolizer's locations. */
-struct value naming_place_value(struct naming *naming, const struct key *key, uint32_t place);
+struct value location_value(struct symbolizer *symbolizer, const struct key *key,
+			    uint32_t location);
 
 /* For all other keys. */
 struct value context_value(const struct tables *tables, const struct key *key,
-			   const struct context *context);
+			   const struct sample_context *context);
 
 /* Lets a symbolizer apply the --rewrite rules for those three keys. It borrows `rules`. */
 struct name_rewriter name_rewriter_of(const rewrite_list *rules);

@@ -11,9 +11,9 @@ static void find_rows(struct grouping *grouping, const struct slice *slice, id_v
 	SCOPED(drop_vec) id_vec leaf = { 0 }, rows = { 0 };
 
 	vec_for(bucket, &slice->buckets) {
-		const struct context *context = aggregate_context(slice->aggregate, *bucket);
+		const struct sample_context *context = aggregate_context(slice->aggregate, *bucket);
 
-		*vec_at(&leaf, 0) = naming_leaf(grouping->naming, context->stack);
+		*vec_at(&leaf, 0) = symbolizer_leaf(grouping->symbolizer, context->stack);
 		grouping_rows_along(grouping, context, &leaf, &rows);
 		*vec_at(out, *bucket) = rows.items[0];
 	}

@@ -78,9 +78,9 @@ static struct error *merger_take(struct sample_sink *sink, const struct sample *
 
 	const struct merged_event *event = &m->events.items[given->context.event];
 
-	sample.context = transplant_context(&m->transplant, &given->context);
+	sample.context = copier_copy_context(&m->copier, &given->context);
 	sample.context.event = event->number;
-	sample.arguments = transplant_set(&m->transplant, given->arguments);
+	sample.arguments = copier_copy_set(&m->copier, given->arguments);
 	if (event->format && sample.payload.size) {
 		m->fields.count = 0;
 		trace_format_decode(event->format, sample.payload, &m->fields);
@@ -115,7 +115,7 @@ static void forget_part(struct merger *m)
 		if (event->format)
 			trace_format_free(event->format);
 	vec_release(&m->events);
-	transplant_release(&m->transplant);
+	copier_release(&m->copier);
 	m->part = NULL;
 }
 
@@ -131,7 +131,7 @@ void merger_release(struct merger *m)
 void merger_begin(struct merger *m, const struct profile *part)
 {
 	m->part = part;
-	m->transplant = (struct transplant){ .from = &part->tables, .to = &m->whole->tables };
+	m->copier = (struct table_copier){ .from = &part->tables, .to = &m->whole->tables };
 }
 
 /* What the parts do not agree on becomes empty. */

@@ -29,7 +29,7 @@ struct merger {
 	struct sample_sink *next;
 	struct profile *whole;
 	const struct profile *part;
-	struct transplant transplant;
+	struct table_copier copier;
 	VEC(struct merged_event) events; /* by the part's numbers */
 	VEC(struct merged_part) parts;
 	VEC(struct sample) held;

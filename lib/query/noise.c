@@ -41,7 +41,7 @@ static struct count cost_count(const struct observation *o, const struct observa
 	return (struct count){ o->part.sum / period, o->runs / period };
 }
 
-double noise_chance_of_cost(const struct observation *a, const struct observation *b)
+double p_value_of_cost(const struct observation *a, const struct observation *b)
 {
 	if (a->part.sum + b->part.sum <= 0)
 		return 1;
@@ -64,7 +64,7 @@ static struct count misses(struct count c)
 	return (struct count){ c.exposure - c.hits, c.exposure };
 }
 
-double noise_chance_of_share(const struct observation *a, const struct observation *b)
+double p_value_of_share(const struct observation *a, const struct observation *b)
 {
 	if (a->whole.sum <= 0 || b->whole.sum <= 0)
 		return 1;
@@ -99,7 +99,7 @@ static double measure_scatter(const double *values, size_t count, double *scatte
 	return mean;
 }
 
-double noise_chance_of_runs(const double *a, size_t a_count, const double *b, size_t b_count)
+double p_value_of_runs(const double *a, size_t a_count, const double *b, size_t b_count)
 {
 	if (!a_count || !b_count || a_count + b_count < 3)
 		return 0;

@@ -18,11 +18,11 @@ struct observation {
 };
 
 /* Each gives the chance of a difference as large, in either direction, between equal sources. */
-double noise_chance_of_cost(const struct observation *a, const struct observation *b);
-double noise_chance_of_share(const struct observation *a, const struct observation *b);
+double p_value_of_cost(const struct observation *a, const struct observation *b);
+double p_value_of_share(const struct observation *a, const struct observation *b);
 
 /* From one value for each run, by Student's test. 0 if there are too few runs to have a spread. */
-double noise_chance_of_runs(const double *a, size_t a_count, const double *b, size_t b_count);
+double p_value_of_runs(const double *a, size_t a_count, const double *b, size_t b_count);
 
 static inline void moments_add(struct moments *sum, struct moments more)
 {

@@ -22,7 +22,7 @@ struct thinner {
 };
 
 /* Gives a context with less detail, or leaves it as it is. */
-typedef void blur_fn(struct thinner *t, struct context *context);
+typedef void blur_fn(struct thinner *t, struct sample_context *context);
 
 struct ranked {
 	uint64_t samples, key;
@@ -64,7 +64,7 @@ static uint64_t value_hash(const struct value *value)
 static void tally_owners(struct thinner *t, const struct aggregate *aggregate)
 {
 	for (uint32_t bucket = 1; bucket < aggregate->contexts.count; bucket++) {
-		const struct context *context = aggregate_context(aggregate, bucket);
+		const struct sample_context *context = aggregate_context(aggregate, bucket);
 		struct values labels = tables_set(t->tables, context->labels);
 		uint64_t samples = aggregate->weights.items[bucket].samples;
 
@@ -123,7 +123,7 @@ static uint32_t without_kernel_offsets(struct thinner *t, uint32_t stack)
 	return stack;
 }
 
-static void blur_owners(struct thinner *t, struct context *context)
+static void blur_owners(struct thinner *t, struct sample_context *context)
 {
 	if (!map_get(&t->threads, context->thread))
 		context->thread = fold_thread(t, context->thread, &t->names);
@@ -131,27 +131,27 @@ static void blur_owners(struct thinner *t, struct context *context)
 	context->stack = without_kernel_offsets(t, context->stack);
 }
 
-static void blur_callers(struct thinner *t, struct context *context)
+static void blur_callers(struct thinner *t, struct sample_context *context)
 {
 	if (context->stack != t->other_stack)
 		context->stack = tables_push_frame(t->tables, t->other_stack,
 						   tables_stack(t->tables, context->stack)->frame);
 }
 
-static void blur_callers_of_folded(struct thinner *t, struct context *context)
+static void blur_callers_of_folded(struct thinner *t, struct sample_context *context)
 {
 	if (tables_thread(t->tables, context->thread)->pid == OTHER_ID)
 		blur_callers(t, context);
 }
 
-static void blur_leaf_of_folded(struct thinner *t, struct context *context)
+static void blur_leaf_of_folded(struct thinner *t, struct sample_context *context)
 {
 	if (tables_thread(t->tables, context->thread)->pid == OTHER_ID &&
 	    tables_stack(t->tables, context->stack)->caller == t->other_stack)
 		context->stack = t->other_stack;
 }
 
-static void blur_all(struct thinner *t, struct context *context)
+static void blur_all(struct thinner *t, struct sample_context *context)
 {
 	context->thread = fold_thread(t, context->thread, &(struct map){ 0 });
 	context->stack = t->other_stack;
@@ -167,7 +167,7 @@ static void blur_lightest(struct thinner *t, blur_fn *blur, size_t spared)
 	if (old->contexts.count <= spared)
 		return;
 	for (uint32_t bucket = 1; spared && bucket < old->contexts.count; bucket++) {
-		struct context context = *aggregate_context(old, bucket);
+		struct sample_context context = *aggregate_context(old, bucket);
 
 		blur(t, &context);
 		if (memcmp(&context, aggregate_context(old, bucket), sizeof(context)) != 0)
@@ -176,7 +176,7 @@ static void blur_lightest(struct thinner *t, blur_fn *blur, size_t spared)
 	keep_heaviest(&sharp, spared);
 	aggregate_init(&result, old->keeps_cpu);
 	for (uint32_t bucket = 1; bucket < old->contexts.count; bucket++) {
-		struct context context = *aggregate_context(old, bucket);
+		struct sample_context context = *aggregate_context(old, bucket);
 
 		if (!map_get(&sharp, bucket))
 			blur(t, &context);

@@ -85,7 +85,7 @@ void section_init(struct section *s, const struct section_request *request)
 	error_free(key_list_parse(&s->default_keys, "dso,sym"));
 	s->has_totals = key_list_has_frame_key(keys) && !view->self_only;
 	slice_init(&s->slice, request->aggregate, request->event, NULL, NULL);
-	grouping_init(&s->grouping, keys, request->naming, &s->slice, s->has_totals);
+	grouping_init(&s->grouping, keys, request->symbolizer, &s->slice, s->has_totals);
 	grouping_sort(&s->grouping, view->by_total ? ORDER_BY_TOTAL : ORDER_BY_SELF);
 	s->shown = count_shown(s, request);
 	s->is_overview = request->for_people && !view->keys.count && !s->trees;
@@ -106,7 +106,7 @@ void section_caveats(const struct section *s, string_vec *out)
 {
 	caveats_of_event(out, s->event, &s->slice, s->seen);
 	if (key_list_has(s->grouping.keys, KEY_SYM) || s->trees)
-		caveats_of_names(out, s->event, s->grouping.naming, &s->slice);
+		caveats_of_names(out, s->event, s->grouping.symbolizer, &s->slice);
 }
 
 uint32_t section_next_branch(const struct section *s, const struct calltree *tree, uint32_t node,

@@ -7,7 +7,7 @@
 struct section_request {
 	const struct view_settings *view;
 	const struct profile *profile;
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 	const struct aggregate *aggregate;
 	uint32_t event;
 	uint64_t seen;	  /* the event's samples before any filter */

@@ -106,7 +106,7 @@ struct profile_event *profile_clock_event(const struct profile *profile)
 	return NULL;
 }
 
-static struct error *move_to_wall_clock(struct selection *s, struct context *context)
+static struct error *move_to_wall_clock(struct selection *s, struct sample_context *context)
 {
 	struct profile *profile = s->profile;
 	struct profile_event *wall = profile_off_cpu_event(profile),
@@ -123,7 +123,7 @@ static struct error *move_to_wall_clock(struct selection *s, struct context *con
 	return NULL;
 }
 
-static void note_keys(struct selection *s, const struct context *context)
+static void note_keys(struct selection *s, const struct sample_context *context)
 {
 	enum {
 		MAX_LABEL_KEYS = 1 << 16
@@ -171,7 +171,7 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 	if (s->rules->rewrites.count)
 		sample.context.labels = rewrite_set(s, sample.context.labels);
 	sample.context.thread = rewrite_thread(s, sample.context.thread);
-	if (!condition_list_select(&s->rules->conditions, s->naming, &sample.context))
+	if (!condition_list_select(&s->rules->conditions, s->symbolizer, &sample.context))
 		return NULL;
 	s->kept_count++;
 	if (s->profile->events.items[sample.context.event].kind == PROFILE_SPAN)
@@ -180,14 +180,14 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 }
 
 void selection_init(struct selection *s, struct selection_rules *rules, struct profile *profile,
-		    struct naming *naming, struct sample_sink *next)
+		    struct symbolizer *symbolizer, struct sample_sink *next)
 {
 	*s = (struct selection){ .sink = { selection_take },
 				 .next = next,
 				 .rules = rules,
 				 .profile = profile,
 				 .source = profile,
-				 .naming = naming };
+				 .symbolizer = symbolizer };
 	condition_list_forget(&rules->conditions);
 	vec_for(condition, &rules->conditions)
 		condition->has_held = false;

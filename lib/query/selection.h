@@ -29,7 +29,7 @@ struct selection {
 	struct sample_sink *next;
 	struct selection_rules *rules;
 	struct profile *profile;
-	struct naming *naming;
+	struct symbolizer *symbolizer;
 	const struct profile *source; /* the recording that the samples now come from */
 	const char *path;	      /* of that; NULL if it is live */
 	struct time_span span; /* the caller fills in the samples' times if the rules need them */
@@ -46,7 +46,8 @@ struct selection {
 };
 
 void selection_init(struct selection *selection, struct selection_rules *rules,
-		    struct profile *profile, struct naming *naming, struct sample_sink *next);
+		    struct profile *profile, struct symbolizer *symbolizer,
+		    struct sample_sink *next);
 void selection_release(struct selection *selection);
 
 /* The next samples are from this recording, which gives their host, file and start of time. */

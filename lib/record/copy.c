@@ -2,10 +2,10 @@
 #include "lib/record/record.h"
 
 enum {
-	MOST_PARTS = 5
+	MAX_PARTS = 5
 };
 
-static size_t borrowed_parts(struct record *record, struct bytes *parts[MOST_PARTS])
+static size_t borrowed_parts(struct record *record, struct bytes *parts[MAX_PARTS])
 {
 	switch (record->kind) {
 	case RECORD_SAMPLE:
@@ -41,7 +41,7 @@ static size_t part_room(const struct bytes *part)
 
 size_t record_copy_size(const struct record *record)
 {
-	struct bytes *parts[MOST_PARTS];
+	struct bytes *parts[MAX_PARTS];
 	size_t count = borrowed_parts((struct record *)record, parts);
 	size_t size = sizeof(*record);
 
@@ -54,7 +54,7 @@ struct record *record_copy(void *memory, const struct record *record)
 {
 	struct record *copy = memcpy(memory, record, sizeof(*record));
 	char *next = (char *)(copy + 1);
-	struct bytes *parts[MOST_PARTS];
+	struct bytes *parts[MAX_PARTS];
 	size_t count = borrowed_parts(copy, parts);
 
 	if (copy->kind == RECORD_SAMPLE)

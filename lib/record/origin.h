@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct origin {
+struct recording_origin {
 	uint16_t machine;    /* EM_..., or 0 if it is one that we have no number for */
 	bool other_host;     /* it is known to be from a machine of another name */
 	bool this_system;    /* it is known to be from this machine and kernel release */

@@ -59,8 +59,8 @@ struct record_layout {
 	uint16_t max_chain; /* the number of addresses at which the kernel stops a call chain */
 	bool sample_id_all;
 	enum record_role role;
-	uint32_t event;	 /* index among the recording's events */
-	uint32_t source; /* index among that event's kernel events */
+	uint32_t event;	       /* index among the recording's events */
+	uint32_t kernel_event; /* index among that event's kernel events */
 };
 
 struct record {

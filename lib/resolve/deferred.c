@@ -3,9 +3,9 @@
 #include "lib/profile/fieldset.h"
 #include "lib/runtime/jit/engines.h"
 
-static const struct space *space_of(struct deferred *d, uint32_t layout)
+static const struct address_space *space_of(struct deferred *d, uint32_t layout)
 {
-	struct space **space = vec_at(&d->spaces, layout);
+	struct address_space **space = vec_at(&d->spaces, layout);
 
 	if (*space)
 		return *space;
@@ -40,7 +40,7 @@ static uint32_t put_recorded_on_top(struct deferred *d, uint32_t callers, uint32
 }
 
 static void add_scope_labels(struct deferred *d, const struct raw_stack *raw,
-			     const struct unwound *unwound, struct context *context)
+			     const struct unwound *unwound, struct sample_context *context)
 {
 	struct tables *tables = d->builder.tables;
 
@@ -58,7 +58,7 @@ static struct error *deferred_take(struct sample_sink *sink, const struct sample
 	if (!given->raw)
 		return d->next->take(d->next, given);
 
-	const struct space *space = space_of(d, given->raw->layout);
+	const struct address_space *space = space_of(d, given->raw->layout);
 	struct user_state state = given->raw->state;
 
 	state.runtime_keeps_fp = d->keeps_fp.items[given->raw->layout];

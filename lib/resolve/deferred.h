@@ -11,8 +11,8 @@ struct deferred {
 	struct object_store *objects;
 	struct stack_builder builder;
 	struct unwinder *unwinder;
-	VEC(struct space *) spaces; /* by layout */
-	VEC(bool) keeps_fp;	    /* likewise */
+	VEC(struct address_space *) spaces; /* by layout */
+	VEC(bool) keeps_fp;		    /* likewise */
 	id_vec recorded;
 	struct scopes scopes;
 	field_list labels;

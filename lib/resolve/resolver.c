@@ -12,7 +12,7 @@ static const struct event *live_event(const struct resolver *r, const struct rec
 
 static const struct fetch_plan *plan_of(const struct resolver *r, const struct record *record)
 {
-	return &live_event(r, record)->sources.items[record->layout->source].plan;
+	return &live_event(r, record)->kernel_events.items[record->layout->kernel_event].plan;
 }
 
 const field_list *resolver_arguments(struct resolver *r, const struct record *record,
@@ -189,24 +189,24 @@ void resolver_adopt_thread(struct resolver *r, uint32_t pid, uint32_t tid, uint6
 
 static void take_side_record(struct resolver *r, const struct record *record)
 {
-	if ((record->layout->source == SIDE_HIT_ARGUMENTS ||
-	     record->layout->source == SIDE_STORED_LABELS) &&
+	if ((record->layout->kernel_event == SIDE_HIT_ARGUMENTS ||
+	     record->layout->kernel_event == SIDE_STORED_LABELS) &&
 	    timing_take_stored_labels(r, record))
 		return;
-	if (record->layout->source == SIDE_STACKS)
+	if (record->layout->kernel_event == SIDE_STACKS)
 		deep_stacks_add(&r->deep, record);
-	else if (record->layout->source == SIDE_HIT_ARGUMENTS)
+	else if (record->layout->kernel_event == SIDE_HIT_ARGUMENTS)
 		periods_keep_message(&r->periods, record);
 	else if (!deep_stacks_add_red_zone(&r->deep, record))
 		thread_labels_keep(r->options.thread_labels, record,
-				   record->layout->source == SIDE_HIT_LABELS);
+				   record->layout->kernel_event == SIDE_HIT_LABELS);
 }
 
 /* After an exec, a watchpoint stays on an address that means something else. */
 static bool is_watched(const struct watch *watch, const struct thread *thread,
 		       const struct record *record)
 {
-	const struct space *space = thread->process->space;
+	const struct address_space *space = thread->process->space;
 
 	/* The kernel clears a new program's variables before it has any registers of its own. */
 	if (record->sample.in_kernel && thread->in_exec && record->sample.regs.size &&

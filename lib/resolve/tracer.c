@@ -6,7 +6,7 @@
 #include "lib/runtime/jit/engines.h"
 
 enum {
-	MOST_REMEMBERED = 4096 /* spaces */
+	MAX_REMEMBERED = 4096 /* spaces */
 };
 
 /* A call chain's addresses, by whose they are. */
@@ -129,15 +129,15 @@ static struct chain split_chain(const struct record_sample *sample)
 	return chain;
 }
 
-static uint32_t leaf_only(struct tracer *t, const struct space *space, uint64_t pc)
+static uint32_t leaf_only(struct tracer *t, const struct address_space *space, uint64_t pc)
 {
 	return stack_builder_user(&t->builder,
 				  &(struct unwound_frame){ space_find(space, pc), pc, 0 }, 1);
 }
 
 /* The kernel follows whatever the frame pointer holds, so its chain counts only while in code. */
-static void trace_chain(struct tracer *t, const struct space *space, struct bytes addresses,
-			bool is_at_limit, struct context *out)
+static void trace_chain(struct tracer *t, const struct address_space *space, struct bytes addresses,
+			bool is_at_limit, struct sample_context *out)
 {
 	t->frames.count = 0;
 	for (struct cursor c = cursor_of(addresses); cursor_more(&c);) {
@@ -159,11 +159,11 @@ static void trace_chain(struct tracer *t, const struct space *space, struct byte
 		out->stack_end = STACK_FRAME_POINTER;
 }
 
-static uint32_t layout_of(struct tracer *t, const struct space *space)
+static uint32_t layout_of(struct tracer *t, const struct address_space *space)
 {
 	struct tables *tables = t->builder.tables;
 
-	if (t->generation != tables->generation || t->layouts.count > MOST_REMEMBERED)
+	if (t->generation != tables->generation || t->layouts.count > MAX_REMEMBERED)
 		map_release(&t->layouts);
 	t->generation = tables->generation;
 
@@ -182,12 +182,12 @@ static uint32_t layout_of(struct tracer *t, const struct space *space)
 	return layout;
 }
 
-static bool keeps_frame_pointers(struct tracer *t, const struct space *space)
+static bool keeps_frame_pointers(struct tracer *t, const struct address_space *space)
 {
 	uint64_t known = map_get(&t->keeps_fp, space->serial);
 
 	if (!known) {
-		if (t->keeps_fp.count > MOST_REMEMBERED)
+		if (t->keeps_fp.count > MAX_REMEMBERED)
 			map_release(&t->keeps_fp);
 		known = runtime_keeps_frame_pointers(space) + 1;
 		map_put(&t->keeps_fp, space->serial, known);
@@ -195,7 +195,7 @@ static bool keeps_frame_pointers(struct tracer *t, const struct space *space)
 	return known - 1;
 }
 
-static struct unwound trace_copy(struct tracer *t, const struct space *space,
+static struct unwound trace_copy(struct tracer *t, const struct address_space *space,
 				 const struct record *record, struct sample *sample)
 {
 	const struct record_sample *s = &record->sample;
@@ -262,8 +262,8 @@ struct unwound tracer_trace(struct tracer *t, struct thread *thread, const struc
 			    struct sample *sample)
 {
 	const struct record_sample *s = &record->sample;
-	const struct space *space = thread->process->space;
-	struct context *out = &sample->context;
+	const struct address_space *space = thread->process->space;
+	struct sample_context *out = &sample->context;
 	struct chain chain = split_chain(s);
 	struct unwound unwound = { 0 };
 	bool has_user = has_user_side(thread, s, &chain);

@@ -17,7 +17,7 @@ void audit_release(struct audit *a)
 
 static bool stands_for_cpu_time(const struct event *event)
 {
-	const struct perf_event_attr *attr = &event->sources.items[0].attr;
+	const struct perf_event_attr *attr = &event->kernel_events.items[0].attr;
 
 	return event->kind == EVENT_COUNTER &&
 	       (event->unit == UNIT_NS ||
@@ -55,7 +55,7 @@ static struct coverage coverage_of(const struct audit *a, const struct measureme
 		c.causes |= UNSAMPLED_SHORT_TASKS;
 	if (!a->events->support.kernel_samples)
 		c.causes |= UNSAMPLED_KERNEL;
-	else if (event->user_only || event->sources.items[0].attr.exclude_user)
+	else if (event->user_only || event->kernel_events.items[0].attr.exclude_user)
 		c.causes = UNSAMPLED_EXCLUDED;
 	uint64_t lost_ns = (shown->lost + shown->skipped) * period_ns;
 	if (a->profile->throttles || lost_ns >= c.unsampled_ns / (c.causes ? 2 : 8))

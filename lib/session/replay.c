@@ -8,7 +8,7 @@
 #include <fcntl.h>
 
 struct source {
-	const struct source_request *request;
+	const struct replay_request *request;
 	int fd, folder_fd;
 	struct stream stream;
 	bool is_perf;
@@ -134,7 +134,7 @@ static void note_absent_files(struct profile *profile)
 
 static struct error *read_perf_data(struct source *source)
 {
-	const struct source_request *request = source->request;
+	const struct replay_request *request = source->request;
 	SCOPED(drop_perf_data) struct perf_data *data = NULL;
 	SCOPED(programs_release) struct programs programs = { 0 };
 
@@ -172,7 +172,7 @@ static struct error *add_late_names(struct sample_sink *sink, const struct sampl
 
 static struct error *read_own_format(struct source *source)
 {
-	const struct source_request *request = source->request;
+	const struct replay_request *request = source->request;
 	struct profile *profile = request->profile;
 	SCOPED(deferred_release) struct deferred deferred;
 
@@ -196,7 +196,7 @@ static struct error *read_source(struct source *source)
 	return source->is_perf ? read_perf_data(source) : read_own_format(source);
 }
 
-struct error *source_read(const struct source_request *request)
+struct error *replay_recording(const struct replay_request *request)
 {
 	SCOPED(source_release)
 	struct source source = { .request = request, .fd = -1, .folder_fd = -1 };

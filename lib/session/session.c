@@ -135,10 +135,10 @@ static struct error *open_capture(struct session *s)
 	if (settings->per_cpu_timers && !target_is_machine(&settings->target))
 		TRY(programs_load_target_filter(&s->programs, &capture.target_filter_fd));
 	s->programs.replaces_chains = capture.no_user_chains =
-		!s->programs.refusal && !target_has_go(&settings->target, settings->command);
+		!s->programs.load_error && !target_has_go(&settings->target, settings->command);
 	TRY(capture_open(&capture, &s->capture));
 	if (target_is_named(&settings->target))
-		watchpoints_aim(s->capture, &s->events, false, &s->objects.notifier);
+		watchpoints_relocate(s->capture, &s->events, false, &s->objects.notifier);
 	programs_connect(&s->programs, s->capture, &s->events);
 	if (!capture.target_filter_fd)
 		return NULL;
@@ -155,9 +155,9 @@ static void find_thread_labels(struct session *s)
 	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
 						       .variables = &s->settings->variables,
 						       .notifier = s->objects.notifier };
-	if (!s->programs.refusal)
+	if (!s->programs.load_error)
 		vec_for(pid, capture_first_processes(s->capture))
-			thread_labels_meet(&s->thread_labels, &s->objects, *pid);
+			thread_labels_scan_process(&s->thread_labels, &s->objects, *pid);
 }
 
 struct error *session_open(struct session *s, struct live_settings *settings,
@@ -191,17 +191,17 @@ static struct error *start_command(struct session *s)
 	bool is_sampled = !target_is_named(target) || target_is_machine(target);
 	bool has_labels = is_sampled && thread_labels_expect(&s->thread_labels, &s->objects,
 							     s->settings->command);
-	bool must_aim = false;
+	bool must_relocate = false;
 
 	vec_for(event, &s->events.events)
-		must_aim |= is_sampled && event_needs_aiming(event);
+		must_relocate |= is_sampled && event_needs_relocation(event);
 	TRY(launch_start(&s->launch,
-			 has_labels || must_aim || (is_sampled && s->events.irregular.count)));
-	if (must_aim)
-		watchpoints_aim(s->capture, &s->events, true, &s->objects.notifier);
+			 has_labels || must_relocate || (is_sampled && s->events.irregular.count)));
+	if (must_relocate)
+		watchpoints_relocate(s->capture, &s->events, true, &s->objects.notifier);
 	if (s->launch.held) {
 		semaphores_repair(&s->events.irregular, s->launch.pid);
-		thread_labels_meet(&s->thread_labels, &s->objects, s->launch.pid);
+		thread_labels_scan_process(&s->thread_labels, &s->objects, s->launch.pid);
 	}
 	launch_resume(&s->launch);
 	return NULL;

@@ -34,18 +34,18 @@ struct object_index {
 	struct map unit_indexes; /* by the address of their DIE */
 };
 
-struct source_index {
+struct debuginfo {
 	VEC(struct object_index) objects; /* by object id */
 	struct scope_index scopes;
 	struct interner names;	   /* that had to be qualified */
 	struct map name_by_origin; /* their numbers, by the address of a function's abstract DIE */
-	source_places places;
+	debug_locations places;
 	string_vec paths; /* those in `places` that had to be put together */
 };
 
-struct source_index *source_index_new(void)
+struct debuginfo *debuginfo_new(void)
 {
-	return xcalloc(1, sizeof(struct source_index));
+	return xcalloc(1, sizeof(struct debuginfo));
 }
 
 static void unit_index_free(struct unit_index *unit)
@@ -56,7 +56,7 @@ static void unit_index_free(struct unit_index *unit)
 	free(unit);
 }
 
-void source_index_free(struct source_index *index)
+void debuginfo_free(struct debuginfo *index)
 {
 	if (!index)
 		return;
@@ -186,7 +186,7 @@ static struct unit_index *unit_index_of(struct object_index *object, Dwarf_Die d
 
 /* What a look-up works with. */
 struct lookup {
-	struct source_index *index;
+	struct debuginfo *index;
 	struct object *object;
 	struct unit_index *unit;
 };
@@ -223,7 +223,7 @@ static bool add_out_of_line_name(struct buffer *out, const struct lookup *l, Dwa
 
 static const char *function_name(const struct lookup *l, Dwarf_Die *die)
 {
-	struct source_index *index = l->index;
+	struct debuginfo *index = l->index;
 
 	if (!function_needs_qualifying(&index->scopes, die))
 		return die_linkage_name(die) ?: dwarf_diename(die);
@@ -283,7 +283,7 @@ static bool is_ada(int language)
 	return language == DW_LANG_Ada83 || language == DW_LANG_Ada95;
 }
 
-static void describe_function(struct source_place *place, const struct lookup *l, Dwarf_Die *die)
+static void describe_function(struct debug_location *place, const struct lookup *l, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 
@@ -311,11 +311,11 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t elf_addr)
 }
 
 /* Fills `places`, outermost first. */
-static void collect_places(source_places *places, const struct lookup *l, uint64_t elf_addr)
+static void collect_places(debug_locations *places, const struct lookup *l, uint64_t elf_addr)
 {
 	const struct extent *function = find_extent(&l->unit->functions, elf_addr);
 	const struct line_row *row = line_table_find(&l->unit->lines, elf_addr);
-	struct source_place *place = vec_add(places);
+	struct debug_location *place = vec_add(places);
 	Dwarf_Attribute attribute;
 
 	if (function) {
@@ -340,7 +340,7 @@ static void collect_places(source_places *places, const struct lookup *l, uint64
 	}
 }
 
-static bool collect_go_places(source_places *places, const struct go_table *table,
+static bool collect_go_places(debug_locations *places, const struct go_table *table,
 			      uint64_t elf_addr)
 {
 	struct go_function function;
@@ -350,19 +350,19 @@ static bool collect_go_places(source_places *places, const struct go_table *tabl
 	while (elf_addr && places->count < DEEPEST_NESTING) {
 		struct go_place place = go_place_at(table, &function, elf_addr);
 
-		vec_push(places, (struct source_place){ .function = place.function,
-							.file = place.file,
-							.line = place.line,
-							.is_external = true });
+		vec_push(places, (struct debug_location){ .function = place.function,
+							  .file = place.file,
+							  .line = place.line,
+							  .is_external = true });
 		elf_addr = place.call_addr;
 	}
 	return true;
 }
 
-const source_places *source_index_find(struct source_index *index, struct object *object,
-				       uint64_t elf_addr)
+const debug_locations *debuginfo_find(struct debuginfo *index, struct object *object,
+				      uint64_t elf_addr)
 {
-	source_places *places = &index->places;
+	debug_locations *places = &index->places;
 
 	places->count = 0;
 	string_vec_release(&index->paths);
@@ -383,7 +383,7 @@ const source_places *source_index_find(struct source_index *index, struct object
 		       &(struct lookup){ index, object, unit_index_of(indexed, extent->die) },
 		       elf_addr);
 	for (size_t i = 0, j = places->count - 1; i < j; i++, j--) {
-		struct source_place outer = places->items[i];
+		struct debug_location outer = places->items[i];
 
 		places->items[i] = places->items[j];
 		places->items[j] = outer;

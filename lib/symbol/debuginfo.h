@@ -7,7 +7,7 @@
 #include "lib/object/object.h"
 
 /* The strings live until the next look-up. */
-struct source_place {
+struct debug_location {
 	const char *function; /* maybe mangled; NULL if unknown */
 	const char *file;     /* NULL if unknown */
 	uint32_t line;
@@ -19,14 +19,14 @@ struct source_place {
 	bool is_ada;	  /* its name looks like one of C, but is encoded */
 };
 
-typedef VEC(struct source_place) source_places;
+typedef VEC(struct debug_location) debug_locations;
 
-struct source_index *source_index_new(void);
-void source_index_free(struct source_index *index);
+struct debuginfo *debuginfo_new(void);
+void debuginfo_free(struct debuginfo *index);
 
 /*
  * The places that an address stands for, innermost first. All but the last were inlined. Empty if
  * there is no debug info. Borrowed until the next look-up.
  */
-const source_places *source_index_find(struct source_index *index, struct object *object,
-				       uint64_t elf_addr);
+const debug_locations *debuginfo_find(struct debuginfo *index, struct object *object,
+				      uint64_t elf_addr);

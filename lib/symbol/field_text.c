@@ -19,7 +19,8 @@ void label_keep_text(struct field *field, char *text, string_vec *keep)
 	field->text = bytes_of(text);
 }
 
-static void add_function_at(struct buffer *out, const struct space *space, uint64_t runtime_addr)
+static void add_function_at(struct buffer *out, const struct address_space *space,
+			    uint64_t runtime_addr)
 {
 	const struct mapping *mapping = space_find(space, runtime_addr);
 	struct object_function function;
@@ -37,8 +38,8 @@ static void add_function_at(struct buffer *out, const struct space *space, uint6
 		buffer_printf(out, "+0x%" PRIx64, offset);
 }
 
-void label_make_readable(struct field *field, enum value_form form, const struct space *space,
-			 string_vec *keep)
+void label_make_readable(struct field *field, enum value_form form,
+			 const struct address_space *space, string_vec *keep)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 

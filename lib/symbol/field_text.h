@@ -12,5 +12,5 @@ void label_set_text(struct field *field, struct bytes text, bool is_cut);
 void label_keep_text(struct field *field, char *text, string_vec *keep);
 
 /* Demangles the text of a FORM_DEMANGLE, and names the function at a FORM_SYMBOL, if any. */
-void label_make_readable(struct field *field, enum value_form form, const struct space *space,
-			 string_vec *keep);
+void label_make_readable(struct field *field, enum value_form form,
+			 const struct address_space *space, string_vec *keep);

@@ -14,7 +14,7 @@ struct kernel_region {
 
 /* Set `origin` unless the records are live, and perhaps `lookup`. Leave the rest zero. */
 struct kernel_names {
-	const struct origin *origin;
+	const struct recording_origin *origin;
 	struct kernel_lookup lookup;
 	struct build_id build_id;
 	uint64_t base;	   /* frames count their addresses from here */

@@ -6,43 +6,43 @@
 
 #include <inttypes.h>
 
-void naming_forget(struct naming *naming)
+void symbolizer_forget(struct symbolizer *symbolizer)
 {
-	vec_release(&naming->places);
-	vec_release(&naming->by_frame);
-	vec_release(&naming->readable);
-	vec_release(&naming->modules);
-	homonyms_forget(&naming->homonyms);
-	vec_release(&naming->shown);
-	vec_for(queue, &naming->queues)
+	vec_release(&symbolizer->locations);
+	vec_release(&symbolizer->by_frame);
+	vec_release(&symbolizer->readable);
+	vec_release(&symbolizer->modules);
+	homonyms_forget(&symbolizer->homonyms);
+	vec_release(&symbolizer->shown);
+	vec_for(queue, &symbolizer->queues)
 		vec_release(queue);
-	vec_release(&naming->queues);
-	map_release(&naming->queue_by_name);
-	naming->queued_frames = 0;
+	vec_release(&symbolizer->queues);
+	map_release(&symbolizer->queue_by_name);
+	symbolizer->queued_frames = 0;
 }
 
-void naming_release(struct naming *naming)
+void symbolizer_release(struct symbolizer *symbolizer)
 {
-	naming_forget(naming);
-	vec_release(&naming->limits);
-	interner_release(&naming->allowed_symbols);
-	homonyms_release(&naming->homonyms);
-	source_index_free(MOVE(naming->sources));
-	buffer_release(&naming->scratch);
+	symbolizer_forget(symbolizer);
+	vec_release(&symbolizer->limits);
+	interner_release(&symbolizer->allowed_symbols);
+	homonyms_release(&symbolizer->homonyms);
+	debuginfo_free(MOVE(symbolizer->sources));
+	buffer_release(&symbolizer->scratch);
 }
 
-static struct buffer *scratch(struct naming *naming)
+static struct buffer *scratch(struct symbolizer *symbolizer)
 {
-	naming->scratch.size = 0;
-	return &naming->scratch;
+	symbolizer->scratch.size = 0;
+	return &symbolizer->scratch;
 }
 
 /* Rewrites the scratch text, and interns it. */
-static uint32_t keep_scratch(struct naming *naming, enum name_kind kind)
+static uint32_t keep_scratch(struct symbolizer *symbolizer, enum name_kind kind)
 {
-	if (naming->rewriter.apply)
-		naming->rewriter.apply(naming->rewriter.rules, kind, &naming->scratch);
-	return interner_add(&naming->tables->strings, buffer_bytes(&naming->scratch));
+	if (symbolizer->rewriter.apply)
+		symbolizer->rewriter.apply(symbolizer->rewriter.rules, kind, &symbolizer->scratch);
+	return interner_add(&symbolizer->tables->strings, buffer_bytes(&symbolizer->scratch));
 }
 
 static const char *short_name(const struct tables *tables, uint32_t module)
@@ -51,36 +51,36 @@ static const char *short_name(const struct tables *tables, uint32_t module)
 		      : "[unknown]";
 }
 
-static struct module_view *module_view(struct naming *naming, uint32_t module)
+static struct module_view *module_view(struct symbolizer *symbolizer, uint32_t module)
 {
-	struct module_view *view = vec_at(&naming->modules, module);
+	struct module_view *view = vec_at(&symbolizer->modules, module);
 	struct object_identity identity;
 
 	if (view->dso)
 		return view;
-	buffer_add_text(scratch(naming), short_name(naming->tables, module));
-	view->dso = keep_scratch(naming, NAME_MODULE);
-	if (module && tables_module_identity(naming->tables, module, &identity))
-		view->object = object_store_find(naming->objects, &identity);
-	if (view->object && naming->objects->debug_server)
-		object_use_server(view->object, naming->objects->debug_server);
+	buffer_add_text(scratch(symbolizer), short_name(symbolizer->tables, module));
+	view->dso = keep_scratch(symbolizer, NAME_MODULE);
+	if (module && tables_module_identity(symbolizer->tables, module, &identity))
+		view->object = object_store_find(symbolizer->objects, &identity);
+	if (view->object && symbolizer->objects->debug_server)
+		object_use_server(view->object, symbolizer->objects->debug_server);
 	return view;
 }
 
-struct object *naming_object(struct naming *naming, uint32_t module)
+struct object *symbolizer_object(struct symbolizer *symbolizer, uint32_t module)
 {
-	return module_view(naming, module)->object;
+	return module_view(symbolizer, module)->object;
 }
 
 /* Ada's symbols look like C's. Without debug info, all that can be told is what the file links. */
-static bool is_ada(struct naming *naming, uint32_t module, uint32_t symbol,
-		   const struct source_place *source)
+static bool is_ada(struct symbolizer *symbolizer, uint32_t module, uint32_t symbol,
+		   const struct debug_location *source)
 {
-	struct module_view *view = module_view(naming, module);
+	struct module_view *view = module_view(symbolizer, module);
 
 	if (source->function)
 		return source->is_ada;
-	if (!view->object || !symbol_may_be_ada(tables_text(naming->tables, symbol)))
+	if (!view->object || !symbol_may_be_ada(tables_text(symbolizer->tables, symbol)))
 		return false;
 	if (view->is_ada == ADA_UNKNOWN)
 		view->is_ada = object_is_readable(view->object) && object_is_ada(view->object)
@@ -89,40 +89,41 @@ static bool is_ada(struct naming *naming, uint32_t module, uint32_t symbol,
 	return view->is_ada == ADA_YES;
 }
 
-static uint32_t readable_name(struct naming *naming, uint32_t symbol, bool as_ada)
+static uint32_t readable_name(struct symbolizer *symbolizer, uint32_t symbol, bool as_ada)
 {
-	uint32_t *known = vec_at(&naming->readable, 2 * (size_t)symbol + as_ada);
+	uint32_t *known = vec_at(&symbolizer->readable, 2 * (size_t)symbol + as_ada);
 
 	if (!*known) {
-		(as_ada ? demangle_ada : demangle)(scratch(naming),
-						   tables_text(naming->tables, symbol));
-		*known = interner_add(&naming->tables->strings, buffer_bytes(&naming->scratch));
+		(as_ada ? demangle_ada : demangle)(scratch(symbolizer),
+						   tables_text(symbolizer->tables, symbol));
+		*known = interner_add(&symbolizer->tables->strings,
+				      buffer_bytes(&symbolizer->scratch));
 	}
 	return *known;
 }
 
 /* Adds a place for `function`, whose name is 0 if it has none. name_places() completes it. */
-static void add_place(struct naming *naming, struct place place, struct function function,
-		      const struct source_place *source)
+static void add_place(struct symbolizer *symbolizer, struct location location,
+		      struct function function, const struct debug_location *source)
 {
-	struct tables *tables = naming->tables;
+	struct tables *tables = symbolizer->tables;
 
-	place.dso = module_view(naming, function.module)->dso;
-	place.named = function.name;
-	place.has_debug_info = source->function;
+	location.dso = module_view(symbolizer, function.module)->dso;
+	location.named = function.name;
+	location.has_debug_info = source->function;
 	if (source->file && source->line) {
-		place.file = tables_add_text(tables, source->file);
-		place.line = source->line;
+		location.file = tables_add_text(tables, source->file);
+		location.line = source->line;
 	}
-	if (place.named) {
+	if (location.named) {
 		struct definition definition = {
 			.start = function.start,
 			.module = function.module,
-			.dso = place.dso,
+			.dso = location.dso,
 			.symbol = function.name,
 			.name = readable_name(
-				naming, function.name,
-				is_ada(naming, function.module, function.name, source)),
+				symbolizer, function.name,
+				is_ada(symbolizer, function.module, function.name, source)),
 			.is_external = source->is_external,
 		};
 
@@ -130,26 +131,26 @@ static void add_place(struct naming *naming, struct place place, struct function
 			definition.file = tables_add_text(tables, source->defined_in);
 			definition.line = source->defined_at;
 		}
-		place.definition = homonyms_add(&naming->homonyms, tables, &definition);
+		location.definition = homonyms_add(&symbolizer->homonyms, tables, &definition);
 	} else {
-		if (vec_at(&naming->limits, function.module)->no_addresses)
-			buffer_add_text(scratch(naming), "(no name)");
+		if (vec_at(&symbolizer->limits, function.module)->no_addresses)
+			buffer_add_text(scratch(symbolizer), "(no name)");
 		else
-			buffer_printf(scratch(naming), "%s+0x%" PRIx64,
+			buffer_printf(scratch(symbolizer), "%s+0x%" PRIx64,
 				      short_name(tables, function.module), function.start);
-		place.function = keep_scratch(naming, NAME_FUNCTION);
+		location.function = keep_scratch(symbolizer, NAME_FUNCTION);
 	}
-	vec_push(&naming->places, place);
+	vec_push(&symbolizer->locations, location);
 }
 
 /* The function that has the frame, as opposed to those inlined into it. */
-static struct function outer_function(struct naming *naming, uint32_t frame,
+static struct function outer_function(struct symbolizer *symbolizer, uint32_t frame,
 				      const char *from_debug_info)
 {
-	struct tables *tables = naming->tables;
+	struct tables *tables = symbolizer->tables;
 	struct function function = *tables_frame_function(tables, frame);
 	const struct module *module = tables_module(tables, function.module);
-	struct object *object = naming_object(naming, function.module);
+	struct object *object = symbolizer_object(symbolizer, function.module);
 	struct object_function found;
 
 	/* A debug file may have been installed since the recording. */
@@ -163,8 +164,8 @@ static struct function outer_function(struct naming *naming, uint32_t frame,
 		function.name = tables_add_text(tables, from_debug_info);
 		function.start = 0;
 	}
-	if (vec_at(&naming->limits, function.module)->only_allowed_symbols &&
-	    !interner_find(&naming->allowed_symbols, tables_string(tables, function.name)))
+	if (vec_at(&symbolizer->limits, function.module)->only_allowed_symbols &&
+	    !interner_find(&symbolizer->allowed_symbols, tables_string(tables, function.name)))
 		function.name = 0;
 	/* JIT code moves, and so do kernel modules from one boot to the next. */
 	if (function.name && module->kind != MODULE_FILE && !module->build_id)
@@ -173,148 +174,154 @@ static struct function outer_function(struct naming *naming, uint32_t frame,
 }
 
 /* NULL if there are none. */
-static const source_places *find_sources(struct naming *naming, uint32_t module, uint64_t elf_addr)
+static const debug_locations *find_sources(struct symbolizer *symbolizer, uint32_t module,
+					   uint64_t elf_addr)
 {
-	struct object *object = naming_object(naming, module);
+	struct object *object = symbolizer_object(symbolizer, module);
 
-	if (!object || vec_at(&naming->limits, module)->no_debug_info ||
-	    (naming->may_read_source && !naming->may_read_source(naming, object)))
+	if (!object || vec_at(&symbolizer->limits, module)->no_debug_info ||
+	    (symbolizer->may_read_source && !symbolizer->may_read_source(symbolizer, object)))
 		return NULL;
-	naming->sources = naming->sources ?: source_index_new();
+	symbolizer->sources = symbolizer->sources ?: debuginfo_new();
 
-	const source_places *sources = source_index_find(naming->sources, object, elf_addr);
+	const debug_locations *sources = debuginfo_find(symbolizer->sources, object, elf_addr);
 
 	return sources->count ? sources : NULL;
 }
 
-static void add_places(struct naming *naming, uint32_t frame)
+static void add_places(struct symbolizer *symbolizer, uint32_t frame)
 {
-	struct tables *tables = naming->tables;
+	struct tables *tables = symbolizer->tables;
 	uint32_t module = tables_frame_function(tables, frame)->module,
-		 first = naming->places.count;
-	const source_places *sources =
-		find_sources(naming, module, tables_frame_address(tables, frame));
-	const struct source_place outer = sources ? vec_last(sources) : (struct source_place){ 0 };
+		 first = symbolizer->locations.count;
+	const debug_locations *sources =
+		find_sources(symbolizer, module, tables_frame_address(tables, frame));
+	const struct debug_location outer =
+		sources ? vec_last(sources) : (struct debug_location){ 0 };
 
-	for (size_t i = 0; sources && i + 1 < sources->count && !naming->no_inlines; i++) {
-		const struct source_place *source = &sources->items[i];
+	for (size_t i = 0; sources && i + 1 < sources->count && !symbolizer->no_inlines; i++) {
+		const struct debug_location *source = &sources->items[i];
 
 		if (source->function && *source->function)
-			add_place(naming, (struct place){ .frame = frame, .inlined = true },
+			add_place(symbolizer, (struct location){ .frame = frame, .inlined = true },
 				  (struct function){
 					  .module = module,
 					  .name = tables_add_text(tables, source->function) },
 				  source);
 	}
-	add_place(naming, (struct place){ .frame = frame },
-		  outer_function(naming, frame, outer.function), &outer);
-	*vec_at(&naming->by_frame, frame) = (struct place_range){ first, naming->places.count };
+	add_place(symbolizer, (struct location){ .frame = frame },
+		  outer_function(symbolizer, frame, outer.function), &outer);
+	*vec_at(&symbolizer->by_frame, frame) =
+		(struct location_range){ first, symbolizer->locations.count };
 }
 
 /* Without a line of definition, there may still be one for the first instruction, as in OCaml. */
-static void add_suffix(struct naming *naming, const struct definition *d, enum suffix_kind kind)
+static void add_suffix(struct symbolizer *symbolizer, const struct definition *d,
+		       enum suffix_kind kind)
 {
-	const source_places *entry =
-		d->line || !d->start ? NULL : find_sources(naming, d->module, d->start);
+	const debug_locations *entry =
+		d->line || !d->start ? NULL : find_sources(symbolizer, d->module, d->start);
 	const char *path =
-		entry ? vec_last(entry).file ?: "" : tables_text(naming->tables, d->file);
+		entry ? vec_last(entry).file ?: "" : tables_text(symbolizer->tables, d->file);
 	uint32_t line = entry ? vec_last(entry).line : d->line;
 	SCOPED(buffer_release) struct buffer where = { 0 };
 
 	buffer_add_text(&where, kind == SUFFIX_PATH ? path : path_base(path));
-	if (!vec_at(&naming->limits, d->module)->no_addresses) {
+	if (!vec_at(&symbolizer->limits, d->module)->no_addresses) {
 		if (*path)
 			buffer_printf(&where, ":%u", line);
 		if (!d->line && d->start)
 			buffer_printf(&where, "%s0x%" PRIx64, *path ? " " : "", d->start);
 	}
 	if (where.size)
-		buffer_printf(&naming->scratch, " [%s]", buffer_text(&where));
+		buffer_printf(&symbolizer->scratch, " [%s]", buffer_text(&where));
 }
 
 /* Names the places from `first` on, and earlier ones whose function has since got a suffix. */
-static void name_places(struct naming *naming, size_t first)
+static void name_places(struct symbolizer *symbolizer, size_t first)
 {
-	struct homonyms *homonyms = &naming->homonyms;
-	size_t named = naming->shown.count;
+	struct homonyms *homonyms = &symbolizer->homonyms;
+	size_t named = symbolizer->shown.count;
 
 	vec_for(id, &homonyms->changed) {
 		const struct definition *definition = homonyms_get(homonyms, *id);
 
-		buffer_add_text(scratch(naming), tables_text(naming->tables, definition->name));
+		buffer_add_text(scratch(symbolizer),
+				tables_text(symbolizer->tables, definition->name));
 		if (homonyms_suffix(homonyms, *id))
-			add_suffix(naming, definition, homonyms_suffix(homonyms, *id));
-		*vec_at(&naming->shown, *id) = keep_scratch(naming, NAME_FUNCTION);
+			add_suffix(symbolizer, definition, homonyms_suffix(homonyms, *id));
+		*vec_at(&symbolizer->shown, *id) = keep_scratch(symbolizer, NAME_FUNCTION);
 		if (*id < named)
 			first = 0;
 	}
 	homonyms->changed.count = 0;
-	for (size_t i = first; i < naming->places.count; i++) {
-		struct place *place = &naming->places.items[i];
+	for (size_t i = first; i < symbolizer->locations.count; i++) {
+		struct location *location = &symbolizer->locations.items[i];
 
-		if (place->definition)
-			place->function = naming->shown.items[place->definition];
+		if (location->definition)
+			location->function = symbolizer->shown.items[location->definition];
 	}
 }
 
 /* Modules of one name share a queue, as they share their homonyms. */
-static id_vec *queue_of(struct naming *naming, uint32_t frame)
+static id_vec *queue_of(struct symbolizer *symbolizer, uint32_t frame)
 {
-	struct tables *tables = naming->tables;
+	struct tables *tables = symbolizer->tables;
 	uint32_t name = tables_add_text(
 		tables, short_name(tables, tables_frame_function(tables, frame)->module));
 
-	if (!map_get(&naming->queue_by_name, name))
-		map_put(&naming->queue_by_name, name, naming->queues.count + 1);
-	return vec_at(&naming->queues, map_get(&naming->queue_by_name, name) - 1);
+	if (!map_get(&symbolizer->queue_by_name, name))
+		map_put(&symbolizer->queue_by_name, name, symbolizer->queues.count + 1);
+	return vec_at(&symbolizer->queues, map_get(&symbolizer->queue_by_name, name) - 1);
 }
 
-struct place_range naming_resolve(struct naming *naming, uint32_t frame)
+struct location_range symbolizer_resolve(struct symbolizer *symbolizer, uint32_t frame)
 {
-	size_t first = naming->places.count;
+	size_t first = symbolizer->locations.count;
 
-	while (naming->queued_frames + 1 < naming->tables->frames.count) {
-		id_vec *queue = queue_of(naming, ++naming->queued_frames);
+	while (symbolizer->queued_frames + 1 < symbolizer->tables->frames.count) {
+		id_vec *queue = queue_of(symbolizer, ++symbolizer->queued_frames);
 
-		vec_push(queue, naming->queued_frames);
+		vec_push(queue, symbolizer->queued_frames);
 	}
 
-	id_vec *queue = queue_of(naming, frame);
+	id_vec *queue = queue_of(symbolizer, frame);
 
 	if (!frame)
-		add_places(naming, frame);
+		add_places(symbolizer, frame);
 	vec_for(queued, queue)
-		add_places(naming, *queued);
+		add_places(symbolizer, *queued);
 	queue->count = 0;
-	name_places(naming, first);
-	return naming->by_frame.items[frame];
+	name_places(symbolizer, first);
+	return symbolizer->by_frame.items[frame];
 }
 
-uint32_t naming_leaf(struct naming *naming, uint32_t stack)
+uint32_t symbolizer_leaf(struct symbolizer *symbolizer, uint32_t stack)
 {
-	return naming_of(naming, tables_stack(naming->tables, stack)->frame).first;
+	return symbolizer_locations(symbolizer, tables_stack(symbolizer->tables, stack)->frame)
+		.first;
 }
 
-void naming_stack(struct naming *naming, uint32_t stack, id_vec *out)
+void symbolizer_stack(struct symbolizer *symbolizer, uint32_t stack, id_vec *out)
 {
 	out->count = 0;
 	do {
-		const struct stack_node *node = tables_stack(naming->tables, stack);
-		struct place_range range = naming_of(naming, node->frame);
+		const struct stack_node *node = tables_stack(symbolizer->tables, stack);
+		struct location_range range = symbolizer_locations(symbolizer, node->frame);
 
-		for (uint32_t place = range.first; place < range.end; place++)
-			vec_push(out, place);
+		for (uint32_t location = range.first; location < range.end; location++)
+			vec_push(out, location);
 		stack = node->caller;
 	} while (stack);
 }
 
-uint32_t symbolizer_source_line(struct naming *naming, uint32_t position)
+uint32_t symbolizer_source_line(struct symbolizer *symbolizer, uint32_t position)
 {
-	const struct place *place = &naming->places.items[position];
+	const struct location *location = &symbolizer->locations.items[position];
 
-	if (!place->file)
+	if (!location->file)
 		return 0;
-	buffer_printf(scratch(naming), "%s:%u", tables_text(naming->tables, place->file),
-		      place->line);
-	return keep_scratch(naming, NAME_SOURCE_LINE);
+	buffer_printf(scratch(symbolizer), "%s:%u", tables_text(symbolizer->tables, location->file),
+		      location->line);
+	return keep_scratch(symbolizer, NAME_SOURCE_LINE);
 }

@@ -9,7 +9,7 @@
 #include "lib/symbol/homonyms.h"
 
 /* One level of a frame. Its members are strings of the tables. */
-struct place {
+struct location {
 	uint32_t function; /* readable; MODULE+0xOFFSET if it has no name */
 	uint32_t dso;	   /* the module's short name */
 	uint32_t file;
@@ -22,7 +22,7 @@ struct place {
 };
 
 /* Positions in naming->places, innermost first. Never empty. */
-struct place_range {
+struct location_range {
 	uint32_t first, end;
 };
 
@@ -56,7 +56,7 @@ struct name_rewriter {
 };
 
 /* Set the first group of members and leave the rest zero. */
-struct naming {
+struct symbolizer {
 	struct tables *tables;
 	struct object_store *objects;
 	struct name_rewriter rewriter;
@@ -64,10 +64,10 @@ struct naming {
 	VEC(struct module_limits) limits; /* by module */
 	struct interner allowed_symbols;
 	/* Optional: whether to read an object's lines and inlines, which can take long. */
-	bool (*may_read_source)(struct naming *naming, struct object *object);
+	bool (*may_read_source)(struct symbolizer *symbolizer, struct object *object);
 
-	VEC(struct place) places;
-	VEC(struct place_range) by_frame;
+	VEC(struct location) locations;
+	VEC(struct location_range) by_frame;
 	id_vec readable; /* by twice the string of a mangled name, plus 1 for Ada */
 	struct homonyms homonyms;
 	id_vec shown;		  /* the name of each definition, with its suffix and rewritten */
@@ -75,36 +75,37 @@ struct naming {
 	VEC(id_vec) queues;	  /* of frames that have no places yet */
 	struct map queue_by_name; /* position + 1, by the string of a module's short name */
 	VEC(struct module_view) modules;
-	struct source_index *sources;
+	struct debuginfo *sources;
 	struct buffer scratch;
 };
 
-void naming_release(struct naming *naming);
+void symbolizer_release(struct symbolizer *symbolizer);
 
 /* To be called when the tables have been reset. */
-void naming_forget(struct naming *naming);
+void symbolizer_forget(struct symbolizer *symbolizer);
 
 /*
  * Also works out the other frames of the module, so that a view of a recording that has been read
  * knows all homonyms from the start. While samples are still coming, a place may be renamed.
  */
-struct place_range naming_resolve(struct naming *naming, uint32_t frame);
+struct location_range symbolizer_resolve(struct symbolizer *symbolizer, uint32_t frame);
 
-static inline struct place_range naming_of(struct naming *naming, uint32_t frame)
+static inline struct location_range symbolizer_locations(struct symbolizer *symbolizer,
+							 uint32_t frame)
 {
-	if (frame < naming->by_frame.count && naming->by_frame.items[frame].end)
-		return naming->by_frame.items[frame];
-	return naming_resolve(naming, frame);
+	if (frame < symbolizer->by_frame.count && symbolizer->by_frame.items[frame].end)
+		return symbolizer->by_frame.items[frame];
+	return symbolizer_resolve(symbolizer, frame);
 }
 
 /* The innermost place of a stack; its position in naming->places. */
-uint32_t naming_leaf(struct naming *naming, uint32_t stack);
+uint32_t symbolizer_leaf(struct symbolizer *symbolizer, uint32_t stack);
 
 /* Sets `out` to the positions of all places of a stack, leaf first. */
-void naming_stack(struct naming *naming, uint32_t stack, id_vec *out);
+void symbolizer_stack(struct symbolizer *symbolizer, uint32_t stack, id_vec *out);
 
 /* The file that stands for a module on this machine, or NULL if none can. */
-struct object *naming_object(struct naming *naming, uint32_t module);
+struct object *symbolizer_object(struct symbolizer *symbolizer, uint32_t module);
 
 /* The string "FILE:LINE" for the location at that position, or 0 if it has no line. */
-uint32_t symbolizer_source_line(struct naming *naming, uint32_t position);
+uint32_t symbolizer_source_line(struct symbolizer *symbolizer, uint32_t position);

@@ -9,7 +9,7 @@ enum {
 	FP = 29,
 	LR,
 	SP,
-	MOST_STEPS = 1 << 15,
+	MAX_STEPS = 1 << 15,
 };
 
 /* Offsets are from the CFA, which is the stack pointer at the entry. */
@@ -126,7 +126,7 @@ static bool find_shape(const struct object *object, struct code_range function, 
 	SCOPED(map_release) struct map shapes = { 0 };
 
 	vec_push(&pending, (struct place){ function.start, { .is_seen = true } });
-	while (pending.count && shapes.count < MOST_STEPS) {
+	while (pending.count && shapes.count < MAX_STEPS) {
 		struct place p = pending.items[--pending.count];
 		struct cursor c = cursor_of(elf_file_bytes_at(object->file, p.addr));
 		uint64_t known = map_get(&shapes, p.addr);

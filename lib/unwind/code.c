@@ -1,7 +1,7 @@
 #include "lib/unwind/code.h"
 
 enum {
-	MOST_INSTRUCTIONS = 1 << 20, /* the cache starts afresh beyond these */
+	MAX_INSTRUCTIONS = 1 << 20, /* the cache starts afresh beyond these */
 	LONGEST_SEARCH = 4096,
 	DEEPEST_CALL = 8,
 };
@@ -31,7 +31,7 @@ union instruction code_instruction(struct code *code, uint64_t elf_addr)
 
 	if (instruction.bits)
 		return instruction;
-	if (code->instructions.count >= MOST_INSTRUCTIONS)
+	if (code->instructions.count >= MAX_INSTRUCTIONS)
 		map_release(&code->instructions);
 	instruction = decoder_decode(code->decoder, code_bytes(code, elf_addr));
 	map_put(&code->instructions, elf_addr, instruction.bits);

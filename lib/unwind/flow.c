@@ -14,9 +14,9 @@
 #include "lib/unwind/flow.h"
 
 enum {
-	MOST_STEPS = 1 << 15,
-	MOST_VISITS = 16, /* of one instruction, in different states */
-	MOST_ENTRIES = 3,
+	MAX_STEPS = 1 << 15,
+	MAX_VISITS = 16, /* of one instruction, in different states */
+	MAX_ENTRIES = 3,
 	LONGEST_FUNCTION = 16 << 10,
 };
 
@@ -141,7 +141,7 @@ static void run_add(struct run *run, struct state s, uint64_t addr)
 
 	s.addr = addr;
 	/* A loop that moves the stack pointer has no end of states. */
-	if (visits >= MOST_VISITS)
+	if (visits >= MAX_VISITS)
 		s.sp = s.call_sp = (struct symbolic){ LOST, 0 };
 	for (size_t at = 0; at < sizeof(s); at += sizeof(hash))
 		hash = hash_u64(hash ^ load_u64((const char *)&s + at));
@@ -154,7 +154,7 @@ static void run_add(struct run *run, struct state s, uint64_t addr)
 
 static bool run_next(struct run *run, struct state *out)
 {
-	if (!run->pending.count || run->seen.count > MOST_STEPS)
+	if (!run->pending.count || run->seen.count > MAX_STEPS)
 		return false;
 	*out = run->pending.items[--run->pending.count];
 	return true;
@@ -306,7 +306,7 @@ static union rule rule_from_entry(struct code *code, uint64_t pc, bool interrupt
 		run_from_entry(&run, function.range, pc, interrupted);
 		return run_result(&run);
 	}
-	for (size_t rank = 0; rank < MOST_ENTRIES; rank++) {
+	for (size_t rank = 0; rank < MAX_ENTRIES; rank++) {
 		uint64_t entry = code_entry_before(code, addr, rank);
 
 		if (entry && addr - entry < LONGEST_FUNCTION)

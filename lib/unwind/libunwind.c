@@ -85,8 +85,7 @@ static int access_reg(unw_addr_space_t space UNUSED, unw_regnum_t number, unw_wo
 		*value = lu->first_addr;
 		return 0;
 	}
-	if (write || number < 0 || number >= MOST_REGISTERS ||
-	    !(lu->first_regs.known >> number & 1))
+	if (write || number < 0 || number >= MAX_REGISTERS || !(lu->first_regs.known >> number & 1))
 		return -UNW_EBADREG;
 	*value = lu->first_regs.value[number];
 	return 0;

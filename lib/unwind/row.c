@@ -5,7 +5,7 @@
 /* False, with the walk stopped, if the caller's value of the register cannot be found. */
 static bool recover(struct walk *walk, Dwarf_Frame *row, int number, uint64_t cfa, uint64_t *out)
 {
-	bool is_callee_saved = number < MOST_REGISTERS && (walk->arch->callee_saved >> number & 1);
+	bool is_callee_saved = number < MAX_REGISTERS && (walk->arch->callee_saved >> number & 1);
 	struct expression_result result;
 	Dwarf_Op storage[3], *ops;
 	size_t count;

@@ -6,8 +6,8 @@
 #include <dwarf.h>
 
 enum {
-	MOST_RULES = 1 << 21, /* the cache starts afresh beyond these */
-	MOST_ROWS = 1 << 16,
+	MAX_RULES = 1 << 21, /* the cache starts afresh beyond these */
+	MAX_ROWS = 1 << 16,
 	ENTRY_CODE_SIZE = 128,
 	BRIEF_USES = 256,
 };
@@ -289,7 +289,7 @@ union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, st
 		return (union rule){ .kind = object->identity.kind == OBJECT_ANONYMOUS
 						     ? RULE_JIT
 						     : RULE_NO_FILE };
-	if (cache->size >= MOST_RULES || cache->rows.count >= MOST_ROWS)
+	if (cache->size >= MAX_RULES || cache->rows.count >= MAX_ROWS)
 		rule_cache_clear(cache);
 
 	union rule rule = find_rule(cache, arch, object, elf_addr, interrupted);

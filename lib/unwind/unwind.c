@@ -6,6 +6,7 @@
  * CFI is trusted until a walk fails. Then it is repeated, checking that each row leads to a return
  * address. Where one does not, the rule is derived from the function's instructions instead.
  */
+#include "lib/arch/host.h"
 #include "lib/unwind/chain.h"
 #include "lib/unwind/fiber.h"
 #include "lib/unwind/go.h"
@@ -373,7 +374,7 @@ static enum stack_end walk_again(struct unwinder *unwinder, struct walk *walk,
 	return walk_all(unwinder, walk);
 }
 
-struct unwound unwind(struct unwinder *unwinder, const struct space *space,
+struct unwound unwind(struct unwinder *unwinder, const struct address_space *space,
 		      const struct user_state *state)
 {
 	const struct arch *arch = arch_of(state->machine);
@@ -407,7 +408,7 @@ struct unwound unwind(struct unwinder *unwinder, const struct space *space,
 				 end };
 }
 
-bool unwinder_is_outermost(struct unwinder *unwinder, const struct space *space,
+bool unwinder_is_outermost(struct unwinder *unwinder, const struct address_space *space,
 			   uint64_t runtime_addr)
 {
 	const struct mapping *mapping = space_find(space, runtime_addr);

@@ -33,11 +33,11 @@ struct unwinder *unwinder_new(enum unwinder_kind kind);
 void unwinder_free(struct unwinder *unwinder);
 
 /* All spaces given to one unwinder must take their objects from one store. */
-struct unwound unwind(struct unwinder *unwinder, const struct space *space,
+struct unwound unwind(struct unwinder *unwinder, const struct address_space *space,
 		      const struct user_state *state);
 
 /* Whether the address is in code that nothing calls, such as _start. */
-bool unwinder_is_outermost(struct unwinder *unwinder, const struct space *space,
+bool unwinder_is_outermost(struct unwinder *unwinder, const struct address_space *space,
 			   uint64_t runtime_addr);
 
 const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder);

@@ -4,19 +4,19 @@
 #include "lib/unwind/unwind.h"
 
 enum {
-	MOST_REGISTERS = 33,
+	MAX_REGISTERS = 33,
 	RED_ZONE_SIZE = 128, /* on x86-64; arm64 has none */
 };
 
 /* By DWARF number. */
 struct registers {
-	uint64_t value[MOST_REGISTERS];
+	uint64_t value[MAX_REGISTERS];
 	uint64_t known; /* a bit for each */
 };
 
 struct walk {
 	const struct arch *arch;
-	const struct space *space;
+	const struct address_space *space;
 	struct bytes stack;
 	struct bytes extra_memory;
 	uint64_t stack_addr;
@@ -169,7 +169,7 @@ static inline bool walk_peek_red_zone(const struct walk *walk, uint64_t addr, ui
 
 static inline bool walk_knows(const struct walk *walk, uint64_t number)
 {
-	return number < MOST_REGISTERS && (walk->regs.known >> number & 1);
+	return number < MAX_REGISTERS && (walk->regs.known >> number & 1);
 }
 
 /* Reads a register, or stops the walk. */

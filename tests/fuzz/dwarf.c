@@ -23,18 +23,18 @@ void fuzz(struct bytes input)
 	if (!object_is_readable(object) || !object_dwarf(object))
 		return;
 
-	struct source_index *index = source_index_new();
+	struct debuginfo *index = debuginfo_new();
 
 	for (uint64_t step = 0; step < 512; step += 16) {
-		const source_places *places =
-			source_index_find(index, object, object->file->header.e_entry + step);
+		const debug_locations *locations =
+			debuginfo_find(index, object, object->file->header.e_entry + step);
 
-		vec_for(place, places) {
-			fuzz_touch(bytes_of(place->function ?: ""));
-			fuzz_touch(bytes_of(place->file ?: ""));
-			fuzz_touch(bytes_of(place->defined_in ?: ""));
+		vec_for(location, locations) {
+			fuzz_touch(bytes_of(location->function ?: ""));
+			fuzz_touch(bytes_of(location->file ?: ""));
+			fuzz_touch(bytes_of(location->defined_in ?: ""));
 		}
 	}
-	source_index_free(index);
+	debuginfo_free(index);
 	open_split_units(object);
 }

@@ -10,7 +10,7 @@ static void decode(struct provider provider, struct cursor items, struct otel_pr
 	SCOPED(drop_vec) field_list labels = { 0 };
 	SCOPED(string_vec_release) string_vec texts = { 0 };
 	SCOPED(buffer_release) struct buffer stacks = { 0 };
-	struct reading reading = { .space = &(struct space){ 0 },
+	struct reading reading = { .space = &(struct address_space){ 0 },
 				   .pid = getpid(),
 				   .otel = otel,
 				   .labels = &labels,

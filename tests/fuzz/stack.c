@@ -20,7 +20,7 @@ enum {
 };
 
 static struct object_store store;
-static struct space *space;
+static struct address_space *space;
 static struct unwinder *unwinders[2];
 
 static void map_file(const char *path)

@@ -118,7 +118,7 @@ TEST(R3_the_default_is_cycles_where_they_can_be_sampled_and_else_the_clock)
 	assert_ok(build(&list, NULL, without_counters));
 
 	const struct event *event = &list.events.items[0];
-	const struct perf_event_attr *attr = &event->sources.items[0].attr;
+	const struct perf_event_attr *attr = &event->kernel_events.items[0].attr;
 
 	assert_string_equal(event->name, "cpu-clock");
 	assert_true(attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CPU_CLOCK);
@@ -132,8 +132,8 @@ TEST(an_ordinary_user_samples_user_code_or_is_told_the_remedy)
 	SCOPED(event_list_release) struct event_list list = { 0 };
 
 	assert_ok(build(&list, "instructions", as_ordinary_user));
-	assert_true(list.events.items[0].sources.items[0].attr.exclude_kernel);
-	assert_int_equal(list.events.items[0].sources.items[0].attr.config,
+	assert_true(list.events.items[0].kernel_events.items[0].attr.exclude_kernel);
+	assert_int_equal(list.events.items[0].kernel_events.items[0].attr.config,
 			 PERF_COUNT_HW_INSTRUCTIONS);
 	assert_fails(build(&list, "cpu-clock:k", as_ordinary_user), "use sudo");
 	assert_fails(build(&list, "context-switches", as_ordinary_user), "use sudo");

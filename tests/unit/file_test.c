@@ -38,7 +38,7 @@ static void describe_set(struct buffer *out, const struct tables *tables, uint32
 static char *describe(const struct tables *tables, const struct sample *s)
 {
 	SCOPED(buffer_release) struct buffer out = { 0 };
-	const struct context *c = &s->context;
+	const struct sample_context *c = &s->context;
 	const struct thread_name *thread = tables_thread(tables, c->thread);
 
 	buffer_printf(&out, "%" PRIu64 " %" PRIu64 " %u %u %u %u %u/%u %s", s->time_ns, s->period,

@@ -14,7 +14,7 @@ static uint32_t push(struct tables *t, uint32_t caller, const char *name, uint32
 }
 
 /* Each `owner` has a process, a label value and a call site of its own. */
-static struct context context_of(struct tables *t, uint32_t owner)
+static struct sample_context context_of(struct tables *t, uint32_t owner)
 {
 	struct thread_name thread = { .pid = owner,
 				      .tid = owner,
@@ -23,9 +23,9 @@ static struct context context_of(struct tables *t, uint32_t owner)
 			       .kind = VALUE_SIGNED,
 			       .bits = owner };
 
-	return (struct context){ .thread = table_add(&t->threads, &thread),
-				 .stack = push(t, push(t, 0, "main", owner), "work", 0),
-				 .labels = tables_add_set(t, &label, 1) };
+	return (struct sample_context){ .thread = table_add(&t->threads, &thread),
+					.stack = push(t, push(t, 0, "main", owner), "work", 0),
+					.labels = tables_add_set(t, &label, 1) };
 }
 
 static void add(struct history *h, uint32_t owner)
@@ -47,7 +47,7 @@ static void assert_buckets(const struct aggregate *aggregate, const struct table
 	SCOPED(buffer_release) struct buffer text = { 0 };
 
 	for (uint32_t bucket = 1; bucket < aggregate->contexts.count; bucket++) {
-		const struct context *c = aggregate_context(aggregate, bucket);
+		const struct sample_context *c = aggregate_context(aggregate, bucket);
 		const struct thread_name *thread = tables_thread(t, c->thread);
 
 		buffer_printf(&text, "%d %s ", thread->pid == OTHER_ID ? -1 : (int)thread->pid,
@@ -84,7 +84,7 @@ TEST(thinning_keeps_the_heavy_and_the_active_and_all_cost)
 	aggregate_init(&all, true);
 	aggregate_init(&active, true);
 	for (uint32_t owner = 1; owner <= 5; owner++) {
-		struct context context = context_of(&t, owner);
+		struct sample_context context = context_of(&t, owner);
 
 		aggregate_add(&all, &context, (struct weight){ owner, 10 * owner });
 		if (owner == 1)

@@ -6,8 +6,8 @@
 static void add_spans(struct aggregate *aggregate, struct tables *tables, timing_list *exact)
 {
 	for (uint64_t ns = 1000000; ns; ns -= 1000) {
-		struct context context = { .stack = synthetic_stack(tables, "main;serve"),
-					   .length_class = length_class_of(ns) };
+		struct sample_context context = { .stack = synthetic_stack(tables, "main;serve"),
+						  .length_class = length_class_of(ns) };
 
 		aggregate_add(aggregate, &context, (struct weight){ 1, ns });
 		vec_push(exact,
@@ -44,8 +44,8 @@ TEST(percentiles_are_exact_from_each_span_and_within_two_percent_from_sums)
 {
 	SCOPED(profile_release) struct profile profile;
 	SCOPED(object_store_release) struct object_store objects = { 0 };
-	SCOPED(naming_release)
-	struct naming naming = { .tables = &profile.tables, .objects = &objects };
+	SCOPED(symbolizer_release)
+	struct symbolizer symbolizer = { .tables = &profile.tables, .objects = &objects };
 	SCOPED(aggregate_release) struct aggregate aggregate;
 	SCOPED(slice_release) struct slice slice;
 	SCOPED(grouping_release) struct grouping grouping;
@@ -57,7 +57,7 @@ TEST(percentiles_are_exact_from_each_span_and_within_two_percent_from_sums)
 	aggregate_init(&aggregate, true);
 	add_spans(&aggregate, &profile.tables, &exact);
 	slice_init(&slice, &aggregate, 0, NULL, NULL);
-	grouping_init(&grouping, &keys, &naming, &slice, false);
+	grouping_init(&grouping, &keys, &symbolizer, &slice, false);
 	latencies_init(&each, &grouping, &slice, &exact);
 	latencies_init(&sums, &grouping, &slice, NULL);
 	check_latency(&each, grouping.rows.items, 0);

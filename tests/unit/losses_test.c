@@ -12,9 +12,9 @@ static struct event_losses settle(uint64_t config, uint64_t counted, uint64_t an
 	struct event event = { .kind = EVENT_COUNTER };
 	struct event_list events = { .events = { &event, 1, 1 }, .support.lost_counts = true };
 	struct channel channel = { .attr = { .type = PERF_TYPE_SOFTWARE, .config = config },
-				   .ring = RING_HEAVY,
+				   .ring = RING_SAMPLES,
 				   .event = &event };
-	struct ring rings[RING_CLASSES] = { [RING_HEAVY].may_hide_loss = may_hide_loss };
+	struct ring rings[RING_CLASSES] = { [RING_SAMPLES].may_hide_loss = may_hide_loss };
 	const uint64_t reading[] = { 0, counted };
 	uint32_t cpu = 0;
 	int ends[2];

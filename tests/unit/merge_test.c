@@ -58,8 +58,8 @@ TEST(a_condition_on_an_unknown_cpu_takes_no_room)
 
 	tables_init(&tables);
 	assert_ok(condition_list_add(&conditions, "cpu=0"));
-	assert_false(condition_list_holds(&conditions, &(struct naming){ .tables = &tables },
-					  &(struct context){ .cpu = CPU_UNKNOWN }));
+	assert_false(condition_list_holds(&conditions, &(struct symbolizer){ .tables = &tables },
+					  &(struct sample_context){ .cpu = CPU_UNKNOWN }));
 	assert_int_equal(conditions.items->verdicts.count, 1);
 }
 

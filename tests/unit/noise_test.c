@@ -20,17 +20,17 @@ TEST(equal_periods_give_the_textbook_chance)
 {
 	struct observation a = counted(5000, 10000, 7), b = counted(5198, 10000, 7);
 
-	assert_near(noise_chance_of_cost(&a, &b), 0.05); /* 198 / sqrt(10198) is 1.96 */
-	assert_near(noise_chance_of_share(&a, &b), 0.0051);
-	assert_near(noise_chance_of_cost(&a, &a), 1);
+	assert_near(p_value_of_cost(&a, &b), 0.05); /* 198 / sqrt(10198) is 1.96 */
+	assert_near(p_value_of_share(&a, &b), 0.0051);
+	assert_near(p_value_of_cost(&a, &a), 1);
 }
 
 TEST(the_same_cost_at_another_rate_is_no_change)
 {
 	struct observation a = counted(100, 400, 40), b = counted(4000, 16000, 1);
 
-	assert_near(noise_chance_of_cost(&a, &b), 1);
-	assert_near(noise_chance_of_share(&a, &b), 1);
+	assert_near(p_value_of_cost(&a, &b), 1);
+	assert_near(p_value_of_share(&a, &b), 1);
 }
 
 /* The values are those that tables of Student's distribution give for 5%. */
@@ -43,7 +43,7 @@ TEST(runs_follow_students_distribution)
 		double count = (double)i + 2;
 		double other = critical[i] * sqrt(2 / (count - 1) * (1 / count + 1));
 
-		assert_near(noise_chance_of_runs(spread, i + 2, &other, 1), 0.05);
+		assert_near(p_value_of_runs(spread, i + 2, &other, 1), 0.05);
 	}
 }
 

@@ -10,7 +10,7 @@ enum {
 static struct ring_demand default_demand(size_t cpus, uint64_t allowance)
 {
 	return (struct ring_demand){ .cpus = cpus,
-				     .bytes_per_second[RING_HEAVY] = 999 * (uint64_t)STACK_RECORD,
+				     .bytes_per_second[RING_SAMPLES] = 999 * (uint64_t)STACK_RECORD,
 				     .largest_record = STACK_RECORD,
 				     .allowance = allowance };
 }
@@ -26,7 +26,7 @@ static void check_fit(size_t cpus, uint64_t allowance)
 		locked += cpus * (sizes.of[kind] + getpagesize());
 	}
 	assert_in_range(locked, 1, MIN(allowance, UINT64_C(512) << 20));
-	assert_true(sizes.of[RING_HEAVY] > 2 * (size_t)STACK_RECORD);
+	assert_true(sizes.of[RING_SAMPLES] > 2 * (size_t)STACK_RECORD);
 }
 
 TEST(R2_rings_fit_any_locked_memory_limit_on_up_to_256_cpus)
@@ -43,12 +43,12 @@ TEST(without_a_limit_a_ring_holds_an_eighth_of_a_second)
 {
 	struct ring_demand demand = default_demand(8, UINT64_MAX);
 
-	assert_int_equal(ring_sizes_for(&demand).of[RING_HEAVY], 8 << 20);
+	assert_int_equal(ring_sizes_for(&demand).of[RING_SAMPLES], 8 << 20);
 	demand = default_demand(2, UINT64_MAX);
-	demand.bytes_per_second[RING_HEAVY] *= 10;
-	assert_int_equal(ring_sizes_for(&demand).of[RING_HEAVY], 128 << 20);
+	demand.bytes_per_second[RING_SAMPLES] *= 10;
+	assert_int_equal(ring_sizes_for(&demand).of[RING_SAMPLES], 128 << 20);
 	demand = default_demand(256, UINT64_MAX);
-	assert_int_equal(ring_sizes_for(&demand).of[RING_HEAVY], 1 << 20);
+	assert_int_equal(ring_sizes_for(&demand).of[RING_SAMPLES], 1 << 20);
 }
 
 TEST(shrinking_ends_with_room_for_the_largest_record)
@@ -57,7 +57,7 @@ TEST(shrinking_ends_with_room_for_the_largest_record)
 
 	while (ring_sizes_shrink(&sizes, STACK_RECORD))
 		continue;
-	assert_int_equal(sizes.of[RING_HEAVY], 128 << 10);
+	assert_int_equal(sizes.of[RING_SAMPLES], 128 << 10);
 }
 
 TEST(a_record_that_wraps_around_the_end_is_put_together)

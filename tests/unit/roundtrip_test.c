@@ -9,7 +9,7 @@
 enum {
 	SEEDS = 40,
 	EVENTS = 3,
-	MOST_SAMPLES = 300,
+	MAX_SAMPLES = 300,
 };
 
 struct maker {
@@ -187,7 +187,7 @@ static void note_raw_stack(struct transcript *t, const struct raw_stack *raw)
 static struct error *note_sample(struct sample_sink *sink, const struct sample *s)
 {
 	struct transcript *t = CONTAINER_OF(sink, struct transcript, sink);
-	const struct context *c = &s->context;
+	const struct sample_context *c = &s->context;
 	const struct thread_name *thread = tables_thread(&t->profile.tables, c->thread);
 
 	NOTE(t, s->time_ns, s->period, c->event, c->cpu, c->stack_end, c->labels_state, thread->pid,
@@ -219,7 +219,7 @@ static void write_at_random(struct transcript *t, int fd, uint64_t seed)
 	for (int i = 0; i < EVENTS; i++)
 		synthetic_add_event(&t->profile, "event", "events");
 	assert_ok(writer_open(fd, &t->profile, &writer));
-	for (uint64_t left = 1 + random_below(&m.seed, MOST_SAMPLES); left; left--) {
+	for (uint64_t left = 1 + random_below(&m.seed, MAX_SAMPLES); left; left--) {
 		struct sample sample = any_sample(&m);
 		struct raw_stack raw = any_raw_stack(&m);
 		uint64_t choice = random_below(&m.seed, 60);

@@ -182,15 +182,15 @@ bool timing_take_stored_labels(struct resolver *r, const struct record *record)
 	if (!(key & HIT_LABELS_FLAG))
 		return false;
 	vec_for(event, &r->options.events->events) {
-		vec_for(source, &event->sources) {
-			if (hit_site_key(source->probe, key) != (uint32_t)key)
+		vec_for(kernel_event, &event->kernel_events) {
+			if (hit_site_key(kernel_event->probe, key) != (uint32_t)key)
 				continue;
 
 			const struct thread *thread =
 				machine_thread(&r->tracer.threads, record->pid, record->tid);
-			const field_list *labels =
-				hits_decode_stored(&r->hits, &source->plan, event->named_arguments,
-						   record->sample.raw, thread->process->space);
+			const field_list *labels = hits_decode_stored(
+				&r->hits, &kernel_event->plan, event->named_arguments,
+				record->sample.raw, thread->process->space);
 			spans_open(&r->spans, &(struct span_hit){ .record = record,
 								  .event = event,
 								  .labels = labels->items,

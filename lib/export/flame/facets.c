@@ -38,7 +38,7 @@ static void add_value(struct facets *f, uint32_t facet, const struct tables *tab
 }
 
 uint32_t facets_add_set(struct facets *f, const struct tables *tables,
-			const struct context *context)
+			const struct sample_context *context)
 {
 	struct values labels = tables_set(tables, context->labels);
 

@@ -23,4 +23,4 @@ void facets_release(struct facets *facets);
 
 uint32_t facets_number(struct facets *facets, const char *name);
 uint32_t facets_add_set(struct facets *facets, const struct tables *tables,
-			const struct context *context);
+			const struct sample_context *context);

@@ -12,10 +12,10 @@
 #include <math.h>
 
 enum {
-	MOST_BINS = 240,
+	MAX_BINS = 240,
 	FEWEST_BINS = 30,
 	SAMPLES_PER_BIN = 16, /* with fewer, the strip shows chance rather than load */
-	MOST_CELLS = 1000000, /* beyond this, time is told less finely */
+	MAX_CELLS = 1000000,  /* beyond this, time is told less finely */
 	LEAST_BIN_NS = 2000000
 };
 
@@ -70,7 +70,7 @@ static void add_entries(struct page *p, enum side side)
 	view.inverted = false;
 	flame_stacks_add(&p->stacks, job, &view, &nodes);
 	for (uint32_t bucket = 1; bucket < job->aggregate.contexts.count; bucket++) {
-		const struct context *context = export_context(job, bucket);
+		const struct sample_context *context = export_context(job, bucket);
 		struct entry entry = { .node = nodes.items[bucket], .side = side };
 		uint32_t *id = vec_at(&p->entry_by_bucket[side], bucket);
 
@@ -78,7 +78,7 @@ static void add_entries(struct page *p, enum side side)
 			continue;
 		while (job->events.items[entry.event] != context->event)
 			entry.event++;
-		entry.set = facets_add_set(&p->facets, job->naming->tables, context);
+		entry.set = facets_add_set(&p->facets, job->symbolizer->tables, context);
 		*id = table_add(&p->entries, &entry);
 	}
 }
@@ -167,13 +167,13 @@ static void fill_bins(struct page *p)
 {
 	size_t worthwhile = p->request->sides[0].job->samples.count / SAMPLES_PER_BIN;
 
-	for (uint32_t most = MIN(MOST_BINS, FEWEST_BINS + worthwhile); most >= FEWEST_BINS;
+	for (uint32_t most = MIN(MAX_BINS, FEWEST_BINS + worthwhile); most >= FEWEST_BINS;
 	     most /= 2) {
 		choose_bins(p, most);
 		p->cells.count = 0;
 		for (size_t side = 0; side < p->request->side_count; side++)
 			add_cells(p, side);
-		if (p->cells.count <= MOST_CELLS)
+		if (p->cells.count <= MAX_CELLS)
 			break;
 	}
 	vec_sort(&p->cells, compare_cells);

@@ -35,20 +35,21 @@ static enum box_kind kind_of(const struct tables *tables, const struct module *m
 	return text_ends_with(name, ".so") || strstr(name, ".so.") ? BOX_LIBRARY : BOX_PROGRAM;
 }
 
-static uint32_t add_frame(struct flame_stacks *s, const struct naming *naming, struct step step)
+static uint32_t add_frame(struct flame_stacks *s, const struct symbolizer *symbolizer,
+			  struct step step)
 {
-	const struct tables *tables = naming->tables;
+	const struct tables *tables = symbolizer->tables;
 	struct flame_frame frame = { .name = flame_stacks_text(s, tables_string(tables, step.name)),
 				     .kind = BOX_OTHER };
 
-	if (step.place != NO_PLACE) {
-		const struct place *place = &naming->places.items[step.place];
+	if (step.location != NO_PLACE) {
+		const struct location *location = &symbolizer->locations.items[step.location];
 
-		frame.module = flame_stacks_text(s, tables_string(tables, place->dso));
-		frame.file = flame_stacks_text(s, tables_string(tables, place->file));
-		frame.line = place->line;
-		frame.kind = kind_of(tables, tables_frame_module(tables, place->frame));
-		frame.inlined = place->inlined;
+		frame.module = flame_stacks_text(s, tables_string(tables, location->dso));
+		frame.file = flame_stacks_text(s, tables_string(tables, location->file));
+		frame.line = location->line;
+		frame.kind = kind_of(tables, tables_frame_module(tables, location->frame));
+		frame.inlined = location->inlined;
 	}
 	return table_add(&s->frames, &frame);
 }
@@ -71,10 +72,11 @@ void flame_stacks_add(struct flame_stacks *s, const struct export_job *job,
 		const step_list *steps = shaper_stack(&shaper, bucket);
 
 		vec_for(step, steps) {
-			uint32_t *frame = step->place == NO_PLACE ? vec_at(&by_name, step->name)
-								  : vec_at(&by_place, step->place);
+			uint32_t *frame = step->location == NO_PLACE
+						  ? vec_at(&by_name, step->name)
+						  : vec_at(&by_place, step->location);
 
-			*frame = *frame ?: add_frame(s, job->naming, *step);
+			*frame = *frame ?: add_frame(s, job->symbolizer, *step);
 			node = table_add(&s->nodes, &(struct stack_node){ node, *frame });
 		}
 		*vec_at(nodes, bucket) = node;

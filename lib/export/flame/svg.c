@@ -195,8 +195,7 @@ static void add_costs(struct buffer *out, const struct picture *p, const struct 
 static double change_of(const struct picture *p, const struct box *box)
 {
 	struct observation old = observe(p, box, SIDE_OLD), new = observe(p, box, SIDE_NEW);
-	double chance =
-		(p->request->by_share ? noise_chance_of_share : noise_chance_of_cost)(&old, &new);
+	double chance = (p->request->by_share ? p_value_of_share : p_value_of_cost)(&old, &new);
 
 	if (chance >= FALSE_ALARM_RATE * box->width / p->boxes.items->width)
 		return 0;

@@ -41,7 +41,7 @@ static bool shorten_value(struct tables *tables, struct value *label)
 }
 
 /* Keeps at most `room` of the labels that make series. */
-static void trim_labels(struct tables *tables, struct context *context, size_t room)
+static void trim_labels(struct tables *tables, struct sample_context *context, size_t room)
 {
 	struct values labels = tables_set(tables, context->labels);
 	SCOPED(drop_vec) VEC(struct value) kept = { 0 };
@@ -66,9 +66,9 @@ static void trim_labels(struct tables *tables, struct context *context, size_t r
 }
 
 /* What is not sent must not keep samples apart, unless the view makes a root frame of it. */
-static void clear_unsent_fields(const struct export_job *job, struct context *context)
+static void clear_unsent_fields(const struct export_job *job, struct sample_context *context)
 {
-	struct tables *tables = job->naming->tables;
+	struct tables *tables = job->symbolizer->tables;
 	const key_list *keys = job->view.keys;
 	struct thread_name thread = *tables_thread(tables, context->thread);
 
@@ -91,11 +91,11 @@ void otlp_compact(struct export_job *job, const otlp_pairs *resource, struct ser
 		uint32_t *bucket = vec_at(&new_by_old, sample->bucket);
 
 		if (!*bucket) {
-			struct context context = *export_context(job, sample->bucket);
+			struct sample_context context = *export_context(job, sample->bucket);
 
 			clear_unsent_fields(job, &context);
-			trim_labels(job->naming->tables, &context, room);
-			series_limiter_apply(series, job->naming->tables, sample->time_ns,
+			trim_labels(job->symbolizer->tables, &context, room);
+			series_limiter_apply(series, job->symbolizer->tables, sample->time_ns,
 					     &context);
 			*bucket = table_add(&merged.contexts, &context);
 			weight_add(vec_at(&merged.weights, *bucket),

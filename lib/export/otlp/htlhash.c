@@ -9,10 +9,10 @@ enum {
 	HTLHASH_SIZE = 16,
 };
 
-void htlhash_format(struct buffer *out, struct naming *naming, uint32_t module)
+void htlhash_format(struct buffer *out, struct symbolizer *symbolizer, uint32_t module)
 {
-	struct object *object = naming_object(naming, module);
-	const struct module *recorded = tables_module(naming->tables, module);
+	struct object *object = symbolizer_object(symbolizer, module);
+	const struct module *recorded = tables_module(symbolizer->tables, module);
 	SCOPED(buffer_release) struct buffer input = { 0 };
 	uint8_t digest[SHA256_SIZE];
 
@@ -23,7 +23,7 @@ void htlhash_format(struct buffer *out, struct naming *naming, uint32_t module)
 		buffer_add(&input, image, part);
 		buffer_add(&input, image + recorded->size - part, part);
 	} else {
-		buffer_add_blob(&input, tables_string(naming->tables, recorded->path));
+		buffer_add_blob(&input, tables_string(symbolizer->tables, recorded->path));
 		buffer_add_varint(&input, recorded->mtime_ns);
 	}
 	buffer_add(&input, &(uint64_t){ htobe64(recorded->size) }, sizeof(uint64_t));

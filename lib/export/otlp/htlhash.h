@@ -7,4 +7,4 @@
  * Appends a module's head-tail-length hash in hex. If its file is not available, as for JIT code,
  * the hash is of the recorded path, size and time: it tells modules apart, but matches no file.
  */
-void htlhash_format(struct buffer *out, struct naming *naming, uint32_t module);
+void htlhash_format(struct buffer *out, struct symbolizer *symbolizer, uint32_t module);

@@ -102,7 +102,7 @@ static void add_only_attribute(struct buffer *out, uint32_t field, uint32_t id)
 static const struct value *find_id(const struct encoder *e, const char *key, uint8_t *out,
 				   size_t size)
 {
-	const struct tables *tables = e->job->naming->tables;
+	const struct tables *tables = e->job->symbolizer->tables;
 	const struct value *label =
 		values_find((struct values){ e->catalog.labels.items, e->catalog.labels.count },
 			    interner_find(&tables->strings, bytes_of(key)));
@@ -280,7 +280,8 @@ static void add_host(struct encoder *e, const struct otlp_profile *profiles, siz
 {
 	size_t message = protobuf_open(out, REQUEST_RESOURCE_PROFILES);
 
-	add_resource(e, resource, tables_text(e->job->naming->tables, profiles->first->host), out);
+	add_resource(e, resource, tables_text(e->job->symbolizer->tables, profiles->first->host),
+		     out);
 
 	size_t scopes = protobuf_open(out, RESOURCE_PROFILES_SCOPES);
 	size_t scope = protobuf_open(out, SCOPE_PROFILES_SCOPE);
@@ -302,7 +303,7 @@ static uint32_t build_id_attribute(struct encoder *e, const struct catalog_mappi
 	if (mapping->build_id)
 		return text_attribute(e, catalog_text(c, "process.executable.build_id.gnu"),
 				      mapping->build_id);
-	htlhash_format(&hash, e->job->naming, mapping->module);
+	htlhash_format(&hash, e->job->symbolizer, mapping->module);
 
 	uint32_t key = catalog_text(c, "process.executable.build_id.htlhash");
 

@@ -41,7 +41,7 @@ static bool is_identifier_char(char c)
 /* With label sanitization on, Pyroscope takes only identifiers and dots, so not even "off-cpu". */
 static void rename_label(struct catalog *c, struct value *label)
 {
-	struct tables *tables = c->job->naming->tables;
+	struct tables *tables = c->job->symbolizer->tables;
 	struct bytes key = tables_string(tables, label->key);
 	struct values labels = { c->labels.items, c->labels.count };
 	SCOPED(buffer_release) struct buffer name = { 0 };
@@ -172,11 +172,11 @@ static int compare_by_bucket(const void *left, const void *right)
 static void list_members(struct otlp_plan *plan)
 {
 	const struct export_job *job = plan->job;
-	struct tables *tables = job->naming->tables;
+	struct tables *tables = job->symbolizer->tables;
 	uint32_t only_host = tables_add_text(tables, job->profile->host ?: "");
 
 	vec_for(sample, &job->samples) {
-		const struct context *context = export_context(job, sample->bucket);
+		const struct sample_context *context = export_context(job, sample->bucket);
 		struct otlp_member member = {
 			.host = tables_thread(tables, context->thread)->host ?: only_host,
 			.event = context->event,

@@ -45,7 +45,8 @@ static uint32_t *value_count(struct series_limiter *l, const struct tables *tabl
 
 /* Whether the series is known, or could be added without there being more than `limit`. */
 static bool admit(struct series_limiter *l, const struct tables *tables,
-		  const struct context *context, const attribute_list *attributes, uint64_t limit)
+		  const struct sample_context *context, const attribute_list *attributes,
+		  uint64_t limit)
 {
 	l->text.size = 0;
 	buffer_add_varint(&l->text, context->event);
@@ -116,7 +117,7 @@ static void drop_labels(struct tables *tables, attribute_list *attributes)
 }
 
 void series_limiter_apply(struct series_limiter *l, struct tables *tables, uint64_t time_ns,
-			  struct context *context)
+			  struct sample_context *context)
 {
 	struct thread_name thread = *tables_thread(tables, context->thread);
 	struct values labels = tables_set(tables, context->labels);

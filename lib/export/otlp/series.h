@@ -29,4 +29,4 @@ bool series_ignores_label(const struct tables *tables, const struct value *label
  * most values; at the limit, it loses its labels. The thread's name is treated as a label.
  */
 void series_limiter_apply(struct series_limiter *limiter, struct tables *tables, uint64_t time_ns,
-			  struct context *context);
+			  struct sample_context *context);

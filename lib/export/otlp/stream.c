@@ -11,7 +11,7 @@ enum {
 };
 
 /* Debug files can take seconds to read, and the build IDs let a store add lines itself. */
-static bool never(struct naming *naming UNUSED, struct object *object UNUSED)
+static bool never(struct symbolizer *symbolizer UNUSED, struct object *object UNUSED)
 {
 	return false;
 }
@@ -22,15 +22,15 @@ static struct otlp_batch *batch_new(const struct otlp_stream_options *options)
 	struct otlp_batch *b = xcalloc(1, sizeof(*b));
 
 	tables_init(&b->profile.tables);
-	b->transplant =
-		(struct transplant){ .from = &options->profile->tables, .to = &b->profile.tables };
-	b->naming = (struct naming){ .tables = &b->profile.tables,
-				     .objects = options->objects,
-				     .may_read_source = never };
+	b->copier = (struct table_copier){ .from = &options->profile->tables,
+					   .to = &b->profile.tables };
+	b->symbolizer = (struct symbolizer){ .tables = &b->profile.tables,
+					     .objects = options->objects,
+					     .may_read_source = never };
 	b->job = (struct export_job){ .format = &otlp_format,
 				      .view.keys = &no_keys,
 				      .profile = &b->profile,
-				      .naming = &b->naming,
+				      .symbolizer = &b->symbolizer,
 				      .version = options->version };
 	export_init(&b->job);
 	return b;
@@ -39,8 +39,8 @@ static struct otlp_batch *batch_new(const struct otlp_stream_options *options)
 static void batch_free(struct otlp_batch *b)
 {
 	export_release(&b->job);
-	naming_release(&b->naming);
-	transplant_release(&b->transplant);
+	symbolizer_release(&b->symbolizer);
+	copier_release(&b->copier);
 	tables_release(&b->profile.tables);
 	vec_release(&b->profile.events);
 	free(b);
@@ -108,7 +108,7 @@ static struct error *stream_take(struct sample_sink *sink, const struct sample *
 	struct otlp_batch *b = s->batch;
 	struct sample copy = { .time_ns = sample->time_ns,
 			       .period = sample->period,
-			       .context = transplant_context(&b->transplant, &sample->context) };
+			       .context = copier_copy_context(&b->copier, &sample->context) };
 
 	TRY(b->job.sink.take(&b->job.sink, &copy));
 	if (b->job.samples.count >= FULL_BATCH_SAMPLES ||

@@ -20,8 +20,8 @@ struct otlp_stream_options {
 /* A batch has tables of its own, so the run's stay as they would be without it. */
 struct otlp_batch {
 	struct profile profile; /* its events are copies that borrow their strings */
-	struct transplant transplant;
-	struct naming naming;
+	struct table_copier copier;
+	struct symbolizer symbolizer;
 	struct export_job job;
 };
 

@@ -3,7 +3,7 @@
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 enum {
-	MOST_HELD_BYTES = 64 << 20,
+	MAX_HELD_BYTES = 64 << 20,
 	PROMISE_SIZE = 2 * sizeof(uint64_t), /* that mark and the cookie */
 };
 
@@ -74,7 +74,7 @@ static struct error *chain_joiner_take(struct record_sink *sink, const struct re
 	j->held_bytes += size;
 	if (record->kind == RECORD_CHAIN)
 		map_put_pointer(&j->chains, record->chain.cookie, vec_last(&j->held));
-	return pass_on_held(j, MOST_HELD_BYTES);
+	return pass_on_held(j, MAX_HELD_BYTES);
 }
 
 void chain_joiner_init(struct chain_joiner *j, struct record_sink *next)

@@ -41,7 +41,7 @@ struct perf_data {
 	struct map last_reads; /* each counter's value + 1 */
 	uint64_t latest_ns;    /* the last real time of a record that was delivered */
 	uint64_t unreadable, untimed_samples;
-	struct allowance allowance;
+	struct memory_budget budget;
 };
 
 bool perf_data_is_at(struct bytes start)
@@ -224,8 +224,8 @@ static struct error *charge(struct perf_data *d, uint32_t type, size_t size)
 
 	vec_for(part, &d->parts)
 		read += stream_offset((*part)->lane.in);
-	d->allowance.charged += is_kept ? SIDEBAND_CHARGE + 4 * size : SAMPLE_CHARGE;
-	return allowance_check(&d->allowance, &d->header.profile->tables, read, 0);
+	d->budget.charged += is_kept ? SIDEBAND_CHARGE + 4 * size : SAMPLE_CHARGE;
+	return memory_budget_check(&d->budget, &d->header.profile->tables, read, 0);
 }
 
 static struct error *take_record(struct perf_data *d, struct part *part, struct bytes record)
@@ -285,9 +285,9 @@ struct error *perf_data_open(struct stream *in, int folder_fd, struct profile *p
 	return NULL;
 }
 
-struct origin perf_data_origin(const struct perf_data *d)
+struct recording_origin perf_data_origin(const struct perf_data *d)
 {
-	struct origin origin = perf_header_origin(&d->header);
+	struct recording_origin origin = perf_header_origin(&d->header);
 
 	origin.written_ns = S_ISREG(d->stat.st_mode) ? stat_mtime_ns(&d->stat) : UINT64_MAX;
 	origin.owner = d->stat.st_uid;

@@ -18,7 +18,7 @@ bool perf_data_is_at(struct bytes start);
 struct error *perf_data_open(struct stream *in, int folder_fd, struct profile *profile,
 			     struct perf_data **out);
 
-struct origin perf_data_origin(const struct perf_data *data);
+struct recording_origin perf_data_origin(const struct perf_data *data);
 
 /*
  * Gives `sink` the records in time order, and the profile its times and losses. Damage and a

@@ -215,13 +215,13 @@ static uint16_t machine_of(const char *architecture)
 	return !strcmp(architecture, "aarch64") || !strcmp(architecture, "arm64") ? EM_AARCH64 : 0;
 }
 
-struct origin perf_header_origin(const struct perf_header *h)
+struct recording_origin perf_header_origin(const struct perf_header *h)
 {
 	const struct perf_event_attr *attr = &h->sources.items[0]->attr;
 	const struct profile *p = h->profile;
-	struct origin origin = { .machine = machine_of(h->architecture),
-				 .monotonic =
-					 attr->use_clockid && attr->clockid == CLOCK_MONOTONIC };
+	struct recording_origin origin = { .machine = machine_of(h->architecture),
+					   .monotonic = attr->use_clockid &&
+							attr->clockid == CLOCK_MONOTONIC };
 	struct utsname system = { 0 };
 
 	uname(&system);

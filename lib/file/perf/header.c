@@ -43,7 +43,7 @@ static struct error *read_section(struct stream *in, struct file_section section
 
 struct error *perf_header_add_source(struct perf_header *h, struct bytes attr, struct bytes ids)
 {
-	if (attr.size < PERF_ATTR_SIZE_VER0 || h->sources.count == MOST_EVENTS)
+	if (attr.size < PERF_ATTR_SIZE_VER0 || h->sources.count == MAX_EVENTS)
 		return damaged("list of events is damaged");
 
 	struct perf_source *source = xcalloc(1, sizeof(*source));

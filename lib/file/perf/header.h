@@ -77,7 +77,7 @@ void perf_header_add_tracepoints(struct perf_header *header, struct bytes tracin
 struct error *perf_header_list_events(struct perf_header *header);
 
 /* All but the time and the owner. */
-struct origin perf_header_origin(const struct perf_header *header);
+struct recording_origin perf_header_origin(const struct perf_header *header);
 
 /* The attr that a kernel record belongs to, or NULL if it names one that there is not. */
 struct perf_source *perf_header_source_of(const struct perf_header *header, struct bytes record);

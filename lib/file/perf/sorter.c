@@ -2,7 +2,7 @@
 
 /* Reached only by files without rounds, or with huge ones. */
 enum {
-	MOST_BUSY_BLOCKS = (192 << 20) / RECORD_BLOCK_SIZE
+	MAX_BUSY_BLOCKS = (192 << 20) / RECORD_BLOCK_SIZE
 };
 
 static void hand_over(struct perf_sorter *s)
@@ -26,7 +26,7 @@ static struct error *deliver(struct perf_sorter *s, uint64_t until_ns)
 static struct error *start_block(struct perf_sorter *s)
 {
 	hand_over(s);
-	while (s->busy_blocks >= MOST_BUSY_BLOCKS && s->order.heap.count) {
+	while (s->busy_blocks >= MAX_BUSY_BLOCKS && s->order.heap.count) {
 		s->forced_ns = s->order.heap.items[0].time_ns;
 		TRY(deliver(s, s->forced_ns));
 	}

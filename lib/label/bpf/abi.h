@@ -4,8 +4,8 @@
 #include <linux/types.h>
 
 enum {
-	MOST_SOURCES = 64,	/* in one process */
-	MOST_ENTRIES = 64,	/* read from one source's list */
+	MAX_SOURCES = 64,	/* in one process */
+	MAX_ENTRIES = 64,	/* read from one source's list */
 	LONGEST_ITEM = 256 + 8, /* a value, and enough to see that it goes on */
 	LARGEST_ITEM = 2048,
 	MESSAGE_ROOM = 28 << 10,
@@ -14,7 +14,7 @@ enum {
 };
 
 /* How to find a variable. TP is the thread pointer, and [a] the word at a. */
-enum source_place {
+enum debug_location {
 	AT_ADDRESS,	/* address */
 	AT_THREAD,	/* TP + offset */
 	AT_THREAD_SLOT, /* TP + [address] + offset */
@@ -36,7 +36,7 @@ enum source_reader {
 	READ_GO_SLICE,
 };
 
-struct label_source {
+struct label_variable {
 	__u64 id; /* only handed back */
 	__u64 address;
 	__s64 offset;
@@ -51,15 +51,15 @@ struct label_source {
  * Processes that share an address-space layout, as after a fork, share their sources. A key with
  * only the program's part stands for all processes that run it.
  */
-struct family_key {
+struct mm_key {
 	__u64 start_code, start_stack;
 	__u64 program_inode, program_size;
 };
 
-struct family {
+struct mm_label_config {
 	__u32 count;
 	__u32 has_musl; /* its thread vectors are laid out differently */
-	struct label_source sources[MOST_SOURCES];
+	struct label_variable sources[MAX_SOURCES];
 };
 
 /* A message is a run of items. Each is followed by `size` bytes, padded to a multiple of 8. */

@@ -16,23 +16,22 @@ OUTPUT_MAP(hit_output);
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1024);
-	__type(key, struct family_key);
-	__type(value, struct family);
-} families SEC(".maps");
+	__type(key, struct mm_key);
+	__type(value, struct mm_label_config);
+} configs SEC(".maps");
 
-static __always_inline struct family *current_family(void)
+static __always_inline struct mm_label_config *current_family(void)
 {
 	struct mm_struct *mm = KERNEL_FIELD(current_task()->mm);
 	struct file *program = KERNEL_FIELD(mm->exe_file);
 	struct inode *inode = KERNEL_FIELD(program->f_inode);
-	struct family_key key = { KERNEL_FIELD(mm->start_code), KERNEL_FIELD(mm->start_stack), 0,
-				  0 };
-	struct family *family = bpf_map_lookup_elem(&families, &key);
+	struct mm_key key = { KERNEL_FIELD(mm->start_code), KERNEL_FIELD(mm->start_stack), 0, 0 };
+	struct mm_label_config *config = bpf_map_lookup_elem(&configs, &key);
 
-	if (family || !inode)
-		return family;
-	key = (struct family_key){ 0, 0, KERNEL_FIELD(inode->i_ino), KERNEL_FIELD(inode->i_size) };
-	return bpf_map_lookup_elem(&families, &key);
+	if (config || !inode)
+		return config;
+	key = (struct mm_key){ 0, 0, KERNEL_FIELD(inode->i_ino), KERNEL_FIELD(inode->i_size) };
+	return bpf_map_lookup_elem(&configs, &key);
 }
 
 /* This thread's block of a module. glibc makes it on the thread's first use of it. */
@@ -83,7 +82,7 @@ static __always_inline __u64 follow_descriptor(__u64 thread, __u64 argument, boo
 	return plus(module_block(thread, index.module, index.generation, has_musl), index.offset);
 }
 
-static __always_inline __u64 locate(const struct label_source *source, bool has_musl)
+static __always_inline __u64 locate(const struct label_variable *source, bool has_musl)
 {
 	__u64 thread = thread_pointer(), words[2] = { 0, 0 };
 
@@ -109,7 +108,7 @@ static __always_inline __u64 locate(const struct label_source *source, bool has_
 }
 
 /* Always by way of the thread's m: in C and in the runtime, g is not the user's goroutine. */
-static __always_inline int read_go(__u32 slot, __u64 g, const struct label_source *source)
+static __always_inline int read_go(__u32 slot, __u64 g, const struct label_variable *source)
 {
 	__u64 m, user_g = 0, labels = 0;
 
@@ -124,7 +123,7 @@ static __always_inline int read_go(__u32 slot, __u64 g, const struct label_sourc
 }
 
 static __always_inline int read_pointee(__u32 slot, __u64 pointer,
-					const struct label_source *source)
+					const struct label_variable *source)
 {
 	if (!pointer)
 		return 0;
@@ -138,19 +137,19 @@ static __always_inline int read_pointee(__u32 slot, __u64 pointer,
 
 __noinline int read_source(__u32 slot, __u64 index)
 {
-	struct family *family = current_family();
+	struct mm_label_config *config = current_family();
 
-	if (!family || index >= MOST_SOURCES)
+	if (!config || index >= MAX_SOURCES)
 		return 0;
 
-	const struct label_source *source = &family->sources[index];
+	const struct label_variable *source = &config->sources[index];
 
 	put_words(slot, ITEM_SOURCE, source->id, 0);
 #ifdef __TARGET_ARCH_arm64
 	if (source->place == AT_GO_REGISTER)
 		return read_pointee(slot, KERNEL_FIELD(user_registers()->regs[28]), source);
 #endif
-	__u64 address = locate(source, family->has_musl), pointer;
+	__u64 address = locate(source, config->has_musl), pointer;
 
 	if (address <= UNREADABLE)
 		return address == UNREADABLE ? put_mark(slot, ITEM_FAILED) : 0;
@@ -167,14 +166,14 @@ __noinline int read_source(__u32 slot, __u64 index)
 
 static __always_inline int send_labels(void *context, void *output, __u32 slot)
 {
-	struct family *family = current_family();
+	struct mm_label_config *config = current_family();
 	struct message_buffer *buffer = bpf_map_lookup_elem(&buffers, &slot);
 
 	/* The handling of a hit can be preempted by another on the same CPU. */
-	if (!family || !buffer || __sync_lock_test_and_set(&buffer->is_busy, 1))
+	if (!config || !buffer || __sync_lock_test_and_set(&buffer->is_busy, 1))
 		return 1;
 	buffer->head = (struct message_head){ user_ip(), 0 };
-	for (__u32 i = 0; i < MOST_SOURCES && i < family->count; i++)
+	for (__u32 i = 0; i < MAX_SOURCES && i < config->count; i++)
 		read_source(slot, i);
 
 	__u64 size = buffer->head.size;

@@ -20,10 +20,10 @@ struct go_string {
 	__u64 address, length;
 };
 
-/* Ends a list of which at most MOST_ENTRIES were read. */
+/* Ends a list of which at most MAX_ENTRIES were read. */
 static __always_inline int end_list(__u32 slot, __u64 count)
 {
-	return count > MOST_ENTRIES ? put_mark(slot, ITEM_OVERFLOW) : 0;
+	return count > MAX_ENTRIES ? put_mark(slot, ITEM_OVERFLOW) : 0;
 }
 
 __noinline int read_own_entry(__u32 slot, __u64 address)
@@ -51,7 +51,7 @@ __noinline int read_own_map(__u32 slot, __u64 address)
 		return 0;
 	if (var.count > SANE_COUNT)
 		return put_mark(slot, ITEM_FAILED);
-	for (__u32 i = 0; i < MOST_ENTRIES && i < var.count; i++)
+	for (__u32 i = 0; i < MAX_ENTRIES && i < var.count; i++)
 		read_own_entry(slot, var.entries + 16 * i);
 	return end_list(slot, var.count);
 }
@@ -78,7 +78,7 @@ __noinline int read_polar_set(__u32 slot, __u64 address)
 
 	if (!read_user(&set, sizeof(set), address) || set.count > SANE_COUNT)
 		return put_mark(slot, ITEM_FAILED);
-	for (__u32 i = 0; i < MOST_ENTRIES && i < set.count; i++)
+	for (__u32 i = 0; i < MAX_ENTRIES && i < set.count; i++)
 		read_polar_entry(slot, set.entries + 32 * i);
 	return end_list(slot, set.count);
 }
@@ -112,7 +112,7 @@ __noinline int read_go_slice(__u32 slot, __u64 address)
 
 	if (!read_user(&list, sizeof(list), address) || list.length > SANE_COUNT)
 		return put_mark(slot, ITEM_FAILED);
-	for (__u32 i = 0; i < MOST_ENTRIES && i < list.length; i++)
+	for (__u32 i = 0; i < MAX_ENTRIES && i < list.length; i++)
 		read_go_entry(slot, list.address + 32 * i, list.address + 32 * i + 16);
 	return end_list(slot, list.length);
 }

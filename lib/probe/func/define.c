@@ -6,7 +6,7 @@
 #include "lib/probe/func/plan.h"
 
 enum {
-	MOST_STACK_ARGUMENTS = 16,
+	MAX_STACK_ARGUMENTS = 16,
 	/* Each is a kernel event, which costs the target a little at every context switch. */
 	CALLEE_GROUPS = 4,
 };
@@ -25,7 +25,7 @@ static void list_operands(sdt_operands *out, const struct planned_site *site)
 		string_vec_split(&registers, is_go ? HOST_GO_ARGUMENTS : HOST_C_ARGUMENTS, " ");
 	for (size_t i = convention == CONVENTION_GO_GENERIC; i < registers.count; i++)
 		buffer_printf(&text, "-8@%s ", registers.items[i]);
-	for (unsigned int i = 0; (!is_go || is_on_stack) && i < MOST_STACK_ARGUMENTS; i++)
+	for (unsigned int i = 0; (!is_go || is_on_stack) && i < MAX_STACK_ARGUMENTS; i++)
 		buffer_printf(&text, machine == EM_AARCH64 ? "-8@[sp, %u] " : "-8@%u(%%rsp) ",
 			      8 * i + (is_go ? 8 : HOST_CALL_FRAME_SIZE));
 	sdt_operands_parse(out, buffer_text(&text), machine);

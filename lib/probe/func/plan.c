@@ -10,8 +10,8 @@
 #include <inttypes.h>
 
 enum {
-	MOST_PARTS = 128,
-	MOST_CASES = 1 << 16,
+	MAX_PARTS = 128,
+	MAX_CASES = 1 << 16,
 	LONGEST_PADDING = 64
 };
 
@@ -48,7 +48,7 @@ static struct part *part_at(struct planner *p, struct code_place place, bool is_
 		if ((*part)->body.image == place.image &&
 		    range_holds((*part)->body.range, place.elf_addr))
 			return *part;
-	if (p->parts.count == MOST_PARTS ||
+	if (p->parts.count == MAX_PARTS ||
 	    !object_find_function(place.image->object, place.elf_addr, &function))
 		return NULL;
 
@@ -152,7 +152,7 @@ static struct error *visit_cases(struct planner *p, const struct part *part,
 	struct image *image = part->body.image;
 	struct object_function cold;
 
-	for (size_t i = 0; i < MOST_CASES; i++) {
+	for (size_t i = 0; i < MAX_CASES; i++) {
 		uint64_t target = table_target(image, step, i);
 
 		if (body_has_step(&part->body, target))

@@ -5,9 +5,9 @@
 #include "lib/probe/func/body.h"
 
 enum {
-	MOST_FUNCTIONS = 2000,
-	MOST_SUGGESTIONS = 3,
-	MOST_NAMED_FILES = 4,
+	MAX_FUNCTIONS = 2000,
+	MAX_SUGGESTIONS = 3,
+	MAX_NAMED_FILES = 4,
 	FARTHEST_SUGGESTION = 4
 };
 
@@ -236,7 +236,7 @@ static void offer(struct function_search *s, struct suggestions *near, struct by
 	const char *shown = distance ? buffer_text(&near->plain) : readable;
 
 	if (distance <= FARTHEST_SUGGESTION &&
-	    near->by_distance[distance].count < MOST_SUGGESTIONS &&
+	    near->by_distance[distance].count < MAX_SUGGESTIONS &&
 	    !string_vec_contains(&near->by_distance[distance], shown))
 		vec_push(&near->by_distance[distance], xstrdup(shown));
 }
@@ -306,7 +306,7 @@ static void tell_of_files(struct function_search *s)
 
 		if (function > s->found.items && image == function[-1].place.image)
 			continue;
-		if (count++ < MOST_NAMED_FILES)
+		if (count++ < MAX_NAMED_FILES)
 			buffer_printf(&list, "%s%s", list.size ? ", " : "", image_path(image));
 
 		size_t copies = count_inlined(s, image);
@@ -320,7 +320,7 @@ static void tell_of_files(struct function_search *s)
 	if (count > 1)
 		notify(s->notifier, "func:%s is probed in %zu files: %s%s; add @FILE to choose one",
 		       s->pattern.text, count, buffer_text(&list),
-		       count > MOST_NAMED_FILES ? " and more" : "");
+		       count > MAX_NAMED_FILES ? " and more" : "");
 }
 
 struct error *function_search_run(struct function_search *s)
@@ -334,12 +334,12 @@ struct error *function_search_run(struct function_search *s)
 		return not_found(s);
 	vec_sort(&s->found, compare_functions);
 	drop_those(s, is_alias);
-	if (s->found.count > MOST_FUNCTIONS)
+	if (s->found.count > MAX_FUNCTIONS)
 		return error_new(
 			ERROR_USAGE,
 			"func:%s matches %s functions, and the most is %s; narrow it, or add @FILE",
 			s->pattern.text, format_count(s->found.count).text,
-			format_count(MOST_FUNCTIONS).text);
+			format_count(MAX_FUNCTIONS).text);
 	drop_those(s, wraps_namesake);
 	tell_of_files(s);
 	return NULL;

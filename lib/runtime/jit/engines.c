@@ -56,7 +56,7 @@ static bool has_v8(const char *path)
 	return runtime_of(path) == RUNTIME_NODE;
 }
 
-bool runtime_keeps_frame_pointers(const struct space *space)
+bool runtime_keeps_frame_pointers(const struct address_space *space)
 {
 	vec_for(mapping, &space->mappings) {
 		const struct object_identity *identity = &mapping->object->identity;

@@ -18,7 +18,7 @@ enum runtime runtime_of(const char *path);
 const char *runtime_advice(enum runtime runtime);
 
 /* Whether the space has a runtime whose JIT compiler gives every function a frame record. */
-bool runtime_keeps_frame_pointers(const struct space *space);
+bool runtime_keeps_frame_pointers(const struct address_space *space);
 
 /* The JVM does so only with an option. True if a live process is seen to lack that. */
 bool runtime_lacks_frame_pointer_flag(enum runtime runtime, uint32_t pid);

@@ -56,7 +56,7 @@ static void ask_process(struct jit_file *f)
 
 void jit_file_look(struct jit_file *f)
 {
-	const struct origin *origin = f->objects->origin;
+	const struct recording_origin *origin = f->objects->origin;
 
 	if (f->has_looked)
 		return;

@@ -3,7 +3,7 @@ import { byId, element } from "./dom.mjs";
 import { formatCount, formatGrowth, formatShare } from "./format.mjs";
 import { TOO_NARROW, entriesOf } from "./layout.mjs";
 
-const MOST_ITEMS = 3, MOST_LABELS = 4, LONGEST_NAME = 600, LONGEST_VALUE = 56, POINTER_GAP = 14;
+const MAX_ITEMS = 3, MAX_LABELS = 4, LONGEST_NAME = 600, LONGEST_VALUE = 56, POINTER_GAP = 14;
 
 /**
  * @param {string} text
@@ -35,7 +35,7 @@ function breakDown(selection, entries, idOf, textOf) {
 		const text = textOf(id);
 		if (text) weightByText.set(text, (weightByText.get(text) || 0) + weight);
 	}
-	return [...weightByText].sort((a, b) => b[1] - a[1]).slice(0, MOST_ITEMS)
+	return [...weightByText].sort((a, b) => b[1] - a[1]).slice(0, MAX_ITEMS)
 		.map(([text, weight]) => weightByText.size > 1 ? `${text} (${formatShare(weight, all)})` : text);
 }
 
@@ -88,7 +88,7 @@ function placeFacts(selection, box) {
  */
 function labelFacts(selection, box) {
 	const { facets, values, entries } = selection.profile;
-	return facets.filter(facet => facet.isLabel).slice(0, MOST_LABELS).map(facet => {
+	return facets.filter(facet => facet.isLabel).slice(0, MAX_LABELS).map(facet => {
 		const texts = breakDown(selection, entriesOf(selection, box), entry => facet.valueBySet[entries.set[entry]],
 			value => cut(values[value].text, LONGEST_VALUE));
 		return [cut(facet.name, LONGEST_VALUE / 2), texts.join(texts.join().length > LONGEST_VALUE ? "\n" : ", ")];

@@ -109,8 +109,11 @@ static void drain_ring(struct drain *drain, size_t number)
 		if (record.kind == RECORD_SAMPLE &&
 		    !(record.layout->sample_type & PERF_SAMPLE_PERIOD))
 			record.sample.period = from->fixed_period;
-		if (record.kind == RECORD_LOST && is_light)
+		/* The kernel writes PERF_RECORD_LOST only with its next record, which may be much
+		 * later. */
+		if (record.kind == RECORD_LOST && is_light && !ring->has_reported_gap)
 			enqueue_gap(drain, ring->last_time_ns, record.time_ns);
+		ring->has_reported_gap = false;
 		/* Newer kernels stamp a sample before its BPF program runs, whose message must go
 		 * first. */
 		if (!is_light)
@@ -119,8 +122,10 @@ static void drain_ring(struct drain *drain, size_t number)
 		if (record.kind != RECORD_SAMPLE || prepare_sample(drain, &record))
 			enqueue(drain, &record);
 	}
-	if (is_light && ring_was_full(ring))
+	if (is_light && ring_was_full(ring)) {
 		enqueue_gap(drain, ring->last_time_ns, clock_now_ns());
+		ring->has_reported_gap = true;
+	}
 	if (is_urgent(ring, is_light, number >= d->cpus.count * RING_CLASSES))
 		drain->urgent_ns = MAX(drain->urgent_ns, ring->last_time_ns);
 }

@@ -22,6 +22,7 @@ struct ring {
 	size_t size;
 	uint64_t head, tail;
 	uint64_t first_tail;   /* where reading last began */
+	bool has_reported_gap; /* it was found full, and no record has been read since */
 	bool may_hide_loss;    /* it may have been full, and no record has come since to say so */
 	uint64_t last_time_ns; /* of the last record read, for its reader to keep */
 };

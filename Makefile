@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 LIBRARIES := libdw libelf libtraceevent libzstd zlib ncursesw libbpf capstone liblzma
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -DBPF_OBJECTS='"$(BUILD)/bpf"' -pthread $(WARNINGS) $(CPPFLAGS) \
+COMPILE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -pthread $(WARNINGS) $(CPPFLAGS) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(LIBRARY_FLAGS)))
 
 LIB_SOURCES := $(filter-out %.bpf.c,$(wildcard lib/*/*.c lib/*/*/*.c sdt/*.c))
@@ -41,7 +41,7 @@ all: $(PROGRAM)
 $(PROGRAM): $(call objects,$(CMD_SOURCES)) $(BUILD)/libprof.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/libprof.a: $(call objects,$(LIB_SOURCES))
+$(BUILD)/libprof.a: $(call objects,$(LIB_SOURCES)) $(BPF_OBJECTS:.bpf.o=.image.o)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
@@ -67,7 +67,9 @@ else
 	@: >$@ && touch -d @1 $@
 endif
 
-$(BUILD)/lib/bpf/programs.o: $(BPF_OBJECTS)
+$(BUILD)/bpf/%.image.o: $(BUILD)/bpf/%.bpf.o lib/bpf/image.h
+	@echo 'EMBED_BPF_IMAGE($*, "$<");' | \
+		$(CC) $(COMPILE_FLAGS) $(CFLAGS) -include lib/bpf/image.h -x c -c -o $@ -
 
 check-libraries:
 	@pkg-config --exists $(LIBRARIES) libunwind-generic || { \

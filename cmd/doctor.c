@@ -5,6 +5,7 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "lib/base/cachedir.h"
+#include "lib/base/capability.h"
 #include "lib/base/io.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"
@@ -12,7 +13,9 @@
 #include "lib/bpf/programs.h"
 #include "lib/capture/ring.h"
 #include "lib/event/counter.h"
+#include "lib/event/event.h"
 #include "lib/object/cache.h"
+#include "lib/probe/tracefs.h"
 #include "lib/symbol/kallsyms.h"
 
 #include <fcntl.h>
@@ -100,7 +103,7 @@ static struct finding check_kernel_names(const struct patient *p)
 		return impossible("/proc/kallsyms cannot be read");
 
 	long restriction = io_read_number("/proc/sys/kernel/kptr_restrict", 0);
-	bool may_see = kernel_has_capability(CAP_SYSLOG);
+	bool may_see = has_capability(CAP_SYSLOG);
 
 	if (!geteuid() && !may_see && restriction < 2)
 		return container_lacks("root lacks CAP_SYSLOG here", "--cap-add SYSLOG");
@@ -154,7 +157,7 @@ static struct finding check_bpf(const struct patient *p)
 {
 	SCOPED(programs_release) struct programs programs = { 0 };
 
-	if (programs_open(&programs, true, false) >= 0)
+	if (programs_open(&programs, true))
 		return works("thread labels, and stacks deeper than 64 KB");
 	if (!strstr(programs.load_error, "CAP_BPF"))
 		return impossible(programs.load_error);

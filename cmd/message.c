@@ -73,3 +73,10 @@ void progress_clear(void)
 		fputs("\r\033[K", stderr);
 	progress_is_shown = false;
 }
+
+static void notify_message(void *context UNUSED, const char *text)
+{
+	message("%s", text);
+}
+
+const struct notifier message_notifier = { notify_message, NULL };

@@ -8,7 +8,7 @@
 void message(const char *format, ...) PRINTF(1, 2);
 
 /* Prints "prof: warning: ...". */
-extern const struct notifier warning_notifier;
+extern const struct notifier warning_notifier, message_notifier;
 void warn_of_each(const string_vec *warnings);
 
 /* A line that the next one replaces. It shows only on a terminal. */

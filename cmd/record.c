@@ -1,4 +1,5 @@
 #include "cmd/commands.h"
+#include "cmd/live_options.h"
 #include "cmd/message.h"
 #include "cmd/record/forward.h"
 #include "lib/base/output.h"
@@ -169,7 +170,10 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 	if (output_named_descriptor(settings->output) >= 0)
 		TRY(open_output(r));
 	r->session.objects.cache_writer = cache_writer_new(settings->live.unwind_later);
-	TRY(session_open(&r->session, &settings->live, streams, warning_notifier));
+	settings->live.keeps_late_names = true;
+	TRY(live_settings_check(&settings->live));
+	TRY(session_open(&r->session, &settings->live, streams, warning_notifier,
+			 message_notifier));
 	/* A file comes after, once no signal can leave it behind under its temporary name. */
 	if (!r->output.path)
 		TRY(open_output(r));

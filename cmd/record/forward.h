@@ -1,6 +1,7 @@
 /* The part of prof record that sends its samples on to an OTLP server. */
 #pragma once
 
+#include "cmd/options.h"
 #include "lib/export/otlp/stream.h"
 #include "lib/session/session.h"
 

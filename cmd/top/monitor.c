@@ -1,5 +1,6 @@
 #include "cmd/top/monitor.h"
 
+#include "cmd/message.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
@@ -116,7 +117,8 @@ struct error *monitor_open(struct monitor *m, struct top_settings *settings,
 	m->settings = settings;
 	m->reads_all_source = asks_for_lines(view);
 	settings->live.wall_clock = view->rules.wall_clock;
-	TRY(session_open(&m->session, &settings->live, streams, notifier));
+	TRY(live_settings_check(&settings->live));
+	TRY(session_open(&m->session, &settings->live, streams, notifier, message_notifier));
 	m->symbolizer = (struct symbolizer){ .tables = &m->session.profile.tables,
 					     .objects = &m->session.objects,
 					     .rewriter = name_rewriter_of(&view->rules.rewrites),

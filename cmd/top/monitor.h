@@ -1,6 +1,7 @@
 /* A live session whose samples are added up interval by interval, for either kind of display. */
 #pragma once
 
+#include "cmd/live_options.h"
 #include "cmd/view/settings.h"
 #include "lib/query/history.h"
 #include "lib/session/session.h"

@@ -1,6 +1,5 @@
 #include "lib/bpf/deep_stack.h"
-
-#include "lib/label/bpf/abi.h"
+#include "lib/arch/host.h"
 
 void deep_stacks_release(struct deep_stacks *stacks)
 {
@@ -9,10 +8,10 @@ void deep_stacks_release(struct deep_stacks *stacks)
 	vec_release(&stacks->by_cpu);
 }
 
-void deep_stacks_add(struct deep_stacks *stacks, const struct record *record)
+void deep_stacks_add(struct deep_stacks *stacks, const struct record *record, struct bytes piece)
 {
 	struct deep_stack *stack = vec_at(&stacks->by_cpu, record->cpu);
-	struct cursor c = cursor_of(record->sample.raw);
+	struct cursor c = cursor_of(piece);
 	uint64_t sp = cursor_u64(&c), addr = cursor_u64(&c);
 	uint32_t size = cursor_u32(&c);
 	uint16_t number = cursor_u16(&c), is_last = cursor_u16(&c);
@@ -40,46 +39,9 @@ void deep_stacks_add(struct deep_stacks *stacks, const struct record *record)
 	stack->is_waiting = true;
 }
 
-bool deep_stacks_add_red_zone(struct deep_stacks *stacks, const struct record *message)
-{
-	struct bytes raw = message->sample.raw;
-
-	if (raw.size < sizeof(struct red_zone_message) || load_u64(raw.data) != RED_ZONE_MAGIC)
-		return false;
-
-	struct deep_stack *stack = vec_at(&stacks->by_cpu, message->cpu);
-
-	memcpy(&stack->red_zone, raw.data, sizeof(stack->red_zone));
-	stack->red_zone_tid = message->tid;
-	return true;
-}
-
 void deep_stacks_drop(struct deep_stacks *stacks, uint32_t cpu)
 {
-	struct deep_stack *stack = vec_at(&stacks->by_cpu, cpu);
-
-	stack->is_waiting = false;
-	stack->red_zone_tid = 0;
-}
-
-static bool has_register_value(const struct record_sample *sample, uint64_t value)
-{
-	for (struct cursor c = cursor_of(sample->regs); cursor_more(&c);)
-		if (cursor_u64(&c) == value)
-			return true;
-	return false;
-}
-
-static void attach_red_zone(struct deep_stack *stack, struct record *record)
-{
-	const struct red_zone_message *zone = &stack->red_zone;
-
-	if (stack->red_zone_tid == record->tid &&
-	    has_register_value(&record->sample, zone->address + zone->size))
-		record->sample.red_zone = (struct bytes){
-			&zone->address, sizeof(*zone) - offsetof(struct red_zone_message, address)
-		};
-	stack->red_zone_tid = 0;
+	vec_at(&stacks->by_cpu, cpu)->is_waiting = false;
 }
 
 void deep_stacks_extend(struct deep_stacks *stacks, struct record *record)
@@ -88,14 +50,12 @@ void deep_stacks_extend(struct deep_stacks *stacks, struct record *record)
 		record->cpu < stacks->by_cpu.count ? &stacks->by_cpu.items[record->cpu] : NULL;
 	struct record_sample *sample = &record->sample;
 
-	if (stack && stack->red_zone_tid)
-		attach_red_zone(stack, record);
 	if (!stack || !stack->is_waiting)
 		return;
 
 	bool belongs = stack->tid == record->tid && !sample->stack_dropped &&
 		       sample->stack.size >= stack->start &&
-		       has_register_value(sample, stack->stack_pointer);
+		       sample_register(record, HOST_REG_SP) == stack->stack_pointer;
 
 	stack->is_waiting = false;
 	if (!belongs || stack->bytes.size <= sample->stack.size)

@@ -1,9 +1,12 @@
-/* Joins the kernel's stack copy to the pieces and the red zone that BPF sent ahead of it. */
+/*
+ * Stacks deeper than 64 KB. The kernel copies at most that much, and stops at a page that is not in
+ * memory. stacks.bpf.c sends the rest in pieces, which are joined to the kernel's copy here.
+ */
 #pragma once
 
 #include "lib/base/buffer.h"
 #include "lib/base/vec.h"
-#include "lib/label/bpf/red_zone.h"
+#include "lib/bpf/abi.h"
 #include "lib/record/record.h"
 
 struct deep_stack {
@@ -14,9 +17,6 @@ struct deep_stack {
 	size_t start; /* the offset of the first piece from the stack pointer */
 	bool reaches_top;
 	struct buffer bytes; /* from the stack pointer up */
-
-	uint32_t red_zone_tid; /* 0 unless the next waits for its sample */
-	struct red_zone_message red_zone;
 };
 
 /* Zeroed means empty. */
@@ -25,13 +25,10 @@ struct deep_stacks {
 };
 
 void deep_stacks_release(struct deep_stacks *stacks);
-void deep_stacks_add(struct deep_stacks *stacks, const struct record *piece);
-
-/* Takes a message from the sample's own ring. False if it is not a red zone. */
-bool deep_stacks_add_red_zone(struct deep_stacks *stacks, const struct record *message);
+void deep_stacks_add(struct deep_stacks *stacks, const struct record *record, struct bytes piece);
 
 /* For when the sample that they wait for may have been lost. */
 void deep_stacks_drop(struct deep_stacks *stacks, uint32_t cpu);
 
-/* Adds the pieces and the red zone that wait for the sample. It then borrows until the next. */
+/* Adds the pieces that wait for this sample. Its stack then borrows from `stacks`. */
 void deep_stacks_extend(struct deep_stacks *stacks, struct record *record);

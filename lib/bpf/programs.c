@@ -1,23 +1,13 @@
 #include "lib/bpf/programs.h"
 
 #include "lib/arch/host.h"
+#include "lib/base/capability.h"
 #include "lib/bpf/btf.h"
+#include "lib/bpf/image.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <linux/capability.h>
 #include <sys/syscall.h>
-
-/* Hidden, since through the GOT an arm64 linker gives all labels of a section one address. */
-#define EMBED(name)                                                                           \
-	extern __attribute__((visibility("hidden"))) const char name##_start[], name##_end[]; \
-	__asm__(".pushsection .rodata\n.balign 8\n" #name "_start:\n.incbin \"" BPF_OBJECTS   \
-		"/" #name ".bpf.o\"\n" #name "_end:\n.popsection")
-
-EMBED(stacks);
-EMBED(labels);
-EMBED(target);
-EMBED(arguments);
 
 DEFINE_DROP(bpf_object, struct bpf_object, bpf_object__close)
 
@@ -27,14 +17,48 @@ static int print_if_debugging(enum libbpf_print_level level, const char *format,
 								 : 0;
 }
 
-static void refuse(struct programs *p, const char *reason)
+static void blame_kernel(struct programs *p, const char *reason)
 {
 	p->load_error = xasprintf(
 		"the kernel refuses prof's BPF program (%s); it takes Linux 5.15 or later (6.0 on arm64) with BTF, and PROF_DEBUG_BPF=1 shows why",
 		reason);
 }
 
-static struct bpf_object *load(struct programs *p, struct bytes image, struct bytes settings)
+static bool has_privilege(struct programs *p)
+{
+	if (!BPF_IMAGE(stacks).size)
+		p->load_error = xstrdup(
+			"this prof was built without BPF; install clang, and build it again");
+	else if (!has_capability(CAP_SYS_ADMIN) &&
+		 !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		p->load_error = xstrdup(
+			"that takes CAP_BPF and CAP_PERFMON; use sudo, or grant them with 'setcap cap_bpf,cap_perfmon=ep' on prof");
+	libbpf_set_print(print_if_debugging);
+	return !p->load_error;
+}
+
+bool programs_can_load(struct programs *p)
+{
+	if (p->load_error || !has_privilege(p))
+		return false;
+	if (p->offsets.mm_at)
+		return true;
+
+	SCOPED(drop_btf) struct btf *types = kernel_types_open("/sys/kernel/btf/vmlinux");
+	const struct kernel_field fields[] = {
+		{ "task_struct.mm", &p->offsets.mm_at },
+		{ HOST_THREAD_POINTER_FIELD, &p->offsets.thread_pointer_at },
+		{ "mm_struct.start_stack", &p->offsets.start_stack_at },
+		{ "pt_regs.sp", &p->offsets.sp_at },
+		{ "vm_area_struct.vm_end", &p->offsets.vm_end_at },
+	};
+
+	if (!kernel_types_find(types, fields, ARRAY_SIZE(fields)))
+		blame_kernel(p, "its BTF is missing, or lacks a field");
+	return !p->load_error;
+}
+
+struct bpf_object *programs_load(struct programs *p, struct bytes image, struct bytes settings)
 {
 	SCOPED(drop_bpf_object)
 	struct bpf_object *object = bpf_object__open_mem(image.data, image.size, NULL);
@@ -44,112 +68,64 @@ static struct bpf_object *load(struct programs *p, struct bytes image, struct by
 					   settings.data, settings.size);
 	if (object && !bpf_object__load(object))
 		return MOVE(object);
-	refuse(p, strerror(errno));
+	blame_kernel(p, strerror(errno));
 	return NULL;
 }
 
-static int program_fd(struct bpf_object *object, const char *name)
+int bpf_object_program_fd(struct bpf_object *object, const char *name)
 {
 	return bpf_program__fd(bpf_object__find_program_by_name(object, name));
 }
 
-static bool find_offsets(struct stack_settings *s)
-{
-
-	SCOPED(drop_btf) struct btf *k = kernel_types_open("/sys/kernel/btf/vmlinux");
-
-	const struct kernel_field fields[] = {
-		{ "task_struct.mm", &s->mm_at },
-		{ HOST_THREAD_POINTER_FIELD, &s->thread_pointer_at },
-		{ "mm_struct.start_stack", &s->start_stack_at },
-		{ "pt_regs.sp", &s->sp_at },
-		{ "vm_area_struct.vm_end", &s->vm_end_at },
-	};
-
-	return kernel_types_find(k, fields, ARRAY_SIZE(fields));
-}
-
-static bool may_load(struct programs *p)
-{
-	if (stacks_end - stacks_start == 0)
-		p->load_error = xstrdup(
-			"this prof was built without BPF; install clang, and build it again");
-	else if (!kernel_has_capability(CAP_SYS_ADMIN) &&
-		 !(kernel_has_capability(CAP_BPF) && kernel_has_capability(CAP_PERFMON)))
-		p->load_error = xstrdup(
-			"that takes CAP_BPF and CAP_PERFMON; use sudo, or grant them with 'setcap cap_bpf,cap_perfmon=ep' on prof");
-	libbpf_set_print(print_if_debugging);
-	return !p->load_error;
-}
-
-static void load_stack_programs(struct programs *p, const struct stack_settings *settings)
-{
-	p->stacks = load(p, (struct bytes){ stacks_start, stacks_end - stacks_start },
-			 (struct bytes){ settings, sizeof(*settings) });
-}
-
-/* Makes a program the first of the chain. It ends in a tail call to the one that was first. */
-static int prepend(struct programs *p, struct bpf_object *object, const char *name)
+static void set_next_program(struct bpf_object *object, int program_fd)
 {
 	bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, "next_program"),
-			    &(uint32_t){ 0 }, &p->first_fd, BPF_ANY);
-	return program_fd(object, name);
+			    &(uint32_t){ 0 }, &program_fd, BPF_ANY);
 }
 
-int programs_open(struct programs *p, bool extends_stacks, bool sends_stored_labels)
+void programs_prepend(struct programs *p, struct bpf_object *object, const char *name)
 {
-	struct stack_settings settings = { .extends_stacks = extends_stacks };
+	set_next_program(object, p->first_fd);
+	p->first_fd = bpf_object_program_fd(object, name);
+}
 
-	if (!may_load(p))
-		return -1;
-	if (!find_offsets(&settings)) {
-		refuse(p, "its BTF is missing, or lacks a field");
-		return -1;
-	}
-	settings.has_find_vma =
+void programs_append(struct programs *p, struct bpf_object *object, const char *name)
+{
+	set_next_program(p->stacks, bpf_object_program_fd(object, name));
+}
+
+static bool load_stacks(struct programs *p, struct stack_settings settings)
+{
+	p->stacks =
+		programs_load(p, BPF_IMAGE(stacks), (struct bytes){ &settings, sizeof(settings) });
+	return p->stacks;
+}
+
+bool programs_open(struct programs *p, bool extends_stacks)
+{
+	if (!programs_can_load(p))
+		return false;
+
+	bool has_find_vma =
 		libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_find_vma, NULL) > 0;
-	load_stack_programs(p, &settings);
-	if (!p->stacks)
-		return -1;
-	p->first_fd = program_fd(p->stacks, "before_sample");
-	if (sends_stored_labels)
-		p->first_fd = prepend(p, p->arguments, "send_stored_labels");
-	return p->first_fd;
+
+	if (load_stacks(p, (struct stack_settings){ extends_stacks, has_find_vma, p->offsets }))
+		p->first_fd = bpf_object_program_fd(p->stacks, "before_sample");
+	return p->stacks;
 }
 
-bool programs_load_arguments(struct programs *p)
-{
-	struct hit_settings settings = { .pc_at = host_pt_regs_offset(HOST_PC_NAME) };
-	struct stack_settings offsets;
-
-	if (p->has_tried_arguments)
-		return p->arguments;
-	p->has_tried_arguments = true;
-	if (may_load(p) && find_offsets(&offsets)) {
-		settings.mm_at = offsets.mm_at;
-		p->arguments =
-			load(p, (struct bytes){ arguments_start, arguments_end - arguments_start },
-			     (struct bytes){ &settings, sizeof(settings) });
-	}
-	free(MOVE(p->load_error)); /* probes do without it, and the other programs may yet load */
-	return p->arguments;
-}
-
-struct error *programs_load_target_filter(struct programs *p, int *fd)
+struct error *programs_load_target_filter(struct programs *p)
 {
 	if (!p->load_error)
-		p->target_filter =
-			load(p, (struct bytes){ target_start, target_end - target_start },
-			     (struct bytes){ 0 });
+		p->target_filter = programs_load(p, BPF_IMAGE(target_filter), (struct bytes){ 0 });
 	if (p->target_filter)
 		p->fork_link = bpf_program__attach(
 			bpf_object__find_program_by_name(p->target_filter, "on_fork"));
 	if (p->target_filter && !p->fork_link)
-		refuse(p, strerror(errno));
+		blame_kernel(p, strerror(errno));
 	if (p->load_error)
 		return error_new(ERROR_FAILED, "--per-cpu-timers needs BPF, but %s", p->load_error);
-
-	*fd = prepend(p, p->target_filter, "filter_sample");
+	programs_prepend(p, p->target_filter, "filter_sample");
 	return NULL;
 }
 
@@ -161,102 +137,51 @@ void programs_add_target(struct programs *p, uint32_t pid)
 			    &(int){ 1 }, BPF_ANY);
 }
 
-static void connect_output(const struct programs *p, struct bpf_object *object, const char *map,
-			   enum side_channel side)
+void programs_connect(const struct programs *p, struct bpf_object *object)
 {
-	uint32_t cpu;
+	static const char *const maps[BPF_OUTPUTS] = { [OUTPUT_SAMPLES] = "sample_output",
+						       [OUTPUT_HITS] = "hit_output",
+						       [OUTPUT_STACKS] = "stack_output" };
 
-	for (int i = 0, fd; (fd = capture_side_fd(p->capture, side, i, &cpu)) >= 0; i++)
-		bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, map), &cpu, &fd,
-				    BPF_ANY);
+	for (enum bpf_output output = 0; output < BPF_OUTPUTS; output++) {
+		int map = bpf_object__find_map_fd_by_name(object, maps[output]), fd;
+		uint32_t cpu;
+
+		for (int n = 0;
+		     map >= 0 && (fd = p->host.output_fd(p->host.context, output, n, &cpu)) >= 0;
+		     n++)
+			bpf_map_update_elem(map, &cpu, &fd, BPF_ANY);
+	}
 }
 
-static void connect_arguments(struct programs *p, const struct event_list *events)
+void programs_set_host(struct programs *p, struct program_host host)
 {
-	int sites = bpf_object__find_map_fd_by_name(p->arguments, "sites");
-
-	vec_for(event, &events->events)
-		vec_for(kernel_event, &event->kernel_events)
-			vec_for(site, &kernel_event->program_sites)
-				bpf_map_update_elem(sites,
-						    &(uint32_t){ hit_site_key(kernel_event->probe,
-									      site->file_offset) },
-						    &site->reads, BPF_ANY);
-	connect_output(p, p->arguments, "output", SIDE_HIT_ARGUMENTS);
-	connect_output(p, p->arguments, "sample_output", SIDE_STORED_LABELS);
-	capture_attach_hit_program(p->capture, program_fd(p->arguments, "read_arguments"));
+	p->host = host;
+	if (p->stacks)
+		programs_connect(p, p->stacks);
 }
 
-void programs_connect(struct programs *p, struct capture *capture, const struct event_list *events)
+bool programs_name_kernel_address(void *programs, uint64_t runtime_addr, struct buffer *out)
 {
-	p->capture = capture;
-	if (!p->stacks)
-		return;
-	if (p->arguments)
-		connect_arguments(p, events);
-	connect_output(p, p->stacks, "stack_output", SIDE_STACKS);
-	connect_output(p, p->stacks, "sample_output", SIDE_SAMPLE_LABELS);
-}
-
-static bool describe_address(void *context, uint64_t runtime_addr, struct buffer *out)
-{
-	struct programs *p = context;
-	struct kernel_place place = { .address = runtime_addr };
+	struct programs *p = programs;
+	struct kernel_symbol_query query = { .address = runtime_addr };
 	struct bpf_test_run_opts run = { .sz = sizeof(run),
-					 .ctx_in = &place,
-					 .ctx_size_in = sizeof(place) };
+					 .ctx_in = &query,
+					 .ctx_size_in = sizeof(query) };
 
-	if (!p->stacks && !p->load_error && may_load(p))
-		load_stack_programs(p, &(struct stack_settings){ 0 });
-	if (!p->stacks || bpf_prog_test_run_opts(program_fd(p->stacks, "name_address"), &run))
+	if (!p->stacks && !p->load_error && has_privilege(p))
+		load_stacks(p, (struct stack_settings){ 0 });
+	if (!p->stacks ||
+	    bpf_prog_test_run_opts(bpf_object_program_fd(p->stacks, "name_address"), &run))
 		return false;
-	buffer_add_text(out, place.text);
+	buffer_add_text(out, query.text);
 	return out->size;
-}
-
-struct kernel_lookup programs_kernel_lookup(struct programs *p)
-{
-	return (struct kernel_lookup){ describe_address, p };
-}
-
-bool programs_load_labels(struct programs *p)
-{
-	if (p->labels || p->load_error)
-		return p->labels;
-	p->labels = load(p, (struct bytes){ labels_start, labels_end - labels_start },
-			 (struct bytes){ 0 });
-	if (!p->labels)
-		return false;
-
-	int on_sample = program_fd(p->labels, "on_sample");
-
-	connect_output(p, p->labels, "sample_output", SIDE_SAMPLE_LABELS);
-	connect_output(p, p->labels, "hit_output", SIDE_HIT_LABELS);
-	bpf_map_update_elem(bpf_object__find_map_fd_by_name(p->stacks, "next_program"),
-			    &(uint32_t){ 0 }, &on_sample, BPF_ANY);
-	capture_attach_to_markers(p->capture, program_fd(p->labels, "on_hit"));
-	return true;
-}
-
-bool programs_get_family(struct programs *p, const struct mm_key *key, struct mm_label_config *out)
-{
-	return !bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(p->labels, "configs"), key,
-				    out);
-}
-
-void programs_put_family(struct programs *p, const struct mm_key *key,
-			 const struct mm_label_config *config)
-{
-	bpf_map_update_elem(bpf_object__find_map_fd_by_name(p->labels, "configs"), key, config,
-			    BPF_ANY);
 }
 
 void programs_release(struct programs *p)
 {
 	bpf_link__destroy(p->fork_link);
 	bpf_object__close(p->target_filter);
-	bpf_object__close(p->arguments);
-	bpf_object__close(p->labels);
 	bpf_object__close(p->stacks);
 	free(p->load_error);
 	*p = (struct programs){ 0 };

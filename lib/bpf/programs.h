@@ -1,48 +1,79 @@
-/* Loads the BPF programs, which are built into prof, and connects them to a capture. */
+/*
+ * Loads BPF programs, and chains those that run before each sample.
+ *
+ * A perf event takes one program, and a thread keeps the program that its event had when the thread
+ * began. So the first of the chain must be attached before sampling starts, and programs that are
+ * needed only later are reached by a tail call from the last. The chain, each link optional but for
+ * the third, is: the target filter, stored labels, deep stacks, thread labels.
+ */
 #pragma once
 
-#include "lib/capture/capture.h"
-#include "lib/label/bpf/abi.h"
-#include "lib/symbol/kallsyms.h"
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+#include "lib/bpf/abi.h"
 
-/* Zeroed means that none is loaded. */
-struct programs {
-	struct bpf_object *stacks, *labels, *target_filter, *arguments;
-	bool has_tried_arguments;
-	int first_fd; /* of the program that starts the chain of tail calls before a sample */
-	struct bpf_link *fork_link;
-	struct capture *capture;
-	bool replaces_chains; /* samples have no chain of frame pointers; the caller sets it */
-	char *load_error;     /* why there can be none, with the remedy */
+struct bpf_object;
+
+/* The programs that can run at a uprobe's hits. They run in this order. */
+enum probe_program {
+	PROBE_PROGRAM_ARGUMENTS,
+	PROBE_PROGRAM_LABELS,
+	PROBE_PROGRAMS,
 };
 
-/*
- * Loads the small program that must be on the sampling events from their start. Returns its
- * descriptor, or -1 if BPF is not to be had, which is no error.
- */
-int programs_open(struct programs *programs, bool extends_stacks, bool sends_stored_labels);
-/* Loads the program that keeps only the target's samples, and then runs the small one. */
-struct error *programs_load_target_filter(struct programs *programs, int *fd);
+/* The perf events that programs write to and run on. A capture provides them. */
+struct program_host {
+	/* The descriptor of an output on the nth CPU, and that CPU's number; -1 after the last. */
+	int (*output_fd)(void *context, enum bpf_output output, int n, uint32_t *cpu);
+	/* Runs a program at the hits of those of our uprobes that need one of its kind. */
+	void (*attach_to_probes)(void *context, enum probe_program kind, int program_fd);
+	void *context;
+};
+
+/* A zeroed one has nothing loaded. */
+struct programs {
+	struct bpf_object *stacks, *target_filter;
+	int first_fd; /* of the program that starts the chain; 0 if there is none */
+	struct bpf_link *fork_link;
+	struct program_host host;
+	struct kernel_offsets offsets;
+	char *load_error; /* why a program could not be loaded, with the remedy */
+};
+
+/* Whether this user and this kernel allow BPF. It fills in `offsets`, or else `load_error`. */
+bool programs_can_load(struct programs *programs);
+
+/* Loads an image with `settings` as its read-only data. NULL, with `load_error` set, on failure. */
+struct bpf_object *programs_load(struct programs *programs, struct bytes image,
+				 struct bytes settings);
+
+int bpf_object_program_fd(struct bpf_object *object, const char *name);
+
+/* Starts the chain with the program of stacks.bpf.c. False if BPF is not available. */
+bool programs_open(struct programs *programs, bool extends_stacks);
+
+/* Puts a program in front of the chain. That must be done before the events are opened. */
+void programs_prepend(struct programs *programs, struct bpf_object *object, const char *name);
+
+/* Makes a program the last of the chain, at any time. */
+void programs_append(struct programs *programs, struct bpf_object *object, const char *name);
+
+/* Puts the program that keeps only the target's samples in front of the chain. */
+struct error *programs_load_target_filter(struct programs *programs);
 
 /* Adds a process, with all that it starts from now on, to what that program keeps. */
 void programs_add_target(struct programs *programs, uint32_t pid);
 
-/* Loads the program that reads a probe's arguments, if need be. It needs no other. */
-bool programs_load_arguments(struct programs *programs);
+/* Once the events are open: sets the host, and connects the outputs of the stack program. */
+void programs_set_host(struct programs *programs, struct program_host host);
 
-void programs_connect(struct programs *programs, struct capture *capture,
-		      const struct event_list *events);
+/* Connects the output maps of another object to the host's events. */
+void programs_connect(const struct programs *programs, struct bpf_object *object);
 
-/* It needs no capture: at its first use it loads what is missing, if it may. */
-struct kernel_lookup programs_kernel_lookup(struct programs *programs);
-
-/* Loads the label program if need be. False, with `refusal` set, if that cannot be done. */
-bool programs_load_labels(struct programs *programs);
-
-/* These need the label program. */
-bool programs_get_family(struct programs *programs, const struct mm_key *key,
-			 struct mm_label_config *out);
-void programs_put_family(struct programs *programs, const struct mm_key *key,
-			 const struct mm_label_config *config);
+/*
+ * Appends the running kernel's name for an address, which spares reading /proc/kallsyms. It takes a
+ * struct programs, and needs no host. False if BPF is not available.
+ */
+bool programs_name_kernel_address(void *programs, uint64_t runtime_addr, struct buffer *out);
 
 void programs_release(struct programs *programs);

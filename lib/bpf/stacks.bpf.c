@@ -1,12 +1,10 @@
 /*
  * Runs before each sample. The kernel's stack copy stops after 64 KB, or at the first page that is
  * not in memory. Where that is short of the stack's top, this sends the rest. The copy also starts
- * at the stack pointer, so this sends the red zone below it if that may be needed. Then it hands
- * over to the label program, if one has been loaded: a thread keeps the program that its event had
- * when the thread began, so that one cannot be attached later by itself.
+ * at the stack pointer, so this sends the red zone below it if that may be needed. Then it makes a
+ * tail call to the next program of the chain, if there is one: see lib/bpf/programs.h.
  */
-#include "lib/bpf/kernel.h"
-#include "lib/label/bpf/red_zone.h"
+#include "lib/bpf/helpers.bpf.h"
 
 enum {
 	SURELY_COPIED = 60 << 10, /* call chains and raw data take some of the 64 KB */
@@ -17,6 +15,7 @@ enum {
 const volatile struct stack_settings settings;
 
 struct piece_buffer {
+	__u64 header;
 	struct stack_piece head;
 	__u8 bytes[STACK_PIECE];
 };
@@ -31,12 +30,7 @@ struct {
 	__type(value, struct piece_buffer);
 } buffers SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, 4);
-	__uint(value_size, 4);
-} next_program SEC(".maps");
+NEXT_PROGRAM_MAP;
 
 static __always_inline bool is_main_thread(void)
 {
@@ -45,17 +39,9 @@ static __always_inline bool is_main_thread(void)
 	return ids >> 32 == (__u32)ids;
 }
 
-static __always_inline __u64 kernel_word(const void *object, __u32 offset)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_kernel(&word, sizeof(word), (const char *)object + offset);
-	return word;
-}
-
 static long note_end(void *task __attribute__((unused)), void *mapping, __u64 *end)
 {
-	*end = kernel_word(mapping, settings.vm_end_at);
+	*end = kernel_word((__u64)mapping + settings.offsets.vm_end_at);
 	return 0;
 }
 
@@ -73,9 +59,9 @@ static __always_inline bool is_one_mapping(__u64 sp, __u64 top)
 /* Where the thread's own stack ends, if `sp` may be in it. */
 static __always_inline __u64 stack_top(__u64 sp)
 {
-	const void *task = current_task(), *mm = (const void *)kernel_word(task, settings.mm_at);
-	__u64 start = kernel_word(mm, settings.start_stack_at);
-	__u64 thread = kernel_word(task, settings.thread_pointer_at);
+	__u64 task = bpf_get_current_task(), mm = kernel_word(task + settings.offsets.mm_at);
+	__u64 start = kernel_word(mm + settings.offsets.start_stack_at);
+	__u64 thread = kernel_word(task + settings.offsets.thread_pointer_at);
 
 	if (!mm)
 		return 0;
@@ -130,14 +116,13 @@ static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
 		read_pages(piece->bytes, size, address);
 		piece->head =
 			(struct stack_piece){ sp, address, size, number, address + size >= top };
-		if (bpf_perf_event_output(context, &stack_output, BPF_F_CURRENT_CPU, piece,
-					  sizeof(piece->head) + size))
+		if (!send_attachment(context, &stack_output, ATTACHMENT_STACK_PIECE, &piece->header,
+				     sizeof(piece->head) + size))
 			break;
 		address += size;
 	}
-	/* A word in the sample's own ring, by which its reader orders it after the pieces. */
-	bpf_perf_event_output(context, &sample_output, BPF_F_CURRENT_CPU, &address,
-			      sizeof(address));
+	/* The sample is sorted after this record of its own ring, and so after the pieces. */
+	send_attachment(context, &sample_output, ATTACHMENT_NONE, &address, 0);
 }
 
 #ifndef __TARGET_ARCH_arm64
@@ -166,32 +151,34 @@ static __always_inline bool is_frame_record(__u64 fp)
  * with every sample would double the recorder's records, so it is sent only if it seems to hold
  * one: an old stack pointer beneath a realigned stack, or a frame pointer that rbp no longer has.
  */
-static __always_inline void send_red_zone(void *context, const void *registers, __u64 sp)
+static __always_inline void send_red_zone(void *context, __u64 registers, __u64 sp)
 {
-	struct red_zone_message message = {
-		RED_ZONE_MAGIC, 0, sp - sizeof(message.words), sizeof(message.words), { 0 }
-	};
+	struct {
+		__u64 header;
+		struct memory_piece piece;
+		__u64 words[RED_ZONE_WORDS];
+	} message = { .piece = { sp - sizeof(message.words), sizeof(message.words) } };
 	bool is_in_system_call =
-		(__s64)kernel_word(registers, settings.sp_at - ORIG_AX_BEFORE_SP) >= 0;
+		(__s64)kernel_word(registers + settings.offsets.sp_at - ORIG_AX_BEFORE_SP) >= 0;
 	bool is_realigned = sp % 32 == 0;
-	bool lacks_fp =
-		kernel_word(registers, settings.sp_at - BP_BEFORE_SP) - sp >= FARTHEST_FRAME;
+	bool lacks_fp = kernel_word(registers + settings.offsets.sp_at - BP_BEFORE_SP) - sp >=
+			FARTHEST_FRAME;
 
 	if (is_in_system_call || (!is_realigned && !lacks_fp) ||
-	    !read_user(message.words, sizeof(message.words), message.address))
+	    !read_user(message.words, sizeof(message.words), message.piece.address))
 		return;
 
 	/* A function that makes calls keeps nothing there, and its last one left a return address.
 	 */
-	__u64 ip = kernel_word(registers, settings.sp_at - IP_BEFORE_SP);
+	__u64 ip = kernel_word(registers + settings.offsets.sp_at - IP_BEFORE_SP);
 
 	if (message.words[RED_ZONE_WORDS - 1] - ip + LONGEST_FUNCTION < 2 * LONGEST_FUNCTION)
 		return;
 	for (int i = 0; i < RED_ZONE_WORDS; i++) {
 		if (message.words[i] - sp < FARTHEST_FRAME &&
 		    (is_realigned || is_frame_record(message.words[i]))) {
-			bpf_perf_event_output(context, &sample_output, BPF_F_CURRENT_CPU, &message,
-					      sizeof(message));
+			send_attachment(context, &sample_output, ATTACHMENT_RED_ZONE,
+					&message.header, sizeof(message) - sizeof(message.header));
 			return;
 		}
 	}
@@ -203,8 +190,8 @@ SEC("perf_event")
 int before_sample(void *context)
 {
 	if (settings.extends_stacks) {
-		const void *registers = user_registers();
-		__u64 sp = kernel_word(registers, settings.sp_at), top = stack_top(sp);
+		__u64 registers = bpf_task_pt_regs(bpf_get_current_task_btf());
+		__u64 sp = kernel_word(registers + settings.offsets.sp_at), top = stack_top(sp);
 
 		if (top)
 			send_rest(context, sp, top);
@@ -218,12 +205,12 @@ int before_sample(void *context)
 
 /* prof runs this itself. It spares the kernel printing its whole list of symbols. */
 SEC("syscall")
-int name_address(struct kernel_place *place)
+int name_address(struct kernel_symbol_query *query)
 {
-	static struct kernel_place answer;
-	answer.address = place->address;
+	static struct kernel_symbol_query answer;
+	answer.address = query->address;
 	bpf_snprintf(answer.text, sizeof(answer.text), "%pS", &answer.address,
 		     sizeof(answer.address));
-	*place = answer; /* older kernels let no helper write to a program's context */
+	*query = answer; /* older kernels let no helper write to a program's context */
 	return 0;
 }

@@ -45,8 +45,8 @@ static void open_program_holders(struct channel *channel, const struct site *sit
 					.disabled = 1 };
 
 	for (int slot = 0; slot < PROBE_PROGRAMS; slot++) {
-		if (channel->program_holders[slot] || (slot == PROBE_PROGRAM_ARGUMENTS &&
-						       !channel->kernel_event->program_sites.count))
+		if (channel->program_holders[slot] ||
+		    (slot == PROBE_PROGRAM_ARGUMENTS && !channel->kernel_event->has_hit_program))
 			continue;
 		int fd = perf_open(&attr, site->pid, cpu, -1, site->flags);
 		channel->program_holders[slot] = MAX(fd, 0);

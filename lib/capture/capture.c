@@ -20,8 +20,16 @@ enum {
 	CLONE_US = 4000, /* enough for a thread that is making another to get a CPU and finish */
 };
 
+struct removal {
+	uint64_t time_ns;
+	const struct event *event;
+};
+
 struct capture {
 	const struct event_list *events;
+	const struct probe_set *probes;
+	VEC(struct removal) removals;
+	size_t removals_delivered;
 	struct notifier notifier;
 	struct descriptors descriptors;
 	struct queue queue;
@@ -83,7 +91,8 @@ static void watch_deep_stacks(struct capture *capture, const struct record *reco
 	};
 	struct descriptors *d = &capture->descriptors;
 
-	if (record->layout->role != ROLE_LABELS || record->layout->kernel_event != SIDE_STACKS)
+	if (record->layout->role != ROLE_ATTACHMENT ||
+	    record->layout->kernel_event != OUTPUT_STACKS)
 		capture->pieces_in_a_row = 0;
 	else if (record->kind == RECORD_LOST || ++capture->pieces_in_a_row >= MANY_PIECES)
 		descriptors_widen_deep_ring(d, descriptors_find(d, record->id));
@@ -91,7 +100,7 @@ static void watch_deep_stacks(struct capture *capture, const struct record *reco
 
 static void repair_semaphores(struct capture *capture, const struct record *record)
 {
-	const irregular_sites *semaphores = &capture->events->irregular;
+	const semaphore_sites *semaphores = &capture->probes->semaphores;
 
 	if (semaphores_concern(semaphores, record->mmap.path.data) &&
 	    semaphores_repair(semaphores, record->pid))
@@ -101,10 +110,29 @@ static void repair_semaphores(struct capture *capture, const struct record *reco
 		       (const char *)record->mmap.path.data);
 }
 
+static struct error *deliver_removals(struct capture *capture, uint64_t until_ns)
+{
+	while (capture->removals_delivered < capture->removals.count) {
+		struct removal removal = capture->removals.items[capture->removals_delivered];
+
+		if (removal.time_ns > until_ns)
+			break;
+		capture->removals_delivered++;
+		TRY(capture->sink->take(
+			capture->sink,
+			&(struct record){ .kind = RECORD_EVENT_REMOVED,
+					  .time_ns = removal.time_ns,
+					  .removed_event =
+						  event_index(capture->events, removal.event) }));
+	}
+	return NULL;
+}
+
 static struct error *filter_take(struct record_sink *filter, const struct record *record)
 {
 	struct capture *capture = CONTAINER_OF(filter, struct capture, filter);
 
+	TRY(deliver_removals(capture, record->time_ns));
 	losses_note(&capture->losses, &capture->descriptors, record);
 	capture->awaits_exec &= record->kind != RECORD_COMM;
 	if (record->kind == RECORD_SAMPLE && capture->awaits_exec)
@@ -126,7 +154,7 @@ static struct error *filter_take(struct record_sink *filter, const struct record
 		anchors_remove(&capture->anchors, record->tid);
 	if (record->kind == RECORD_MMAP)
 		repair_semaphores(capture, record);
-	if (event_list_has_probes(capture->events))
+	if (capture->probes->uprobes.count)
 		debuggers_note(&capture->debuggers, record);
 	return capture->sink->take(capture->sink, record);
 }
@@ -167,6 +195,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	size_t online_count;
 
 	capture->events = options->events;
+	capture->probes = options->probes;
 	capture->notifier = options->notifier;
 	capture->filter.take = filter_take;
 	capture->debuggers =
@@ -192,10 +221,11 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	capture->awaits_exec = capture->starts_on_exec && d->target_filter_fd;
 	d->program_fd = options->program_fd > 0 ? options->program_fd : -1;
 	if (d->program_fd >= 0)
-		TRY(descriptors_open_sides(d, options->events, options->deep_stacks));
+		TRY(descriptors_open_bpf_outputs(d, options->events, options->deep_stacks));
 	TRY(descriptors_attach(d, options->target, &options->notifier));
 	capture->meter = (struct meter){ .descriptors = d,
 					 .events = options->events,
+					 .probes = options->probes,
 					 .target = options->target,
 					 .regs_mask = options->regs_mask };
 	if (options->may_change_rates) {
@@ -244,38 +274,38 @@ struct error *capture_start(struct capture *capture, struct record_sink *sink)
 	return NULL;
 }
 
-int capture_side_fd(const struct capture *capture, enum side_channel side, int n, uint32_t *cpu)
+static int output_fd(void *context, enum bpf_output output, int n, uint32_t *cpu)
 {
-	const struct descriptors *d = &capture->descriptors;
+	const struct descriptors *d = capture_descriptors(context);
 
-	if (d->target_channels + side >= d->channels.count || (size_t)n >= d->cpus.count)
+	if (d->target_channels + output >= d->channels.count || (size_t)n >= d->cpus.count)
 		return -1;
 
 	/* They were opened first, channel by channel. */
-	const struct descriptor *descriptor = &d->all.items[side * d->cpus.count + n];
+	const struct descriptor *descriptor = &d->all.items[output * d->cpus.count + n];
 
 	*cpu = descriptor->cpu;
 	return descriptor->fd;
 }
 
-void capture_attach_to_markers(struct capture *capture, int program_fd)
+static void attach_to_probes(void *context, enum probe_program kind, int program_fd)
 {
-	struct descriptors *d = &capture->descriptors;
-	for (uint32_t number = 1; number < d->target_channels; number++) {
-		enum event_use use = d->channels.items[number].event->use;
+	struct descriptors *d = &((struct capture *)context)->descriptors;
 
-		if (use == USE_SAMPLE || use == USE_OPEN)
-			descriptors_attach_program(d, number, PROBE_PROGRAM_LABELS, program_fd);
+	for (uint32_t number = 1; number < d->target_channels; number++) {
+		const struct channel *channel = &d->channels.items[number];
+		bool makes_samples =
+			channel->event->use == USE_SAMPLE || channel->event->use == USE_OPEN;
+
+		if (kind == PROBE_PROGRAM_LABELS ? makes_samples
+						 : channel->kernel_event->has_hit_program)
+			descriptors_attach_program(d, number, kind, program_fd);
 	}
 }
 
-void capture_attach_hit_program(struct capture *capture, int program_fd)
+struct program_host capture_program_host(struct capture *capture)
 {
-	struct descriptors *d = &capture->descriptors;
-
-	for (uint32_t number = 1; number < d->target_channels; number++)
-		if (d->channels.items[number].kernel_event->program_sites.count)
-			descriptors_attach_program(d, number, PROBE_PROGRAM_ARGUMENTS, program_fd);
+	return (struct program_host){ output_fd, attach_to_probes, capture };
 }
 
 const struct descriptors *capture_descriptors(const struct capture *capture)
@@ -335,7 +365,7 @@ struct error *capture_deliver(struct capture *capture, struct record_sink *sink,
 			break;
 		}
 	}
-	return NULL;
+	return deliver_removals(capture, capture_time_ns(capture));
 }
 
 static void stop_sampling(struct capture *capture)
@@ -371,11 +401,21 @@ void capture_change_rate(struct capture *capture, const struct event *event)
 			rate_changer_apply(&capture->rates, number, event_kernel_period(event));
 }
 
-void capture_remove_event(struct capture *capture, struct event *event)
+bool capture_has_removed(const struct capture *capture, const struct event *event)
+{
+	vec_for(removal, &capture->removals)
+		if (removal->event == event)
+			return true;
+	return false;
+}
+
+void capture_remove_event(struct capture *capture, const struct event *event)
 {
 	struct descriptors *d = &capture->descriptors;
 
-	event->removed_ns = event->removed_ns ?: clock_now_ns();
+	if (capture_has_removed(capture, event))
+		return;
+	vec_push(&capture->removals, (struct removal){ clock_now_ns(), event });
 	for (uint32_t number = 1; number < d->target_channels; number++)
 		if (d->channels.items[number].event == event)
 			descriptors_close_channel(d, number);
@@ -427,6 +467,7 @@ void capture_free(struct capture *capture)
 	debuggers_release(&capture->debuggers);
 	meter_release(&capture->meter);
 	rate_changer_release(&capture->rates);
+	vec_release(&capture->removals);
 	map_release(&capture->feeders);
 	losses_release(&capture->losses);
 	free(capture);

@@ -5,7 +5,8 @@
 #include "lib/capture/meter.h"
 
 struct capture_options {
-	const struct event_list *events; /* must outlive the capture */
+	const struct event_list *events; /* these three must outlive the capture */
+	const struct probe_set *probes;
 	const struct target *target;
 	uint64_t regs_mask;
 	size_t ring_size; /* 0 to have it chosen */
@@ -24,14 +25,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 /* Starts sampling, and tells `sink` about the processes that were already running. */
 struct error *capture_start(struct capture *capture, struct record_sink *sink);
 
-/* The descriptor of a side channel on the nth CPU, and that CPU's number. -1 after the last. */
-int capture_side_fd(const struct capture *capture, enum side_channel side, int n, uint32_t *cpu);
-
-/* Runs a BPF program on the hits of our own probes that make samples. Never on tracepoints. */
-void capture_attach_to_markers(struct capture *capture, int program_fd);
-
-/* Runs the program of lib/probe/hit_program.h on the probes that have sites for it. */
-void capture_attach_hit_program(struct capture *capture, int program_fd);
+/* The events that BPF programs write to and run on. */
+struct program_host capture_program_host(struct capture *capture);
 
 /* For the rest of lib/capture. */
 const struct descriptors *capture_descriptors(const struct capture *capture);
@@ -68,8 +63,9 @@ const struct measurement *capture_measure(struct capture *capture);
 /* Applies a counter's changed `sampling`. The capture must have been opened to allow that. */
 void capture_change_rate(struct capture *capture, const struct event *event);
 
-/* Takes an event out of the running target, and sets its `removed_ns`. */
-void capture_remove_event(struct capture *capture, struct event *event);
+/* Takes an event out of the running target. The sink gets a RECORD_EVENT_REMOVED at that time. */
+void capture_remove_event(struct capture *capture, const struct event *event);
+bool capture_has_removed(const struct capture *capture, const struct event *event);
 
 /* So far; exact once the capture is finished. */
 const struct capture_losses *capture_losses(struct capture *capture);

@@ -84,7 +84,7 @@ static void add_source(channel_list *channels, const struct event_list *events,
 		PERF_SAMPLE_IP | (channel.attr.freq || is_every_hit ? PERF_SAMPLE_PERIOD : 0);
 
 	struct channel stacks = channel;
-	bool stacks_go_apart = is_every_hit && event->sampling.call_graph == CALL_GRAPH_DWARF;
+	bool stacks_go_apart = event_has_stack_records(event);
 
 	if (event_has_hits(event))
 		channel.attr.sample_type |= PERF_SAMPLE_RAW;
@@ -124,22 +124,20 @@ void channels_omit_user_chains(channel_list *channels)
 			channel->attr.exclude_callchain_user = 1;
 }
 
-void channels_add_sides(channel_list *channels, const struct event_list *events,
-			enum side_channel end)
+void channels_add_bpf_outputs(channel_list *channels, const struct event_list *events,
+			      enum bpf_output end)
 {
-	for (enum side_channel side = 0; side < end; side++) {
+	for (enum bpf_output output = 0; output < end; output++) {
 		struct channel channel = {
 			.attr = { .type = PERF_TYPE_SOFTWARE,
 				  .config = PERF_COUNT_SW_BPF_OUTPUT,
 				  .sample_type = PERF_SAMPLE_RAW,
 				  .sample_period = 1 },
-			.ring = side == SIDE_HIT_LABELS || side == SIDE_HIT_ARGUMENTS
-					? RING_SIDEBAND
-					: RING_SAMPLES,
+			.ring = output == OUTPUT_HITS ? RING_SIDEBAND : RING_SAMPLES,
 		};
 
-		add_channel(channels, events, channel, ROLE_LABELS);
-		vec_last(channels).layout.kernel_event = side;
+		add_channel(channels, events, channel, ROLE_ATTACHMENT);
+		vec_last(channels).layout.kernel_event = output;
 	}
 }
 

@@ -7,26 +7,10 @@
  */
 #pragma once
 
+#include "lib/bpf/programs.h"
 #include "lib/capture/ring.h"
 #include "lib/event/event.h"
 #include "lib/record/record.h"
-
-/* What BPF programs write to. Each is open once on each CPU, with this number as its `source`. */
-enum side_channel {
-	SIDE_SAMPLE_LABELS,
-	SIDE_HIT_LABELS,
-	SIDE_HIT_ARGUMENTS,
-	SIDE_STORED_LABELS,
-	SIDE_STACKS, /* it has rings of its own, so that a megabyte of stack costs no sample */
-	SIDE_CHANNELS,
-};
-
-/* The BPF programs that can run at a probe's hits. */
-enum probe_program {
-	PROBE_PROGRAM_LABELS,
-	PROBE_PROGRAM_ARGUMENTS,
-	PROBE_PROGRAMS,
-};
 
 struct channel {
 	struct perf_event_attr attr;
@@ -41,7 +25,8 @@ typedef VEC(struct channel) channel_list;
 
 static inline bool channel_is_deep(const struct channel *channel)
 {
-	return channel->layout.role == ROLE_LABELS && channel->layout.kernel_event == SIDE_STACKS;
+	return channel->layout.role == ROLE_ATTACHMENT &&
+	       channel->layout.kernel_event == OUTPUT_STACKS;
 }
 
 /* The side band comes first. */
@@ -50,9 +35,9 @@ void channels_build(channel_list *channels, const struct event_list *events, uin
 /* Spares samples that have a stack copy the walk of frame pointers, a twentieth of their cost. */
 void channels_omit_user_chains(channel_list *channels);
 
-/* Appends the side channels, up to but not including `end`. */
-void channels_add_sides(channel_list *channels, const struct event_list *events,
-			enum side_channel end);
+/* Appends the events that BPF writes to, up to but not including `end`. */
+void channels_add_bpf_outputs(channel_list *channels, const struct event_list *events,
+			      enum bpf_output end);
 
 /* Fills in the traffic that these channels are expected to make. */
 void channels_demand(const channel_list *channels, struct ring_demand *demand);

@@ -136,25 +136,25 @@ static bool map_deep_rings(struct descriptors *d)
 	return false;
 }
 
-void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor *side)
+void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor *output)
 {
 	/* The side channels were opened first, each on one CPU after another. */
-	struct ring *slot = &d->wider[(size_t)(side - d->all.items) % d->cpus.count], ring;
+	struct ring *slot = &d->wider[(size_t)(output - d->all.items) % d->cpus.count], ring;
 
 	if (ring_is_open(slot) || d->wider_bytes >= DEEP_BUDGET)
 		return;
 	d->wider_bytes += WIDER_DEEP_RING; /* even if it fails, so that trying comes to an end */
-	if (!ring_open(&ring, (int)side->cpu, WIDER_DEEP_RING))
+	if (!ring_open(&ring, (int)output->cpu, WIDER_DEEP_RING))
 		return;
 	ring_publish(slot, &ring);
-	ioctl(side->fd, PERF_EVENT_IOC_SET_OUTPUT, ring.fd);
+	ioctl(output->fd, PERF_EVENT_IOC_SET_OUTPUT, ring.fd);
 }
 
-struct error *descriptors_open_sides(struct descriptors *d, const struct event_list *events,
-				     bool deep_stacks)
+struct error *descriptors_open_bpf_outputs(struct descriptors *d, const struct event_list *events,
+					   bool deep_stacks)
 {
-	channels_add_sides(&d->channels, events,
-			   deep_stacks && map_deep_rings(d) ? SIDE_CHANNELS : SIDE_STACKS);
+	channels_add_bpf_outputs(&d->channels, events,
+				 deep_stacks && map_deep_rings(d) ? BPF_OUTPUTS : OUTPUT_STACKS);
 	for (uint32_t number = d->target_channels; number < d->channels.count; number++)
 		for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
 			if (!descriptors_add(d,

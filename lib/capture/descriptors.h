@@ -64,11 +64,11 @@ bool descriptors_is_per_cpu(const struct descriptors *d, const struct target *ta
 			    uint32_t number);
 
 /* Adds the side channels. Deep stacks are left out if their rings do not fit. */
-struct error *descriptors_open_sides(struct descriptors *d, const struct event_list *events,
-				     bool deep_stacks);
+struct error *descriptors_open_bpf_outputs(struct descriptors *d, const struct event_list *events,
+					   bool deep_stacks);
 
 /* Moves the side channel of deep stacks to a larger ring, while the draining thread runs. */
-void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor *side);
+void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor *output);
 
 /* Takes over `fd`, which is channel `number` on that CPU, and sends its records to their ring. */
 bool descriptors_add(struct descriptors *d, int fd, uint32_t number, size_t cpu_index,

@@ -52,8 +52,8 @@ static bool prepare_sample(const struct drain *drain, struct record *record)
 		record->time_ns--; /* it must sort before its hit, whose time may be the same */
 		return !is_behind;
 	}
-	if (record->layout->role == ROLE_LABELS)
-		return !is_behind || record->layout->kernel_event != SIDE_STACKS;
+	if (record->layout->role == ROLE_ATTACHMENT)
+		return !is_behind || record->layout->kernel_event != OUTPUT_STACKS;
 	if (is_behind && record->sample.stack.size) {
 		record->sample.stack.size = 0;
 		record->sample.stack_dropped = true;

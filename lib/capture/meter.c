@@ -98,7 +98,7 @@ static uint64_t read_counts(struct meter *m)
 	}
 	vec_at(&m->pending_hits, m->events->events.count - 1);
 	if (event_list_has_probes(m->events))
-		event_list_count_probe_hits(m->events, m->pending_hits.items);
+		probe_set_count_hits(m->probes, m->events, m->pending_hits.items);
 	return running_ns;
 }
 
@@ -149,7 +149,7 @@ static uint64_t cost_of(const struct meter *m, const struct event *event,
 			const struct event_traffic *t, uint64_t hits)
 {
 	const struct perf_event_attr *attr = &event->kernel_events.items[0].attr;
-	const struct probe_costs *probe = &m->events->costs;
+	const struct probe_costs *probe = &m->probes->costs;
 	uint64_t cost_ns = t->records * m->costs.record_ns + t->stacks * m->costs.stack_ns +
 			   (t->stack_bytes >> 10) * m->costs.kib_ns;
 
@@ -242,9 +242,13 @@ static void finish_measurement(struct meter *m)
 static bool is_stepped(const struct meter *m, const struct record *record)
 {
 	const struct event *event = &m->events->events.items[record->layout->event];
-	struct site_hit hit = site_hit_decode(
-		&m->events->sites, &event->kernel_events.items[record->layout->kernel_event].plan,
-		record->sample.raw, record->sample.ip);
+	if (event->kind != EVENT_FUNCTION)
+		return false;
+
+	unsigned int probe = event->kernel_events.items[record->layout->kernel_event].probe;
+	struct site_hit hit =
+		site_hit_decode(&m->probes->sites, &probe_set_get(m->probes, probe)->plan,
+				record->sample.raw, record->sample.ip);
 
 	return hit.site && hit.site->is_stepped;
 }
@@ -272,7 +276,7 @@ void meter_note(struct meter *m, const struct record *record)
 	if (record->kind == RECORD_EXIT && record->layout->role == ROLE_SIDEBAND)
 		m->exits++;
 	if ((record->kind != RECORD_SAMPLE && record->kind != RECORD_SWITCH) ||
-	    record->layout->role == ROLE_LABELS)
+	    record->layout->role == ROLE_ATTACHMENT)
 		return;
 
 	struct event_traffic *t = &m->traffic.items[record->layout->event];
@@ -288,7 +292,7 @@ void meter_note(struct meter *m, const struct record *record)
 		return;
 	t->samples++;
 	t->period += record->sample.period;
-	t->stepped_hits += m->events->sites.count && is_stepped(m, record);
+	t->stepped_hits += is_stepped(m, record);
 }
 
 const struct measurement *meter_update(struct meter *m, uint64_t complete_ns)

@@ -10,6 +10,7 @@
 #include "lib/capture/calibrate.h"
 #include "lib/capture/descriptors.h"
 #include "lib/capture/target.h"
+#include "lib/probe/probes.h"
 
 struct event_measurement {
 	uint64_t samples, period; /* of the samples that came */
@@ -50,6 +51,7 @@ struct machine_times {
 struct meter {
 	struct descriptors *descriptors;
 	const struct event_list *events;
+	const struct probe_set *probes;
 	const struct target *target;
 	uint64_t regs_mask;
 

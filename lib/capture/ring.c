@@ -1,5 +1,6 @@
 #include "lib/capture/ring.h"
 
+#include "lib/base/capability.h"
 #include "lib/base/io.h"
 #include "lib/event/kernel.h"
 
@@ -159,7 +160,7 @@ uint64_t ring_locked_limit(size_t online_cpus)
 {
 	struct rlimit limit;
 
-	if (kernel_has_capability(CAP_IPC_LOCK) || kernel_paranoia() < 0 ||
+	if (has_capability(CAP_IPC_LOCK) || kernel_paranoia() < 0 ||
 	    getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY)
 		return UINT64_MAX;
 	return limit.rlim_cur +

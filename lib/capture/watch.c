@@ -7,7 +7,7 @@
 
 struct finder {
 	struct record_sink sink;
-	const struct watch *watch;
+	const struct watched_file *watch;
 	uint64_t bias;
 };
 
@@ -23,7 +23,7 @@ static struct error *look_at(struct record_sink *sink, const struct record *reco
 }
 
 /* 0 if the process has not mapped the file. */
-static uint64_t find_bias(const struct watch *watch, uint32_t pid)
+static uint64_t find_bias(const struct watched_file *watch, uint32_t pid)
 {
 	struct finder finder = { .sink = { look_at }, .watch = watch };
 
@@ -31,7 +31,9 @@ static uint64_t find_bias(const struct watch *watch, uint32_t pid)
 	return finder.bias;
 }
 
-/* The kernel wants all else just as it has it. Only a single thread's event is not inherited. */
+/*
+ * PERF_EVENT_IOC_MODIFY_ATTRIBUTES fails unless every other field is unchanged.
+ * Only a single thread's event is not inherited. */
 static bool move(int fd, struct perf_event_attr attr, uint64_t bias, bool is_running)
 {
 	attr.size = sizeof(attr);
@@ -44,8 +46,10 @@ static bool move(int fd, struct perf_event_attr attr, uint64_t bias, bool is_run
 	return !ioctl(fd, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attr);
 }
 
-static void aim(const struct descriptors *d, struct event *event, bool is_running)
+void capture_relocate_watchpoint(const struct capture *capture, const struct event *event,
+				 bool is_running, struct map *biases)
 {
+	const struct descriptors *d = capture_descriptors(capture);
 	uint32_t last_pid = 0;
 	uint64_t bias = 0;
 
@@ -60,20 +64,6 @@ static void aim(const struct descriptors *d, struct event *event, bool is_runnin
 		bias = pid == last_pid ? bias : find_bias(&event->watch, pid);
 		last_pid = pid;
 		if (bias && move(descriptor->fd, channel->attr, bias, is_running))
-			map_put(&event->watch.biases, bias, 1);
-	}
-}
-
-void watchpoints_relocate(const struct capture *capture, struct event_list *events, bool is_running,
-			  const struct notifier *notifier)
-{
-	vec_for(event, &events->events) {
-		if (!event_needs_relocation(event))
-			continue;
-		aim(capture_descriptors(capture), event, is_running);
-		if (!event->watch.biases.count)
-			notify(notifier,
-			       "%s is not watched, as the target had not loaded its file when recording began; name that program itself as the command, or attach with -p",
-			       event->name);
+			map_put(biases, bias, 1);
 	}
 }

@@ -6,6 +6,10 @@
 
 #include "lib/capture/capture.h"
 
-/* Call it while the target's files are mapped. `is_running` says that its events are on. */
-void watchpoints_relocate(const struct capture *capture, struct event_list *events, bool is_running,
-			  const struct notifier *notifier);
+/*
+ * Moves a watchpoint to its variable's address in each process, and adds those processes' load
+ * biases to the set `biases`. Call it while the target's files are mapped. `is_running` says that
+ * its events are enabled.
+ */
+void capture_relocate_watchpoint(const struct capture *capture, const struct event *event,
+				 bool is_running, struct map *biases);

@@ -1,33 +1,22 @@
-/* From events as typed to what the kernel must be asked for. */
+/*
+ * The events of a live run, each with the perf_event_attr structures that the kernel is asked for.
+ * The list does not change once it is built, except that --max-overhead may lower a rate.
+ */
 #pragma once
 
 #include "lib/event/kernel.h"
-#include "lib/probe/hit_program.h"
-#include "lib/probe/marker.h"
-#include "lib/probe/site.h"
-#include "lib/probe/tracefs.h"
+#include "lib/event/strata.h"
+#include "lib/event/syntax.h"
 
 enum {
 	DEFAULT_FREQUENCY = 999
 };
 
-/* What one hit costs the target on this machine; 0 if unknown. */
-struct probe_costs {
-	uint64_t emulated_ns, stepped_ns; /* the means of all measurements */
-	uint64_t measurements;
-	int fd; /* of the event on prof's own probes, or 0 */
-};
-
-/* Measures once more, in about half a millisecond. A machine's speed changes from second to second.
- */
-void probe_costs_measure(struct probe_costs *costs);
-
-/* One kernel event. A marker needs several if its sites' arguments differ in type. */
+/* One perf_event_attr. A marker needs several if its sites' arguments differ in type. */
 struct kernel_event {
 	struct perf_event_attr attr; /* what to count and how often; the capture adds the rest */
-	unsigned int probe;	     /* its number among this run's, from 1; 0 for other kinds */
-	struct fetch_plan plan;
-	hit_program_sites program_sites; /* empty unless BPF reads some of its arguments */
+	unsigned int probe;	     /* its number in the probe set, from 1; 0 unless a uprobe */
+	bool has_hit_program;	     /* lib/probe/hits.bpf.c runs at its hits */
 };
 
 /* Who chooses the hits that are kept: see lib/event/thinning.c. */
@@ -37,12 +26,11 @@ enum thinning {
 	THINNED_BY_RECORDER,
 };
 
-/* The file that holds a watched variable. */
-struct watch {
+/* The ELF file that holds a watched variable. */
+struct watched_file {
 	uint64_t inode;			 /* 0 if a run-time address is watched */
 	bool is_fixed;			 /* it is always loaded at its ELF addresses */
 	uint64_t code_offset, code_addr; /* of its first executable segment */
-	struct map biases;		 /* with which the watched processes have loaded it */
 };
 
 struct event {
@@ -53,94 +41,57 @@ struct event {
 	struct sampling sampling; /* with the defaults filled in */
 	enum thinning thinning;
 	bool user_only;
+	VEC(struct kernel_event) kernel_events;
+
+	/* For tracepoints and uprobes. */
 	char *filter;		/* or NULL */
-	char *format;		/* of a kernel tracepoint, or NULL */
-	size_t named_arguments; /* they come first in each plan */
+	char *format;		/* a tracepoint's format file, or NULL */
+	size_t named_arguments; /* they come first among a hit's arguments */
+	uint32_t weight;	/* the named argument that gives a hit's period, from 1; or 0 */
+
+	/* For --span, --until and --set-label. */
 	enum event_use use;
 	uint32_t span; /* which span or label setter it belongs to, from 1 */
 	bool nests;
-	bool stores_labels; /* BPF keeps what its hits set until a sample: see hit_program.h */
-	bool times_calls;   /* it is on the entries or the exits of functions, to pair them */
-	uint32_t code_sites, stepped_sites; /* how many it has, if it is on functions */
-	uint32_t callee_group; /* not 0 if it is on the exits of tail callees, and can be removed
-					  alone */
-	uint32_t weight;       /* the named argument that gives a hit's period, from 1 */
-	uint64_t removed_ns;   /* when it was taken out of the running target, or 0 */
-	struct watch watch;
-	VEC(struct kernel_event) kernel_events;
-};
+	bool stores_labels; /* BPF keeps its labels until a sample: see lib/probe/hit_program.h */
 
-/* A site with a semaphore, in a file whose segments share pages: see lib/probe/semaphore.h. */
-struct irregular_site {
-	uint64_t inode;
-	uint64_t file_offset, semaphore_offset;
-	uint8_t first_byte; /* while it has no breakpoint */
-	char *file_name;    /* without its folder */
-};
+	/* For function probes. */
+	bool times_calls; /* it is on the entries or the exits of functions, to pair them */
+	uint32_t code_sites, stepped_sites; /* all its sites, and those that are single-stepped */
+	uint32_t callee_group; /* not 0 if it is on tail callees' exits, and can be removed alone */
 
-typedef VEC(struct irregular_site) irregular_sites;
+	struct watched_file watch; /* for a watchpoint */
+};
 
 struct event_list {
-	VEC(struct event) events; /* those that make samples come first */
-	size_t sampled;		  /* the last of them open spans */
-	uint32_t spans;		  /* and label setters */
-	code_sites sites;	  /* of function probes */
-	struct probe_costs costs; /* measured only if there are probes */
+	VEC(struct event) events;
+	size_t sampled; /* the first so many make samples; those that open spans are the last of
+			   them */
+	uint32_t spans; /* the number of spans and label setters */
 	struct kernel_support support;
-	struct tracefs tracefs;
-	uint32_t
-		probe_tag; /* ends the name of each probe, as uprobe_profile does not show groups */
-	irregular_sites irregular;
 };
 
-struct event_request {
-	const event_specs *specs; /* with none to sample, the default event is added */
-	struct sampling sampling; /* for events that have no terms of their own */
-	struct notifier notifier; /* for what a reader of the results should know too */
-	struct marker_search markers;
-	void (*demangle)(struct buffer *out, const char *name);
-	bool spans_take_stacks; /* unless their terms say otherwise */
-	bool off_cpu;
-	/* Loads the BPF program that reads a probe's arguments, if it can. May be NULL. */
-	bool (*load_hit_program)(void *context);
-	void *context;
-	perf_trial *trial; /* NULL means perf_try */
-};
-
-/* `list` starts zeroed. Release it even after a failure, and only once its events are closed. */
-struct error *event_list_build(struct event_list *list, const struct event_request *request);
 void event_list_release(struct event_list *list);
 
-/* The part of releasing that removes the probes' definitions from tracefs. */
-void event_list_remove_probes(struct event_list *list);
+static inline size_t event_index(const struct event_list *list, const struct event *event)
+{
+	return event - list->events.items;
+}
 
 /* The first event that opens the span which `event` opens or closes. */
 const struct event *event_list_opener(const struct event_list *list, const struct event *event);
 
-/*
- * Sets `hits[i]` to how often the probes of event i have fired, which includes the hits that a
- * filter or a BPF program has dropped. It is 0 for other kinds of event.
- */
-void event_list_count_probe_hits(const struct event_list *list, uint64_t *hits);
+/* The first event of that kind, or NULL. */
+const struct event *event_list_find(const struct event_list *list, enum event_kind kind);
 
-static inline bool event_list_stores_labels(const struct event_list *list)
-{
-	vec_for(event, &list->events)
-		if (event->stores_labels)
-			return true;
-	return false;
-}
+bool event_list_has_probes(const struct event_list *list);
+bool event_list_stores_labels(const struct event_list *list);
 
-static inline bool event_list_has_probes(const struct event_list *list)
-{
-	return list->tracefs.defined.count;
-}
+void event_set_unit(struct event *event, const char *name);
 
-static inline void event_set_unit(struct event *event, const char *name)
-{
-	event->unit_name = name;
-	event->unit = unit_from_name(name);
-}
+/* The period, or the frequency, at which the kernel samples the event. */
+uint64_t event_kernel_period(const struct event *event);
+struct strata_rate event_strata_rate(const struct event *event);
 
 static inline bool event_is_uprobe(const struct event *event)
 {
@@ -153,19 +104,21 @@ static inline bool event_has_hits(const struct event *event)
 	return event_is_uprobe(event) || event->kind == EVENT_TRACEPOINT;
 }
 
-static inline bool event_needs_relocation(const struct event *event)
-{
-	return event->watch.inode && !event->watch.is_fixed;
-}
-
-/* The period, or the frequency, at which the kernel samples the event. */
-uint64_t event_kernel_period(const struct event *event);
-
-struct strata_rate event_strata_rate(const struct event *event);
-
-/* Whether each occurrence that reaches the kernel's event is to be a record. */
+/* Whether each hit that reaches the kernel's event is to be a record. */
 static inline bool event_keeps_every_hit(const struct event *event)
 {
 	return event_has_hits(event) && event->kernel_events.items[0].attr.sample_period == 1 &&
 	       !event->kernel_events.items[0].attr.freq;
+}
+
+/* Whether a hit's stack copy comes in a record of its own: see lib/capture/channel.h. */
+static inline bool event_has_stack_records(const struct event *event)
+{
+	return event_keeps_every_hit(event) && event->sampling.call_graph == CALL_GRAPH_DWARF;
+}
+
+/* Whether it watches a variable whose run-time address differs from its ELF address. */
+static inline bool event_needs_relocation(const struct event *event)
+{
+	return event->watch.inode && !event->watch.is_fixed;
 }

@@ -1,5 +1,6 @@
 #include "lib/event/kernel.h"
 
+#include "lib/base/capability.h"
 #include "lib/base/io.h"
 
 #include <linux/capability.h>
@@ -37,15 +38,6 @@ struct perf_event_attr perf_dummy_attr(void)
 long kernel_paranoia(void)
 {
 	return io_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
-}
-
-bool kernel_has_capability(int capability)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[2] = { 0 };
-
-	return !syscall(SYS_capget, &header, sets) &&
-	       (sets[capability / 32].effective >> capability % 32 & 1);
 }
 
 static struct error *explain_refusal(int errnum)

@@ -28,4 +28,3 @@ struct kernel_support {
 struct error *kernel_support_probe(struct kernel_support *out, perf_trial *trial);
 
 long kernel_paranoia(void);
-bool kernel_has_capability(int capability);

@@ -45,18 +45,13 @@ struct strata_rate event_strata_rate(const struct event *event)
 				     event->weight != 0 };
 }
 
-bool builder_has_hit_program(struct builder *b)
-{
-	return b->probes_made + 1 < HIT_MAX_PROBES && b->request.load_hit_program &&
-	       b->request.load_hit_program(b->request.context);
-}
-
-void builder_choose_thinning(struct builder *b, struct event *event)
+void event_builder_choose_thinning(struct event_builder *b, struct event *event)
 {
 	if (event->sampling.period == 1)
 		return;
 	/* The kernel filters after BPF has run, so hits that do not count would decide the rate. */
-	if (event_is_uprobe(event) && !event->filter && builder_has_hit_program(b))
+	if (event_is_uprobe(event) && !event->filter &&
+	    b->request.can_thin_with_bpf(b->request.context))
 		event->thinning = THINNED_BY_BPF;
 	/* With a frequency the kernel keeps changing its period, so that does not lock on. */
 	else if (event->sampling.period || event->weight)

@@ -94,11 +94,8 @@ static struct error *write_late_names(struct writer *w)
 struct error *writer_flush(struct writer *w)
 {
 	const struct tables *tables = &w->profile->tables;
-	struct late_names *late = &w->profile->late;
 
-	if (late->source)
-		late->source->collect(late->source, w->profile->finished);
-	if (late->expected)
+	if (w->profile->late.expected)
 		end_section(w, SECTION_NAMES_FOLLOW);
 	for (enum section_kind kind = SECTION_STRINGS; kind < SECTION_TABLES_END; kind++) {
 		if (w->unwritten[kind] == entries_end(tables, kind))
@@ -141,7 +138,7 @@ struct error *writer_open(int fd, struct profile *profile, struct writer **out)
 	w->sink.take = writer_take;
 	w->profile = profile;
 	w->chunks.fd = fd;
-	profile->late.are_kept = true;
+
 	start_tables(w);
 	/* Twice, because nothing can be read without it. */
 	TRY(write_head(w));

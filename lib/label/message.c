@@ -74,22 +74,6 @@ static bool read_constant(const struct address_space *space, uint64_t runtime_ad
 	return false;
 }
 
-static void add_other_stack(struct buffer *out, struct bytes body)
-{
-	struct cursor c = cursor_of(body);
-	uint64_t addr = cursor_u64(&c);
-
-	/* The pieces of one stack adjoin, and make one run. */
-	if (!out->size) {
-		buffer_add_uint(out, addr, 8);
-		buffer_add_uint(out, 0, 8);
-	}
-	if (c.overrun || load_u64(out->data) + load_u64(out->data + 8) != addr)
-		return;
-	buffer_add(out, c.pos, c.left);
-	memcpy(out->data + 8, &(uint64_t){ out->size - 16 }, 8);
-}
-
 /* False at the end of the provider's items, or at a failure. */
 static bool next_bytes(struct decoder *d, struct bytes *out)
 {
@@ -106,9 +90,7 @@ static bool next_bytes(struct decoder *d, struct bytes *out)
 			if (read_constant(d->reading->space, addr, cursor_u64(&c), out))
 				return true;
 		}
-		if (kind == ITEM_STACK)
-			add_other_stack(d->reading->other_stacks, *out);
-		else if (kind == ITEM_COUNT)
+		if (kind == ITEM_COUNT)
 			d->promised = cursor_u64(&c);
 		else if (kind == ITEM_OVERFLOW)
 			d->reading->is_cut = true;

@@ -12,7 +12,7 @@ struct reading {
 	struct otel_process *otel;
 	field_list *labels; /* they borrow from the message, from files, and from `texts` */
 	string_vec *texts;
-	struct buffer *other_stacks; /* as in struct user_state */
+
 	bool is_cut, is_unread;
 };
 

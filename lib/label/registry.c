@@ -2,7 +2,10 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/bpf/image.h"
 #include "lib/process/procfs.h"
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 
 #define REMIND_AFTER_NS (100 * NS_PER_MS)
 
@@ -28,6 +31,24 @@ void registry_release(struct registry *r)
 	map_release(&r->processes);
 	vec_release(&r->providers);
 	vec_release(&r->by_object);
+	bpf_object__close(MOVE(r->program));
+}
+
+/* Loads the label program if that has not been done. False if it cannot be. */
+static bool load_program(struct registry *r)
+{
+	struct programs *programs = r->programs;
+
+	if (r->program || programs->load_error)
+		return r->program;
+	r->program = programs_load(programs, BPF_IMAGE(labels), (struct bytes){ 0 });
+	if (!r->program)
+		return false;
+	programs_connect(programs, r->program);
+	programs_append(programs, r->program, "on_sample");
+	programs->host.attach_to_probes(programs->host.context, PROBE_PROGRAM_LABELS,
+					bpf_object_program_fd(r->program, "on_hit"));
+	return true;
 }
 
 static void explain_if_unreadable(struct registry *r, const struct object *object,
@@ -36,7 +57,7 @@ static void explain_if_unreadable(struct registry *r, const struct object *objec
 	SCOPED(buffer_release) struct buffer kinds = { 0 };
 	unsigned int listed = 0;
 
-	if (range.first == range.end || programs_load_labels(r->programs))
+	if (range.first == range.end || load_program(r))
 		return;
 	for (const struct provider *p = r->providers.items + range.first;
 	     p < r->providers.items + range.end; p++) {
@@ -59,8 +80,7 @@ static struct provider_range providers_of(struct registry *r, struct object *obj
 	range->first = r->providers.count;
 	if (object->identity.kind == OBJECT_FILE && object_is_readable(object))
 		providers_find(&(struct provider_search){ object, r->variables, &r->notifier,
-							  &r->providers,
-							  r->programs->replaces_chains });
+							  &r->providers, r->lacks_chains });
 	range->end = r->providers.count;
 	range->is_known = true;
 	explain_if_unreadable(r, object, *range);
@@ -163,10 +183,11 @@ static void put_family(struct registry *r, const struct mm_key *key,
 		       const struct labelled_process *process)
 {
 	struct mm_label_config config = { .has_musl = process->has_musl }, old = { 0 };
+	int configs = bpf_object__find_map_fd_by_name(r->program, "configs");
 
 	vec_for(instance, &process->instances)
 		config.sources[config.count++] = instance->source;
-	programs_get_family(r->programs, key, &old);
+	bpf_map_lookup_elem(configs, key, &old);
 	for (uint32_t i = 0; i < MIN(old.count, MAX_SOURCES) && config.count < MAX_SOURCES; i++) {
 		bool is_new = true;
 
@@ -175,7 +196,7 @@ static void put_family(struct registry *r, const struct mm_key *key,
 		if (is_new)
 			config.sources[config.count++] = old.sources[i];
 	}
-	programs_put_family(r->programs, key, &config);
+	bpf_map_update_elem(configs, key, &config, BPF_ANY);
 }
 
 static void announce(struct registry *r, uint32_t pid, struct labelled_process *process)
@@ -183,7 +204,7 @@ static void announce(struct registry *r, uint32_t pid, struct labelled_process *
 	struct mm_key key;
 
 	process->announced_ns = clock_now_ns();
-	if (r->programs->labels && read_family_key(pid, &key))
+	if (r->program && read_family_key(pid, &key))
 		put_family(r, &key, process);
 }
 
@@ -203,7 +224,7 @@ void registry_announce_program(struct registry *r, struct object *object)
 		if (!instance->source.address || object->file->header.e_type == ET_EXEC)
 			any.instances.items[kept++] = *instance;
 	any.instances.count = kept;
-	if (kept && r->programs->labels)
+	if (kept && r->program)
 		put_family(r,
 			   &(struct mm_key){ .program_inode = object->file->stat.st_ino,
 					     .program_size = object->file->stat.st_size },

@@ -26,12 +26,14 @@ struct provider_range {
 	uint32_t first, end;
 };
 
-/* Set the first three members and leave the rest zero. */
+/* The caller sets the first group of members. */
 struct registry {
 	struct programs *programs;
 	variable_labels *variables;
 	struct notifier notifier;
+	bool lacks_chains; /* samples have no chain of frame pointers beside their stack copy */
 
+	struct bpf_object *program; /* labels.bpf.c, once a process has labels */
 	provider_list providers;
 	VEC(struct provider_range) by_object;
 	struct map processes;  /* by pid; only those with providers */

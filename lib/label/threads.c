@@ -13,10 +13,8 @@
 void thread_labels_release(struct thread_labels *t)
 {
 	registry_release(&t->registry);
-	for (size_t i = 0; i < MESSAGE_SLOTS; i++)
-		buffer_release(&t->waiting[i].bytes);
+
 	string_vec_release(&t->texts);
-	buffer_release(&t->other_stacks);
 }
 
 bool thread_labels_expect(struct thread_labels *t, struct object_store *objects,
@@ -44,7 +42,7 @@ bool thread_labels_expect(struct thread_labels *t, struct object_store *objects,
 		registry_announce_program(&t->registry, object);
 		must_hold = true;
 	}
-	return must_hold && t->registry.programs->labels;
+	return must_hold && t->registry.program;
 }
 
 struct surveyor {
@@ -79,9 +77,7 @@ void thread_labels_apply(struct thread_labels *t, struct machine *machine,
 	    (record->kind == RECORD_FORK && record->pid == record->tid) ||
 	    (record->kind == RECORD_EXIT && (!process || !process->living)))
 		registry_forget(&t->registry, record->pid);
-	for (size_t i = 0; record->kind == RECORD_LOST && i < MESSAGE_SLOTS; i++)
-		if (t->waiting[i].cpu == record->cpu)
-			t->waiting[i].tid = 0;
+
 	if (record->kind != RECORD_MMAP || !record->mmap.executable)
 		return;
 
@@ -96,61 +92,43 @@ void thread_labels_apply(struct thread_labels *t, struct machine *machine,
 	registry_process(&t->registry, record->pid, space);
 }
 
-static struct waiting_message *slot_of(struct thread_labels *t, uint32_t tid, bool is_of_hit)
-{
-	return &t->waiting[(2 * tid + is_of_hit) % MESSAGE_SLOTS];
-}
-
-void thread_labels_keep(struct thread_labels *t, const struct record *record, bool is_of_hit)
-{
-	struct waiting_message *slot = slot_of(t, record->tid, is_of_hit);
-
-	slot->tid = record->tid;
-	slot->cpu = record->cpu;
-	slot->time_ns = record->time_ns;
-	slot->bytes.size = 0;
-	buffer_add(&slot->bytes, record->sample.raw.data, record->sample.raw.size);
-}
-
 /* Empty if the sample's own message did not come. */
-static struct bytes take_message(struct thread_labels *t, const struct record *record, bool is_hit)
+static struct bytes message_of(const struct record *record, const struct attachments *attachments,
+			       bool is_hit)
 {
-	struct waiting_message *slot = slot_of(t, record->tid, is_hit);
-	struct bytes message = buffer_bytes(&slot->bytes);
+	struct bytes message = attachments->by_type[ATTACHMENT_LABELS];
 
-	if (slot->tid != record->tid || (!is_hit && slot->cpu != record->cpu) ||
-	    message.size < sizeof(struct message_head))
+	if (message.size < sizeof(struct message_head) ||
+	    (is_hit && (record->time_ns - attachments->time_ns > LONGEST_WAIT_FOR_HIT_NS ||
+			load_u64(message.data) != record->sample.ip)))
 		return (struct bytes){ "", 0 };
-	slot->tid = 0;
-	if (is_hit && (record->time_ns - slot->time_ns > LONGEST_WAIT_FOR_HIT_NS ||
-		       load_u64(message.data) != record->sample.ip))
-		message.size = 0;
 	return message;
 }
 
-struct thread_reading thread_labels_read(struct thread_labels *t, const struct thread *thread,
-					 const struct record *record, bool is_hit, field_list *out)
+enum labels_state thread_labels_read(struct thread_labels *t, const struct thread *thread,
+				     const struct record *record,
+				     const struct attachments *attachments, bool is_hit,
+				     field_list *out)
 {
 	const struct address_space *space = thread->process->space;
-	struct bytes message = take_message(t, record, is_hit);
+	struct bytes message = message_of(record, attachments, is_hit);
 	/* Between two programs, and after its exit, a thread works for nobody. */
 	bool is_idle = record->sample.in_kernel && (thread->in_exec || thread->exited);
 	struct labelled_process *process =
 		is_idle ? NULL : registry_process(&t->registry, record->pid, space);
 
 	if (!process)
-		return (struct thread_reading){ 0 };
+		return LABELS_COMPLETE;
 
 	struct reading reading = { .space = space,
 				   .pid = record->pid,
 				   .otel = &process->otel,
 				   .labels = out,
-				   .texts = &t->texts,
-				   .other_stacks = &t->other_stacks };
+				   .texts = &t->texts };
 	struct cursor items;
 
 	string_vec_release(&t->texts);
-	t->other_stacks.size = 0;
+
 	reading.is_cut = message_is_full(message);
 	vec_for(instance, &process->instances) {
 		const struct provider *provider = &t->registry.providers.items[instance->provider];
@@ -164,8 +142,7 @@ struct thread_reading thread_labels_read(struct thread_labels *t, const struct t
 	}
 	vec_for(label, &process->otel.resource)
 		vec_push(out, *label);
-	return (struct thread_reading){ reading.is_cut, reading.is_unread,
-					buffer_bytes(&t->other_stacks) };
+	return reading.is_unread ? LABELS_UNREAD : reading.is_cut ? LABELS_CUT : LABELS_COMPLETE;
 }
 
 void thread_labels_finish(struct thread_labels *t)

@@ -1,27 +1,17 @@
 /* Thread labels from end to end: finding them in processes, and giving each sample its own. */
 #pragma once
 
+#include "lib/bpf/attachments.h"
 #include "lib/label/message.h"
 #include "lib/label/registry.h"
 #include "lib/object/store.h"
 #include "lib/process/machine.h"
-
-struct waiting_message {
-	uint32_t tid, cpu;
-	uint64_t time_ns;
-	struct buffer bytes;
-};
-
-enum {
-	MESSAGE_SLOTS = 256
-};
+#include "lib/profile/profile.h"
 
 /* Set up `registry` and leave the rest zero. */
 struct thread_labels {
 	struct registry registry;
-	struct waiting_message waiting[MESSAGE_SLOTS]; /* by thread */
 	string_vec texts;
-	struct buffer other_stacks;
 };
 
 void thread_labels_release(struct thread_labels *labels);
@@ -39,17 +29,14 @@ void thread_labels_scan_process(struct thread_labels *labels, struct object_stor
 void thread_labels_apply(struct thread_labels *labels, struct machine *machine,
 			 const struct record *record);
 
-/* Takes a message from BPF. */
-void thread_labels_keep(struct thread_labels *labels, const struct record *record, bool is_of_hit);
-
-struct thread_reading {
-	bool is_cut, is_unread;
-	struct bytes other_stacks;
-};
-
-/* Appends the labels of a sample or a hit. They and the result are valid until the next call. */
-struct thread_reading thread_labels_read(struct thread_labels *labels, const struct thread *thread,
-					 const struct record *record, bool is_hit, field_list *out);
+/*
+ * Appends the labels that BPF read for a sample or a hit, and returns their state. They are valid
+ * until the next call.
+ */
+enum labels_state thread_labels_read(struct thread_labels *labels, const struct thread *thread,
+				     const struct record *record,
+				     const struct attachments *attachments, bool is_hit,
+				     field_list *out);
 
 /* Warns of each --var-label whose variable never turned up. */
 void thread_labels_finish(struct thread_labels *labels);

@@ -1,7 +1,7 @@
 /* What a hit costs varies tenfold between machines, so it is measured, on two probes in prof. */
 #include "lib/arch/host.h"
 #include "lib/base/units.h"
-#include "lib/event/builder.h"
+#include "lib/probe/builder.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -34,7 +34,7 @@ static int find_offset(struct dl_phdr_info *program, size_t size UNUSED, void *c
 	return -1;
 }
 
-static struct error *define(struct builder *b, struct event *event, void (*function)(void))
+static struct error *define(struct probe_builder *b, struct event *event, void (*function)(void))
 {
 	SCOPED(drop_fd) int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	SCOPED(fetch_plan_release) struct fetch_plan plan = { 0 };
@@ -45,7 +45,7 @@ static struct error *define(struct builder *b, struct event *event, void (*funct
 	/* As much as a function probe fetches. */
 	for (int i = 0; i < SITE_WORDS; i++)
 		fetch_plan_add_word(&plan, i % 2 ? "+0(%sp)" : "%sp");
-	return builder_add_probe(b, event, site, &plan);
+	return probe_builder_add_site(b, event, site, &plan);
 }
 
 /* The median leaves out the hits that were interrupted. */
@@ -77,16 +77,15 @@ void probe_costs_measure(struct probe_costs *costs)
 	costs->stepped_ns = (before * costs->stepped_ns + time_hit(cost_stepped)) / (before + 1);
 }
 
-void builder_measure_costs(struct builder *b)
+void probe_builder_measure_costs(struct probe_builder *b)
 {
 	struct event event = { .sampling.period = 1 };
 	SCOPED(drop_error)
 	struct error *err = define(b, &event, cost_emulated) ?: define(b, &event, cost_stepped);
 	int fd = err ? -1 : perf_open(&event.kernel_events.items[0].attr, 0, -1, -1, 0);
 
-	b->list->costs.fd = MAX(fd, 0);
-	probe_costs_measure(&b->list->costs);
-	vec_for(source, &event.kernel_events)
-		fetch_plan_release(&source->plan);
+	b->set->costs.fd = MAX(fd, 0);
+	probe_costs_measure(&b->set->costs);
+
 	vec_release(&event.kernel_events);
 }

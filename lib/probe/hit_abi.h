@@ -60,11 +60,9 @@ struct hit_settings {
 	__u32 mm_at; /* in struct task_struct */
 };
 
-#define HIT_LABELS_FLAG (1ULL << 32)
-
 /* The labels that a thread's last hit has set. */
 struct hit_labels {
-	__u64 key; /* with HIT_LABELS_FLAG, which tells this from a struct hit_message */
+	__u64 key;
 	__u64 values[HIT_MAX_LABELS];
 	__u64 text_size;
 	char text[HIT_LABEL_ROOM]; /* each with its NUL; null pointers have none */

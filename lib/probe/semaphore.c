@@ -7,14 +7,14 @@
 
 struct repair {
 	struct record_sink sink;
-	const irregular_sites *sites;
-	const struct irregular_site *first; /* of those that share the semaphore */
+	const semaphore_sites *sites;
+	const struct semaphore_site *first; /* of those that share the semaphore */
 	int memory;
 	uint64_t semaphore_addr; /* in the last mapping of its page */
 	uint16_t breakpoints;
 };
 
-bool semaphores_concern(const irregular_sites *sites, const char *path)
+bool semaphores_concern(const semaphore_sites *sites, const char *path)
 {
 	vec_for(site, sites)
 		if (!strcmp(site->file_name, path_base(path)))
@@ -46,7 +46,7 @@ static struct error *inspect_mapping(struct record_sink *sink, const struct reco
 	return NULL;
 }
 
-bool semaphores_repair(const irregular_sites *sites, uint32_t pid)
+bool semaphores_repair(const semaphore_sites *sites, uint32_t pid)
 {
 	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/mem", pid);
 	/* Opened first: if the process execs after this, the descriptor reaches nothing. */

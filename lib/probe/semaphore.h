@@ -8,10 +8,20 @@
  */
 #pragma once
 
-#include "lib/event/event.h"
+#include "lib/base/vec.h"
+
+/* A marker site with a semaphore, in a file whose segments share pages. */
+struct semaphore_site {
+	uint64_t inode;
+	uint64_t file_offset, semaphore_offset;
+	uint8_t first_byte; /* of the site's instruction, while it has no breakpoint */
+	char *file_name;    /* without its folder */
+};
+
+typedef VEC(struct semaphore_site) semaphore_sites;
 
 /* Whether a file of that path may have one. */
-bool semaphores_concern(const irregular_sites *sites, const char *path);
+bool semaphores_concern(const semaphore_sites *sites, const char *path);
 
 /* Puts them right in a process. Returns whether a marker had been off. */
-bool semaphores_repair(const irregular_sites *sites, uint32_t pid);
+bool semaphores_repair(const semaphore_sites *sites, uint32_t pid);

@@ -1,16 +1,16 @@
 /* The kernel's own tracepoints as events. */
 #include "lib/base/text.h"
-#include "lib/event/builder.h"
+#include "lib/probe/builder.h"
 
 #include <fnmatch.h>
 
-static struct error *add_tracepoint(struct builder *b, const struct event_spec *spec,
+static struct error *add_tracepoint(struct probe_builder *b, const struct event_spec *spec,
 				    const char *name)
 {
 	SCOPED(drop_memory) char *system = xstrndup(name, strcspn(name, ":"));
 	SCOPED(buffer_release) struct buffer text = { 0 };
 
-	TRY(tracefs_read_format(&b->list->tracefs, system, name + strlen(system) + 1, &text));
+	TRY(tracefs_read_format(&b->set->tracefs, system, name + strlen(system) + 1, &text));
 
 	SCOPED(drop_trace_format)
 	struct trace_format *format = trace_format_parse(buffer_text(&text));
@@ -21,7 +21,7 @@ static struct error *add_tracepoint(struct builder *b, const struct event_spec *
 			"libtraceevent cannot read the format of '%s'; choose another tracepoint",
 			name);
 
-	struct event *event = builder_add_event(b, spec, name, EVENT_TRACEPOINT);
+	struct event *event = event_builder_add(b->events, spec, name, EVENT_TRACEPOINT);
 
 	event->format = xstrdup(buffer_text(&text));
 	event_add_tracepoint(event, trace_format_id(format));
@@ -45,20 +45,20 @@ static struct error *unknown_tracepoint(const char *name, const string_vec *all)
 		name, name);
 }
 
-struct error *builder_add_tracepoints(struct builder *b, const struct event_spec *spec)
+struct error *add_tracepoint_events(struct probe_builder *b, const struct event_spec *spec)
 {
 	SCOPED(string_vec_release) string_vec all = { 0 };
-	size_t before = b->list->events.count;
+	size_t before = b->events->list->events.count;
 
 	if (spec->use != USE_SAMPLE || spec->arguments.count || spec->file)
 		return error_new(
 			ERROR_USAGE,
 			"'%s' is a kernel tracepoint; named arguments, @FILE and labels need a marker, %%provider:name",
 			spec->name);
-	TRY(tracefs_open(&b->list->tracefs));
-	TRY(tracefs_list(&b->list->tracefs, &all));
+	TRY(tracefs_open(&b->set->tracefs));
+	TRY(tracefs_list(&b->set->tracefs, &all));
 	vec_for(name, &all)
 		if (!fnmatch(spec->name, *name, 0))
 			TRY(add_tracepoint(b, spec, *name));
-	return b->list->events.count > before ? NULL : unknown_tracepoint(spec->name, &all);
+	return b->events->list->events.count > before ? NULL : unknown_tracepoint(spec->name, &all);
 }

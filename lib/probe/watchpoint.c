@@ -2,7 +2,7 @@
 #include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/event/builder.h"
+#include "lib/probe/builder.h"
 #include "lib/probe/func/search.h"
 
 #include <inttypes.h>
@@ -73,11 +73,11 @@ static struct error *find_variable(struct function_search *search, struct variab
 		wanted);
 }
 
-static struct error *locate(struct builder *b, const struct event_spec *spec, const char *name,
-			    struct variable *out)
+static struct error *locate(struct probe_builder *b, const struct event_spec *spec,
+			    const char *name, struct variable *out)
 {
 	SCOPED(function_search_release)
-	struct function_search search = { .demangle = b->request.demangle };
+	struct function_search search = { .demangle = b->request->demangle };
 
 	name_pattern_init(&search.pattern, name);
 	if (parse_uint(name, &out->symbol.st_value))
@@ -96,11 +96,11 @@ static uint64_t watchable_length(uint64_t addr, uint64_t size)
 	return length;
 }
 
-static struct error *check_watch(const struct builder *b, const struct event_spec *spec)
+static struct error *check_watch(const struct probe_builder *b, const struct event_spec *spec)
 {
 	size_t count = 0;
 
-	vec_for(event, &b->list->events)
+	vec_for(event, &b->events->list->events)
 		count += event->kind == EVENT_WATCHPOINT;
 	if (!HOST_HAS_WATCHPOINTS)
 		return error_new(
@@ -117,26 +117,26 @@ static struct error *check_watch(const struct builder *b, const struct event_spe
 	return NULL;
 }
 
-static struct watch watch_of(const struct variable *variable)
+static struct watched_file watch_of(const struct variable *variable)
 {
 	const struct elf_file *file = variable->image->object->file;
 
 	vec_for(segment, &file->segments)
 		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
-			return (struct watch){ .inode = file->stat.st_ino,
-					       .is_fixed = file->header.e_type == ET_EXEC,
-					       .code_offset = segment->p_offset,
-					       .code_addr = segment->p_vaddr };
-	return (struct watch){ .inode = file->stat.st_ino };
+			return (struct watched_file){ .inode = file->stat.st_ino,
+						      .is_fixed = file->header.e_type == ET_EXEC,
+						      .code_offset = segment->p_offset,
+						      .code_addr = segment->p_vaddr };
+	return (struct watched_file){ .inode = file->stat.st_ino };
 }
 
-static struct error *add_event(struct builder *b, const struct event_spec *spec,
+static struct error *add_event(struct probe_builder *b, const struct event_spec *spec,
 			       struct perf_event_attr attr, const struct variable *variable)
 {
-	struct event *event = builder_add_event(b, spec, spec->name, EVENT_WATCHPOINT);
+	struct event *event = event_builder_add(b->events, spec, spec->name, EVENT_WATCHPOINT);
 
 	event_set_unit(event, attr.bp_type == HW_BREAKPOINT_W ? "writes" : "accesses");
-	event->user_only = spec->user_only || !b->list->support.kernel_samples;
+	event->user_only = spec->user_only || !b->events->list->support.kernel_samples;
 	if (variable->image)
 		event->watch = watch_of(variable);
 	event_set_rate(event, &attr);
@@ -144,7 +144,7 @@ static struct error *add_event(struct builder *b, const struct event_spec *spec,
 	attr.exclude_user = spec->kernel_only;
 	vec_add(&event->kernel_events)->attr = attr;
 
-	int errnum = b->request.trial(&attr);
+	int errnum = b->events->request.trial(&attr);
 
 	return errnum ? error_advise(error_from_errno(errnum, "cannot set a watchpoint for %s",
 						      spec->name),
@@ -152,7 +152,7 @@ static struct error *add_event(struct builder *b, const struct event_spec *spec,
 		      : NULL;
 }
 
-struct error *builder_add_watchpoint(struct builder *b, const struct event_spec *spec)
+struct error *add_watchpoint_event(struct probe_builder *b, const struct event_spec *spec)
 {
 	SCOPED(drop_memory) char *name = xstrdup(spec->name + strlen("mem:"));
 	struct perf_event_attr attr = { .type = PERF_TYPE_BREAKPOINT, .exclude_hv = 1 };
@@ -178,7 +178,7 @@ struct error *builder_add_watchpoint(struct builder *b, const struct event_spec 
 	attr.bp_addr = variable.symbol.st_value + offset;
 	attr.bp_len = watchable_length(attr.bp_addr, wanted);
 	if (attr.bp_len < wanted)
-		notify(&b->request.notifier,
+		notify(&b->events->request.notifier,
 		       "%s watches only the first %u of %" PRIu64
 		       " bytes; choose others with mem:SYMBOL+OFFSET:w/len=BYTES/",
 		       spec->name, (unsigned int)attr.bp_len, wanted);

@@ -11,16 +11,16 @@ static uint64_t site_key(uint64_t inode, uint64_t elf_addr)
 	return hash_u64(inode) ^ elf_addr;
 }
 
-void detours_init(struct detours *d, const struct event_list *events)
+void xol_fixup_init(struct xol_fixup *d, const code_sites *sites)
 {
-	vec_for(site, &events->sites) {
+	vec_for(site, sites) {
 		map_put_pointer(&d->sites, site_key(site->inode, site->elf_addr), site);
 		if (site->is_stepped && site->is_thinned)
 			vec_push(&d->thinned, site);
 	}
 }
 
-void detours_release(struct detours *d)
+void xol_fixup_release(struct xol_fixup *d)
 {
 	map_release(&d->sites);
 	map_for(slot, &d->last_steps)
@@ -31,7 +31,8 @@ void detours_release(struct detours *d)
 	buffer_release(&d->chain);
 }
 
-void detours_note_hit(struct detours *d, const struct record *record, const struct site_hit *hit)
+void xol_fixup_note_hit(struct xol_fixup *d, const struct record *record,
+			const struct site_hit *hit)
 {
 	if (!hit->site->is_stepped)
 		return;
@@ -43,7 +44,7 @@ void detours_note_hit(struct detours *d, const struct record *record, const stru
 	*last = (struct last_step){ hit->site, record->sample.ip, hit->stack_pointer };
 }
 
-void detours_forget_thread(struct detours *d, uint32_t tid)
+void xol_fixup_forget_thread(struct xol_fixup *d, uint32_t tid)
 {
 	free(map_get_pointer(&d->last_steps, tid));
 	map_remove(&d->last_steps, tid);
@@ -66,7 +67,7 @@ static bool fits(const struct code_site *site, uint64_t offset)
 }
 
 /* The address of the instruction whose copy the thread is at; 0 if it could be one of several. */
-static uint64_t stepped_site(const struct detours *d, const struct address_space *space,
+static uint64_t stepped_site(const struct xol_fixup *d, const struct address_space *space,
 			     const struct record *record, uint64_t offset)
 {
 	const struct last_step *last = map_get_pointer(&d->last_steps, record->tid);
@@ -87,7 +88,7 @@ static uint64_t stepped_site(const struct detours *d, const struct address_space
 	return found;
 }
 
-static const struct code_site *site_at(const struct detours *d, const struct address_space *space,
+static const struct code_site *site_at(const struct xol_fixup *d, const struct address_space *space,
 				       uint64_t runtime_addr)
 {
 	const struct mapping *mapping = space_find(space, runtime_addr);
@@ -109,7 +110,7 @@ static bool is_in_trap(const struct code_site *site, const struct address_space 
 	return site->is_push && space_find(space, cursor_u64(&stack));
 }
 
-static uint64_t true_place(const struct detours *d, const struct address_space *space,
+static uint64_t true_place(const struct xol_fixup *d, const struct address_space *space,
 			   const struct record *record, uint64_t pc)
 {
 	const struct mapping *mapping = space_find(space, pc);
@@ -149,7 +150,7 @@ static uint64_t user_pc(const struct record *record)
 	return sample_register(record, HOST_REG_PC) ?: cursor_u64(&chain);
 }
 
-void detours_undo(struct detours *d, const struct address_space *space, struct record *record)
+void xol_fixup_apply(struct xol_fixup *d, const struct address_space *space, struct record *record)
 {
 	struct record_sample *sample = &record->sample;
 	uint64_t pc = d->sites.count ? user_pc(record) : 0;

@@ -5,25 +5,25 @@
  */
 #pragma once
 
-#include "lib/event/event.h"
+#include "lib/probe/site.h"
 #include "lib/process/space.h"
 #include "lib/record/record.h"
 
 /* Zeroed means that there are no function probes. */
-struct detours {
+struct xol_fixup {
 	struct map sites;      /* by file and address */
 	struct map last_steps; /* by thread: its last hit of a site that is stepped over */
 	VEC(const struct code_site *) thinned; /* such sites whose hits may leave no record */
 	struct buffer regs, chain;
 };
 
-void detours_init(struct detours *detours, const struct event_list *events);
-void detours_release(struct detours *detours);
+void xol_fixup_init(struct xol_fixup *detours, const code_sites *sites);
+void xol_fixup_release(struct xol_fixup *detours);
 
-void detours_note_hit(struct detours *detours, const struct record *record,
-		      const struct site_hit *hit);
-void detours_forget_thread(struct detours *detours, uint32_t tid);
+void xol_fixup_note_hit(struct xol_fixup *detours, const struct record *record,
+			const struct site_hit *hit);
+void xol_fixup_forget_thread(struct xol_fixup *detours, uint32_t tid);
 
 /* The record then borrows from `detours`, until the next call. */
-void detours_undo(struct detours *detours, const struct address_space *space,
-		  struct record *record);
+void xol_fixup_apply(struct xol_fixup *detours, const struct address_space *space,
+		     struct record *record);

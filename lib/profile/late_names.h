@@ -16,17 +16,10 @@ struct late_program {
 	struct late_program *same_pid;
 };
 
-/* What a writer asks for names before each flush. */
-struct late_source {
-	void (*collect)(struct late_source *source, bool is_last);
-};
-
 /* Zeroed means empty. */
 struct late_names {
 	struct map programs; /* lists, by pid */
 	bool expected;	     /* some frames have been left without a name for now */
-	bool are_kept;	     /* a writer is there to store them */
-	struct late_source *source;
 };
 
 /* That program's table, made if need be. */

@@ -13,7 +13,7 @@ static size_t borrowed_parts(struct record *record, struct bytes *parts[MAX_PART
 		parts[1] = &record->sample.raw;
 		parts[2] = &record->sample.regs;
 		parts[3] = &record->sample.stack;
-		parts[4] = &record->sample.red_zone;
+		parts[4] = &record->sample.extra_memory;
 		return 5;
 	case RECORD_MMAP:
 		parts[0] = &record->mmap.path;

@@ -25,6 +25,12 @@ struct field {
 
 typedef VEC(struct field) field_list;
 
+/* It borrows both strings. */
+static inline struct field text_field(const char *key, const char *text)
+{
+	return (struct field){ .key = bytes_of(key), .kind = VALUE_TEXT, .text = bytes_of(text) };
+}
+
 /* Copies fields into one allocation, with their keys and texts behind them. */
 struct field *fields_copy(const struct field *fields, size_t count);
 

@@ -17,18 +17,23 @@ enum record_kind {
 	RECORD_LOST,
 	RECORD_THROTTLE,
 	RECORD_SWITCH, /* the thread went on or off a CPU */
-	RECORD_GAP,    /* ours: from its time on, a ring of small records may have lost some */
-	RECORD_CGROUP, /* gives the path of a control group */
+
+	RECORD_CGROUP,	      /* gives the path of a control group */
 	RECORD_KERNEL_SYMBOL, /* names code that the kernel made, such as a BPF program */
 	RECORD_CHAIN,	      /* the user call chain that earlier samples put off */
+
+	/* prof makes these itself, during a live run. */
+	RECORD_GAP,	      /* from its time on, a side-band ring may have lost records */
+	RECORD_OLD_THREAD,    /* the thread existed before sampling began */
+	RECORD_EVENT_REMOVED, /* an event was taken out of the running target */
 };
 
 /* What the samples of one kernel event are for. */
 enum record_role {
 	ROLE_SAMPLE,
-	ROLE_SIDEBAND, /* none: it carries mappings, names, forks and exits */
-	ROLE_STACK,    /* each has the stack of the hit that follows it on its CPU */
-	ROLE_LABELS,   /* each has what BPF read for the sample that follows it */
+	ROLE_SIDEBAND,	 /* none: it carries mappings, names, forks and exits */
+	ROLE_STACK,	 /* each has the stack of the hit that follows it on its CPU */
+	ROLE_ATTACHMENT, /* each has what a BPF program read for the sample that follows it */
 };
 
 struct record_sample {
@@ -38,9 +43,9 @@ struct record_sample {
 	struct bytes reads; /* values of counters; copies of the record lack them */
 	struct bytes chain; /* u64 addresses and PERF_CONTEXT_ marks, leaf first */
 	struct bytes raw;
-	struct bytes regs;     /* a u64 for each bit of the layout's `regs_mask` */
-	struct bytes stack;    /* from the user stack pointer up, as far as it could be read */
-	struct bytes red_zone; /* from BPF: a u64 address, a u64 size and the bytes; or empty */
+	struct bytes regs;	   /* a u64 for each bit of the layout's `regs_mask` */
+	struct bytes stack;	   /* from the user stack pointer up, as far as it could be read */
+	struct bytes extra_memory; /* from BPF, as in struct user_state; or empty */
 	uint8_t regs_abi;
 	bool in_kernel;
 	bool in_guest;	 /* or in a hypervisor: its address means nothing in the thread's process */
@@ -94,6 +99,7 @@ struct record {
 		} context_switch;
 		uint64_t lost;
 		uint64_t gap_until_ns;
+		uint32_t removed_event; /* its index among the events */
 	};
 };
 
@@ -107,6 +113,13 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr);
 /* `bytes` is one record with its header. `out` borrows from it and from `layout`. */
 struct error *record_decode(struct bytes bytes, const struct record_layout *layout,
 			    struct record *out);
+
+/* An event that asks for task records gets its own copy of each fork and exit in the side band. */
+static inline bool record_repeats_sideband(const struct record *record)
+{
+	return (record->kind == RECORD_FORK || record->kind == RECORD_EXIT) && record->layout &&
+	       record->layout->role == ROLE_SAMPLE;
+}
 
 /* A user register of a sample, in the kernel's numbering; 0 if the sample lacks it. */
 uint64_t sample_register(const struct record *record, unsigned int number);

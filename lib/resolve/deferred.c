@@ -1,7 +1,6 @@
 #include "lib/resolve/deferred.h"
 
 #include "lib/profile/fieldset.h"
-#include "lib/runtime/jit/engines.h"
 
 static const struct address_space *space_of(struct deferred *d, uint32_t layout)
 {
@@ -21,7 +20,7 @@ static const struct address_space *space_of(struct deferred *d, uint32_t layout)
 			  (struct mapping){ regions[i].start, regions[i].end, regions[i].bias,
 					    object_store_find(d->objects, &identity) });
 	}
-	*vec_at(&d->keeps_fp, layout) = runtime_keeps_frame_pointers(*space);
+
 	return *space;
 }
 
@@ -61,7 +60,7 @@ static struct error *deferred_take(struct sample_sink *sink, const struct sample
 	const struct address_space *space = space_of(d, given->raw->layout);
 	struct user_state state = given->raw->state;
 
-	state.runtime_keeps_fp = d->keeps_fp.items[given->raw->layout];
+	runtimes_before_unwind(d->builder.runtimes, space, 0, &state);
 
 	struct unwound unwound = unwind(d->unwinder, space, &state);
 	struct sample sample = *given;
@@ -77,14 +76,16 @@ static struct error *deferred_take(struct sample_sink *sink, const struct sample
 	return d->next->take(d->next, &sample);
 }
 
-void deferred_init(struct deferred *d, struct tables *tables, struct object_store *objects,
+void deferred_init(struct deferred *d, struct profile *profile, struct object_store *objects,
 		   enum unwinder_kind kind, struct sample_sink *next)
 {
 	*d = (struct deferred){ .sink = { deferred_take },
 				.next = next,
 				.objects = objects,
-				.builder.tables = tables,
-				.unwinder = unwinder_new(kind) };
+				.builder.tables = &profile->tables,
+				.unwinder = runtimes_new_unwinder(kind) };
+	d->builder.runtimes =
+		runtimes_new(&(struct runtime_context){ .profile = profile, .objects = objects });
 }
 
 void deferred_release(struct deferred *d)
@@ -92,7 +93,7 @@ void deferred_release(struct deferred *d)
 	vec_for(space, &d->spaces)
 		space_free(*space);
 	vec_release(&d->spaces);
-	vec_release(&d->keeps_fp);
+	runtimes_free(d->builder.runtimes);
 	vec_release(&d->recorded);
 	vec_release(&d->labels);
 	scopes_release(&d->scopes);

@@ -3,7 +3,7 @@
 
 #include "lib/label/scope.h"
 #include "lib/object/store.h"
-#include "lib/resolve/stacks.h"
+#include "lib/resolve/stack_builder.h"
 
 struct deferred {
 	struct sample_sink sink; /* samples without a copy pass straight through */
@@ -12,12 +12,12 @@ struct deferred {
 	struct stack_builder builder;
 	struct unwinder *unwinder;
 	VEC(struct address_space *) spaces; /* by layout */
-	VEC(bool) keeps_fp;		    /* likewise */
+
 	id_vec recorded;
 	struct scopes scopes;
 	field_list labels;
 };
 
-void deferred_init(struct deferred *deferred, struct tables *tables, struct object_store *objects,
+void deferred_init(struct deferred *deferred, struct profile *profile, struct object_store *objects,
 		   enum unwinder_kind kind, struct sample_sink *next);
 void deferred_release(struct deferred *deferred);

@@ -1,33 +1,29 @@
-/* Records in, samples out. */
+/*
+ * Records in, samples out.
+ *
+ * Each sample record becomes a struct pending_sample (pending.h), and goes through three stages:
+ *
+ *   assemble.c  joins it with its BPF attachments and its stack record, and finds its thread;
+ *   unwind.c    turns its registers and stack copy, or its call chain, into frames;
+ *   intern.c    turns its thread, frames and labels into numbers of the profile's tables.
+ *
+ * Analyses (analysis.h) see the sample between the stages, and language runtimes
+ * (lib/runtime/runtime.h) take part in the last two. The resolver knows neither by name.
+ */
 #pragma once
 
-#include "lib/label/threads.h"
-#include "lib/resolve/tracer.h"
-
-struct resolver_options {
-	struct tracer_options tracing;
-	struct sample_sink *sink;
-
-	/* For the records of a capture only. All are borrowed. */
-	const struct event_list *events;
-	struct thread_labels *thread_labels;
-	field_list given_labels;
-	/* Takes one of the events out of the running target. */
-	void (*remove_event)(void *context, size_t index);
-	void *context;
-};
+#include "lib/resolve/options.h"
 
 struct resolver *resolver_new(const struct resolver_options *options);
 void resolver_free(struct resolver *resolver);
 
-/* Where a source puts its records. */
+/* The sink that takes the records, in time order. */
 struct record_sink *resolver_input(struct resolver *resolver);
-
-/* For off-CPU time: a thread that was there before the records began, and may be asleep. */
-void resolver_adopt_thread(struct resolver *resolver, uint32_t pid, uint32_t tid,
-			   uint64_t since_ns);
 
 /* Says that all records until then have been given, and whether those were the last. */
 struct error *resolver_advance(struct resolver *resolver, uint64_t now_ns, bool at_end);
+
+/* Brings the profile's late names up to date, so that a writer can store them. */
+void resolver_collect_names(struct resolver *resolver, bool is_last);
 
 struct work_stats resolver_stats(const struct resolver *resolver);

@@ -89,7 +89,7 @@ static struct event *costliest(const struct audit *a, const struct measurement *
 	vec_for(event, &a->events->events) {
 		uint64_t cost_ns = cost_since(a, m, base, event);
 
-		if (cost_ns > worst_ns && !(base && event->removed_ns)) {
+		if (cost_ns > worst_ns && !(base && capture_has_removed(a->capture, event))) {
 			worst = event;
 			worst_ns = cost_ns;
 		}
@@ -213,7 +213,7 @@ void audit_step(struct audit *a)
 		return;
 	if (m->time_ns - a->calibrated_ns >=
 	    MIN(m->time_ns - a->profile->start_ns, 4 * NS_PER_S) / 4) {
-		probe_costs_measure(&a->events->costs);
+		probe_costs_measure(a->probe_costs);
 		a->calibrated_ns = m->time_ns;
 	}
 	publish(a, m, m->cpu_ns);

@@ -10,6 +10,7 @@
 struct audit {
 	struct capture *capture;
 	struct event_list *events;
+	struct probe_costs *probe_costs;
 	struct profile *profile;
 	struct notifier notes;	  /* for what is kept in the recording */
 	struct notifier warnings; /* for what reports work out again */

@@ -143,10 +143,10 @@ static struct error *read_perf_data(struct source *source)
 	request->objects->origin = request->origin;
 
 	struct resolver *resolver = resolver_new(&(struct resolver_options){
-		.tracing.profile = request->profile,
-		.tracing.objects = request->objects,
-		.tracing.unwinder = request->unwinder,
-		.tracing.kernel_lookup = programs_kernel_lookup(&programs),
+		.profile = request->profile,
+		.objects = request->objects,
+		.unwinder = request->unwinder,
+		.kernel_lookup = { programs_name_kernel_address, &programs },
 		.sink = request->sink,
 	});
 	struct error *err = perf_data_read(data, resolver_input(resolver));
@@ -179,8 +179,7 @@ static struct error *read_own_format(struct source *source)
 	request->objects->origin = NULL;
 	source->unwound.take = add_late_names;
 	source->late = (struct late_namer){ .tables = &profile->tables, .late = &profile->late };
-	deferred_init(&deferred, &profile->tables, request->objects, request->unwinder,
-		      &source->unwound);
+	deferred_init(&deferred, profile, request->objects, request->unwinder, &source->unwound);
 	TRY(recording_read_stream(&source->stream, profile, &deferred.sink));
 	request->stats->rule_hits += unwinder_stats(deferred.unwinder)->rule_hits;
 	request->stats->rule_misses += unwinder_stats(deferred.unwinder)->rule_misses;

@@ -1,11 +1,12 @@
 #include "lib/session/session.h"
 
-#include "cmd/message.h"
+#include "lib/analysis/analyses.h"
 #include "lib/arch/host.h"
 #include "lib/base/units.h"
 #include "lib/capture/files.h"
 #include "lib/capture/watch.h"
 #include "lib/label/scope.h"
+#include "lib/probe/build.h"
 #include "lib/probe/semaphore.h"
 #include "lib/process/procfs.h"
 #include "lib/session/describe.h"
@@ -26,12 +27,6 @@ static void keep_warning(void *context, const char *text)
 
 	if (profile_add_note(&s->profile, text))
 		notify(&s->notifier, "%s", text);
-}
-
-/* For what matters only while the run starts. */
-static void tell(void *context UNUSED, const char *text)
-{
-	message("%s", text);
 }
 
 static void list_files(void *context, target_files *out)
@@ -92,11 +87,6 @@ static bool wants_deep_stacks(const struct session *s)
 	return wants && !s->settings->sampling.stack_size;
 }
 
-static bool load_hit_program(void *programs)
-{
-	return programs_load_arguments(programs);
-}
-
 static struct error *build_events(struct session *s)
 {
 	struct live_settings *settings = s->settings;
@@ -105,16 +95,34 @@ static struct error *build_events(struct session *s)
 		.sampling = settings->sampling,
 		.notifier = s->objects.notifier,
 		.off_cpu = settings->off_cpu,
-		.demangle = demangle,
-		.load_hit_program = load_hit_program,
-		.context = &s->programs,
 		.spans_take_stacks = settings->spans && has_scope_labels(settings),
-		.markers = { .notifier = { tell, NULL },
+	};
+	struct probe_request probes = {
+		.markers = { .notifier = s->remarks,
 			     .list_target_files = list_files,
 			     .context = settings },
+		.demangle = demangle,
+		.hit_program = &s->hit_program,
 	};
 
-	return event_list_build(&s->events, &request);
+	s->hit_program.programs = &s->programs;
+	return probe_set_build(&s->probes, &s->events, &request, &probes);
+}
+
+/* `is_running` says that the events are enabled. */
+static void relocate_watchpoints(struct session *s, bool is_running)
+{
+	vec_for(event, &s->events.events) {
+		struct map *biases = &s->probes.watch_biases.items[event_index(&s->events, event)];
+
+		if (!event_needs_relocation(event))
+			continue;
+		capture_relocate_watchpoint(s->capture, event, is_running, biases);
+		if (!biases->count)
+			notify(&s->objects.notifier,
+			       "%s is not watched, as the target had not loaded its file when recording began; name that program itself as the command, or attach with -p",
+			       event->name);
+	}
 }
 
 static struct error *open_capture(struct session *s)
@@ -122,6 +130,7 @@ static struct error *open_capture(struct session *s)
 	struct live_settings *settings = s->settings;
 	struct capture_options capture = {
 		.events = &s->events,
+		.probes = &s->probes,
 		.target = &settings->target,
 		.regs_mask = HOST_SAMPLE_REGS,
 		.ring_size = settings->ring_size,
@@ -130,16 +139,25 @@ static struct error *open_capture(struct session *s)
 		.notifier = s->objects.notifier,
 	};
 
-	capture.program_fd = programs_open(&s->programs, capture.deep_stacks,
-					   event_list_stores_labels(&s->events));
-	if (settings->per_cpu_timers && !target_is_machine(&settings->target))
-		TRY(programs_load_target_filter(&s->programs, &capture.target_filter_fd));
-	s->programs.replaces_chains = capture.no_user_chains =
+	if (programs_open(&s->programs, capture.deep_stacks) &&
+	    event_list_stores_labels(&s->events))
+		hit_program_send_stored_labels(&s->hit_program);
+	capture.program_fd = s->programs.first_fd;
+	if (settings->per_cpu_timers && !target_is_machine(&settings->target)) {
+		TRY(programs_load_target_filter(&s->programs));
+		capture.target_filter_fd = s->programs.first_fd;
+	}
+	capture.no_user_chains =
 		!s->programs.load_error && !target_has_go(&settings->target, settings->command);
+	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
+						       .variables = &settings->variables,
+						       .notifier = s->objects.notifier,
+						       .lacks_chains = capture.no_user_chains };
 	TRY(capture_open(&capture, &s->capture));
 	if (target_is_named(&settings->target))
-		watchpoints_relocate(s->capture, &s->events, false, &s->objects.notifier);
-	programs_connect(&s->programs, s->capture, &s->events);
+		relocate_watchpoints(s, false);
+	programs_set_host(&s->programs, capture_program_host(s->capture));
+	hit_program_attach(&s->hit_program, &s->probes);
 	if (!capture.target_filter_fd)
 		return NULL;
 	if (!target_is_named(&settings->target))
@@ -149,27 +167,18 @@ static struct error *open_capture(struct session *s)
 	return NULL;
 }
 
-/* Before sampling starts, so that the first samples have their labels. */
-static void find_thread_labels(struct session *s)
-{
-	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
-						       .variables = &s->settings->variables,
-						       .notifier = s->objects.notifier };
-	if (!s->programs.load_error)
-		vec_for(pid, capture_first_processes(s->capture))
-			thread_labels_scan_process(&s->thread_labels, &s->objects, *pid);
-}
-
 struct error *session_open(struct session *s, struct live_settings *settings,
-			   struct launch_options streams, struct notifier notifier)
+			   struct launch_options streams, struct notifier notifier,
+			   struct notifier remarks)
 {
 	profile_init(&s->profile);
 	s->profile.has_wall_clock = settings->wall_clock;
 	s->settings = settings;
 	s->signal_fd = -1;
 	s->notifier = notifier;
+	s->remarks = remarks;
 	s->objects.notifier = (struct notifier){ keep_warning, s };
-	TRY(live_settings_check(settings));
+
 	streams.argv = settings->command;
 	if (settings->command)
 		TRY(launch_prepare(&s->launch, &streams));
@@ -177,7 +186,10 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	TRY(take_over_signals(s));
 	TRY(build_events(s));
 	TRY(open_capture(s));
-	find_thread_labels(s);
+	/* This comes before sampling starts, so that the first samples have their labels. */
+	if (!s->programs.load_error)
+		vec_for(pid, capture_first_processes(s->capture))
+			thread_labels_scan_process(&s->thread_labels, &s->objects, *pid);
 	if (settings->spans && settings->target.cpus.count)
 		notify(&s->objects.notifier,
 		       "-C hides the hits on other CPUs, so spans and their labels are wrong for threads that move; pin the target, or leave -C out");
@@ -195,42 +207,49 @@ static struct error *start_command(struct session *s)
 
 	vec_for(event, &s->events.events)
 		must_relocate |= is_sampled && event_needs_relocation(event);
-	TRY(launch_start(&s->launch,
-			 has_labels || must_relocate || (is_sampled && s->events.irregular.count)));
+	TRY(launch_start(&s->launch, has_labels || must_relocate ||
+					     (is_sampled && s->probes.semaphores.count)));
 	if (must_relocate)
-		watchpoints_relocate(s->capture, &s->events, true, &s->objects.notifier);
+		relocate_watchpoints(s, true);
 	if (s->launch.held) {
-		semaphores_repair(&s->events.irregular, s->launch.pid);
+		semaphores_repair(&s->probes.semaphores, s->launch.pid);
 		thread_labels_scan_process(&s->thread_labels, &s->objects, s->launch.pid);
 	}
 	launch_resume(&s->launch);
 	return NULL;
 }
 
-static void remove_event(void *context, size_t index)
+static void remove_event(void *session, const struct event *event)
 {
-	struct session *s = context;
-
-	capture_remove_event(s->capture, &s->events.events.items[index]);
+	capture_remove_event(((struct session *)session)->capture, event);
 }
 
 struct error *session_start(struct session *s, struct sample_sink *sink)
 {
 	s->resolver = resolver_new(&(struct resolver_options){
-		.tracing.profile = &s->profile,
-		.tracing.objects = &s->objects,
-		.tracing.unwinder = s->settings->unwinder,
-		.tracing.defers_unwinding = s->settings->unwind_later,
-		.tracing.kernel_lookup = programs_kernel_lookup(&s->programs),
+		.profile = &s->profile,
+		.objects = &s->objects,
+		.unwinder = s->settings->unwinder,
+		.kernel_lookup = { programs_name_kernel_address, &s->programs },
 		.sink = sink,
 		.events = &s->events,
 		.thread_labels = &s->thread_labels,
 		.given_labels = s->settings->labels,
+		.defers_unwinding = s->settings->unwind_later,
+		.keeps_late_names = s->settings->keeps_late_names,
+	});
+	analyses_add(&(struct analysis_context){
+		.resolver = s->resolver,
+		.events = &s->events,
+		.probes = &s->probes,
+		.profile = &s->profile,
+		.notifier = s->objects.notifier,
 		.remove_event = remove_event,
-		.context = s,
+		.session = s,
 	});
 	s->audit = (struct audit){
 		.capture = s->capture,
+		.probe_costs = &s->probes.costs,
 		.events = &s->events,
 		.profile = &s->profile,
 		.notes = s->objects.notifier,
@@ -239,12 +258,14 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.has_task_timers =
 			!s->settings->per_cpu_timers && !target_is_machine(&s->settings->target),
 	};
-	TRY(capture_start(s->capture, resolver_input(s->resolver)));
+	struct record_sink *input = resolver_input(s->resolver);
+
+	TRY(capture_start(s->capture, input));
 	TRY(watchdog_start(
 		&s->watchdog,
 		&(struct watchdog_options){
 			.capture = s->capture,
-			.events = &s->events,
+			.probes = &s->probes,
 			.command = &s->launch,
 			.deadline_ns = s->settings->duration_ns
 					       ? s->profile.start_ns + s->settings->duration_ns
@@ -253,8 +274,10 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		}));
 	if (s->settings->off_cpu)
 		vec_for(tid, capture_first_threads(s->capture))
-			resolver_adopt_thread(s->resolver, procfs_process_of(*tid), *tid,
-					      s->profile.start_ns);
+			TRY(input->take(input, &(struct record){ .kind = RECORD_OLD_THREAD,
+								 .pid = procfs_process_of(*tid),
+								 .tid = *tid,
+								 .time_ns = s->profile.start_ns }));
 	return s->launch.pid ? start_command(s) : NULL;
 }
 
@@ -374,6 +397,7 @@ void session_update_profile(struct session *s)
 	profile->throttles = losses->throttles;
 	profile->recorder_stats = resolver_stats(s->resolver);
 	profile->finished = session_is_finished(s);
+	resolver_collect_names(s->resolver, profile->finished);
 	if (!profile->finished)
 		return;
 	thread_labels_finish(&s->thread_labels);
@@ -389,14 +413,17 @@ void session_close(struct session *s)
 	audit_release(&s->audit);
 	capture_free(MOVE(s->capture));
 	thread_labels_release(&s->thread_labels);
+	hit_program_release(&s->hit_program);
 	programs_release(&s->programs);
+	probe_set_release(&s->probes);
 	event_list_release(&s->events);
 	if (!s->launch.started || launch_wait(&s->launch, 0))
 		return;
 	kill(s->launch.pid, SIGTERM);
 	if (!launch_wait(&s->launch, GRACE_NS))
-		message("the command, process %d, has been sent SIGTERM but is still running",
-			s->launch.pid);
+		notify(&s->remarks,
+		       "the command, process %d, has been sent SIGTERM but is still running",
+		       s->launch.pid);
 }
 
 int session_exit_code(const struct session *s)

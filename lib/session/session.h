@@ -1,11 +1,12 @@
 /* One run of live sampling, from forking the command to its end: a source of samples. */
 #pragma once
 
-#include "cmd/live_options.h"
 #include "lib/capture/capture.h"
 #include "lib/capture/launch.h"
+#include "lib/probe/hit_loader.h"
 #include "lib/resolve/resolver.h"
 #include "lib/session/audit.h"
+#include "lib/session/settings.h"
 #include "lib/session/watchdog.h"
 
 /* Start with a zeroed one. It must not move once it is open. */
@@ -14,11 +15,14 @@ struct session {
 	struct object_store objects;
 	struct notifier notifier; /* where warnings are shown; they are kept in the profile too */
 
+	struct notifier remarks; /* for what is no warning, and is not kept */
 	struct live_settings *settings;
 	struct event_list events;
+	struct probe_set probes;
 	struct launch launch;
 	struct capture *capture;
 	struct programs programs;
+	struct hit_program hit_program;
 	struct thread_labels thread_labels;
 	struct resolver *resolver;
 	struct audit audit;
@@ -37,7 +41,8 @@ struct session {
  * output go. From here on SIGINT, SIGTERM and their kin stop the session, not the program.
  */
 struct error *session_open(struct session *session, struct live_settings *settings,
-			   struct launch_options streams, struct notifier notifier);
+			   struct launch_options streams, struct notifier notifier,
+			   struct notifier remarks);
 
 /* Starts sampling into `sink`, and lets the command run. */
 struct error *session_start(struct session *session, struct sample_sink *sink);

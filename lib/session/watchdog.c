@@ -62,7 +62,7 @@ static void die_of(struct watchdog *w, int number)
 {
 	pthread_mutex_lock(&w->lock);
 	if (w->options.capture) {
-		event_list_remove_probes(w->options.events);
+		probe_set_undefine(w->options.probes);
 		if (w->options.command->started && !w->options.command->ended)
 			kill(w->options.command->pid, SIGTERM);
 	}

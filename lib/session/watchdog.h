@@ -17,7 +17,7 @@
 
 struct watchdog_options {
 	struct capture *capture;
-	struct event_list *events;
+	struct probe_set *probes;
 	const struct launch *command;
 	uint64_t deadline_ns; /* or 0 */
 	sigset_t signals;     /* that end the run; they must be blocked */

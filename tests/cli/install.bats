@@ -67,7 +67,7 @@ share/zsh/site-functions/_prof 644"
 @test "without clang it builds without BPF and says so where that matters, until clang is there" {
 	need_plain_build
 	need_root
-	rm -r "$OBJECTS"/{bpf,prof,libprof.a,lib/bpf/programs.o}
+	rm -r "$OBJECTS"/{bpf,prof,libprof.a}
 	run -0 make_prof BPF_CC=no-such-clang
 	contains "$output" "There is no no-such-clang, so prof is built without"
 	PROF=$OBJECTS/prof

@@ -1,4 +1,4 @@
-#include "lib/event/event.h"
+#include "lib/event/builder.h"
 #include "tests/unit/check.h"
 
 TEST(every_part_of_the_grammar_is_read)

@@ -1,4 +1,5 @@
 /* Feeds the resolver made-up records about this test's own process, and checks the samples. */
+#include "lib/analysis/analyses.h"
 #include "lib/process/procfs.h"
 #include "lib/resolve/resolver.h"
 #include "tests/unit/check.h"
@@ -51,12 +52,14 @@ static int set_up(void **state)
 		synthetic_add_event(&f->profile, "made-up", "ns");
 	}
 	f->resolver = resolver_new(&(struct resolver_options){
-		.tracing.profile = &f->profile,
-		.tracing.objects = &f->objects,
+		.profile = &f->profile,
+		.objects = &f->objects,
 		.sink = &f->sink,
 		.events = &f->list,
 		.given_labels = { &f->given_label, 1, 1 },
 	});
+	analyses_add(&(struct analysis_context){
+		.resolver = f->resolver, .events = &f->list, .profile = &f->profile });
 	assert_ok(procfs_describe_mappings(f->pid, resolver_input(f->resolver)));
 	return 0;
 }

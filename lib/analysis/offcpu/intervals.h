@@ -1,7 +1,10 @@
 /*
- * Time off the CPU. The kernel says when each thread leaves a CPU and comes back, and where that is
- * allowed, samples it as it leaves. The stretch between becomes one sample, with that stack and
- * those labels. A long one is given out in parts, so that live views see it.
+ * Tracks each thread's time off the CPU.
+ *
+ * PERF_RECORD_SWITCH says when a thread leaves a CPU and when it comes back. Where the user may
+ * sample the kernel, a context-switches event also samples the thread just before it leaves. The
+ * interval becomes one sample with that stack and those labels. A long interval is emitted in
+ * parts, so that live views see it.
  *
  * When a ring overflows, any thread may have woken or slept unseen. After such a gap each thread is
  * looked up in /proc. One that has not been on a CPU since before the gap loses nothing. For the
@@ -9,37 +12,36 @@
  */
 #pragma once
 
-#include "lib/base/map.h"
-#include "lib/profile/tables.h"
-#include "lib/record/field.h"
-#include "lib/record/record.h"
+#include "lib/resolve/pending.h"
 
 /* A thread that is off its CPU, or about to be. */
-struct absence {
+struct offcpu_interval {
 	uint32_t pid, tid, cpu;
 	bool has_begun, was_preempted;
 	uint64_t since_ns;
-	struct record *departure; /* the sample as it left; NULL if there is none */
-	struct field *labels;	  /* from fields_copy(); NULL if they have not been read */
-	size_t label_count;
-	uint16_t labels_state;
-	struct bytes other_stacks; /* a copy */
+	struct held_sample *switch_out; /* the sample as it left; NULL if there is none */
 
-	uint64_t timeslices,
-		timeslices_read_ns; /* the scheduler's count, once it has lasted a while */
+	/* How often the thread has been scheduled, read from /proc once the interval is long. */
+	uint64_t timeslices, timeslices_read_ns;
+
 	/*
-	 * After a gap, the time by which it is known to be real, with this stack, if no record has
-	 * ended it. UINT64_MAX if only the thread's return will show that; 0 if there is no doubt.
+	 * After a gap, the interval may have ended unseen. It is trusted again once records up to
+	 * this time have come and none has ended it. UINT64_MAX if only the thread's return to a
+	 * CPU can settle that; 0 if there is no doubt.
 	 */
 	uint64_t certain_ns;
 };
 
-/* Set the first member and leave the rest zero. */
-struct off_cpu {
-	/* Takes the time from `since_ns` to `until_ns`. */
-	struct error *(*emit)(struct off_cpu *off_cpu, struct absence *absence, uint64_t until_ns);
-	struct map absences; /* by tid */
-	struct map threads;  /* the pid of each living thread that has been seen, by tid */
+/* The caller sets the two functions. */
+struct offcpu_tracker {
+	/* Copies a sample record that was made from /proc. */
+	struct held_sample *(*hold)(struct offcpu_tracker *tracker, const struct record *record);
+	/* Takes the time from the interval's `since_ns` to `until_ns`. */
+	struct error *(*emit)(struct offcpu_tracker *tracker,
+			      const struct offcpu_interval *interval, uint64_t until_ns);
+
+	struct map intervals; /* by tid */
+	struct map threads;   /* the pid of each living thread that has been seen, by tid */
 	struct record_layout sleeper_layout;
 	uint64_t swept_ns, counted_ns;
 	uint64_t gap_until_ns;
@@ -47,23 +49,16 @@ struct off_cpu {
 	uint64_t rechecked_ns;
 };
 
-void off_cpu_release(struct off_cpu *off_cpu);
+void offcpu_tracker_release(struct offcpu_tracker *tracker);
 
-/* Keeps the sample of a thread that is leaving its CPU. The caller adds the labels. */
-struct absence *off_cpu_depart(struct off_cpu *off_cpu, const struct record *record);
+/* Takes over the sample of a thread that is leaving its CPU. */
+void offcpu_tracker_switch_out(struct offcpu_tracker *tracker, struct held_sample *sample);
 
-/* Notes that a thread is off its CPU from `since_ns`, as a new one is. */
-struct absence *off_cpu_begin(struct off_cpu *off_cpu, uint32_t pid, uint32_t tid,
-			      uint64_t since_ns);
+/* Forgets the interval of a thread that turns out to be running. */
+void offcpu_tracker_note_running(struct offcpu_tracker *tracker, uint32_t tid);
 
-/* The same for a thread that was there before the records began, with its stack if it is asleep. */
-void off_cpu_adopt(struct off_cpu *off_cpu, uint32_t pid, uint32_t tid, uint64_t since_ns);
+/* Follows switches, new and old threads, exits and gaps. */
+struct error *offcpu_tracker_apply(struct offcpu_tracker *tracker, const struct record *record);
 
-/* Forgets a thread that was taken to be off its CPU, but turns out to be running. */
-void off_cpu_note_running(struct off_cpu *off_cpu, uint32_t tid);
-
-/* Follows switches, exits and gaps. */
-struct error *off_cpu_apply(struct off_cpu *off_cpu, const struct record *record);
-
-/* Gives out what has gathered until `now_ns`: all of it `at_end`, and else the long stretches. */
-struct error *off_cpu_sweep(struct off_cpu *off_cpu, uint64_t now_ns, bool at_end);
+/* Emits the time until `now_ns`: of all intervals if `at_end`, and else of the long ones. */
+struct error *offcpu_tracker_sweep(struct offcpu_tracker *tracker, uint64_t now_ns, bool at_end);

@@ -1,80 +1,70 @@
 /*
- * Turns each span into a sample when it closes. The sample has the thread, stack and labels of the
- * opening. Those wait as plain bytes, since the profile's tables may be forgotten meanwhile.
+ * --span, --until and --set-label. Their hits label the samples that follow on the same thread.
+ * A span also becomes a sample when it closes, with the stack and labels of the hit that opened it.
  */
-#include "lib/profile/fieldset.h"
-#include "lib/record/field.h"
-#include "lib/resolve/state.h"
+#include "lib/analysis/analyses.h"
+#include "lib/analysis/spans/tail_calls.h"
+#include "lib/arch/host.h"
+#include "lib/symbol/field_text.h"
 
-/* One allocation holds it and all that it points to. */
-struct start {
-	uint64_t time_ns;
-	const struct record *record;
-	const struct field *labels;
-	size_t label_count;
-	struct bytes other_stacks;
-	enum labels_state labels_state;
-	bool lost_stack;
+struct span_analysis {
+	struct analysis analysis;
+	struct analysis_context context;
+	struct spans spans;
+	struct tail_calls tail_calls;
+	field_list fields; /* the arguments of a closed span, or the labels that BPF has stored */
+	string_vec texts;
 };
 
-static struct field text_label(const char *key, const char *text)
+static struct span_analysis *state_of(struct analysis *analysis)
 {
-	return (struct field){ .key = bytes_of(key), .kind = VALUE_TEXT, .text = bytes_of(text) };
+	return CONTAINER_OF(analysis, struct span_analysis, analysis);
 }
 
-static struct field name_label(const struct span_hit *hit)
+static struct span_hit hit_of(const struct pending_sample *p)
 {
-	const struct code_site *site = hit->at.site;
-
-	return text_label("span", site && site->function ? site->function : hit->event->name);
-}
-
-static struct start *pack_start(struct resolver *r, struct start start)
-{
-	size_t record_size = record_copy_size(start.record);
-	size_t labels_size = fields_size(r->thread_labels.items, r->thread_labels.count);
-	struct start *packed =
-		xmalloc(sizeof(start) + record_size + labels_size + start.other_stacks.size);
-	char *room = (char *)(packed + 1);
-
-	start.record = record_copy(room, start.record);
-	start.label_count = r->thread_labels.count;
-	start.labels = fields_place(room + record_size, r->thread_labels.items, start.label_count);
-	if (start.other_stacks.size)
-		start.other_stacks.data = memcpy(room + record_size + labels_size,
-						 start.other_stacks.data, start.other_stacks.size);
-	*packed = start;
-	return packed;
-}
-
-/* The frames tell which other calls are still running. */
-static struct unwound peek_at_stack(struct resolver *r, struct thread *thread,
-				    const struct record *record)
-{
-	if (!record->sample.stack.size || r->options.events->spans == 1)
-		return (struct unwound){ 0 };
-	return tracer_trace(&r->tracer, thread, record, &(struct sample){ 0 });
-}
-
-static struct start *keep_start(struct resolver *r, struct thread *thread,
-				const struct span_hit *hit)
-{
-	const struct record *record = hit->record, *stack = resolver_find_stack(r, record);
-	struct span_query query = {
-		record->pid, record->tid, hit->at.goroutine, hit->at.position, { 0 }
+	return (struct span_hit){
+		.record = &p->record, .event = p->event, .at = p->hit, .cost_ns = p->hit_cost_ns
 	};
-	struct start start = { .time_ns = record->time_ns,
-			       .record = stack ?: record,
-			       .labels_state = resolver_read_labels(r, thread, record, true),
-			       .lost_stack = !stack };
+}
 
-	if (hit->event->sampling.call_graph == CALL_GRAPH_DWARF)
-		start.other_stacks = r->tracer.other_stacks;
-	query.unwound = peek_at_stack(r, thread, start.record);
-	vec_push(&r->thread_labels, name_label(hit));
-	if (!spans_read(&r->spans, &query, &r->thread_labels))
-		start.labels_state = LABELS_UNREAD;
-	return pack_start(r, start);
+/* Appends the labels of the spans that are open around the sample. */
+static void read_open_spans(struct span_analysis *s, struct pending_sample *p, field_list *out)
+{
+	bool is_function_hit = p->hit.site;
+	struct span_query query = {
+		.pid = p->record.pid,
+		.tid = p->record.tid,
+		.goroutine = is_function_hit ? p->hit.goroutine
+					     : sample_register(&p->record, HOST_REG_GOROUTINE),
+		.stack_pointer = is_function_hit ? p->hit.position
+						 : sample_register(&p->record, HOST_REG_SP),
+		.unwound = p->unwound,
+	};
+
+	if (!spans_read(&s->spans, &query, out))
+		p->sample.context.labels_state = LABELS_UNREAD;
+}
+
+static void on_stack(struct analysis *analysis, struct pending_sample *p)
+{
+	/* A closed span got these labels when it opened. */
+	if (p->event->use != USE_OPEN)
+		read_open_spans(state_of(analysis), p, &p->inherited_labels);
+}
+
+static struct held_sample *hold_opening(struct span_analysis *s, struct pending_sample *p,
+					struct field name)
+{
+	struct resolver *resolver = s->context.resolver;
+
+	resolver_read_labels(resolver, p);
+	/* The frames tell which calls of other spans are still running. */
+	if (p->record.sample.stack.size && s->context.events->spans > 1)
+		resolver_unwind(resolver, p);
+	vec_push(&p->thread_labels, name);
+	read_open_spans(s, p, &p->thread_labels);
+	return resolver_hold(resolver, p);
 }
 
 static bool has_other_closer(const struct event_list *list, const struct event *closer)
@@ -85,132 +75,178 @@ static bool has_other_closer(const struct event_list *list, const struct event *
 	return false;
 }
 
-/* The named arguments of both ends are its arguments, and its first labels. */
-static void add_arguments(struct resolver *r, const struct span_opening *opening,
-			  const struct span_hit *closer, struct sample *sample)
-{
-	const struct event_list *list = r->options.events;
-
-	for (size_t i = 0; i < list->events.items[opening->event].named_arguments; i++)
-		vec_push(&r->labels, opening->labels[i]);
-	for (size_t i = 0; !closer->event->times_calls && i < closer->count; i++)
-		vec_push(&r->labels, closer->labels[i]);
-	if (closer->at.goroutine)
-		vec_push(&r->labels, (struct field){ .key = bytes_of("goroutine"),
-						     .kind = VALUE_HEX,
-						     .bits = closer->at.goroutine });
-	sample->arguments = fieldset_add_arguments(&r->options.tracing.profile->tables, &r->labels);
-	r->labels.count -= !!closer->at.goroutine;
-	if (has_other_closer(list, closer->event) && !closer->event->times_calls)
-		vec_push(&r->labels, text_label("until", closer->event->name));
-}
-
 static struct error *emit_span(struct spans *spans, const struct span_opening *opening,
 			       const struct span_hit *closer)
 {
-	struct resolver *r = CONTAINER_OF(spans, struct resolver, spans);
-	const struct start *start = opening->cargo;
-	const struct record *record = start->record;
+	struct span_analysis *s = CONTAINER_OF(spans, struct span_analysis, spans);
+	struct pending_sample *p = resolver_resume(s->context.resolver, opening->sample);
 	uint64_t end_ns = closer->record->time_ns;
-	struct sample sample = {
-		.time_ns = end_ns,
-		.period = end_ns - MIN(start->time_ns, end_ns),
-		.context = { .event = opening->event,
-			     .cpu = record->cpu,
-			     .labels_state = start->labels_state },
-	};
 
-	add_arguments(r, opening, closer, &sample);
-	r->tracer.other_stacks = start->other_stacks;
-	resolver_trace(r, machine_thread(&r->tracer.threads, record->pid, record->tid), record,
-		       &sample);
-	if (start->lost_stack)
-		sample.context.stack_end = STACK_DROPPED;
-	return resolver_deliver(r, &sample, start->labels, start->label_count);
+	p->sample.period = end_ns - MIN(p->sample.time_ns, end_ns);
+	p->sample.time_ns = end_ns;
+
+	/* The named arguments of both ends are its arguments, and its first labels. */
+	s->fields.count = 0;
+	for (size_t i = 0; i < p->event->named_arguments; i++)
+		vec_push(&s->fields, opening->labels[i]);
+	for (size_t i = 0; !closer->event->times_calls && i < closer->count; i++)
+		vec_push(&s->fields, closer->labels[i]);
+	vec_for(argument, &s->fields)
+		vec_push(&p->own_labels, *argument);
+	if (closer->at.goroutine)
+		vec_push(&s->fields, (struct field){ .key = bytes_of("goroutine"),
+						     .kind = VALUE_HEX,
+						     .bits = closer->at.goroutine });
+	if (has_other_closer(s->context.events, closer->event) && !closer->event->times_calls)
+		vec_push(&p->own_labels, text_field("until", closer->event->name));
+	p->arguments = &s->fields;
+	return resolver_emit(s->context.resolver, p);
 }
 
-static void count_cost(struct resolver *r, const struct span_hit *hit)
+static void limit_tail_calls(struct span_analysis *s, struct span_hit *hit)
 {
-	const struct event_list *list = r->options.events;
-	bool opens = hit->event->use == USE_OPEN;
-	const struct event *opener = opens ? hit->event : event_list_opener(list, hit->event);
-	struct span_counts *counts = vec_at(&r->spans.counts, opener - list->events.items);
-	counts->probe_ns += hit->cost_ns;
-	/* A span has the end of its first hit and the start of its last, which make about one. */
-	counts->inside_ns += opens ? hit->cost_ns : 0;
-}
-
-static void limit_tail_calls(struct resolver *r, struct span_hit *hit)
-{
-	tail_calls_adjust(&r->tail_calls, hit);
-	if (!hit->event->callee_group || !tail_calls_charge(&r->tail_calls, &r->spans, hit))
+	tail_calls_adjust(&s->tail_calls, &s->spans, hit);
+	if (!hit->event->callee_group || !tail_calls_charge(&s->tail_calls, &s->spans, hit))
 		return;
-	r->options.remove_event(r->options.context, hit->event - r->options.events->events.items);
-	notify(&r->options.tracing.objects->notifier,
+	s->context.remove_event(s->context.session, hit->event);
+	notify(&s->context.notifier,
 	       "%s makes tail calls to functions that other code calls so often that their probes were removed; from then on such a call's time ends at the jump, and /no-tail-calls/ does that from the start",
 	       hit->event->name);
 }
 
-struct error *timing_take_hit(struct resolver *r, struct thread *thread, struct span_hit hit)
+static struct error *on_sample(struct analysis *analysis, struct pending_sample *p)
 {
-	const struct event *event = hit.event;
-	struct field name = name_label(&hit);
+	struct span_analysis *s = state_of(analysis);
+	const struct event *event = p->event;
 
-	count_cost(r, &hit);
-	limit_tail_calls(r, &hit);
+	if (event->use == USE_SAMPLE)
+		return NULL;
+	p->is_consumed = true;
+
+	const struct event *opener = event_list_opener(s->context.events, event);
+
+	/* A span's probes are removed one by one, and the hits of the last would not pair. */
+	if (spans_is_removed(&s->spans, opener))
+		return NULL;
+
+	struct span_counts *counts =
+		vec_at(&s->spans.counts,
+		       event_index(s->context.events, event->use == USE_OPEN ? event : opener));
+	struct span_hit hit = hit_of(p);
+	struct field name = text_field(
+		"span", p->hit.site && p->hit.site->function ? p->hit.site->function : event->name);
+
+	counts->probe_ns += hit.cost_ns;
+	/* A span has the end of its first hit and the start of its last, which make about one. */
+	counts->inside_ns += event->use == USE_OPEN ? hit.cost_ns : 0;
+	limit_tail_calls(s, &hit);
 	hit.count = event->named_arguments;
-	hit.labels = hit.count ? resolver_arguments(r, hit.record, thread)->items : &name;
+	hit.labels = hit.count ? p->arguments->items : &name;
 	if (event->use != USE_CLOSE) {
 		hit.count = MAX(hit.count, 1);
 
-		struct span_opening *opening = spans_open(&r->spans, &hit);
+		struct span_opening *opening = spans_open(&s->spans, &hit);
 
 		if (opening && event->use == USE_OPEN)
-			opening->cargo = keep_start(r, thread, &hit);
+			opening->sample = hold_opening(s, p, name);
 	}
 	/* A function's first instruction may also be its last. */
 	if (event->times_calls ? hit.at.exit != EXIT_NONE : event->use == USE_CLOSE)
-		return spans_close(&r->spans, &hit);
+		return spans_close(&s->spans, &hit);
 	return NULL;
 }
 
-bool timing_take_stored_labels(struct resolver *r, const struct record *record)
+/* The hit of any uprobe lengthens the spans that are open around it. */
+static void after_sample(struct analysis *analysis, const struct pending_sample *p)
 {
-	struct cursor c = cursor_of(record->sample.raw);
+	struct span_hit hit = hit_of(p);
+
+	if (hit.cost_ns)
+		spans_charge(&state_of(analysis)->spans, &hit);
+}
+
+/* Treats the labels that BPF has stored for a thread as a hit of their --set-label marker. */
+static void take_stored_labels(struct span_analysis *s, const struct record *record,
+			       struct bytes message)
+{
+	struct cursor c = cursor_of(message);
 	uint64_t key = cursor_u64(&c);
 
-	if (!(key & HIT_LABELS_FLAG))
-		return false;
-	vec_for(event, &r->options.events->events) {
+	vec_for(event, &s->context.events->events) {
 		vec_for(kernel_event, &event->kernel_events) {
-			if (hit_site_key(kernel_event->probe, key) != (uint32_t)key)
+			if (!event->stores_labels || hit_site_key(kernel_event->probe, key) != key)
 				continue;
 
+			const struct fetch_plan *plan =
+				&probe_set_get(s->context.probes, kernel_event->probe)->plan;
 			const struct thread *thread =
-				machine_thread(&r->tracer.threads, record->pid, record->tid);
-			const field_list *labels = hits_decode_stored(
-				&r->hits, &kernel_event->plan, event->named_arguments,
-				record->sample.raw, thread->process->space);
-			spans_open(&r->spans, &(struct span_hit){ .record = record,
+				resolver_begin(s->context.resolver, event, record)->thread;
+
+			s->fields.count = 0;
+			string_vec_release(&s->texts);
+			hit_labels_decode(plan, event->named_arguments, message, &s->fields);
+			for (size_t i = 0; i < s->fields.count; i++)
+				label_make_readable(&s->fields.items[i],
+						    plan->arguments.items[i].type.form,
+						    thread->process->space, &s->texts);
+			spans_open(&s->spans, &(struct span_hit){ .record = record,
 								  .event = event,
-								  .labels = labels->items,
-								  .count = labels->count });
+								  .labels = s->fields.items,
+								  .count = s->fields.count });
 		}
 	}
-	return true;
 }
 
-void timing_init(struct resolver *r)
+static struct error *on_record(struct analysis *analysis, const struct record *record)
 {
-	r->spans = (struct spans){ .events = r->options.events, .emit = emit_span };
+	struct attachment attachment = attachment_of(record);
+
+	if (attachment.type == ATTACHMENT_STORED_LABELS)
+		take_stored_labels(state_of(analysis), record, attachment.data);
+	else if (!record_repeats_sideband(record))
+		spans_apply(&state_of(analysis)->spans, record);
+	return NULL;
 }
 
-void timing_publish(struct resolver *r, bool at_end)
+static struct error *flush(struct analysis *analysis, uint64_t now_ns UNUSED, bool at_end)
 {
-	struct profile *profile = r->options.tracing.profile;
+	struct span_analysis *s = state_of(analysis);
+	struct profile *profile = s->context.profile;
 
 	if (at_end)
-		spans_finish(&r->spans);
-	for (size_t i = 0; i < MIN(r->spans.counts.count, profile->events.count); i++)
-		profile->events.items[i].spans = r->spans.counts.items[i];
+		spans_finish(&s->spans);
+	for (size_t i = 0; i < MIN(s->spans.counts.count, profile->events.count); i++)
+		profile->events.items[i].spans = s->spans.counts.items[i];
+	return NULL;
+}
+
+static void analysis_free(struct analysis *analysis)
+{
+	struct span_analysis *s = state_of(analysis);
+
+	spans_release(&s->spans);
+	vec_release(&s->tail_calls.by_group);
+	vec_release(&s->fields);
+	string_vec_release(&s->texts);
+	free(s);
+}
+
+struct analysis *span_analysis_new(const struct analysis_context *context)
+{
+	static const struct analysis_ops ops = { .on_record = on_record,
+						 .on_sample = on_sample,
+						 .on_stack = on_stack,
+						 .after_sample = after_sample,
+						 .flush = flush,
+						 .free = analysis_free };
+
+	if (!context->events->spans)
+		return NULL;
+
+	struct span_analysis *s = xmalloc(sizeof(*s));
+
+	*s = (struct span_analysis){ .analysis = { &ops },
+				     .context = *context,
+				     .spans = { .events = context->events, .emit = emit_span } };
+	return &s->analysis;
 }

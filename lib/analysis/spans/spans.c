@@ -1,7 +1,6 @@
 #include "lib/analysis/spans/spans.h"
 
 #include "lib/arch/host.h"
-#include "lib/record/field.h"
 
 enum {
 	DEEPEST_NESTING = 256,
@@ -30,7 +29,7 @@ static void remove_opening(struct span_state *state, size_t i)
 	struct span_opening *opening = &state->openings.items[i];
 
 	free(opening->labels);
-	free(opening->cargo);
+	free(opening->sample);
 	memmove(opening, opening + 1, (--state->openings.count - i) * sizeof(*opening));
 }
 
@@ -68,6 +67,7 @@ void spans_release(struct spans *spans)
 {
 	spans_finish(spans);
 	vec_release(&spans->counts);
+	vec_release(&spans->removed);
 }
 
 static struct span_state *states_of(struct spans *spans, uint32_t pid, uint64_t key)
@@ -277,8 +277,8 @@ void spans_apply(struct spans *spans, const struct record *record)
 	bool starts =
 		record->kind == RECORD_FORK || (record->kind == RECORD_COMM && record->comm.exec);
 
-	if (!spans->events || !spans->events->spans)
-		return;
+	if (record->kind == RECORD_EVENT_REMOVED)
+		vec_push(&spans->removed, record->removed_event);
 	if (record->kind == RECORD_GAP)
 		spans->gap_until_ns = MAX(spans->gap_until_ns, record->gap_until_ns);
 	if (starts || record->kind == RECORD_EXIT) {
@@ -343,11 +343,18 @@ static bool read_state(const struct span_state *state, const struct span_query *
 /* Whether that span's probes, or with 0 any span's, have been taken out of the target by now. */
 static bool is_removed(const struct spans *spans, uint32_t span)
 {
-	vec_for(event, &spans->events->events)
-		if (event->removed_ns && event->removed_ns <= spans->now_ns &&
-		    !event->callee_group && (span ? event->span == span : event->span != 0))
+	vec_for(index, &spans->removed) {
+		const struct event *event = &spans->events->events.items[*index];
+
+		if (!event->callee_group && (span ? event->span == span : event->span != 0))
 			return true;
+	}
 	return false;
+}
+
+bool spans_is_removed(const struct spans *spans, const struct event *event)
+{
+	return id_vec_contains(&spans->removed, event_index(spans->events, event));
 }
 
 static bool read_owner(const struct spans *spans, const struct span_state *states,

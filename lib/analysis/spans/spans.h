@@ -5,19 +5,15 @@
  */
 #pragma once
 
-#include "lib/event/event.h"
-#include "lib/profile/profile.h"
-#include "lib/record/field.h"
-#include "lib/record/record.h"
-#include "lib/unwind/unwind.h"
+#include "lib/resolve/pending.h"
 
 struct span_opening {
 	uint32_t event;
 	struct field *labels;
 	size_t count;
 	bool is_unreadable;
-	uint64_t probe_ns; /* its owner's total of probe costs just after it opened */
-	void *cargo;	   /* the caller's, in one allocation */
+	uint64_t probe_ns;	    /* its owner's total of probe costs just after it opened */
+	struct held_sample *sample; /* of the opening hit, or NULL; it is freed with the opening */
 
 	/* For a call. */
 	uint64_t position, return_addr;
@@ -44,14 +40,14 @@ struct spans {
 
 	struct map owners;     /* by tid, or by a key for a goroutine */
 	struct map goroutines; /* by pid: the first of a chain of those keys */
-	uint64_t now_ns;       /* of the latest record, which its user keeps up to date */
+	id_vec removed;	       /* the events that have been taken out of the target */
 	uint64_t gap_until_ns; /* the end of the last stretch in which hits may have been lost */
 	VEC(struct span_counts) counts; /* by the event that opens */
 };
 
 void spans_release(struct spans *spans);
 
-/* Takes a hit that opens. The result, whose `cargo` may be set, is NULL if nothing was opened. */
+/* Takes a hit that opens. The result, whose `sample` may be set, is NULL if nothing was opened. */
 struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit);
 
 /* Takes a hit that closes, or one on a function's exit. */
@@ -63,7 +59,9 @@ bool spans_has_call(const struct spans *spans, const struct span_hit *hit);
 /* Adds the cost of any probe's hit to the spans that are open around it. */
 void spans_charge(struct spans *spans, const struct span_hit *hit);
 
-/* Follows forks, execs, exits and gaps. */
+bool spans_is_removed(const struct spans *spans, const struct event *event);
+
+/* Follows forks, execs, exits, gaps and the removal of events. */
 void spans_apply(struct spans *spans, const struct record *record);
 
 /* Counts all that is still open as unclosed. */

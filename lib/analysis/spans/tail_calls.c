@@ -14,22 +14,24 @@ bool tail_calls_charge(struct tail_calls *calls, const struct spans *spans,
 	struct callee_budget *budget = vec_at(&calls->by_group, hit->event->callee_group);
 	uint64_t now_ns = hit->record->time_ns;
 
-	if (hit->event->removed_ns || spans_has_call(spans, hit))
+	if (budget->is_spent || spans_has_call(spans, hit))
 		return false;
 
 	uint64_t paid_ns = (now_ns - MIN(now_ns, budget->last_hit_ns)) / 100 * ALLOWED_PERCENT;
 	budget->wasted_ns += hit->cost_ns - MIN(budget->wasted_ns, paid_ns);
 	budget->last_hit_ns = now_ns;
 	budget->event = hit->event;
-	return budget->wasted_ns > BURST_NS;
+	budget->is_spent = budget->wasted_ns > BURST_NS;
+	return budget->is_spent;
 }
 
-void tail_calls_adjust(const struct tail_calls *calls, struct span_hit *hit)
+void tail_calls_adjust(const struct tail_calls *calls, const struct spans *spans,
+		       struct span_hit *hit)
 {
 	if (hit->at.exit != EXIT_TAIL_CALL || hit->at.site->callee_group >= calls->by_group.count)
 		return;
 
 	const struct event *callee = calls->by_group.items[hit->at.site->callee_group].event;
-	if (callee && callee->removed_ns && callee->removed_ns <= hit->record->time_ns)
+	if (callee && spans_is_removed(spans, callee))
 		hit->at.exit = EXIT_UNFOLLOWED;
 }

@@ -12,6 +12,7 @@ struct callee_budget {
 	uint64_t wasted_ns; /* less what the passing of time has paid off */
 	uint64_t last_hit_ns;
 	const struct event *event;
+	bool is_spent;
 };
 
 /* Zeroed means empty. */
@@ -24,4 +25,5 @@ bool tail_calls_charge(struct tail_calls *calls, const struct spans *spans,
 		       const struct span_hit *hit);
 
 /* Makes a jump to a callee whose probes have been removed an exit that is not followed. */
-void tail_calls_adjust(const struct tail_calls *calls, struct span_hit *hit);
+void tail_calls_adjust(const struct tail_calls *calls, const struct spans *spans,
+		       struct span_hit *hit);

@@ -9,8 +9,6 @@ enum {
 	LONGEST_ITEM = 256 + 8, /* a value, and enough to see that it goes on */
 	LARGEST_ITEM = 2048,
 	MESSAGE_ROOM = 28 << 10,
-	STACK_PIECE = 28 << 10,
-	DEEPEST_STACK_COPY = 2 << 20,
 };
 
 /* How to find a variable. TP is the thread pointer, and [a] the word at a. */
@@ -70,7 +68,6 @@ enum item_kind {
 	ITEM_FAILED,
 	ITEM_OVERFLOW,
 	ITEM_COUNT, /* how many entries a list must turn out to have */
-	ITEM_STACK, /* an address, and the bytes there */
 };
 
 struct item {
@@ -81,26 +78,4 @@ struct item {
 struct message_head {
 	__u64 ip;
 	__u64 size; /* of the items */
-};
-
-/* What the stack program is told before it is loaded. It has no CO-RE: see lib/bpf/btf.h. */
-struct stack_settings {
-	__u32 extends_stacks, has_find_vma;
-	__u32 mm_at, thread_pointer_at; /* in a task */
-	__u32 start_stack_at, sp_at, vm_end_at;
-};
-
-/* A kernel address, and what the kernel calls it: "name+0xOFFSET/0xSIZE [module]". */
-struct kernel_place {
-	__u64 address;
-	char text[600];
-};
-
-/* Part of a stack that the kernel's own copy misses. */
-struct stack_piece {
-	__u64 stack_pointer;
-	__u64 address;
-	__u32 size;
-	__u16 number; /* from 0, so that a lost one shows */
-	__u16 is_last;
 };

@@ -2,6 +2,7 @@
  * Reads a thread's labels at the instant of a sample or a hit, and sends them just ahead of it.
  * Once a process is known there is always a message, so that a missing one means "not read".
  */
+#include "lib/label/bpf/go_stack.h"
 #include "lib/label/bpf/readers.h"
 
 /* What locate() gives instead of an address. */
@@ -119,7 +120,7 @@ static __always_inline int read_go(__u32 slot, __u64 g, const struct label_varia
 		read_go_map(slot, labels);
 	else if (labels)
 		read_go_slice(slot, labels);
-	return user_g && source->size ? read_go_other_stack(slot, m, user_g) : 0;
+	return user_g && source->size ? copy_go_second_stack(slot, m, user_g) : 0;
 }
 
 static __always_inline int read_pointee(__u32 slot, __u64 pointer,
@@ -168,19 +169,24 @@ static __always_inline int send_labels(void *context, void *output, __u32 slot)
 {
 	struct mm_label_config *config = current_family();
 	struct message_buffer *buffer = bpf_map_lookup_elem(&buffers, &slot);
+	struct second_stack *second_stack = bpf_map_lookup_elem(&second_stacks, &slot);
 
 	/* The handling of a hit can be preempted by another on the same CPU. */
-	if (!config || !buffer || __sync_lock_test_and_set(&buffer->is_busy, 1))
+	if (!config || !buffer || !second_stack || __sync_lock_test_and_set(&buffer->is_busy, 1))
 		return 1;
 	buffer->head = (struct message_head){ user_ip(), 0 };
+	second_stack->piece.size = 0;
 	for (__u32 i = 0; i < MAX_SOURCES && i < config->count; i++)
 		read_source(slot, i);
 
-	__u64 size = buffer->head.size;
-
+	__u64 size = second_stack->piece.size;
+	if (size && size <= sizeof(second_stack->bytes))
+		send_attachment(context, output, ATTACHMENT_SECOND_STACK, &second_stack->header,
+				sizeof(second_stack->piece) + size);
+	size = buffer->head.size;
 	if (size <= sizeof(buffer->items))
-		bpf_perf_event_output(context, output, BPF_F_CURRENT_CPU, &buffer->head,
-				      sizeof(buffer->head) + size);
+		send_attachment(context, output, ATTACHMENT_LABELS, &buffer->header,
+				sizeof(buffer->head) + size);
 	buffer->is_busy = 0;
 	return 1; /* let the sample be written */
 }

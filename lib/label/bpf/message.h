@@ -5,10 +5,11 @@
  */
 #pragma once
 
-#include "lib/bpf/kernel.h"
+#include "lib/label/bpf/kernel.h"
 
 struct message_buffer {
 	__u64 is_busy;
+	__u64 header;
 	struct message_head head;
 	__u8 items[MESSAGE_ROOM + sizeof(struct item) + 8 + LARGEST_ITEM];
 };
@@ -90,18 +91,4 @@ __noinline int put_string(__u32 slot, __u64 address)
 	if (size <= 0)
 		return put_words(slot, ITEM_ABSENT, address, 0);
 	return end_item(buffer, item, ITEM_BYTES, size - 1);
-}
-
-/* Returns how many bytes it took: never past the end of a page, and 0 if none could be read. */
-__noinline int put_stack(__u32 slot, __u64 address)
-{
-	struct message_buffer *buffer;
-	struct item *item = next_item(slot, &buffer);
-	__u64 size = LARGEST_ITEM - (address & (LARGEST_ITEM - 1));
-
-	if (!item || !read_user((__u64 *)(item + 1) + 1, size, address))
-		return 0;
-	*(__u64 *)(item + 1) = address;
-	end_item(buffer, item, ITEM_STACK, 8 + size);
-	return size;
 }

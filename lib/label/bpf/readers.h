@@ -8,12 +8,10 @@ enum {
 	OTEL_HEAD = 28,
 	OTEL_PIECES = 8,
 	GO_M = 48, /* offsets in a g */
-	GO_SAVED_SP = 56,
 	GO_BUCKET_SIZE = 272,
 	GO_MOST_BUCKETS = 16,
 	GO_LONGEST_CHAIN = 4,
 	GO_LIVE_TAG = 5,
-	GO_STACK_PIECES = 7,
 };
 
 struct go_string {
@@ -172,33 +170,4 @@ __noinline int read_go_map(__u32 slot, __u64 address)
 	read_go_buckets(slot, map.buckets, 1ULL << map.log_buckets);
 	return read_go_buckets(slot, map.old_buckets,
 			       (1ULL << map.log_buckets) >> !(map.flags & SAME_SIZE_GROWTH));
-}
-
-/* In a call into C or the runtime, half of the stack is on the thread's other goroutine. */
-__noinline int read_go_other_stack(__u32 slot, __u64 m, __u64 user_g)
-{
-	__u64 sp = KERNEL_FIELD(user_registers()->sp), bounds[2], g = user_g, from, end;
-
-	if (!read_user(bounds, sizeof(bounds), user_g))
-		return 0;
-	end = bounds[1];
-	if (sp >= bounds[0] && sp < bounds[1]) {
-		__u64 system_top;
-
-		/* The thread's own stack matters only if C code has called back into Go. */
-		if (!read_user(&g, sizeof(g), m) ||
-		    !read_user(&system_top, sizeof(system_top), g + 8))
-			return 0;
-		end = system_top + 2 * PAGE;
-	}
-	if (!read_user(&from, sizeof(from), g + GO_SAVED_SP))
-		return 0;
-	for (__u32 i = 0; i < GO_STACK_PIECES && from < end; i++) {
-		int size = put_stack(slot, from);
-
-		if (size <= 0)
-			break;
-		from += size;
-	}
-	return 0;
 }

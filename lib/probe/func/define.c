@@ -2,7 +2,7 @@
 #include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/event/builder.h"
+#include "lib/probe/builder.h"
 #include "lib/probe/func/plan.h"
 
 enum {
@@ -69,7 +69,7 @@ static void describe_site(struct code_site *out, const struct event *event,
 				   .test = site->step.test };
 }
 
-static struct error *define_site(struct builder *b, struct event *event,
+static struct error *define_site(struct probe_builder *b, struct event *event,
 				 const struct event_spec *spec, const struct planned_site *site)
 {
 	SCOPED(drop_vec) sdt_operands operands = { 0 };
@@ -85,12 +85,12 @@ static struct error *define_site(struct builder *b, struct event *event,
 				.has_counted_text = site->function->convention != CONVENTION_C,
 				.machine = site->image->object->file->header.e_machine,
 			});
-	add_words(&plan, site, b->list->sites.count);
-	describe_site(vec_add(&b->list->sites), event, site);
+	add_words(&plan, site, b->set->sites.count);
+	describe_site(vec_add(&b->set->sites), event, site);
 	event->code_sites++;
-	event->stepped_sites += vec_last(&b->list->sites).is_stepped;
+	event->stepped_sites += vec_last(&b->set->sites).is_stepped;
 	image_file_offset(site->image, site->step.addr, &probe.offset);
-	return builder_add_probe(b, event, probe, &plan);
+	return probe_builder_add_site(b, event, probe, &plan);
 }
 
 /* Of those at one address, the entry goes first, and then a function's own view of it. */
@@ -133,7 +133,8 @@ static struct error *refusal(const struct plan_request *request, struct error *e
 }
 
 /* A pattern does without the functions that are refused, if it has others. */
-static struct error *plan_all(struct builder *b, struct plan_request *request, planned_sites *out)
+static struct error *plan_all(struct probe_builder *b, struct plan_request *request,
+			      planned_sites *out)
 {
 	SCOPED(drop_error) struct error *first = NULL;
 	size_t refused = 0;
@@ -154,13 +155,14 @@ static struct error *plan_all(struct builder *b, struct plan_request *request, p
 	if (first && (!out->count || !request->search->pattern.is_glob))
 		return MOVE(first);
 	if (first)
-		notify(&b->request.notifier, "func:%s leaves out %zu function%s; for one, %s",
+		notify(&b->events->request.notifier,
+		       "func:%s leaves out %zu function%s; for one, %s",
 		       request->search->pattern.text, refused, plural(refused), first->message);
 	merge_sites(out);
 	return NULL;
 }
 
-static struct error *check_sites(const struct builder *b, const struct event_spec *spec,
+static struct error *check_sites(const struct probe_builder *b, const struct event_spec *spec,
 				 const struct event *event, const planned_sites *sites)
 {
 	vec_for(site, sites) {
@@ -175,7 +177,7 @@ static struct error *check_sites(const struct builder *b, const struct event_spe
 				"the arguments of '%s' are not where its convention has them; leave out --filter",
 				site->function->readable);
 		if (site->is_entry && !site->has_arguments && spec->arguments.count)
-			notify(&b->request.notifier,
+			notify(&b->events->request.notifier,
 			       "the arguments of '%s' are unreadable where it is a clone that the compiler gave other parameters, a generic method or assembly; with GCC, mark it noipa",
 			       site->function->readable);
 	}
@@ -204,11 +206,11 @@ static void group_callees(const planned_sites *sites, struct map *groups)
 	}
 }
 
-static struct error *define_sites(struct builder *b, const struct event_spec *spec,
+static struct error *define_sites(struct probe_builder *b, const struct event_spec *spec,
 				  const planned_sites *sites, bool times_calls)
 {
 	struct event_spec closing = { .use = USE_CLOSE, .span = spec->span };
-	struct event *event = builder_add_event(b, spec, spec->name, EVENT_FUNCTION);
+	struct event *event = event_builder_add(b->events, spec, spec->name, EVENT_FUNCTION);
 	SCOPED(map_release) struct map groups = { 0 };
 	uint32_t groups_before = b->callee_groups;
 
@@ -230,12 +232,13 @@ static struct error *define_sites(struct builder *b, const struct event_spec *sp
 			if (own_round != round)
 				continue;
 			if (!event) {
-				event = builder_add_event(b, &closing, spec->name, EVENT_FUNCTION);
+				event = event_builder_add(b->events, &closing, spec->name,
+							  EVENT_FUNCTION);
 				event->times_calls = true;
 				event->callee_group = round ? groups_before + round : 0;
 			}
 			TRY(define_site(b, event, round < 0 ? spec : &closing, site));
-			vec_last(&b->list->sites).callee_group =
+			vec_last(&b->set->sites).callee_group =
 				callee_group ? groups_before + callee_group : 0;
 		}
 		event = NULL;
@@ -254,22 +257,23 @@ static struct error *check_arguments(const struct event_spec *spec)
 	return NULL;
 }
 
-struct error *builder_add_functions(struct builder *b, const struct event_spec *spec)
+struct error *add_function_events(struct probe_builder *b, const struct event_spec *spec)
 {
 	SCOPED(function_search_release)
-	struct function_search search = { .demangle = b->request.demangle,
-					  .notifier = &b->request.notifier };
+	struct function_search search = { .demangle = b->request->demangle,
+					  .notifier = &b->events->request.notifier };
 	SCOPED(census_release) struct census census = { 0 };
 	struct plan_request request = { .images = &b->images,
 					.census = &census,
 					.search = &search,
-					.wants_exits = spec_times_calls(b->request.specs, spec),
+					.wants_exits =
+						spec_times_calls(b->events->request.specs, spec),
 					.stops_at_tail_calls = spec->stops_at_tail_calls };
 	SCOPED(drop_vec) planned_sites sites = { 0 };
 
 	name_pattern_init(&search.pattern, spec->name + strlen("func:"));
 	TRY(check_arguments(spec));
-	TRY(builder_prepare_probes(b, spec));
+	TRY(probe_builder_prepare(b, spec));
 	TRY(images_choose(&b->images, spec->file, &search.images));
 	TRY(function_search_run(&search));
 	if (request.wants_exits)

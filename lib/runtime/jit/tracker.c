@@ -10,7 +10,20 @@
 #define START_UP_NS (100 * NS_PER_MS) /* by then a runtime has written its first names */
 
 enum {
-	SAMPLES_WORTH_ADVICE = 50
+	SAMPLES_WORTH_ADVICE = 50,
+	MAX_REMEMBERED_SPACES = 4096,
+};
+
+struct jit_tracker {
+	struct profile *profile;
+	const struct object_store *objects;
+	bool keeps_all; /* stacks are unwound later, so any name may be needed */
+	bool keeps_late_names;
+	struct map processes;
+	struct jit_process *current; /* of the stack that is being interned */
+	uint64_t time_ns;	     /* of the latest record */
+	struct map keeps_fp;	     /* by the serial of an address space: the answer + 1 */
+	struct map lacks_fp_flag;    /* the set of pids */
 };
 
 struct jit_process {
@@ -30,7 +43,7 @@ struct jit_process {
 	bool has_news;
 	size_t symbols_seen;
 
-	enum runtime runtime;
+	enum jit_engine engine;
 	uint64_t running_since_ns; /* when it was first seen to run a script */
 	unsigned int samples;	   /* in the runtime, as far as it matters */
 };
@@ -101,13 +114,13 @@ static void advise_on_names(struct jit_process *p)
 	if (p->samples == SAMPLES_WORTH_ADVICE && !jit_file_read(&p->file, p->tracker->time_ns) &&
 	    !p->file.is_refused && !p->inherited &&
 	    !(p->tracker->objects->origin && p->tracker->objects->origin->other_host))
-		notify(&p->tracker->objects->notifier, "%s", runtime_advice(p->runtime));
+		notify(&p->tracker->objects->notifier, "%s", jit_engine_advice(p->engine));
 }
 
 static void finish(struct jit_process *p)
 {
 	collect_names(p);
-	if (p->runtime == RUNTIME_JVM)
+	if (p->engine == ENGINE_JVM)
 		advise_on_names(p);
 }
 
@@ -122,30 +135,66 @@ static void retire(struct jit_tracker *t, uint32_t pid)
 	process_free(p);
 }
 
-static void collect_all(struct late_source *source, bool is_last)
+static void flush(void *state, bool is_last)
 {
-	struct jit_tracker *t = CONTAINER_OF(source, struct jit_tracker, source);
+	struct jit_tracker *t = state;
 
+	if (!t->keeps_late_names)
+		return;
 	map_for(slot, &t->processes)
 		(is_last ? finish : collect_names)(slot->pointer);
 }
 
-void jit_tracker_init(struct jit_tracker *t, struct profile *profile,
-		      const struct object_store *objects, bool keeps_all)
+static void *create(const struct runtime_context *context)
 {
-	*t = (struct jit_tracker){ .source = { collect_all },
-				   .profile = profile,
-				   .objects = objects,
-				   .keeps_all = keeps_all };
-	profile->late.source = &t->source;
+	struct jit_tracker *t = xmalloc(sizeof(*t));
+
+	*t = (struct jit_tracker){ .profile = context->profile,
+				   .objects = context->objects,
+				   .keeps_all = context->defers_unwinding,
+				   .keeps_late_names = context->keeps_late_names };
+	return t;
 }
 
-void jit_tracker_release(struct jit_tracker *t)
+static void tracker_free(void *state)
 {
+	struct jit_tracker *t = state;
+
 	map_for(slot, &t->processes)
 		process_free(slot->pointer);
 	map_release(&t->processes);
-	t->profile->late.source = NULL;
+	map_release(&t->keeps_fp);
+	map_release(&t->lacks_fp_flag);
+	free(t);
+}
+
+static void before_unwind(void *state, const struct address_space *space, uint32_t pid,
+			  struct user_state *user)
+{
+	struct jit_tracker *t = state;
+	uint64_t known = map_get(&t->keeps_fp, space->serial);
+
+	if (!known) {
+		if (t->keeps_fp.count > MAX_REMEMBERED_SPACES)
+			map_release(&t->keeps_fp);
+		known = jit_engine_keeps_frame_pointers(space) + 1;
+		map_put(&t->keeps_fp, space->serial, known);
+	}
+	user->runtime_keeps_fp = known - 1;
+	user->runtime_lacks_flag |= map_get(&t->lacks_fp_flag, pid);
+}
+
+/* The answer stays until another process with that pid maps an engine. */
+static void check_frame_pointer_flag(struct jit_tracker *t, const struct record *mmap)
+{
+	enum jit_engine engine = jit_engine_of(mmap->mmap.path.data);
+
+	if (!engine || t->objects->origin)
+		return;
+	if (jit_engine_lacks_frame_pointer_flag(engine, mmap->pid))
+		map_put(&t->lacks_fp_flag, mmap->pid, true);
+	else
+		map_remove(&t->lacks_fp_flag, mmap->pid);
 }
 
 static void apply_fork(struct jit_tracker *t, const struct record *record)
@@ -158,7 +207,7 @@ static void apply_fork(struct jit_tracker *t, const struct record *record)
 
 	struct jit_process *child = process_get(t, record->pid, record->time_ns);
 
-	child->runtime = parent->runtime;
+	child->engine = parent->engine;
 	if (parent->file.has_looked)
 		jit_file_read(&parent->file, t->time_ns);
 	child->inherited = parent->file.table.symbols.count;
@@ -178,10 +227,10 @@ static void apply_mmap(struct jit_tracker *t, const struct process *process,
 {
 	const struct mapping *mapping = space_find(process->space, record->mmap.start);
 	const struct object_identity *identity = mapping ? &mapping->object->identity : NULL;
-	enum runtime runtime = identity ? runtime_of(identity->path) : RUNTIME_NONE;
+	enum jit_engine engine = identity ? jit_engine_of(identity->path) : ENGINE_NONE;
 
-	if (runtime) {
-		process_get(t, record->pid, process->started_ns)->runtime = runtime;
+	if (engine) {
+		process_get(t, record->pid, process->started_ns)->engine = engine;
 	} else if (identity && is_dump(identity->path)) {
 		jit_file_use_dump(&process_get(t, record->pid, process->started_ns)->file,
 				  identity->path);
@@ -192,11 +241,14 @@ static void apply_mmap(struct jit_tracker *t, const struct process *process,
 	}
 }
 
-void jit_tracker_apply(struct jit_tracker *t, struct machine *machine, const struct record *record)
+static void on_record(void *state, struct machine *machine, const struct record *record)
 {
+	struct jit_tracker *t = state;
 	const struct process *process = map_get_pointer(&machine->processes, record->pid);
 
 	t->time_ns = MAX(t->time_ns, record->time_ns);
+	if (record->kind == RECORD_MMAP)
+		check_frame_pointer_flag(t, record);
 	if (!process)
 		return;
 	if (record->kind == RECORD_MMAP && record->mmap.executable)
@@ -233,17 +285,19 @@ static void expect_late_names(struct jit_process *p)
 	p->is_listed = late_of(p)->expected = true;
 }
 
-struct jit_process *jit_tracker_enter(struct jit_tracker *t, const struct record *record)
+/* False if the process has shown no sign of a JIT compiler. */
+static bool begin_stack(void *state, const struct record *sample)
 {
-	struct jit_process *p = map_get_pointer(&t->processes, record->pid);
+	struct jit_tracker *t = state;
+	struct jit_process *p = t->current = map_get_pointer(&t->processes, sample->pid);
 
-	t->time_ns = record->time_ns;
+	t->time_ns = sample->time_ns;
 	if (!p)
-		return NULL;
+		return false;
 	p->is_read = false;
 	if (t->keeps_all && (p->file.has_looked || p->parent))
 		expect_late_names(p);
-	return p;
+	return true;
 }
 
 static uint32_t inherited_frame(const struct jit_process *p, uint64_t addr)
@@ -258,22 +312,23 @@ static uint32_t inherited_frame(const struct jit_process *p, uint64_t addr)
 	return 0;
 }
 
-uint32_t jit_process_frame(struct jit_process *p, uint64_t runtime_addr)
+static uint32_t name_frame(void *state, uint64_t runtime_addr)
 {
-	struct jit_tracker *t = p->tracker;
+	struct jit_tracker *t = state;
+	struct jit_process *p = t->current;
 
 	if (!p->is_read && t->time_ns >= p->retry_ns && !jit_file_read(&p->file, t->time_ns))
 		p->retry_ns = t->time_ns + RETRY_NS;
 	p->is_read = true;
 
 	/* What these have said so far may be about code that has since been replaced. */
-	bool lags = p->file.dump_path || p->runtime == RUNTIME_JVM;
+	bool lags = p->file.dump_path || p->engine == ENGINE_JVM;
 	const struct jit_symbol *symbol = jit_table_find(&p->file.table, runtime_addr, t->time_ns);
 	uint32_t frame = symbol ? 0 : inherited_frame(p, runtime_addr);
 
-	if (symbol && !(lags && late_of(p)->are_kept))
+	if (symbol && !(lags && p->tracker->keeps_late_names))
 		frame = jit_frame(&t->profile->tables, &p->file.table, symbol, runtime_addr);
-	if (!frame && late_of(p)->are_kept && !map_get(&p->nameless, runtime_addr)) {
+	if (!frame && p->tracker->keeps_late_names && !map_get(&p->nameless, runtime_addr)) {
 		expect_late_names(p);
 		map_put(&p->nameless, runtime_addr, 1);
 		p->has_news = true;
@@ -282,7 +337,7 @@ uint32_t jit_process_frame(struct jit_process *p, uint64_t runtime_addr)
 }
 
 /* A program may have a runtime loaded and never run it. */
-static bool is_in_runtime(const struct jit_process *p, uint32_t stack)
+static bool is_in_engine(const struct jit_process *p, uint32_t stack)
 {
 	const struct tables *tables = &p->tracker->profile->tables;
 	for (; stack; stack = tables_stack(tables, stack)->caller) {
@@ -296,20 +351,33 @@ static bool is_in_runtime(const struct jit_process *p, uint32_t stack)
 	return false;
 }
 
-void jit_process_leave(struct jit_process *p, uint32_t stack)
+/* Warns once a process has run for a while without a flag that its engine needs. */
+static void end_stack(void *state, uint32_t stack)
 {
+	struct jit_process *p = ((struct jit_tracker *)state)->current;
 	const struct object_store *objects = p->tracker->objects;
 
-	if (!p->runtime || p->samples == SAMPLES_WORTH_ADVICE || !is_in_runtime(p, stack))
+	if (!p->engine || p->samples == SAMPLES_WORTH_ADVICE || !is_in_engine(p, stack))
 		return;
 	p->running_since_ns = p->running_since_ns ?: p->tracker->time_ns;
 	if (p->tracker->time_ns - p->running_since_ns < START_UP_NS ||
 	    ++p->samples < SAMPLES_WORTH_ADVICE)
 		return;
-	if (p->runtime == RUNTIME_JVM && !objects->origin &&
+	if (p->engine == ENGINE_JVM && !objects->origin &&
 	    procfs_lacks_setting(p->file.pid, "+PreserveFramePointer"))
 		notify(&objects->notifier,
 		       "stacks stop at compiled Java methods, or skip them; start java with -XX:+PreserveFramePointer");
-	if (p->runtime != RUNTIME_JVM || !late_of(p)->are_kept)
+	if (p->engine != ENGINE_JVM || !p->tracker->keeps_late_names)
 		advise_on_names(p);
 }
+
+const struct runtime_ops jit_runtime = {
+	.create = create,
+	.free = tracker_free,
+	.on_record = on_record,
+	.before_unwind = before_unwind,
+	.begin_stack = begin_stack,
+	.name_frame = name_frame,
+	.end_stack = end_stack,
+	.flush = flush,
+};

@@ -5,12 +5,7 @@
  * prof adds the first processes, and each fork passes the mark on. The kernel frees an entry with
  * its task, so neither a reused pid nor a pid namespace can mislead the filter.
  */
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_helpers.h>
-
-char licence[] SEC("license") = "Dual MIT/GPL";
+#include "lib/bpf/helpers.bpf.h"
 
 struct task_struct {
 	struct task_struct *group_leader;
@@ -23,12 +18,7 @@ struct {
 	__type(value, int);
 } targets SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, 4);
-	__uint(value_size, 4);
-} next_program SEC(".maps");
+NEXT_PROGRAM_MAP;
 
 static __always_inline bool is_target(struct task_struct *task)
 {

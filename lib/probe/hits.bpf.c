@@ -4,14 +4,8 @@
  * of a string that is too long for the kernel to fetch. It also keeps the labels of a
  * --set-label marker until the thread's next sample. See lib/probe/hit_program.h.
  */
+#include "lib/bpf/helpers.bpf.h"
 #include "lib/probe/hit_abi.h"
-
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_helpers.h>
-
-char licence[] SEC("license") = "Dual MIT/GPL";
 
 enum {
 	/* Strings of less than this in all surely fit the page that the kernel has for a hit. */
@@ -36,6 +30,7 @@ struct {
 struct scratch {
 	char text[LONG_TEXT]; /* only the length of what is copied here matters */
 	__u64 is_busy;	      /* one hit can preempt another on the same CPU */
+	__u64 header;
 	struct hit_message message;
 };
 
@@ -46,17 +41,19 @@ struct {
 	__type(value, struct scratch);
 } scratches SEC(".maps");
 
-struct output_map {
-	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-	__uint(key_size, 4);
-	__uint(value_size, 4);
-} output SEC(".maps"), sample_output SEC(".maps");
+OUTPUT_MAP(hit_output);
+OUTPUT_MAP(sample_output);
+
+struct labels_attachment {
+	__u64 header;
+	struct hit_labels labels;
+};
 
 /* A sample can interrupt a hit, so a hit fills the copy that is not current, and then switches. */
 struct stored_labels {
 	__u64 mm;    /* of the program that set them, which exec replaces */
 	__u64 state; /* the index of the current copy, and UNSENT */
-	struct hit_labels copies[2];
+	struct labels_attachment copies[2];
 	char slack[HIT_LABEL_ROOM]; /* unused, but the verifier cannot tell that the text fits */
 };
 
@@ -71,22 +68,9 @@ struct {
 	__type(value, struct stored_labels);
 } stored SEC(".maps");
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, 4);
-	__uint(value_size, 4);
-} next_program SEC(".maps");
+NEXT_PROGRAM_MAP;
 
 const volatile struct hit_settings settings;
-
-static __always_inline __u64 kernel_word(__u64 address)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
-	return word;
-}
 
 /* Sets `*value`, and returns whether that was possible. */
 static __always_inline bool read_location(__u64 regs, const struct hit_location *at, __u64 *value)
@@ -145,8 +129,8 @@ static __always_inline bool send_prefixes(void *context, __u64 regs, const struc
 			bpf_probe_read_user_str(scratch->message.prefixes[i], HIT_PREFIX_SIZE + 1,
 						(const void *)pointers[i]);
 	}
-	bpf_perf_event_output(context, &output, BPF_F_CURRENT_CPU, &scratch->message,
-			      sizeof(scratch->message));
+	send_attachment(context, &hit_output, ATTACHMENT_HIT, &scratch->header,
+			sizeof(scratch->message));
 	scratch->is_busy = 0;
 	return true;
 }
@@ -160,13 +144,13 @@ static __always_inline __u64 current_mm(void)
 static __always_inline void send_labels(void *context, void *map, struct stored_labels *labels)
 {
 	__u64 state = labels->state;
-	struct hit_labels *current = state & 1 ? &labels->copies[1] : &labels->copies[0];
-	__u64 size = current->text_size;
+	struct labels_attachment *current = state & 1 ? &labels->copies[1] : &labels->copies[0];
+	__u64 size = current->labels.text_size;
 
-	if (!(state & UNSENT) || labels->mm != current_mm() || size > sizeof(current->text))
+	if (!(state & UNSENT) || labels->mm != current_mm() || size > sizeof(current->labels.text))
 		return;
-	if (!bpf_perf_event_output(context, map, BPF_F_CURRENT_CPU, current,
-				   __builtin_offsetof(struct hit_labels, text) + size))
+	if (send_attachment(context, map, ATTACHMENT_STORED_LABELS, &current->header,
+			    __builtin_offsetof(struct hit_labels, text) + size))
 		labels->state = state & 1;
 }
 
@@ -175,7 +159,7 @@ static __always_inline bool store_labels(__u64 regs, const struct hit_site *site
 					 struct stored_labels *labels)
 {
 	__u64 index = !(labels->state & 1), used = 0, value;
-	struct hit_labels *next = index ? &labels->copies[1] : &labels->copies[0];
+	struct hit_labels *next = index ? &labels->copies[1].labels : &labels->copies[0].labels;
 
 #pragma unroll
 	for (int i = 0; i < HIT_MAX_LABELS; i++) {
@@ -196,7 +180,7 @@ static __always_inline bool store_labels(__u64 regs, const struct hit_site *site
 		used += size;
 		barrier_var(used);
 	}
-	next->key = key | HIT_LABELS_FLAG;
+	next->key = key;
 	next->text_size = used;
 	*(volatile __u64 *)&labels->mm = current_mm();
 	*(volatile __u64 *)&labels->state = index | UNSENT;
@@ -238,7 +222,7 @@ int read_arguments(void *context)
 		return 0;
 	/* This hit will be a record, and the labels before it hold until that is written. */
 	if (labels) {
-		send_labels(context, &output, labels);
+		send_labels(context, &hit_output, labels);
 		labels->state &= 1;
 	}
 	if (site->rate.step) {
@@ -254,7 +238,7 @@ int read_arguments(void *context)
 		}
 	}
 	if (!send_prefixes(context, regs, site, key, period) && (period || site->always_sends))
-		bpf_perf_event_output(context, &output, BPF_F_CURRENT_CPU, (__u64[]){ key, period },
-				      __builtin_offsetof(struct hit_message, prefixes));
+		send_attachment(context, &hit_output, ATTACHMENT_HIT, (__u64[]){ 0, key, period },
+				__builtin_offsetof(struct hit_message, prefixes));
 	return 1;
 }

@@ -1,13 +1,10 @@
 /* The few kernel fields that the BPF programs read. libbpf finds their offsets as it loads. */
 #pragma once
 
-#include <linux/bpf.h>
+#include "lib/bpf/helpers.bpf.h"
+#include "lib/label/bpf/abi.h"
 
 #include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-#include <stdbool.h>
-
-#include "lib/label/bpf/abi.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -52,12 +49,6 @@ struct task_struct {
 
 #pragma clang attribute pop
 
-char licence[] SEC("license") = "Dual MIT/GPL";
-
-enum {
-	PAGE = 4096
-};
-
 #define KERNEL_FIELD(field)                                                       \
 	({                                                                        \
 		__typeof__(field) value_ = 0;                                     \
@@ -93,16 +84,3 @@ static __always_inline __u64 user_ip(void)
 	return KERNEL_FIELD(user_registers()->ip);
 #endif
 }
-
-/* A program cannot wait for a page, so any of these may fail. */
-static __always_inline bool read_user(void *to, __u32 size, __u64 address)
-{
-	return !bpf_probe_read_user(to, size, (const void *)address);
-}
-
-#define OUTPUT_MAP(name)                                     \
-	struct {                                             \
-		__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY); \
-		__uint(key_size, 4);                         \
-		__uint(value_size, 4);                       \
-	} name SEC(".maps")

@@ -3,7 +3,7 @@
 
 #include "lib/base/map.h"
 #include "lib/profile/profile.h"
-#include "lib/runtime/jit/tracker.h"
+#include "lib/runtime/runtimes.h"
 #include "lib/symbol/kernel_names.h"
 #include "lib/unwind/unwind.h"
 
@@ -13,24 +13,25 @@ struct object_frames {
 	struct map functions; /* by the ELF address of their start */
 };
 
-struct path_step {
+struct path_frame {
 	const struct object *object;
 	uint64_t elf_addr;
 	uint32_t stack;
-	uint32_t jit_frame; /* what the address meant in that process at that time, or 0 */
+	uint32_t runtime_frame; /* what a runtime called the address at that time, or 0 */
 };
 
-/* Set `tables` and leave the rest zero. */
+/* The caller sets the first three members. */
 struct stack_builder {
 	struct tables *tables;
+	struct runtimes *runtimes; /* they name the addresses in anonymous memory */
+	struct kernel_names kernel;
+
 	uint32_t generation;
 	VEC(struct object_frames) objects; /* by object id */
 	struct map kernel_frames;
-	struct kernel_names kernel;
-	struct jit_process *jit; /* of the stack at hand, or NULL */
 
 	/* The last stack, root first. The next one usually starts the same way. */
-	VEC(struct path_step) path;
+	VEC(struct path_frame) path;
 };
 
 void stack_builder_release(struct stack_builder *builder);

@@ -1,4 +1,4 @@
-#include "lib/resolve/stacks.h"
+#include "lib/resolve/stack_builder.h"
 
 #include "lib/object/cache_writer.h"
 
@@ -119,17 +119,17 @@ uint32_t stack_builder_user(struct stack_builder *b, const struct unwound_frame 
 		uint64_t elf_addr =
 			frame->runtime_addr - (frame->mapping ? frame->mapping->bias : 0);
 
-		uint32_t named = b->jit && object && object->identity.kind == OBJECT_ANONYMOUS
-					 ? jit_process_frame(b->jit, elf_addr)
+		uint32_t named = object && object->identity.kind == OBJECT_ANONYMOUS
+					 ? runtimes_name_frame(b->runtimes, elf_addr)
 					 : 0;
 
 		if (level >= b->path.count || b->path.items[level].elf_addr != elf_addr ||
 		    b->path.items[level].object != object ||
-		    b->path.items[level].jit_frame != named) {
+		    b->path.items[level].runtime_frame != named) {
 			b->path.count = level;
 			stack = tables_push_frame(b->tables, stack,
 						  named ?: user_frame(b, object, elf_addr));
-			vec_push(&b->path, (struct path_step){ object, elf_addr, stack, named });
+			vec_push(&b->path, (struct path_frame){ object, elf_addr, stack, named });
 		}
 		stack = b->path.items[level].stack;
 	}

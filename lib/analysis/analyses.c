@@ -1,0 +1,21 @@
+#include "lib/analysis/analyses.h"
+
+/* A sample passes through them in this order, until one consumes it. */
+static struct analysis *(*const table[])(const struct analysis_context *) = {
+	uprobe_analysis_new,	  /* decodes hits, which the next ones need */
+	watchpoint_analysis_new,  /* drops hits on an address that has been reused */
+	span_analysis_new,	  /* consumes the hits that open and close spans */
+	offcpu_analysis_new,	  /* consumes the samples at context switches */
+	weight_analysis_new,	  /* sets the period of all that is left, or thins it out */
+	foreign_abi_analysis_new, /* looks only at mappings */
+};
+
+void analyses_add(const struct analysis_context *context)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		struct analysis *analysis = table[i](context);
+
+		if (analysis)
+			resolver_add_analysis(context->resolver, analysis);
+	}
+}

@@ -1,0 +1,32 @@
+/*
+ * The analyses of a live run. Each is a file or folder here with a struct analysis_ops (see
+ * lib/resolve/analysis.h), a function that creates it, and a row in the table in analyses.c.
+ */
+#pragma once
+
+#include "lib/probe/probes.h"
+#include "lib/resolve/analysis.h"
+
+/* All pointers are borrowed, and outlive the resolver. */
+struct analysis_context {
+	struct resolver *resolver;
+	const struct event_list *events;
+	const struct probe_set *probes;
+	struct profile *profile;
+	struct notifier notifier;
+
+	/* Takes an event out of the running target. A RECORD_EVENT_REMOVED follows. */
+	void (*remove_event)(void *session, const struct event *event);
+	void *session;
+};
+
+/* Gives the context's resolver each analysis that its events need. */
+void analyses_add(const struct analysis_context *context);
+
+/* Each returns NULL if no event needs it. */
+struct analysis *uprobe_analysis_new(const struct analysis_context *context);
+struct analysis *watchpoint_analysis_new(const struct analysis_context *context);
+struct analysis *span_analysis_new(const struct analysis_context *context);
+struct analysis *offcpu_analysis_new(const struct analysis_context *context);
+struct analysis *weight_analysis_new(const struct analysis_context *context);
+struct analysis *foreign_abi_analysis_new(const struct analysis_context *context);

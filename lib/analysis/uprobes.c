@@ -1,0 +1,130 @@
+/*
+ * Decodes the hits of markers and function probes: where they were, what they cost, and their
+ * arguments. It also corrects other samples that caught a thread inside a uprobe's handling.
+ */
+#include "lib/analysis/analyses.h"
+#include "lib/probe/rodata.h"
+#include "lib/probe/xol.h"
+#include "lib/symbol/field_text.h"
+
+struct uprobe_analysis {
+	struct analysis analysis;
+	const struct probe_set *probes;
+	struct xol_fixup xol;
+	uint32_t own_pid;
+	struct buffer raw; /* of the current hit, if BPF has added to it */
+	field_list arguments;
+	string_vec texts;
+	struct map loops; /* by thread and event: it has just jumped back to a function's entry */
+};
+
+static struct uprobe_analysis *state_of(struct analysis *analysis)
+{
+	return CONTAINER_OF(analysis, struct uprobe_analysis, analysis);
+}
+
+static struct error *on_record(struct analysis *analysis, const struct record *record)
+{
+	if (record->kind == RECORD_EXIT)
+		xol_fixup_forget_thread(&state_of(analysis)->xol, record->tid);
+	return NULL;
+}
+
+/* False for a hit that only comes of a loop at the very start of a function. */
+static bool is_call(struct uprobe_analysis *u, const struct pending_sample *p)
+{
+	uint64_t key = pair_key(p->record.tid, p->sample.context.event);
+	bool is_entry = p->hit.site->function && !map_get(&u->loops, key);
+
+	if (p->hit.exit == EXIT_LOOP)
+		map_put(&u->loops, key, 1);
+	else if (u->loops.count)
+		map_remove(&u->loops, key);
+	return is_entry;
+}
+
+static void decode_arguments(struct uprobe_analysis *u, struct pending_sample *p,
+			     const struct fetch_plan *plan)
+{
+	const struct address_space *space = p->thread->process->space;
+
+	u->arguments.count = 0;
+	string_vec_release(&u->texts);
+	fetch_plan_decode(plan, p->record.sample.raw, &u->arguments);
+	rodata_fill_strings(plan, p->record.sample.raw, space, u->arguments.items);
+	for (size_t i = 0; i < u->arguments.count; i++)
+		label_make_readable(&u->arguments.items[i], plan->arguments.items[i].type.form,
+				    space, &u->texts);
+	p->arguments = &u->arguments;
+	for (size_t i = 0; p->event->use == USE_SAMPLE && i < p->event->named_arguments; i++) {
+		vec_push(&p->own_labels, u->arguments.items[i]);
+		if (field_is_unreadable(&u->arguments.items[i]))
+			p->sample.context.labels_state = LABELS_UNREAD;
+	}
+}
+
+static struct error *on_sample(struct analysis *analysis, struct pending_sample *p)
+{
+	struct uprobe_analysis *u = state_of(analysis);
+	struct record *record = &p->record;
+
+	if (!event_has_hits(p->event))
+		xol_fixup_apply(&u->xol, p->thread->process->space, record);
+	if (!event_is_uprobe(p->event))
+		return NULL;
+
+	unsigned int number = p->event->kernel_events.items[record->layout->kernel_event].probe;
+	const struct fetch_plan *plan = &probe_set_get(u->probes, number)->plan;
+	struct bytes *message = &p->attachments.by_type[ATTACHMENT_HIT];
+
+	/* A message may be left from a hit of another uprobe that a filter dropped. */
+	if (message->size && load_u64(message->data) != hit_site_key(number, record->sample.ip))
+		message->size = 0;
+	if (message->size >= sizeof(struct hit_message)) {
+		hit_append_prefixes(&u->raw, record->sample.raw, *message);
+		record->sample.raw = buffer_bytes(&u->raw);
+	}
+	p->hit = site_hit_decode(&u->probes->sites, plan, record->sample.raw, record->sample.ip);
+	p->hit_cost_ns = p->hit.site && p->hit.site->is_stepped ? u->probes->costs.stepped_ns
+								: u->probes->costs.emulated_ns;
+	if (p->hit.site) {
+		xol_fixup_note_hit(&u->xol, record, &p->hit);
+		/* prof's own calls of a probed library would otherwise make more hits without end.
+		 */
+		p->is_consumed =
+			record->pid == u->own_pid || (!p->event->times_calls && !is_call(u, p));
+	}
+	if (!p->is_consumed)
+		decode_arguments(u, p, plan);
+	return NULL;
+}
+
+static void analysis_free(struct analysis *analysis)
+{
+	struct uprobe_analysis *u = state_of(analysis);
+
+	xol_fixup_release(&u->xol);
+	buffer_release(&u->raw);
+	vec_release(&u->arguments);
+	string_vec_release(&u->texts);
+	map_release(&u->loops);
+	free(u);
+}
+
+struct analysis *uprobe_analysis_new(const struct analysis_context *context)
+{
+	static const struct analysis_ops ops = { .on_record = on_record,
+						 .on_sample = on_sample,
+						 .free = analysis_free };
+
+	if (!event_list_has_probes(context->events))
+		return NULL;
+
+	struct uprobe_analysis *u = xmalloc(sizeof(*u));
+
+	*u = (struct uprobe_analysis){ .analysis = { &ops },
+				       .probes = context->probes,
+				       .own_pid = getpid() };
+	xol_fixup_init(&u->xol, &context->probes->sites);
+	return &u->analysis;
+}

@@ -1,0 +1,53 @@
+/*
+ * Keeps the attachments that BPF programs have sent (see lib/bpf/abi.h) until their sample comes.
+ *
+ * A sample is taken in an interrupt, so its attachments and it follow each other on one CPU, and
+ * they wait by CPU. A uprobe's handler can be preempted or moved between its program and its
+ * record, so the attachments of hits wait by thread.
+ */
+#pragma once
+
+#include "lib/base/map.h"
+#include "lib/bpf/deep_stack.h"
+
+struct attachment {
+	enum attachment_type type;
+	struct bytes data;
+};
+
+/* What a record of ROLE_ATTACHMENT holds. Any other record gives ATTACHMENT_NONE. */
+struct attachment attachment_of(const struct record *record);
+
+/* The attachments of one sample or hit. Those that it lacks are empty. */
+struct attachments {
+	struct bytes by_type[ATTACHMENT_TYPES];
+	uint64_t time_ns; /* of the last */
+};
+
+struct waiting_attachments {
+	uint32_t tid;
+	enum attachment_type last_type; /* ATTACHMENT_NONE if there are none */
+	uint64_t time_ns;
+	struct buffer by_type[ATTACHMENT_TYPES];
+};
+
+/* A zeroed one is empty. */
+struct attachment_store {
+	VEC(struct waiting_attachments) by_cpu;
+	struct map by_thread; /* struct waiting_attachments, by tid */
+	struct deep_stacks deep_stacks;
+	struct buffer extra_memory;
+};
+
+/* Keeps an attachment, or drops those whose sample this record shows to be lost. */
+void attachment_store_apply(struct attachment_store *store, const struct record *record);
+
+/*
+ * Gives up the attachments of a sample, or of a hit if `is_hit`. Those that are memory of the
+ * target go into the record: its `stack` may grow, and its `extra_memory` is set. The record and
+ * the result borrow from the store until the next call of either function.
+ */
+struct attachments attachment_store_take(struct attachment_store *store, struct record *record,
+					 bool is_hit);
+
+void attachment_store_release(struct attachment_store *store);

@@ -1,0 +1,326 @@
+#include "lib/event/builder.h"
+
+#include "lib/base/io.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/event/counter.h"
+
+#include <inttypes.h>
+
+enum {
+	SHORTEST_CLOCK_PERIOD_NS = 10000
+};
+
+static struct sampling with_defaults(struct sampling own, const struct sampling *common)
+{
+	if (!own.frequency && !own.period) {
+		own.frequency = common->frequency;
+		own.period = common->period;
+	}
+	own.call_graph = own.call_graph ?: common->call_graph ?: CALL_GRAPH_DWARF;
+	own.stack_size = own.stack_size ?: common->stack_size ?: LARGEST_STACK_COPY;
+	return own;
+}
+
+static void limit_rate(struct sampling *sampling, const struct counter *counter,
+		       const struct notifier *notifier)
+{
+	uint64_t highest = io_read_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
+
+	if (!sampling->period && !sampling->frequency)
+		sampling->frequency = DEFAULT_FREQUENCY;
+	if (sampling->frequency > highest) {
+		notify(notifier,
+		       "sampling at %" PRIu64
+		       " Hz, the most that kernel.perf_event_max_sample_rate allows",
+		       highest);
+		sampling->frequency = highest;
+	}
+	/* The kernel would lengthen it silently, and every sample would weigh too little. */
+	if (sampling->period && sampling->period < SHORTEST_CLOCK_PERIOD_NS &&
+	    unit_from_name(counter->unit_name) == UNIT_NS) {
+		notify(notifier, "the period of %s is in nanoseconds; using the shortest, %d",
+		       counter->name, SHORTEST_CLOCK_PERIOD_NS);
+		sampling->period = SHORTEST_CLOCK_PERIOD_NS;
+	}
+}
+
+static struct error *unknown_event(const char *name)
+{
+	struct suggestion near = { .word = name };
+
+	for (const struct counter *c = counters; c->name; c++)
+		suggestion_offer(&near, c->name);
+	if (near.best)
+		return error_new(
+			ERROR_USAGE,
+			"unknown event '%s'; did you mean '%s'? 'prof list' shows them all", name,
+			near.best);
+	return error_new(ERROR_USAGE, "unknown event '%s'; 'prof list' shows the events", name);
+}
+
+static struct error *check_counter(const struct event_list *list,
+				   const struct event_request *request,
+				   const struct event_spec *spec, const struct counter *counter)
+{
+	if (spec->use != USE_SAMPLE)
+		return error_new(
+			ERROR_USAGE,
+			"'%s' cannot set labels; name a marker, %%provider:name, or a function, func:NAME",
+			spec->name);
+	if (spec->arguments.count || spec->file || spec->filter)
+		return error_new(
+			ERROR_USAGE,
+			"'%s' takes no arguments, @FILE or --filter; those are for markers and tracepoints",
+			spec->name);
+	if (counter->in_kernel && spec->user_only)
+		return error_new(ERROR_USAGE, "'%s' happens only in the kernel; leave out ':u'",
+				 spec->name);
+	if ((counter->in_kernel || spec->kernel_only) && !list->support.kernel_samples)
+		return error_new(
+			ERROR_FAILED,
+			"'%s' samples the kernel, which kernel.perf_event_paranoid forbids this user; use sudo",
+			spec->text);
+	if (!counter_is_supported(counter, request->trial))
+		return error_new(
+			ERROR_FAILED,
+			"this machine has no counter for '%s'; use -e cpu-clock, or see 'prof list'",
+			spec->name);
+	return NULL;
+}
+
+static struct error *add_counter(struct event_builder *b, const struct event_spec *spec)
+{
+	struct event_list *list = b->list;
+	const struct event_request *request = &b->request;
+	struct counter counter;
+
+	if (!counter_find(spec->name, &counter))
+		return unknown_event(spec->name);
+	TRY(check_counter(list, request, spec, &counter));
+
+	struct event *event = vec_add(&list->events);
+	const char *suffix = spec->user_only ? ":u" : spec->kernel_only ? ":k" : "";
+
+	event->name = spec->alias ? xstrdup(spec->alias) : xasprintf("%s%s", spec->name, suffix);
+	event_set_unit(event, counter.unit_name);
+	event->user_only = spec->user_only || !list->support.kernel_samples;
+	event->sampling = with_defaults(spec->sampling, &request->sampling);
+	limit_rate(&event->sampling, &counter, &request->notifier);
+	if (counter.type == PERF_TYPE_SOFTWARE && event->unit != UNIT_NS)
+		event_builder_choose_thinning(b, event);
+	vec_add(&event->kernel_events)->attr = (struct perf_event_attr){
+		.type = counter.type,
+		.config = counter.config,
+		.exclude_kernel = event->user_only,
+		.exclude_user = spec->kernel_only,
+		.exclude_hv = 1,
+		.exclude_idle = counter.type == PERF_TYPE_SOFTWARE,
+		.precise_ip = spec->precision,
+	};
+	event_set_rate(event, &event->kernel_events.items[0].attr);
+	return NULL;
+}
+
+static struct error *add_default(struct event_builder *b)
+{
+	const struct event_request *request = &b->request;
+	/* With two kinds of core, the generic event would count on one kind only. */
+	bool is_hybrid = !access("/sys/bus/event_source/devices/cpu_atom", F_OK);
+	const struct counter *cycles =
+		counter_by_config(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+	/* Off-CPU time can be added only to time. */
+	char *name = !is_hybrid && !request->off_cpu && counter_is_supported(cycles, request->trial)
+			     ? "cycles"
+			     : "cpu-clock";
+
+	return add_counter(b, &(struct event_spec){ .text = name, .name = name });
+}
+
+/* What a weight is in, where the function is one that everybody knows. */
+static const char *weight_unit(const struct event_spec *spec, const struct argument_spec *weight)
+{
+	static const char *const sizes[] = {
+		" malloc valloc operator new operator new[] runtime.mallocgc __rust_alloc ",
+		" realloc aligned_alloc memalign mmap ",
+		" posix_memalign memcpy memmove memset read write ",
+	};
+
+	if (!spec_is_function(spec) || weight->depth || weight->number > ARRAY_SIZE(sizes))
+		return "units";
+
+	SCOPED(drop_memory) char *word = xasprintf(" %s ", spec->name + strlen("func:"));
+
+	return strstr(sizes[weight->number - 1], word) ? "bytes" : "units";
+}
+
+static void choose_weight(struct event *event, const struct event_spec *spec)
+{
+	vec_for(argument, &spec->arguments) {
+		if (spec->use == USE_SAMPLE && !strcmp(argument->key, WEIGHT_KEY)) {
+			event->weight = argument - spec->arguments.items + 1;
+			event_set_unit(event, spec->unit ?: weight_unit(spec, argument));
+		}
+	}
+}
+
+/* Only the stack shows whether a call that gives labels has been left by an exception. */
+static bool span_needs_stacks(const struct event_builder *b, const struct event_spec *spec)
+{
+	vec_for(other, b->request.specs)
+		if (other->span != spec->span && other->arguments.count &&
+		    spec_times_calls(b->request.specs, other))
+			return true;
+	return b->request.spans_take_stacks;
+}
+
+struct event *event_builder_add(struct event_builder *b, const struct event_spec *spec,
+				const char *name, enum event_kind kind)
+{
+	struct event *event = vec_add(&b->list->events);
+	struct sampling common = b->request.sampling;
+	struct sampling own = spec->sampling;
+
+	common.frequency = 0; /* -F never thins out hits */
+	/* A stack copy for each span could crowd out the samples, so it needs a reason. */
+	if (spec->use) {
+		if (spec->use != USE_OPEN || !(own.stack_size || span_needs_stacks(b, spec)))
+			common.call_graph = CALL_GRAPH_NONE;
+		common.period = 0;
+		own = spec->use == USE_OPEN ? own : (struct sampling){ 0 };
+		own.frequency = own.period = 0;
+	}
+	*event = (struct event){
+		.name = xstrdup(spec->alias ?: name),
+		.unit_name = "hits",
+		.unit = UNIT_HITS,
+		.kind = kind,
+		.sampling = with_defaults(own, &common),
+		.filter = spec->filter ? xstrdup(spec->filter) : NULL,
+		.named_arguments = spec->arguments.count,
+		.use = spec->use,
+		.span = spec->span,
+		.nests = spec->nests,
+	};
+	if (!event->sampling.frequency && !event->sampling.period)
+		event->sampling.period = 1;
+	if (event_is_uprobe(event))
+		choose_weight(event, spec);
+	event_builder_choose_thinning(b, event);
+	b->list->spans = MAX(b->list->spans, spec->span);
+	return event;
+}
+
+struct kernel_event *event_add_tracepoint(struct event *event, uint64_t id)
+{
+	struct kernel_event *kernel_event = vec_add(&event->kernel_events);
+
+	kernel_event->attr = (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = id };
+	event_set_rate(event, &kernel_event->attr);
+	return kernel_event;
+}
+
+static struct error *check_terms(const struct event_builder *b, const struct event_spec *spec)
+{
+	bool has_weight = false;
+
+	vec_for(argument, &spec->arguments)
+		has_weight |= !strcmp(argument->key, WEIGHT_KEY);
+	if (spec->unit && (!has_weight || spec->use != USE_SAMPLE))
+		return error_new(ERROR_USAGE,
+				 "unit= is that of a weight; write -e '%s(weight=arg1)/unit=%s/'",
+				 spec->name, spec->unit);
+	if (spec->length && spec_kind(spec) != EVENT_WATCHPOINT)
+		return error_new(ERROR_USAGE, "len= is for watchpoints; leave it out of '%s'",
+				 spec->text);
+	if (spec->stops_at_tail_calls && !spec_times_calls(b->request.specs, spec))
+		return error_new(
+			ERROR_USAGE,
+			"no-tail-calls is for --span func:NAME without --until; leave it out of '%s'",
+			spec->text);
+	return NULL;
+}
+
+static struct error *add_spec(struct event_builder *b, const struct event_spec *spec)
+{
+	TRY(check_terms(b, spec));
+	if (spec_kind(spec) == EVENT_COUNTER || !b->request.add_probed)
+		return add_counter(b, spec);
+	return b->request.add_probed(b->request.context, b, spec);
+}
+
+static void add_off_cpu(struct event_builder *b)
+{
+	struct event *event = event_builder_add(b, &(struct event_spec){ .sampling.period = 1 },
+						"off-cpu", EVENT_OFF_CPU);
+	struct perf_event_attr *switches = &vec_add(&event->kernel_events)->attr;
+
+	event_set_unit(event, "ns");
+	*switches = perf_dummy_attr();
+	switches->context_switch = switches->task = 1;
+	if (b->list->support.kernel_samples)
+		vec_add(&event->kernel_events)->attr =
+			(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						  .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+						  .sample_period = 1 };
+	else
+		notify(&b->request.notifier,
+		       "off-CPU time has no stacks, and time in the kernel is left out, since this user may not sample the kernel; use sudo for both");
+}
+
+/* The exits of timed functions are made along with their entries, but make no samples. */
+static void put_exits_last(struct event_list *list)
+{
+	list->sampled = 0;
+	vec_for(event, &list->events) {
+		struct event moved = *event, *place = &list->events.items[list->sampled];
+
+		if (moved.use == USE_CLOSE)
+			continue;
+		memmove(place + 1, place, (event - place) * sizeof(moved));
+		*place = moved;
+		list->sampled++;
+	}
+}
+
+static struct error *add_all(struct event_builder *b)
+{
+	vec_for(spec, b->request.specs)
+		if (spec->use == USE_SAMPLE)
+			TRY(add_spec(b, spec));
+	if (!b->list->events.count)
+		TRY(add_default(b));
+	if (b->request.off_cpu)
+		add_off_cpu(b);
+	vec_for(spec, b->request.specs)
+		if (spec->use == USE_OPEN)
+			TRY(add_spec(b, spec));
+	put_exits_last(b->list);
+
+	vec_for(spec, b->request.specs)
+		if (spec->use == USE_SET_LABEL || spec->use == USE_CLOSE)
+			TRY(add_spec(b, spec));
+
+	return NULL;
+}
+
+static struct error *check_names_differ(const struct event_list *list)
+{
+	vec_for(event, &list->events)
+		for (const struct event *other = list->events.items; other < event; other++)
+			if (event->use == USE_SAMPLE && !strcmp(event->name, other->name))
+				return error_new(
+					ERROR_USAGE,
+					"the event '%s' is given twice; drop one, or rename it with /name=NAME/",
+					event->name);
+	return NULL;
+}
+
+struct error *event_list_build(struct event_list *list, const struct event_request *given)
+{
+	struct event_builder b = { .list = list, .request = *given };
+
+	b.request.trial = given->trial ?: perf_try;
+	TRY(kernel_support_probe(&list->support, b.request.trial));
+	return add_all(&b) ?: check_names_differ(list);
+}

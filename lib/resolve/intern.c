@@ -1,0 +1,75 @@
+/* The third stage. It turns a sample's thread, frames and labels into numbers of the tables. */
+#include "lib/profile/fieldset.h"
+#include "lib/resolve/stages.h"
+
+enum {
+	MAX_REMEMBERED_LAYOUTS = 4096
+};
+
+static uint32_t intern_thread(struct resolver *r, const struct thread *thread, uint64_t cgroup)
+{
+	struct tables *tables = r->builder.tables;
+	struct thread_name name = { .pid = thread->process->pid,
+				    .tid = thread->tid,
+				    .comm = tables_add_text(tables, thread->comm) };
+
+	if (cgroup)
+		name.cgroup = tables_add_text(tables, cgroups_path(&r->machine.cgroups, cgroup,
+								   !r->options.objects->origin));
+	return table_add(&tables->threads, &name);
+}
+
+/* A stack copy that is unwound later needs the mappings that its process had. */
+static uint32_t intern_layout(struct resolver *r, const struct address_space *space)
+{
+	struct tables *tables = r->builder.tables;
+
+	if (r->generation != tables->generation || r->layouts.count > MAX_REMEMBERED_LAYOUTS)
+		map_release(&r->layouts);
+	r->generation = tables->generation;
+
+	uint32_t layout = map_get(&r->layouts, space->serial);
+	SCOPED(drop_vec) VEC(struct region) regions = { 0 };
+
+	if (layout || !space->mappings.count)
+		return layout;
+	vec_for(m, &space->mappings)
+		vec_push(&regions, (struct region){ m->start, m->end, m->bias,
+						    stack_builder_module(&r->builder, m->object) });
+	layout = interner_add(
+		&tables->layouts,
+		(struct bytes){ regions.items, regions.count * sizeof(struct region) });
+	map_put(&r->layouts, space->serial, layout);
+	return layout;
+}
+
+static uint32_t intern_stack(struct resolver *r, const struct pending_sample *p)
+{
+	runtimes_begin_stack(r->runtimes, &p->record);
+
+	uint32_t stack = stack_builder_user(&r->builder, p->frames, p->depth);
+
+	runtimes_end_stack(r->runtimes, stack);
+	return stack_builder_kernel(&r->builder, stack, p->kernel_chain);
+}
+
+void intern(struct resolver *r, struct pending_sample *p)
+{
+	const field_list *const later_labels[] = { &p->thread_labels, &p->inherited_labels,
+						   &r->options.given_labels };
+	struct sample_context *context = &p->sample.context;
+	struct tables *tables = r->builder.tables;
+
+	if (p->arguments)
+		p->sample.arguments = fieldset_add_arguments(tables, p->arguments);
+	context->thread = intern_thread(r, p->thread, p->record.sample.cgroup);
+	if (!(p->record.layout->sample_type & PERF_SAMPLE_CPU))
+		context->cpu = CPU_UNKNOWN;
+	if (p->sample.raw)
+		r->raw.layout = intern_layout(r, p->thread->process->space);
+	context->stack = context->stack ?: intern_stack(r, p);
+	for (size_t i = 0; i < ARRAY_SIZE(later_labels); i++)
+		vec_for(label, later_labels[i])
+			vec_push(&p->own_labels, *label);
+	fieldset_add_labels(tables, &p->own_labels, context);
+}

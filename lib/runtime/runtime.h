@@ -1,0 +1,43 @@
+/*
+ * Language runtimes whose frames the native unwinder and the ELF symbols cannot give by themselves.
+ * Each has a folder here, a struct runtime_ops, and a row in the table in runtimes.c. The resolver
+ * calls them only through runtimes.h.
+ */
+#pragma once
+
+#include "lib/process/machine.h"
+#include "lib/profile/profile.h"
+#include "lib/unwind/unwind.h"
+
+struct runtime_context {
+	struct profile *profile;
+	const struct object_store *objects;
+	bool defers_unwinding; /* --unwind later: the stacks' frames are not known yet */
+	bool keeps_late_names; /* samples go to a file, so names may follow them: see late_names.h
+				*/
+};
+
+/* Any member may be NULL. `state` is what create() returned. */
+struct runtime_ops {
+	void *(*create)(const struct runtime_context *context);
+	void (*free)(void *state);
+
+	/* Takes each record that is not a sample, after `machine` has. */
+	void (*on_record)(void *state, struct machine *machine, const struct record *record);
+
+	/* Tells the unwinder what it knows of the process. `pid` is 0 for a recorded stack copy. */
+	void (*before_unwind)(void *state, const struct address_space *space, uint32_t pid,
+			      struct user_state *user);
+
+	/*
+	 * These three are called for each sample as its stack is interned. If begin_stack() returns
+	 * true, name_frame() is asked for each address in anonymous memory, and returns a frame of
+	 * the profile's tables or 0. end_stack() then gets the finished user stack.
+	 */
+	bool (*begin_stack)(void *state, const struct record *sample);
+	uint32_t (*name_frame)(void *state, uint64_t runtime_addr);
+	void (*end_stack)(void *state, uint32_t stack);
+
+	/* Puts the names that it has learnt since the last call in the profile's late names. */
+	void (*flush)(void *state, bool is_last);
+};

@@ -1,0 +1,86 @@
+#include "lib/runtime/runtimes.h"
+
+#include "lib/runtime/jit/tracker.h"
+
+/* The first that has a name for a frame gives it. */
+static const struct runtime_ops *const table[] = {
+	&jit_runtime,
+};
+
+#define RUNTIMES ARRAY_SIZE(table)
+
+struct runtimes {
+	void *states[RUNTIMES];
+	bool is_in_stack[RUNTIMES]; /* its begin_stack() returned true for the current sample */
+};
+
+struct runtimes *runtimes_new(const struct runtime_context *context)
+{
+	struct runtimes *r = xcalloc(1, sizeof(*r));
+
+	for (size_t i = 0; i < RUNTIMES; i++)
+		if (table[i]->create)
+			r->states[i] = table[i]->create(context);
+	return r;
+}
+
+void runtimes_free(struct runtimes *r)
+{
+	for (size_t i = 0; r && i < RUNTIMES; i++)
+		if (table[i]->free)
+			table[i]->free(r->states[i]);
+	free(r);
+}
+
+struct unwinder *runtimes_new_unwinder(enum unwinder_kind kind)
+{
+	return unwinder_new(kind);
+}
+
+void runtimes_on_record(struct runtimes *r, struct machine *machine, const struct record *record)
+{
+	for (size_t i = 0; i < RUNTIMES; i++)
+		if (table[i]->on_record)
+			table[i]->on_record(r->states[i], machine, record);
+}
+
+void runtimes_before_unwind(struct runtimes *r, const struct address_space *space, uint32_t pid,
+			    struct user_state *user)
+{
+	for (size_t i = 0; i < RUNTIMES; i++)
+		if (table[i]->before_unwind)
+			table[i]->before_unwind(r->states[i], space, pid, user);
+}
+
+void runtimes_begin_stack(struct runtimes *r, const struct record *sample)
+{
+	for (size_t i = 0; i < RUNTIMES; i++)
+		r->is_in_stack[i] =
+			table[i]->begin_stack && table[i]->begin_stack(r->states[i], sample);
+}
+
+uint32_t runtimes_name_frame(struct runtimes *r, uint64_t runtime_addr)
+{
+	uint32_t frame = 0;
+
+	for (size_t i = 0; !frame && i < RUNTIMES; i++)
+		if (r->is_in_stack[i] && table[i]->name_frame)
+			frame = table[i]->name_frame(r->states[i], runtime_addr);
+	return frame;
+}
+
+void runtimes_end_stack(struct runtimes *r, uint32_t stack)
+{
+	for (size_t i = 0; i < RUNTIMES; i++) {
+		if (r->is_in_stack[i] && table[i]->end_stack)
+			table[i]->end_stack(r->states[i], stack);
+		r->is_in_stack[i] = false;
+	}
+}
+
+void runtimes_flush(struct runtimes *r, bool is_last)
+{
+	for (size_t i = 0; i < RUNTIMES; i++)
+		if (table[i]->flush)
+			table[i]->flush(r->states[i], is_last);
+}

@@ -1,0 +1,21 @@
+/* Calls all the runtimes in the table. */
+#pragma once
+
+#include "lib/runtime/runtime.h"
+
+/* One state of each runtime. */
+struct runtimes *runtimes_new(const struct runtime_context *context);
+void runtimes_free(struct runtimes *runtimes);
+
+/* An unwinder that can step through the frames of every runtime. */
+struct unwinder *runtimes_new_unwinder(enum unwinder_kind kind);
+
+/* Each of these calls the operation of the same name in all runtimes. */
+void runtimes_on_record(struct runtimes *runtimes, struct machine *machine,
+			const struct record *record);
+void runtimes_before_unwind(struct runtimes *runtimes, const struct address_space *space,
+			    uint32_t pid, struct user_state *user);
+void runtimes_begin_stack(struct runtimes *runtimes, const struct record *sample);
+uint32_t runtimes_name_frame(struct runtimes *runtimes, uint64_t runtime_addr);
+void runtimes_end_stack(struct runtimes *runtimes, uint32_t stack);
+void runtimes_flush(struct runtimes *runtimes, bool is_last);

@@ -1,0 +1,29 @@
+/* What a live run samples, and in which processes. */
+#pragma once
+
+#include "lib/capture/target.h"
+#include "lib/event/syntax.h"
+#include "lib/label/variable.h"
+#include "lib/record/field.h"
+#include "lib/unwind/unwind.h"
+
+struct live_settings {
+	event_specs events;
+	struct sampling sampling;
+	size_t ring_size;
+	enum unwinder_kind unwinder;
+	bool unwind_later;
+	bool keeps_late_names; /* the samples go to a file: see lib/profile/late_names.h */
+	field_list labels;     /* they borrow from the command line */
+	variable_labels variables;
+	bool off_cpu;
+	bool wall_clock; /* see `has_wall_clock` in struct profile */
+	bool per_cpu_timers;
+	double max_overhead_percent; /* 0 for no limit */
+	uint32_t spans;
+	bool nests;
+
+	struct target target;
+	uint64_t duration_ns;
+	char **command; /* NULL if there is none */
+};

@@ -67,7 +67,7 @@ struct error *sdt_cache_save(struct sdt_cache *cache, const struct sdt_lock *loc
 	struct stat st;
 
 	TRY(sdt_cache_check_ours(cache, lock->folder));
-	/* An output would be written through a FIFO or device of that name. */
+	/* Remove a FIFO or device at that name, because output_open() would write to it. */
 	if (!fstatat(lock->folder_fd, file_name, &st, AT_SYMLINK_NOFOLLOW) && !S_ISREG(st.st_mode))
 		unlinkat(lock->folder_fd, file_name, 0);
 	vec_sort(&cache->files, compare_paths);

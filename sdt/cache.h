@@ -1,6 +1,7 @@
 /*
- * The marker cache: which files have markers, and which need not be read again. It is a guide to
- * files only. A probe's offset always comes from the file itself, at the moment of use.
+ * The marker cache records which files have SDT markers, so that unchanged files need not be read
+ * again. It is used only to find files. A probe's offset is always read from the file itself when
+ * the probe is created.
  */
 #pragma once
 
@@ -12,22 +13,22 @@
 
 /* Zeroed means empty. */
 struct sdt_cache {
-	VEC(struct sdt_file) files; /* those without markers too */
-	bool is_damaged;	    /* what could be read of it has been kept */
-	bool is_newer;		    /* a later prof wrote it, and it must be left alone */
+	VEC(struct sdt_file) files; /* includes files without markers */
+	bool is_damaged; /* the cache file was corrupt; the entries that parsed were kept */
+	bool is_newer;	 /* written by a newer prof, so it must not be overwritten */
 	bool is_changed;
 };
 
 void sdt_cache_release(struct sdt_cache *cache);
 
-/* The text of the file, which Documentation/prof-sdt.adoc specifies. Parsing appends. */
+/* Convert from and to the file format in Documentation/prof-sdt.adoc. Parsing appends entries. */
 void sdt_cache_parse(struct sdt_cache *cache, struct bytes text);
 void sdt_cache_format(struct buffer *out, const struct sdt_cache *cache);
 
-/* A cache that is not there is empty. */
+/* Appends the entries of the cache file in `folder`, if there is one. */
 void sdt_cache_load(struct sdt_cache *cache, const char *folder);
 
-/* Fails for a cache that a later prof wrote. */
+/* Fails if a newer prof wrote the cache. */
 struct error *sdt_cache_check_ours(const struct sdt_cache *cache, const char *folder);
 
 /* The lock must be held. Saving replaces the file atomically. */

@@ -49,7 +49,7 @@ static void add_file(struct buffer *out, const struct sdt_file *file)
 void sdt_cache_format(struct buffer *out, const struct sdt_cache *cache)
 {
 	buffer_printf(out, "%s%d\n", heading, CACHE_VERSION);
-	/* What a person opens it for goes first. */
+	/* Files with markers come first, for people who read the cache. */
 	for (int with_sites = 1; with_sites >= 0; with_sites--)
 		vec_for(file, &cache->files)
 			if (!!file->sites.count == with_sites)
@@ -140,7 +140,7 @@ void sdt_cache_parse(struct sdt_cache *cache, struct bytes text)
 	}
 	if (sound && ended)
 		return;
-	/* The paths are still worth a look, but nothing that it says about them is believed. */
+	/* The cache is corrupt. Keep the paths, but clear the stamps so each file is reread. */
 	cache->is_damaged = true;
 	for (size_t i = first_file; i < cache->files.count; i++)
 		cache->files.items[i].stamp = (struct file_stamp){ 0 };

@@ -16,7 +16,7 @@ enum {
 
 static const char file_name[] = "markers.lock";
 
-/* If root is killed in a user's folder, what it leaves must not be in that user's way. */
+/* Gives the lock file to the folder's owner, so that one left by a killed root can be opened. */
 static bool give_to_owner(int fd, int folder_fd)
 {
 	struct stat folder;
@@ -24,7 +24,7 @@ static bool give_to_owner(int fd, int folder_fd)
 	return !fstat(folder_fd, &folder) && !fchown(fd, folder.st_uid, -1);
 }
 
-/* -1 with errno set, to EWOULDBLOCK if the file went away just now. */
+/* Opens or creates the lock file. Returns -1 with errno set; EWOULDBLOCK if it was just removed. */
 static int open_file(int folder_fd)
 {
 	int fd = openat(folder_fd, file_name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -34,7 +34,7 @@ static int open_file(int folder_fd)
 		give_to_owner(fd, folder_fd);
 	if (fd >= 0 || errno != EEXIST)
 		return fd;
-	/* A link is not to be followed, nor a FIFO or device opened. */
+	/* Remove a symbolic link, FIFO or device at that name instead of opening it. */
 	if (!fstatat(folder_fd, file_name, &st, AT_SYMLINK_NOFOLLOW) && !S_ISREG(st.st_mode))
 		unlinkat(folder_fd, file_name, 0);
 	fd = openat(folder_fd, file_name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -43,7 +43,7 @@ static int open_file(int folder_fd)
 	return fd;
 }
 
-/* It is no failure that another has it. */
+/* Tries to take the lock without blocking. A busy lock is no error; check `lock->is_held`. */
 static struct error *try_once(struct sdt_lock *lock, int folder_fd)
 {
 	SCOPED(drop_fd) int fd = open_file(folder_fd);

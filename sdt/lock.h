@@ -1,12 +1,12 @@
 /*
- * Those who change a marker cache take turns by locking a file beside it. Whoever can open that
- * file can hold the others up, so only the folder's owner can, and it is there only while in use.
+ * Serializes writers of a marker cache with flock() on a file next to it. Anyone who can open the
+ * lock file can block the others, so it has mode 0600, belongs to the folder's owner, and exists
+ * only while the lock is held.
  */
 #pragma once
 
 #include "lib/base/error.h"
 
-/* Set the first group and leave the rest zero. */
 struct sdt_lock {
 	const char *folder; /* borrowed */
 	struct notifier notifier;
@@ -16,8 +16,8 @@ struct sdt_lock {
 	int folder_fd, fd;
 };
 
-/* Creates the folder. If another has the lock, it says so and waits as long as its patience. */
+/* Creates the folder and takes the lock. If it is busy, says so and waits up to `timeout_ns`. */
 struct error *sdt_lock_take(struct sdt_lock *lock);
 
-/* Does nothing unless it is held. */
+/* Does nothing unless the lock is held. */
 void sdt_lock_release(struct sdt_lock *lock);

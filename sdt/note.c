@@ -47,7 +47,7 @@ bool sdt_site_decode(struct bytes body, size_t word_size, uint64_t base_addr, st
 		 semaphore = cursor_uint(&c, word_size);
 	const char *provider = cursor_string(&c), *name = cursor_string(&c);
 	const char *arguments = c.left ? cursor_string(&c) : "";
-	/* Prelinking moves a file but not its notes. A linker may also discard the base. */
+	/* Prelinking moves .stapsdt.base but not the notes. A linker may also discard the base. */
 	uint64_t shift = base_addr && noted_base ? base_addr - noted_base : 0;
 
 	if (c.overrun || !*provider || !*name)
@@ -89,7 +89,7 @@ static struct sections find_sections(Elf *elf)
 	return found;
 }
 
-/* 0 unless a segment with those flags has the address in the file. */
+/* The file offset of an address in a PT_LOAD segment with any of `flags`, or 0 if there is none. */
 static uint64_t file_offset_of(Elf *elf, uint64_t elf_addr, uint32_t flags)
 {
 	GElf_Phdr segment;

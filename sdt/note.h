@@ -6,15 +6,15 @@
 
 #include <sys/stat.h>
 
-/* One place where a marker fires. A marker may have many. */
+/* One instruction address at which a marker fires. A marker may have many sites. */
 struct sdt_site {
 	char *provider, *name;
 	char *arguments; /* as the compiler wrote them */
 	uint64_t elf_addr;
 	uint64_t semaphore_addr; /* 0 if it has none */
-	/* What the kernel wants. The cache does not keep them, so they are never stale. */
+	/* The uprobe offset and ref_ctr_offset. They are not cached, so they are never stale. */
 	uint64_t file_offset, semaphore_offset;
-	bool shares_page; /* several segments map its page of the file, or its semaphore's */
+	bool shares_page; /* several segments map the file page of the site, or of its semaphore */
 };
 
 /* Changes whenever a file is written or replaced. */
@@ -29,7 +29,7 @@ struct sdt_file {
 	char *build_id; /* in hex; NULL if there is none, or there are no sites */
 	uint16_t machine;
 	VEC(struct sdt_site) sites;
-	size_t malformed; /* notes that were skipped */
+	size_t malformed; /* number of malformed notes that were skipped */
 };
 
 struct file_stamp file_stamp_of(const struct stat *st);
@@ -39,8 +39,10 @@ static inline bool file_stamp_equal(const struct file_stamp *a, const struct fil
 	return !memcmp(a, b, sizeof(*a));
 }
 
-/* Reads only headers and notes. False if it is not a program or library; `path` and `stamp` are set
- * anyway. */
+/*
+ * Reads only headers and notes. Returns false if the file is not an ELF executable or library, but
+ * sets `path` and `stamp` even then.
+ */
 bool sdt_file_read(struct sdt_file *file, int fd, const char *path);
 void sdt_file_release(struct sdt_file *file);
 

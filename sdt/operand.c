@@ -122,7 +122,7 @@ static enum operand_place parse_arm64_memory(char *text, struct sdt_operand *out
 	if (!parse_arm64_register(base, out) ||
 	    !parse_sum(offset + (out->is_page_offset ? strlen(low_bits) : 0), out))
 		return OPERAND_UNREADABLE;
-	/* What reads as a symbol in [x1, x2] is an index register. */
+	/* In [x1, x2], x2 parses as a symbol but is an index register, which is unsupported. */
 	return !*out->symbol || out->is_page_offset ? OPERAND_MEMORY : OPERAND_UNREADABLE;
 }
 
@@ -147,7 +147,7 @@ static void parse_argument(char *text, uint16_t machine, struct sdt_operand *out
 	long size = strtol(text, &rest, 10);
 	bool is_float = *rest == 'f';
 
-	out->size = machine == EM_386 ? 4 : 8; /* old notes do not say */
+	out->size = machine == EM_386 ? 4 : 8; /* the default for old notes, which give no size */
 	if (rest != text && rest[is_float] == '@') {
 		if (size < -8 || size > 8 || !size || (labs(size) & (labs(size) - 1)) ||
 		    (is_float && labs(size) < 4))

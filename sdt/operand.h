@@ -1,25 +1,25 @@
-/* Where a marker's arguments are: [-]SIZE[f]@OPERAND, in the assembler's syntax. */
+/* Parses the argument locations in an SDT note: [-]SIZE[f]@OPERAND, in assembler syntax. */
 #pragma once
 
 #include "lib/base/vec.h"
 
 struct sdt_operand {
 	enum operand_place {
-		OPERAND_UNREADABLE, /* an index, a vector register, a thread-local, or nonsense */
+		OPERAND_UNREADABLE, /* indexed addressing, a vector register, TLS, or bad syntax */
 		OPERAND_CONSTANT,   /* offset + symbol */
 		OPERAND_REGISTER,
 		OPERAND_MEMORY, /* at register + offset + symbol; the register may be absent */
 	} place;
 	uint8_t size;
 	bool is_signed, is_float;
-	bool is_high_byte;   /* %ah and its like */
+	bool is_high_byte;   /* %ah, %bh, %ch or %dh */
 	bool is_page_offset; /* only the low 12 bits of offset + symbol count */
-	char reg[8];	     /* as the kernel's probes call it */
+	char reg[8];	     /* the register's name in uprobe_events syntax */
 	int64_t offset;
 	char symbol[256];
 };
 
 typedef VEC(struct sdt_operand) sdt_operands;
 
-/* Appends one operand for each argument, even for those that it cannot make sense of. */
+/* Appends one operand for each argument; one that cannot be parsed is OPERAND_UNREADABLE. */
 void sdt_operands_parse(sdt_operands *operands, const char *arguments, uint16_t machine);

@@ -11,7 +11,7 @@ enum {
 
 struct scan {
 	struct sdt_cache *old, *new;
-	struct table old_stamps; /* numbered as in `old_positions` */
+	struct table old_stamps; /* the stamps in `old`; their ids index `old_positions` */
 	id_vec old_positions;
 	struct table seen; /* stamps, so that links to one file count once */
 	struct sdt_scan_counts *counts;
@@ -78,7 +78,7 @@ static bool is_new(struct table *stamps, const struct file_stamp *stamp)
 	return table_add(stamps, stamp) == before;
 }
 
-/* False if it cannot be opened. */
+/* Returns false if the file cannot be opened. */
 static bool read_file(struct sdt_file *out, const char *path, struct sdt_scan_counts *counts)
 {
 	struct stat st;
@@ -100,7 +100,7 @@ static bool read_file(struct sdt_file *out, const char *path, struct sdt_scan_co
 	return true;
 }
 
-/* The old entry for a file, if its name still leads to it. */
+/* The old entry with this stamp, or NULL if there is none or its path now leads to another file. */
 static struct sdt_file *unchanged_entry(struct scan *scan, const struct file_stamp *stamp,
 					const char *path)
 {
@@ -148,7 +148,7 @@ static void visit(struct scan *scan, const char *path, struct sdt_scan_counts *c
 	vec_push(&scan->new->files, file);
 }
 
-/* Makes `new` from the paths and from what `old` knew, which it uses up. */
+/* Builds `new` from `paths` and the entries of `old`. Unchanged entries are moved out of `old`. */
 static void update(struct sdt_cache *new, struct sdt_cache *old, const string_vec *paths,
 		   const struct sdt_scan_request *request, struct sdt_scan_counts *counts)
 {
@@ -241,7 +241,8 @@ void sdt_known_markers(struct sdt_cache *out, const struct notifier *notifier)
 	sdt_cache_load(&known, folder);
 	if (is_stale(&known)) {
 		sdt_cache_release(&known);
-		error_free(sdt_scan(&request, &known, &counts)); /* unsaved, it is still right */
+		/* The result is valid even if saving failed. */
+		error_free(sdt_scan(&request, &known, &counts));
 	}
 	cache_other_folders(&others);
 	vec_for(other, &others)

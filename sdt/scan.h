@@ -1,17 +1,17 @@
-/* Fills the marker cache, and keeps it true. */
+/* Scans files for SDT markers, and keeps the marker cache up to date. */
 #pragma once
 
 #include "sdt/cache.h"
 
 struct sdt_scan_counts {
-	size_t files;	  /* distinct ones that were looked at */
-	size_t unchanged; /* and so not opened */
+	size_t files;	  /* distinct files examined */
+	size_t unchanged; /* files not opened because their stamp matched the cache */
 	size_t not_elf, unreadable, malformed;
 	size_t with_markers, sites;
 };
 
 struct sdt_scan_request {
-	bool system;	    /* all on PATH and in the linker's cache */
+	bool system;	    /* scan every file on PATH and in ld.so.cache */
 	char *const *paths; /* files and folders; ends with NULL, or is NULL */
 	struct notifier notifier;
 	void (*progress)(size_t done, size_t total);
@@ -25,7 +25,10 @@ struct sdt_scan_request {
 struct error *sdt_scan(const struct sdt_scan_request *request, struct sdt_cache *out,
 		       struct sdt_scan_counts *counts);
 
-/* All that this user's cache and the others that are worth reading know, as the files are now. */
+/*
+ * Gets the files with markers from this user's cache and cache_other_folders(), rereading changed
+ * ones.
+ */
 void sdt_known_markers(struct sdt_cache *out, const struct notifier *notifier);
 
 /* Drops these files, or all below these folders, from this user's cache. */

@@ -1,4 +1,4 @@
-/* Allocation that cannot fail, and resources that their scope owns. */
+/* Allocation that exits on failure, and cleanup attributes that free resources at scope exit. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,7 +20,7 @@
 /* Calls `fn` with the variable's address when its scope ends. */
 #define SCOPED(fn) __attribute__((cleanup(fn), unused))
 
-/* Yields a pointer and clears its variable: ownership leaves here. */
+/* Evaluates to the pointer and sets the variable to NULL, to transfer ownership. */
 #define MOVE(p)                             \
 	({                                  \
 		__typeof__(p) moved_ = (p); \
@@ -34,7 +34,7 @@
 		moved_;            \
 	})
 
-/* Defines drop_NAME(), the SCOPED handler for a `TYPE *` that `release` ends. */
+/* Defines drop_NAME(), a SCOPED handler that calls `release` on a `TYPE *` unless it is NULL. */
 #define DEFINE_DROP(name, type, release)                     \
 	static inline void drop_##name(__typeof__(type) **p) \
 	{                                                    \

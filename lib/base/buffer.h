@@ -26,7 +26,7 @@ void buffer_add_hex(struct buffer *b, struct bytes bytes);
 void buffer_printf(struct buffer *b, const char *format, ...) PRINTF(2, 3);
 void buffer_vprintf(struct buffer *b, const char *format, va_list args) PRINTF(2, 0);
 
-/* The contents with a NUL behind them, valid until the buffer changes. */
+/* The contents as a NUL-terminated string, valid until the buffer changes. */
 char *buffer_text(struct buffer *b) __attribute__((returns_nonnull));
 
 static inline void buffer_add_byte(struct buffer *b, uint8_t byte)

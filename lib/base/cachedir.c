@@ -38,7 +38,7 @@ void cache_other_folders(string_vec *folders)
 	if (geteuid() || !behind_sudo)
 		return;
 	vec_push(folders, xasprintf("%s/.cache/prof", home_of(strtoul(behind_sudo, NULL, 10))));
-	/* These two survive sudo -E. */
+	/* With sudo -E, XDG_CACHE_HOME and HOME still belong to the invoking user. */
 	if (setting("XDG_CACHE_HOME"))
 		vec_push(folders, xasprintf("%s/prof", setting("XDG_CACHE_HOME")));
 	if (setting("HOME"))

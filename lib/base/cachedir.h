@@ -6,5 +6,5 @@
 /* This user's cache folder. The caller frees it. */
 char *cache_folder(void);
 
-/* Appends other folders worth reading: the system's, or that of the user behind sudo. */
+/* Appends other cache folders to read: /var/cache/prof or, under sudo, the invoking user's. */
 void cache_other_folders(string_vec *folders);

@@ -1,12 +1,12 @@
 /*
- * All outside bytes are read through a cursor. An overrun sticks and makes every later read give
- * zero, so a decoder reads like its format and checks once. Integers are little-endian.
+ * A bounds-checked reader for untrusted bytes. After an overrun, `overrun` stays set and every
+ * later read returns zero, so a decoder checks only once, at the end. Integers are little-endian.
  */
 #pragma once
 
 #include "lib/base/alloc.h"
 
-/* Borrowed bytes. Text in one is not terminated and need not be valid UTF-8. */
+/* Borrowed bytes. Text in them need not be NUL-terminated or valid UTF-8. */
 struct bytes {
 	const void *data;
 	size_t size;
@@ -142,7 +142,7 @@ static inline struct bytes cursor_blob(struct cursor *c)
 	return cursor_bytes(c, cursor_varint(c));
 }
 
-/* Borrows text that ends in NUL. Gives "" and an overrun if it does not. */
+/* Borrows a NUL-terminated string. If there is no NUL, returns "" and sets `overrun`. */
 static inline const char *cursor_string(struct cursor *c)
 {
 	const uint8_t *end = c->pos && cursor_more(c) ? memchr(c->pos, 0, c->left) : NULL;

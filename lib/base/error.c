@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-/* Declares `name` as the text that the calling function's format and arguments give. */
+/* Declares a buffer `name` that holds the calling function's formatted printf arguments. */
 #define FORMATTED(name, format)                            \
 	SCOPED(buffer_release) struct buffer name = { 0 }; \
 	va_list args;                                      \

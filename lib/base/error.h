@@ -1,6 +1,6 @@
 /*
  * Errors are values, and NULL is success. The lowest layer says what is wrong, with the remedy
- * after a semicolon; each caller adds in front only what it alone knows.
+ * after a semicolon. Each caller prepends only the context that the callee lacks.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 enum error_kind {
 	ERROR_FAILED,
 	ERROR_USAGE,   /* the command line is wrong */
-	ERROR_CORRUPT, /* outside bytes break their format */
+	ERROR_CORRUPT, /* input data does not follow its format */
 };
 
 struct error {
@@ -27,7 +27,7 @@ struct error *error_new(enum error_kind kind, const char *format, ...) PRINTF(2,
 /* The message, which may be empty, is followed by the system's text for `errnum`. */
 struct error *error_from_errno(int errnum, const char *format, ...) PRINTF(2, 3) MUST_USE;
 
-/* These put context in front of `err`, or a remedy behind it, and return it. */
+/* error_wrap() prepends context to `err`, and error_advise() appends a remedy. Both return it. */
 struct error *error_wrap(struct error *err, const char *format, ...) PRINTF(2, 3) MUST_USE;
 struct error *error_advise(struct error *err, const char *format, ...) PRINTF(2, 3) MUST_USE;
 
@@ -45,7 +45,7 @@ DEFINE_DROP(error, struct error, error_free)
 			return failure_;         \
 	} while (0)
 
-/* Where a library sends what the user should know although the work goes on. */
+/* A callback through which library code reports warnings that do not stop the work. */
 struct notifier {
 	void (*notify)(void *context, const char *message);
 	void *context;

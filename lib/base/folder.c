@@ -17,7 +17,7 @@ static struct error *cannot_write(const struct folder *folder)
 	return error_from_errno(errno, "cannot write '%s'", folder->path);
 }
 
-/* Without `is_own_file`, the folder must be empty. */
+/* Fails if the folder has a file that `is_own_file` rejects, or any file if that is NULL. */
 static struct error *check_files(const struct folder *folder, int fd, folder_file_test *is_own_file)
 {
 	SCOPED(drop_memory) char *again = xasprintf("/proc/self/fd/%d", fd);
@@ -34,7 +34,7 @@ static struct error *check_files(const struct folder *folder, int fd, folder_fil
 	return NULL;
 }
 
-/* The folder that has the name now, or -1 if nothing has. Close it even after a failure. */
+/* Opens the existing folder at the output path, or sets -1. Close `*fd` even after a failure. */
 static struct error *open_old(const struct folder *folder, int *fd)
 {
 	*fd = open_child(folder->parent_fd,
@@ -53,7 +53,7 @@ static struct error *make_temporary(struct folder *folder)
 	folder->fd = open_child(folder->parent_fd, name);
 	if (folder->fd < 0)
 		return cannot_write(folder);
-	/* Another may have been given its name meanwhile, whose files are not ours to remove. */
+	/* Someone may have swapped in another folder since mkdirat(); never delete its files. */
 	TRY(check_files(folder, folder->fd, NULL));
 	folder->temporary = MOVE(name);
 	return NULL;
@@ -85,7 +85,7 @@ static bool rename_in_parent(const struct folder *folder, const char *from, cons
 	return !renameat(folder->parent_fd, from, folder->parent_fd, to);
 }
 
-/* Not every file system can exchange two names in one step. */
+/* The fallback for file systems without RENAME_EXCHANGE. */
 static bool replace_in_steps(const struct folder *folder, const char *name, int old_fd)
 {
 	SCOPED(drop_memory) char *aside = xasprintf("%s.old", folder->temporary);
@@ -114,7 +114,7 @@ struct error *folder_publish(struct folder *folder)
 	const char *name = path_base(folder->path);
 	SCOPED(drop_fd) int old_fd = -1;
 
-	/* Again, as writing may have taken long. */
+	/* Check the existing folder again, since it may have changed while we were writing. */
 	TRY(open_old(folder, &old_fd));
 	if (old_fd < 0 ? !rename_in_parent(folder, folder->temporary, name)
 		       : !replace(folder, name, old_fd))

@@ -14,7 +14,7 @@ static void *allocate(void *context UNUSED, unsigned int count, unsigned int siz
 	return xcalloc(count, size);
 }
 
-/* With memory assured and these constants, zlib has no way to fail. */
+/* zlib cannot fail here: the parameters are valid, and the allocator never returns NULL. */
 void gzip_add(struct buffer *out, struct bytes plain)
 {
 	z_stream stream = { .next_in = plain.data, .zalloc = allocate };

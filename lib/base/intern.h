@@ -1,6 +1,6 @@
 /*
- * Interners give equal values the same small number, counting from 1 in order of arrival.
- * Number 0 stands for nothing. A zeroed interner is empty.
+ * An interner gives equal values the same small id, counting from 1 in order of insertion. Id 0
+ * means no value. A zeroed interner is empty.
  */
 #pragma once
 
@@ -15,10 +15,10 @@ struct intern_index {
 	size_t capacity;
 };
 
-/* Values of any length. They never move, are 8-byte aligned, and have a NUL behind them. */
+/* Interns byte strings. Stored values never move, are 8-byte aligned, and are NUL-terminated. */
 struct interner {
 	struct intern_index index;
-	VEC(const uint32_t *) values; /* each follows its own length */
+	VEC(const uint32_t *) values; /* each value is preceded by its uint32_t length */
 	VEC(void *) blocks;
 	uint8_t *free_start;
 	size_t free_size;
@@ -50,8 +50,8 @@ static inline struct bytes interner_get(const struct interner *in, uint32_t id)
 }
 
 /*
- * Structs of one size, which must have no padding, kept in one array. They move as it grows.
- * Item 0 is all zeros and is never returned by a look-up.
+ * Interns fixed-size structs, which must have no padding, in one array. Items move when the array
+ * grows. Item 0 is all zeros and is never returned by a look-up.
  */
 struct table {
 	struct intern_index index;
@@ -64,7 +64,7 @@ struct table {
 
 void table_init(struct table *table, size_t item_size);
 uint32_t table_add(struct table *table, const void *item);
-/* Adds an item that table_add() will not find, and that its caller has another way to. */
+/* Adds an item without indexing it, so table_add() will not find it. For callers' own indexes. */
 uint32_t table_append(struct table *table, const void *item);
 
 size_t table_memory(const struct table *table);

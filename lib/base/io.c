@@ -80,7 +80,7 @@ int io_open_regular(const char *path, struct stat *st)
 		errno = EINVAL;
 		return -1;
 	}
-	/* Through the handle, so that it is the file that was just checked. */
+	/* Reopen through the O_PATH descriptor, to get the same file that was just checked. */
 	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
 	return open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }

@@ -1,4 +1,4 @@
-/* Files, with short reads and writes, interruptions and hostile paths taken care of. */
+/* File helpers that handle short reads and writes, EINTR and untrusted paths. */
 #pragma once
 
 #include "lib/base/buffer.h"
@@ -24,8 +24,8 @@ bool io_read_file(const char *path, struct buffer *out);
 long io_read_number(const char *path, long fallback);
 
 /*
- * Opens a path that someone else named, for reading. Anything but a regular file is refused with
- * EINVAL without being opened, since opening a device acts on it and a FIFO blocks.
+ * Opens an untrusted path for reading. Anything but a regular file fails with EINVAL without being
+ * opened, since opening a device can have side effects and opening a FIFO blocks.
  */
 int io_open_regular(const char *path, struct stat *st);
 

@@ -29,6 +29,6 @@ void json_double(struct json *j, double value); /* a string if not finite */
 void json_bool(struct json *j, bool value);
 void json_null(struct json *j);
 
-/* Writes out what has gathered; json_end_line() also ends a document with a newline. */
+/* Writes out the buffered text. json_end_line() also ends the document with a newline. */
 void json_flush(struct json *j, FILE *out);
 void json_end_line(struct json *j, FILE *out);

@@ -8,7 +8,7 @@
 
 static bool run_ldconfig(struct buffer *output)
 {
-	/* By its full name: an ordinary user's PATH lacks it, and root's is not trusted. */
+	/* Use an absolute path: a user's PATH lacks /sbin, and as root we do not trust PATH. */
 	char *argv[] = { access("/sbin/ldconfig", X_OK) ? "/usr/bin/ldconfig" : "/sbin/ldconfig",
 			 "--print-cache", NULL };
 	posix_spawn_file_actions_t actions;

@@ -1,4 +1,4 @@
-/* The libraries that the dynamic loader finds without being told where. */
+/* Lists the libraries in the dynamic loader's cache, ld.so.cache. */
 #pragma once
 
 #include "lib/base/vec.h"

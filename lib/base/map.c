@@ -36,7 +36,7 @@ void map_remove(struct map *map, uint64_t key)
 	size_t mask = map->capacity - 1;
 	size_t hole = map_probe(map, key) - map->slots;
 
-	/* Close the hole with each later entry whose probe sequence runs through it. */
+	/* Backward-shift deletion: move each later entry whose probe sequence crosses the hole. */
 	for (size_t i = (hole + 1) & mask; map->slots[i].value; i = (i + 1) & mask) {
 		size_t home = hash_u64(map->slots[i].key) & mask;
 

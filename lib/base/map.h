@@ -30,7 +30,7 @@ static inline uint64_t pair_key(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
-/* The slot that holds `key`, or the free one that would. The map must have slots. */
+/* The slot that holds `key`, or the free slot where it would go. `capacity` must not be 0. */
 static inline struct map_slot *map_probe(const struct map *map, uint64_t key)
 {
 	for (size_t i = hash_u64(key);; i++) {

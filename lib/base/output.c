@@ -65,7 +65,7 @@ static struct error *open_in_place(struct output *out, int place, const struct s
 	return NULL;
 }
 
-/* Most failures leave the descriptor at -1, and errno set. */
+/* Opens `out->fd`. A failed open returns no error, but leaves the descriptor -1 and errno set. */
 static struct error *open_target(struct output *out, mode_t mode)
 {
 	const char *base = path_base(out->path);
@@ -88,7 +88,7 @@ struct error *output_open(struct output *out, const char *path, mode_t mode)
 	int named = output_named_descriptor(path);
 
 	*out = (struct output){ .path = xstrdup(path), .folder_fd = -1 };
-	/* Opening it afresh would forget its position, as after >>, and check our rights again. */
+	/* Duplicate the descriptor: reopening would lose its offset and recheck permissions. */
 	out->fd = named < 0 ? -1 : fcntl(named, F_DUPFD_CLOEXEC, 3);
 
 	struct error *err = named < 0 ? open_target(out, mode) : NULL;
@@ -104,7 +104,7 @@ void output_lock(const struct output *out)
 		fcntl(out->fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
 }
 
-/* Only a write lock counts, which a user who may merely read the file cannot take. */
+/* Fails if another prof holds a write lock. Read locks, which any reader can take, are ignored. */
 static struct error *check_unlocked(const struct output *out, const char *path)
 {
 	SCOPED(drop_memory)
@@ -120,7 +120,7 @@ static struct error *check_unlocked(const struct output *out, const char *path)
 	return error_new(ERROR_FAILED, "another prof is still recording to '%s'", path);
 }
 
-/* What rename() would say to moving or replacing `name`, as far as can be told without trying. */
+/* Predicts the errno of a rename() that moves or replaces `name`; 0 if none is expected. */
 static int obstacle_to_renaming(int folder_fd, const char *name)
 {
 	struct stat file, parent;

@@ -41,7 +41,7 @@ size_t protobuf_open(struct buffer *out, uint32_t field)
 	return out->size;
 }
 
-/* The length goes in front, and how many bytes it takes is known only now. */
+/* Inserts the length prefix, whose own size is known only now, in front of the contents. */
 void protobuf_close(struct buffer *out, size_t opened)
 {
 	size_t length = out->size - opened;

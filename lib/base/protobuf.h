@@ -1,15 +1,15 @@
-/* The wire format of Protocol Buffers. What the field numbers mean is the caller's business. */
+/* Reads and writes the Protocol Buffers wire format. Callers supply the field numbers. */
 #pragma once
 
 #include "lib/base/buffer.h"
 
-/* A zero is left out, as readers assume it; protobuf_add_varint() writes even that. */
+/* protobuf_add_uint() omits a zero, the default value; protobuf_add_varint() always writes. */
 void protobuf_add_uint(struct buffer *out, uint32_t field, uint64_t value);
 void protobuf_add_varint(struct buffer *out, uint32_t field, uint64_t value);
 void protobuf_add_fixed64(struct buffer *out, uint32_t field, uint64_t value);
 void protobuf_add_bytes(struct buffer *out, uint32_t field, struct bytes bytes);
 
-/* What is appended between these is one field: a message, or packed numbers. They may nest. */
+/* Data appended between these calls forms one field: a message or packed numbers. They nest. */
 size_t protobuf_open(struct buffer *out, uint32_t field);
 void protobuf_close(struct buffer *out, size_t opened);
 

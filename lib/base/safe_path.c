@@ -12,7 +12,7 @@ enum {
 };
 
 struct walk {
-	int fd; /* of the folder that has been reached */
+	int fd; /* the folder reached so far */
 	bool make;
 	int links;
 };
@@ -22,7 +22,7 @@ bool file_is_planted(const struct stat *st)
 	const char *behind_sudo = getenv("SUDO_UID");
 	struct stat root;
 
-	/* In a user namespace, the system's own files belong to an id that is not ours. */
+	/* Also trust the owner of /: in a user namespace, system files do not belong to uid 0. */
 	return !geteuid() && st->st_uid && st->st_uid != strtoul(behind_sudo ?: "0", NULL, 10) &&
 	       (stat("/", &root) || st->st_uid != root.st_uid);
 }
@@ -50,7 +50,7 @@ static struct error *follow(struct walk *w, const char *name, int link, const st
 	char target[PATH_MAX] = "";
 	struct statfs system;
 
-	/* Nobody plants /proc/PID/root, and only the kernel knows where it leads. */
+	/* Let the kernel follow magic links such as /proc/PID/root; users cannot create them. */
 	if (!fstatfs(link, &system) && system.f_type == PROC_SUPER_MAGIC)
 		return move_to(w, name, 0);
 	if (file_is_planted(st))

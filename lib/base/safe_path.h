@@ -1,6 +1,7 @@
 /*
- * Root often writes where others can write too. One of them could put a link in its way, and so
- * have it write to any folder of the system.
+ * Protects against symbolic link attacks. Root often writes to folders that other users can write
+ * too, where one of them could create a link that redirects the write anywhere on the system. So
+ * paths are resolved one component at a time with O_NOFOLLOW, and each link's owner is checked.
  */
 #pragma once
 
@@ -8,11 +9,11 @@
 
 #include <sys/stat.h>
 
-/* Whether we are root, and the file belongs neither to root nor to the user who ran sudo. */
+/* Whether we are root, and the file is owned by neither root nor the user who ran sudo. */
 bool file_is_planted(const struct stat *st);
 
 /*
- * Opens a folder with O_PATH, through no link that is planted. With `make`, missing folders are
- * made. An error reads well after "cannot write 'PATH'".
+ * Opens a folder with O_PATH, following no link for which file_is_untrusted() holds. With `make`,
+ * creates missing folders. Errors are worded to follow "cannot write 'PATH'".
  */
 struct error *open_safe_folder(const char *path, bool make, int *fd);

@@ -60,7 +60,7 @@ static bool is_shown(uint32_t c, bool in_any_locale)
 {
 	if (c < 0x80)
 		return c >= ' ' && c != 0x7f;
-	/* Direction overrides would reorder the columns around them. */
+	/* Unicode bidirectional controls would reorder the neighbouring columns. */
 	if ((c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069))
 		return false;
 	if (in_any_locale)
@@ -97,7 +97,7 @@ void text_escape_utf8(struct buffer *out, struct bytes text)
 	escape(out, text, true);
 }
 
-/* The columns of the longest start of `text` that fits in `limit`; `size` gets its bytes. */
+/* The width of the longest prefix that fits in `limit` columns. Sets `*size` to its byte length. */
 static size_t measure(const char *text, size_t limit, size_t *size)
 {
 	size_t total = strlen(text), width = 0, at = 0;

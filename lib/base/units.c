@@ -32,7 +32,7 @@ int64_t clock_namespace_offset_ns(uint32_t pid)
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	struct stat own, children;
 
-	/* The file describes the namespace of future children, which unshare() can set apart. */
+	/* timens_offsets describes time_for_children, which differs after an unshare(). */
 	if (!io_read_file(offsets_path, &text) ||
 	    (!stat(own_path, &own) && !stat(children_path, &children) &&
 	     own.st_ino != children.st_ino))
@@ -85,7 +85,7 @@ bool parse_uint(const char *text, uint64_t *out)
 	return !errno && !*end;
 }
 
-/* Takes a decimal number and one of `units` from the front of *text, exactly. */
+/* Parses a decimal number and one of `units` without floating point, and advances `*text`. */
 static bool take_scaled(const char **text, const struct unit *units, uint64_t *out)
 {
 	unsigned __int128 digits = 0, divisor = 1;
@@ -228,7 +228,7 @@ struct short_text format_count(uint64_t count)
 	return out;
 }
 
-/* Three significant digits in the largest of the four units, each 1,000 times the last. */
+/* Formats three significant digits in the largest unit that fits. Units differ by 1,000. */
 static struct short_text format_scaled(uint64_t amount, const char *const units[4])
 {
 	struct short_text out;

@@ -6,12 +6,11 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
-/* CLOCK_MONOTONIC as the kernel has it, and stamps samples with: without a time namespace's offset.
- */
+/* CLOCK_MONOTONIC without our time namespace's offset, as in the timestamps of perf records. */
 uint64_t clock_now_ns(void);
 uint64_t clock_wall_ns(void);
 
-/* What a process's time namespace adds to its CLOCK_MONOTONIC. 0 means our own process. */
+/* The CLOCK_MONOTONIC offset of a process's time namespace. `pid` 0 means our own process. */
 int64_t clock_namespace_offset_ns(uint32_t pid);
 
 /* The CPU time of this process, and of this thread. */
@@ -24,7 +23,7 @@ bool parse_count(const char *text, uint64_t *out);	 /* 1000, 1k, 2.5M */
 bool parse_size(const char *text, uint64_t *out);	 /* 4096, 512K, 8MB */
 bool parse_duration(const char *text, uint64_t *out_ns); /* 10, 1.5s, 200ms, 1m30s */
 bool parse_percent(const char *text, double *out);	 /* 0.5, 2% */
-bool parse_id_list(const char *text, id_vec *out);	 /* 0-2,5; appends no number twice */
+bool parse_id_list(const char *text, id_vec *out);	 /* 0-2,5; skips duplicates */
 
 /* Returned by value, so that one can be used in an argument list: format_size(n).text */
 struct short_text {

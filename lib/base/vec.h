@@ -59,22 +59,22 @@ static inline void drop_vec(void *vec)
 }
 
 /*
- * In `count` items of `size` bytes that each start with a uint64_t and are sorted by it, the
- * number of those whose key is at most `key`.
+ * Binary search: the number of items whose key is at most `key`. The `count` items of `size` bytes
+ * must each start with a uint64_t key, and be sorted by it.
  */
 size_t sorted_rank(const void *items, size_t count, size_t size, uint64_t key);
 
-/* The last item of a vector sorted that way whose key is at most `key`, or NULL. */
+/* In a vector sorted as for sorted_rank(), the last item whose key is at most `key`, or NULL. */
 #define vec_floor(v, key)                                                                     \
 	({                                                                                    \
 		size_t rank_ = sorted_rank((v)->items, (v)->count, sizeof(*(v)->items), key); \
 		rank_ ? &(v)->items[rank_ - 1] : NULL;                                        \
 	})
 
-/* Orders items for sorted_rank(). */
+/* A qsort() comparator for items that start with a uint64_t key. */
 int compare_leading_u64(const void *a, const void *b);
 
-/* Sorts them so, keeping the order of equals, in a time that is linear in their number. */
+/* A stable radix sort of items that start with a uint64_t key. */
 void sort_by_leading_u64(void *items, size_t count, size_t size);
 #define vec_sort_by_key(v) sort_by_leading_u64((v)->items, (v)->count, sizeof(*(v)->items))
 

@@ -10,7 +10,7 @@ struct elf_abi elf_abi_of_path(const char *path)
 {
 	struct stat st;
 	SCOPED(drop_fd) int fd = io_open_regular(path, &st);
-	Elf32_Ehdr header; /* both classes have these fields at the same offsets */
+	Elf32_Ehdr header; /* e_ident and e_machine are at the same offsets in ELF64 */
 
 	if (fd < 0 || io_read(fd, &header, sizeof(header)) != sizeof(header) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)

@@ -1,6 +1,6 @@
 /*
- * The machine and class of an ELF file. A process loads only files with the ABI of its program, so
- * on a multilib system one library name stands for several files.
+ * The e_machine and class of an ELF file. A process loads only files with the ABI of its
+ * executable, so on a multilib system one library name can refer to several files.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 struct elf_abi {
 	uint16_t machine;  /* EM_NONE if the file is not ELF */
-	uint8_t elf_class; /* x32 differs from x86-64 only in this */
+	uint8_t elf_class; /* x32 differs from x86-64 only in its class */
 };
 
 /* The ABI that prof itself was built for. */
@@ -27,5 +27,5 @@ static inline bool elf_abi_equal(struct elf_abi a, struct elf_abi b)
 	return a.machine == b.machine && a.elf_class == b.elf_class;
 }
 
-/* For a file that lacks the host's ABI: "32-bit code", or "code for another processor". */
+/* Describes an ABI other than the host's: "32-bit code" or "code for another processor". */
 const char *elf_abi_describe_foreign(struct elf_abi abi);

@@ -18,7 +18,7 @@
 #define ENOUGH_FREE_SPACE (UINT64_C(1) << 30)
 
 enum {
-	MAX_BUILDS = 1000, /* eviction has to list them all */
+	MAX_BUILDS = 1000, /* bounds the cost of eviction, which lists every build */
 };
 
 static char *entry_name(const struct object_identity *build)
@@ -38,7 +38,7 @@ static char *user_folder_name(uid_t user)
 	return xasprintf("builds-%u", user);
 }
 
-/* In a shared cache folder, someone else may have created the name first. */
+/* In a shared cache folder, another user may have created our builds-UID folder first. */
 static bool is_private_folder(const struct stat *st, uid_t user)
 {
 	return S_ISDIR(st->st_mode) && st->st_uid == user && !(st->st_mode & (S_IWGRP | S_IWOTH));
@@ -106,7 +106,7 @@ struct error *build_cache_check(uint64_t *limit)
 	TRY(read_limit(limit));
 	if (!lstat(path, &st) && !is_private_folder(&st, geteuid()))
 		return not_private(folder, own);
-	/* The nearest folder that exists decides whether the rest can be created. */
+	/* Walk up to the nearest existing ancestor: its permissions decide whether mkdir works. */
 	while (faccessat(AT_FDCWD, *path ? path : ".", W_OK | X_OK, AT_EACCESS)) {
 		char *slash = strrchr(path, '/');
 
@@ -122,7 +122,7 @@ static int open_subfolder(int parent_fd, const char *name)
 	return openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* Others may pass through root's folders, to the copies that let_owner_read() opens to them. */
+/* Root's folders get mode 0711, so that users can reach the copies shared by let_owner_read(). */
 static int make_subfolder(int parent_fd, const char *name)
 {
 	mkdirat(parent_fd, name, geteuid() ? 0700 : 0711);
@@ -158,7 +158,7 @@ bool cache_entry_open(struct cache_entry *entry, const struct build_cache *cache
 	return entry->fd >= 0 && !futimens(entry->fd, NULL);
 }
 
-/* The recording may be on the same file system, and needs the room more. */
+/* Leaves a reserve free, because the recording may be on the same file system and matters more. */
 static bool has_free_space(int fd, uint64_t size)
 {
 	struct statvfs system;
@@ -171,7 +171,10 @@ static bool has_free_space(int fd, uint64_t size)
 	return system.f_bavail * system.f_frsize >= size + reserve;
 }
 
-/* After `sudo prof record`, a program's owner can then report without sudo. It is optional. */
+/*
+ * Adds a POSIX ACL that lets the original file's owner read root's copy, so that after `sudo prof
+ * record` the owner can run `prof report` without sudo. A failure is ignored.
+ */
 static void let_owner_read(int fd, uid_t owner)
 {
 	const struct {
@@ -188,7 +191,7 @@ static void let_owner_read(int fd, uid_t owner)
 		fsetxattr(fd, "system.posix_acl_access", &acl, sizeof(acl), 0);
 }
 
-/* A descriptor for the inode that `file` maps, or -1 if the path no longer leads to it. */
+/* Opens `path` if it still leads to the inode that `file` has mapped; otherwise returns -1. */
 static int reopen(const struct elf_file *file, const char *path)
 {
 	struct stat st;
@@ -206,7 +209,10 @@ static bool copy_contents(int to, const struct elf_file *file, const char *other
 
 	if (from < 0)
 		from = reopen(file, other_path);
-	/* This shares the blocks where the file system can. Our mapping serves a deleted file. */
+	/*
+	 * copy_file_range() makes a reflink where the file system can. Whatever it does not copy,
+	 * such as a deleted file, is written from our own mapping.
+	 */
 	while (from >= 0 && done < file->image.size) {
 		ssize_t count = copy_file_range(from, NULL, to, NULL, file->image.size - done, 0);
 
@@ -217,7 +223,7 @@ static bool copy_contents(int to, const struct elf_file *file, const char *other
 	if (!io_write(to, (struct bytes){ (const char *)file->image.data + done,
 					  file->image.size - done }))
 		return false;
-	/* Checked last, so that a write during the copy is noticed too. */
+	/* Check after copying, so that a write to the original during the copy is detected. */
 	return elf_file_is_intact(file) && (from < 0 || elf_file_is_unmodified(file, from));
 }
 
@@ -237,7 +243,7 @@ bool cache_entry_add(struct cache_entry *entry, const char *name, const struct e
 	SCOPED(drop_memory) char *temporary = xasprintf(".%d-%" PRIu64, getpid(), clock_now_ns());
 	SCOPED(drop_fd)
 	int fd = openat(entry->fd, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	/* The modification time identifies a file that has no build ID. */
+	/* Preserve the mtime, which identifies a file that has no build ID. */
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, file->stat.st_mtim };
 
 	if (fd < 0)
@@ -293,7 +299,7 @@ static void evict(const struct build_cache *cache, const char *newest)
 	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
 		if (!measure_build(cache->fd, entry->d_name, &found))
 			continue;
-		/* File times are too coarse to tell it from those just before it. */
+		/* Timestamps are coarse, so make sure that the build just added sorts last. */
 		if (!strcmp(found.name, newest))
 			found.used_ns = UINT64_MAX;
 		size += found.size;
@@ -316,7 +322,7 @@ void cache_entry_close(struct cache_entry *entry)
 		evict(entry->cache, entry->name);
 	else if (!entry->size)
 		unlinkat(entry->cache->fd, entry->name,
-			 AT_REMOVEDIR); /* fails unless it is empty */
+			 AT_REMOVEDIR); /* fails unless the folder is empty */
 	drop_fd(&entry->fd);
 	free(entry->name);
 }

@@ -14,7 +14,10 @@ enum {
 	MANY_ADDRESSES = 256,
 };
 
-/* The thread reads only what never changes in these files, and opens its own libelf handles. */
+/*
+ * One object to copy. libelf handles are not thread-safe, so the copying thread reads only the
+ * immutable members of these elf_files, and opens its own handles when it has to parse a file.
+ */
 struct job {
 	struct object_identity identity;
 	const struct elf_file *file, *debug_file;
@@ -26,13 +29,13 @@ struct job {
 struct cache_writer {
 	bool unwinds_later;
 	VEC(bool) was_added;	      /* by object id */
-	VEC(struct object *) waiting; /* until the recording turns out to be worth the copies */
+	VEC(struct object *) waiting; /* not queued until the recording proves worth caching for */
 	size_t addresses;
 	bool is_worthwhile;
 	bool has_thread;
 	pthread_t thread;
 
-	pthread_mutex_t lock; /* guards the rest */
+	pthread_mutex_t lock; /* guards the members below */
 	pthread_cond_t has_news;
 	VEC(struct job) jobs;
 	size_t next_job;
@@ -71,7 +74,10 @@ static void add_split_dwarf(struct cache_entry *entry, const struct job *job, st
 	dwarf_end(dwarf);
 }
 
-/* The files that the DWARF in the entry's file `name` refers to are rebuilt along with it. */
+/*
+ * Also caches the dwz, .dwp and .dwo files that the DWARF in the cached file `name` refers to,
+ * because a rebuild replaces them too.
+ */
 static void add_linked_files(struct cache_entry *entry, const struct job *job, const char *name)
 {
 	SCOPED(drop_memory) char *path = xasprintf("/proc/self/fd/%d/%s", entry->fd, name);
@@ -88,7 +94,7 @@ static void add_linked_files(struct cache_entry *entry, const struct job *job, c
 
 	if (dwz)
 		cache_entry_add(entry, CACHED_DWZ_FILE, dwz, NULL);
-	/* Split DWARF always has this section, and most files are spared a decompression. */
+	/* Split DWARF always has .debug_addr. Checking for it avoids decompressing most files. */
 	else if (elf_file_section(file, ".debug_addr", &header))
 		add_split_dwarf(entry, job, file);
 }
@@ -139,7 +145,7 @@ static bool start_thread(struct cache_writer *w)
 {
 	sigset_t blocked, before;
 
-	/* Reading a truncated file raises SIGBUS, which is fatal if it is blocked. */
+	/* Block all signals but SIGBUS: a truncated file raises it, and it is fatal if blocked. */
 	sigfillset(&blocked);
 	sigdelset(&blocked, SIGBUS);
 	pthread_sigmask(SIG_BLOCK, &blocked, &before);
@@ -156,8 +162,8 @@ static bool is_system_file(const char *path)
 }
 
 /*
- * A large library of the distribution costs more to copy than a short recording does otherwise.
- * Without debug info it has nothing that a report needs, as the recording holds the names.
+ * Skips large distribution libraries that have no debug info. Copying one would cost more than the
+ * rest of a short recording, and gain nothing: the recording already holds the function names.
  */
 static bool is_worth_copying(const struct cache_writer *w, struct object *object)
 {
@@ -185,7 +191,10 @@ static void queue_job(struct cache_writer *w, struct object *object)
 	pthread_mutex_unlock(&w->lock);
 }
 
-/* A handful of samples in the distribution's programs is not worth megabytes of libc. */
+/*
+ * Copying starts only once the recording refers to a non-system file or to MANY_ADDRESSES
+ * addresses, so that a few samples in a distribution's program do not cost a copy of libc.
+ */
 void cache_writer_add(struct cache_writer *w, struct object *object)
 {
 	bool *was_added = vec_at(&w->was_added, object->id);

@@ -1,17 +1,18 @@
 /*
  * Chooses the files that a recording will need later, and copies them to the build-ID cache. A
- * thread does the copying, because a large file would hold up the samples for seconds. A failure
- * costs nothing until the file is rebuilt, and the report then says what is missing.
+ * separate thread does the copying, because a large file would stall sample processing for seconds.
+ * Failures are silent: a missing copy matters only once the file is rebuilt, and the report then
+ * says what is missing.
  */
 #pragma once
 
 #include "lib/object/object.h"
 
-/* With `unwinds_later`, every file's unwind tables are needed, whatever the cost. */
+/* With `unwinds_later` (--unwind later), every file is copied, since its CFI will be needed. */
 struct cache_writer *cache_writer_new(bool unwinds_later);
 
-/* Waits for the copies that are under way. The objects must still exist. */
+/* Waits for the queued copies to finish. Call it before freeing the objects that were added. */
 void cache_writer_free(struct cache_writer *writer);
 
-/* To be called for each new address, or mapping, by which the recording refers to the object. */
+/* Call this for each new address or mapping in `object` that the recording refers to. */
 void cache_writer_add(struct cache_writer *writer, struct object *object);

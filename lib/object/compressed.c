@@ -7,7 +7,7 @@ enum {
 	COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
 	STEP = 1 << 16,
 	LARGEST_XZ = 256 << 20,
-	BEST_RATIO = 1000, /* no real debug info shrinks more */
+	BEST_RATIO = 1000, /* real debug info never compresses better than this */
 };
 
 static bool expand_xz(struct bytes packed, struct buffer *out)
@@ -35,7 +35,7 @@ struct elf_file *elf_file_open_embedded(const struct elf_file *file)
 	return elf_file_from_buffer(&image);
 }
 
-/* Grows the output as it comes, because the size in the section's header may be a lie. */
+/* Grows the output incrementally, because ch_size in the compression header is untrusted. */
 static bool expand_zstd(struct bytes packed, uint64_t size, struct buffer *out)
 {
 	ZSTD_inBuffer in = { packed.data, packed.size, 0 };
@@ -93,7 +93,7 @@ Elf_Data *elf_file_debug_data(struct elf_file *file, const char *name)
 	GElf_Shdr header;
 	Elf_Scn *section = elf_file_section(file, name, &header);
 
-	/* Each of these does nothing to a section that is not compressed in its way. */
+	/* Each call leaves a section alone unless it is compressed in that call's format. */
 	if (section) {
 		expand_section(file, section);
 		elf_compress(section, 0, 0);

@@ -1,14 +1,14 @@
-/* The compressed parts of ELF files that libelf leaves to us. */
+/* Decompresses what libelf and libdw do not: zstd sections, and xz in .gnu_debugdata. */
 #pragma once
 
 #include "lib/object/elf.h"
 
 #include <elfutils/libdw.h>
 
-/* The small symbol table that some systems keep in .gnu_debugdata (MiniDebugInfo), or NULL. */
+/* Opens the ELF file embedded in .gnu_debugdata (MiniDebugInfo), which has a .symtab; or NULL. */
 struct elf_file *elf_file_open_embedded(const struct elf_file *file);
 
-/* Opens the file for libdw, which cannot read zstd by itself. NULL if `file` is. */
+/* Expands zstd sections, which libdw cannot read, and opens the DWARF. NULL if `file` is NULL. */
 Dwarf *elf_file_open_dwarf(struct elf_file *file);
 
 /* The uncompressed contents of a section such as .debug_line; NULL or empty if it is absent. */

@@ -6,7 +6,7 @@
 
 struct search {
 	struct bytes build_id;
-	uint32_t checksum; /* decides when there is no build ID */
+	uint32_t checksum; /* the CRC from .gnu_debuglink; compared if there is no build ID */
 	const char *owner;
 	const struct notifier *notifier;
 	const string_vec *other_roots;
@@ -44,7 +44,7 @@ static bool is_match(const struct search *search, const struct elf_file *candida
 	return crc32_z(0, candidate->image.data, candidate->image.size) == search->checksum;
 }
 
-/* Each place may also be meant as a container, or the recorded machine, sees it. */
+/* Repeats each candidate path under the root of each container, or under --symfs. */
 static void add_candidates_in_other_roots(struct search *search)
 {
 	size_t count = search->candidates.count;
@@ -61,7 +61,7 @@ static struct elf_file *open_first_match(struct search *search, char **found_at)
 	if (search->other_roots)
 		add_candidates_in_other_roots(search);
 	vec_for(path, &search->candidates) {
-		/* A debug link may have the name of the file that holds it. */
+		/* .gnu_debuglink may give the binary's own name; skip the binary itself. */
 		if (!strcmp(*path, search->owner))
 			continue;
 
@@ -137,7 +137,7 @@ struct elf_file *debug_file_find_shared(const struct elf_file *file, const char 
 	if (!search.build_id.size)
 		return NULL;
 
-	/* A relative link counts from the real file, which a .build-id name is only a link to. */
+	/* Resolve a relative link from the real file, not from its .build-id symlink. */
 	SCOPED(drop_memory) char *real = realpath(path, NULL) ?: xstrdup(path);
 	int folder = *link == '/' ? 0 : (int)(path_base(real) - real);
 

@@ -1,10 +1,11 @@
 /*
- * A linker that discards a function removes its FDE from .eh_frame, but only moves it to address 0
- * in .debug_frame. If the function was large, its unwind rules then lie over those of live code.
+ * When a linker discards a function it removes the FDE from .eh_frame, but in .debug_frame it only
+ * relocates the FDE to address 0. If the function was large, that FDE then overlaps live code, and
+ * libdw may return its unwind rules.
  */
 #pragma once
 
 #include "lib/object/elf.h"
 
-/* Empties the ranges of such FDEs in our view of the file. Call it before libdw opens the file. */
+/* Zeroes the address range of discarded FDEs in memory. Call it before libdw opens the file. */
 void debug_frame_drop_discarded(struct elf_file *file);

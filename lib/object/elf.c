@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-/* Reading a mapped file that someone has truncated raises SIGBUS. Let it read as zeros. */
+/* Reading a mapped file that has been truncated raises SIGBUS. Map a zero page there instead. */
 static void on_bus_error(int number, siginfo_t *info, void *context UNUSED)
 {
 	uintptr_t page_size = getpagesize();
@@ -82,7 +82,7 @@ static struct bytes find_build_id(const struct elf_file *file)
 	struct elf_notes notes = { .file = file };
 	struct elf_note note;
 
-	/* The section first: in a debug file the segments describe another file's offsets. */
+	/* Try the section first: a debug file's segments have the stripped file's offsets. */
 	struct cursor c = cursor_of(elf_file_section_bytes(file, ".note.gnu.build-id"));
 
 	if (elf_note_take(&c, 4, &note) && is_build_id(&note))
@@ -93,7 +93,7 @@ static struct bytes find_build_id(const struct elf_file *file)
 	return (struct bytes){ "", 0 };
 }
 
-/* Takes over `elf`. */
+/* Takes ownership of `elf`. */
 static struct elf_file *elf_file_new(Elf *elf)
 {
 	SCOPED(drop_elf_file) struct elf_file *file = xcalloc(1, sizeof(*file));
@@ -187,7 +187,7 @@ bool elf_file_is_intact(const struct elf_file *file)
 {
 	if (file->fd >= 0)
 		return elf_file_is_unmodified(file, file->fd);
-	/* Stripping keeps the build ID, but moves the section headers. */
+	/* Compare the ELF header too: strip keeps the build ID but moves the section headers. */
 	return !memcmp(file->build_id_in_image, file->build_id.data, file->build_id.size) &&
 	       !memcmp(file->image.data, file->first_bytes, sizeof(file->first_bytes));
 }
@@ -243,7 +243,7 @@ uint64_t elf_file_code_start(const struct elf_file *file)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
 		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
 			start = MIN(start, header.sh_addr);
-	/* In .debug_ranges, where 0 would end the list, the address is 1. */
+	/* At least 2: in .debug_ranges, where 0 ends a list, discarded code gets the address 1. */
 	return start == UINT64_MAX ? 2 : MAX(start, 2);
 }
 
@@ -262,8 +262,8 @@ struct bytes elf_file_bytes_at(const struct elf_file *file, uint64_t elf_addr)
 bool elf_file_code_address(const struct elf_file *file, uint64_t file_offset, uint64_t *elf_addr)
 {
 	/*
-	 * Mappings start on a page, and lld lets segments share one, so an offset alone can
-	 * match several. Executable segments go first.
+	 * Mappings start on a page boundary, and lld lets segments share a page, so one offset can
+	 * match several segments. Try the executable segments first.
 	 */
 	for (int any = 0; any < 2; any++) {
 		vec_for(segment, &file->segments) {

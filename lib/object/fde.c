@@ -17,7 +17,7 @@ static bool load_search_table(struct fde_index *index, const struct elf_file *fi
 	uint8_t version = cursor_u8(&c), pointer_encoding = cursor_u8(&c);
 	uint8_t count_encoding = cursor_u8(&c), table_encoding = cursor_u8(&c);
 
-	/* Every linker writes this form. */
+	/* Only this encoding is supported, which is the one that every linker writes. */
 	if (version != 1 || (pointer_encoding & 7) != DW_EH_PE_udata4 ||
 	    count_encoding != DW_EH_PE_udata4 ||
 	    table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
@@ -30,8 +30,9 @@ static bool load_search_table(struct fde_index *index, const struct elf_file *fi
 }
 
 /*
- * Reads the range of the entry at `addr`, taking it to hold a 32-bit relative start and length as
- * compilers write them. Callers check the result. Returns the entry's size, or 0 at the end.
+ * Reads the address range of the FDE at `addr`, assuming the DW_EH_PE_pcrel | DW_EH_PE_sdata4
+ * encoding that compilers use; callers validate the result. A CIE gives an empty range. Returns the
+ * entry's size, or 0 at the end of the section.
  */
 static uint64_t read_entry(const struct elf_file *file, uint64_t addr, struct code_range *out)
 {

@@ -1,6 +1,6 @@
 /*
- * The address ranges of the functions in .eh_frame. They survive stripping, so they say where
- * nameless code starts and ends. libdw reads the same entries but does not give their ranges.
+ * The address ranges of the FDEs in .eh_frame. They survive stripping, so they give the bounds of
+ * functions that have no symbol. libdw reads the same FDEs but does not expose their ranges.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct fde_index {
 	uint64_t header_addr;
 	uint64_t table_addr;
 	struct bytes table;
-	VEC(struct code_range) ranges; /* sorted; for files without that table */
+	VEC(struct code_range) ranges; /* sorted; used when there is no search table */
 };
 
 void fde_index_init(struct fde_index *index, const struct elf_file *file);

@@ -1,11 +1,13 @@
 /*
- * The table starts with a header of offsets to its parts. A sorted index leads from an address to
- * a function's record, and the record to streams of (change of value, advance of address) that
- * give the frame size, file, line and innermost inlined call at each instruction.
+ * The table starts with a header (pcHeader) of offsets to its parts. The sorted functab leads from
+ * an address to a function's _func record. The record points to pc-value streams of (value delta,
+ * pc delta) pairs, which give the frame size, file, line and innermost inlined call at each
+ * instruction.
  *
- * Two base addresses are not in the table but in the runtime's `moduledata`, which is found by
- * its first member, a pointer to the table. Go moves its later members without changing the table's
- * magic number, so both addresses are checked against the table before they are trusted.
+ * Two base addresses, `text` and `gofunc`, are not in the table but in the runtime's `moduledata`.
+ * That struct is found by its first member, a pointer to the table. Go releases move its later
+ * members without changing the table's magic number, so both addresses are validated against the
+ * table before use.
  */
 #include "lib/object/gotable.h"
 
@@ -17,7 +19,7 @@ enum {
 	MODULE_TEXT_WORD = 22,
 	MODULE_LAST_SEARCHED_WORD = 63,
 	CHECKED_FUNCTIONS = 32,
-	CHECKED_CALLS = 8, /* in each */
+	CHECKED_CALLS = 8, /* in each checked function */
 	INLINE_INDEX_STREAM = 2,
 	INLINE_TREE_DATA = 3,
 	FLAG_TOP_FRAME = 1,
@@ -27,9 +29,9 @@ enum {
 struct go_format {
 	uint32_t magic;
 	uint8_t address_size; /* 8: whole addresses; 4: offsets from a base */
-	uint8_t types_word;   /* in moduledata; the base of functions' data is in a later one */
+	uint8_t types_word;   /* word index of moduledata.types; `gofunc` comes later */
 	bool has_start_line;
-	uint8_t call_size, call_name_at; /* of an inlined call's record */
+	uint8_t call_size, call_name_at; /* sizeof(inlinedCall), and the offset of its name field */
 };
 
 static const struct go_format formats[] = {
@@ -96,7 +98,7 @@ static bool read_header(struct go_table *table, struct bytes whole)
 	       table->function_count < table->functions.size / 2 / format->address_size;
 }
 
-/* The index is pairs of an address and a record's offset, and one last address. */
+/* The functab holds (entry address, _func offset) pairs, followed by the end address. */
 static uint64_t index_word(const struct go_table *table, uint64_t position)
 {
 	struct cursor c = cursor_at(table->functions, position * table->format->address_size);
@@ -113,7 +115,7 @@ static uint64_t function_start(const struct go_table *table, uint64_t number)
 	return word ?: go_table_pointer_at(table, table->functions_addr + 16 * number);
 }
 
-/* `c` is at the function's list of data, which has `count` entries. */
+/* Returns the address of FUNCDATA_InlTree, or 0. `c` is at the function's `count` funcdata. */
 static uint64_t inline_tree_addr(const struct go_table *table, struct cursor c, uint8_t count)
 {
 	if (count <= INLINE_TREE_DATA || c.overrun || table->problem)
@@ -138,7 +140,7 @@ static bool read_function(const struct go_table *table, uint64_t number, struct 
 					  function_start(table, number + 1) };
 	cursor_take(&c, 1, table->format->address_size);
 	out->name = string_at(table->names, cursor_u32(&c));
-	cursor_take(&c, 2, sizeof(uint32_t)); /* size of arguments, and where defers return */
+	cursor_take(&c, 2, sizeof(uint32_t)); /* _func.args and _func.deferreturn */
 	out->frame_sizes = cursor_u32(&c);
 	out->files = cursor_u32(&c);
 	out->lines = cursor_u32(&c);
@@ -160,7 +162,7 @@ static bool read_function(const struct go_table *table, uint64_t number, struct 
 	return !c.overrun;
 }
 
-/* The value of a stream at an address, or -1. */
+/* The value of a pc-value stream at an address, or -1. */
 static int32_t value_at(const struct go_table *table, const struct go_function *function,
 			uint32_t stream, uint64_t elf_addr)
 {
@@ -234,7 +236,7 @@ uint32_t go_inlined_count(const struct go_table *table, const struct go_function
 	return MIN(most, function->range.end - function->range.start);
 }
 
-/* At the callee's name in the record of an inlined call. */
+/* Returns a cursor at the name field of the inlinedCall record with index `call`. */
 static struct cursor inlined_call(const struct go_table *table, const struct go_function *function,
 				  uint32_t call)
 {
@@ -270,7 +272,7 @@ struct go_place go_place_at(const struct go_table *table, const struct go_functi
 	struct go_place place = { function->name, file_at(table, function, elf_addr), MAX(line, 0),
 				  0 };
 
-	/* The line is the inlined callee's, and would be wrong under this function's name. */
+	/* Without the inline tree, omit the line: it belongs to the unknown inlined callee. */
 	if (call >= 0 && table->problem)
 		return (struct go_place){ .function = function->name };
 	if (call < 0 || !function->inline_tree_addr)
@@ -287,7 +289,7 @@ struct go_place go_place_at(const struct go_table *table, const struct go_functi
 	return place;
 }
 
-/* Whether `addr` can be the moduledata of the table whose header has just been read. */
+/* Whether `addr` is this table's moduledata, whose second word points to funcnametab. */
 static bool is_module(const struct go_table *table, uint64_t addr)
 {
 	return elf_file_bytes_at(table->file, go_table_pointer_at(table, addr + 8)).data ==
@@ -332,7 +334,7 @@ static uint64_t module_word(const struct go_table *table, uint64_t module, unsig
 	return go_table_pointer_at(table, module + 8 * (uint64_t)word);
 }
 
-/* The runtime makes the same check when it starts. */
+/* Sets `text_addr`, and checks the first function against moduledata.minpc as the runtime does. */
 static bool locate_text(struct go_table *table, uint64_t module)
 {
 	if (table->format->address_size == 4)
@@ -340,7 +342,7 @@ static bool locate_text(struct go_table *table, uint64_t module)
 	return function_start(table, 0) == module_word(table, module, MODULE_MIN_PC_WORD);
 }
 
-/* Each call must name the start of a string, and have been made from inside the function. */
+/* Checks that each inlined call's name starts a string and its parentPc is inside the function. */
 static bool has_sound_inline_tree(const struct go_table *table, const struct go_function *function,
 				  bool *has_name)
 {
@@ -357,7 +359,7 @@ static bool has_sound_inline_tree(const struct go_table *table, const struct go_
 	return true;
 }
 
-/* Looks at functions from all over the table. True as well if none of them inlines a call. */
+/* Checks a sample of functions from across the table. Also true if none has an inlined call. */
 static bool has_sound_inline_trees(const struct go_table *table)
 {
 	uint64_t stride = table->function_count / CHECKED_FUNCTIONS;
@@ -375,7 +377,10 @@ static bool has_sound_inline_trees(const struct go_table *table)
 	return has_name || !has_tree;
 }
 
-/* Their base, `gofunc`, is word 38 in Go 1.18, word 40 from Go 1.20, and word 43 in Go 1.27. */
+/*
+ * Finds moduledata.gofunc, the base address of inline trees, by trying each word. It is word 38 in
+ * Go 1.18, word 40 from Go 1.20, and word 43 in Go 1.27.
+ */
 static bool locate_inline_trees(struct go_table *table, uint64_t module)
 {
 	if (table->format->address_size == 8)
@@ -398,7 +403,7 @@ static bool load_at(struct go_table *table, uint64_t header_addr)
 		return false;
 	table->functions_addr = header_addr + (whole.size - table->functions.size);
 
-	/* A program may hold other programs as data. Only its own table has a moduledata. */
+	/* A program may embed other Go programs as data. Only its own pclntab has a moduledata. */
 	uint64_t module = find_module_in_data(table, header_addr)
 				  ?: find_module_in_relocations(table, header_addr);
 
@@ -410,7 +415,7 @@ static bool load_at(struct go_table *table, uint64_t header_addr)
 	return true;
 }
 
-/* External linkers merge the table into another section. */
+/* Searches for the magic number, because external linkers merge .gopclntab into another section. */
 static bool search_segments(struct go_table *table)
 {
 	vec_for(segment, &table->file->segments) {

@@ -28,7 +28,7 @@ static uint64_t field_offset_word(const struct go_table *table, uint64_t field_a
 	return cursor_u64(&c);
 }
 
-/* Offsets never decrease within a struct, so one that does belongs to whatever follows it. */
+/* Finds a field's offset. A decreasing offset means that the field array has ended. */
 static bool find_offset(const struct go_table *table, uint64_t fields, const char *name,
 			unsigned int shift, uint64_t *out)
 {
@@ -46,7 +46,7 @@ static bool find_offset(const struct go_table *table, uint64_t fields, const cha
 	return false;
 }
 
-/* What tells a struct from all others. */
+/* Field names that identify a struct: its first two fields and any later one. */
 struct signature {
 	const char *first, *second, *later;
 };
@@ -60,7 +60,7 @@ static bool has_signature(const struct go_table *table, uint64_t fields,
 	       find_offset(table, fields, wanted->later, 0, &offset);
 }
 
-/* `name_addr` is that of the second field's name. Returns the address of the array, or 0. */
+/* Finds the field array whose second field has the name at `name_addr`. Returns 0 if none. */
 static uint64_t find_array(const struct go_table *table, struct bytes types, uint64_t name_addr,
 			   const struct signature *wanted)
 {
@@ -96,7 +96,7 @@ static uint64_t find_fields(const struct go_table *table, const struct signature
 bool go_runtime_layout_find(const struct go_table *table, struct go_runtime_layout *out)
 {
 	enum {
-		STACK_BOUNDS_SIZE = 16 /* the first field of a g */
+		STACK_BOUNDS_SIZE = 16 /* sizeof(g.stack), the first field */
 	};
 
 	if (!table->types_addr)

@@ -1,7 +1,7 @@
 /*
- * Offsets in the Go runtime's own structures, for Go 1.17 and later. They move between releases and
- * with build options, but the collector needs a type descriptor for each structure that it
- * allocates, and that lists the fields by name. Stripping leaves descriptors alone.
+ * Finds field offsets in the Go runtime's g and m structs, for Go 1.17 and later. The offsets vary
+ * with the release and build options. They are read from the runtime type descriptors, which list
+ * fields by name, and which survive stripping because the garbage collector needs them.
  */
 #pragma once
 
@@ -12,5 +12,5 @@ struct go_runtime_layout {
 	uint64_t m_g0, m_curg;
 };
 
-/* False unless the file describes all of those fields. */
+/* Returns false unless every offset was found. */
 bool go_runtime_layout_find(const struct go_table *table, struct go_runtime_layout *out);

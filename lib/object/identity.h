@@ -9,7 +9,7 @@ enum object_kind {
 	OBJECT_ANONYMOUS, /* executable memory without a file, such as a JIT compiler's */
 };
 
-/* Tells one build from another: by build ID, or failing that by size and time. */
+/* Identifies a build: by build ID, or without one by file size and mtime. */
 struct object_identity {
 	enum object_kind kind;
 	const char *path;

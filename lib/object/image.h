@@ -1,4 +1,4 @@
-/* ELF images that we put together in memory, so that libelf and libdw can read them as usual. */
+/* Builds minimal ELF files in memory, so that libelf and libdw can read sections that we supply. */
 #pragma once
 
 #include "lib/object/elf.h"

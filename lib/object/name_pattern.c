@@ -14,7 +14,7 @@ enum {
 static const char word_letters[] =
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 
-/* What follows the bracket that closes the one which `s` is inside of. */
+/* `s` is inside a bracket pair. Returns the position after the closing bracket. */
 static const char *skip_brackets(const char *s)
 {
 	for (int depth = 1; *s && depth; s++)
@@ -22,7 +22,7 @@ static const char *skip_brackets(const char *s)
 	return s;
 }
 
-/* The length of `operator<<` or the like at `s`, whose signs are no brackets; else 0. */
+/* The length of an operator name such as `operator<<` at `s`, or 0. Its signs are not brackets. */
 static size_t operator_length(const char *name, const char *s)
 {
 	const char *signs = s + strlen("operator");
@@ -37,7 +37,7 @@ static size_t operator_length(const char *name, const char *s)
 	return signs - s + strspn(signs, "<>=-");
 }
 
-/* Copies one piece of a name, or passes over it, and returns what follows. */
+/* Copies the token or bracket group at `s`, unless `form` omits it. Returns what follows it. */
 static const char *add_piece(struct buffer *out, const char *name, const char *s, int form)
 {
 	size_t length = operator_length(name, s);
@@ -57,14 +57,15 @@ static const char *add_piece(struct buffer *out, const char *name, const char *s
 
 	if (form & (*s == '(' ? KEEPS_PARAMETERS : KEEPS_GENERICS) && !text_starts_with(s, "[abi:"))
 		buffer_add(out, s, end - s);
-	return *s == '(' && *end == ' ' ? end + strcspn(end, ":") : end; /* as in f() const */
+	/* skips the qualifier in f() const. */
+	return *s == '(' && *end == ' ' ? end + strcspn(end, ":") : end;
 }
 
 static void add_form(struct buffer *out, const char *name, int form)
 {
 	const char *s = name;
 
-	/* Rust's <Type as Trait>::method is known as Type::method. */
+	/* Shorten Rust's <Type as Trait>::method to Type::method. */
 	if (*s == '<') {
 		const char *end = skip_brackets(s + 1);
 
@@ -81,7 +82,7 @@ void name_add_plain(struct buffer *out, const char *readable)
 	add_form(out, readable, 0);
 }
 
-/* Drops what people write either way: spaces, and the colons in Rust's f::<T>. */
+/* Normalizes a name by removing spaces, and the colons in Rust's f::<T>. */
 static char *pack(struct buffer *text)
 {
 	size_t kept = 0;
@@ -95,7 +96,7 @@ static char *pack(struct buffer *text)
 	return buffer_text(text);
 }
 
-/* With ALL_FORMS, the name as it is. */
+/* Returns `name` normalized, with the parts that `form` selects; ALL_FORMS keeps everything. */
 static const char *packed_form(struct name_pattern *p, const char *name, int form)
 {
 	p->scratch.size = 0;
@@ -127,7 +128,7 @@ bool name_pattern_may_match(const struct name_pattern *p, const char *mangled)
 
 bool name_pattern_matches(struct name_pattern *p, const char *readable)
 {
-	/* Otherwise *parse* would match all that takes a parser. */
+	/* A glob ignores parameters unless it has some, or *parse* would match f(parser). */
 	if (p->is_glob)
 		return !fnmatch(p->packed, packed_form(p, readable, 0), 0) ||
 		       (strpbrk(p->packed, "(<") &&
@@ -183,7 +184,7 @@ size_t symbol_stem(const char *name, enum symbol_variant *variant)
 
 	*variant = VARIANT_WHOLE;
 	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
-		/* Rust's older mangling writes :: as two dots. */
+		/* Ignore a dot that follows a dot: Rust's legacy mangling writes :: as two dots. */
 		for (size_t i = 0; dot > name && dot[-1] != '.' && i < ARRAY_SIZE(suffixes); i++) {
 			if (!text_starts_with(dot, suffixes[i].text))
 				continue;

@@ -85,7 +85,10 @@ static bool has_section(const struct elf_file *file, const char *name)
 	return file && elf_file_section(file, name, &header);
 }
 
-/* A rebuild replaces a program's debug files too. The cache has them as they were. */
+/*
+ * For an object from the build-ID cache, opens the cached debug file `name`, or returns NULL. The
+ * debug files at the original paths have probably been rebuilt too.
+ */
 static struct elf_file *cached_file(const struct object *object, const char *name)
 {
 	return object->is_cached_copy ? build_cache_find(&object->identity, name) : NULL;
@@ -153,7 +156,10 @@ Dwarf *object_dwarf(struct object *object)
 	object->shared_dwarf = elf_file_open_dwarf(object->shared_debug_file);
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);
-	/* Left to itself, libdw would use whatever build has the name, and show its strings. */
+	/*
+	 * With no matching dwz file, drop the DWARF. libdw would open the .gnu_debugaltlink path
+	 * without checking its build ID, and return another build's strings.
+	 */
 	else if (has_section(file, ".gnu_debugaltlink"))
 		dwarf_end(MOVE(object->dwarf));
 	return object->dwarf;
@@ -192,7 +198,7 @@ static struct split_unit *open_split_unit(struct object *object, Dwarf_Die *skel
 
 	SCOPED(drop_elf_file) struct elf_file *dwo = dwo_file_find(&search, skeleton);
 
-	/* A unit may have been compiled again although the program has not been linked again. */
+	/* The .dwo file may have been recompiled without a relink; then try the cached copy. */
 	unit = split_unit_open(dwo, program, skeleton);
 	if (unit || !(dwo || object->is_cached_copy))
 		return unit;
@@ -253,7 +259,7 @@ static struct bytes without_version(const char *name)
 {
 	const char *at = strchr(name, '@');
 
-	/* Some compilers put @ in names of their own; a version starts with a capital. */
+	/* Some compilers use @ within names. A symbol version starts with @@, or @ and A-Z. */
 	if (at && (at[1] == '@' || (at[1] >= 'A' && at[1] <= 'Z')))
 		return (struct bytes){ name, at - name };
 	return bytes_of(name);
@@ -265,7 +271,7 @@ bool object_find_function(struct object *object, uint64_t elf_addr, struct objec
 
 	if (!object_is_readable(object))
 		return false;
-	/* Before the symbols, so that stripping changes no name. */
+	/* Prefer the pclntab to ELF symbols, so that stripping a Go binary changes no name. */
 	if (go_table_find(object_go_table(object), elf_addr, &go)) {
 		*out = (struct object_function){ .range = go.range, .name = bytes_of(go.name) };
 		return true;
@@ -283,7 +289,7 @@ bool object_find_function(struct object *object, uint64_t elf_addr, struct objec
 
 	const struct elf_function *symbol = symtab_find(&object->symbols, elf_addr);
 
-	/* Unwind entries know the extent of functions whose symbols do not. */
+	/* If there is no symbol, or it has no size, take the function's bounds from its FDE. */
 	if ((!symbol || symbol->unsized) &&
 	    fde_index_find(&object->fdes, object->file, elf_addr, &out->range) &&
 	    (!symbol || symbol->start <= out->range.start)) {

@@ -1,6 +1,6 @@
 /*
- * An object is one build of one file, shared by every process that maps it. Its tables are read
- * when they are first needed, and then kept.
+ * An object is one build of one ELF file, shared by every process that maps it. Its symbols, FDEs,
+ * Go tables and DWARF are loaded on first use and then kept.
  */
 #pragma once
 
@@ -21,16 +21,17 @@ enum object_problem {
 };
 
 struct object {
-	uint32_t id; /* dense within its store, from 1, so that others can keep arrays by it */
+	uint32_t id; /* dense within the store and from 1, so usable as an array index */
 	struct object_identity identity;
 	enum object_problem problem;
 	struct elf_file *file; /* NULL if there is a problem, or the object is anonymous */
 
 	/* Private, and loaded on demand. */
 	const struct notifier *notifier;
-	const string_vec *other_roots; /* of containers, or of the recorded machine; may be NULL */
-	struct cache_writer *cache_writer; /* of its store; NULL unless a recording is being made */
-	bool is_cached_copy; /* so its debug files are looked for in the build-ID cache first */
+	const string_vec *other_roots;	   /* root folders of containers, or --symfs; may be NULL */
+	struct cache_writer *cache_writer; /* the store's; NULL unless recording */
+	/* Opened from the build-ID cache, so look there first for debug files. */
+	bool is_cached_copy;
 	bool has_index, has_symbols, has_debug_file, has_dwarf, has_packages;
 	struct fde_index fdes;
 	struct plt plt;
@@ -40,36 +41,36 @@ struct object {
 	struct elf_file *debug_file, *shared_debug_file, *embedded_file;
 	char *debug_path;
 	Dwarf *dwarf, *shared_dwarf;
-	Dwarf *earlier_dwarf;	     /* from before a download; unwind rules may point into it */
+	Dwarf *earlier_dwarf; /* replaced after a download; cached unwind rules may point into it */
 	struct elf_file *dwarf_file; /* the file or the debug file, whichever `dwarf` reads */
-	struct elf_file *package, *cached_package; /* of split DWARF */
+	struct elf_file *package, *cached_package; /* .dwp files */
 	VEC(struct split_unit *) split_units;
 };
 
 struct object_function {
 	struct code_range range;
 	struct bytes name; /* as in the file; empty if only the range is known */
-	bool is_label;	   /* its symbol has no size, so the range merely runs to the next one */
+	bool is_label; /* the symbol has no size, so the range just extends to the next symbol */
 };
 
 void object_free(struct object *object);
 
-/* Whether the file is there and still this build. Check before reading anything new from it. */
+/* Whether the file is open and not overwritten. Check this before reading anything new from it. */
 bool object_is_readable(struct object *object);
 
-/* The function that holds the address. A name is given only if its extent covers the address. */
+/* Finds the function that contains the address. A nearby symbol that ends earlier is not used. */
 bool object_find_function(struct object *object, uint64_t elf_addr, struct object_function *out);
 
 /*
- * Asks the server, once, for debug info that this machine lacks. That can take long, so it is not
- * for use while recording. The server must outlive the object's look-ups.
+ * Downloads missing debug info from debuginfod, at most once for each object. This can block for
+ * long, so do not call it while recording. `server` must outlive all look-ups in the object.
  */
 void object_use_server(struct object *object, struct debug_server *server);
 
 /* Where a Go function is, by a name such as runtime.stackcheck. Works on stripped files. */
 bool object_find_go_function(struct object *object, const char *name, struct code_range *out);
 
-/* The rest are for readable objects only. */
+/* The functions below require object_is_readable(). */
 const struct go_table *object_go_table(struct object *object);
 const struct fde_index *object_fdes(struct object *object);
 bool object_is_plt(struct object *object, uint64_t elf_addr);
@@ -80,26 +81,26 @@ const struct elf_file *object_debug_file(struct object *object);
 /* Whether the file or its debug file has this section, without the cost of object_dwarf(). */
 bool object_has_section(struct object *object, const char *name);
 
-/* Whether it has names for its local functions too, and not only for those that it exports. */
+/* Whether the object has names for its local functions too, and not only .dynsym. */
 bool object_has_all_symbols(struct object *object);
 
-/* Whether it links GNAT's runtime, or is that runtime. */
+/* Whether the object links GNAT's runtime library or contains it. */
 bool object_is_ada(struct object *object);
 
-/* Whether it has DWARF or Go's tables, which give lines and inlined functions. */
+/* Whether the object has DWARF or a Go pclntab, which give lines and inlined functions. */
 bool object_has_lines(struct object *object);
 
 /* The DWARF of the file or its debug file, or NULL. The first call may decompress a lot. */
 Dwarf *object_dwarf(struct object *object);
 
-/* For an object that has DWARF: elf_file_code_start() of the file that holds it. */
+/* elf_file_code_start() of the file that holds the object's DWARF. Requires object_dwarf(). */
 uint64_t object_code_start(const struct object *object);
 
-/* The uncompressed contents of one of that DWARF's sections. */
+/* The uncompressed contents of a section in the file that holds the object's DWARF. */
 struct bytes object_debug_section(struct object *object, const char *name);
 
-/* Finds the unit in a .dwo file or a .dwp package that a skeleton unit stands for. */
+/* Finds the split unit for a skeleton unit, in a .dwo file or a .dwp package. */
 bool object_split_unit(struct object *object, Dwarf_Die *skeleton, Dwarf_Die *out);
 
-/* A predicate for messages, such as "is missing". */
+/* Completes a sentence that starts with the file's name, as in "is missing". */
 const char *object_problem_text(enum object_problem problem);

@@ -3,10 +3,9 @@
 
 #include "lib/object/elf.h"
 
-/* Set the first two and leave the rest zero. */
 struct relocation_walk {
 	const struct elf_file *file;
-	bool only_calls; /* just .rela.plt, which in a large library is a hundredth of the whole */
+	bool only_calls; /* only .rela.plt, about 1% of a large library's relocations */
 	Elf_Scn *section;
 	Elf_Data *data;
 	size_t symbols_section;
@@ -15,5 +14,5 @@ struct relocation_walk {
 
 bool relocation_walk_next(struct relocation_walk *walk, GElf_Rela *out);
 
-/* The name of the symbol in a relocation that the walk just gave, or NULL if it has none. */
+/* The symbol name of the relocation that the walk last returned, or NULL if it has no symbol. */
 const char *relocation_symbol(const struct relocation_walk *walk, const GElf_Rela *relocation);

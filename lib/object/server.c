@@ -12,7 +12,7 @@ enum {
 	DEFAULT_DOWNLOAD_S = 300,
 };
 
-/* The library is loaded on demand: with libcurl and its TLS libraries it would slow every start. */
+/* libdebuginfod is loaded with dlopen(): linking it, libcurl and TLS would slow every start. */
 struct debug_client {
 	__typeof__(debuginfod_begin) *begin;
 	__typeof__(debuginfod_end) *end;
@@ -21,16 +21,20 @@ struct debug_client {
 	__typeof__(debuginfod_get_url) *get_url;
 	debuginfod_client *handle;
 
-	uint64_t silent_ns, most_silent_ns; /* spent with no byte arriving, over all requests */
+	/* Time without data arriving, summed over all requests. */
+	uint64_t silent_ns, most_silent_ns;
 	uint64_t total_ns, most_total_ns;
 
-	/* The request under way. */
+	/* The current request. */
 	const char *owner;
 	uint64_t last_ns, shown_ns;
 	long received;
 };
 
-/* The callback is given only the library's handle, whose accessors are themselves loaded. */
+/*
+ * The server for on_progress(). The callback gets only the library's handle, and
+ * debuginfod_get_user_data() would itself have to be reached through the client struct.
+ */
 static __thread struct debug_server *asking;
 
 static uint64_t limit_ns(const char *variable, uint64_t default_s)
@@ -56,7 +60,7 @@ static void count_time(struct debug_client *c, long received)
 	c->received = MAX(c->received, received);
 }
 
-/* Until a server has begun to send, `done` counts other things than bytes. */
+/* `done` counts bytes only once a download has started, which debuginfod_get_url() tells. */
 static int on_progress(debuginfod_client *handle, long done, long size)
 {
 	struct debug_client *c = asking->client;

@@ -1,16 +1,16 @@
 /*
- * The debuginfod servers that $DEBUGINFOD_URLS names. All requests together wait only so long
- * for answers; after that the servers are not asked again.
+ * A client for the debuginfod servers in $DEBUGINFOD_URLS. All requests share one time limit; once
+ * it is used up, no more requests are made.
  */
 #pragma once
 
 #include "lib/base/cursor.h"
 #include "lib/base/error.h"
 
-/* Set the two notifiers and leave the rest zero. It must not move while it is in use. */
+/* Must not be moved while in use. */
 struct debug_server {
 	struct notifier warnings;
-	struct notifier progress; /* each message replaces the last; an empty one ends them */
+	struct notifier progress; /* each message replaces the previous one; "" clears the line */
 
 	struct debug_client *client;
 	bool is_unusable;
@@ -19,7 +19,7 @@ struct debug_server {
 void debug_server_release(struct debug_server *server);
 
 /*
- * Downloads the debug file with that build ID, which is for the file at `owner`, or finds it in
- * the cache. Returns its path, which the caller frees, or NULL.
+ * Downloads the debug file with that build ID, or finds it in debuginfod's cache. `owner` is the
+ * binary's path, for progress messages. Returns a path that the caller frees, or NULL.
  */
 char *debug_server_fetch(struct debug_server *server, struct bytes build_id, const char *owner);

@@ -1,8 +1,8 @@
 /*
- * libdw joins a skeleton only to the file whose path the skeleton holds, and before elfutils 0.191
- * it reads no packages. So the unit's sections are written to a memfd, and libdw is given a small
- * skeleton of our own that names the memfd. That also keeps it from opening whatever an untrusted
- * program names, such as a FIFO.
+ * libdw looks for a split unit only at the path in its skeleton's DW_AT_dwo_name, and before
+ * elfutils 0.191 it cannot read .dwp packages. So the unit's sections are written to a memfd, and
+ * libdw is given a small synthetic skeleton that names the memfd. This also keeps libdw from
+ * opening an arbitrary path, such as a FIFO, named by an untrusted binary.
  */
 #include "lib/object/split.h"
 
@@ -45,7 +45,7 @@ static struct elf_file *open_first(const string_vec *paths, const string_vec *ot
 {
 	struct elf_file *file;
 
-	/* The other roots go first, as this machine may have another build at the same path. */
+	/* Try containers and --symfs first: the host may have another build at the same path. */
 	for (size_t i = 0; other_roots && i < other_roots->count; i++) {
 		vec_for(path, paths) {
 			SCOPED(drop_memory)
@@ -107,7 +107,7 @@ static uint32_t u32_at(struct bytes table, uint64_t index)
 	return cursor_u32(&c);
 }
 
-/* Which of our sections a column of the index is about, or -1. */
+/* Maps a DW_SECT_ column of .debug_cu_index to an index in section_names[], or -1. */
 static int section_of_column(uint32_t column, uint16_t index_version)
 {
 	switch (column) {
@@ -117,7 +117,7 @@ static int section_of_column(uint32_t column, uint16_t index_version)
 		return ABBREV;
 	case DW_SECT_STR_OFFSETS:
 		return STR_OFFSETS;
-	case DW_SECT_RNGLISTS: /* the GNU index has macros under this number */
+	case DW_SECT_RNGLISTS: /* in the GNU version 2 index this number means .debug_macro */
 		return index_version >= 5 ? RNGLISTS : -1;
 	default:
 		return -1;
@@ -159,7 +159,7 @@ static bool narrow_to_unit(struct bytes index, uint64_t id, struct bytes *sectio
 	return true;
 }
 
-/* False if `file` is a package without that unit. Only libdw checks the ID of a .dwo file. */
+/* Gets the sections of unit `id`; false if a .dwp lacks it. libdw checks a .dwo's ID later. */
 static bool find_sections(struct elf_file *file, uint64_t id, struct bytes *sections)
 {
 	struct bytes index = elf_file_debug_section(file, ".debug_cu_index");
@@ -176,7 +176,10 @@ bool dwp_has_unit(struct elf_file *package, Dwarf_Die *skeleton)
 	return find_sections(package, unit_id(skeleton), sections);
 }
 
-/* All units of a package share one string section, which is too large to copy for each. */
+/*
+ * Copies only this unit's strings and rewrites their offsets. All units of a package share one
+ * .debug_str.dwo, which is too large to copy for each unit.
+ */
 static void copy_strings(struct bytes *sections, Dwarf_Half version, struct buffer *offsets,
 			 struct buffer *strings)
 {
@@ -234,7 +237,7 @@ static void copy_offset(struct buffer *abbrev, struct buffer *die, Dwarf_Die *fr
 			      (struct bytes){ &offset, sizeof(uint32_t) });
 }
 
-/* Writes a unit with what the split unit takes from `skeleton`, and the path of a descriptor. */
+/* Writes a skeleton unit with the base attributes of `skeleton`, and `fd` as its .dwo file. */
 static void write_skeleton(struct buffer *info, struct buffer *abbrev, Dwarf_Die *skeleton, int fd)
 {
 	SCOPED(drop_memory) char *path = xasprintf("/proc/self/fd/%d", fd);
@@ -275,7 +278,7 @@ static void write_skeleton(struct buffer *info, struct buffer *abbrev, Dwarf_Die
 	buffer_add(info, unit.data, unit.size);
 }
 
-/* Points a placeholder section at the program's, which is too large to copy for each unit. */
+/* Points a placeholder section of `file` at the data of `program`, to avoid a copy per unit. */
 static void borrow_section(struct elf_file *file, struct elf_file *program, const char *name)
 {
 	struct bytes contents = elf_file_debug_section(program, name);

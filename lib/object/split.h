@@ -1,6 +1,7 @@
 /*
- * Split DWARF (-gsplit-dwarf). The program keeps a skeleton of each unit, with its addresses and
- * lines. The functions and inlined calls are in a .dwo file for each unit, or in one .dwp package.
+ * Split DWARF (-gsplit-dwarf). The binary keeps a skeleton of each compilation unit, with its
+ * addresses and line table. The DIEs of functions and inlined calls are in a .dwo file for each
+ * unit, or in one .dwp package.
  */
 #pragma once
 
@@ -16,14 +17,14 @@ struct split_search {
 	const string_vec *other_roots; /* may be NULL */
 };
 
-/* The package beside the program or its debug file, or NULL. It may be another build's. */
+/* Opens the .dwp next to the binary or its debug file, or NULL. The build is not checked. */
 struct elf_file *dwp_file_find(const struct split_search *search);
 bool dwp_has_unit(struct elf_file *package, Dwarf_Die *skeleton);
 
-/* The file that a skeleton unit names, or NULL. It may be another build's. */
+/* Opens the .dwo file that a skeleton unit names, or NULL. Its DWO ID is not checked. */
 struct elf_file *dwo_file_find(const struct split_search *search, Dwarf_Die *skeleton);
 
-/* The name of that file in the build-ID cache. The caller frees it. */
+/* The name of a skeleton's .dwo file in the build-ID cache. The caller frees it. */
 char *dwo_cached_name(Dwarf_Die *skeleton);
 
 struct split_unit {
@@ -35,8 +36,9 @@ struct split_unit {
 };
 
 /*
- * The unit for `skeleton`, which is in `program`, from a .dwo file or a package. NULL if `split`
- * has no unit with the skeleton's ID. The result borrows from `program` but not from `split`.
+ * Opens the split unit for `skeleton`, a unit of `program`. `split` is a .dwo or .dwp file. Returns
+ * NULL if `split` has no unit with that DWO ID. The result borrows from `program` but not from
+ * `split`.
  */
 struct split_unit *split_unit_open(struct elf_file *split, struct elf_file *program,
 				   Dwarf_Die *skeleton);

@@ -18,7 +18,10 @@ enum {
 
 static const char deleted_suffix[] = " (deleted)";
 
-/* The slot for an identity, which holds NULL if it is new. Valid until the next call. */
+/*
+ * Returns the slot for an identity, which holds NULL if it is new. A non-zero `inode` selects an
+ * alias slot, which caches a look-up that had no build ID. Valid until the next call.
+ */
 static struct object **slot_of(struct object_store *store, const struct object_identity *identity,
 			       uint64_t inode)
 {
@@ -53,7 +56,7 @@ static struct object_identity identity_of(const struct elf_file *file, enum obje
 	return identity;
 }
 
-/* The object of that identity, made if need be. Takes over `file`, which may be NULL. */
+/* Returns the object with that identity, adding one if needed. Owns `file`, which may be NULL. */
 static struct object *adopt(struct object_store *store, const struct object_identity *identity,
 			    struct elf_file *file, enum object_problem problem)
 {
@@ -88,7 +91,7 @@ static enum object_problem problem_of(int errnum)
 	return errnum == ENOEXEC || errnum == EINVAL ? OBJECT_NOT_ELF : OBJECT_MISSING;
 }
 
-/* Every 64-bit process has the vDSO that we have. */
+/* Opens our own vDSO, which is the same in every 64-bit process on this kernel. */
 static struct elf_file *open_vdso(void)
 {
 	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -114,7 +117,7 @@ char *perf_cache_path(const struct build_id *id, const char *name)
 			 text + 2, name);
 }
 
-/* The places where a recorded file may be, the likeliest first. NULL stands for our own vDSO. */
+/* Appends the paths to try for a recorded file, likeliest first. NULL means our own vDSO. */
 static void add_recorded_candidates(const struct object_store *store,
 				    const struct object_identity *identity, string_vec *out)
 {
@@ -150,7 +153,7 @@ static struct object *find_in_cache(struct object_store *store,
 	return object;
 }
 
-/* Stripping leaves the build ID alone, so the file's own time has to tell. */
+/* Whether the file may have been stripped since recording. The build ID stays, so check ctime. */
 static bool may_be_stripped_since(const struct object_store *store, const struct elf_file *file)
 {
 	const struct timespec *changed = &file->stat.st_ctim;
@@ -196,7 +199,7 @@ struct object *object_store_add_image(struct object_store *store, const char *na
 
 	if (!file)
 		return NULL;
-	/* It has no time by which to tell it from others, so its checksum stands in for one. */
+	/* An image has no mtime to identify it without a build ID, so use its CRC as the mtime. */
 	if (!file->build_id.size)
 		file->stat.st_mtim.tv_sec =
 			(time_t)(crc32_z(0, file->image.data, file->image.size) / 2);
@@ -257,22 +260,25 @@ static struct object *map_anonymous(struct object_store *store, const char *path
 struct request {
 	const struct record_mmap *mmap;
 	const char *path;
-	uint64_t mapped_by_ns; /* on the wall clock */
-	bool is_vouched_for;   /* the user says that the candidate is the file */
+	uint64_t mapped_by_ns; /* the latest wall-clock time at which the mmap can have happened */
+	bool is_vouched_for;   /* the candidate is under --symfs, so its inode is not checked */
 };
 
-/* Whether a file with this status can be the one that was mapped without a build ID. */
+/* For a record without a build ID: whether `st` can describe the file that was mapped. */
 static bool is_same_inode(const struct request *request, const struct stat *st)
 {
 	uint64_t written_ns = stat_mtime_ns(st);
 
-	/* Inode numbers are reused at once, so a file written since then is another file. */
+	/*
+	 * Inode numbers are reused at once, so reject a file written after the mmap. An mtime in
+	 * the future proves nothing.
+	 */
 	return request->is_vouched_for ||
 	       (st->st_ino == request->mmap->inode &&
 		(written_ns <= request->mapped_by_ns || written_ns > clock_wall_ns()));
 }
 
-/* Some file systems count how often an inode number has been used. */
+/* Whether FS_IOC_GETVERSION shows that the inode number was reused. Not all file systems say. */
 static bool is_other_generation(const char *path, uint32_t generation)
 {
 	struct stat st;
@@ -323,7 +329,7 @@ static struct object *try_candidate(struct object_store *store, const struct req
 	return object;
 }
 
-/* Without a build ID, only the user's word or the very same inode will do. */
+/* Finds a recorded mapping's file. Without a build ID, it must be in --symfs or the same inode. */
 static struct object *map_recorded_file(struct object_store *store, struct request request)
 {
 	struct object_identity identity = { .path = request.path,
@@ -347,7 +353,7 @@ static struct object *map_recorded_file(struct object_store *store, struct reque
 	return object ?: adopt(store, &identity, NULL, problem ?: OBJECT_MISSING);
 }
 
-/* Keeps the root of a process that is in a container or a chroot. */
+/* Keeps /proc/PID/root open if the process is in a container or a chroot. */
 static void hold_root(struct object_store *store, uint32_t pid)
 {
 	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/root", pid);
@@ -378,13 +384,16 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 
 	bool is_known = object && object_is_readable(object);
 
-	/* Even for a known file: a container's shell outlives the short programs that it runs. */
+	/*
+	 * Hold the root even if the file is known. A container's shell then gives us the root in
+	 * which to find short-lived programs that exit before their records are read.
+	 */
 	if (!is_known || pid != store->last_pid)
 		hold_root(store, pid);
 	store->last_pid = pid;
 	if (is_known)
 		return reuse(store, object);
-	/* Its name as the process and we see it, and then what reaches deleted files. */
+	/* Try the path in the process's root and in ours, then links to deleted files. */
 	vec_push(&candidates, xasprintf("/proc/%u/root%s", pid, request->path));
 	vec_push(&candidates, xstrdup(request->path));
 	size_t by_name = candidates.count;
@@ -392,11 +401,11 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 	vec_push(&candidates, xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mmap->start,
 					mmap->start + mmap->size));
 	vec_push(&candidates, xasprintf("/proc/%u/exe", pid));
-	/* A process that is gone already may have shared its container with one that we saw. */
+	/* If the process has exited, it may have shared a container with one seen earlier. */
 	vec_for(root, &store->root_paths)
 		vec_push(&candidates, xasprintf("%s%s", *root, request->path));
 	vec_for(candidate, &candidates) {
-		/* Only what is wrong with the file under its name means something to the user. */
+		/* Report problems only for the file's own path; /proc fallbacks would mislead. */
 		enum object_problem ignored = OBJECT_FINE;
 
 		object =
@@ -430,7 +439,7 @@ struct object *object_store_map(struct object_store *store, uint32_t pid, uint64
 	struct object *object =
 		store->origin ? map_recorded_file(store, request) : map_file(store, pid, &request);
 
-	/* Some JIT compilers write through one mapping of such a file and run another. */
+	/* A memfd that is not ELF is JIT code: some JITs map one twice, to write and to execute. */
 	return !object->file && text_starts_with(path, "/memfd:") ? map_anonymous(store, path)
 								  : object;
 }

@@ -1,53 +1,62 @@
-/* Finds the file behind a mapping, proves that it is the build that ran, and opens it once. */
+/*
+ * Finds the file behind a mapping, checks that it is the build that ran, and opens it only once.
+ *
+ * The path in an mmap record is not enough: the file may be in a container, deleted or rebuilt. For
+ * a live process the store tries /proc/PID/root, the plain path, /proc/PID/map_files, /proc/PID/exe
+ * and the roots of containers seen earlier. For a recording it tries --symfs, the plain path,
+ * perf's build-ID cache and our own. A candidate must have the record's build ID. If the record has
+ * none, the candidate must have the same inode number and must not have been written since the
+ * mmap.
+ */
 #pragma once
 
 #include "lib/base/intern.h"
 #include "lib/object/object.h"
 #include "lib/record/origin.h"
 
-/* The root of a process that sees other files than we do, held open so that it outlives it. */
+/* An O_PATH descriptor for /proc/PID/root in a container or chroot. It outlives the process. */
 struct foreign_root {
 	int fd;
 	uint64_t mount_id, inode;
 };
 
-/* Set what you need of the first group and leave the rest zero. It must not move. */
+/* A zeroed store is empty and ready for use. It must not be moved once it has objects. */
 struct object_store {
 	struct notifier notifier;
-	struct debug_server *debug_server; /* for those who can wait for a download */
-	const char *symfs; /* a folder that stands for the recorded machine's root */
+	struct debug_server *debug_server; /* NULL if the command cannot wait for downloads */
+	const char *symfs; /* --symfs: a copy of the recorded machine's root folder */
 	const struct recording_origin *origin; /* NULL if mappings are those of live processes */
 	const uint64_t
 		*recorded_at_ns; /* the wall-clock start of the recording that is being read */
-	struct cache_writer *cache_writer; /* for a recorder; the store takes it over */
+	struct cache_writer *cache_writer; /* set while recording; the store frees it */
 
 	VEC(struct object *) objects; /* by id - 1 */
-	struct interner keys;	      /* each way in which an object has been asked for */
+	struct interner keys;	      /* identities and inode aliases; their ids index `by_key` */
 	VEC(struct object *) by_key;
 	VEC(struct foreign_root) roots;
-	string_vec root_paths; /* reach those, or `symfs` */
-	uint32_t last_pid;     /* whose mapping was asked about last */
-	uint64_t image_bytes;  /* of those that were read from processes */
-	uint64_t opened;       /* ELF files */
-	uint64_t reused;       /* requests that an open object answered */
+	string_vec root_paths; /* the /proc/self/fd paths of `roots`, or `symfs` */
+	uint32_t last_pid;     /* the process of the latest file mapping */
+	uint64_t image_bytes;  /* total size of the images from object_store_add_image() */
+	uint64_t opened;       /* number of ELF files opened */
+	uint64_t reused;       /* number of requests answered by an already open file */
 };
 
 /*
- * The object behind a mapping of the process `pid`, made at `time_ns` (0: before we looked).
- * Never NULL: an object without a file says why.
+ * Returns the object for an mmap record of process `pid`. `time_ns` is the record's time, or 0 for
+ * a mapping read from /proc. Never returns NULL: if no file is found, `problem` says why.
  */
 struct object *object_store_map(struct object_store *store, uint32_t pid, uint64_t time_ns,
 				const struct record_mmap *mmap);
 
-/* An object for an ELF image that is not a file of its own, or NULL. It takes over the bytes. */
+/* Adds an ELF image read from memory or an archive, and takes its bytes. NULL if it is not ELF. */
 struct object *object_store_add_image(struct object_store *store, const char *name,
 				      struct buffer *image);
 
-/* The object that a recording names. Never NULL either. */
+/* Returns the object with an identity stored in a recording. Never NULL; check `problem`. */
 struct object *object_store_find(struct object_store *store,
 				 const struct object_identity *identity);
 
-/* Where perf's build-ID cache would have that build's `name`, or NULL. The caller frees it. */
+/* The path of a build's file `name` in perf's cache (~/.debug), or NULL. The caller frees it. */
 char *perf_cache_path(const struct build_id *id, const char *name);
 
 void object_store_release(struct object_store *store);

@@ -21,7 +21,7 @@ static bool walk_next_section(struct symbol_walk *walk)
 	return false;
 }
 
-/* Only the hash table knows how many dynamic symbols there are. */
+/* The dynamic section has no symbol count, so derive it from DT_HASH or DT_GNU_HASH. */
 static size_t count_dynamic_symbols(const struct elf_file *file)
 {
 	uint64_t sysv = elf_file_dynamic_value(file, DT_HASH),
@@ -30,7 +30,7 @@ static size_t count_dynamic_symbols(const struct elf_file *file)
 	uint32_t buckets = cursor_u32(&c), first_hashed = cursor_u32(&c), last = 0;
 
 	if (sysv || !gnu)
-		return sysv ? first_hashed : 0; /* that word is nchain there */
+		return sysv ? first_hashed : 0; /* in DT_HASH the second word is nchain */
 
 	uint32_t bloom_words = cursor_u32(&c);
 
@@ -129,7 +129,7 @@ void symtab_add(struct symtab *table, const struct elf_file *file)
 		int type = GELF_ST_TYPE(symbol.st_info);
 		uint64_t end = symbol.st_value + symbol.st_size;
 
-		/* Assembly often leaves the type out. Names with $ mark kinds of Arm code. */
+		/* Assembly functions are often STT_NOTYPE. Skip Arm mapping symbols such as $x. */
 		if (type != STT_FUNC && type != STT_GNU_IFUNC &&
 		    (type != STT_NOTYPE || *name == '$'))
 			continue;
@@ -137,7 +137,7 @@ void symtab_add(struct symtab *table, const struct elf_file *file)
 			uint64_t limit = code_section_end(file, &symbol);
 
 			end = symbol.st_size ? MIN(end, limit) : limit;
-			/* Among exported names only, what follows a label may be anything. */
+			/* .dynsym lacks local functions, so an unsized symbol gets one byte. */
 			if (!symbol.st_size && walk.header.sh_type == SHT_DYNSYM)
 				end = MIN(end, symbol.st_value + 1);
 		}
@@ -149,7 +149,7 @@ void symtab_add(struct symtab *table, const struct elf_file *file)
 	}
 }
 
-/* Of two names for one address, whether `a` is the one that a person would look for. */
+/* Whether `a` is the more recognizable of two symbols at one address. */
 static bool is_better_alias(const struct elf_function *a, const struct elf_function *b)
 {
 	int order = COMPARE(a->unsized, b->unsized)

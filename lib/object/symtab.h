@@ -5,7 +5,7 @@
 
 struct elf_function {
 	uint64_t start;
-	uint64_t end;	  /* if `unsized`, merely how far it could reach */
+	uint64_t end;	  /* if `unsized`, only an upper bound */
 	const char *name; /* borrowed from the file; may end in @VERSION */
 	uint8_t binding;
 	bool unsized;
@@ -14,12 +14,12 @@ struct elf_function {
 /* Zeroed means empty. */
 struct symtab {
 	VEC(struct elf_function) functions;
-	VEC(uint64_t) signposts; /* the start of every eighth, which stay in the CPU's cache */
+	VEC(uint64_t) signposts; /* every eighth `start`: small enough to stay in the CPU cache */
 };
 
 /*
- * Walks a file's .symtab and .dynsym. A file without section headers still has the latter, where
- * the dynamic loader finds it. Set `file` and leave the rest zero.
+ * Iterates over a file's .symtab and .dynsym. If the file has no section headers, the dynamic
+ * symbols are found through DT_SYMTAB.
  */
 struct symbol_walk {
 	const struct elf_file *file;
@@ -27,7 +27,7 @@ struct symbol_walk {
 	GElf_Shdr header;
 	Elf_Data *data;
 	size_t next, count;
-	struct cursor symbols; /* these two are for a file without sections */
+	struct cursor symbols; /* `symbols` and `strings` are for a file without section headers */
 	struct bytes strings;
 };
 

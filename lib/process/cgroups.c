@@ -1,4 +1,4 @@
-/* A group's id is the inode number of its folder in the hierarchy that has perf_event. */
+/* A cgroup's id is the inode number of its folder in the perf_event controller's hierarchy. */
 #include "lib/process/cgroups.h"
 
 #include "lib/base/io.h"
@@ -16,7 +16,7 @@ void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path)
 	map_put_pointer(&cgroups->paths, id, xstrdup(path));
 }
 
-/* perf_event is in the unified hierarchy unless an old-style one has claimed it. */
+/* The perf_event controller is in the cgroup v2 hierarchy unless a v1 mount has it. */
 static char *find_hierarchy(void)
 {
 	SCOPED(drop_mounts) FILE *mounts = setmntent("/proc/self/mounts", "re");

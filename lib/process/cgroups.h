@@ -1,4 +1,4 @@
-/* The paths of control groups, which samples know only by number. */
+/* Maps the cgroup ids in samples (PERF_SAMPLE_CGROUP) to cgroup paths. */
 #pragma once
 
 #include "lib/base/map.h"
@@ -11,8 +11,8 @@ struct cgroups {
 void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path);
 
 /*
- * The path from the root of the hierarchy, or "#ID" if the group cannot be found. With `is_live`,
- * one that was never added is looked for on this machine. Valid until the id is added again.
+ * Returns the path from the root of the hierarchy, or "#ID" if unknown. With `is_live`, an unknown
+ * id is looked for in this machine's cgroup file system. Valid until the id is added again.
  */
 const char *cgroups_path(struct cgroups *cgroups, uint64_t id, bool is_live);
 

@@ -13,9 +13,9 @@ enum {
 
 struct search {
 	string_vec *files;
-	string_vec system;		/* the linker's cache */
-	VEC(const char *) system_names; /* the last part of each of those */
-	string_vec inherited; /* folders of DT_RPATH and LD_LIBRARY_PATH, which serve all */
+	string_vec system;		/* the paths in ld.so.cache */
+	VEC(const char *) system_names; /* the base name of each path in `system` */
+	string_vec inherited; /* DT_RPATH and LD_LIBRARY_PATH folders, searched for every library */
 };
 
 static void add_file(struct search *search, const char *path)
@@ -84,7 +84,7 @@ static bool add_from(struct search *search, const string_vec *folders, const cha
 	return false;
 }
 
-/* Without its cache, as in a small container, the loader looks in folders of its own. */
+/* Looks in ld.so.cache or, if there is none as in a small container, in the default folders. */
 static void add_from_system(struct search *search, const char *name, struct elf_abi abi)
 {
 	SCOPED(string_vec_release) string_vec folders = { 0 };

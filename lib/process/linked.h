@@ -4,11 +4,11 @@
 #include "lib/base/vec.h"
 
 /*
- * Appends the command's program, the interpreter of a script, any later word that names a program
- * (as after env or taskset), and the libraries that those link, directly or not, each with the ELF
- * machine and class of the file that needs it.
+ * Appends the command's executable, a script's interpreter, any later argument that names a program
+ * (as after env or taskset), and all their DT_NEEDED libraries, recursively. A library must have
+ * the ELF machine and class of the file that needs it.
  */
 void linked_files_of_command(char *const *argv, string_vec *out);
 
-/* The same without the libraries. */
+/* Like linked_files_of_command(), but without the libraries. */
 void programs_of_command(char *const *argv, string_vec *out);

@@ -8,16 +8,16 @@ enum {
 	MAX_SEGMENTS = 64,
 	MAX_IMAGE_SIZE = 256 << 20,
 	MAX_TOTAL_SIZE = 1 << 30,
-	EARLIER_MAPPINGS = 4, /* in which the header is looked for */
+	EARLIER_MAPPINGS = 4, /* how many preceding mappings are searched for the ELF header */
 };
 
-/* The headers of an image, as the process's memory has them. */
+/* The ELF header and program headers of an image, as read from the process's memory. */
 struct image {
 	uint32_t pid;
 	uint64_t bias;
 	Elf64_Ehdr header;
 	Elf64_Phdr segments[MAX_SEGMENTS];
-	uint64_t loaded_size; /* of the file, as far as segments cover it */
+	uint64_t loaded_size; /* the highest file offset that a PT_LOAD segment covers */
 };
 
 static bool read_headers(struct image *image, uint64_t header_addr)
@@ -59,7 +59,10 @@ static bool find_code(const struct image *image, uint64_t runtime_addr, struct m
 	return false;
 }
 
-/* An archive has the whole file, with its symbols and debug info. The section headers end it. */
+/*
+ * Reads the whole ELF file, with its symbols and debug info, from the archive that `first` maps.
+ * The file is taken to end with its section header table.
+ */
 static bool read_from_archive(const struct image *image, const struct record_mmap *first,
 			      struct buffer *out)
 {
@@ -78,7 +81,7 @@ static bool read_from_archive(const struct image *image, const struct record_mma
 	return true;
 }
 
-/* glibc's dynamic loader turns the addresses in the dynamic section into run-time addresses. */
+/* Restores ELF addresses in the dynamic section, which glibc's loader relocates in place. */
 static void undo_relocation(const struct image *image, const Elf64_Phdr *dynamic,
 			    struct buffer *file)
 {
@@ -97,7 +100,7 @@ static void undo_relocation(const struct image *image, const Elf64_Phdr *dynamic
 	}
 }
 
-/* Writable data is left out: it names no code, and may hold the program's secrets. */
+/* Rebuilds the file from its segments. Writable data is not needed, and may hold secrets. */
 static bool read_from_memory(const struct image *image, struct buffer *out)
 {
 	Elf64_Ehdr header = image->header;
@@ -150,7 +153,7 @@ bool loaded_image_find(struct object_store *objects, uint32_t pid, uint64_t runt
 		const struct record_mmap *first = &maps.all.items[rank - back];
 		struct image image = { .pid = pid };
 
-		/* Reading a device's memory could act on the device. */
+		/* Skip device mappings, because reading them can have side effects. */
 		if (text_starts_with(first->path.data, "/dev/") ||
 		    !read_headers(&image, first->start) || !find_code(&image, runtime_addr, out))
 			continue;

@@ -10,10 +10,11 @@
 enum {
 	FREE_MAPPINGS = 8000000,
 	COPIES_PER_MAPPING = 64,
-	MAX_EXAMINED_MAPPINGS = 16, /* a JIT compiler makes thousands */
+	/* for each process; a JIT compiler makes thousands of mappings. */
+	MAX_EXAMINED_MAPPINGS = 16,
 };
 
-/* Takes over `space`. An earlier process with this id lives on for the threads that it has. */
+/* Takes ownership of `space`. An earlier process with this pid lasts while it has threads. */
 static struct process *process_add(struct machine *machine, uint32_t pid,
 				   struct address_space *space)
 {
@@ -179,7 +180,7 @@ static struct error *take_description(struct record_sink *sink, const struct rec
 		space_map(&reader->space,
 			  mapping_of(&record->mmap, object_store_map(machine->objects, record->pid,
 								     0, &record->mmap)));
-	/* The name of a process whose fork record was lost. */
+	/* Name a thread that has no comm because its fork record was lost. */
 	else if (record->kind == RECORD_COMM &&
 		 !*machine_thread(machine, record->pid, record->tid)->comm)
 		apply_comm(machine, record);
@@ -189,14 +190,14 @@ static struct error *take_description(struct record_sink *sink, const struct rec
 /* Whether `now`, from /proc, may be the same mapping as `old`. */
 static bool is_unchanged(uint32_t pid, const struct mapping *old, const struct mapping *now)
 {
-	/* A deleted library can no longer be opened. */
+	/* A deleted library can no longer be opened, so compare it by path. */
 	if (now->object->problem && !strcmp(old->object->identity.path, now->object->identity.path))
 		return true;
 	return (old->object == now->object && old->bias == now->bias) ||
 	       moved_text_is_kept(pid, old, now->object);
 }
 
-/* Takes one mapping of /proc/PID/maps. Returns whether it confirms one of a file that we knew. */
+/* Merges one mapping from /proc/PID/maps. Returns whether it matches a known file mapping. */
 static bool merge_mapping(struct machine *machine, struct process *process, struct mapping now)
 {
 	SCOPED(drop_vec) mapping_list covered = { 0 };
@@ -218,8 +219,8 @@ static bool merge_mapping(struct machine *machine, struct process *process, stru
 }
 
 /*
- * /proc describes the present, but the samples that are waiting are older. Where it contradicts
- * what we knew, the change happened at an unknown time, so those samples get neither name.
+ * Recovers from lost records by reading /proc/PID/maps. Where that contradicts a known mapping, the
+ * change happened at an unknown time, so older samples are attributed to neither mapping.
  */
 static void reread_mappings(struct machine *machine, struct process *process)
 {
@@ -231,7 +232,10 @@ static void reread_mappings(struct machine *machine, struct process *process)
 	error_free(procfs_describe(process->pid, &reader.sink));
 	vec_for(now, &reader.space->mappings)
 		is_same_program |= merge_mapping(machine, process, *now);
-	/* After an exec whose record is still to come, the old mappings are rightly gone. */
+	/*
+	 * Unmap files that have disappeared, unless no file matched. In that case the process has
+	 * called execve() since, and the old mappings are right for the samples before it.
+	 */
 	if (is_same_program)
 		space_overlaps(process->space, 0, UINT64_MAX, &known);
 	vec_for(old, &known)
@@ -242,7 +246,7 @@ static void reread_mappings(struct machine *machine, struct process *process)
 	space_free(reader.space);
 }
 
-/* Once code runs in a mapping, its loader has finished, and any image there is complete. */
+/* Looks for an ELF image at a sampled address. Code is running there, so it is fully loaded. */
 static void examine_mapping(struct machine *machine, struct process *process, uint64_t runtime_addr)
 {
 	const struct mapping *mapping = space_find(process->space, runtime_addr);
@@ -263,7 +267,7 @@ void machine_refresh(struct machine *machine, struct process *process, const str
 	if (machine->objects->origin || !process->pid)
 		return;
 	if (process->unsure.count && sample->time_ns >= process->reread_ns) {
-		/* A record that has come meanwhile knows better. */
+		/* Do not override an mmap record that has arrived in the meantime. */
 		vec_for(mapping, &process->unsure)
 			if (!space_find(process->space, mapping->start))
 				process_map(machine, process, *mapping);

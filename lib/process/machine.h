@@ -1,6 +1,11 @@
 /*
- * Which thread belongs to which process, and what that has mapped. Fed records in time order, it
- * always describes the moment of the latest one.
+ * Tracks threads, processes and their executable mappings from fork, comm, exit and mmap records.
+ * Records must be applied in time order; the state is always that of the latest record.
+ *
+ * When side-band records are lost during a live run, /proc/PID/maps is read again to fill the gap.
+ * That file shows the present while the samples being processed are older. So where it contradicts
+ * a known mapping, the range stays unmapped until the samples have caught up with the time of
+ * reading.
  */
 #pragma once
 
@@ -12,16 +17,16 @@
 
 struct process {
 	uint32_t pid;
-	size_t threads;	     /* that refer to it */
-	size_t living;	     /* of those, the ones that have not exited */
-	uint64_t started_ns; /* of its fork or exec; 0 if that was before we looked */
+	size_t threads;	     /* number of struct threads that point to this process */
+	size_t living;	     /* number of threads that have not exited */
+	uint64_t started_ns; /* time of the fork or exec; 0 if before profiling began */
 	struct address_space *space;
 
 	/* For a live process. */
 	uint64_t complete_ns; /* no mmap record from before this time is missing */
-	uint64_t reread_ns;   /* when /proc/PID/maps was last read for that reason */
-	mapping_list unsure;  /* replaced others at some time before `reread_ns` */
-	id_vec examined;      /* hashes of the mappings in which an ELF image has been looked for */
+	uint64_t reread_ns;   /* when /proc/PID/maps was last read because of lost records */
+	mapping_list unsure;  /* from that read; applied once samples reach `reread_ns` */
+	id_vec examined; /* hashed start addresses of mappings already searched for an ELF image */
 };
 
 struct thread {
@@ -29,40 +34,39 @@ struct thread {
 	char comm[16];
 	struct process *process;
 	bool exited;
-	bool in_exec; /* its user registers may still be those of the program that it left */
+	bool in_exec; /* during execve(), the user registers may still be the old program's */
 };
 
 enum {
 	MACHINE_REMEMBERED_EXITS = 256
 };
 
-/* Set `objects` and leave the rest zero. */
 struct machine {
 	struct object_store *objects;
 	struct map threads;   /* by tid */
 	struct map processes; /* by pid */
 	struct cgroups cgroups;
-	/* A thread can be sampled after its exit record, so the last few stay known. */
+	/* A ring of recently exited tids. They are kept, as samples can follow PERF_RECORD_EXIT. */
 	uint32_t exited[MACHINE_REMEMBERED_EXITS];
 	size_t exits;
-	size_t mappings; /* in all spaces; a forked child that maps anything gets its own copy */
-	size_t mappings_given; /* by records */
+	size_t mappings;       /* total over all address spaces, including copies made after fork */
+	size_t mappings_given; /* number of mmap records applied */
 	uint64_t gap_until_ns; /* records from before this time may have been lost */
 };
 
-/* Acts on mapping, name, fork, exit, cgroup and gap records, and ignores others. */
+/* Applies mmap, comm, fork, exit, cgroup and gap records, and ignores all others. */
 void machine_apply(struct machine *machine, const struct record *record);
 
 /*
- * Call it before using a sample of a live process. It adds what no record has told: the mappings
- * whose records were lost, and an ELF image in memory that the sample is in.
+ * Call this before resolving a sample of a live process. It adds the mappings that no record has
+ * reported: those whose mmap records were lost, and an in-memory ELF image at the sample's address.
  */
 void machine_refresh(struct machine *machine, struct process *process, const struct record *sample);
 
-/* Fails if so few records have made so many mappings that they can only be a forgery. */
+/* Fails if forks have multiplied the mappings far beyond the mmap records, as in a crafted file. */
 struct error *machine_check_size(const struct machine *machine);
 
-/* Adds the thread if it is unknown. Valid until the next record is applied. */
+/* Returns the thread, adding it if it is unknown. Valid until the next record is applied. */
 struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid);
 
 void machine_release(struct machine *machine);

@@ -6,7 +6,7 @@
 enum {
 	PROBES = 8,
 	PROBE_SIZE = 64,
-	NEIGHBOURS = 4, /* mappings on each side among which the file is looked for */
+	NEIGHBOURS = 4, /* how many mappings on each side are searched for the file */
 };
 
 enum likeness {
@@ -15,7 +15,7 @@ enum likeness {
 	TEXT_DIFFERENT,
 };
 
-/* The part of `range` that a code segment occupies; empty if there is none. */
+/* The part of `range` that `segment` occupies; empty unless it is an executable PT_LOAD. */
 static struct mapping overlap(struct mapping range, const GElf_Phdr *segment)
 {
 	uint64_t start = segment->p_vaddr + range.bias;
@@ -27,7 +27,7 @@ static struct mapping overlap(struct mapping range, const GElf_Phdr *segment)
 	return range;
 }
 
-/* A few places may differ, because of breakpoints or code that patches itself. */
+/* Spot-checks memory against the file. Breakpoints and patched code may cause a few mismatches. */
 static enum likeness compare_text(uint32_t pid, const struct elf_file *file, struct mapping range)
 {
 	static const uint8_t zeros[PROBE_SIZE];
@@ -49,7 +49,7 @@ static enum likeness compare_text(uint32_t pid, const struct elf_file *file, str
 	return same > 2 * different ? TEXT_SAME : different ? TEXT_DIFFERENT : TEXT_UNKNOWN;
 }
 
-/* A copy that starts at the file's first page passes for an ELF file, cut short. */
+/* Whether `copy` is a hugetlbfs copy of the start of `file`, which looks like a truncated ELF. */
 static bool is_partial_copy(const struct elf_file *copy, const struct elf_file *file)
 {
 	return copy->image.size != file->image.size &&
@@ -66,7 +66,7 @@ bool moved_text_is_kept(uint32_t pid, const struct mapping *old, const struct ob
 
 	enum likeness likeness = compare_text(pid, file, *old);
 
-	/* Unlike a library, the program itself is never unloaded. */
+	/* If the memory gives no answer, keep an executable: only libraries can be unloaded. */
 	if (likeness == TEXT_UNKNOWN && object->identity.kind == OBJECT_ANONYMOUS)
 		return file->header.e_type == ET_EXEC || elf_file_segment(file, PT_INTERP);
 	return likeness == TEXT_SAME;

@@ -32,7 +32,7 @@ uint32_t procfs_process_of(uint32_t tid)
 	return procfs_read(tid, tid, "status", &status) ? last_number(&status, "\nTgid:") : 0;
 }
 
-/* The 20th field behind the name counts clock ticks from boot. */
+/* The wall-clock start time, from `starttime`: the 20th field after comm, in ticks since boot. */
 static uint64_t start_time(struct buffer *stat)
 {
 	const char *field = strrchr(buffer_text(stat), ')');
@@ -79,7 +79,7 @@ bool procfs_threads(uint32_t pid, id_vec *out)
 	return io_list_numbers(path, out);
 }
 
-/* 0 if the process is gone or is a zombie with no thread left. */
+/* Returns the parent's pid, or 0 if the process is gone or is a zombie with no thread left. */
 static uint32_t parent_of(uint32_t pid, struct buffer *scratch)
 {
 	SCOPED(drop_vec) id_vec threads = { 0 };
@@ -145,7 +145,7 @@ static bool read_maps(uint32_t pid, struct buffer *out)
 
 	if (procfs_read(pid, pid, "maps", out))
 		return true;
-	/* A main thread that has exited shows none. */
+	/* If the main thread has exited, its maps file is empty; read another thread's. */
 	procfs_threads(pid, &threads);
 	vec_for(tid, &threads)
 		if (procfs_read(pid, *tid, "maps", out))

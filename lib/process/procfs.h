@@ -5,33 +5,33 @@
 #include "lib/base/vec.h"
 #include "lib/record/record.h"
 
-/* Sets `out` to one of a thread's files. False if that is empty or cannot be read. */
+/* Reads /proc/PID/task/TID/`name` into `out`. False if the file is empty or unreadable. */
 bool procfs_read(uint32_t pid, uint32_t tid, const char *name, struct buffer *out);
 
 /* The process that a thread belongs to, or 0 if there is no such thread. */
 uint32_t procfs_process_of(uint32_t tid);
 
-/* Appends the process's threads. False if it is gone. */
+/* Appends the process's tids. Returns false if the process has exited. */
 bool procfs_threads(uint32_t pid, id_vec *out);
 
 struct procfs_facts {
-	uint32_t uid;	     /* that its files get */
-	uint32_t inner_pid;  /* what it calls itself, in its own pid namespace */
+	uint32_t uid;	     /* the file system uid, which owns the files that it creates */
+	uint32_t inner_pid;  /* the pid in the process's own pid namespace */
 	uint64_t started_ns; /* on the wall clock, rounded down */
 };
 
-/* False if the process is gone. */
+/* Returns false if the process has exited. */
 bool procfs_facts(uint32_t pid, struct procfs_facts *out);
 
-/* True only if the process's command line and environment can be read, and neither has `text`. */
+/* True only if /proc/PID/cmdline and environ can be read and neither contains `text`. */
 bool procfs_lacks_setting(uint32_t pid, const char *text);
 
-/* Appends to `pids` every living descendant of the processes in it, but for our own process. */
+/* Appends to `pids` every living descendant of the processes in it, except prof itself. */
 void procfs_add_descendants(id_vec *pids);
 
 /* Zeroed means empty. */
 struct procfs_maps {
-	VEC(struct record_mmap) all; /* by address; their paths point into the text */
+	VEC(struct record_mmap) all; /* sorted by address; the paths point into `text` */
 	struct buffer text;
 };
 
@@ -39,8 +39,8 @@ struct procfs_maps {
 void procfs_read_maps(uint32_t pid, struct procfs_maps *out);
 void procfs_maps_release(struct procfs_maps *maps);
 
-/* Gives `sink` a mapping record for each mapping of the process, with time 0. */
+/* Sends `sink` a synthesized mmap record, with time 0, for each line of /proc/PID/maps. */
 struct error *procfs_describe_mappings(uint32_t pid, struct record_sink *sink);
 
-/* Gives `sink` the names and mappings that the kernel would have sent, had we been watching. */
+/* Sends `sink` synthesized comm and mmap records for a running process, remapped text included. */
 struct error *procfs_describe(uint32_t pid, struct record_sink *sink);

@@ -53,7 +53,7 @@ void space_map(struct address_space **space, struct mapping mapping)
 {
 	const struct mapping *old = space_find(*space, mapping.start);
 
-	/* JIT compilers flip the protection of the same pages over and over. */
+	/* Skip no-ops: JIT compilers mprotect() the same pages over and over. */
 	if (mapping.end <= mapping.start ||
 	    (old && old->end >= mapping.end && old->object == mapping.object &&
 	     old->bias == mapping.bias))
@@ -110,7 +110,10 @@ const struct mapping *space_find(const struct address_space *space, uint64_t run
 	return mapping && runtime_addr < mapping->end ? mapping : NULL;
 }
 
-/* Code segments can share a page of the file. A mapping of a whole one is known by its end. */
+/*
+ * Finds the code segment that the mapping covers exactly. Segments can share a page of the file, so
+ * the start offset alone is ambiguous; the end must match too.
+ */
 static bool find_exact_segment(const struct elf_file *file, const struct record_mmap *mmap,
 			       uint64_t *elf_addr)
 {

@@ -6,17 +6,18 @@
 struct mapping {
 	uint64_t start;
 	uint64_t end;
-	uint64_t bias; /* run-time address - ELF address, or without the file, - its offset */
+	/* run-time address minus ELF address, or minus file offset if there is no file. */
+	uint64_t bias;
 	struct object *object;
 };
 
 typedef VEC(struct mapping) mapping_list;
 
-/* Shared between a parent and the children that it forks until one of them changes it. */
+/* Copy-on-write: a parent and its forked children share one until either maps something. */
 struct address_space {
 	mapping_list mappings; /* sorted, and never overlapping */
 	size_t references;
-	uint64_t serial; /* differs between any two spaces, and after any change */
+	uint64_t serial; /* unique to this space and its current contents, for use as a cache key */
 };
 
 struct address_space *space_new(void);
@@ -24,8 +25,8 @@ struct address_space *space_share(struct address_space *space);
 void space_free(struct address_space *space);
 
 /*
- * Lays `mapping` over whatever was there, as mmap does, or without an object unmaps its range.
- * Copies *space first if it is shared.
+ * Adds `mapping`, replacing whatever it overlaps as MAP_FIXED does. A mapping without an object
+ * unmaps its range. Copies `*space` first if it is shared.
  */
 void space_map(struct address_space **space, struct mapping mapping);
 
@@ -35,5 +36,5 @@ void space_overlaps(const struct address_space *space, uint64_t start, uint64_t 
 
 const struct mapping *space_find(const struct address_space *space, uint64_t runtime_addr);
 
-/* The mapping that a record describes. */
+/* Converts an mmap record to a mapping, computing the load bias from the object's segments. */
 struct mapping mapping_of(const struct record_mmap *mmap, struct object *object);

@@ -1,4 +1,4 @@
-/* Gives a record a life of its own, without the unused part of its stack copy. */
+/* Deep-copies a record out of its ring buffer, without the unused part of its stack copy. */
 #include "lib/record/record.h"
 
 enum {

@@ -42,7 +42,7 @@ static void take_thread(struct cursor *c, struct record *out)
 	out->tid = cursor_u32(c);
 }
 
-/* The fields from the thread to the CPU, which samples and other records' trailers share. */
+/* Reads the fields from PERF_SAMPLE_TID to PERF_SAMPLE_CPU, which samples and sample_id share. */
 static void take_identity(struct cursor *c, uint64_t type, struct record *out)
 {
 	if (type & PERF_SAMPLE_TID)
@@ -122,7 +122,7 @@ static void take_user_stack(struct cursor *c, struct record_sample *s)
 	s->stack.size = MIN(s->stack.size, used);
 }
 
-/* It follows several fields that we have no use for. */
+/* Skips the unused fields that precede PERF_SAMPLE_CGROUP, and returns the cgroup id. */
 static uint64_t take_cgroup(struct cursor *c, const struct record_layout *layout)
 {
 	uint64_t type = layout->sample_type;
@@ -165,7 +165,7 @@ static void decode_sample(struct cursor *c, uint16_t misc, struct record *out)
 		s->cgroup = take_cgroup(c, layout);
 }
 
-/* Reads the trailer of a record that is not a sample, and leaves `c` with the body alone. */
+/* Reads the sample_id at the end of a non-sample record, and shortens `c` to exclude it. */
 static void take_trailer(struct cursor *c, struct record *out)
 {
 	uint64_t type = out->layout->sample_type &
@@ -198,7 +198,7 @@ static void take_file_identity(struct cursor *c, uint16_t misc, struct record_mm
 		m->build_id = build_id_of(id);
 		return;
 	}
-	cursor_u64(c); /* the device, which overlays and subvolumes make useless */
+	cursor_u64(c); /* maj and min, which are unreliable on overlayfs and btrfs subvolumes */
 	m->inode = cursor_u64(c);
 	m->generation = cursor_u64(c);
 }
@@ -238,7 +238,7 @@ static enum record_kind decode_kernel_symbol(struct cursor *c, struct record *ou
 {
 	out->named.number = cursor_u64(c);
 	out->named.size = cursor_u32(c);
-	cursor_u16(c); /* what made it */
+	cursor_u16(c); /* ksym_type */
 
 	bool is_gone = cursor_u16(c) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
 
@@ -266,7 +266,8 @@ static enum record_kind decode_sideband(struct cursor *c, const struct perf_even
 		out->task.is_old = header->misc & PERF_RECORD_MISC_FORK_EXEC;
 		return header->type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
 	case PERF_RECORD_LOST:
-		cursor_u64(c); /* the event that next found room, not the one that lost */
+		/* The id of the next event to write, not of the event that lost records. */
+		cursor_u64(c);
 		out->lost = cursor_u64(c);
 		return RECORD_LOST;
 	case PERF_RECORD_LOST_SAMPLES:

@@ -20,20 +20,20 @@ struct field {
 	enum value_kind kind;
 	uint64_t bits;
 	struct bytes text;
-	bool cut; /* the text was longer */
+	bool cut; /* the text was truncated */
 };
 
 typedef VEC(struct field) field_list;
 
-/* It borrows both strings. */
+/* The result borrows both strings. */
 static inline struct field text_field(const char *key, const char *text)
 {
 	return (struct field){ .key = bytes_of(key), .kind = VALUE_TEXT, .text = bytes_of(text) };
 }
 
-/* Copies fields into one allocation, with their keys and texts behind them. */
+/* Copies the fields, followed by their keys and texts, into one allocation. */
 struct field *fields_copy(const struct field *fields, size_t count);
 
-/* The same, into fields_size() bytes of the caller's memory. */
+/* Like fields_copy(), but into fields_size() bytes of the caller's memory. */
 size_t fields_size(const struct field *fields, size_t count);
 struct field *fields_place(void *memory, const struct field *fields, size_t count);

@@ -1,4 +1,4 @@
-/* What the kernel says of a mapped file: records carry it, and objects are found by it. */
+/* The contents of PERF_RECORD_MMAP and PERF_RECORD_MMAP2, by which the object store finds files. */
 #pragma once
 
 #include "lib/base/cursor.h"
@@ -21,7 +21,7 @@ struct record_mmap {
 	bool in_kernel;	     /* perf describes the kernel and its modules as mappings */
 	struct build_id build_id;
 	bool executable;
-	struct bytes path; /* NUL follows */
+	struct bytes path; /* NUL-terminated */
 };
 
 /* Keeps the first BUILD_ID_MAX bytes, as the kernel does. */

@@ -1,7 +1,8 @@
 /*
- * Puts records into time order. Each CPU's ring is nearly in order, but a mapping made on one CPU
- * must be known before a sample on another uses it, so records wait here until their source
- * vouches that nothing older can come. Records of equal time keep their order of arrival.
+ * Sorts records by time. Each CPU's ring buffer is nearly in order, but a mapping made on one CPU
+ * must be known before a sample on another CPU uses it. So records wait in a heap until their
+ * producer knows that nothing older can arrive, and flushes them. Records with equal times keep
+ * their order of arrival.
  */
 #pragma once
 
@@ -12,11 +13,11 @@ enum {
 	RECORD_BLOCK_SIZE = 1 << 20
 };
 
-/* Copies of records, back to back: the unit in which they are allocated and handed over. */
+/* Copied records, back to back. Memory is allocated and passed on in whole blocks. */
 struct record_block {
 	struct record_block *next;
 	size_t used;
-	size_t waiting; /* records that the order has yet to deliver */
+	size_t waiting; /* number of records in the block that have not been flushed */
 	uint64_t data[RECORD_BLOCK_SIZE / sizeof(uint64_t)];
 };
 
@@ -39,10 +40,10 @@ struct order_entry {
 struct record_order {
 	VEC(struct order_entry) heap;
 	uint64_t arrivals;
-	struct record_block *spent; /* emptied blocks, for the source to take back */
+	struct record_block *spent; /* emptied blocks, for the producer to reuse */
 };
 
-/* Takes over the block. */
+/* Takes ownership of the block. */
 void record_order_add(struct record_order *order, struct record_block *block);
 
 /* Delivers the waiting records up to and including `until_ns`. */

@@ -1,4 +1,4 @@
-/* The kernel's records, decoded. They look the same whether they come from a ring or a file. */
+/* Decoded perf_event records. They have the same form whether read from a ring buffer or a file. */
 #pragma once
 
 #include "lib/base/cursor.h"
@@ -19,28 +19,28 @@ enum record_kind {
 	RECORD_SWITCH, /* the thread went on or off a CPU */
 
 	RECORD_CGROUP,	      /* gives the path of a control group */
-	RECORD_KERNEL_SYMBOL, /* names code that the kernel made, such as a BPF program */
-	RECORD_CHAIN,	      /* the user call chain that earlier samples put off */
+	RECORD_KERNEL_SYMBOL, /* PERF_RECORD_KSYMBOL: names generated code, such as a BPF program */
+	RECORD_CHAIN, /* PERF_RECORD_CALLCHAIN_DEFERRED: the user call chain of earlier samples */
 
 	/* prof makes these itself, during a live run. */
-	RECORD_GAP,	      /* from its time on, a side-band ring may have lost records */
+	RECORD_GAP, /* a side-band ring may have lost records from this time to `gap_until_ns` */
 	RECORD_OLD_THREAD,    /* the thread existed before sampling began */
-	RECORD_EVENT_REMOVED, /* an event was taken out of the running target */
+	RECORD_EVENT_REMOVED, /* an event was removed while the target was running */
 };
 
 /* What the samples of one kernel event are for. */
 enum record_role {
 	ROLE_SAMPLE,
-	ROLE_SIDEBAND,	 /* none: it carries mappings, names, forks and exits */
-	ROLE_STACK,	 /* each has the stack of the hit that follows it on its CPU */
-	ROLE_ATTACHMENT, /* each has what a BPF program read for the sample that follows it */
+	ROLE_SIDEBAND,	 /* no samples: the event carries mmap, comm, fork and exit records */
+	ROLE_STACK,	 /* each sample has the stack copy for the next probe hit on its CPU */
+	ROLE_ATTACHMENT, /* each sample has data that a BPF program read for the next sample */
 };
 
 struct record_sample {
 	uint64_t ip;
 	uint64_t period;
-	uint64_t cgroup;    /* its id, or 0 */
-	struct bytes reads; /* values of counters; copies of the record lack them */
+	uint64_t cgroup;    /* the cgroup id, or 0 */
+	struct bytes reads; /* PERF_SAMPLE_READ values; record_copy() drops them */
 	struct bytes chain; /* u64 addresses and PERF_CONTEXT_ marks, leaf first */
 	struct bytes raw;
 	struct bytes regs;	   /* a u64 for each bit of the layout's `regs_mask` */
@@ -48,12 +48,12 @@ struct record_sample {
 	struct bytes extra_memory; /* from BPF, as in struct user_state; or empty */
 	uint8_t regs_abi;
 	bool in_kernel;
-	bool in_guest;	 /* or in a hypervisor: its address means nothing in the thread's process */
-	bool stack_full; /* the copy ended at its size limit, not at an unreadable page */
+	bool in_guest;	    /* or in a hypervisor; `ip` is then not an address in the process */
+	bool stack_full;    /* the copy ended at its size limit, not at an unreadable page */
 	bool stack_dropped; /* a copy was taken, but there was no room to keep it */
 };
 
-/* What an event's attr says about the layout of its records, and what the event is to us. */
+/* The perf_event_attr fields that determine an event's record layout, and the event's role. */
 struct record_layout {
 	uint64_t sample_type;
 	uint64_t read_format;
@@ -72,23 +72,23 @@ struct record {
 	enum record_kind kind;
 	uint32_t pid, tid, cpu;
 	uint64_t time_ns;
-	uint64_t id; /* of the descriptor that it came through */
+	uint64_t id; /* the PERF_SAMPLE_ID of the event descriptor that produced the record */
 	const struct record_layout *layout;
 	union {
 		struct record_sample sample;
 		struct record_mmap mmap;
 		struct {
-			struct bytes name; /* NUL follows */
+			struct bytes name; /* NUL-terminated */
 			bool exec;
 		} comm;
 		struct {
 			uint32_t parent_pid, parent_tid;
-			bool is_old; /* perf's way to list a thread that was there already */
+			bool is_old; /* synthesized by perf for a thread that already existed */
 		} task;
 		struct {
-			uint64_t number;   /* a group's id, or a symbol's address */
+			uint64_t number;   /* a cgroup's id, or a symbol's address */
 			uint32_t size;	   /* of the symbol */
-			struct bytes name; /* NUL follows */
+			struct bytes name; /* NUL-terminated */
 		} named;
 		struct {
 			uint64_t cookie;
@@ -103,7 +103,7 @@ struct record {
 	};
 };
 
-/* Takes records in time order. A record and its bytes are borrowed for the call. */
+/* Receives records in time order. A record and its bytes are valid only during the call. */
 struct record_sink {
 	struct error *(*take)(struct record_sink *sink, const struct record *record);
 };
@@ -114,7 +114,7 @@ struct record_layout record_layout_of(const struct perf_event_attr *attr);
 struct error *record_decode(struct bytes bytes, const struct record_layout *layout,
 			    struct record *out);
 
-/* An event that asks for task records gets its own copy of each fork and exit in the side band. */
+/* Whether this is a sampling event's duplicate of a fork or exit from the side-band event. */
 static inline bool record_repeats_sideband(const struct record *record)
 {
 	return (record->kind == RECORD_FORK || record->kind == RECORD_EXIT) && record->layout &&

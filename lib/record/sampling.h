@@ -1,4 +1,4 @@
-/* How an event is sampled and what its periods count. Live events and recordings both say so. */
+/* How an event is sampled and the unit of its periods. Shared by live events and recordings. */
 #pragma once
 
 #include <stdint.h>

@@ -9,7 +9,7 @@ enum {
 struct trace_format {
 	struct tep_handle *handle;
 	struct tep_event *event;
-	string_vec arrays; /* their text, for the record that was decoded last */
+	string_vec arrays; /* the text of array fields in the last decoded record */
 	uint8_t *padded;
 };
 
@@ -141,7 +141,7 @@ bool trace_format_print(struct trace_format *format, struct bytes record, struct
 		if (!field_bytes(field, record, &data))
 			return false;
 
-	/* The library follows offsets and strings without looking at the record's size. */
+	/* Print from a zero-padded copy: libtraceevent does not check offsets against the size. */
 	format->padded = format->padded ?: xcalloc(2 * (size_t)LARGEST_RECORD + 1, 1);
 	memcpy(format->padded, record.data, record.size);
 	trace_seq_init(&text);

@@ -6,7 +6,7 @@
 
 struct trace_format;
 
-/* `text` is a format file of tracefs. NULL if it makes no sense. */
+/* `text` is the contents of a tracefs `format` file. Returns NULL if it cannot be parsed. */
 struct trace_format *trace_format_parse(const char *text);
 void trace_format_free(struct trace_format *format);
 DEFINE_DROP(trace_format, struct trace_format, trace_format_free)
@@ -17,8 +17,8 @@ uint64_t trace_format_id(const struct trace_format *format);
 /* Where in a record the field starts; 0 if there is no such field. */
 size_t trace_format_offset(const struct trace_format *format, const char *name);
 
-/* Appends the record's own fields. They borrow from it and, until its next use, from `format`. */
+/* Appends all but the common_ fields. They borrow from `record`, and `format` until reused. */
 void trace_format_decode(struct trace_format *format, struct bytes record, field_list *out);
 
-/* Appends the record as its tracepoint prints it. False if it cannot be printed so. */
+/* Appends the record formatted by the tracepoint's `print fmt`. False if that is not possible. */
 bool trace_format_print(struct trace_format *format, struct bytes record, struct buffer *out);

@@ -9,17 +9,18 @@ struct user_state {
 	struct bytes regs;  /* a u64 for each bit of the mask, in the kernel's numbering */
 	struct bytes stack; /* from the stack pointer up */
 	bool stack_full;    /* the copy ended at its size limit, not at an unreadable page */
-	uint32_t live_pid;  /* of the process, if its memory may still be there to read; else 0 */
+	uint32_t live_pid; /* the pid, if the process's memory may still be readable; otherwise 0 */
 
-	bool runtime_keeps_fp;	 /* the process has a JIT compiler known to keep frame pointers */
-	bool runtime_lacks_flag; /* but only with an option that this process was not given */
+	bool runtime_keeps_fp; /* the process has a JIT compiler known to keep frame pointers */
+	/* The JIT needs an option to keep them, which this process lacks. */
+	bool runtime_lacks_flag;
 
 	struct bytes
 		chain; /* the user part of the kernel's call chain: u64s, leaf first; or empty */
 
 	/*
-	 * Memory that BPF copied besides the stack, as pieces that are each a u64 address, a u64
-	 * size and that many bytes. A thread's second stack comes first, and the red zone last.
+	 * Memory that BPF copied in addition to the stack. Each piece is a u64 address, a u64 size
+	 * and that many bytes. The thread's second stack comes first, and the red zone last.
 	 */
 	struct bytes extra_memory;
 };

@@ -24,23 +24,24 @@ struct unit_index {
 	Dwarf_CU *split;
 	extents functions;
 	struct line_table lines;
-	struct map out_of_line; /* a function's entry address, by the address of its declaration */
+	/* A function's entry address, keyed by its declaration's Dwarf_Die.addr. */
+	struct map out_of_line;
 };
 
 struct object_index {
-	struct object *object; /* NULL until it is loaded */
+	struct object *object; /* NULL until the object is indexed */
 	uint64_t code_start;
 	extents units;
-	struct map unit_indexes; /* by the address of their DIE */
+	struct map unit_indexes; /* struct unit_index, keyed by the unit's Dwarf_Die.addr */
 };
 
 struct debuginfo {
 	VEC(struct object_index) objects; /* by object id */
 	struct scope_index scopes;
-	struct interner names;	   /* that had to be qualified */
-	struct map name_by_origin; /* their numbers, by the address of a function's abstract DIE */
+	struct interner names;	   /* qualified names built by function_name() */
+	struct map name_by_origin; /* ids in `names`, keyed by the declaration's Dwarf_Die.addr */
 	debug_locations places;
-	string_vec paths; /* those in `places` that had to be put together */
+	string_vec paths; /* owns the paths in `locations` that were joined with DW_AT_comp_dir */
 };
 
 struct debuginfo *debuginfo_new(void)
@@ -100,8 +101,8 @@ static bool starts_a_function(struct object *object, uint64_t elf_addr)
 }
 
 /*
- * gold gives discarded code its offset in the discarded section, which can be an address of live
- * code. Where extents overlap, the symbols and unwind tables say which ones are real.
+ * gold gives discarded code its offset in the discarded section, which can collide with live code.
+ * Where extents overlap, keep only those that start at a symbol or an FDE.
  */
 static void sort_and_drop_discarded(extents *all, struct object *object)
 {
@@ -122,7 +123,7 @@ static void sort_and_drop_discarded(extents *all, struct object *object)
 	all->count = kept;
 }
 
-/* From the units themselves, because clang writes no .debug_aranges. */
+/* Reads the address ranges from each unit's DIE, because clang writes no .debug_aranges. */
 static void index_object(struct object_index *index, struct object *object)
 {
 	Dwarf_Die die;
@@ -184,14 +185,14 @@ static struct unit_index *unit_index_of(struct object_index *object, Dwarf_Die d
 	return unit;
 }
 
-/* What a look-up works with. */
+/* The context of one debuginfo_find() call. */
 struct lookup {
 	struct debuginfo *index;
 	struct object *object;
 	struct unit_index *unit;
 };
 
-/* Appends the symbol of a copy of the function that was not inlined, if the unit has one. */
+/* Appends the symbol name of an out-of-line copy of the function, if the unit has one. */
 static bool add_out_of_line_name(struct buffer *out, const struct lookup *l, Dwarf_Die *function)
 {
 	struct map *entries = &l->unit->out_of_line;
@@ -212,9 +213,9 @@ static bool add_out_of_line_name(struct buffer *out, const struct lookup *l, Dwa
 	SCOPED(drop_memory) char *plain = xstrndup(symbol.name.data, symbol.name.size);
 	SCOPED(buffer_release) struct buffer readable = { 0 };
 
-	plain[strcspn(plain, ".")] = 0; /* the mark of a clone */
+	plain[strcspn(plain, ".")] = 0; /* drop a clone suffix such as .isra.0 */
 	demangle(&readable, plain);
-	/* Identical code is folded, so the symbol may be another function's. */
+	/* After identical code folding (ICF), the symbol may belong to another function. */
 	if (!memmem(readable.data, readable.size, name, strcspn(name, "<")))
 		return false;
 	buffer_add_text(out, plain);
@@ -295,7 +296,7 @@ static void describe_function(struct debug_location *place, const struct lookup 
 	place->is_ada = is_ada(die_language(die));
 }
 
-/* Moves `scope` to its child that holds the address. */
+/* Moves `scope` to its inlined subroutine or lexical block that contains the address. */
 static bool enter_scope(Dwarf_Die *scope, uint64_t elf_addr)
 {
 	for (Dwarf_Die storage, *die = die_first_child(scope, &storage); die; die = die_next(die)) {
@@ -310,7 +311,7 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t elf_addr)
 	return false;
 }
 
-/* Fills `places`, outermost first. */
+/* Fills `locations`, outermost first. */
 static void collect_places(debug_locations *places, const struct lookup *l, uint64_t elf_addr)
 {
 	const struct extent *function = find_extent(&l->unit->functions, elf_addr);

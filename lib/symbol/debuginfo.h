@@ -1,22 +1,23 @@
 /*
- * From an address to the source: its file and line, and the functions inlined there. Each unit's
- * functions are indexed once, so the work follows the number of distinct addresses.
+ * Maps an address to its source file and line, and to the functions inlined there, using DWARF or
+ * Go's pclntab. A compilation unit is indexed once, on the first look-up in it, so the work depends
+ * on the number of distinct addresses.
  */
 #pragma once
 
 #include "lib/object/object.h"
 
-/* The strings live until the next look-up. */
+/* One inlining level at an address. The strings are valid until the next look-up. */
 struct debug_location {
 	const char *function; /* maybe mangled; NULL if unknown */
 	const char *file;     /* NULL if unknown */
 	uint32_t line;
 
-	/* Where the function is defined, which tells it from others of its name. May be unknown. */
+	/* DW_AT_decl_file and DW_AT_decl_line, to tell same-named functions apart; may be unset. */
 	const char *defined_in;
 	uint32_t defined_at;
-	bool is_external; /* every function with its linkage name is the same function */
-	bool is_ada;	  /* its name looks like one of C, but is encoded */
+	bool is_external; /* DW_AT_external: the linkage name identifies the function */
+	bool is_ada;	  /* the name is GNAT-encoded, although it looks like a C name */
 };
 
 typedef VEC(struct debug_location) debug_locations;
@@ -25,8 +26,8 @@ struct debuginfo *debuginfo_new(void);
 void debuginfo_free(struct debuginfo *index);
 
 /*
- * The places that an address stands for, innermost first. All but the last were inlined. Empty if
- * there is no debug info. Borrowed until the next look-up.
+ * Returns the locations for an address, innermost first; all but the last are inlined calls. Empty
+ * if there is no debug info. Valid until the next look-up.
  */
 const debug_locations *debuginfo_find(struct debuginfo *index, struct object *object,
 				      uint64_t elf_addr);

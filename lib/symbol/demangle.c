@@ -10,12 +10,12 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
-/* Substitutions let a short name stand for an enormous one. */
+/* The output limit. With substitutions, a short mangled name can expand exponentially. */
 enum {
 	LONGEST_NAME = 16 << 10
 };
 
-/* libiberty's own would bring along an xmalloc() and an xcalloc() that clash with ours. */
+/* Defined here because libiberty's xrealloc() would link in an xmalloc() that clashes with ours. */
 void *xrealloc(void *memory, size_t size)
 {
 	return xreallocarray(memory, size, 1);
@@ -24,7 +24,7 @@ void *xrealloc(void *memory, size_t size)
 struct sink {
 	struct buffer *out;
 	size_t limit;
-	jmp_buf when_full; /* the demangler cannot be told to stop, and might go on for years */
+	jmp_buf when_full; /* longjmp() is the only way to stop libiberty's demangler */
 };
 
 static void append(const char *text, size_t size, void *context)
@@ -36,7 +36,7 @@ static void append(const char *text, size_t size, void *context)
 		longjmp(sink->when_full, 1);
 }
 
-/* The checksum keeps two names apart that differ only in what has been cut off. */
+/* Ends a truncated name with a CRC of the whole symbol, so that distinct symbols stay distinct. */
 static void mark_as_cut(struct buffer *out, const char *symbol)
 {
 	out->size -= strlen("...01234567");
@@ -62,8 +62,9 @@ static bool attempt(struct buffer *out, demangler *run, const char *name, int op
 }
 
 /*
- * libiberty's D demangler has no callback that could stop it. A back reference to a type repeats at
- * most all that lies between its target and itself, which bounds the work beforehand.
+ * Whether demangling a D name takes bounded work; dlang_demangle() has no callback to stop it. A
+ * type back reference (Q) expands to at most everything between its target and itself, which gives
+ * an upper bound on the output size.
  */
 static bool is_modest_d_name(const char *name)
 {
@@ -76,7 +77,8 @@ static bool is_modest_d_name(const char *name)
 		return false;
 
 	SCOPED(drop_memory)
-	size_t *sizes = xcalloc(length + 1, sizeof(*sizes)); /* of each prefix */
+	/* The bound for each prefix of `name`. */
+	size_t *sizes = xcalloc(length + 1, sizeof(*sizes));
 
 	for (size_t at = 0; at < length && sizes[at] <= MAX_EXPANSION; at++) {
 		size_t distance = 0, end = at + 1;
@@ -101,7 +103,7 @@ static int demangle_d(const char *name, int options, demangle_callbackref callba
 	char *text = is_modest_d_name(plain) ? dlang_demangle(plain, options) : NULL;
 	char kept[LONGEST_NAME + 1];
 
-	/* The callback may not return, so nothing can be left to free. */
+	/* The callback may longjmp(), so free everything before calling it. */
 	snprintf(kept, sizeof(kept), "%s%s", text ?: "", text ? mark : "");
 	free(text);
 	free(plain);
@@ -116,7 +118,7 @@ static bool demangle_with_libiberty(struct buffer *out, const char *name)
 	if (!text_starts_with(name, "_Z") && !text_starts_with(name, "_R") &&
 	    !text_starts_with(name, "_GLOBAL_"))
 		return false;
-	/* Rust first, because its older names are valid C++ names too. */
+	/* Try Rust first, because its legacy mangled names are also valid C++ names. */
 	return attempt(out, rust_demangle_callback, name, 0) ||
 	       attempt(out, cplus_demangle_v3_callback, name,
 		       DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
@@ -130,7 +132,7 @@ void demangle(struct buffer *out, const char *name)
 	}
 
 	const char *suffix = strchrnul(name, '@');
-	/* LLVM makes local names unique across units with a suffix that means nothing to people. */
+	/* Drop the .llvm.NUMBER suffix, which only makes local names unique across units. */
 	const char *unique = strstr(name, ".llvm.") ?: suffix;
 	SCOPED(drop_memory) char *core = xstrndup(name, MIN(unique, suffix) - name);
 
@@ -148,10 +150,10 @@ bool symbol_may_be_ada(const char *name)
 
 void demangle_ada(struct buffer *out, const char *name)
 {
-	/* GCC numbers nested subprograms and marks clones after a dot. */
+	/* After a dot, GCC appends the number of a nested subprogram or a clone suffix. */
 	SCOPED(drop_memory) char *plain = xstrndup(name, strcspn(name, ".@"));
 	size_t length = strlen(plain);
-	/* libiberty's buffer has room for one attribute, and a forged name could have many. */
+	/* ada_demangle() sizes its buffer for one stream attribute; more would overflow it. */
 	bool is_safe = !strstr(plain, "SR_") && !strstr(plain, "SW_") && !strstr(plain, "SI_") &&
 		       !strstr(plain, "SO_");
 	SCOPED(drop_memory) char *text = is_safe && length ? ada_demangle(plain, DMGL_GNAT) : NULL;
@@ -169,7 +171,7 @@ bool symbol_is_constructor_or_destructor(const char *name)
 {
 	SCOPED(drop_memory) char *plain = xstrndup(name, strcspn(name, ".@"));
 
-	/* libiberty takes stack in proportion to the name. */
+	/* Limit the length, because libiberty's stack use is proportional to it. */
 	return text_starts_with(name, "_Z") && strlen(plain) <= DEMANGLE_RECURSION_LIMIT / 2 &&
 	       (is_gnu_v3_mangled_ctor(plain) || is_gnu_v3_mangled_dtor(plain));
 }
@@ -215,7 +217,7 @@ size_t name_without_parameters(const char *name)
 	size_t length = name_without_suffix(name), depth = 0;
 	const char *close = memrchr(name, ')', length);
 
-	/* Only qualifiers and clone marks follow a parameter list; Go has names like a.(*T).f */
+	/* Only qualifiers and clone suffixes follow a parameter list. Go's a.(*T).f has none. */
 	if (!close || (close[1] && close[1] != ' '))
 		return length;
 	for (const char *s = close; s > name; s--) {

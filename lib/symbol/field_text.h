@@ -1,16 +1,16 @@
-/* Text values of labels and arguments. */
+/* Sets the text of a field, such as a label or a probe argument, and symbolizes its value. */
 #pragma once
 
 #include "lib/event/syntax.h"
 #include "lib/process/space.h"
 #include "lib/record/field.h"
 
-/* Borrows the text. If it `is_cut`, a character that its end goes through is dropped. */
+/* Borrows `text`. If `is_cut` says that it was truncated, a partial UTF-8 character is dropped. */
 void label_set_text(struct field *field, struct bytes text, bool is_cut);
 
-/* Takes over `text`, which `keep` then owns. */
+/* Sets the field to the allocated `text`, and moves ownership of the text to `keep`. */
 void label_keep_text(struct field *field, char *text, string_vec *keep);
 
-/* Demangles the text of a FORM_DEMANGLE, and names the function at a FORM_SYMBOL, if any. */
+/* Demangles a FORM_DEMANGLE string, or replaces a FORM_SYMBOL address with its function's name. */
 void label_make_readable(struct field *field, enum value_form form,
 			 const struct address_space *space, string_vec *keep);

@@ -4,11 +4,11 @@
 #include "lib/symbol/demangle.h"
 
 enum {
-	/* A generic function can have thousands of instances, which are all one function. */
+	/* Bounds the work for a generic function, which can have thousands of instances. */
 	MAX_COMPARISONS = 64
 };
 
-/* Units reach one header by different paths, such as a/../x.h and b/../x.h. */
+/* Removes . and .. from a path, as units may name one header a/../x.h and b/../x.h. */
 static char *without_dots(const char *path)
 {
 	SCOPED(string_vec_release) string_vec parts = { 0 };
@@ -26,7 +26,7 @@ static char *without_dots(const char *path)
 	return buffer_text(&out);
 }
 
-/* Relative paths count from folders that we do not know, and so prove nothing. */
+/* False if either path is relative, because its base folder is unknown. */
 static bool are_different_files(const char *a, const char *b)
 {
 	if (a == b || *a != '/' || *b != '/')
@@ -37,7 +37,7 @@ static bool are_different_files(const char *a, const char *b)
 	return strcmp(x, y) != 0;
 }
 
-/* What it takes to tell two definitions of one name apart; nothing if they are one function. */
+/* The suffix needed to tell two same-named definitions apart; none if they are one function. */
 static enum suffix_kind suffix_between(const struct tables *tables, const struct definition *a,
 				       const struct definition *b)
 {
@@ -45,7 +45,7 @@ static enum suffix_kind suffix_between(const struct tables *tables, const struct
 
 	if (a->module != b->module || (a->is_external && b->is_external && a->symbol == b->symbol))
 		return SUFFIX_NONE;
-	/* The compiler makes several variants of one constructor or destructor. */
+	/* C++ constructors and destructors have several symbols (C1, C2, D0) for one function. */
 	if (a->symbol != b->symbol &&
 	    symbol_is_constructor_or_destructor(tables_text(tables, a->symbol)))
 		return SUFFIX_NONE;

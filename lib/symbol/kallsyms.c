@@ -4,25 +4,25 @@
 #include "lib/base/text.h"
 #include "lib/object/elf.h"
 
-/* The list has no sizes. A symbol reaches to the next one, but never this far. */
+/* kallsyms gives no sizes, so a function extends to the next symbol, but at most this far. */
 enum {
 	LARGEST_FUNCTION = 128 << 10
 };
 
 struct kernel_symbol {
 	uint64_t start;
-	uint32_t name; /* offset in `names`; 0 for one that only ends the function before it */
+	uint32_t name; /* offset in `names`; 0 if the symbol only marks the end of a function */
 	uint32_t module;
 };
 
 struct kallsyms {
-	FILE *file; /* NULL once all is read */
+	FILE *file; /* NULL once the whole file has been read */
 	VEC(struct kernel_symbol) symbols;
 	struct buffer names;
-	struct interner kept; /* module names, and the names that were handed out */
+	struct interner kept; /* module names, and the function names returned to callers */
 	uint64_t base;
 	uint64_t text_addr, stext_addr;
-	bool past_text; /* the sorted part, the kernel's own code, has been read */
+	bool past_text; /* the sorted part of the file, which is vmlinux, has been read */
 	struct kernel_lookup lookup;
 	char *line;
 	size_t line_capacity;
@@ -60,7 +60,7 @@ static void finish_reading(struct kallsyms *k)
 		vec_sort_by_key(&k->symbols);
 }
 
-/* Of names for one address, the last is kept: aliases that mark places come first. */
+/* Keeps the last of several names at one address, since markers such as _stext come first. */
 static void add_symbol(struct kallsyms *k, struct kernel_symbol symbol, const char *name)
 {
 	if (k->symbols.count && vec_last(&k->symbols).start == symbol.start) {
@@ -98,7 +98,7 @@ static void read_line(struct kallsyms *k)
 
 	if (!symbol.start) {
 		if (is_code)
-			finish_reading(k); /* addresses are hidden from this user */
+			finish_reading(k); /* kptr_restrict hides the addresses from this user */
 		return;
 	}
 	if (rest && *rest == '[')
@@ -145,7 +145,7 @@ static const char *keep(struct kallsyms *k, const char *text, size_t size)
 	return interner_get(&k->kept, interner_add(&k->kept, (struct bytes){ text, size })).data;
 }
 
-/* "NAME+0xOFFSET/0xSIZE", and then maybe " [MODULE]"; or just a number. */
+/* Parses %pS output: "NAME+0xOFFSET/0xSIZE" and maybe " [MODULE]", or a number if unknown. */
 static bool read_description(struct kallsyms *k, const char *text, uint64_t runtime_addr,
 			     struct kernel_function *out)
 {
@@ -161,7 +161,7 @@ static bool read_description(struct kallsyms *k, const char *text, uint64_t runt
 	return true;
 }
 
-/* Modules may lie below the kernel as well as above it, and are listed in no order. */
+/* Whether enough has been read. Only true within vmlinux, as module symbols are unsorted. */
 static bool has_read_beyond(const struct kallsyms *k, uint64_t runtime_addr)
 {
 	return k->symbols.count && !k->past_text && runtime_addr >= k->base &&
@@ -172,7 +172,7 @@ bool kallsyms_find(struct kallsyms *k, uint64_t runtime_addr, struct kernel_func
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 
-	/* A kernel that hides its symbols from this user is not asked in another way. */
+	/* If kallsyms hides addresses from this user, do not use the look-up either. */
 	if (k->lookup.describe && kallsyms_base(k) &&
 	    k->lookup.describe(k->lookup.context, runtime_addr, &text))
 		return read_description(k, buffer_text(&text), runtime_addr, out);

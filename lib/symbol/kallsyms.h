@@ -1,6 +1,6 @@
 /*
- * The running kernel's function names. The kernel takes tens of milliseconds to print them all,
- * so the list is read only as far as the addresses that are asked about.
+ * Kernel function names from /proc/kallsyms. The kernel takes tens of milliseconds to generate the
+ * whole file, so it is read only as far as the highest address looked up.
  */
 #pragma once
 
@@ -13,23 +13,23 @@ struct kernel_function {
 	const char *module; /* "[ext4]", or NULL for the kernel proper */
 };
 
-/* `path` is /proc/kallsyms, or a copy. One that is unreadable or hides addresses names nothing. */
+/* `path` is /proc/kallsyms or a copy. If it is unreadable or hides addresses, look-ups fail. */
 struct kallsyms *kallsyms_open(const char *path);
 void kallsyms_free(struct kallsyms *kallsyms);
 
-/* Asks the running kernel to print an address as its own messages do. False if it cannot. */
+/* Has the running kernel format an address as printk's %pS does. False on failure. */
 struct kernel_lookup {
 	bool (*describe)(void *context, uint64_t runtime_addr, struct buffer *out);
 	void *context;
 };
 
-/* From now on the list is read only if the look-up fails. */
+/* Makes kallsyms_find() try `lookup` first, and read the file only if that fails. */
 void kallsyms_use_lookup(struct kallsyms *kallsyms, struct kernel_lookup lookup);
 
-/* Where the kernel's code starts, which is random at each boot; 0 if that is hidden. */
+/* The start of the kernel's text, which KASLR moves at each boot; 0 if addresses are hidden. */
 uint64_t kallsyms_base(struct kallsyms *kallsyms);
 
-/* The address of _text or _stext, by which perf says where a kernel was; 0 if it is not known. */
+/* The address of _text or _stext, which perf.data uses as the kernel's base; 0 if unknown. */
 uint64_t kallsyms_anchor(struct kallsyms *kallsyms, const char *name);
 
 /* The strings live as long as `kallsyms`. */

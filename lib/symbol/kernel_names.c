@@ -71,7 +71,10 @@ static void find_recorded_list(struct kernel_names *k)
 	    try_list(k, "/proc/kallsyms")) {
 		k->is_same_boot = k->origin->this_system && !k->slide;
 		kallsyms_use_lookup(k->kallsyms, k->lookup);
-		/* A release's name does not prove a build; with the same random address it does. */
+		/*
+		 * Without a build ID, an equal release is not enough: the KASLR base must match
+		 * too.
+		 */
 		if (!k->build_id.size && !k->is_same_boot)
 			kallsyms_free(MOVE(k->kallsyms));
 	} else if (cached) {
@@ -103,7 +106,7 @@ static const struct kernel_region *region_at(struct kernel_names *k, uint64_t ru
 	return region && runtime_addr < region->end ? region : NULL;
 }
 
-/* Modules move from boot to boot, and come and go within one. */
+/* Whether the symbol was valid when recorded. Modules move between boots, and can be unloaded. */
 static bool was_there(const struct kernel_names *k, const struct kernel_function *found,
 		      const struct kernel_region *region)
 {

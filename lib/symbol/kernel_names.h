@@ -1,38 +1,44 @@
-/* Names for addresses in the kernel that ran, which need not be the one that runs now. */
+/*
+ * Names kernel addresses for the kernel that was profiled, which may not be the running kernel.
+ *
+ * A live run uses /proc/kallsyms. A perf.data file gives the kernel's build ID and the address of
+ * _text. Symbols then come from /proc/kallsyms if the build is the same, or else from perf's
+ * build-ID cache, and are shifted by the difference in KASLR offset. Module symbols are used only
+ * for a recording from the current boot.
+ */
 #pragma once
 
 #include "lib/base/vec.h"
 #include "lib/record/origin.h"
 #include "lib/symbol/kallsyms.h"
 
-/* A module, or code that the kernel made, as a recording by perf describes it. */
+/* A kernel module or a BPF program, from an mmap or ksymbol record in a perf.data file. */
 struct kernel_region {
 	uint64_t start, end;
 	char *module;
 	char *function; /* NULL for a module */
 };
 
-/* Set `origin` unless the records are live, and perhaps `lookup`. Leave the rest zero. */
 struct kernel_names {
 	const struct recording_origin *origin;
 	struct kernel_lookup lookup;
 	struct build_id build_id;
-	uint64_t base;	   /* frames count their addresses from here */
-	uint64_t text_end; /* of the recorded kernel proper */
-	char *anchor;	   /* the symbol that was at `base` */
+	uint64_t base;	   /* kernel frames store their addresses relative to this */
+	uint64_t text_end; /* the end of vmlinux in the recording */
+	char *anchor;	   /* the symbol that was at `base`: _text or _stext */
 	VEC(struct kernel_region) regions;
 	bool regions_sorted;
 
 	bool has_looked;
-	struct kallsyms *kallsyms; /* NULL if none fits */
-	uint64_t slide;		   /* an address in that list - the same place in the recording */
+	struct kallsyms *kallsyms; /* NULL if no symbol list matches the recorded kernel */
+	uint64_t slide; /* an address in `kallsyms` minus the same address in the recording */
 	bool is_same_boot;
 };
 
-/* Learns from the kernel's mappings and symbols, and ignores other records. */
+/* Applies kernel mmap records and ksymbol records, and ignores all others. */
 void kernel_names_apply(struct kernel_names *names, const struct record *record);
 
-/* The name is empty if it is not known. Sets `base` and `build_id`. */
+/* The result's name is empty if unknown. The first call sets `base` and `build_id`. */
 struct kernel_function kernel_names_find(struct kernel_names *names, uint64_t runtime_addr);
 
 void kernel_names_release(struct kernel_names *names);

@@ -5,7 +5,7 @@
 struct line_header {
 	uint8_t instruction_size, line_range, opcode_base;
 	int8_t line_base;
-	const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
+	const uint8_t *operand_counts; /* standard_opcode_lengths, starting with opcode 1 */
 };
 
 struct line_machine {

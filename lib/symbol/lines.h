@@ -1,8 +1,8 @@
 /*
- * A unit's line table. libdw sorts the rows of all sequences into one list, so those of a function
- * that the linker has discarded and moved to address 0 end up among the rows of live code, and
- * cannot be told from them. We therefore run the line program ourselves, and keep each sequence
- * apart. File names still come from libdw.
+ * Decodes a compilation unit's DWARF line table. libdw sorts the rows of all sequences into one
+ * list. The rows of a function that the linker discarded and moved to address 0 then mix with those
+ * of live code, and cannot be told apart. So we run the line program ourselves, and keep each
+ * sequence separate. File names still come from libdw.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
-/* Types refer to each other, in damaged files in circles, so both depth and work are bounded. */
+/* Type references can form cycles in a corrupt file, so both depth and total work are bounded. */
 enum {
 	MAX_DEPTH = 64,
 	MAX_STEPS = 4000,
@@ -76,7 +76,7 @@ static void print(struct printer *p, const char *text)
 	buffer_add_text(p->out, text);
 }
 
-/* The type that the DIE has or refers to. */
+/* Prints the DIE's DW_AT_type. */
 static void print_type_of(struct printer *p, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
@@ -117,7 +117,7 @@ static void print_separator(struct printer *p, size_t list_start)
 		print(p, ", ");
 }
 
-/* A parameter's own const is no part of the function's type. */
+/* Omits top-level const and volatile, which are not part of the function's type. */
 static void print_parameter(struct printer *p, Dwarf_Die *parameter)
 {
 	Dwarf_Die at = die_declaration(parameter), type;
@@ -175,7 +175,7 @@ static const char *base_type_name(Dwarf_Die *type)
 	return name;
 }
 
-/* False if it is no integer, such as the address of a function. */
+/* Returns false if the value is not an integer constant, such as a function's address. */
 static bool print_template_value(struct printer *p, Dwarf_Die *parameter)
 {
 	static const char *const suffixes[][2] = {
@@ -239,7 +239,7 @@ static bool print_template_arguments(struct printer *p, Dwarf_Die *parent, size_
 	return true;
 }
 
-/* The length of a name without its template arguments. Those of operator<< follow a space. */
+/* The length of a name without its template arguments. g++ writes "operator<< <T>" with a space. */
 static size_t template_name_length(const char *name)
 {
 	size_t length = strlen(name), depth = 0;
@@ -262,15 +262,16 @@ static size_t count_template_arguments(const char *arguments)
 
 	for (const char *at = arguments; *at; at++) {
 		depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
-		count += *at == ',' && depth == 1 && at[-1] != '<'; /* that is an empty pack */
+		/* "<," is an empty parameter pack. */
+		count += *at == ',' && depth == 1 && at[-1] != '<';
 	}
 	return count;
 }
 
 /*
- * DW_AT_name spells out template arguments too, but calls all lambdas of a function with the same
- * parameters "<lambda(int)>". It serves only where g++ has left arguments out of the DIE's
- * children.
+ * Prints the unqualified name with template arguments taken from the DIE's children. The arguments
+ * in DW_AT_name are ambiguous, as different lambdas all appear as "<lambda(int)>", so they are used
+ * only if g++ left some arguments out of the children.
  */
 static void print_own_name(struct printer *p, Dwarf_Die *die, const char *name)
 {
@@ -303,7 +304,7 @@ static void print_unnamed_type(struct printer *p, Dwarf_Die *type)
 	buffer_printf(p->out, "#%u}", scope_index_number(p->scopes, type));
 }
 
-/* Such a function, like main, has a plain symbol even in C++. */
+/* Whether the function has an unmangled symbol, as main and extern "C" functions do. */
 static bool has_c_linkage(Dwarf_Die *function)
 {
 	return dwarf_hasattr_integrate(function, DW_AT_external) && !die_linkage_name(function);

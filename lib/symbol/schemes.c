@@ -6,7 +6,7 @@
 
 static bool is_ocaml_escape(const char *at)
 {
-	/* Escapes are of ASCII punctuation, and so start with a digit, which no name does. */
+	/* $XX escapes ASCII punctuation, so it starts with a digit, which no identifier does. */
 	return at[0] == '$' && isdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2]);
 }
 
@@ -53,7 +53,7 @@ bool demangle_fortran(struct buffer *out, const char *name)
 	return true;
 }
 
-/* Appends the type whose descriptor is at `at`, and returns what follows, or NULL if it is none. */
+/* Appends the type of the JVM descriptor at `at`. Returns what follows, or NULL if invalid. */
 static const char *add_java_type(struct buffer *out, const char *at)
 {
 	static const char codes[] = "BCDFIJSZV";
@@ -89,7 +89,7 @@ bool demangle_java(struct buffer *out, const char *name)
 	for (at = open + 1; at && *at != ')'; at = add_java_type(&text, at))
 		if (at > open + 1)
 			buffer_add_text(&text, ", ");
-	/* The result's type is left out, as it is for C++. */
+	/* The return type is left out, as it is for C++. */
 	at = at ? add_java_type(&result, at + 1) : NULL;
 	if (at)
 		buffer_printf(out, "%s)%s", buffer_text(&text), at);

@@ -1,13 +1,13 @@
-/* The manglings that libiberty lacks. Each appends nothing and is false if the name is not its. */
+/* Demanglers that libiberty lacks. Each returns false, appending nothing, for other manglings. */
 #pragma once
 
 #include "lib/base/buffer.h"
 
-/* camlWork__outer_152, or from OCaml 5.1 camlWork.outer_152, is Work.outer. */
+/* Turns camlWork__outer_152, or camlWork.outer_152 from OCaml 5.1, into Work.outer. */
 bool demangle_ocaml(struct buffer *out, const char *name);
 
-/* gfortran's __solver_MOD_step is solver::step, as gdb shows it. */
+/* Turns gfortran's __solver_MOD_update into solver::update, as gdb does. */
 bool demangle_fortran(struct buffer *out, const char *name);
 
-/* A JVMTI agent's Ljava/lang/String;charAt(I)C is java.lang.String.charAt(int). */
+/* Turns a JVMTI agent's Ljava/lang/String;charAt(I)C into java.lang.String.charAt(int). */
 bool demangle_java(struct buffer *out, const char *name);

@@ -64,7 +64,7 @@ static void add_unnamed(unnamed_types *unnamed, Dwarf_Die *type)
 
 static void walk_scope(struct unit_walk *walk, Dwarf_Die *scope, void *address, int depth);
 
-/* A lexical block is no part of a name, so what it holds counts as its function's. */
+/* Lexical blocks do not appear in names, so their children belong to the enclosing function. */
 static void walk_children(struct unit_walk *walk, Dwarf_Die *parent, void *scope,
 			  unnamed_types *unnamed, int depth)
 {

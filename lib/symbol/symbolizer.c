@@ -72,7 +72,7 @@ struct object *symbolizer_object(struct symbolizer *symbolizer, uint32_t module)
 	return module_view(symbolizer, module)->object;
 }
 
-/* Ada's symbols look like C's. Without debug info, all that can be told is what the file links. */
+/* Ada symbols look like C symbols. Without debug info, check whether the file links GNAT. */
 static bool is_ada(struct symbolizer *symbolizer, uint32_t module, uint32_t symbol,
 		   const struct debug_location *source)
 {
@@ -102,7 +102,7 @@ static uint32_t readable_name(struct symbolizer *symbolizer, uint32_t symbol, bo
 	return *known;
 }
 
-/* Adds a place for `function`, whose name is 0 if it has none. name_places() completes it. */
+/* Adds a location for `function`, whose name may be 0. name_locations() sets the shown name. */
 static void add_place(struct symbolizer *symbolizer, struct location location,
 		      struct function function, const struct debug_location *source)
 {
@@ -143,7 +143,7 @@ static void add_place(struct symbolizer *symbolizer, struct location location,
 	vec_push(&symbolizer->locations, location);
 }
 
-/* The function that has the frame, as opposed to those inlined into it. */
+/* The function that owns the frame, as opposed to the functions inlined into it. */
 static struct function outer_function(struct symbolizer *symbolizer, uint32_t frame,
 				      const char *from_debug_info)
 {
@@ -167,13 +167,16 @@ static struct function outer_function(struct symbolizer *symbolizer, uint32_t fr
 	if (vec_at(&symbolizer->limits, function.module)->only_allowed_symbols &&
 	    !interner_find(&symbolizer->allowed_symbols, tables_string(tables, function.name)))
 		function.name = 0;
-	/* JIT code moves, and so do kernel modules from one boot to the next. */
+	/*
+	 * JIT code moves, and kernel modules move between boots, so their addresses identify
+	 * nothing.
+	 */
 	if (function.name && module->kind != MODULE_FILE && !module->build_id)
 		function.start = 0;
 	return function;
 }
 
-/* NULL if there are none. */
+/* Returns the debug info for an address, or NULL if there is none or it must not be used. */
 static const debug_locations *find_sources(struct symbolizer *symbolizer, uint32_t module,
 					   uint64_t elf_addr)
 {
@@ -215,7 +218,7 @@ static void add_places(struct symbolizer *symbolizer, uint32_t frame)
 		(struct location_range){ first, symbolizer->locations.count };
 }
 
-/* Without a line of definition, there may still be one for the first instruction, as in OCaml. */
+/* Appends " [FILE:LINE]". Without DW_AT_decl_line, as in OCaml, uses the entry address's line. */
 static void add_suffix(struct symbolizer *symbolizer, const struct definition *d,
 		       enum suffix_kind kind)
 {
@@ -237,7 +240,7 @@ static void add_suffix(struct symbolizer *symbolizer, const struct definition *d
 		buffer_printf(&symbolizer->scratch, " [%s]", buffer_text(&where));
 }
 
-/* Names the places from `first` on, and earlier ones whose function has since got a suffix. */
+/* Names the locations from `first` on, and renames earlier ones that now need a suffix. */
 static void name_places(struct symbolizer *symbolizer, size_t first)
 {
 	struct homonyms *homonyms = &symbolizer->homonyms;
@@ -263,7 +266,7 @@ static void name_places(struct symbolizer *symbolizer, size_t first)
 	}
 }
 
-/* Modules of one name share a queue, as they share their homonyms. */
+/* Modules with the same short name share a queue, because homonyms are grouped by that name. */
 static id_vec *queue_of(struct symbolizer *symbolizer, uint32_t frame)
 {
 	struct tables *tables = symbolizer->tables;

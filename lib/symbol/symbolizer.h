@@ -1,6 +1,7 @@
 /*
- * What to call a frame. The recording has the name of its function; a matching binary at hand adds
- * the line, and the functions that were inlined there. Each frame is worked out once.
+ * Turns frames into the names that views show. The recording has each frame's function symbol. If
+ * the matching binary is available, its debug info adds the source line and the inlined functions,
+ * so one frame becomes one or more locations. Each frame is symbolized once.
  */
 #pragma once
 
@@ -8,20 +9,20 @@
 #include "lib/profile/profile.h"
 #include "lib/symbol/homonyms.h"
 
-/* One level of a frame. Its members are strings of the tables. */
+/* One inlining level of a frame. `function`, `dso` and `file` are string ids in struct tables. */
 struct location {
-	uint32_t function; /* readable; MODULE+0xOFFSET if it has no name */
+	uint32_t function; /* demangled; MODULE+0xOFFSET if there is no symbol */
 	uint32_t dso;	   /* the module's short name */
 	uint32_t file;
 	uint32_t line;
 	uint32_t frame;
-	uint32_t definition; /* in naming->homonyms; 0 if it has no name */
+	uint32_t definition; /* id in symbolizer->homonyms; 0 if there is no symbol */
 	bool named;
-	bool has_debug_info; /* that describes the function, and what was inlined into it */
-	bool inlined;	     /* into the next place */
+	bool has_debug_info; /* debug info describes the function and its inlined calls */
+	bool inlined;	     /* inlined into the next location */
 };
 
-/* Positions in naming->places, innermost first. Never empty. */
+/* A frame's indexes in symbolizer->locations, innermost first. Never empty. */
 struct location_range {
 	uint32_t first, end;
 };
@@ -36,9 +37,9 @@ struct module_view {
 	} is_ada;
 };
 
-/* What a comparison leaves out of a module's names, because the other side cannot match it. */
+/* Details to omit from a module's names in a diff, because the other recording cannot match. */
 struct module_limits {
-	bool no_addresses; /* nor line numbers; all its nameless code goes by one name */
+	bool no_addresses; /* omit addresses and lines; all code without symbols is "(no name)" */
 	bool no_debug_info;
 	bool only_allowed_symbols;
 };
@@ -55,7 +56,6 @@ struct name_rewriter {
 	const void *rules;
 };
 
-/* Set the first group of members and leave the rest zero. */
 struct symbolizer {
 	struct tables *tables;
 	struct object_store *objects;
@@ -63,17 +63,17 @@ struct symbolizer {
 	bool no_inlines;
 	VEC(struct module_limits) limits; /* by module */
 	struct interner allowed_symbols;
-	/* Optional: whether to read an object's lines and inlines, which can take long. */
+	/* If set, decides whether to do the slow reading of an object's debug info. */
 	bool (*may_read_source)(struct symbolizer *symbolizer, struct object *object);
 
 	VEC(struct location) locations;
 	VEC(struct location_range) by_frame;
-	id_vec readable; /* by twice the string of a mangled name, plus 1 for Ada */
+	id_vec readable; /* demangled string ids, indexed by 2 * the mangled id, plus 1 for Ada */
 	struct homonyms homonyms;
-	id_vec shown;		  /* the name of each definition, with its suffix and rewritten */
-	uint32_t queued_frames;	  /* the highest that has been put in a queue */
-	VEC(id_vec) queues;	  /* of frames that have no places yet */
-	struct map queue_by_name; /* position + 1, by the string of a module's short name */
+	id_vec shown;		/* by definition: the name after adding its suffix and rewriting */
+	uint32_t queued_frames; /* the highest frame id that has been queued */
+	VEC(id_vec) queues;	/* frames not yet symbolized, with one queue for each module name */
+	struct map queue_by_name; /* index in `queues` + 1, keyed by the module's short name */
 	VEC(struct module_view) modules;
 	struct debuginfo *sources;
 	struct buffer scratch;
@@ -81,12 +81,13 @@ struct symbolizer {
 
 void symbolizer_release(struct symbolizer *symbolizer);
 
-/* To be called when the tables have been reset. */
+/* Drops all cached ids. Call it when the tables have been reset. */
 void symbolizer_forget(struct symbolizer *symbolizer);
 
 /*
- * Also works out the other frames of the module, so that a view of a recording that has been read
- * knows all homonyms from the start. While samples are still coming, a place may be renamed.
+ * Symbolizes the frame together with all other frames of its module, so that for a complete
+ * recording every homonym is known from the start. During a live run, a later sample can still add
+ * a suffix to an existing location's name.
  */
 struct location_range symbolizer_resolve(struct symbolizer *symbolizer, uint32_t frame);
 
@@ -98,13 +99,13 @@ static inline struct location_range symbolizer_locations(struct symbolizer *symb
 	return symbolizer_resolve(symbolizer, frame);
 }
 
-/* The innermost place of a stack; its position in naming->places. */
+/* The index in symbolizer->locations of a stack's innermost location. */
 uint32_t symbolizer_leaf(struct symbolizer *symbolizer, uint32_t stack);
 
-/* Sets `out` to the positions of all places of a stack, leaf first. */
+/* Sets `out` to the indexes of all locations of a stack, leaf first. */
 void symbolizer_stack(struct symbolizer *symbolizer, uint32_t stack, id_vec *out);
 
-/* The file that stands for a module on this machine, or NULL if none can. */
+/* The object for a module, or NULL if the module is not backed by one. */
 struct object *symbolizer_object(struct symbolizer *symbolizer, uint32_t module);
 
 /* The string "FILE:LINE" for the location at that position, or 0 if it has no line. */

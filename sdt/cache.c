@@ -6,7 +6,7 @@
 #include <fcntl.h>
 
 enum {
-	LARGEST_CACHE = 256 << 20
+	MAX_CACHE_SIZE = 256 << 20
 };
 
 static const char file_name[] = "markers";
@@ -33,7 +33,7 @@ void sdt_cache_load(struct sdt_cache *cache, const char *folder)
 
 	if (fd < 0)
 		return;
-	if (st.st_size <= LARGEST_CACHE && io_read_fd(fd, &text))
+	if (st.st_size <= MAX_CACHE_SIZE && io_read_fd(fd, &text))
 		sdt_cache_parse(cache, buffer_bytes(&text));
 	else
 		cache->is_damaged = true;

@@ -122,8 +122,8 @@ void sdt_cache_parse(struct sdt_cache *cache, struct bytes text)
 	size_t first_file = cache->files.count;
 	char *rest = copy, *line = strsep(&rest, "\n");
 	uint64_t version = 0, checksum;
-	bool sound = text_starts_with(line, heading) &&
-		     parse_uint(line + strlen(heading), &version),
+	bool is_valid = text_starts_with(line, heading) &&
+			parse_uint(line + strlen(heading), &version),
 	     ended = false;
 
 	if (version > CACHE_VERSION) {
@@ -133,12 +133,12 @@ void sdt_cache_parse(struct sdt_cache *cache, struct bytes text)
 	while ((line = strsep(&rest, "\n")) && (*line || rest)) {
 		ended = text_starts_with(line, "end\t");
 		if (ended)
-			sound &= parse_uint(line + 4, &checksum) &&
-				 checksum == crc32_z(0, text.data, line - copy);
+			is_valid &= parse_uint(line + 4, &checksum) &&
+				    checksum == crc32_z(0, text.data, line - copy);
 		else
-			sound &= parse_line(cache, line, first_file);
+			is_valid &= parse_line(cache, line, first_file);
 	}
-	if (sound && ended)
+	if (is_valid && ended)
 		return;
 	/* The cache is corrupt. Keep the paths, but clear the stamps so each file is reread. */
 	cache->is_damaged = true;

@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#define DEFAULT_PATIENCE_NS (30 * NS_PER_S)
+#define DEFAULT_TIMEOUT_NS (30 * NS_PER_S)
 #define SILENT_WAIT_NS NS_PER_S
 
 enum {
@@ -59,15 +59,9 @@ static struct error *try_once(struct sdt_lock *lock, int folder_fd)
 	return NULL;
 }
 
-static struct error *unusable(const struct sdt_lock *lock, struct error *err)
-{
-	return error_advise(error_wrap(err, "cannot use the cache folder '%s'", lock->folder),
-			    "set PROF_CACHE_DIR to a folder that you may write");
-}
-
 struct error *sdt_lock_take(struct sdt_lock *lock)
 {
-	uint64_t start_ns = clock_now_ns(), patience_ns = lock->patience_ns ?: DEFAULT_PATIENCE_NS;
+	uint64_t start_ns = clock_now_ns(), patience_ns = lock->patience_ns ?: DEFAULT_TIMEOUT_NS;
 	SCOPED(drop_fd) int folder_fd = -1;
 	struct error *err = open_safe_folder(lock->folder, true, &folder_fd);
 	bool has_told = false;
@@ -89,7 +83,9 @@ struct error *sdt_lock_take(struct sdt_lock *lock)
 		usleep(PAUSE_US);
 	}
 	if (err)
-		return unusable(lock, err);
+		return error_advise(
+			error_wrap(err, "cannot use the cache folder '%s'", lock->folder),
+			"set PROF_CACHE_DIR to a folder that you may write");
 	lock->folder_fd = MOVE_FD(folder_fd);
 	return NULL;
 }

@@ -16,6 +16,12 @@ struct sdt_lock {
 	int folder_fd, fd;
 };
 
+/* A lock for the cache in `folder`, not yet held. */
+static inline struct sdt_lock sdt_lock_of(const char *folder, struct notifier notifier)
+{
+	return (struct sdt_lock){ .folder = folder, .notifier = notifier };
+}
+
 /* Creates the folder and takes the lock. If it is busy, says so and waits up to `timeout_ns`. */
 struct error *sdt_lock_take(struct sdt_lock *lock);
 

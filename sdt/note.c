@@ -6,7 +6,7 @@
 
 enum {
 	NT_STAPSDT = 3,
-	LARGEST_NOTE_SECTION = 64 << 20
+	MAX_NOTE_SECTION_SIZE = 64 << 20
 };
 
 DEFINE_DROP(elf, Elf, elf_end)
@@ -79,7 +79,7 @@ static struct sections find_sections(Elf *elf)
 			continue;
 		if (!strcmp(name, ".stapsdt.base"))
 			found.base_addr = header.sh_addr;
-		if (header.sh_type != SHT_NOTE || header.sh_size > LARGEST_NOTE_SECTION)
+		if (header.sh_type != SHT_NOTE || header.sh_size > MAX_NOTE_SECTION_SIZE)
 			continue;
 		if (!strcmp(name, ".note.stapsdt"))
 			found.notes = section;

@@ -6,7 +6,7 @@
 #include "lib/base/text.h"
 
 enum {
-	DEEPEST_FOLDER = 64
+	MAX_FOLDER_DEPTH = 64
 };
 
 struct scan {
@@ -65,17 +65,10 @@ static struct error *list_named(string_vec *paths, const char *name)
 		return error_advise(error_from_errno(errno, "cannot scan '%s'", name),
 				    "name a file or a folder");
 	if (S_ISDIR(st.st_mode))
-		list_folder(paths, real, DEEPEST_FOLDER);
+		list_folder(paths, real, MAX_FOLDER_DEPTH);
 	else
 		vec_push(paths, MOVE(real));
 	return NULL;
-}
-
-static bool is_new(struct table *stamps, const struct file_stamp *stamp)
-{
-	size_t before = stamps->count;
-
-	return table_add(stamps, stamp) == before;
 }
 
 /* Returns false if the file cannot be opened. */
@@ -127,8 +120,9 @@ static void visit(struct scan *scan, const char *path, struct sdt_scan_counts *c
 	}
 
 	struct file_stamp stamp = file_stamp_of(&st);
+	size_t next_id = scan->seen.count;
 
-	if (!S_ISREG(st.st_mode) || !is_new(&scan->seen, &stamp))
+	if (!S_ISREG(st.st_mode) || table_add(&scan->seen, &stamp) != next_id)
 		return;
 	counts->files++;
 
@@ -182,7 +176,7 @@ struct error *sdt_scan(const struct sdt_scan_request *request, struct sdt_cache 
 	SCOPED(string_vec_release) string_vec paths = { 0 };
 	SCOPED(sdt_cache_release) struct sdt_cache old = { 0 };
 	SCOPED(sdt_lock_release)
-	struct sdt_lock lock = { .folder = folder, .notifier = request->notifier };
+	struct sdt_lock lock = sdt_lock_of(folder, request->notifier);
 
 	for (char *const *name = request->paths; name && *name; name++)
 		TRY(list_named(&paths, *name));
@@ -295,7 +289,7 @@ struct error *sdt_remove(char *const *paths, const struct notifier *notifier, si
 {
 	SCOPED(drop_memory) char *folder = cache_folder();
 	SCOPED(sdt_cache_release) struct sdt_cache cache = { 0 };
-	SCOPED(sdt_lock_release) struct sdt_lock lock = { .folder = folder, .notifier = *notifier };
+	SCOPED(sdt_lock_release) struct sdt_lock lock = sdt_lock_of(folder, *notifier);
 
 	TRY(sdt_lock_take(&lock));
 	sdt_cache_load(&cache, folder);

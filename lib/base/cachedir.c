@@ -31,13 +31,13 @@ char *cache_folder(void)
 
 void cache_other_folders(string_vec *folders)
 {
-	const char *behind_sudo = setting("SUDO_UID");
+	const char *sudo_uid = setting("SUDO_UID");
 
 	if (geteuid() && !setting("PROF_CACHE_DIR"))
 		vec_push(folders, xstrdup(system_folder));
-	if (geteuid() || !behind_sudo)
+	if (geteuid() || !sudo_uid)
 		return;
-	vec_push(folders, xasprintf("%s/.cache/prof", home_of(strtoul(behind_sudo, NULL, 10))));
+	vec_push(folders, xasprintf("%s/.cache/prof", home_of(strtoul(sudo_uid, NULL, 10))));
 	/* With sudo -E, XDG_CACHE_HOME and HOME still belong to the invoking user. */
 	if (setting("XDG_CACHE_HOME"))
 		vec_push(folders, xasprintf("%s/prof", setting("XDG_CACHE_HOME")));

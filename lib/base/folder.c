@@ -86,7 +86,7 @@ static bool rename_in_parent(const struct folder *folder, const char *from, cons
 }
 
 /* The fallback for file systems without RENAME_EXCHANGE. */
-static bool replace_in_steps(const struct folder *folder, const char *name, int old_fd)
+static bool replace_by_renames(const struct folder *folder, const char *name, int old_fd)
 {
 	SCOPED(drop_memory) char *aside = xasprintf("%s.old", folder->temporary);
 
@@ -104,7 +104,7 @@ static bool replace(const struct folder *folder, const char *name, int old_fd)
 {
 	if (renameat2(folder->parent_fd, folder->temporary, folder->parent_fd, name,
 		      RENAME_EXCHANGE))
-		return errno == EINVAL && replace_in_steps(folder, name, old_fd);
+		return errno == EINVAL && replace_by_renames(folder, name, old_fd);
 	folder_remove(folder->parent_fd, folder->temporary, old_fd);
 	return true;
 }

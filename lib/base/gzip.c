@@ -6,7 +6,7 @@
 enum {
 	WITH_GZIP_HEADER = 16,
 	USUAL_MEMORY_LEVEL = 8,
-	PIECE = 1 << 16,
+	CHUNK_SIZE = 1 << 16,
 };
 
 static void *allocate(void *context UNUSED, unsigned int count, unsigned int size)
@@ -25,11 +25,11 @@ void gzip_add(struct buffer *out, struct bytes plain)
 	do {
 		size_t left = plain.size - stream.total_in;
 
-		stream.avail_in = MIN(left, PIECE);
-		stream.next_out = buffer_reserve(out, PIECE);
-		stream.avail_out = PIECE;
-		result = deflate(&stream, left <= PIECE ? Z_FINISH : Z_NO_FLUSH);
-		out->size += PIECE - stream.avail_out;
+		stream.avail_in = MIN(left, CHUNK_SIZE);
+		stream.next_out = buffer_reserve(out, CHUNK_SIZE);
+		stream.avail_out = CHUNK_SIZE;
+		result = deflate(&stream, left <= CHUNK_SIZE ? Z_FINISH : Z_NO_FLUSH);
+		out->size += CHUNK_SIZE - stream.avail_out;
 	} while (result == Z_OK);
 	deflateEnd(&stream);
 }

@@ -36,16 +36,18 @@ bool io_write(int fd, struct bytes bytes)
 bool io_read_fd(int fd, struct buffer *out)
 {
 	enum {
-		STEP = 16 << 10,
-		LARGEST_FILE = 256 << 20,
+		CHUNK_SIZE = 16 << 10,
+		MAX_FILE_SIZE = 256 << 20,
 	};
 	ssize_t got;
 
 	do {
 		errno = EFBIG;
-		got = out->size < LARGEST_FILE ? io_read(fd, buffer_reserve(out, STEP), STEP) : -1;
+		got = out->size < MAX_FILE_SIZE
+			      ? io_read(fd, buffer_reserve(out, CHUNK_SIZE), CHUNK_SIZE)
+			      : -1;
 		out->size += MAX(got, 0);
-	} while (got == STEP);
+	} while (got == CHUNK_SIZE);
 	return got >= 0;
 }
 

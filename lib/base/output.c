@@ -53,11 +53,11 @@ int output_named_descriptor(const char *path)
 	return -1;
 }
 
-static struct error *open_in_place(struct output *out, int place, const struct stat *st)
+static struct error *open_in_place(struct output *out, int path_fd, const struct stat *st)
 {
-	SCOPED(drop_memory) char *again = xasprintf("/proc/self/fd/%d", place);
+	SCOPED(drop_memory) char *again = xasprintf("/proc/self/fd/%d", path_fd);
 
-	if (!S_ISDIR(st->st_mode) && file_is_planted(st))
+	if (!S_ISDIR(st->st_mode) && file_is_untrusted(st))
 		return error_new(ERROR_FAILED,
 				 "it is a FIFO or device of user %u, which root does not write to",
 				 st->st_uid);
@@ -74,10 +74,10 @@ static struct error *open_target(struct output *out, mode_t mode)
 
 	TRY(open_safe_folder(folder, false, &out->folder_fd));
 
-	SCOPED(drop_fd) int place = openat(out->folder_fd, base, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	SCOPED(drop_fd) int path_fd = openat(out->folder_fd, base, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 
-	if (place >= 0 && !fstat(place, &st) && !S_ISREG(st.st_mode) && !S_ISLNK(st.st_mode))
-		return open_in_place(out, place, &st);
+	if (path_fd >= 0 && !fstat(path_fd, &st) && !S_ISREG(st.st_mode) && !S_ISLNK(st.st_mode))
+		return open_in_place(out, path_fd, &st);
 	errno = *folder ? EISDIR : ENOENT;
 	out->fd = *base ? open_temporary(out, mode) : -1;
 	return NULL;
@@ -121,7 +121,7 @@ static struct error *check_unlocked(const struct output *out, const char *path)
 }
 
 /* Predicts the errno of a rename() that moves or replaces `name`; 0 if none is expected. */
-static int obstacle_to_renaming(int folder_fd, const char *name)
+static int predict_rename_errno(int folder_fd, const char *name)
 {
 	struct stat file, parent;
 	uid_t user = geteuid();
@@ -146,8 +146,8 @@ struct error *output_check_keeping_old(const struct output *out)
 		return NULL;
 
 	TRY(check_unlocked(out, out->path) ?: check_unlocked(out, old));
-	int errnum = obstacle_to_renaming(out->folder_fd, path_base(out->path))
-			     ?: obstacle_to_renaming(out->folder_fd, path_base(old));
+	int errnum = predict_rename_errno(out->folder_fd, path_base(out->path))
+			     ?: predict_rename_errno(out->folder_fd, path_base(old));
 
 	return errnum ? error_from_errno(errnum, "cannot keep '%s' as '%s'", out->path, old) : NULL;
 }

@@ -17,13 +17,13 @@ struct walk {
 	int links;
 };
 
-bool file_is_planted(const struct stat *st)
+bool file_is_untrusted(const struct stat *st)
 {
-	const char *behind_sudo = getenv("SUDO_UID");
+	const char *sudo_uid = getenv("SUDO_UID");
 	struct stat root;
 
 	/* Also trust the owner of /: in a user namespace, system files do not belong to uid 0. */
-	return !geteuid() && st->st_uid && st->st_uid != strtoul(behind_sudo ?: "0", NULL, 10) &&
+	return !geteuid() && st->st_uid && st->st_uid != strtoul(sudo_uid ?: "0", NULL, 10) &&
 	       (stat("/", &root) || st->st_uid != root.st_uid);
 }
 
@@ -53,7 +53,7 @@ static struct error *follow(struct walk *w, const char *name, int link, const st
 	/* Let the kernel follow magic links such as /proc/PID/root; users cannot create them. */
 	if (!fstatfs(link, &system) && system.f_type == PROC_SUPER_MAGIC)
 		return move_to(w, name, 0);
-	if (file_is_planted(st))
+	if (file_is_untrusted(st))
 		return error_new(ERROR_FAILED,
 				 "'%s' is a link of user %u, which root does not follow", name,
 				 st->st_uid);
@@ -63,7 +63,7 @@ static struct error *follow(struct walk *w, const char *name, int link, const st
 	return walk_path(w, target);
 }
 
-static struct error *step(struct walk *w, const char *name)
+static struct error *walk_component(struct walk *w, const char *name)
 {
 	int not_made = w->make && mkdirat(w->fd, name, 0755) ? errno : 0;
 	SCOPED(drop_fd) int fd = openat(w->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -84,7 +84,7 @@ static struct error *walk_path(struct walk *w, const char *path)
 		TRY(move_to(w, "/", 0));
 	string_vec_split(&names, path, "/");
 	vec_for(name, &names)
-		TRY(step(w, *name));
+		TRY(walk_component(w, *name));
 	return NULL;
 }
 

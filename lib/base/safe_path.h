@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 /* Whether we are root, and the file is owned by neither root nor the user who ran sudo. */
-bool file_is_planted(const struct stat *st);
+bool file_is_untrusted(const struct stat *st);
 
 /*
  * Opens a folder with O_PATH, following no link for which file_is_untrusted() holds. With `make`,

@@ -190,7 +190,7 @@ static bool take_id(const char **text, uint32_t *out)
 bool parse_id_list(const char *text, id_vec *out)
 {
 	enum {
-		LONGEST_RANGE = 1 << 14
+		MAX_RANGE = 1 << 14
 	};
 	static const char separators[] = ", \n";
 
@@ -203,7 +203,7 @@ bool parse_id_list(const char *text, id_vec *out)
 		last = first;
 		if (*text == '-') {
 			text++;
-			if (!take_id(&text, &last) || last < first || last - first > LONGEST_RANGE)
+			if (!take_id(&text, &last) || last < first || last - first > MAX_RANGE)
 				return false;
 		}
 		for (uint32_t id = first; id <= last; id++)

@@ -88,7 +88,9 @@ static struct error *read_limit(uint64_t *limit)
 	*limit = DEFAULT_LIMIT;
 	if (text && *text && !parse_size(text, limit))
 		return error_new(ERROR_USAGE, "PROF_CACHE_SIZE is not a size such as 500M");
-	return *limit ? NULL : error_new(ERROR_FAILED, "PROF_CACHE_SIZE is 0");
+	return *limit ? NULL
+		      : error_new(ERROR_FAILED,
+				  "PROF_CACHE_SIZE is 0, which turns the build-ID cache off");
 }
 
 static struct error *not_private(const char *folder, const char *own)

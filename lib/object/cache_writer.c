@@ -36,7 +36,7 @@ struct cache_writer {
 	pthread_t thread;
 
 	pthread_mutex_t lock; /* guards the members below */
-	pthread_cond_t has_news;
+	pthread_cond_t wakeup;
 	VEC(struct job) jobs;
 	size_t next_job;
 	bool is_ending;
@@ -117,7 +117,7 @@ static bool take_job(struct cache_writer *w, struct job *out)
 {
 	pthread_mutex_lock(&w->lock);
 	while (w->next_job == w->jobs.count && !w->is_ending)
-		pthread_cond_wait(&w->has_news, &w->lock);
+		pthread_cond_wait(&w->wakeup, &w->lock);
 
 	bool has_job = w->next_job < w->jobs.count;
 
@@ -187,7 +187,7 @@ static void queue_job(struct cache_writer *w, struct object *object)
 		vec_push(&job.other_roots, xstrdup(*root));
 	pthread_mutex_lock(&w->lock);
 	vec_push(&w->jobs, job);
-	pthread_cond_signal(&w->has_news);
+	pthread_cond_signal(&w->wakeup);
 	pthread_mutex_unlock(&w->lock);
 }
 
@@ -217,7 +217,7 @@ struct cache_writer *cache_writer_new(bool unwinds_later)
 
 	w->unwinds_later = unwinds_later;
 	pthread_mutex_init(&w->lock, NULL);
-	pthread_cond_init(&w->has_news, NULL);
+	pthread_cond_init(&w->wakeup, NULL);
 	return w;
 }
 
@@ -227,11 +227,11 @@ void cache_writer_free(struct cache_writer *w)
 		return;
 	pthread_mutex_lock(&w->lock);
 	w->is_ending = true;
-	pthread_cond_signal(&w->has_news);
+	pthread_cond_signal(&w->wakeup);
 	pthread_mutex_unlock(&w->lock);
 	if (w->has_thread)
 		pthread_join(w->thread, NULL);
-	pthread_cond_destroy(&w->has_news);
+	pthread_cond_destroy(&w->wakeup);
 	pthread_mutex_destroy(&w->lock);
 	vec_release(&w->jobs);
 	vec_release(&w->was_added);

@@ -5,21 +5,21 @@
 
 enum {
 	COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */
-	STEP = 1 << 16,
-	LARGEST_XZ = 256 << 20,
-	BEST_RATIO = 1000, /* real debug info never compresses better than this */
+	CHUNK_SIZE = 1 << 16,
+	MAX_XZ_SIZE = 256 << 20,
+	MAX_RATIO = 1000, /* real debug info never compresses better than this */
 };
 
 static bool expand_xz(struct bytes packed, struct buffer *out)
 {
 	lzma_stream stream = { .next_in = packed.data, .avail_in = packed.size };
-	lzma_ret result = lzma_stream_decoder(&stream, LARGEST_XZ, 0);
+	lzma_ret result = lzma_stream_decoder(&stream, MAX_XZ_SIZE, 0);
 
-	while (result == LZMA_OK && out->size < LARGEST_XZ) {
-		stream.next_out = buffer_reserve(out, STEP);
-		stream.avail_out = STEP;
+	while (result == LZMA_OK && out->size < MAX_XZ_SIZE) {
+		stream.next_out = buffer_reserve(out, CHUNK_SIZE);
+		stream.avail_out = CHUNK_SIZE;
 		result = lzma_code(&stream, LZMA_FINISH);
-		out->size += STEP - stream.avail_out;
+		out->size += CHUNK_SIZE - stream.avail_out;
 	}
 	lzma_end(&stream);
 	return result == LZMA_STREAM_END;
@@ -40,14 +40,14 @@ static bool expand_zstd(struct bytes packed, uint64_t size, struct buffer *out)
 {
 	ZSTD_inBuffer in = { packed.data, packed.size, 0 };
 	ZSTD_DStream *stream = ZSTD_createDStream();
-	bool is_moving = stream && size / BEST_RATIO <= packed.size;
+	bool is_progressing = stream && size / MAX_RATIO <= packed.size;
 
-	while (is_moving && out->size < size) {
-		ZSTD_outBuffer part = { buffer_reserve(out, STEP), STEP, 0 };
+	while (is_progressing && out->size < size) {
+		ZSTD_outBuffer part = { buffer_reserve(out, CHUNK_SIZE), CHUNK_SIZE, 0 };
 		size_t before = in.pos;
 
-		is_moving = !ZSTD_isError(ZSTD_decompressStream(stream, &part, &in)) &&
-			    (part.pos || in.pos > before);
+		is_progressing = !ZSTD_isError(ZSTD_decompressStream(stream, &part, &in)) &&
+				 (part.pos || in.pos > before);
 		out->size += part.pos;
 	}
 	ZSTD_freeDStream(stream);

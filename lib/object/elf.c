@@ -79,7 +79,7 @@ static bool is_build_id(const struct elf_note *note)
 
 static struct bytes find_build_id(const struct elf_file *file)
 {
-	struct elf_notes notes = { .file = file };
+	struct elf_notes notes = elf_notes_of(file);
 	struct elf_note note;
 
 	/* Try the section first: a debug file's segments have the stripped file's offsets. */
@@ -192,20 +192,15 @@ bool elf_file_is_intact(const struct elf_file *file)
 	       !memcmp(file->image.data, file->first_bytes, sizeof(file->first_bytes));
 }
 
-static const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
 	size_t names;
 
 	if (elf_getshdrstrndx(file->elf, &names))
-		return "";
-	return elf_strptr(file->elf, names, header->sh_name) ?: "";
-}
-
-Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
-{
+		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
 		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-		    !strcmp(elf_file_section_name(file, header), name))
+		    !strcmp(elf_strptr(file->elf, names, header->sh_name) ?: "", name))
 			return section;
 	return NULL;
 }

@@ -88,6 +88,11 @@ struct elf_notes {
 	struct cursor cursor;
 };
 
+static inline struct elf_notes elf_notes_of(const struct elf_file *file)
+{
+	return (struct elf_notes){ .file = file };
+}
+
 bool elf_notes_next(struct elf_notes *notes, struct elf_note *out);
 
 /* Reads the next note from `c`. Sets every member of `out` except `body_addr`. */

@@ -222,7 +222,7 @@ bool go_table_at(const struct go_table *table, uint64_t number, struct go_functi
 uint32_t go_inlined_count(const struct go_table *table, const struct go_function *function)
 {
 	struct cursor c = cursor_at(table->values, function->inline_indexes);
-	uint32_t count = 0, most = 0;
+	uint32_t count = 0, highest = 0;
 
 	for (bool first = true; function->inline_indexes && cursor_more(&c); first = false) {
 		int64_t change = cursor_zigzag(&c);
@@ -230,10 +230,10 @@ uint32_t go_inlined_count(const struct go_table *table, const struct go_function
 		if (!change && !first)
 			break;
 		count += change;
-		most = MAX(most, count);
+		highest = MAX(highest, count);
 		cursor_varint(&c);
 	}
-	return MIN(most, function->range.end - function->range.start);
+	return MIN(highest, function->range.end - function->range.start);
 }
 
 /* Returns a cursor at the name field of the inlinedCall record with index `call`. */
@@ -269,24 +269,24 @@ struct go_place go_place_at(const struct go_table *table, const struct go_functi
 {
 	int32_t line = value_at(table, function, function->lines, elf_addr);
 	int32_t call = value_at(table, function, function->inline_indexes, elf_addr);
-	struct go_place place = { function->name, file_at(table, function, elf_addr), MAX(line, 0),
-				  0 };
+	struct go_place location = { function->name, file_at(table, function, elf_addr),
+				     MAX(line, 0), 0 };
 
 	/* Without the inline tree, omit the line: it belongs to the unknown inlined callee. */
 	if (call >= 0 && table->problem)
 		return (struct go_place){ .function = function->name };
 	if (call < 0 || !function->inline_tree_addr)
-		return place;
+		return location;
 
 	struct cursor c = inlined_call(table, function, call);
 	const char *name = string_at(table->names, cursor_u32(&c));
 	uint64_t call_addr = function->range.start + cursor_u32(&c);
 
 	if (!c.overrun && call_addr < function->range.end) {
-		place.function = name;
-		place.call_addr = call_addr;
+		location.function = name;
+		location.call_addr = call_addr;
 	}
-	return place;
+	return location;
 }
 
 /* Whether `addr` is this table's moduledata, whose second word points to funcnametab. */
@@ -315,7 +315,7 @@ static uint64_t find_module_in_data(const struct go_table *table, uint64_t heade
 /* In position-independent files, lld leaves pointers zero and puts them in relocations only. */
 static uint64_t find_module_in_relocations(struct go_table *table, uint64_t header_addr)
 {
-	struct relocation_walk walk = { .file = table->file };
+	struct relocation_walk walk = relocation_walk_of(table->file);
 	GElf_Rela relocation;
 
 	if (!table->relocated.count)
@@ -343,7 +343,7 @@ static bool locate_text(struct go_table *table, uint64_t module)
 }
 
 /* Checks that each inlined call's name starts a string and its parentPc is inside the function. */
-static bool has_sound_inline_tree(const struct go_table *table, const struct go_function *function,
+static bool has_valid_inline_tree(const struct go_table *table, const struct go_function *function,
 				  bool *has_name)
 {
 	for (uint32_t call = MIN(go_inlined_count(table, function), CHECKED_CALLS); call--;) {
@@ -360,7 +360,7 @@ static bool has_sound_inline_tree(const struct go_table *table, const struct go_
 }
 
 /* Checks a sample of functions from across the table. Also true if none has an inlined call. */
-static bool has_sound_inline_trees(const struct go_table *table)
+static bool has_valid_inline_trees(const struct go_table *table)
 {
 	uint64_t stride = table->function_count / CHECKED_FUNCTIONS;
 	bool has_tree = false, has_name = false;
@@ -369,7 +369,7 @@ static bool has_sound_inline_trees(const struct go_table *table)
 	for (uint64_t number = 0; number < table->function_count; number++) {
 		if (!read_function(table, number, &function) || !function.inline_indexes)
 			continue;
-		if (!has_sound_inline_tree(table, &function, &has_name))
+		if (!has_valid_inline_tree(table, &function, &has_name))
 			return false;
 		has_tree = true;
 		number += stride;
@@ -384,12 +384,12 @@ static bool has_sound_inline_trees(const struct go_table *table)
 static bool locate_inline_trees(struct go_table *table, uint64_t module)
 {
 	if (table->format->address_size == 8)
-		return has_sound_inline_trees(table);
+		return has_valid_inline_trees(table);
 	for (unsigned int word = table->format->types_word + 1; word <= MODULE_LAST_SEARCHED_WORD;
 	     word++) {
 		table->function_data_addr = module_word(table, module, word);
 		if (elf_file_bytes_at(table->file, table->function_data_addr).size &&
-		    has_sound_inline_trees(table))
+		    has_valid_inline_trees(table))
 			return true;
 	}
 	return false;
@@ -434,7 +434,7 @@ static bool search_segments(struct go_table *table)
 
 static bool is_go(const struct elf_file *file)
 {
-	struct elf_notes notes = { .file = file };
+	struct elf_notes notes = elf_notes_of(file);
 	struct elf_note note;
 
 	while (elf_notes_next(&notes, &note))

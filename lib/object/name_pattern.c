@@ -152,19 +152,19 @@ static const char *last_word(const char *name)
 
 size_t name_pattern_distance(const struct name_pattern *p, const char *plain)
 {
-	size_t length = strlen(p->plain), most = MIN((length + 1) / 4, 3);
+	size_t length = strlen(p->plain), max_distance = MIN((length + 1) / 4, 3);
 
 	if (!strcmp(plain, p->plain))
 		return 0;
 	if (!strcmp(last_word(plain), last_word(p->plain)) ||
 	    (text_starts_with(plain, p->plain) && plain[length] == '.'))
 		return 1;
-	if (strlen(plain) + most < length || strlen(plain) > length + most)
+	if (strlen(plain) + max_distance < length || strlen(plain) > length + max_distance)
 		return SIZE_MAX;
 
 	size_t distance = text_distance(p->plain, plain);
 
-	return distance <= most ? distance + 1 : SIZE_MAX;
+	return distance <= max_distance ? distance + 1 : SIZE_MAX;
 }
 
 size_t symbol_stem(const char *name, enum symbol_variant *variant)

@@ -313,7 +313,7 @@ const char *object_problem_text(enum object_problem problem)
 	static const char *const texts[] = {
 		[OBJECT_FINE] = "is readable",
 		[OBJECT_MISSING] = "is missing",
-		[OBJECT_FORBIDDEN] = "may not be read",
+		[OBJECT_FORBIDDEN] = "cannot be read (permission denied)",
 		[OBJECT_CHANGED] = "has changed since it ran (build mismatch)",
 		[OBJECT_NOT_ELF] = "is not an ELF file",
 	};

@@ -12,6 +12,16 @@ struct relocation_walk {
 	size_t next, count;
 };
 
+static inline struct relocation_walk relocation_walk_of(const struct elf_file *file)
+{
+	return (struct relocation_walk){ .file = file };
+}
+
+static inline struct relocation_walk relocation_walk_of_plt(const struct elf_file *file)
+{
+	return (struct relocation_walk){ .file = file, .only_calls = true };
+}
+
 bool relocation_walk_next(struct relocation_walk *walk, GElf_Rela *out);
 
 /* The symbol name of the relocation that the walk last returned, or NULL if it has no symbol. */

@@ -8,8 +8,8 @@
 #include <limits.h>
 
 enum {
-	DEFAULT_PATIENCE_S = 10,
-	DEFAULT_DOWNLOAD_S = 300,
+	DEFAULT_TIMEOUT_S = 10,
+	DEFAULT_MAXTIME_S = 300,
 };
 
 /* libdebuginfod is loaded with dlopen(): linking it, libcurl and TLS would slow every start. */
@@ -22,8 +22,8 @@ struct debug_client {
 	debuginfod_client *handle;
 
 	/* Time without data arriving, summed over all requests. */
-	uint64_t silent_ns, most_silent_ns;
-	uint64_t total_ns, most_total_ns;
+	uint64_t idle_ns, max_idle_ns;
+	uint64_t total_ns, max_total_ns;
 
 	/* The current request. */
 	const char *owner;
@@ -35,7 +35,7 @@ struct debug_client {
  * The server for on_progress(). The callback gets only the library's handle, and
  * debuginfod_get_user_data() would itself have to be reached through the client struct.
  */
-static __thread struct debug_server *asking;
+static __thread struct debug_server *current_server;
 
 static uint64_t limit_ns(const char *variable, uint64_t default_s)
 {
@@ -46,7 +46,7 @@ static uint64_t limit_ns(const char *variable, uint64_t default_s)
 
 static bool is_out_of_time(const struct debug_client *c)
 {
-	return c->silent_ns >= c->most_silent_ns || c->total_ns >= c->most_total_ns;
+	return c->idle_ns >= c->max_idle_ns || c->total_ns >= c->max_total_ns;
 }
 
 static void count_time(struct debug_client *c, long received)
@@ -55,7 +55,7 @@ static void count_time(struct debug_client *c, long received)
 
 	c->total_ns += now_ns - c->last_ns;
 	if (received <= c->received)
-		c->silent_ns += now_ns - c->last_ns;
+		c->idle_ns += now_ns - c->last_ns;
 	c->last_ns = now_ns;
 	c->received = MAX(c->received, received);
 }
@@ -63,17 +63,18 @@ static void count_time(struct debug_client *c, long received)
 /* `done` counts bytes only once a download has started, which debuginfod_get_url() tells. */
 static int on_progress(debuginfod_client *handle, long done, long size)
 {
-	struct debug_client *c = asking->client;
+	struct debug_client *c = current_server->client;
 
 	count_time(c, c->get_url(handle) ? done : 0);
 	if (c->last_ns - c->shown_ns >= 200 * NS_PER_MS) {
 		c->shown_ns = c->last_ns;
 		if (c->received)
-			notify(&asking->progress, "downloading debug info for %s: %s%s%s", c->owner,
-			       format_size(c->received).text, size > 0 ? " of " : "",
+			notify(&current_server->progress, "downloading debug info for %s: %s%s%s",
+			       c->owner, format_size(c->received).text, size > 0 ? " of " : "",
 			       size > 0 ? format_size(size).text : "");
 		else
-			notify(&asking->progress, "waiting for debug info for %s", c->owner);
+			notify(&current_server->progress, "waiting for debug info for %s",
+			       c->owner);
 	}
 	return is_out_of_time(c);
 }
@@ -96,8 +97,8 @@ static struct debug_client *client_open(void)
 	if (!c->handle)
 		return NULL;
 	c->set_progressfn(c->handle, on_progress);
-	c->most_silent_ns = limit_ns(DEBUGINFOD_TIMEOUT_ENV_VAR, DEFAULT_PATIENCE_S);
-	c->most_total_ns = limit_ns(DEBUGINFOD_MAXTIME_ENV_VAR, DEFAULT_DOWNLOAD_S);
+	c->max_idle_ns = limit_ns(DEBUGINFOD_TIMEOUT_ENV_VAR, DEFAULT_TIMEOUT_S);
+	c->max_total_ns = limit_ns(DEBUGINFOD_MAXTIME_ENV_VAR, DEFAULT_MAXTIME_S);
 	return MOVE(c);
 }
 
@@ -116,7 +117,7 @@ static bool is_ready(struct debug_server *server)
 	return server->client;
 }
 
-static void give_up_if_futile(struct debug_server *server, int result)
+static void disable_on_failure(struct debug_server *server, int result)
 {
 	const struct debug_client *c = server->client;
 
@@ -126,8 +127,8 @@ static void give_up_if_futile(struct debug_server *server, int result)
 		notify(&server->warnings,
 		       "gave up on the debuginfod servers after %s, so names or lines may be missing; raise %s, or unset DEBUGINFOD_URLS",
 		       format_duration(c->total_ns).text,
-		       c->total_ns >= c->most_total_ns ? DEBUGINFOD_MAXTIME_ENV_VAR
-						       : DEBUGINFOD_TIMEOUT_ENV_VAR);
+		       c->total_ns >= c->max_total_ns ? DEBUGINFOD_MAXTIME_ENV_VAR
+						      : DEBUGINFOD_TIMEOUT_ENV_VAR);
 	else if (server->is_unusable)
 		notify(&server->warnings,
 		       "cannot use the debuginfod servers: %s; check DEBUGINFOD_URLS, or unset it",
@@ -146,15 +147,21 @@ char *debug_server_fetch(struct debug_server *server, struct bytes build_id, con
 	c->owner = path_base(owner);
 	c->last_ns = c->shown_ns = clock_now_ns();
 	c->received = 0;
-	asking = server;
+	current_server = server;
 
 	int result = c->find_debuginfo(c->handle, build_id.data, (int)build_id.size, &path);
 
 	drop_fd(&result);
 	count_time(c, result >= 0 ? LONG_MAX : 0);
 	notify(&server->progress, "%s", "");
-	give_up_if_futile(server, result);
+	disable_on_failure(server, result);
 	return result >= 0 ? path : NULL;
+}
+
+void debug_server_init(struct debug_server *server, struct notifier warnings,
+		       struct notifier progress)
+{
+	*server = (struct debug_server){ .warnings = warnings, .progress = progress };
 }
 
 void debug_server_release(struct debug_server *server)

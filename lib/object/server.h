@@ -16,6 +16,8 @@ struct debug_server {
 	bool is_unusable;
 };
 
+void debug_server_init(struct debug_server *server, struct notifier warnings,
+		       struct notifier progress);
 void debug_server_release(struct debug_server *server);
 
 /*

@@ -57,8 +57,8 @@ static struct object_identity identity_of(const struct elf_file *file, enum obje
 }
 
 /* Returns the object with that identity, adding one if needed. Owns `file`, which may be NULL. */
-static struct object *adopt(struct object_store *store, const struct object_identity *identity,
-			    struct elf_file *file, enum object_problem problem)
+static struct object *get_or_add(struct object_store *store, const struct object_identity *identity,
+				 struct elf_file *file, enum object_problem problem)
 {
 	struct object **slot = slot_of(store, identity, 0);
 
@@ -147,7 +147,7 @@ static struct object *find_in_cache(struct object_store *store,
 	if (!file || !is_build(file, identity))
 		return NULL;
 
-	struct object *object = adopt(store, identity, MOVE(file), OBJECT_FINE);
+	struct object *object = get_or_add(store, identity, MOVE(file), OBJECT_FINE);
 
 	object->is_cached_copy = true;
 	return object;
@@ -169,7 +169,7 @@ struct object *object_store_find(struct object_store *store, const struct object
 	if (known)
 		return reuse(store, known);
 	if (identity->kind == OBJECT_ANONYMOUS)
-		return adopt(store, identity, NULL, OBJECT_FINE);
+		return get_or_add(store, identity, NULL, OBJECT_FINE);
 
 	SCOPED(string_vec_release) string_vec candidates = { 0 };
 	enum object_problem problem = OBJECT_MISSING;
@@ -182,14 +182,14 @@ struct object *object_store_find(struct object_store *store, const struct object
 		if (file && is_build(file, identity)) {
 			if (may_be_stripped_since(store, file))
 				known = find_in_cache(store, identity, CACHED_UNSTRIPPED);
-			return known ?: adopt(store, identity, MOVE(file), OBJECT_FINE);
+			return known ?: get_or_add(store, identity, MOVE(file), OBJECT_FINE);
 		}
 		if (problem == OBJECT_MISSING)
 			problem = file ? OBJECT_CHANGED : problem_of(errno);
 	}
 	return find_in_cache(store, identity, CACHED_UNSTRIPPED)
 		?: find_in_cache(store, identity, CACHED_STRIPPED)
-		?: adopt(store, identity, NULL, problem);
+		?: get_or_add(store, identity, NULL, problem);
 }
 
 struct object *object_store_add_image(struct object_store *store, const char *name,
@@ -206,7 +206,7 @@ struct object *object_store_add_image(struct object_store *store, const char *na
 
 	struct object_identity identity = identity_of(file, OBJECT_FILE, name);
 	size_t size = file->image.size, count = store->objects.count;
-	struct object *object = adopt(store, &identity, file, OBJECT_FINE);
+	struct object *object = get_or_add(store, &identity, file, OBJECT_FINE);
 
 	store->image_bytes += store->objects.count > count ? size : 0;
 	return object;
@@ -217,7 +217,7 @@ static struct object *map_vdso(struct object_store *store, const struct record_m
 	struct object_identity identity = { .kind = OBJECT_VDSO, .path = "[vdso]" };
 
 	if (mmap->start <= UINT32_MAX)
-		return adopt(
+		return get_or_add(
 			store,
 			&(struct object_identity){ .kind = OBJECT_ANONYMOUS, .path = "[vdso32]" },
 			NULL, OBJECT_FINE);
@@ -226,7 +226,7 @@ static struct object *map_vdso(struct object_store *store, const struct record_m
 	if (store->origin && identity.build_id.size)
 		return object_store_find(store, &identity);
 	if (store->origin && !store->origin->this_system)
-		return adopt(store, &identity, NULL, OBJECT_MISSING);
+		return get_or_add(store, &identity, NULL, OBJECT_MISSING);
 
 	struct object *object = *slot_of(store, &identity, 1);
 
@@ -237,7 +237,7 @@ static struct object *map_vdso(struct object_store *store, const struct record_m
 	struct object_identity found =
 		file ? identity_of(file, OBJECT_VDSO, identity.path) : identity;
 
-	object = adopt(store, &found, file, file ? OBJECT_FINE : OBJECT_MISSING);
+	object = get_or_add(store, &found, file, file ? OBJECT_FINE : OBJECT_MISSING);
 	return *slot_of(store, &identity, 1) = object;
 }
 
@@ -253,7 +253,7 @@ static struct object *map_anonymous(struct object_store *store, const char *path
 	struct object_identity identity = { .kind = OBJECT_ANONYMOUS,
 					    .path = *path == '[' ? path : "[anon]" };
 
-	return adopt(store, &identity, NULL, OBJECT_FINE);
+	return get_or_add(store, &identity, NULL, OBJECT_FINE);
 }
 
 /* A mapping whose file is being looked for. */
@@ -261,7 +261,7 @@ struct request {
 	const struct record_mmap *mmap;
 	const char *path;
 	uint64_t mapped_by_ns; /* the latest wall-clock time at which the mmap can have happened */
-	bool is_vouched_for;   /* the candidate is under --symfs, so its inode is not checked */
+	bool is_from_symfs;    /* the candidate is under --symfs, so its inode is not checked */
 };
 
 /* For a record without a build ID: whether `st` can describe the file that was mapped. */
@@ -273,7 +273,7 @@ static bool is_same_inode(const struct request *request, const struct stat *st)
 	 * Inode numbers are reused at once, so reject a file written after the mmap. An mtime in
 	 * the future proves nothing.
 	 */
-	return request->is_vouched_for ||
+	return request->is_from_symfs ||
 	       (st->st_ino == request->mmap->inode &&
 		(written_ns <= request->mapped_by_ns || written_ns > clock_wall_ns()));
 }
@@ -322,7 +322,7 @@ static struct object *try_candidate(struct object_store *store, const struct req
 		return NULL;
 	}
 
-	struct object *object = adopt(store, &found, MOVE(file), OBJECT_FINE);
+	struct object *object = get_or_add(store, &found, MOVE(file), OBJECT_FINE);
 
 	if (alias.mtime_ns)
 		*slot_of(store, &alias, st.st_ino) = object;
@@ -342,7 +342,7 @@ static struct object *map_recorded_file(struct object_store *store, struct reque
 	if (store->symfs) {
 		SCOPED(drop_memory) char *copy = xasprintf("%s%s", store->symfs, request.path);
 
-		request.is_vouched_for = true;
+		request.is_from_symfs = true;
 		object = try_candidate(store, &request, copy, &problem);
 	} else if (!store->origin->other_host && request.mmap->inode) {
 		if (is_other_generation(request.path, request.mmap->generation))
@@ -350,7 +350,7 @@ static struct object *map_recorded_file(struct object_store *store, struct reque
 		else
 			object = try_candidate(store, &request, request.path, &problem);
 	}
-	return object ?: adopt(store, &identity, NULL, problem ?: OBJECT_MISSING);
+	return object ?: get_or_add(store, &identity, NULL, problem ?: OBJECT_MISSING);
 }
 
 /* Keeps /proc/PID/root open if the process is in a container or a chroot. */
@@ -414,7 +414,7 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 		if (object)
 			return object;
 	}
-	return adopt(store, &identity, NULL, problem);
+	return get_or_add(store, &identity, NULL, problem);
 }
 
 struct object *object_store_map(struct object_store *store, uint32_t pid, uint64_t time_ns,

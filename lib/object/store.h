@@ -22,6 +22,7 @@ struct foreign_root {
 
 /* A zeroed store is empty and ready for use. It must not be moved once it has objects. */
 struct object_store {
+	/* Optional settings. */
 	struct notifier notifier;
 	struct debug_server *debug_server; /* NULL if the command cannot wait for downloads */
 	const char *symfs; /* --symfs: a copy of the recorded machine's root folder */
@@ -30,6 +31,7 @@ struct object_store {
 		*recorded_at_ns; /* the wall-clock start of the recording that is being read */
 	struct cache_writer *cache_writer; /* set while recording; the store frees it */
 
+	/* Maintained by the store. */
 	VEC(struct object *) objects; /* by id - 1 */
 	struct interner keys;	      /* identities and inode aliases; their ids index `by_key` */
 	VEC(struct object *) by_key;

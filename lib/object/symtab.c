@@ -1,7 +1,7 @@
 #include "lib/object/symtab.h"
 
 enum {
-	SIGNPOST_EVERY = 8
+	INDEX_STRIDE = 8
 };
 
 static bool walk_next_section(struct symbol_walk *walk)
@@ -121,7 +121,7 @@ static uint64_t code_section_end(const struct elf_file *file, const GElf_Sym *sy
 
 void symtab_add(struct symtab *table, const struct elf_file *file)
 {
-	struct symbol_walk walk = { .file = file };
+	struct symbol_walk walk = symbol_walk_of(file);
 	const char *name;
 	GElf_Sym symbol;
 
@@ -180,23 +180,23 @@ void symtab_finish(struct symtab *table)
 		*kept = *function;
 	}
 	table->functions.count = kept ? kept - table->functions.items + 1 : 0;
-	for (size_t i = 0; i < table->functions.count; i += SIGNPOST_EVERY)
-		vec_push(&table->signposts, table->functions.items[i].start);
+	for (size_t i = 0; i < table->functions.count; i += INDEX_STRIDE)
+		vec_push(&table->sparse_index, table->functions.items[i].start);
 }
 
 const struct elf_function *symtab_find(const struct symtab *table, uint64_t elf_addr)
 {
 	enum {
-		DEEPEST_NESTING = 4
+		MAX_NESTING = 4
 	};
-	size_t rank = sorted_rank(table->signposts.items, table->signposts.count, sizeof(uint64_t),
-				  elf_addr);
+	size_t rank = sorted_rank(table->sparse_index.items, table->sparse_index.count,
+				  sizeof(uint64_t), elf_addr);
 
-	rank = rank ? (rank - 1) * SIGNPOST_EVERY : 0;
+	rank = rank ? (rank - 1) * INDEX_STRIDE : 0;
 	while (rank < table->functions.count && table->functions.items[rank].start <= elf_addr)
 		rank++;
 
-	for (size_t back = 1; back <= MIN(rank, DEEPEST_NESTING); back++)
+	for (size_t back = 1; back <= MIN(rank, MAX_NESTING); back++)
 		if (elf_addr < table->functions.items[rank - back].end)
 			return &table->functions.items[rank - back];
 	return NULL;
@@ -205,5 +205,5 @@ const struct elf_function *symtab_find(const struct symtab *table, uint64_t elf_
 void symtab_release(struct symtab *table)
 {
 	vec_release(&table->functions);
-	vec_release(&table->signposts);
+	vec_release(&table->sparse_index);
 }

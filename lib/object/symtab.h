@@ -14,7 +14,8 @@ struct elf_function {
 /* Zeroed means empty. */
 struct symtab {
 	VEC(struct elf_function) functions;
-	VEC(uint64_t) signposts; /* every eighth `start`: small enough to stay in the CPU cache */
+	VEC(uint64_t)
+	sparse_index; /* every eighth `start`: small enough to stay in the CPU cache */
 };
 
 /*
@@ -30,6 +31,11 @@ struct symbol_walk {
 	struct cursor symbols; /* `symbols` and `strings` are for a file without section headers */
 	struct bytes strings;
 };
+
+static inline struct symbol_walk symbol_walk_of(const struct elf_file *file)
+{
+	return (struct symbol_walk){ .file = file };
+}
 
 bool symbol_walk_next(struct symbol_walk *walk, GElf_Sym *symbol, const char **name);
 

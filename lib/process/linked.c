@@ -8,7 +8,7 @@
 enum {
 	MAX_FILES = 4096,
 	MAX_WORDS = 32,
-	DEEPEST_SCRIPT = 4
+	MAX_SCRIPT_DEPTH = 4
 };
 
 struct search {
@@ -40,7 +40,7 @@ static void add_program(struct search *search, const char *word, int depth)
 	}
 	line[strcspn(line, "\r\n")] = 0;
 	string_vec_split(&words, line + 2, " \t");
-	for (size_t i = 0; i < words.count && depth < DEEPEST_SCRIPT; i++)
+	for (size_t i = 0; i < words.count && depth < MAX_SCRIPT_DEPTH; i++)
 		add_program(search, words.items[i], depth + 1);
 }
 

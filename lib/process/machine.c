@@ -8,7 +8,7 @@
 #define REREAD_INTERVAL_NS (100 * NS_PER_MS)
 
 enum {
-	FREE_MAPPINGS = 8000000,
+	BASE_MAPPING_LIMIT = 8000000,
 	COPIES_PER_MAPPING = 64,
 	/* for each process; a JIT compiler makes thousands of mappings. */
 	MAX_EXAMINED_MAPPINGS = 16,
@@ -44,7 +44,7 @@ static void thread_free(struct machine *machine, struct thread *thread)
 	if (process->space->references == 1)
 		machine->mappings -= process->space->mappings.count;
 	space_free(process->space);
-	vec_release(&process->unsure);
+	vec_release(&process->pending_mappings);
 	vec_release(&process->examined);
 	free(process);
 }
@@ -93,7 +93,7 @@ static void apply_fork(struct machine *machine, const struct record *record)
 	if (!process->threads && !record->task.is_old) {
 		process->started_ns = record->time_ns;
 		process->complete_ns =
-			parent->process->unsure.count ? 0 : parent->process->complete_ns;
+			parent->process->pending_mappings.count ? 0 : parent->process->complete_ns;
 	}
 	thread_add(machine, process, record->tid, parent);
 }
@@ -115,8 +115,8 @@ static void apply_comm(struct machine *machine, const struct record *record)
 
 static void apply_exit(struct machine *machine, const struct record *record)
 {
-	uint32_t *place = &machine->exited[machine->exits++ % MACHINE_REMEMBERED_EXITS];
-	struct thread *oldest = map_get_pointer(&machine->threads, *place);
+	uint32_t *slot = &machine->exited[machine->exits++ % MACHINE_REMEMBERED_EXITS];
+	struct thread *oldest = map_get_pointer(&machine->threads, *slot);
 	struct thread *thread = map_get_pointer(&machine->threads, record->tid);
 
 	if (thread) {
@@ -124,10 +124,10 @@ static void apply_exit(struct machine *machine, const struct record *record)
 		thread->exited = true;
 	}
 	if (oldest && oldest != thread && oldest->exited) {
-		map_remove(&machine->threads, *place);
+		map_remove(&machine->threads, *slot);
 		thread_free(machine, oldest);
 	}
-	*place = record->tid;
+	*slot = record->tid;
 }
 
 static void process_map(struct machine *machine, struct process *process, struct mapping mapping)
@@ -153,8 +153,8 @@ static void apply_mmap(struct machine *machine, const struct record *record)
 
 	space_overlaps(process->space, mapping.start, end, &covered);
 	vec_for(old, &covered) {
-		if (!moved_text_is_kept(machine->objects->origin ? 0 : record->pid, old,
-					mapping.object))
+		if (!remapped_text_is_kept(machine->objects->origin ? 0 : record->pid, old,
+					   mapping.object))
 			continue;
 		mapping.end = old->start;
 		process_map(machine, process, mapping);
@@ -162,7 +162,7 @@ static void apply_mmap(struct machine *machine, const struct record *record)
 	}
 	mapping.end = end;
 	process_map(machine, process, mapping);
-	machine->mappings_given++;
+	machine->mmap_records++;
 }
 
 struct maps_reader {
@@ -171,7 +171,7 @@ struct maps_reader {
 	struct address_space *space;
 };
 
-static struct error *take_description(struct record_sink *sink, const struct record *record)
+static struct error *take_procfs_record(struct record_sink *sink, const struct record *record)
 {
 	struct maps_reader *reader = CONTAINER_OF(sink, struct maps_reader, sink);
 	struct machine *machine = reader->machine;
@@ -194,7 +194,7 @@ static bool is_unchanged(uint32_t pid, const struct mapping *old, const struct m
 	if (now->object->problem && !strcmp(old->object->identity.path, now->object->identity.path))
 		return true;
 	return (old->object == now->object && old->bias == now->bias) ||
-	       moved_text_is_kept(pid, old, now->object);
+	       remapped_text_is_kept(pid, old, now->object);
 }
 
 /* Merges one mapping from /proc/PID/maps. Returns whether it matches a known file mapping. */
@@ -209,7 +209,7 @@ static bool merge_mapping(struct machine *machine, struct process *process, stru
 		if (is_unchanged(process->pid, old, &now)) {
 			is_confirmed |= old->object->identity.kind == OBJECT_FILE;
 		} else {
-			vec_push(&process->unsure,
+			vec_push(&process->pending_mappings,
 				 (struct mapping){ old->start, old->end, now.bias, now.object });
 			old->object = NULL;
 		}
@@ -224,7 +224,7 @@ static bool merge_mapping(struct machine *machine, struct process *process, stru
  */
 static void reread_mappings(struct machine *machine, struct process *process)
 {
-	struct maps_reader reader = { { take_description }, machine, space_new() };
+	struct maps_reader reader = { { take_procfs_record }, machine, space_new() };
 	SCOPED(drop_vec) mapping_list known = { 0 };
 	bool is_same_program = false;
 
@@ -266,12 +266,12 @@ void machine_refresh(struct machine *machine, struct process *process, const str
 {
 	if (machine->objects->origin || !process->pid)
 		return;
-	if (process->unsure.count && sample->time_ns >= process->reread_ns) {
+	if (process->pending_mappings.count && sample->time_ns >= process->reread_ns) {
 		/* Do not override an mmap record that has arrived in the meantime. */
-		vec_for(mapping, &process->unsure)
+		vec_for(mapping, &process->pending_mappings)
 			if (!space_find(process->space, mapping->start))
 				process_map(machine, process, *mapping);
-		process->unsure.count = 0;
+		process->pending_mappings.count = 0;
 	}
 	if (process->complete_ns < machine->gap_until_ns &&
 	    sample->time_ns >= process->reread_ns + REREAD_INTERVAL_NS)
@@ -282,12 +282,12 @@ void machine_refresh(struct machine *machine, struct process *process, const str
 
 struct error *machine_check_size(const struct machine *machine)
 {
-	if (machine->mappings <= FREE_MAPPINGS + COPIES_PER_MAPPING * machine->mappings_given)
+	if (machine->mappings <= BASE_MAPPING_LIMIT + COPIES_PER_MAPPING * machine->mmap_records)
 		return NULL;
 	return error_new(
 		ERROR_CORRUPT,
-		"its processes have more mappings than the limit, %s plus %d for each that it lists; record fewer processes",
-		format_count(FREE_MAPPINGS).text, COPIES_PER_MAPPING);
+		"the recorded processes have more mappings than the limit, %s plus %d for each mmap record; record fewer processes",
+		format_count(BASE_MAPPING_LIMIT).text, COPIES_PER_MAPPING);
 }
 
 void machine_apply(struct machine *machine, const struct record *record)
@@ -314,6 +314,11 @@ void machine_apply(struct machine *machine, const struct record *record)
 	default:
 		break;
 	}
+}
+
+void machine_init(struct machine *machine, struct object_store *objects)
+{
+	*machine = (struct machine){ .objects = objects };
 }
 
 void machine_release(struct machine *machine)

@@ -25,7 +25,7 @@ struct process {
 	/* For a live process. */
 	uint64_t complete_ns; /* no mmap record from before this time is missing */
 	uint64_t reread_ns;   /* when /proc/PID/maps was last read because of lost records */
-	mapping_list unsure;  /* from that read; applied once samples reach `reread_ns` */
+	mapping_list pending_mappings; /* from that read; applied once samples reach `reread_ns` */
 	id_vec examined; /* hashed start addresses of mappings already searched for an ELF image */
 };
 
@@ -50,9 +50,11 @@ struct machine {
 	uint32_t exited[MACHINE_REMEMBERED_EXITS];
 	size_t exits;
 	size_t mappings;       /* total over all address spaces, including copies made after fork */
-	size_t mappings_given; /* number of mmap records applied */
+	size_t mmap_records;   /* number of mmap records applied */
 	uint64_t gap_until_ns; /* records from before this time may have been lost */
 };
+
+void machine_init(struct machine *machine, struct object_store *objects);
 
 /* Applies mmap, comm, fork, exit, cgroup and gap records, and ignores all others. */
 void machine_apply(struct machine *machine, const struct record *record);

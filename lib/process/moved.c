@@ -4,12 +4,12 @@
 #include "lib/process/memory.h"
 
 enum {
-	PROBES = 8,
-	PROBE_SIZE = 64,
+	SPOT_CHECKS = 8,
+	SPOT_CHECK_SIZE = 64,
 	NEIGHBOURS = 4, /* how many mappings on each side are searched for the file */
 };
 
-enum likeness {
+enum text_match {
 	TEXT_UNKNOWN, /* unreadable, or not copied yet */
 	TEXT_SAME,
 	TEXT_DIFFERENT,
@@ -28,19 +28,19 @@ static struct mapping overlap(struct mapping range, const GElf_Phdr *segment)
 }
 
 /* Spot-checks memory against the file. Breakpoints and patched code may cause a few mismatches. */
-static enum likeness compare_text(uint32_t pid, const struct elf_file *file, struct mapping range)
+static enum text_match compare_text(uint32_t pid, const struct elf_file *file, struct mapping range)
 {
-	static const uint8_t zeros[PROBE_SIZE];
+	static const uint8_t zeros[SPOT_CHECK_SIZE];
 	size_t same = 0, different = 0;
 
 	vec_for(segment, &file->segments) {
 		struct mapping code = overlap(range, segment);
 
-		for (size_t i = 0; pid && i < PROBES && code.start < code.end; i++) {
-			uint64_t at = code.start + (code.end - code.start) / PROBES * i;
+		for (size_t i = 0; pid && i < SPOT_CHECKS && code.start < code.end; i++) {
+			uint64_t at = code.start + (code.end - code.start) / SPOT_CHECKS * i;
 			struct bytes expected = elf_file_bytes_at(file, at - code.bias);
-			size_t size = MIN(MIN(expected.size, code.end - at), PROBE_SIZE);
-			uint8_t found[PROBE_SIZE];
+			size_t size = MIN(MIN(expected.size, code.end - at), SPOT_CHECK_SIZE);
+			uint8_t found[SPOT_CHECK_SIZE];
 
 			if (memory_read(pid, at, found, size) && memcmp(found, zeros, size) != 0)
 				++*(memcmp(found, expected.data, size) != 0 ? &different : &same);
@@ -56,7 +56,7 @@ static bool is_partial_copy(const struct elf_file *copy, const struct elf_file *
 	       !memcmp(copy->first_bytes, file->first_bytes, sizeof(file->first_bytes));
 }
 
-bool moved_text_is_kept(uint32_t pid, const struct mapping *old, const struct object *object)
+bool remapped_text_is_kept(uint32_t pid, const struct mapping *old, const struct object *object)
 {
 	const struct elf_file *file = old->object->file;
 
@@ -64,12 +64,12 @@ bool moved_text_is_kept(uint32_t pid, const struct mapping *old, const struct ob
 	    (object->file && !is_partial_copy(object->file, file)))
 		return false;
 
-	enum likeness likeness = compare_text(pid, file, *old);
+	enum text_match text_match = compare_text(pid, file, *old);
 
 	/* If the memory gives no answer, keep an executable: only libraries can be unloaded. */
-	if (likeness == TEXT_UNKNOWN && object->identity.kind == OBJECT_ANONYMOUS)
+	if (text_match == TEXT_UNKNOWN && object->identity.kind == OBJECT_ANONYMOUS)
 		return file->header.e_type == ET_EXEC || elf_file_segment(file, PT_INTERP);
-	return likeness == TEXT_SAME;
+	return text_match == TEXT_SAME;
 }
 
 /* Sets `out` to the mapping of the file's code in `range`, if the memory there holds that code. */
@@ -119,8 +119,8 @@ static bool find_in_neighbour(uint32_t pid, const struct record_mmap *anonymous,
 	return false;
 }
 
-bool moved_text_find(uint32_t pid, const struct record_mmap *all, size_t count, size_t index,
-		     struct record_mmap *out)
+bool remapped_text_find(uint32_t pid, const struct record_mmap *all, size_t count, size_t index,
+			struct record_mmap *out)
 {
 	const char *path = all[index].path.data;
 

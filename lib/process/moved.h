@@ -13,12 +13,12 @@
  * Whether the code of `old` is still there, although a new mapping of `object` now covers its
  * range. `pid` is 0 if the process is not live.
  */
-bool moved_text_is_kept(uint32_t pid, const struct mapping *old, const struct object *object);
+bool remapped_text_is_kept(uint32_t pid, const struct mapping *old, const struct object *object);
 
 /*
  * Handles a process that remapped its text before profiling began. `all` holds the lines of
  * /proc/PID/maps. If all[index] contains the code of a file mapped nearby, sets `out` to a mapping
  * of that file's code.
  */
-bool moved_text_find(uint32_t pid, const struct record_mmap *all, size_t count, size_t index,
-		     struct record_mmap *out);
+bool remapped_text_find(uint32_t pid, const struct record_mmap *all, size_t count, size_t index,
+			struct record_mmap *out);

@@ -71,12 +71,31 @@ bool procfs_lacks_setting(uint32_t pid, const char *text)
 	return all.size && !memmem(all.data, all.size, text, strlen(text));
 }
 
+/* Appends the entries of a folder that are numbers. False with errno set on failure. */
+static bool list_ids(const char *path, id_vec *out)
+{
+	SCOPED(drop_dir) DIR *dir = opendir(path);
+	uint64_t number;
+
+	if (!dir)
+		return false;
+	for (struct dirent *entry; (entry = readdir(dir));)
+		if (parse_uint(entry->d_name, &number))
+			vec_push(out, number);
+	return true;
+}
+
+void procfs_processes(id_vec *out)
+{
+	list_ids("/proc", out);
+}
+
 bool procfs_threads(uint32_t pid, id_vec *out)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%u/task", pid);
-	return io_list_numbers(path, out);
+	return list_ids(path, out);
 }
 
 /* Returns the parent's pid, or 0 if the process is gone or is a zombie with no thread left. */
@@ -106,7 +125,7 @@ void procfs_add_descendants(id_vec *pids)
 
 	vec_for(pid, pids)
 		map_put(&chosen, *pid, 1);
-	io_list_numbers("/proc", &all);
+	procfs_processes(&all);
 	vec_for(pid, &all)
 		vec_push(&parents, *pid == self ? 0 : parent_of(*pid, &scratch));
 	do {
@@ -139,23 +158,17 @@ static bool parse_mapping(char *line, struct record_mmap *out)
 	return true;
 }
 
-static bool read_maps(uint32_t pid, struct buffer *out)
-{
-	SCOPED(drop_vec) id_vec threads = { 0 };
-
-	if (procfs_read(pid, pid, "maps", out))
-		return true;
-	/* If the main thread has exited, its maps file is empty; read another thread's. */
-	procfs_threads(pid, &threads);
-	vec_for(tid, &threads)
-		if (procfs_read(pid, *tid, "maps", out))
-			return true;
-	return false;
-}
-
 void procfs_read_maps(uint32_t pid, struct procfs_maps *out)
 {
-	if (!read_maps(pid, &out->text))
+	SCOPED(drop_vec) id_vec threads = { 0 };
+	bool is_read = procfs_read(pid, pid, "maps", &out->text);
+
+	/* If the main thread has exited, its maps file is empty; read another thread's. */
+	if (!is_read)
+		procfs_threads(pid, &threads);
+	for (size_t i = 0; i < threads.count && !is_read; i++)
+		is_read = procfs_read(pid, threads.items[i], "maps", &out->text);
+	if (!is_read)
 		return;
 	for (char *rest = buffer_text(&out->text), *line; (line = strsep(&rest, "\n"));) {
 		struct record_mmap mmap = { 0 };
@@ -171,7 +184,8 @@ void procfs_maps_release(struct procfs_maps *maps)
 	buffer_release(&maps->text);
 }
 
-static struct error *describe_mappings(uint32_t pid, bool with_moved_text, struct record_sink *sink)
+static struct error *describe_mappings(uint32_t pid, bool with_remapped_text,
+				       struct record_sink *sink)
 {
 	SCOPED(procfs_maps_release) struct procfs_maps maps = { 0 };
 
@@ -182,8 +196,8 @@ static struct error *describe_mappings(uint32_t pid, bool with_moved_text, struc
 		};
 
 		TRY(sink->take(sink, &record));
-		if (with_moved_text &&
-		    moved_text_find(pid, maps.all.items, maps.all.count, i, &record.mmap))
+		if (with_remapped_text &&
+		    remapped_text_find(pid, maps.all.items, maps.all.count, i, &record.mmap))
 			TRY(sink->take(sink, &record));
 	}
 	return NULL;

@@ -11,6 +11,9 @@ bool procfs_read(uint32_t pid, uint32_t tid, const char *name, struct buffer *ou
 /* The process that a thread belongs to, or 0 if there is no such thread. */
 uint32_t procfs_process_of(uint32_t tid);
 
+/* Appends the pids of all processes that /proc lists. */
+void procfs_processes(id_vec *out);
+
 /* Appends the process's tids. Returns false if the process has exited. */
 bool procfs_threads(uint32_t pid, id_vec *out);
 

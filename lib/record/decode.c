@@ -166,7 +166,7 @@ static void decode_sample(struct cursor *c, uint16_t misc, struct record *out)
 }
 
 /* Reads the sample_id at the end of a non-sample record, and shortens `c` to exclude it. */
-static void take_trailer(struct cursor *c, struct record *out)
+static void take_sample_id(struct cursor *c, struct record *out)
 {
 	uint64_t type = out->layout->sample_type &
 			(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
@@ -181,11 +181,11 @@ static void take_trailer(struct cursor *c, struct record *out)
 	}
 	c->left -= size;
 
-	struct cursor trailer = { .pos = c->pos + c->left, .left = size };
+	struct cursor sample_id = { .pos = c->pos + c->left, .left = size };
 
-	take_identity(&trailer, type, out);
+	take_identity(&sample_id, type, out);
 	if (type & PERF_SAMPLE_IDENTIFIER)
-		out->id = cursor_u64(&trailer);
+		out->id = cursor_u64(&sample_id);
 }
 
 static void take_file_identity(struct cursor *c, uint16_t misc, struct record_mmap *m)
@@ -249,7 +249,7 @@ static enum record_kind decode_kernel_symbol(struct cursor *c, struct record *ou
 static enum record_kind decode_sideband(struct cursor *c, const struct perf_event_header *header,
 					struct record *out)
 {
-	take_trailer(c, out);
+	take_sample_id(c, out);
 	switch (header->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:

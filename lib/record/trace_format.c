@@ -3,7 +3,7 @@
 #include <traceevent/event-parse.h>
 
 enum {
-	LARGEST_RECORD = 64 << 10
+	MAX_RECORD_SIZE = 64 << 10
 };
 
 struct trace_format {
@@ -133,7 +133,7 @@ bool trace_format_print(struct trace_format *format, struct bytes record, struct
 	struct trace_seq text;
 	struct bytes data;
 
-	if ((format->event->flags & TEP_EVENT_FL_FAILED) || record.size > LARGEST_RECORD ||
+	if ((format->event->flags & TEP_EVENT_FL_FAILED) || record.size > MAX_RECORD_SIZE ||
 	    cursor_u16(&c) != format->event->id)
 		return false;
 	for (const struct tep_format_field *field = format->event->format.fields; field;
@@ -142,7 +142,7 @@ bool trace_format_print(struct trace_format *format, struct bytes record, struct
 			return false;
 
 	/* Print from a zero-padded copy: libtraceevent does not check offsets against the size. */
-	format->padded = format->padded ?: xcalloc(2 * (size_t)LARGEST_RECORD + 1, 1);
+	format->padded = format->padded ?: xcalloc(2 * (size_t)MAX_RECORD_SIZE + 1, 1);
 	memcpy(format->padded, record.data, record.size);
 	trace_seq_init(&text);
 	tep_print_event(format->handle, &text,

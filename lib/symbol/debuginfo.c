@@ -8,7 +8,7 @@
 #include <dwarf.h>
 
 enum {
-	DEEPEST_NESTING = 256
+	MAX_NESTING = 256
 };
 
 /* One address range of a unit or of a function. */
@@ -40,7 +40,7 @@ struct debuginfo {
 	struct scope_index scopes;
 	struct interner names;	   /* qualified names built by function_name() */
 	struct map name_by_origin; /* ids in `names`, keyed by the declaration's Dwarf_Die.addr */
-	debug_locations places;
+	debug_locations locations;
 	string_vec paths; /* owns the paths in `locations` that were joined with DW_AT_comp_dir */
 };
 
@@ -71,7 +71,7 @@ void debuginfo_free(struct debuginfo *index)
 	scope_index_release(&index->scopes);
 	interner_release(&index->names);
 	map_release(&index->name_by_origin);
-	vec_release(&index->places);
+	vec_release(&index->locations);
 	string_vec_release(&index->paths);
 	free(index);
 }
@@ -146,7 +146,7 @@ static bool may_hold_functions(int tag)
 static void index_functions(extents *out, const struct object_index *object, Dwarf_Die *parent,
 			    int depth)
 {
-	if (depth > DEEPEST_NESTING)
+	if (depth > MAX_NESTING)
 		return;
 	for (Dwarf_Die storage, *die = die_first_child(parent, &storage); die;
 	     die = die_next(die)) {
@@ -279,21 +279,19 @@ static uint32_t line_attribute(Dwarf_Attribute *attribute)
 	return dwarf_formudata(attribute, &number) ? 0 : number;
 }
 
-static bool is_ada(int language)
+static void describe_function(struct debug_location *location, const struct lookup *l,
+			      Dwarf_Die *die)
 {
-	return language == DW_LANG_Ada83 || language == DW_LANG_Ada95;
-}
-
-static void describe_function(struct debug_location *place, const struct lookup *l, Dwarf_Die *die)
-{
+	int language = die_language(die);
 	Dwarf_Attribute attribute;
 
-	place->function = function_name(l, die);
-	place->defined_in =
+	location->function = function_name(l, die);
+	location->defined_in =
 		file_attribute(l, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
-	place->defined_at = line_attribute(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
-	place->is_external = dwarf_hasattr_integrate(die, DW_AT_external);
-	place->is_ada = is_ada(die_language(die));
+	location->defined_at =
+		line_attribute(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
+	location->is_external = dwarf_hasattr_integrate(die, DW_AT_external);
+	location->is_ada = language == DW_LANG_Ada83 || language == DW_LANG_Ada95;
 }
 
 /* Moves `scope` to its inlined subroutine or lexical block that contains the address. */
@@ -312,50 +310,49 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t elf_addr)
 }
 
 /* Fills `locations`, outermost first. */
-static void collect_places(debug_locations *places, const struct lookup *l, uint64_t elf_addr)
+static void collect_locations(debug_locations *locations, const struct lookup *l, uint64_t elf_addr)
 {
 	const struct extent *function = find_extent(&l->unit->functions, elf_addr);
 	const struct line_row *row = line_table_find(&l->unit->lines, elf_addr);
-	struct debug_location *place = vec_add(places);
+	struct debug_location *location = vec_add(locations);
 	Dwarf_Attribute attribute;
 
 	if (function) {
 		Dwarf_Die scope = function->die;
 
-		describe_function(place, l, &scope);
-		for (int depth = 0; depth < DEEPEST_NESTING && enter_scope(&scope, elf_addr);
-		     depth++) {
+		describe_function(location, l, &scope);
+		for (int depth = 0; depth < MAX_NESTING && enter_scope(&scope, elf_addr); depth++) {
 			if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
 				continue;
-			place->file =
+			location->file =
 				file_attribute(l, dwarf_attr(&scope, DW_AT_call_file, &attribute));
-			place->line =
+			location->line =
 				line_attribute(dwarf_attr(&scope, DW_AT_call_line, &attribute));
-			place = vec_add(places);
-			describe_function(place, l, &scope);
+			location = vec_add(locations);
+			describe_function(location, l, &scope);
 		}
 	}
 	if (row) {
-		place->file = file_path(l, l->unit->die.cu, row->file);
-		place->line = row->line;
+		location->file = file_path(l, l->unit->die.cu, row->file);
+		location->line = row->line;
 	}
 }
 
-static bool collect_go_places(debug_locations *places, const struct go_table *table,
-			      uint64_t elf_addr)
+static bool collect_go_locations(debug_locations *locations, const struct go_table *table,
+				 uint64_t elf_addr)
 {
 	struct go_function function;
 
 	if (!go_table_find(table, elf_addr, &function))
 		return false;
-	while (elf_addr && places->count < DEEPEST_NESTING) {
-		struct go_place place = go_place_at(table, &function, elf_addr);
+	while (elf_addr && locations->count < MAX_NESTING) {
+		struct go_place location = go_place_at(table, &function, elf_addr);
 
-		vec_push(places, (struct debug_location){ .function = place.function,
-							  .file = place.file,
-							  .line = place.line,
-							  .is_external = true });
-		elf_addr = place.call_addr;
+		vec_push(locations, (struct debug_location){ .function = location.function,
+							     .file = location.file,
+							     .line = location.line,
+							     .is_external = true });
+		elf_addr = location.call_addr;
 	}
 	return true;
 }
@@ -363,13 +360,14 @@ static bool collect_go_places(debug_locations *places, const struct go_table *ta
 const debug_locations *debuginfo_find(struct debuginfo *index, struct object *object,
 				      uint64_t elf_addr)
 {
-	debug_locations *places = &index->places;
+	debug_locations *locations = &index->locations;
 
-	places->count = 0;
+	locations->count = 0;
 	string_vec_release(&index->paths);
 	if (!object_is_readable(object) ||
-	    collect_go_places(places, object_go_table(object), elf_addr) || !object_dwarf(object))
-		return places;
+	    collect_go_locations(locations, object_go_table(object), elf_addr) ||
+	    !object_dwarf(object))
+		return locations;
 
 	struct object_index *indexed = vec_at(&index->objects, object->id);
 
@@ -379,15 +377,15 @@ const debug_locations *debuginfo_find(struct debuginfo *index, struct object *ob
 	const struct extent *extent = find_extent(&indexed->units, elf_addr);
 
 	if (!extent)
-		return places;
-	collect_places(places,
-		       &(struct lookup){ index, object, unit_index_of(indexed, extent->die) },
-		       elf_addr);
-	for (size_t i = 0, j = places->count - 1; i < j; i++, j--) {
-		struct debug_location outer = places->items[i];
+		return locations;
+	collect_locations(locations,
+			  &(struct lookup){ index, object, unit_index_of(indexed, extent->die) },
+			  elf_addr);
+	for (size_t i = 0, j = locations->count - 1; i < j; i++, j--) {
+		struct debug_location outer = locations->items[i];
 
-		places->items[i] = places->items[j];
-		places->items[j] = outer;
+		locations->items[i] = locations->items[j];
+		locations->items[j] = outer;
 	}
-	return places;
+	return locations;
 }

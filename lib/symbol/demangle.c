@@ -12,7 +12,7 @@
 
 /* The output limit. With substitutions, a short mangled name can expand exponentially. */
 enum {
-	LONGEST_NAME = 16 << 10
+	MAX_NAME_LENGTH = 16 << 10
 };
 
 /* Defined here because libiberty's xrealloc() would link in an xmalloc() that clashes with ours. */
@@ -36,22 +36,17 @@ static void append(const char *text, size_t size, void *context)
 		longjmp(sink->when_full, 1);
 }
 
-/* Ends a truncated name with a CRC of the whole symbol, so that distinct symbols stay distinct. */
-static void mark_as_cut(struct buffer *out, const char *symbol)
-{
-	out->size -= strlen("...01234567");
-	buffer_printf(out, "...%08lx", crc32_z(0, (const uint8_t *)symbol, strlen(symbol)));
-}
-
 typedef int demangler(const char *name, int options, demangle_callbackref callback, void *context);
 
 static bool attempt(struct buffer *out, demangler *run, const char *name, int options)
 {
 	size_t start = out->size;
-	struct sink sink = { .out = out, .limit = start + LONGEST_NAME };
+	struct sink sink = { .out = out, .limit = start + MAX_NAME_LENGTH };
 
 	if (setjmp(sink.when_full)) {
-		mark_as_cut(out, name);
+		/* End the truncated name with a CRC, so that distinct symbols stay distinct. */
+		out->size -= strlen("...01234567");
+		buffer_printf(out, "...%08lx", crc32_z(0, (const uint8_t *)name, strlen(name)));
 		return true;
 	}
 
@@ -66,14 +61,14 @@ static bool attempt(struct buffer *out, demangler *run, const char *name, int op
  * type back reference (Q) expands to at most everything between its target and itself, which gives
  * an upper bound on the output size.
  */
-static bool is_modest_d_name(const char *name)
+static bool has_bounded_expansion(const char *name)
 {
 	enum {
 		MAX_EXPANSION = 16 << 20
 	};
 	size_t length = strlen(name);
 
-	if (length > LONGEST_NAME)
+	if (length > MAX_NAME_LENGTH)
 		return false;
 
 	SCOPED(drop_memory)
@@ -100,8 +95,8 @@ static int demangle_d(const char *name, int options, demangle_callbackref callba
 {
 	const char *mark = strchrnul(name, '.');
 	char *plain = xstrndup(name, mark - name);
-	char *text = is_modest_d_name(plain) ? dlang_demangle(plain, options) : NULL;
-	char kept[LONGEST_NAME + 1];
+	char *text = has_bounded_expansion(plain) ? dlang_demangle(plain, options) : NULL;
+	char kept[MAX_NAME_LENGTH + 1];
 
 	/* The callback may longjmp(), so free everything before calling it. */
 	snprintf(kept, sizeof(kept), "%s%s", text ?: "", text ? mark : "");

@@ -6,7 +6,7 @@
 
 /* kallsyms gives no sizes, so a function extends to the next symbol, but at most this far. */
 enum {
-	LARGEST_FUNCTION = 128 << 10
+	MAX_FUNCTION_SIZE = 128 << 10
 };
 
 struct kernel_symbol {
@@ -181,7 +181,7 @@ bool kallsyms_find(struct kallsyms *k, uint64_t runtime_addr, struct kernel_func
 
 	const struct kernel_symbol *symbol = vec_floor(&k->symbols, runtime_addr);
 
-	if (!symbol || !symbol->name || runtime_addr - symbol->start >= LARGEST_FUNCTION)
+	if (!symbol || !symbol->name || runtime_addr - symbol->start >= MAX_FUNCTION_SIZE)
 		return false;
 
 	const char *name = (char *)k->names.data + symbol->name;

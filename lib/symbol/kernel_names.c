@@ -46,7 +46,7 @@ void kernel_names_apply(struct kernel_names *k, const struct record *record)
 	}
 }
 
-static bool try_list(struct kernel_names *k, const char *path)
+static bool try_kallsyms(struct kernel_names *k, const char *path)
 {
 	struct kallsyms *list = kallsyms_open(path);
 	uint64_t anchor_addr = kallsyms_anchor(list, k->anchor);
@@ -60,7 +60,7 @@ static bool try_list(struct kernel_names *k, const char *path)
 	return true;
 }
 
-static void find_recorded_list(struct kernel_names *k)
+static void find_recorded_kallsyms(struct kernel_names *k)
 {
 	struct build_id running = kernel_build_id();
 	SCOPED(drop_memory) char *cached = perf_cache_path(&k->build_id, "kallsyms");
@@ -68,7 +68,7 @@ static void find_recorded_list(struct kernel_names *k)
 	if (!k->anchor || !k->base)
 		return;
 	if ((k->build_id.size ? build_id_equal(&k->build_id, &running) : k->origin->this_system) &&
-	    try_list(k, "/proc/kallsyms")) {
+	    try_kallsyms(k, "/proc/kallsyms")) {
 		k->is_same_boot = k->origin->this_system && !k->slide;
 		kallsyms_use_lookup(k->kallsyms, k->lookup);
 		/*
@@ -78,15 +78,15 @@ static void find_recorded_list(struct kernel_names *k)
 		if (!k->build_id.size && !k->is_same_boot)
 			kallsyms_free(MOVE(k->kallsyms));
 	} else if (cached) {
-		try_list(k, cached);
+		try_kallsyms(k, cached);
 	}
 }
 
-static void find_list(struct kernel_names *k)
+static void find_kallsyms(struct kernel_names *k)
 {
 	k->has_looked = true;
 	if (k->origin) {
-		find_recorded_list(k);
+		find_recorded_kallsyms(k);
 		return;
 	}
 	k->kallsyms = kallsyms_open("/proc/kallsyms");
@@ -107,8 +107,9 @@ static const struct kernel_region *region_at(struct kernel_names *k, uint64_t ru
 }
 
 /* Whether the symbol was valid when recorded. Modules move between boots, and can be unloaded. */
-static bool was_there(const struct kernel_names *k, const struct kernel_function *found,
-		      const struct kernel_region *region)
+static bool was_valid_when_recorded(const struct kernel_names *k,
+				    const struct kernel_function *found,
+				    const struct kernel_region *region)
 {
 	if (!k->origin)
 		return true;
@@ -123,14 +124,20 @@ struct kernel_function kernel_names_find(struct kernel_names *k, uint64_t runtim
 	struct kernel_function found;
 
 	if (!k->has_looked)
-		find_list(k);
+		find_kallsyms(k);
 	if (region && region->function)
 		return (struct kernel_function){ region->start, region->function, region->module };
 	if (!k->kallsyms || !kallsyms_find(k->kallsyms, runtime_addr + k->slide, &found) ||
-	    !was_there(k, &found, region))
+	    !was_valid_when_recorded(k, &found, region))
 		return (struct kernel_function){ runtime_addr, "", region ? region->module : NULL };
 	found.start -= k->slide;
 	return found;
+}
+
+void kernel_names_init(struct kernel_names *k, const struct recording_origin *origin,
+		       struct kernel_lookup lookup)
+{
+	*k = (struct kernel_names){ .origin = origin, .lookup = lookup };
 }
 
 void kernel_names_release(struct kernel_names *k)

@@ -35,6 +35,10 @@ struct kernel_names {
 	bool is_same_boot;
 };
 
+/* `origin` is NULL for a live run. `lookup` may be zeroed. */
+void kernel_names_init(struct kernel_names *names, const struct recording_origin *origin,
+		       struct kernel_lookup lookup);
+
 /* Applies kernel mmap records and ksymbol records, and ignores all others. */
 void kernel_names_apply(struct kernel_names *names, const struct record *record);
 

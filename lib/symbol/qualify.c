@@ -9,13 +9,13 @@
 /* Type references can form cycles in a corrupt file, so both depth and total work are bounded. */
 enum {
 	MAX_DEPTH = 64,
-	MAX_STEPS = 4000,
+	MAX_VISITS = 4000,
 };
 
 struct printer {
 	struct buffer *out;
 	struct scope_index *scopes;
-	int depth, steps;
+	int depth, visits;
 };
 
 static void print_type(struct printer *p, Dwarf_Die *type);
@@ -340,12 +340,12 @@ static void print_scoped_name(struct printer *p, Dwarf_Die *die)
 
 static bool enter(struct printer *p)
 {
-	if (p->depth == MAX_DEPTH || p->steps == MAX_STEPS) {
+	if (p->depth == MAX_DEPTH || p->visits == MAX_VISITS) {
 		print(p, "?");
 		return false;
 	}
 	p->depth++;
-	p->steps++;
+	p->visits++;
 	return true;
 }
 

@@ -6,6 +6,12 @@
 
 #include <inttypes.h>
 
+void symbolizer_init(struct symbolizer *symbolizer, struct tables *tables,
+		     struct object_store *objects)
+{
+	*symbolizer = (struct symbolizer){ .tables = tables, .objects = objects };
+}
+
 void symbolizer_forget(struct symbolizer *symbolizer)
 {
 	vec_release(&symbolizer->locations);
@@ -27,7 +33,7 @@ void symbolizer_release(struct symbolizer *symbolizer)
 	vec_release(&symbolizer->limits);
 	interner_release(&symbolizer->allowed_symbols);
 	homonyms_release(&symbolizer->homonyms);
-	debuginfo_free(MOVE(symbolizer->sources));
+	debuginfo_free(MOVE(symbolizer->debuginfo));
 	buffer_release(&symbolizer->scratch);
 }
 
@@ -74,12 +80,12 @@ struct object *symbolizer_object(struct symbolizer *symbolizer, uint32_t module)
 
 /* Ada symbols look like C symbols. Without debug info, check whether the file links GNAT. */
 static bool is_ada(struct symbolizer *symbolizer, uint32_t module, uint32_t symbol,
-		   const struct debug_location *source)
+		   const struct debug_location *level)
 {
 	struct module_view *view = module_view(symbolizer, module);
 
-	if (source->function)
-		return source->is_ada;
+	if (level->function)
+		return level->is_ada;
 	if (!view->object || !symbol_may_be_ada(tables_text(symbolizer->tables, symbol)))
 		return false;
 	if (view->is_ada == ADA_UNKNOWN)
@@ -103,17 +109,17 @@ static uint32_t readable_name(struct symbolizer *symbolizer, uint32_t symbol, bo
 }
 
 /* Adds a location for `function`, whose name may be 0. name_locations() sets the shown name. */
-static void add_place(struct symbolizer *symbolizer, struct location location,
-		      struct function function, const struct debug_location *source)
+static void add_location(struct symbolizer *symbolizer, struct location location,
+			 struct function function, const struct debug_location *level)
 {
 	struct tables *tables = symbolizer->tables;
 
 	location.dso = module_view(symbolizer, function.module)->dso;
 	location.named = function.name;
-	location.has_debug_info = source->function;
-	if (source->file && source->line) {
-		location.file = tables_add_text(tables, source->file);
-		location.line = source->line;
+	location.has_debug_info = level->function;
+	if (level->file && level->line) {
+		location.file = tables_add_text(tables, level->file);
+		location.line = level->line;
 	}
 	if (location.named) {
 		struct definition definition = {
@@ -123,13 +129,13 @@ static void add_place(struct symbolizer *symbolizer, struct location location,
 			.symbol = function.name,
 			.name = readable_name(
 				symbolizer, function.name,
-				is_ada(symbolizer, function.module, function.name, source)),
-			.is_external = source->is_external,
+				is_ada(symbolizer, function.module, function.name, level)),
+			.is_external = level->is_external,
 		};
 
-		if (source->defined_in && source->defined_at) {
-			definition.file = tables_add_text(tables, source->defined_in);
-			definition.line = source->defined_at;
+		if (level->defined_in && level->defined_at) {
+			definition.file = tables_add_text(tables, level->defined_in);
+			definition.line = level->defined_at;
 		}
 		location.definition = homonyms_add(&symbolizer->homonyms, tables, &definition);
 	} else {
@@ -177,43 +183,44 @@ static struct function outer_function(struct symbolizer *symbolizer, uint32_t fr
 }
 
 /* Returns the debug info for an address, or NULL if there is none or it must not be used. */
-static const debug_locations *find_sources(struct symbolizer *symbolizer, uint32_t module,
-					   uint64_t elf_addr)
+static const debug_locations *find_debug_locations(struct symbolizer *symbolizer, uint32_t module,
+						   uint64_t elf_addr)
 {
 	struct object *object = symbolizer_object(symbolizer, module);
 
 	if (!object || vec_at(&symbolizer->limits, module)->no_debug_info ||
 	    (symbolizer->may_read_source && !symbolizer->may_read_source(symbolizer, object)))
 		return NULL;
-	symbolizer->sources = symbolizer->sources ?: debuginfo_new();
+	symbolizer->debuginfo = symbolizer->debuginfo ?: debuginfo_new();
 
-	const debug_locations *sources = debuginfo_find(symbolizer->sources, object, elf_addr);
+	const debug_locations *levels = debuginfo_find(symbolizer->debuginfo, object, elf_addr);
 
-	return sources->count ? sources : NULL;
+	return levels->count ? levels : NULL;
 }
 
-static void add_places(struct symbolizer *symbolizer, uint32_t frame)
+static void add_locations(struct symbolizer *symbolizer, uint32_t frame)
 {
 	struct tables *tables = symbolizer->tables;
 	uint32_t module = tables_frame_function(tables, frame)->module,
 		 first = symbolizer->locations.count;
-	const debug_locations *sources =
-		find_sources(symbolizer, module, tables_frame_address(tables, frame));
+	const debug_locations *levels =
+		find_debug_locations(symbolizer, module, tables_frame_address(tables, frame));
 	const struct debug_location outer =
-		sources ? vec_last(sources) : (struct debug_location){ 0 };
+		levels ? vec_last(levels) : (struct debug_location){ 0 };
 
-	for (size_t i = 0; sources && i + 1 < sources->count && !symbolizer->no_inlines; i++) {
-		const struct debug_location *source = &sources->items[i];
+	for (size_t i = 0; levels && i + 1 < levels->count && !symbolizer->no_inlines; i++) {
+		const struct debug_location *level = &levels->items[i];
 
-		if (source->function && *source->function)
-			add_place(symbolizer, (struct location){ .frame = frame, .inlined = true },
-				  (struct function){
-					  .module = module,
-					  .name = tables_add_text(tables, source->function) },
-				  source);
+		if (level->function && *level->function)
+			add_location(symbolizer,
+				     (struct location){ .frame = frame, .inlined = true },
+				     (struct function){
+					     .module = module,
+					     .name = tables_add_text(tables, level->function) },
+				     level);
 	}
-	add_place(symbolizer, (struct location){ .frame = frame },
-		  outer_function(symbolizer, frame, outer.function), &outer);
+	add_location(symbolizer, (struct location){ .frame = frame },
+		     outer_function(symbolizer, frame, outer.function), &outer);
 	*vec_at(&symbolizer->by_frame, frame) =
 		(struct location_range){ first, symbolizer->locations.count };
 }
@@ -223,7 +230,7 @@ static void add_suffix(struct symbolizer *symbolizer, const struct definition *d
 		       enum suffix_kind kind)
 {
 	const debug_locations *entry =
-		d->line || !d->start ? NULL : find_sources(symbolizer, d->module, d->start);
+		d->line || !d->start ? NULL : find_debug_locations(symbolizer, d->module, d->start);
 	const char *path =
 		entry ? vec_last(entry).file ?: "" : tables_text(symbolizer->tables, d->file);
 	uint32_t line = entry ? vec_last(entry).line : d->line;
@@ -241,7 +248,7 @@ static void add_suffix(struct symbolizer *symbolizer, const struct definition *d
 }
 
 /* Names the locations from `first` on, and renames earlier ones that now need a suffix. */
-static void name_places(struct symbolizer *symbolizer, size_t first)
+static void name_locations(struct symbolizer *symbolizer, size_t first)
 {
 	struct homonyms *homonyms = &symbolizer->homonyms;
 	size_t named = symbolizer->shown.count;
@@ -291,11 +298,11 @@ struct location_range symbolizer_resolve(struct symbolizer *symbolizer, uint32_t
 	id_vec *queue = queue_of(symbolizer, frame);
 
 	if (!frame)
-		add_places(symbolizer, frame);
+		add_locations(symbolizer, frame);
 	vec_for(queued, queue)
-		add_places(symbolizer, *queued);
+		add_locations(symbolizer, *queued);
 	queue->count = 0;
-	name_places(symbolizer, first);
+	name_locations(symbolizer, first);
 	return symbolizer->by_frame.items[frame];
 }
 

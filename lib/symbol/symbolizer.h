@@ -59,6 +59,8 @@ struct name_rewriter {
 struct symbolizer {
 	struct tables *tables;
 	struct object_store *objects;
+
+	/* Optional settings, to be made before the first look-up. */
 	struct name_rewriter rewriter;
 	bool no_inlines;
 	VEC(struct module_limits) limits; /* by module */
@@ -66,6 +68,7 @@ struct symbolizer {
 	/* If set, decides whether to do the slow reading of an object's debug info. */
 	bool (*may_read_source)(struct symbolizer *symbolizer, struct object *object);
 
+	/* Maintained by the symbolizer. */
 	VEC(struct location) locations;
 	VEC(struct location_range) by_frame;
 	id_vec readable; /* demangled string ids, indexed by 2 * the mangled id, plus 1 for Ada */
@@ -75,10 +78,12 @@ struct symbolizer {
 	VEC(id_vec) queues;	/* frames not yet symbolized, with one queue for each module name */
 	struct map queue_by_name; /* index in `queues` + 1, keyed by the module's short name */
 	VEC(struct module_view) modules;
-	struct debuginfo *sources;
+	struct debuginfo *debuginfo;
 	struct buffer scratch;
 };
 
+void symbolizer_init(struct symbolizer *symbolizer, struct tables *tables,
+		     struct object_store *objects);
 void symbolizer_release(struct symbolizer *symbolizer);
 
 /* Drops all cached ids. Call it when the tables have been reset. */

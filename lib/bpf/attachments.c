@@ -115,6 +115,14 @@ struct attachments attachment_store_take(struct attachment_store *store, struct 
 	taken.time_ns = waiting->time_ns;
 	for (int type = 0; type < ATTACHMENT_TYPES; type++)
 		taken.by_type[type] = buffer_bytes(&waiting->by_type[type]);
+	/*
+	 * A hit that was dropped leaves its attachments behind, and the next hit may be of an event
+	 * that runs no BPF program. The label message starts with the ip that it was read at.
+	 */
+	struct cursor labels = cursor_of(taken.by_type[ATTACHMENT_LABELS]);
+	if (is_hit && cursor_u64(&labels) != record->sample.ip)
+		taken.by_type[ATTACHMENT_SECOND_STACK].size = 0;
+
 	if (record->sample.stack.size) {
 		store->extra_memory.size = 0;
 		add_memory(&store->extra_memory, taken.by_type[ATTACHMENT_SECOND_STACK], 0);

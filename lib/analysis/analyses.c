@@ -1,12 +1,12 @@
 #include "lib/analysis/analyses.h"
 
-/* A sample passes through them in this order, until one consumes it. */
+/* A sample passes through the analyses in this order, until one consumes it. */
 static struct analysis *(*const table[])(const struct analysis_context *) = {
-	uprobe_analysis_new,	  /* decodes hits, which the next ones need */
+	uprobe_analysis_new,	  /* decodes hits for the later analyses */
 	watchpoint_analysis_new,  /* drops hits on an address that has been reused */
 	span_analysis_new,	  /* consumes the hits that open and close spans */
 	offcpu_analysis_new,	  /* consumes the samples at context switches */
-	weight_analysis_new,	  /* sets the period of all that is left, or thins it out */
+	weight_analysis_new,	  /* weighs or thins the remaining samples */
 	foreign_abi_analysis_new, /* looks only at mappings */
 };
 

@@ -15,15 +15,15 @@ struct analysis_context {
 	struct profile *profile;
 	struct notifier notifier;
 
-	/* Takes an event out of the running target. A RECORD_EVENT_REMOVED follows. */
+	/* Closes an event while the target runs. A RECORD_EVENT_REMOVED follows. */
 	void (*remove_event)(void *session, const struct event *event);
 	void *session;
 };
 
-/* Gives the context's resolver each analysis that its events need. */
+/* Adds to the context's resolver each analysis that the run's events need. */
 void analyses_add(const struct analysis_context *context);
 
-/* Each returns NULL if no event needs it. */
+/* Each returns NULL if no event of the run needs that analysis. */
 struct analysis *uprobe_analysis_new(const struct analysis_context *context);
 struct analysis *watchpoint_analysis_new(const struct analysis_context *context);
 struct analysis *span_analysis_new(const struct analysis_context *context);

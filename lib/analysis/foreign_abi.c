@@ -1,4 +1,6 @@
-/* Function probes and watchpoints are placed only in files of the host's ABI. This warns of others.
+/*
+ * Function probes and watchpoints are set only in ELF files of the host's ABI. This analysis warns
+ * once if the target maps a file of another ABI, such as a 32-bit program.
  */
 #include "lib/analysis/analyses.h"
 #include "lib/object/abi.h"
@@ -6,7 +8,7 @@
 struct abi_analysis {
 	struct analysis analysis;
 	struct notifier notifier;
-	const struct event *event; /* one that such a file cannot have; NULL after the warning */
+	const struct event *event; /* the event to name; NULL after the warning */
 };
 
 static void on_mapping(struct analysis *analysis, const struct mapping *mapping)

@@ -15,7 +15,7 @@ struct uprobe_analysis {
 	struct buffer raw; /* of the current hit, if BPF has added to it */
 	field_list arguments;
 	string_vec texts;
-	struct map loops; /* by thread and event: it has just jumped back to a function's entry */
+	struct map loops; /* the (tid, event) pairs whose last hit was EXIT_LOOP */
 };
 
 static struct uprobe_analysis *state_of(struct analysis *analysis)
@@ -30,7 +30,7 @@ static struct error *on_record(struct analysis *analysis, const struct record *r
 	return NULL;
 }
 
-/* False for a hit that only comes of a loop at the very start of a function. */
+/* Whether the hit is a call, rather than a loop that jumps back to the function's entry. */
 static bool is_call(struct uprobe_analysis *u, const struct pending_sample *p)
 {
 	uint64_t key = pair_key(p->record.tid, p->sample.context.event);
@@ -77,7 +77,7 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	const struct fetch_plan *plan = &probe_set_get(u->probes, number)->plan;
 	struct bytes *message = &p->attachments.by_type[ATTACHMENT_HIT];
 
-	/* A message may be left from a hit of another uprobe that a filter dropped. */
+	/* The attachment may be left over from a hit of another uprobe that a filter dropped. */
 	if (message->size && load_u64(message->data) != hit_site_key(number, record->sample.ip))
 		message->size = 0;
 	if (message->size >= sizeof(struct hit_message)) {
@@ -89,7 +89,9 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 								: u->probes->costs.emulated_ns;
 	if (p->hit.site) {
 		xol_fixup_note_hit(&u->xol, record, &p->hit);
-		/* prof's own calls of a probed library would otherwise make more hits without end.
+		/*
+		 * prof's own calls into a probed library are dropped, or handling each hit would
+		 * cause more hits.
 		 */
 		p->is_consumed =
 			record->pid == u->own_pid || (!p->event->times_calls && !is_call(u, p));

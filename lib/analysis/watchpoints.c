@@ -1,4 +1,6 @@
-/* After an exec, a watchpoint stays on an address that means something else. Such hits are dropped.
+/*
+ * A hardware watchpoint survives exec, after which its address no longer holds the watched
+ * variable. This analysis drops the hits in processes that do not have the variable there.
  */
 #include "lib/analysis/analyses.h"
 #include "lib/arch/host.h"
@@ -14,7 +16,10 @@ static bool has_variable(const struct pending_sample *p, const struct map *biase
 	const struct record *record = &p->record;
 	const struct watched_file *file = &p->event->watch;
 
-	/* The kernel clears a new program's variables before it has any registers of its own. */
+	/*
+	 * During exec, the kernel zeroes the start of the new program's .bss while the user
+	 * registers are still the old program's.
+	 */
 	if (record->sample.in_kernel && p->thread->in_exec && record->sample.regs.size &&
 	    !space_find(space, sample_register(record, HOST_REG_PC)))
 		return false;

@@ -1,6 +1,7 @@
 /*
- * Sets each sample's period: what it stands for after thinning, or the weight that one of its
- * arguments gives. lib/event/thinning.c explains who thins an event.
+ * Sets each sample's period: the number of hits that it represents after thinning, or the value of
+ * its weight= argument. lib/event/thinning.c explains whether the kernel, BPF or the recorder thins
+ * an event.
  */
 #include "lib/analysis/analyses.h"
 
@@ -30,7 +31,7 @@ static uint64_t weight_of(const struct pending_sample *p, const struct notifier 
 	return 0;
 }
 
-/* 0 if the hit stands only for itself. */
+/* The period that the BPF program chose for the hit, or 0 if the hit was not thinned. */
 static uint64_t period_from_bpf(const struct pending_sample *p)
 {
 	struct cursor c = cursor_of(p->attachments.by_type[ATTACHMENT_HIT]);
@@ -53,7 +54,10 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	if (event->thinning == THINNED_BY_BPF)
 		period = period_from_bpf(p) ?: period;
 	if (event->thinning == THINNED_BY_RECORDER && !event->weight && period > 1) {
-		/* The kernel has done most of it, with a prime period. */
+		/*
+		 * The kernel sampled with a prime just below the period. Drop the few surplus
+		 * samples at random.
+		 */
 		p->is_consumed = hash_u64(p->record.time_ns) % event->sampling.period >= period;
 		period = event->sampling.period;
 	} else if (event->thinning == THINNED_BY_RECORDER) {

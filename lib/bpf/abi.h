@@ -10,8 +10,9 @@
 #include <linux/types.h>
 
 /*
- * The attachments of one sample are written in this order, so one whose type is not higher than the
- * last starts those of the next sample. Give a new type the place at which its program runs.
+ * The attachments of one sample are written in this order. So an attachment whose type is not
+ * higher than the previous one's belongs to the next sample. Insert a new type according to when
+ * its program runs.
  */
 enum attachment_type {
 	ATTACHMENT_NONE,	  /* no data: it only orders a sample after its stack pieces */
@@ -24,11 +25,11 @@ enum attachment_type {
 	ATTACHMENT_TYPES,
 };
 
-/* The bpf-output events. Each is open once on each CPU. */
+/* The PERF_COUNT_SW_BPF_OUTPUT events. Each is opened once on each CPU. */
 enum bpf_output {
 	OUTPUT_SAMPLES, /* shares the ring of samples */
 	OUTPUT_HITS,	/* shares the ring of probe hits */
-	OUTPUT_STACKS,	/* has rings of its own, so that a megabyte of stack costs no sample */
+	OUTPUT_STACKS,	/* has its own rings, so deep stacks cannot crowd out samples */
 	BPF_OUTPUTS,
 };
 
@@ -63,7 +64,7 @@ struct stack_settings {
 	struct kernel_offsets offsets;
 };
 
-/* A kernel address, and what the kernel calls it: "name+0xOFFSET/0xSIZE [module]". */
+/* A kernel address, and its name as %pS prints it: "name+0xOFFSET/0xSIZE [module]". */
 struct kernel_symbol_query {
 	__u64 address;
 	char text[600];

@@ -18,10 +18,10 @@ struct attachment {
 /* What a record of ROLE_ATTACHMENT holds. Any other record gives ATTACHMENT_NONE. */
 struct attachment attachment_of(const struct record *record);
 
-/* The attachments of one sample or hit. Those that it lacks are empty. */
+/* The attachments of one sample or hit. A type that did not arrive is empty. */
 struct attachments {
 	struct bytes by_type[ATTACHMENT_TYPES];
-	uint64_t time_ns; /* of the last */
+	uint64_t time_ns; /* of the last attachment */
 };
 
 struct waiting_attachments {
@@ -39,13 +39,16 @@ struct attachment_store {
 	struct buffer extra_memory;
 };
 
-/* Keeps an attachment, or drops those whose sample this record shows to be lost. */
+/*
+ * Stores the record if it is an attachment. A loss, a gap or a thread's exit instead drops the
+ * attachments whose sample may never arrive.
+ */
 void attachment_store_apply(struct attachment_store *store, const struct record *record);
 
 /*
- * Gives up the attachments of a sample, or of a hit if `is_hit`. Those that are memory of the
- * target go into the record: its `stack` may grow, and its `extra_memory` is set. The record and
- * the result borrow from the store until the next call of either function.
+ * Removes and returns the attachments of a sample, or of a hit if `is_hit`. Attachments that hold
+ * the target's memory are added to the record: its `stack` may grow, and its `extra_memory` is set.
+ * The record and the result point into the store until the next call of either function.
  */
 struct attachments attachment_store_take(struct attachment_store *store, struct record *record,
 					 bool is_hit);

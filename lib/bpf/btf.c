@@ -10,7 +10,7 @@ struct btf *kernel_types_open(const char *path)
 	SCOPED(drop_fd) int fd = io_open_regular(path, &st);
 	void *image = fd < 0 ? MAP_FAILED : mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
-	if (image == MAP_FAILED) /* as before Linux 6.16 */
+	if (image == MAP_FAILED) /* the file cannot be mapped before Linux 6.16 */
 		return btf__parse_raw(path);
 
 	struct btf *types = btf__new(image, st.st_size);
@@ -27,7 +27,9 @@ static bool find_member(const struct btf *types, int id, const char *field, uint
 	for (uint32_t i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
 		const struct btf_member *member = &btf_members(type)[i];
 		const char *name = btf__name_by_offset(types, member->name_off);
-		/* The members of one that has no name count as the outer type's own. */
+		/*
+		 * The members of an anonymous struct or union count as members of the outer type.
+		 */
 		const char *rest = !*name ? field : field[length] ? field + length + 1 : NULL;
 		uint32_t within = 0;
 

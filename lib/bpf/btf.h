@@ -1,7 +1,9 @@
 /*
- * Where the running kernel keeps a field, from its BTF. To relocate a CO-RE program, libbpf reads
- * those megabytes a page at a time and searches them once for each type. For the five fields that
- * every recording needs, mapping the file and looking them up takes a quarter of the time.
+ * Looks up the offsets of kernel struct fields in the running kernel's BTF.
+ *
+ * This replaces CO-RE in the programs that every recording loads. To relocate a CO-RE program,
+ * libbpf reads the megabytes of BTF a page at a time and searches them once for each type. Mapping
+ * the file and looking up five fields in one pass takes a quarter of that time.
  */
 #pragma once
 

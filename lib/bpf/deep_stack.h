@@ -11,7 +11,7 @@
 
 struct deep_stack {
 	uint32_t tid;
-	bool is_waiting; /* for its sample */
+	bool is_waiting; /* the pieces' sample has yet to arrive */
 	uint64_t stack_pointer;
 	uint32_t next_number;
 	size_t start; /* the offset of the first piece from the stack pointer */
@@ -27,7 +27,7 @@ struct deep_stacks {
 void deep_stacks_release(struct deep_stacks *stacks);
 void deep_stacks_add(struct deep_stacks *stacks, const struct record *record, struct bytes piece);
 
-/* For when the sample that they wait for may have been lost. */
+/* Drops the pieces that wait on a CPU. Call it when their sample may have been lost. */
 void deep_stacks_drop(struct deep_stacks *stacks, uint32_t cpu);
 
 /* Adds the pieces that wait for this sample. Its stack then borrows from `stacks`. */

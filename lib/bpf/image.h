@@ -7,7 +7,10 @@
 
 #include "lib/base/cursor.h"
 
-/* The symbols are hidden, since through the GOT an arm64 linker gives both the same address. */
+/*
+ * The symbols are hidden to keep them out of the GOT, where an arm64 linker would give the start
+ * and the end the same address.
+ */
 #define BPF_IMAGE(name)                                                                     \
 	({                                                                                  \
 		extern __attribute__((visibility("hidden"))) const char name##_bpf_start[], \

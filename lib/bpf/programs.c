@@ -20,7 +20,7 @@ static int print_if_debugging(enum libbpf_print_level level, const char *format,
 static void blame_kernel(struct programs *p, const char *reason)
 {
 	p->load_error = xasprintf(
-		"the kernel refuses prof's BPF program (%s); it takes Linux 5.15 or later (6.0 on arm64) with BTF, and PROF_DEBUG_BPF=1 shows why",
+		"the kernel refuses prof's BPF program (%s); prof needs Linux 5.15 or later (6.0 on arm64) with BTF, and PROF_DEBUG_BPF=1 shows why",
 		reason);
 }
 

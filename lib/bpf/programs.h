@@ -1,10 +1,10 @@
 /*
- * Loads BPF programs, and chains those that run before each sample.
+ * Loads BPF programs, and chains with tail calls those that run before each sample.
  *
- * A perf event takes one program, and a thread keeps the program that its event had when the thread
- * began. So the first of the chain must be attached before sampling starts, and programs that are
- * needed only later are reached by a tail call from the last. The chain, each link optional but for
- * the third, is: the target filter, stored labels, deep stacks, thread labels.
+ * A perf event takes only one program, and an inherited event keeps the program that its parent had
+ * at the fork. So the head of the chain must be attached before sampling starts. A program that is
+ * needed only later is added as a tail call from the last one. The order is: the target filter,
+ * stored labels, deep stacks, thread labels. Only the deep-stack program is always present.
  */
 #pragma once
 
@@ -23,9 +23,12 @@ enum probe_program {
 
 /* The perf events that programs write to and run on. A capture provides them. */
 struct program_host {
-	/* The descriptor of an output on the nth CPU, and that CPU's number; -1 after the last. */
+	/*
+	 * Returns the descriptor of a bpf-output event on the nth online CPU, and sets `*cpu` to
+	 * that CPU's number. Returns -1 if there is no such event.
+	 */
 	int (*output_fd)(void *context, enum bpf_output output, int n, uint32_t *cpu);
-	/* Runs a program at the hits of those of our uprobes that need one of its kind. */
+	/* Attaches a program to each of this run's uprobes that needs that kind of program. */
 	void (*attach_to_probes)(void *context, enum probe_program kind, int program_fd);
 	void *context;
 };
@@ -61,7 +64,7 @@ void programs_append(struct programs *programs, struct bpf_object *object, const
 /* Puts the program that keeps only the target's samples in front of the chain. */
 struct error *programs_load_target_filter(struct programs *programs);
 
-/* Adds a process, with all that it starts from now on, to what that program keeps. */
+/* Makes the target filter keep the samples of a process and of its future descendants. */
 void programs_add_target(struct programs *programs, uint32_t pid);
 
 /* Once the events are open: sets the host, and connects the outputs of the stack program. */
@@ -71,8 +74,8 @@ void programs_set_host(struct programs *programs, struct program_host host);
 void programs_connect(const struct programs *programs, struct bpf_object *object);
 
 /*
- * Appends the running kernel's name for an address, which spares reading /proc/kallsyms. It takes a
- * struct programs, and needs no host. False if BPF is not available.
+ * Appends the running kernel's name for an address, without the cost of reading /proc/kallsyms.
+ * `programs` is a struct programs, which needs no host. Returns false if BPF is not available.
  */
 bool programs_name_kernel_address(void *programs, uint64_t runtime_addr, struct buffer *out);
 

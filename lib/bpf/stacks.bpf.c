@@ -52,11 +52,11 @@ static __always_inline bool is_one_mapping(__u64 sp, __u64 top)
 
 	if (!settings.has_find_vma)
 		return true;
-	/* It fails if the address space is being changed, or the stack has yet to grow to `sp`. */
+	/* bpf_find_vma() fails if mmap_lock is busy, or the stack has yet to grow to `sp`. */
 	return bpf_find_vma(bpf_get_current_task_btf(), sp, note_end, &end, 0) || end >= top;
 }
 
-/* Where the thread's own stack ends, if `sp` may be in it. */
+/* Returns the top of the thread's own stack, or 0 if `sp` cannot be in that stack. */
 static __always_inline __u64 stack_top(__u64 sp)
 {
 	__u64 task = bpf_get_current_task(), mm = kernel_word(task + settings.offsets.mm_at);
@@ -70,7 +70,7 @@ static __always_inline __u64 stack_top(__u64 sp)
 #ifndef __TARGET_ARCH_arm64
 	__u64 self;
 
-	/* The C libraries put a thread's block, which points to itself, just above its stack. */
+	/* glibc and musl put the TCB, which points to itself, just above the thread's stack. */
 	if (!read_user(&self, sizeof(self), thread) || self != thread)
 		return 0;
 #endif
@@ -85,7 +85,7 @@ static __always_inline __u64 first_missing(__u64 sp, __u64 top)
 
 	for (int i = 0; i < SURELY_COPIED / PAGE && page < top; i++, page += PAGE)
 		if (!read_user(&byte, 1, page))
-			return i ? page - PAGE : page; /* on arm64 the copy may stop short of it */
+			return i ? page - PAGE : page; /* arm64's copy may stop early */
 	return page;
 }
 
@@ -121,14 +121,17 @@ static __always_inline void send_rest(void *context, __u64 sp, __u64 top)
 			break;
 		address += size;
 	}
-	/* The sample is sorted after this record of its own ring, and so after the pieces. */
+	/*
+	 * The pieces are in another ring. This empty attachment is stamped after them and precedes
+	 * the sample in the sample's own ring, so the sample sorts after the pieces.
+	 */
 	send_attachment(context, &sample_output, ATTACHMENT_NONE, &address, 0);
 }
 
 #ifndef __TARGET_ARCH_arm64
 
 enum {
-	BP_BEFORE_SP = 120, /* in pt_regs, as are the next two */
+	BP_BEFORE_SP = 120, /* these three are distances below sp in pt_regs */
 	ORIG_AX_BEFORE_SP = 32,
 	IP_BEFORE_SP = 24,
 	FARTHEST_FRAME = 64 << 10,
@@ -147,9 +150,9 @@ static __always_inline bool is_frame_record(__u64 fp)
 }
 
 /*
- * Hand-written code may keep its caller's stack or frame pointer in the red zone. Sending that
- * with every sample would double the recorder's records, so it is sent only if it seems to hold
- * one: an old stack pointer beneath a realigned stack, or a frame pointer that rbp no longer has.
+ * Hand-written assembly may save its caller's stack or frame pointer in the red zone. Sending the
+ * red zone with every sample would double the number of records. So it is sent only if it seems to
+ * hold an old stack pointer below a realigned stack, or a frame pointer that is no longer in rbp.
  */
 static __always_inline void send_red_zone(void *context, __u64 registers, __u64 sp)
 {
@@ -168,7 +171,9 @@ static __always_inline void send_red_zone(void *context, __u64 registers, __u64 
 	    !read_user(message.words, sizeof(message.words), message.piece.address))
 		return;
 
-	/* A function that makes calls keeps nothing there, and its last one left a return address.
+	/*
+	 * A function that makes calls cannot use the red zone. It is recognised by the return
+	 * address that its last call left just below the stack pointer.
 	 */
 	__u64 ip = kernel_word(registers + settings.offsets.sp_at - IP_BEFORE_SP);
 
@@ -203,7 +208,10 @@ int before_sample(void *context)
 	return 1; /* let the sample be written */
 }
 
-/* prof runs this itself. It spares the kernel printing its whole list of symbols. */
+/*
+ * prof runs this with BPF_PROG_RUN to name one kernel address. That is far cheaper than having the
+ * kernel format all of /proc/kallsyms.
+ */
 SEC("syscall")
 int name_address(struct kernel_symbol_query *query)
 {

@@ -1,9 +1,9 @@
 /*
- * Lets timers that belong to CPUs sample only the target.
+ * For --per-cpu-timers: drops the samples of CPU-wide events that are not in the target.
  *
  * A task is in the target if it, or its process's main thread, has an entry in task-local storage.
- * prof adds the first processes, and each fork passes the mark on. The kernel frees an entry with
- * its task, so neither a reused pid nor a pid namespace can mislead the filter.
+ * prof adds the first processes, and each fork gives the child an entry. The kernel frees an entry
+ * with its task, so neither a reused pid nor a pid namespace can mislead the filter.
  */
 #include "lib/bpf/helpers.bpf.h"
 

@@ -12,7 +12,7 @@
 
 /* Zeroed means empty. */
 struct anchors {
-	struct map fds; /* + 1, by thread */
+	struct map fds; /* descriptor + 1, by tid */
 };
 
 /* A thread that is gone, or a lack of descriptors, is no error. */

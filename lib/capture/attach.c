@@ -1,7 +1,9 @@
 /*
- * Opens the channels on the target. An event follows the threads and children that its thread
- * starts later, but each thread that already runs needs its own, on every CPU. Threads may start
- * while we do that, so we look again until there are no new ones.
+ * Opens the channels on the target with perf_event_open.
+ *
+ * With attr.inherit, an event follows the threads and children that its thread starts later. But
+ * each thread that is already running needs its own event on every CPU. More threads may start
+ * meanwhile, so /proc is listed again until no new thread appears.
  */
 #include "lib/base/io.h"
 #include "lib/base/units.h"
@@ -12,10 +14,10 @@
 
 enum {
 	MAX_ROUNDS = 16,
-	BAD_FILTER = -1 /* as an errno */
+	BAD_FILTER = -1 /* used as an errno value */
 };
 
-struct site {
+struct event_scope {
 	int pid; /* a thread, a cgroup's descriptor, or -1 for all */
 	unsigned long flags;
 	bool sideband, samples;
@@ -24,21 +26,24 @@ struct site {
 	bool is_enabled;
 };
 
-struct attachment {
+struct attach_state {
 	struct descriptors *d;
 	const struct target *target;
-	struct map seen; /* threads that have the side band */
-	size_t refused;	 /* processes that were not named, and may not be sampled */
+	struct map seen; /* threads that have the side-band event */
+	size_t refused;	 /* descendants that this user may not sample */
 };
 
-static bool is_task(const struct site *site)
+static bool is_task(const struct event_scope *scope)
 {
-	return site->pid > 0 && !site->flags;
+	return scope->pid > 0 && !scope->flags;
 }
 
-/* They are opened on the target, as the kernel puts a probe into the process of each of its events.
+/*
+ * Opens the disabled events that hold a uprobe's BPF programs: see descriptors_attach_program().
+ * They are opened on the target rather than on prof, since the kernel inserts a uprobe into the
+ * process of every event that uses it.
  */
-static void open_program_holders(struct channel *channel, const struct site *site, int cpu)
+static void open_program_holders(struct channel *channel, const struct event_scope *scope, int cpu)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
 					.config = channel->attr.config,
@@ -48,12 +53,12 @@ static void open_program_holders(struct channel *channel, const struct site *sit
 		if (channel->program_holders[slot] ||
 		    (slot == PROBE_PROGRAM_ARGUMENTS && !channel->kernel_event->has_hit_program))
 			continue;
-		int fd = perf_open(&attr, site->pid, cpu, -1, site->flags);
+		int fd = perf_open(&attr, scope->pid, cpu, -1, scope->flags);
 		channel->program_holders[slot] = MAX(fd, 0);
 	}
 }
 
-static bool open_channel(struct descriptors *d, const struct site *site, uint32_t number,
+static bool open_channel(struct descriptors *d, const struct event_scope *scope, uint32_t number,
 			 size_t cpu_index)
 {
 	struct channel *channel = &d->channels.items[number];
@@ -61,15 +66,19 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 
 	if (d->program_fd >= 0 && channel->layout.role == ROLE_SAMPLE &&
 	    channel->kernel_event->probe)
-		open_program_holders(channel, site, (int)d->cpus.items[cpu_index]);
+		open_program_holders(channel, scope, (int)d->cpus.items[cpu_index]);
 
-	attr.inherit = site->inherit;
-	/* Such a copy of the side band is only there to be polled, and to give the CPU time. */
-	if (!number && !site->sideband)
+	attr.inherit = scope->inherit;
+	/*
+	 * Another event already reports this thread's mmaps and forks. This one is opened only to
+	 * be polled for POLLHUP, and to measure CPU time.
+	 */
+	if (!number && !scope->sideband)
 		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.cgroup =
 			attr.build_id = 0;
-	attr.disabled = site->on_exec || (channel->layout.role == ROLE_SAMPLE && !site->is_enabled);
-	attr.enable_on_exec = site->on_exec;
+	attr.disabled =
+		scope->on_exec || (channel->layout.role == ROLE_SAMPLE && !scope->is_enabled);
+	attr.enable_on_exec = scope->on_exec;
 
 	int leader = channel->layout.role == ROLE_STACK ? vec_last(&d->all).fd : -1;
 	const char *filter = channel->event ? channel->event->filter : NULL;
@@ -78,14 +87,14 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 		attr.disabled = attr.enable_on_exec = 0;
 
 	SCOPED(drop_fd)
-	int fd = perf_open(&attr, site->pid, (int)d->cpus.items[cpu_index], leader, site->flags);
+	int fd = perf_open(&attr, scope->pid, (int)d->cpus.items[cpu_index], leader, scope->flags);
 
 	if (fd >= 0 && filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter)) {
 		errno = BAD_FILTER;
 		return false;
 	}
-	/* At once, since only threads that start after this get the program. */
-	if (fd >= 0 && d->target_filter_fd && !is_task(site)) {
+	/* Attach the program now, since only threads that start after this inherit it. */
+	if (fd >= 0 && d->target_filter_fd && !is_task(scope)) {
 		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, d->target_filter_fd))
 			return false;
 	} else if (fd >= 0 && d->program_fd >= 0 && attr.type != PERF_TYPE_TRACEPOINT &&
@@ -93,10 +102,11 @@ static bool open_channel(struct descriptors *d, const struct site *site, uint32_
 		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, d->program_fd) && d->needs_program)
 			return false;
 	}
-	return descriptors_add(d, MOVE_FD(fd), number, cpu_index, is_task(site) ? site->pid : 0);
+	return descriptors_add(d, MOVE_FD(fd), number, cpu_index, is_task(scope) ? scope->pid : 0);
 }
 
-static struct error *cannot_open(const struct site *site, const struct channel *channel, int errnum)
+static struct error *cannot_open(const struct event_scope *scope, const struct channel *channel,
+				 int errnum)
 {
 	const char *name = channel->event ? channel->event->name : "events";
 
@@ -107,11 +117,11 @@ static struct error *cannot_open(const struct site *site, const struct channel *
 			channel->event->filter, name);
 
 	struct error *err =
-		is_task(site)
-			? error_from_errno(errnum, "cannot open %s on process %d", name, site->pid)
+		is_task(scope)
+			? error_from_errno(errnum, "cannot open %s on process %d", name, scope->pid)
 			: error_from_errno(errnum, "cannot open %s on the whole machine", name);
 
-	if (errnum == ENOENT && (site->flags & PERF_FLAG_PID_CGROUP))
+	if (errnum == ENOENT && (scope->flags & PERF_FLAG_PID_CGROUP))
 		return error_advise(
 			err,
 			"the cgroup lacks the perf_event controller; with cgroup v2, turn any controller on in the root's cgroup.subtree_control");
@@ -121,13 +131,13 @@ static struct error *cannot_open(const struct site *site, const struct channel *
 			"each thread takes a descriptor per event and CPU, so raise 'ulimit -Hn' or name fewer threads");
 	if (errnum != EACCES && errnum != EPERM)
 		return errnum == ESRCH
-			       ? error_advise(err, "it has exited")
+			       ? error_advise(err, "the process has exited")
 			       : error_advise(
 					 err,
 					 "try the event without terms and modifiers, or -e cpu-clock");
-	if (is_task(site))
-		return error_advise(err,
-				    "it belongs to another user or forbids tracing, so use sudo");
+	if (is_task(scope))
+		return error_advise(
+			err, "the process belongs to another user or forbids tracing, so use sudo");
 	return error_advise(err, "use sudo, or name a process with -p PID or a command after --");
 }
 
@@ -149,56 +159,56 @@ static bool is_sampled_cpu(const struct descriptors *d, const id_vec *sampled_cp
 	return !sampled_cpus->count || id_vec_contains(sampled_cpus, d->cpus.items[cpu]);
 }
 
-static struct error *open_site(struct descriptors *d, const struct site *site,
-			       const id_vec *sampled_cpus)
+static struct error *open_scope(struct descriptors *d, const struct event_scope *scope,
+				const id_vec *sampled_cpus)
 {
 	size_t first = d->all.count;
 
 	for (size_t cpu = 0; cpu < d->cpus.count; cpu++) {
 		/* A process may map code on any CPU, whichever ones are sampled. */
-		bool samples = site->samples && is_sampled_cpu(d, sampled_cpus, cpu);
+		bool samples = scope->samples && is_sampled_cpu(d, sampled_cpus, cpu);
 
-		for (uint32_t i = 0; i < (samples ? d->target_channels : site->sideband); i++) {
+		for (uint32_t i = 0; i < (samples ? d->target_channels : scope->sideband); i++) {
 			if (has_target_filter(d, i))
 				continue;
-			if (!open_channel(d, site, i, cpu))
-				return cannot_open(site, &d->channels.items[i], errno);
+			if (!open_channel(d, scope, i, cpu))
+				return cannot_open(scope, &d->channels.items[i], errno);
 			vec_last(&d->all).times_target = samples && !i;
 		}
 	}
-	if (site->samples && is_task(site))
+	if (scope->samples && is_task(scope))
 		vec_push(&d->watched, d->all.items[first].fd);
-	if (site->samples && is_task(site) && !site->on_exec)
-		vec_push(&d->threads, site->pid);
+	if (scope->samples && is_task(scope) && !scope->on_exec)
+		vec_push(&d->threads, scope->pid);
 	return NULL;
 }
 
-static struct site cpu_site(const struct descriptors *d)
+static struct event_scope cpu_scope(const struct descriptors *d)
 {
-	return (struct site){ .pid = d->cgroup_fd ?: -1,
-			      .flags = d->cgroup_fd ? PERF_FLAG_PID_CGROUP : 0,
-			      .samples = true };
+	return (struct event_scope){ .pid = d->cgroup_fd ?: -1,
+				     .flags = d->cgroup_fd ? PERF_FLAG_PID_CGROUP : 0,
+				     .samples = true };
 }
 
-static struct error *open_on_cpus(struct descriptors *d, const struct site *site,
+static struct error *open_on_cpus(struct descriptors *d, const struct event_scope *scope,
 				  const struct target *target, uint32_t number)
 {
 	for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
-		if (is_sampled_cpu(d, &target->cpus, cpu) && !open_channel(d, site, number, cpu))
-			return cannot_open(site, &d->channels.items[number], errno);
+		if (is_sampled_cpu(d, &target->cpus, cpu) && !open_channel(d, scope, number, cpu))
+			return cannot_open(scope, &d->channels.items[number], errno);
 	return NULL;
 }
 
 void descriptors_reopen(struct descriptors *d, const struct target *target, uint32_t number,
 			uint32_t tid)
 {
-	struct site site = cpu_site(d);
+	struct event_scope scope = cpu_scope(d);
 
 	if (tid)
-		site = (struct site){ .pid = (int)tid,
-				      .inherit = !id_vec_contains(&target->tids, tid) };
-	site.is_enabled = true;
-	error_free(open_on_cpus(d, &site, target, number));
+		scope = (struct event_scope){ .pid = (int)tid,
+					      .inherit = !id_vec_contains(&target->tids, tid) };
+	scope.is_enabled = true;
+	error_free(open_on_cpus(d, &scope, target, number));
 }
 
 static struct error *attach_machine(struct descriptors *d, const struct target *target)
@@ -206,10 +216,10 @@ static struct error *attach_machine(struct descriptors *d, const struct target *
 	if (target->cgroup)
 		TRY(target_open_cgroup(target, &d->cgroup_fd));
 
-	struct site sampled = cpu_site(d);
-	/* The side band covers all processes, since any may move into the cgroup. */
-	TRY(open_site(d, &(struct site){ .pid = -1, .sideband = true }, &target->cpus));
-	TRY(open_site(d, &sampled, &target->cpus));
+	struct event_scope sampled = cpu_scope(d);
+	/* Side-band records cover all processes, since any of them may move into the cgroup. */
+	TRY(open_scope(d, &(struct event_scope){ .pid = -1, .sideband = true }, &target->cpus));
+	TRY(open_scope(d, &sampled, &target->cpus));
 	io_list_numbers("/proc", &d->processes);
 	return NULL;
 }
@@ -220,7 +230,7 @@ static bool is_named(const struct target *target, uint32_t pid)
 	       target->tids.count;
 }
 
-static struct error *attach_process(struct attachment *a, uint32_t pid, bool samples)
+static struct error *attach_process(struct attach_state *a, uint32_t pid, bool samples)
 {
 	SCOPED(drop_vec) id_vec threads = { 0 };
 
@@ -232,10 +242,10 @@ static struct error *attach_process(struct attachment *a, uint32_t pid, bool sam
 			continue;
 		map_put(&a->seen, *tid, 1);
 
-		struct site site = {
+		struct event_scope scope = {
 			.pid = (int)*tid, .sideband = true, .samples = samples, .inherit = true
 		};
-		SCOPED(drop_error) struct error *err = open_site(a->d, &site, &a->target->cpus);
+		SCOPED(drop_error) struct error *err = open_scope(a->d, &scope, &a->target->cpus);
 
 		if (err && err->errnum == EACCES && !is_named(a->target, pid))
 			a->refused += *tid == pid;
@@ -245,7 +255,7 @@ static struct error *attach_process(struct attachment *a, uint32_t pid, bool sam
 	return NULL;
 }
 
-static struct error *attach_threads(struct attachment *a, const id_vec *sampled_processes)
+static struct error *attach_threads(struct attach_state *a, const id_vec *sampled_processes)
 {
 	vec_for(tid, &a->target->tids) {
 		uint32_t pid = procfs_process_of(*tid);
@@ -257,10 +267,10 @@ static struct error *attach_threads(struct attachment *a, const id_vec *sampled_
 				*tid);
 		if (id_vec_contains(sampled_processes, pid))
 			continue;
-		/* Any thread of its process may map the code that it runs. */
+		/* Any thread of the process may map code that the sampled thread then runs. */
 		TRY(attach_process(a, pid, false));
-		TRY(open_site(a->d, &(struct site){ .pid = (int)*tid, .samples = true },
-			      &a->target->cpus));
+		TRY(open_scope(a->d, &(struct event_scope){ .pid = (int)*tid, .samples = true },
+			       &a->target->cpus));
 	}
 	return NULL;
 }
@@ -268,24 +278,24 @@ static struct error *attach_threads(struct attachment *a, const id_vec *sampled_
 static void warn_of_children(const struct target *target, const id_vec *chosen,
 			     const struct notifier *notifier)
 {
-	SCOPED(drop_vec) id_vec family = { 0 };
+	SCOPED(drop_vec) id_vec descendants = { 0 };
 
 	if (!target->pids.count)
 		return;
 	vec_for(pid, chosen)
-		vec_push(&family, *pid);
-	procfs_add_descendants(&family);
+		vec_push(&descendants, *pid);
+	procfs_add_descendants(&descendants);
 
-	size_t left_out = family.count - chosen->count;
+	size_t left_out = descendants.count - chosen->count;
 
 	if (left_out)
 		notify(notifier,
 		       "-p leaves out %zu running child process%s, such as %u; use --tree %u to include them",
-		       left_out, left_out == 1 ? "" : "es", family.items[chosen->count],
+		       left_out, left_out == 1 ? "" : "es", descendants.items[chosen->count],
 		       target->pids.items[0]);
 }
 
-static struct error *attach_running(struct attachment *a, const struct notifier *notifier)
+static struct error *attach_running(struct attach_state *a, const struct notifier *notifier)
 {
 	SCOPED(drop_vec) id_vec processes = { 0 };
 
@@ -315,24 +325,24 @@ static struct error *attach_running(struct attachment *a, const struct notifier 
 struct error *descriptors_attach(struct descriptors *d, const struct target *target,
 				 const struct notifier *notifier)
 {
-	struct attachment attachment = { .d = d, .target = target };
+	struct attach_state state = { .d = d, .target = target };
 
 	if (target_is_machine(target))
 		return attach_machine(d, target);
 	for (uint32_t number = 1; number < d->target_channels; number++)
 		if (has_target_filter(d, number))
-			TRY(open_on_cpus(d, &(struct site){ .pid = -1 }, target, number));
+			TRY(open_on_cpus(d, &(struct event_scope){ .pid = -1 }, target, number));
 	if (!target_is_named(target))
-		return open_site(d,
-				 &(struct site){ .pid = (int)target->launched,
-						 .sideband = true,
-						 .samples = true,
-						 .inherit = true,
-						 .on_exec = true },
-				 &target->cpus);
+		return open_scope(d,
+				  &(struct event_scope){ .pid = (int)target->launched,
+							 .sideband = true,
+							 .samples = true,
+							 .inherit = true,
+							 .on_exec = true },
+				  &target->cpus);
 
-	struct error *err = attach_running(&attachment, notifier);
+	struct error *err = attach_running(&state, notifier);
 
-	map_release(&attachment.seen);
+	map_release(&state.seen);
 	return err;
 }

@@ -13,7 +13,7 @@ enum {
 	TICK_NS = 200000,
 	SMALL_COPY = 1 << 10,
 	LARGE_COPY = 17 << 10,
-	/* Large enough that no copy lands on the one before, which would still be in the cache. */
+	/* Large enough that a stack copy never overwrites the previous, still cached, one. */
 	RING_BYTES = 256 << 10,
 };
 
@@ -47,7 +47,10 @@ static uint64_t median(uint64_t *values, size_t count)
 	return values[count / 2];
 }
 
-/* The time of a read fault, which maps the zero page. Any user may sample those. */
+/*
+ * Times a read fault that maps the zero page. Page faults are used because any user may sample
+ * them.
+ */
 static __attribute__((noinline)) uint64_t time_fault(void)
 {
 	size_t page = getpagesize();
@@ -57,7 +60,7 @@ static __attribute__((noinline)) uint64_t time_fault(void)
 
 	if (pages == MAP_FAILED)
 		return 0;
-	explicit_bzero(stack, sizeof(stack)); /* so that there is that much to copy */
+	explicit_bzero(stack, sizeof(stack)); /* so that the kernel has this much stack to copy */
 	for (size_t i = 0; i < FAULTS; i++) {
 		uint64_t start_ns = clock_now_ns();
 
@@ -85,7 +88,9 @@ static uint64_t time_sampled_fault(struct perf_event_attr attr, uint32_t stack_s
 	return time_fault();
 }
 
-/* Watches the clock, and takes the longest jump in each of the timer's periods for its interrupt.
+/*
+ * Times the timer interrupt. It polls the clock, and takes the longest jump in each timer period to
+ * be that period's interrupt.
  */
 static uint64_t time_tick(struct perf_event_attr attr)
 {
@@ -96,7 +101,10 @@ static uint64_t time_tick(struct perf_event_attr attr)
 	attr.disabled = 1;
 
 	SCOPED(trial_release) struct trial trial = trial_open(attr);
-	/* It disables itself, so that a machine whose ticks outlast the period cannot hang here. */
+	/*
+	 * PERF_EVENT_IOC_REFRESH disables the event after that many samples. Without it, a machine
+	 * whose interrupts take longer than the period would hang here.
+	 */
 	if (ioctl(trial.fd, PERF_EVENT_IOC_REFRESH, TICKS + 1))
 		return 0;
 	for (size_t i = 0; i < TICKS; i++) {
@@ -111,7 +119,7 @@ static uint64_t time_tick(struct perf_event_attr attr)
 	return median(jumps, TICKS);
 }
 
-/* Enabling and disabling an event does to it what switching its thread in and out does. */
+/* Enabling and disabling an event does the same work as switching its thread in and out. */
 static uint64_t time_restart(struct perf_event_attr attr, uint64_t config)
 {
 	uint64_t times[TICKS];

@@ -1,3 +1,8 @@
+/*
+ * Ties the parts of a capture together. The drain thread copies records from the rings to a queue.
+ * The main thread sorts them by time and passes each through filter_take(), which counts losses and
+ * costs and drops duplicates, to the sink.
+ */
 #include "lib/capture/capture.h"
 
 #include "lib/base/io.h"
@@ -15,9 +20,9 @@
 #include <sys/resource.h>
 
 enum {
-	SLICE_NS = 2000000, /* of recorded time, between looks at the clock */
+	SLICE_NS = 2000000, /* the recorded time to deliver between deadline checks */
 	SPARE_DESCRIPTORS = 24,
-	CLONE_US = 4000, /* enough for a thread that is making another to get a CPU and finish */
+	CLONE_US = 4000, /* enough for a thread in clone() to get a CPU and finish */
 };
 
 struct removal {
@@ -43,47 +48,54 @@ struct capture {
 	struct debuggers debuggers;
 	struct meter meter;
 	struct rate_changer rates;
-	bool awaits_exec; /* until then, timers on CPUs sample a child of ours that is not yet the
-			     command */
+	/*
+	 * Set until the command's exec; per-CPU timers sample our forked child before that, and
+	 * those samples are dropped.
+	 */
+	bool awaits_exec;
 
 	struct record_sink filter;
 	struct record_sink *sink;
-	struct map feeders; /* by thread, channel and CPU: the task whose descriptor counts */
+	/* By tid, channel and CPU: the task whose event's samples are kept. */
+	struct map sampling_tasks;
 	struct capture_losses losses;
-	unsigned int pieces_in_a_row; /* of deep stacks */
+	unsigned int pieces_in_a_row; /* consecutive pieces of deep stacks */
 };
 
-static uint64_t feeder_key(uint32_t tid, size_t channel, uint32_t cpu)
+static uint64_t sampling_task_key(uint32_t tid, size_t channel, uint32_t cpu)
 {
 	return (uint64_t)tid << 40 | (uint64_t)channel << 16 | cpu;
 }
 
 /*
- * A thread that started while we attached may have inherited its parent's events and got its own
- * as well. Both then sample it, so only the first to do so is believed.
+ * A thread that started while prof was attaching may have both inherited its parent's events and
+ * been given its own. Both sets then sample it, so only the set that samples it first is kept.
  */
 static bool is_duplicate(struct capture *capture, const struct record *record)
 {
 	const struct descriptor *from = descriptors_find(&capture->descriptors, record->id);
-	uint64_t key = feeder_key(record->tid, from->channel, record->cpu);
-	uint64_t feeder = map_get(&capture->feeders, key);
+	uint64_t key = sampling_task_key(record->tid, from->channel, record->cpu);
+	uint64_t first_task = map_get(&capture->sampling_tasks, key);
 
 	if (from->fd < 0)
 		return false;
 
-	if (!feeder && from->task)
-		map_put(&capture->feeders, key, from->task);
-	return feeder && feeder != from->task;
+	if (!first_task && from->task)
+		map_put(&capture->sampling_tasks, key, from->task);
+	return first_task && first_task != from->task;
 }
 
-static void forget_feeders(struct capture *capture, uint32_t tid)
+static void forget_sampling_tasks(struct capture *capture, uint32_t tid)
 {
 	for (size_t channel = 0; channel < capture->descriptors.channels.count; channel++)
 		vec_for(cpu, &capture->descriptors.cpus)
-			map_remove(&capture->feeders, feeder_key(tid, channel, *cpu));
+			map_remove(&capture->sampling_tasks, sampling_task_key(tid, channel, *cpu));
 }
 
-/* A ring for deep stacks starts small. An overflow, or a stack that foretells one, widens it. */
+/*
+ * The ring for deep stacks starts small. It is replaced by a larger one when it overflows, or when
+ * one stack has so many pieces that an overflow is likely.
+ */
 static void watch_deep_stacks(struct capture *capture, const struct record *record)
 {
 	enum {
@@ -105,7 +117,7 @@ static void repair_semaphores(struct capture *capture, const struct record *reco
 	if (semaphores_concern(semaphores, record->mmap.path.data) &&
 	    semaphores_repair(semaphores, record->pid))
 		notify(&capture->notifier,
-		       "'%s' was loaded while recording, and lld's layout of it kept its markers off for a moment, so their first hits may be missing; "
+		       "the first hits of markers in '%s' may be missing: it was loaded while recording, and the kernel fails to raise SDT semaphores in files with lld's default layout; "
 		       "name it as the command, or link it with -z separate-loadable-segments",
 		       (const char *)record->mmap.path.data);
 }
@@ -137,15 +149,19 @@ static struct error *filter_take(struct record_sink *filter, const struct record
 	capture->awaits_exec &= record->kind != RECORD_COMM;
 	if (record->kind == RECORD_SAMPLE && capture->awaits_exec)
 		return NULL;
-	/* A thread with two sets of events is timed twice too, so its duplicates count here. */
+	/*
+	 * A thread with two sets of events has its CPU time counted twice, so the meter must see
+	 * the duplicate samples too.
+	 */
 	meter_note(&capture->meter, record);
 	if (capture->rates.descriptors)
 		rate_changer_note(&capture->rates, record);
 	if (record->kind == RECORD_SAMPLE && capture->descriptors.may_overlap &&
 	    is_duplicate(capture, record))
 		return NULL;
-	if ((record->kind == RECORD_EXIT || record->kind == RECORD_FORK) && capture->feeders.count)
-		forget_feeders(capture, record->tid);
+	if ((record->kind == RECORD_EXIT || record->kind == RECORD_FORK) &&
+	    capture->sampling_tasks.count)
+		forget_sampling_tasks(capture, record->tid);
 	if (record->kind == RECORD_SAMPLE || record->kind == RECORD_LOST)
 		watch_deep_stacks(capture, record);
 	if (record->kind == RECORD_FORK && capture->needs_anchors)
@@ -169,7 +185,9 @@ static void allow_many_descriptors(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/* Without some for the target's files, a recording would have neither names nor stacks. */
+/*
+ * Without spare descriptors to open the target's ELF files, samples could not be unwound or named.
+ */
 static struct error *check_spare_descriptors(size_t count)
 {
 	if (io_has_spare_descriptors(count))
@@ -209,8 +227,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(check_spare_descriptors(SPARE_DESCRIPTORS));
 	io_read_file(ONLINE_CPUS_PATH, &online);
 	TRY(target_choose_cpus(options->target, buffer_text(&online), &d->cpus, &online_count));
-	capture->hotplug.target = options->target;
-	parse_id_list(buffer_text(&online), &capture->hotplug.covered);
+	hotplug_init(&capture->hotplug, options->target, buffer_text(&online));
 	channels_build(&d->channels, options->events, options->regs_mask);
 	if (options->no_user_chains)
 		channels_omit_user_chains(&d->channels);
@@ -228,11 +245,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 					 .probes = options->probes,
 					 .target = options->target,
 					 .regs_mask = options->regs_mask };
-	if (options->may_change_rates) {
-		capture->rates =
-			(struct rate_changer){ .descriptors = d, .target = options->target };
-		rate_changer_start(&capture->rates);
-	}
+	if (options->may_change_rates)
+		rate_changer_init(&capture->rates, d, options->target);
 	capture->needs_anchors = event_list_has_probes(options->events) &&
 				 !options->events->support.inherited_reads &&
 				 !target_is_machine(options->target);
@@ -244,10 +258,11 @@ struct error *capture_open(const struct capture_options *options, struct capture
 }
 
 /*
- * A thread that is being made while an event is enabled can inherit it still disabled, and pass
- * that on to all later ones. Enabling again, once it has had time to finish, reaches it.
+ * A thread that is being cloned during PERF_EVENT_IOC_ENABLE can inherit the event still disabled,
+ * and passes that state on to its own children. Enabling the event again after the clone has
+ * finished reaches that thread.
  */
-static void enable_heirs(struct descriptors *d)
+static void enable_inherited_events(struct descriptors *d)
 {
 	for (int round = 0; d->threads.count && round < 2; round++) {
 		usleep(CLONE_US);
@@ -267,7 +282,7 @@ struct error *capture_start(struct capture *capture, struct record_sink *sink)
 				ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
 	vec_for(pid, &capture->descriptors.processes)
 		TRY(procfs_describe(*pid, sink));
-	enable_heirs(&capture->descriptors);
+	enable_inherited_events(&capture->descriptors);
 	if (event_list_has_probes(capture->events) && capture->descriptors.threads.count)
 		vec_for(pid, &capture->descriptors.processes)
 			debuggers_watch(&capture->debuggers, *pid);
@@ -281,7 +296,7 @@ static int output_fd(void *context, enum bpf_output output, int n, uint32_t *cpu
 	if (d->target_channels + output >= d->channels.count || (size_t)n >= d->cpus.count)
 		return -1;
 
-	/* They were opened first, channel by channel. */
+	/* The bpf-output events come first in `all`, ordered by output and then by CPU. */
 	const struct descriptor *descriptor = &d->all.items[output * d->cpus.count + n];
 
 	*cpu = descriptor->cpu;
@@ -371,7 +386,7 @@ struct error *capture_deliver(struct capture *capture, struct record_sink *sink,
 static void stop_sampling(struct capture *capture)
 {
 	descriptors_enable(&capture->descriptors, false);
-	/* The side band keeps the target's CPU time, which must stop with the samples. */
+	/* The side-band event measures the target's CPU time, so it must stop with the samples. */
 	pthread_mutex_lock(&capture->descriptors.lock);
 	vec_for(descriptor, &capture->descriptors.all)
 		if (descriptor->times_target)
@@ -395,7 +410,7 @@ const struct measurement *capture_measure(struct capture *capture)
 
 void capture_change_rate(struct capture *capture, const struct event *event)
 {
-	map_release(&capture->feeders);
+	map_release(&capture->sampling_tasks);
 	for (uint32_t number = 1; number < capture->descriptors.target_channels; number++)
 		if (capture->descriptors.channels.items[number].event == event)
 			rate_changer_apply(&capture->rates, number, event_kernel_period(event));
@@ -463,12 +478,12 @@ void capture_free(struct capture *capture)
 	record_order_release(&capture->order);
 	queue_release(&capture->queue);
 	anchors_release(&capture->anchors);
-	vec_release(&capture->hotplug.covered);
+	hotplug_release(&capture->hotplug);
 	debuggers_release(&capture->debuggers);
 	meter_release(&capture->meter);
 	rate_changer_release(&capture->rates);
 	vec_release(&capture->removals);
-	map_release(&capture->feeders);
+	map_release(&capture->sampling_tasks);
 	losses_release(&capture->losses);
 	free(capture);
 }

@@ -1,4 +1,4 @@
-/* The live source of records: events opened on a target, and delivered in time order. */
+/* Opens perf events on a running target, and delivers their records in time order. */
 #pragma once
 
 #include "lib/capture/losses.h"
@@ -9,13 +9,21 @@ struct capture_options {
 	const struct probe_set *probes;
 	const struct target *target;
 	uint64_t regs_mask;
-	size_t ring_size; /* 0 to have it chosen */
+	size_t ring_size; /* 0 chooses a size automatically */
 	struct notifier notifier;
-	int program_fd;	      /* a BPF program to run before each sample; 0 for none */
-	int target_filter_fd; /* with this program, counters are opened CPU by CPU; 0 for none */
+	int program_fd; /* a BPF program to run before each sample; 0 for none */
+	/*
+	 * A BPF program that drops the samples of other processes, or 0. With it, counters are
+	 * opened per CPU rather than per thread.
+	 */
+	int target_filter_fd;
 	bool may_change_rates;
-	bool deep_stacks;    /* it sends those */
-	bool no_user_chains; /* and Go's other stacks, in place of chains beside stack copies */
+	bool deep_stacks; /* `program_fd` sends stack pieces, which need rings */
+	/*
+	 * Omit the user call chain of samples that have a stack copy; for Go, BPF sends the second
+	 * stack instead.
+	 */
+	bool no_user_chains;
 };
 
 struct capture;
@@ -31,7 +39,7 @@ struct program_host capture_program_host(struct capture *capture);
 /* For the rest of lib/capture. */
 const struct descriptors *capture_descriptors(const struct capture *capture);
 
-/* The processes, and the sampled threads, that were running when it was opened. */
+/* The processes, and the sampled threads, that were running when the capture was opened. */
 const id_vec *capture_first_processes(const struct capture *capture);
 const id_vec *capture_first_threads(const struct capture *capture);
 
@@ -41,33 +49,39 @@ uint64_t capture_time_ns(const struct capture *capture);
 /* Readable when capture_deliver() has work. */
 int capture_fd(const struct capture *capture);
 
-/* Gives `sink` the records whose turn has come, but returns after about `budget_ns` of work. */
+/*
+ * Gives `sink` the records that no earlier record can still precede. Returns after about
+ * `budget_ns` of work, even if more are ready.
+ */
 struct error *capture_deliver(struct capture *capture, struct record_sink *sink,
 			      uint64_t budget_ns);
 
 /* Ends sampling. Go on delivering until the capture is finished. */
 void capture_stop(struct capture *capture);
 
-/* Stops it, and takes all probes out of the target at once. Any thread may call this. */
+/* Stops sampling, and removes all uprobes from the target at once. Any thread may call this. */
 void capture_disarm(struct capture *capture);
 
-/* Whether it was stopped or its targets have all exited, and the last record is delivered. */
+/*
+ * Whether sampling has ended, by request or because the targets exited, and the last record has
+ * been delivered.
+ */
 bool capture_is_finished(const struct capture *capture);
 
 /* False once sampling has ended, even if records still wait. */
 bool capture_has_targets(const struct capture *capture);
 
-/* The latest measurement. It is the last once the capture is finished. */
+/* The latest measurement of CPU time and overhead. It is final once the capture is finished. */
 const struct measurement *capture_measure(struct capture *capture);
 
-/* Applies a counter's changed `sampling`. The capture must have been opened to allow that. */
+/* Applies a change to a counter's `sampling`. The capture needs `may_change_rates`. */
 void capture_change_rate(struct capture *capture, const struct event *event);
 
 /* Takes an event out of the running target. The sink gets a RECORD_EVENT_REMOVED at that time. */
 void capture_remove_event(struct capture *capture, const struct event *event);
 bool capture_has_removed(const struct capture *capture, const struct event *event);
 
-/* So far; exact once the capture is finished. */
+/* The losses so far. They are exact once the capture is finished. */
 const struct capture_losses *capture_losses(struct capture *capture);
 
 void capture_free(struct capture *capture);

@@ -7,7 +7,7 @@
 enum {
 	LARGEST_RAW = 4200,
 	SMALL_RECORD = 1200,		  /* with the deepest chain of frame pointers */
-	ASSUMED_RATE = 4000,		  /* when it cannot be known */
+	ASSUMED_RATE = 4000,		  /* samples per second, if the rate is unknown */
 	HIT_BYTES_PER_SECOND = 128 << 20, /* a marker that fires as fast as it can */
 };
 
@@ -42,7 +42,10 @@ static void ask_for_stack(struct perf_event_attr *attr, const struct event *even
 {
 	enum call_graph mode = event->sampling.call_graph;
 
-	/* Even beside a stack copy: it leads from a Go thread's stack to the goroutine's. */
+	/*
+	 * The call chain is wanted even with a stack copy, since frame pointers lead from a Go
+	 * thread's system stack to its goroutine's stack.
+	 */
 	if (mode == CALL_GRAPH_FP || mode == CALL_GRAPH_DWARF)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_kernel = event->user_only;
@@ -53,8 +56,8 @@ static void ask_for_stack(struct perf_event_attr *attr, const struct event *even
 	}
 }
 
-static void add_off_cpu_source(channel_list *channels, const struct event_list *events,
-			       struct channel channel, uint64_t regs_mask)
+static void add_off_cpu_channel(channel_list *channels, const struct event_list *events,
+				struct channel channel, uint64_t regs_mask)
 {
 	if (channel.attr.context_switch) {
 		channel.ring = RING_SIDEBAND;
@@ -65,9 +68,9 @@ static void add_off_cpu_source(channel_list *channels, const struct event_list *
 	add_channel(channels, events, channel, ROLE_SAMPLE);
 }
 
-static void add_source(channel_list *channels, const struct event_list *events,
-		       const struct event *event, const struct kernel_event *kernel_event,
-		       uint64_t regs_mask)
+static void add_event_channels(channel_list *channels, const struct event_list *events,
+			       const struct event *event, const struct kernel_event *kernel_event,
+			       uint64_t regs_mask)
 {
 	struct channel channel = { .attr = kernel_event->attr,
 				   .ring = RING_SAMPLES,
@@ -76,23 +79,26 @@ static void add_source(channel_list *channels, const struct event_list *events,
 	bool is_every_hit = event_keeps_every_hit(event);
 
 	if (event->kind == EVENT_OFF_CPU) {
-		add_off_cpu_source(channels, events, channel, regs_mask);
+		add_off_cpu_channel(channels, events, channel, regs_mask);
 		return;
 	}
-	/* Asking a software event for a period that is fixed makes it sample every occurrence. */
+	/*
+	 * With PERF_SAMPLE_PERIOD and a fixed period, a software event samples every occurrence. So
+	 * that flag is set only with a frequency, or if every hit is wanted.
+	 */
 	channel.attr.sample_type |=
 		PERF_SAMPLE_IP | (channel.attr.freq || is_every_hit ? PERF_SAMPLE_PERIOD : 0);
 
 	struct channel stacks = channel;
-	bool stacks_go_apart = event_has_stack_records(event);
+	bool has_stack_records = event_has_stack_records(event);
 
 	if (event_has_hits(event))
 		channel.attr.sample_type |= PERF_SAMPLE_RAW;
 	if (is_every_hit)
 		channel.ring = RING_SIDEBAND;
-	ask_for_stack(stacks_go_apart ? &stacks.attr : &channel.attr, event, regs_mask);
+	ask_for_stack(has_stack_records ? &stacks.attr : &channel.attr, event, regs_mask);
 	add_channel(channels, events, channel, ROLE_SAMPLE);
-	if (stacks_go_apart)
+	if (has_stack_records)
 		add_channel(channels, events, stacks, ROLE_STACK);
 }
 
@@ -100,7 +106,10 @@ void channels_build(channel_list *channels, const struct event_list *events, uin
 {
 	struct channel sideband = { .attr = perf_dummy_attr(), .ring = RING_SIDEBAND };
 
-	/* It might as well count these, which tell what a thread's timer costs it. */
+	/*
+	 * Have the side-band event count context switches, from which the meter estimates the cost
+	 * of restarting a thread's timer.
+	 */
 	if (events->support.kernel_samples) {
 		sideband.attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
 		sideband.attr.exclude_kernel = 0;
@@ -108,13 +117,16 @@ void channels_build(channel_list *channels, const struct event_list *events, uin
 	sideband.attr.mmap = sideband.attr.mmap2 = 1;
 	sideband.attr.comm = sideband.attr.comm_exec = sideband.attr.task = 1;
 	sideband.attr.build_id = events->support.mmap_build_ids;
-	/* It takes no samples, so this has only the side effect: see lib/capture/anchors.h. */
+	/*
+	 * This event takes no samples. PERF_SAMPLE_READ is set only because it stops the kernel
+	 * from swapping events between threads: see lib/capture/anchors.h.
+	 */
 	if (event_list_has_probes(events) && events->support.inherited_reads)
 		sideband.attr.sample_type = PERF_SAMPLE_READ;
 	add_channel(channels, events, sideband, ROLE_SIDEBAND);
 	vec_for(event, &events->events)
 		vec_for(kernel_event, &event->kernel_events)
-			add_source(channels, events, event, kernel_event, regs_mask);
+			add_event_channels(channels, events, event, kernel_event, regs_mask);
 }
 
 void channels_omit_user_chains(channel_list *channels)
@@ -141,7 +153,7 @@ void channels_add_bpf_outputs(channel_list *channels, const struct event_list *e
 	}
 }
 
-/* 0 if it cannot be known. */
+/* The event's samples per second on one busy CPU, or 0 if that is unknown. */
 static uint64_t known_rate(const struct event *event)
 {
 	if (event->kind == EVENT_OFF_CPU)
@@ -169,7 +181,7 @@ void channels_demand(const channel_list *channels, struct ring_demand *demand)
 		assumed += known_rate(channel->event) ? 0 : size * ASSUMED_RATE;
 		demand->largest_record = MAX(demand->largest_record, size);
 	}
-	/* Several events of unknown rate are not all taken to be busy at once. */
+	/* Cap the total, since several events of unknown rate are rarely all busy at once. */
 	demand->bytes_per_second[RING_SAMPLES] =
 		MAX(demand->bytes_per_second[RING_SAMPLES],
 		    MIN(assumed + demand->bytes_per_second[RING_SAMPLES],

@@ -1,9 +1,11 @@
 /*
- * A channel is one kernel event: it is opened for each target on each CPU, and feeds one ring.
+ * A channel is one perf_event_attr. It is opened for each target on each CPU, and writes to one
+ * class of ring.
  *
- * A stack copy per hit cannot keep up with a hot marker, so hits and their stacks have a channel
- * each. When the heavy ring is full, only stacks are lost. The stack's channel is in the group
- * that the hit's leads, which makes it fire first.
+ * Stack copies cannot keep up with a hot marker, so a marker's hits and their stacks have separate
+ * channels. Hits go to RING_SIDEBAND and stacks to RING_SAMPLES, so that when the latter is full,
+ * only stacks are lost. The hit's event is the group leader of the stack's event, which makes the
+ * kernel write the stack first.
  */
 #pragma once
 
@@ -16,7 +18,7 @@ struct channel {
 	struct perf_event_attr attr;
 	struct record_layout layout;
 	enum ring_class ring;
-	const struct event *event; /* NULL for the side band */
+	const struct event *event; /* NULL for side-band and bpf-output channels */
 	const struct kernel_event *kernel_event;
 	int program_holders[PROBE_PROGRAMS]; /* see descriptors_attach_program(); 0 for none */
 };
@@ -29,10 +31,10 @@ static inline bool channel_is_deep(const struct channel *channel)
 	       channel->layout.kernel_event == OUTPUT_STACKS;
 }
 
-/* The side band comes first. */
+/* Channel 0 is the side-band event, which reports mmaps, forks, exits and thread names. */
 void channels_build(channel_list *channels, const struct event_list *events, uint64_t regs_mask);
 
-/* Spares samples that have a stack copy the walk of frame pointers, a twentieth of their cost. */
+/* Sets exclude_callchain_user for samples that have a stack copy, which saves 5% of their cost. */
 void channels_omit_user_chains(channel_list *channels);
 
 /* Appends the events that BPF writes to, up to but not including `end`. */

@@ -25,7 +25,7 @@ static void check_process(struct debuggers *d, uint32_t pid)
 	if (!tracer || tracer == (uint32_t)getpid() || !procfs_read(tracer, tracer, "comm", &text))
 		return;
 
-	text.size--; /* the newline */
+	text.size--; /* drop the newline */
 	d->has_warned = true;
 	notify(&d->notifier,
 	       "process %u is probed by prof and traced by %s (%u); a debugger's breakpoint on a probed instruction kills the process after prof has ended, so delete such breakpoints before then",

@@ -10,7 +10,7 @@ enum {
 	SMALLEST_DEEP_RING = 128 << 10,
 	USUAL_DEEP_RING = 4 << 20,
 	WIDER_DEEP_RING = 64 << 20,
-	DEEP_BUDGET = 256 << 20, /* for all CPUs at the start, and again for wider rings */
+	DEEP_BUDGET = 256 << 20, /* for all CPUs' first rings, and again for the wider ones */
 };
 
 static void close_rings(struct descriptors *d)
@@ -74,9 +74,12 @@ struct error *descriptors_map_rings(struct descriptors *d, size_t ring_size, siz
 			sizes.of[RING_SIDEBAND] =
 				MAX(sizes.of[RING_SAMPLES], ring_size_holding(32 << 10));
 		demand.largest_record =
-			sizes.of[RING_SAMPLES] - 128; /* so that it stays as asked */
+			sizes.of[RING_SAMPLES] - 128; /* so that the size is never reduced */
 	}
-	/* Other profilers of this user share the allowance, so only trying tells. */
+	/*
+	 * The user's other profilers share the locked-memory limit, so the only way to find a size
+	 * that fits is to try it.
+	 */
 	for (int errnum; (errnum = try_sizes(d, &sizes));)
 		if ((errnum != EPERM && errnum != ENOMEM) ||
 		    !ring_sizes_shrink(&sizes, demand.largest_record))
@@ -138,12 +141,12 @@ static bool map_deep_rings(struct descriptors *d)
 
 void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor *output)
 {
-	/* The side channels were opened first, each on one CPU after another. */
+	/* The bpf-output events come first in `all`, ordered by output and then by CPU. */
 	struct ring *slot = &d->wider[(size_t)(output - d->all.items) % d->cpus.count], ring;
 
 	if (ring_is_open(slot) || d->wider_bytes >= DEEP_BUDGET)
 		return;
-	d->wider_bytes += WIDER_DEEP_RING; /* even if it fails, so that trying comes to an end */
+	d->wider_bytes += WIDER_DEEP_RING; /* counted even on failure, to limit the retries */
 	if (!ring_open(&ring, (int)output->cpu, WIDER_DEEP_RING))
 		return;
 	ring_publish(slot, &ring);

@@ -10,7 +10,7 @@
 /* What read() gives for a descriptor, summed over the threads that have inherited its event. */
 struct descriptor_values {
 	uint64_t count;
-	uint64_t running_ns; /* only for the side band */
+	uint64_t running_ns; /* only for the side-band event */
 	uint64_t lost;
 };
 
@@ -18,10 +18,10 @@ struct descriptor {
 	int fd; /* -1 once it has been closed early */
 	uint32_t channel;
 	uint32_t cpu;
-	uint32_t task;	       /* the thread that it was opened on; 0 for a whole CPU */
-	bool times_target;     /* it runs exactly while sampled threads are on a sampled CPU */
-	uint64_t fixed_period; /* of its samples, if they do not give it */
-	struct descriptor_values last; /* as it was when it was closed */
+	uint32_t task;		       /* the thread that it was opened on; 0 for a whole CPU */
+	bool times_target;	       /* its running time is the target's CPU time on this CPU */
+	uint64_t fixed_period;	       /* for samples without PERF_SAMPLE_PERIOD */
+	struct descriptor_values last; /* the values when it was closed */
 };
 
 struct descriptors {
@@ -29,26 +29,32 @@ struct descriptors {
 	pthread_mutex_t lock;
 	channel_list channels;
 	id_vec cpus;
-	size_t target_channels; /* the first so many; side channels follow */
+	size_t target_channels; /* the channels on the target; bpf-output ones follow */
 	int program_fd;		/* for the sampling events, or -1 */
-	bool needs_program;	/* samples without it would have stale labels */
-	int target_filter_fd;	/* runs in its place if counters are opened CPU by CPU; else 0 */
+	bool needs_program;	/* without it, samples would have stale labels */
+	int target_filter_fd;	/* replaces `program_fd` on per-CPU counters; or 0 */
 	int cgroup_fd;		/* or 0 */
-	VEC(struct ring) rings; /* for each CPU one of each class, and then any for deep stacks */
-	struct ring *wider; /* the last of those, by CPU: each is opened only when it is needed */
+	/* For each CPU, one ring of each class; then the deep-stack rings, if any. */
+	VEC(struct ring) rings;
+	/* The wider deep-stack rings at the end of `rings`, by CPU, opened on demand. */
+	struct ring *wider;
 	size_t wider_bytes;
 	VEC(struct descriptor) all;
-	struct map by_id; /* position in `all` + 1 */
-	VEC(int) watched; /* one for each sampled thread; it hangs up once all its heirs are gone */
-	id_vec threads;	  /* sampled ones that were running */
-	id_vec processes; /* that were running, and so need describing */
-	bool may_overlap; /* a thread may have both inherited events and got its own */
+	struct map by_id; /* by PERF_EVENT_IOC_ID: the position in `all` + 1 */
+	/*
+	 * One descriptor for each sampled thread; it reports POLLHUP once the thread and all that
+	 * inherited the event have exited.
+	 */
+	VEC(int) watched;
+	id_vec threads;	  /* the sampled threads that were already running */
+	id_vec processes; /* already running, so their mappings come from /proc */
+	bool may_overlap; /* a thread may have both inherited events and its own */
 };
 
-/* `ring_size` is 0 to have it chosen. */
+/* Maps the rings. A `ring_size` of 0 chooses their size automatically. */
 struct error *descriptors_map_rings(struct descriptors *d, size_t ring_size, size_t online_cpus);
 
-/* Opens every channel on the target. All but the side band start disabled. */
+/* Opens every channel on the target. All but the side-band event start disabled. */
 struct error *descriptors_attach(struct descriptors *d, const struct target *target,
 				 const struct notifier *notifier);
 
@@ -63,11 +69,11 @@ void descriptors_reopen(struct descriptors *d, const struct target *target, uint
 bool descriptors_is_per_cpu(const struct descriptors *d, const struct target *target,
 			    uint32_t number);
 
-/* Adds the side channels. Deep stacks are left out if their rings do not fit. */
+/* Opens the bpf-output events. OUTPUT_STACKS is left out if its rings cannot be mapped. */
 struct error *descriptors_open_bpf_outputs(struct descriptors *d, const struct event_list *events,
 					   bool deep_stacks);
 
-/* Moves the side channel of deep stacks to a larger ring, while the draining thread runs. */
+/* Redirects a CPU's OUTPUT_STACKS event to a larger ring. The drain thread may be running. */
 void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor *output);
 
 /* Takes over `fd`, which is channel `number` on that CPU, and sends its records to their ring. */

@@ -1,3 +1,8 @@
+/*
+ * The drain thread. It only copies records out of the rings, so that the rings do not overflow
+ * while the main thread unwinds or writes. With each batch it gives a time before which no more
+ * records will arrive, and the main thread sorts records up to that time.
+ */
 #include "lib/capture/drain.h"
 
 #include "lib/base/units.h"
@@ -15,7 +20,10 @@ enum {
 	BATCH_MS = 100,
 	BATCH_BYTES = 6 << 20,
 	URGENT_DEEP_BYTES = 160 << 10,
-	/* With this backlog, samples are kept without their stack copies; with the next, none. */
+	/*
+	 * Above the first backlog, samples lose their stack copies. Above the second, the rings are
+	 * not read at all.
+	 */
 	BACKLOG_FOR_STACKS = 256 << 20,
 	BACKLOG_LIMIT = 512 << 20,
 };
@@ -28,8 +36,8 @@ struct drain {
 	size_t next_watched;
 	struct record_block *block;
 	size_t backlog;
-	uint64_t promised_ns; /* the main thread has been given all up to then */
-	uint64_t urgent_ns;   /* a record of that time should not wait for its batch */
+	uint64_t pushed_until_ns; /* all records up to this time have been pushed */
+	uint64_t urgent_ns;	  /* push without batching until this time is covered */
 	uint64_t scratch[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
@@ -43,7 +51,7 @@ static void enqueue(struct drain *drain, const struct record *record)
 	}
 }
 
-/* False if the record is not worth the room that it takes just now. */
+/* Sheds stack data when the backlog is large. Returns false if the whole record is dropped. */
 static bool prepare_sample(const struct drain *drain, struct record *record)
 {
 	bool is_behind = drain->backlog > BACKLOG_FOR_STACKS;
@@ -62,8 +70,9 @@ static bool prepare_sample(const struct drain *drain, struct record *record)
 }
 
 /*
- * The kernel announces a loss only when it next has room, by when samples in other rings have been
- * taken in ignorance of it. So say in good time where one may have begun.
+ * Marks a time range in which records may have been lost. PERF_RECORD_LOST comes only when the ring
+ * next has room, and by then samples from other rings would have been processed as if nothing were
+ * missing.
  */
 static void enqueue_gap(struct drain *drain, uint64_t from_ns, uint64_t until_ns)
 {
@@ -71,23 +80,26 @@ static void enqueue_gap(struct drain *drain, uint64_t from_ns, uint64_t until_ns
 			       .kind = RECORD_GAP, .time_ns = from_ns, .gap_until_ns = until_ns });
 }
 
-static bool is_light_ring(const struct descriptors *d, size_t number)
+static bool is_sideband_ring(const struct descriptors *d, size_t number)
 {
 	return number < d->cpus.count * RING_CLASSES && number % RING_CLASSES == RING_SIDEBAND;
 }
 
-/* A mapping's file may soon be gone, and a ring that very deep stacks go through needs widening. */
-static bool is_urgent(const struct ring *ring, bool is_light, bool is_deep)
+/*
+ * Whether the ring's records should skip batching. The file of an mmap record may soon be deleted,
+ * and a busy deep-stack ring must be widened before it overflows.
+ */
+static bool is_urgent(const struct ring *ring, bool is_sideband, bool is_deep)
 {
 	return ring->head - ring->first_tail > (is_deep ? URGENT_DEEP_BYTES : 0) &&
-	       (is_light || is_deep);
+	       (is_sideband || is_deep);
 }
 
 static void drain_ring(struct drain *drain, size_t number)
 {
 	const struct descriptors *d = drain->descriptors;
 	struct ring *ring = &d->rings.items[number];
-	bool is_light = is_light_ring(d, number);
+	bool is_sideband = is_sideband_ring(d, number);
 	struct record record;
 
 	if (!ring_is_open(ring))
@@ -109,31 +121,35 @@ static void drain_ring(struct drain *drain, size_t number)
 		if (record.kind == RECORD_SAMPLE &&
 		    !(record.layout->sample_type & PERF_SAMPLE_PERIOD))
 			record.sample.period = from->fixed_period;
-		/* The kernel writes PERF_RECORD_LOST only with its next record, which may be much
-		 * later. */
-		if (record.kind == RECORD_LOST && is_light && !ring->has_reported_gap)
+		/*
+		 * The kernel writes PERF_RECORD_LOST only with its next record, which may be much
+		 * later.
+		 */
+		if (record.kind == RECORD_LOST && is_sideband && !ring->has_reported_gap)
 			enqueue_gap(drain, ring->last_time_ns, record.time_ns);
 		ring->has_reported_gap = false;
-		/* Newer kernels stamp a sample before its BPF program runs, whose message must go
-		 * first. */
-		if (!is_light)
+		/*
+		 * Newer kernels stamp a sample before its BPF program runs. Make times increase
+		 * within the ring, so that attachments still sort before their sample.
+		 */
+		if (!is_sideband)
 			record.time_ns = MAX(record.time_ns, ring->last_time_ns + 1);
 		ring->last_time_ns = record.time_ns;
 		if (record.kind != RECORD_SAMPLE || prepare_sample(drain, &record))
 			enqueue(drain, &record);
 	}
-	if (is_light && ring_was_full(ring)) {
+	if (is_sideband && ring_was_full(ring)) {
 		enqueue_gap(drain, ring->last_time_ns, clock_now_ns());
 		ring->has_reported_gap = true;
 	}
-	if (is_urgent(ring, is_light, number >= d->cpus.count * RING_CLASSES))
+	if (is_urgent(ring, is_sideband, number >= d->cpus.count * RING_CLASSES))
 		drain->urgent_ns = MAX(drain->urgent_ns, ring->last_time_ns);
 }
 
 static bool is_batch_due(const struct drain *drain, uint64_t complete_ns)
 {
-	return drain->urgent_ns > drain->promised_ns || drain->backlog >= BATCH_BYTES ||
-	       complete_ns - drain->promised_ns >= BATCH_MS * NS_PER_MS;
+	return drain->urgent_ns > drain->pushed_until_ns || drain->backlog >= BATCH_BYTES ||
+	       complete_ns - drain->pushed_until_ns >= BATCH_MS * NS_PER_MS;
 }
 
 static void drain_all(struct drain *drain, bool is_last)
@@ -143,23 +159,25 @@ static void drain_all(struct drain *drain, bool is_last)
 
 	drain->backlog = queue_backlog(drain->queue);
 	if (drain->backlog > BACKLOG_LIMIT && !is_last) {
-		/* The kernel counts what it must drop meanwhile. */
+		/* The rings may overflow meanwhile, and the kernel counts those losses. */
 		usleep(1000);
 		return;
 	}
 	pthread_mutex_lock(&d->lock);
-	for (int light_ones = 1; light_ones >= 0; light_ones--)
+	for (int sideband_pass = 1; sideband_pass >= 0; sideband_pass--)
 		for (size_t i = 0; i < d->rings.count; i++)
-			if (light_ones == is_light_ring(d, i))
+			if (sideband_pass == is_sideband_ring(d, i))
 				drain_ring(drain, i);
 	pthread_mutex_unlock(&d->lock);
 	if (!is_last && !is_batch_due(drain, complete_ns))
 		return;
-	drain->promised_ns = is_last ? UINT64_MAX : complete_ns;
-	queue_push(drain->queue, MOVE(drain->block), drain->promised_ns);
+	drain->pushed_until_ns = is_last ? UINT64_MAX : complete_ns;
+	queue_push(drain->queue, MOVE(drain->block), drain->pushed_until_ns);
 }
 
-/* Sleeps until a ring wants draining. False when it is time to end. */
+/*
+ * Sleeps until a ring reaches its watermark, or for IDLE_MS. Returns false if the thread must end.
+ */
 static bool drain_wait(struct drain *drain, struct pollfd *fds, size_t count)
 {
 	const struct descriptors *d = drain->descriptors;
@@ -182,7 +200,10 @@ static void *drain_run(void *context)
 	SCOPED(drop_vec) VEC(struct pollfd) fds = { 0 };
 
 	pthread_setname_np(pthread_self(), "prof-drain");
-	/* Where it is allowed: this thread does little, but must not wait for a CPU. */
+	/*
+	 * This thread does little but must not wait for a CPU. Failure, without privilege, is
+	 * harmless.
+	 */
 	setpriority(PRIO_PROCESS, gettid(), -20);
 	vec_for(ring, &drain->descriptors->rings)
 		vec_push(&fds, (struct pollfd){ .events = POLLIN });

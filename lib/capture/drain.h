@@ -6,10 +6,13 @@
 
 struct drain;
 
-/* It ends by itself once every target has, and its last push promises UINT64_MAX. */
+/*
+ * Starts the thread. It ends by itself once every target has exited, and its last queue_push() has
+ * a `complete_ns` of UINT64_MAX.
+ */
 struct error *drain_start(struct descriptors *descriptors, struct queue *queue, struct drain **out);
 
-/* Asks it to empty the rings once more and end. */
+/* Asks the thread to empty the rings once more and end. */
 void drain_stop(struct drain *drain);
 
 void drain_free(struct drain *drain);

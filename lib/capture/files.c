@@ -14,7 +14,10 @@ struct collector {
 	struct interner seen;
 };
 
-/* A main thread that has exited shows nothing in /proc, while the others may run on. */
+/*
+ * Returns a thread of the process whose /proc entries work. Those of the main thread are empty once
+ * it has exited, even if other threads still run.
+ */
 static uint32_t live_thread(uint32_t pid)
 {
 	SCOPED(drop_vec) id_vec threads = { 0 };
@@ -45,7 +48,7 @@ static struct error *collect(struct record_sink *sink, const struct record *reco
 		return NULL;
 
 	uint32_t tid = live_thread(record->pid);
-	/* This name reaches the very file that is mapped, in a container or deleted too. */
+	/* map_files opens the very file that is mapped, even if it is deleted or in a container. */
 	char *open_path = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, mmap->start,
 				    mmap->start + mmap->size);
 
@@ -64,7 +67,7 @@ static void list_mapped(const struct target *target, target_files *out)
 
 	if (target_is_machine(target))
 		io_list_numbers("/proc", &pids);
-	error_free(target_list_processes(target, &pids)); /* attaching will tell */
+	error_free(target_list_processes(target, &pids)); /* reported later, on attach */
 	vec_for(tid, &target->tids)
 		vec_push(&pids, procfs_process_of(*tid));
 	vec_for(pid, &pids)

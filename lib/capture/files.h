@@ -4,8 +4,8 @@
 #include "lib/capture/target.h"
 #include "lib/probe/marker.h"
 
-/* What running processes have mapped, or else what the command will load. */
+/* Lists the files that a running target has mapped, or else those that the command will load. */
 void target_list_files(const struct target *target, char *const *command, target_files *out);
 
-/* Whether Go built any of those, leaving aside the libraries of a command. */
+/* Whether any of the target's files was built by Go. A command's libraries are not checked. */
 bool target_has_go(const struct target *target, char *const *command);

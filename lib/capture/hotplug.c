@@ -3,15 +3,15 @@
 #include "lib/base/io.h"
 #include "lib/base/units.h"
 
-/* A CPU's own events end when it goes offline. Those of a thread outlast that. */
-static void forget_offline(struct hotplug *h, const id_vec *online)
+void hotplug_init(struct hotplug *h, const struct target *target, const char *online)
 {
-	size_t kept = 0;
+	*h = (struct hotplug){ .target = target };
+	parse_id_list(online, &h->covered);
+}
 
-	vec_for(cpu, &h->covered)
-		if (id_vec_contains(online, *cpu))
-			h->covered.items[kept++] = *cpu;
-	h->covered.count = kept;
+void hotplug_release(struct hotplug *h)
+{
+	vec_release(&h->covered);
 }
 
 void hotplug_check(struct hotplug *h, const struct notifier *notifier)
@@ -21,8 +21,15 @@ void hotplug_check(struct hotplug *h, const struct notifier *notifier)
 
 	if (!io_read_file(ONLINE_CPUS_PATH, &text) || !parse_id_list(buffer_text(&text), &online))
 		return;
-	if (target_is_machine(h->target))
-		forget_offline(h, &online);
+	/* CPU-wide events end when their CPU goes offline. Per-thread events survive that. */
+	if (target_is_machine(h->target)) {
+		size_t kept = 0;
+
+		vec_for(cpu, &h->covered)
+			if (id_vec_contains(&online, *cpu))
+				h->covered.items[kept++] = *cpu;
+		h->covered.count = kept;
+	}
 	vec_for(cpu, &online) {
 		if (id_vec_contains(&h->covered, *cpu))
 			continue;

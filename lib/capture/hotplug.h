@@ -1,6 +1,6 @@
 /*
- * Events are opened on the CPUs that are online at the start. One that goes offline needs nothing
- * from us, but what runs on one that comes later is not sampled, and that must be said.
+ * Warns of CPU hotplug. Events are opened only on the CPUs that are online at the start. A CPU that
+ * goes offline needs no handling, but one that comes online later is not sampled.
  */
 #pragma once
 
@@ -9,11 +9,14 @@
 
 #define ONLINE_CPUS_PATH "/sys/devices/system/cpu/online"
 
-/* Set `target`, and put the CPUs that have events in `covered`. */
 struct hotplug {
 	const struct target *target;
-	id_vec covered; /* and those that have been warned of */
+	id_vec covered; /* CPUs that have events, or have been warned of */
 };
+
+/* `online` is the text of ONLINE_CPUS_PATH when the events were opened. */
+void hotplug_init(struct hotplug *hotplug, const struct target *target, const char *online);
+void hotplug_release(struct hotplug *hotplug);
 
 /* Warns, once each, of online CPUs that should be sampled and are not. */
 void hotplug_check(struct hotplug *hotplug, const struct notifier *notifier);

@@ -53,13 +53,16 @@ struct error *launch_prepare(struct launch *launch, const struct launch_options 
 		close(ours);
 		run_child(options, theirs);
 	}
-	/* An ignored SIGCHLD, which we may have inherited, would discard its status. */
+	/* If we inherited SIGCHLD as ignored, the kernel would discard the child's exit status. */
 	signal(SIGCHLD, SIG_DFL);
 	*launch = (struct launch){ .pid = pid, .socket = MOVE_FD(ours), .name = options->argv[0] };
 	return NULL;
 }
 
-/* Tracing would cost such a program its privilege, unless the tracer is root. */
+/*
+ * Whether the program is setuid, setgid or has file capabilities. Under ptrace it would not get
+ * that privilege, unless the tracer is root.
+ */
 static bool gains_privilege(const char *name)
 {
 	SCOPED(drop_memory) char *path = io_find_program(name);
@@ -81,7 +84,7 @@ struct error *launch_start(struct launch *launch, bool hold)
 		launch->held = loader_await(launch->pid, &launch->status);
 		launch->ended = !launch->held;
 	}
-	/* It may have been held before its exec, if that was slow. */
+	/* If the exec was slow, the child may have been stopped before it, and must go on. */
 	if (launch->held && !poll(&(struct pollfd){ launch->socket, POLLIN, 0 }, 1, 0))
 		launch_resume(launch);
 	if (io_read(launch->socket, &errnum, sizeof(errnum)) == sizeof(errnum))

@@ -1,6 +1,7 @@
 /*
- * Starts a command in two steps, so that events can be opened on it before it runs. Fork it before
- * changing anything that it should not inherit: signals, limits, namespaces.
+ * Starts a command in two stages, fork and then exec, so that events can be opened on it before it
+ * runs. Call launch_prepare() before changing anything that the command should not inherit:
+ * signals, limits or namespaces.
  */
 #pragma once
 
@@ -17,23 +18,24 @@ struct launch_options {
 /* A zeroed one has no command, and may be released. */
 struct launch {
 	pid_t pid;
-	int socket; /* carries the go-ahead down, and a failed exec's errno back */
+	int socket; /* tells the child to exec, and returns the errno of a failed exec */
 	const char *name;
 	bool started, held, ended;
 	int status;	 /* as from waitpid, once it has ended */
-	uint64_t cpu_ns; /* by then: its own, and that of the descendants that were waited for */
+	uint64_t cpu_ns; /* from wait4(): its own CPU time and its reaped descendants' */
 };
 
 struct error *launch_prepare(struct launch *launch, const struct launch_options *options);
 
 /*
- * Lets it exec, and returns once it has, or with the reason why it could not. With `hold`, and if
- * it can be traced, it is left stopped with its libraries loaded, until launch_resume().
+ * Lets the child exec, and returns once it has, or with the reason why it could not. With `hold`,
+ * and if ptrace is allowed, the command stays stopped with its libraries loaded until
+ * launch_resume().
  */
 struct error *launch_start(struct launch *launch, bool hold);
 void launch_resume(struct launch *launch);
 
-/* Whether it has ended, after waiting at most that long. */
+/* Waits up to `timeout_ns` for the command to end. Returns whether it has. */
 bool launch_wait(struct launch *launch, uint64_t timeout_ns);
 
 /* Ends a command that was never started. A started one is left alone. */

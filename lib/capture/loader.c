@@ -9,7 +9,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-/* A program that makes no system call cannot be told from a loader that is still at work. */
+/*
+ * The child is stopped after this long without a system call. It may already be running its own
+ * code, which would otherwise never cause a ptrace stop.
+ */
 #define LONGEST_SILENCE_NS (200 * NS_PER_MS)
 
 enum {
@@ -20,7 +23,7 @@ enum {
 struct startup {
 	bool has_execed;
 	uint64_t loader_addr; /* 0 in a static program */
-	uint64_t relro_addr;  /* the loader protects this page last; 0 if there is none */
+	uint64_t relro_addr;  /* ld.so's last mprotect is of this page; 0 without RELRO */
 };
 
 bool loader_watch(pid_t pid)

@@ -1,7 +1,7 @@
 /*
- * Holds a launched command once its libraries are loaded and relocated, before any of its own code
- * has run. It watches the dynamic loader's system calls and changes nothing in the process, so the
- * command comes to no harm even if we are killed meanwhile.
+ * Stops a launched command once its libraries are loaded and relocated, before any of its own code
+ * has run. It follows the dynamic loader's system calls with PTRACE_SYSCALL and sets no breakpoint,
+ * so the command is unharmed even if prof is killed meanwhile.
  */
 #pragma once
 

@@ -11,15 +11,15 @@ void losses_release(struct capture_losses *losses)
 	vec_release(&losses->events);
 }
 
-static void note_announcement(struct capture_losses *losses, const struct channel *channel,
-			      uint64_t lost)
+static void note_lost_record(struct capture_losses *losses, const struct channel *channel,
+			     uint64_t lost)
 {
 	losses->is_stale = true;
 	if (channel->ring == RING_SAMPLES && !channel_is_deep(channel))
-		losses->announced += lost;
+		losses->reported += lost;
 	if (losses->descriptors_count)
 		return;
-	/* The best guess is that the loser is the event that tells us. */
+	/* Without PERF_FORMAT_LOST, blame the event whose id is in the PERF_RECORD_LOST. */
 	if (channel->layout.role == ROLE_SIDEBAND)
 		losses->sideband += lost;
 	else if (channel->layout.role == ROLE_SAMPLE)
@@ -32,9 +32,9 @@ void losses_note(struct capture_losses *losses, const struct descriptors *d,
 	if (record->kind == RECORD_SAMPLE && record->layout->role == ROLE_SAMPLE)
 		losses->events.items[record->layout->event].received++;
 	if (record->kind == RECORD_LOST)
-		note_announcement(losses,
-				  &d->channels.items[descriptors_find(d, record->id)->channel],
-				  record->lost);
+		note_lost_record(losses,
+				 &d->channels.items[descriptors_find(d, record->id)->channel],
+				 record->lost);
 	losses->throttles += record->kind == RECORD_THROTTLE;
 }
 
@@ -66,15 +66,18 @@ static bool is_timer(const struct channel *channel)
 		channel->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-/* A timer cannot have lost more for want of room than its rings have. */
-static void set_skipped_apart(struct capture_losses *losses, const struct descriptors *d)
+/*
+ * A timer cannot have lost more samples to full rings than PERF_RECORD_LOST has reported for those
+ * rings. The rest of its lost count is ticks that the kernel skipped.
+ */
+static void separate_skipped_ticks(struct capture_losses *losses, const struct descriptors *d)
 {
 	vec_for(channel, &d->channels) {
 		struct event_losses *event = &losses->events.items[channel->layout.event];
 
-		if (is_timer(channel) && event->lost > losses->announced) {
-			event->skipped = event->lost - losses->announced;
-			event->lost = losses->announced;
+		if (is_timer(channel) && event->lost > losses->reported) {
+			event->skipped = event->lost - losses->reported;
+			event->lost = losses->reported;
 		}
 	}
 }
@@ -87,8 +90,11 @@ static bool may_hide_losses(const struct descriptors *d)
 	return false;
 }
 
-/* The kernel counts every hit of a marker, whatever became of its record. */
-static void hold_against_hit_counts(struct capture_losses *losses, struct descriptors *d)
+/*
+ * A uprobe event's count includes every hit, recorded or not, so the losses are the count less the
+ * records received.
+ */
+static void derive_from_hit_counts(struct capture_losses *losses, struct descriptors *d)
 {
 	SCOPED(drop_memory) uint64_t *counted = xcalloc(losses->events.count, sizeof(*counted));
 
@@ -112,9 +118,9 @@ void losses_update(struct capture_losses *losses, struct descriptors *d, bool at
 	if (losses->descriptors_count && (losses->is_stale || at_end)) {
 		read_descriptors(losses, d);
 		if (!at_end || !may_hide_losses(d))
-			set_skipped_apart(losses, d);
+			separate_skipped_ticks(losses, d);
 	}
 	if (at_end)
-		hold_against_hit_counts(losses, d);
+		derive_from_hit_counts(losses, d);
 	losses->is_stale = false;
 }

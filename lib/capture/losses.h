@@ -1,17 +1,19 @@
 /*
- * What the kernel could not deliver. Its LOST records do not say which event lost, and the last
- * losses are never announced, so the count of each descriptor is read instead. For a timer that
- * count may also hold ticks that the kernel skipped because a sample outlasted its period. No ring
- * is to blame for those, so they are told apart.
+ * Counts the records that the kernel could not deliver.
+ *
+ * PERF_RECORD_LOST does not say which event lost records, and none is written for the last losses
+ * of a run. So each descriptor's PERF_FORMAT_LOST count is read instead. For a timer, that count
+ * may include ticks that the kernel skipped because a sample took longer than the period. A larger
+ * ring would not help with those, so they are counted separately.
  */
 #pragma once
 
 #include "lib/capture/descriptors.h"
 
 struct event_losses {
-	uint64_t lost;	   /* for want of room in a ring */
+	uint64_t lost;	   /* because a ring was full */
 	uint64_t skipped;  /* ticks of a timer at which no sample was taken */
-	uint64_t received; /* samples that came */
+	uint64_t received; /* samples that arrived */
 };
 
 struct capture_losses {
@@ -20,9 +22,9 @@ struct capture_losses {
 	uint64_t throttles;
 
 	/* The rest is private to lib/capture. */
-	bool descriptors_count; /* as from Linux 6.0 */
+	bool descriptors_count; /* PERF_FORMAT_LOST works: Linux 6.0 and later */
 	bool is_stale;
-	uint64_t announced; /* for the rings that timers write to */
+	uint64_t reported; /* the sum of PERF_RECORD_LOST for RING_SAMPLES */
 };
 
 void losses_init(struct capture_losses *losses, const struct event_list *events);

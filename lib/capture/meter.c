@@ -7,7 +7,9 @@
 
 #define READ_EVERY_NS (100 * NS_PER_MS)
 
-/* Outside these bounds, two timestamps are one reading of the clock, or have a preemption between.
+/*
+ * A stack record that seems to have taken less than the first shared a clock reading with its hit.
+ * One that seems to have taken more than the second was preempted.
  */
 #define SHORTEST_STACK_NS 10
 #define LONGEST_STACK_NS 100000
@@ -106,7 +108,7 @@ void meter_start(struct meter *m)
 {
 	vec_at(&m->traffic, m->events->events.count - 1);
 	m->first_running_ns = read_counts(m);
-	m->priced_switches = m->switches;
+	m->charged_switches = m->switches;
 	m->first_times = read_machine_times(m);
 	m->next_read_ns = clock_now_ns() + READ_EVERY_NS;
 	vec_at(&m->latest.events, m->events->events.count - 1);
@@ -120,8 +122,10 @@ static void begin_measurement(struct meter *m)
 	uint64_t busy_ns = now.busy_ns - MIN(now.busy_ns, m->first_times.busy_ns);
 	uint64_t stolen_ns = now.stolen_ns - MIN(now.stolen_ns, m->first_times.stolen_ns);
 
-	/* An event's clock runs on while a hypervisor has taken its CPU away; the scheduler's does
-	 * not. */
+	/*
+	 * An event's running time includes steal time, when a hypervisor has taken the CPU away.
+	 * The scheduler's CPU time does not, so subtract the stolen share.
+	 */
 	if (target_is_machine(m->target) && !m->target->cgroup)
 		m->pending.cpu_ns = busy_ns;
 	else
@@ -140,11 +144,14 @@ void meter_stop(struct meter *m)
 	if (m->has_stopped)
 		return;
 	begin_measurement(m);
-	m->pending.time_ns = UINT64_MAX; /* all records that are still to come belong to it */
+	m->pending.time_ns = UINT64_MAX; /* all remaining records belong to it */
 	m->has_stopped = true;
 }
 
-/* `hits` is what the kernel has counted, some of which may have left no record. */
+/*
+ * Estimates the time that an event has taken from the target. `hits` is the kernel's count, which
+ * includes hits that left no record.
+ */
 static uint64_t cost_of(const struct meter *m, const struct event *event,
 			const struct event_traffic *t, uint64_t hits)
 {
@@ -156,14 +163,16 @@ static uint64_t cost_of(const struct meter *m, const struct event *event,
 	if (t->timed_stacks > t->stacks / 2)
 		cost_ns = t->samples * m->costs.record_ns +
 			  t->timed_stacks_ns / t->timed_stacks * t->stacks;
-	/* Waking the reader of a ring takes an interrupt. A stack record fills the ring by its
-	 * limit. */
+	/*
+	 * Each wakeup of a ring's reader costs an interrupt. A sample takes its full
+	 * sample_stack_user in the ring, however little stack was copied.
+	 */
 	if (event->sampling.call_graph == CALL_GRAPH_DWARF)
 		cost_ns += t->stacks * event->sampling.stack_size /
 			   ring_wakeup_bytes(m->descriptors->rings.items[RING_SAMPLES].size) *
 			   m->costs.interrupt_ns;
 	if (event->kernel_events.items[0].probe) {
-		/* Without a record, all of its sites are taken to be hit as often. */
+		/* If no hit was recorded, assume that all sites are hit equally often. */
 		double stepped =
 			(t->samples ? percent_of(t->stepped_hits, t->samples)
 				    : percent_of(event->stepped_sites, event->code_sites)) /
@@ -178,14 +187,16 @@ static uint64_t cost_of(const struct meter *m, const struct event *event,
 	if (attr->type == PERF_TYPE_SOFTWARE && attr->config != PERF_COUNT_SW_CPU_CLOCK &&
 	    attr->config != PERF_COUNT_SW_TASK_CLOCK)
 		return cost_ns;
-	/* A counter's overflow and a watchpoint's trap are taken to cost what a timer's tick does.
+	/*
+	 * Assume that a counter's overflow or a watchpoint's trap costs as much as a timer's tick.
 	 */
 	return cost_ns + t->samples * m->costs.interrupt_ns;
 }
 
 /*
- * A thread's timer is stopped and started at each context switch. That is costly if it is the CPU's
- * next timer, as the kernel must then reprogram the hardware: if it is due before the next tick.
+ * The mean cost of a context switch. A thread's hrtimer is cancelled and restarted at each one.
+ * That is costly only if the timer expires before the next scheduler tick, since the kernel must
+ * then reprogram the clock hardware.
  */
 static uint64_t switch_cost_ns(const struct meter *m, const struct event *event)
 {
@@ -218,22 +229,24 @@ static void finish_measurement(struct meter *m)
 		const struct event *event = &m->events->events.items[i];
 		struct event_traffic *traffic = &m->traffic.items[i];
 		struct event_measurement *own = &m->pending.events.items[i];
-		/* uprobe_profile counts other tracers' targets too, so it is used only where it
-		 * must be. */
+		/*
+		 * uprobe_profile also counts hits in other tracers' targets, so it is used only if
+		 * hits are dropped before the event counts them.
+		 */
 		bool drops_hits = event->kernel_events.items[0].probe &&
 				  (event->filter || event->stores_labels ||
 				   event->thinning == THINNED_BY_BPF);
 
 		own->samples = traffic->samples;
 		own->period = traffic->period;
-		traffic->switches_ns += (m->switches - MIN(m->switches, m->priced_switches)) *
+		traffic->switches_ns += (m->switches - MIN(m->switches, m->charged_switches)) *
 					switch_cost_ns(m, event);
 		own->switches_ns = traffic->switches_ns;
 		own->cost_ns = own->switches_ns +
 			       cost_of(m, event, traffic,
 				       drops_hits ? m->pending_hits.items[i] : own->count);
 	}
-	m->priced_switches = m->switches;
+	m->charged_switches = m->switches;
 	m->pending.exits = m->exits;
 	measurement_copy(&m->latest, &m->pending);
 	m->pending.time_ns = 0;
@@ -253,7 +266,9 @@ static bool is_stepped(const struct meter *m, const struct record *record)
 	return hit.site && hit.site->is_stepped;
 }
 
-/* The kernel writes a hit's stack record and then the hit, so their times show what the first cost.
+/*
+ * The kernel writes a hit's stack record and then the hit, so the difference of their timestamps is
+ * the cost of the stack record.
  */
 static void time_stack(struct meter *m, struct event_traffic *t, const struct record *record)
 {

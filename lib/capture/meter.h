@@ -13,10 +13,10 @@
 #include "lib/probe/probes.h"
 
 struct event_measurement {
-	uint64_t samples, period; /* of the samples that came */
-	uint64_t count;		  /* the kernel's own, in the same unit as `period` */
+	uint64_t samples, period; /* the number and total period of samples */
+	uint64_t count;		  /* the kernel's count, in the unit of `period` */
 	uint64_t cost_ns;	  /* estimated */
-	uint64_t switches_ns;	  /* the part of that which is its timer's, at context switches */
+	uint64_t switches_ns;	  /* the part of `cost_ns` for timer restarts */
 };
 
 /* All figures are totals since sampling began. */
@@ -33,9 +33,10 @@ void measurement_copy(struct measurement *to, const struct measurement *from);
 struct event_traffic {
 	uint64_t samples, period;
 	uint64_t records, stacks, stack_bytes;
-	uint64_t timed_stacks, timed_stacks_ns; /* stack records whose cost their timestamps show */
+	/* Stack records whose cost was measured from timestamps, and that cost. */
+	uint64_t timed_stacks, timed_stacks_ns;
 	uint64_t switches_ns;
-	uint64_t stepped_hits; /* of its samples, those on an instruction that was single-stepped */
+	uint64_t stepped_hits; /* samples on a single-stepped instruction */
 };
 
 struct last_stack {
@@ -58,14 +59,14 @@ struct meter {
 	VEC(struct event_traffic) traffic;
 	VEC(struct last_stack) last_stacks; /* by CPU */
 	uint64_t exits;
-	uint64_t switches,
-		priced_switches; /* of the target's threads, if the user may count them */
+	uint64_t switches;	   /* of the target's threads, if the user may count them */
+	uint64_t charged_switches; /* those that are already part of the events' costs */
 	struct sample_costs costs;
 	bool is_calibrated;
 	uint64_t first_running_ns;
 	struct machine_times first_times;
 	uint64_t next_read_ns;
-	struct measurement pending; /* its counts have been read; its time is 0 if there is none */
+	struct measurement pending; /* awaits its records; `time_ns` is 0 if there is none */
 	VEC(uint64_t) pending_hits; /* of each event's probes */
 	struct measurement latest;
 	bool has_stopped;

@@ -29,7 +29,7 @@ static struct record_block *take_back_last(struct queue *queue)
 		before = b;
 	*(before ? &before->next : &queue->first) = NULL;
 	queue->last = before;
-	/* Its records are no longer on offer, so the promise that covered them is void. */
+	/* The consumer cannot take this block's records now, so `complete_ns` no longer holds. */
 	queue->complete_ns = 0;
 	return block;
 }
@@ -39,7 +39,10 @@ struct record_block *queue_get_block(struct queue *queue)
 	struct record_block *block = NULL;
 
 	pthread_mutex_lock(&queue->lock);
-	/* While the consumer is busy, small passes would otherwise take a block each. */
+	/*
+	 * Reuse a partly filled block, or each small batch would take one while the consumer is
+	 * busy.
+	 */
 	if (queue->last && queue->last != queue->first &&
 	    queue->last->used < RECORD_BLOCK_SIZE * 3 / 4) {
 		block = take_back_last(queue);

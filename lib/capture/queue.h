@@ -1,4 +1,4 @@
-/* Blocks of records on their way from the draining thread to the one that works on them. */
+/* Blocks of records on their way from the drain thread to the main thread. */
 #pragma once
 
 #include "lib/record/order.h"
@@ -20,7 +20,7 @@ void queue_release(struct queue *queue);
 /* For the producer: a block to fill, which may be the last one pushed if it is nearly empty. */
 struct record_block *queue_get_block(struct queue *queue);
 
-/* `block` may be NULL. */
+/* Appends `block`, which may be NULL. A nonzero `complete_ns` wakes the consumer. */
 void queue_push(struct queue *queue, struct record_block *block, uint64_t complete_ns);
 
 /* The bytes that the consumer has yet to give back. */

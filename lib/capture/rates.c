@@ -2,11 +2,13 @@
 
 #include "lib/base/units.h"
 
-/* A thread inherits its events this long, at most, before its fork record is stamped. */
+/* The longest time between a new thread's inheriting its events and its PERF_RECORD_FORK. */
 #define FORK_NS (4 * NS_PER_MS)
 
-void rate_changer_start(struct rate_changer *c)
+void rate_changer_init(struct rate_changer *c, struct descriptors *descriptors,
+		       const struct target *target)
 {
+	*c = (struct rate_changer){ .descriptors = descriptors, .target = target };
 	if (!target_is_named(c->target))
 		map_put(&c->threads, c->target->launched, 1);
 	vec_for(tid, &c->descriptors->threads)

@@ -13,12 +13,17 @@
 struct rate_changer {
 	struct descriptors *descriptors;
 	const struct target *target;
-	/* For each living, sampled thread: when the changed channels were opened on it, or 1. */
+	/*
+	 * By tid, for each living, sampled thread: the time at which the changed channels were
+	 * reopened on it, or 1 if it has inherited them or none has changed.
+	 */
 	struct map threads;
-	id_vec changed; /* the numbers of those channels */
+	id_vec changed; /* the numbers of the changed channels */
 };
 
-void rate_changer_start(struct rate_changer *changer);
+/* Call it once the descriptors are open on the target. */
+void rate_changer_init(struct rate_changer *changer, struct descriptors *descriptors,
+		       const struct target *target);
 void rate_changer_release(struct rate_changer *changer);
 
 /* Takes every record. */

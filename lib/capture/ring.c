@@ -13,10 +13,10 @@ enum {
 	USUAL_SMALLEST = 512 << 10,
 	LARGEST = 128 << 20,
 	MACHINE_BUDGET = 512 << 20, /* for all rings, however much may be locked */
-	SMALLEST_LIGHT = 32 << 10,
+	SMALLEST_SIDEBAND = 32 << 10,
 	LATEST_WAKEUP = 2 << 20,
-	SLACK_PER_SECOND = 8, /* a ring should hold an eighth of a second */
-	LOST_NOTICE = 128,    /* which goes in together with the next record */
+	SLACK_PER_SECOND = 8,	/* a ring should hold an eighth of a second */
+	LOST_RECORD_ROOM = 128, /* a PERF_RECORD_LOST must fit with the next record */
 };
 
 size_t ring_wakeup_bytes(size_t size)
@@ -54,19 +54,19 @@ void ring_close(struct ring *ring)
 	close(ring->fd);
 }
 
-void ring_publish(struct ring *place, const struct ring *ring)
+void ring_publish(struct ring *slot, const struct ring *ring)
 {
-	place->fd = ring->fd;
-	place->data = ring->data;
-	place->size = ring->size;
-	__atomic_store_n(&place->control, ring->control, __ATOMIC_RELEASE);
+	slot->fd = ring->fd;
+	slot->data = ring->data;
+	slot->size = ring->size;
+	__atomic_store_n(&slot->control, ring->control, __ATOMIC_RELEASE);
 }
 
 void ring_begin(struct ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	/* The kernel may have run out of room at any time since the pass before began. */
-	if (ring->head - ring->first_tail + UINT16_MAX + LOST_NOTICE > ring->size)
+	/* The kernel may have run out of room at any time since the previous pass began. */
+	if (ring->head - ring->first_tail + UINT16_MAX + LOST_RECORD_ROOM > ring->size)
 		ring->may_hide_loss = true;
 	else if (ring->head != ring->tail)
 		ring->may_hide_loss = false;
@@ -85,7 +85,7 @@ bool ring_was_full(const struct ring *ring)
 
 struct bytes ring_next(struct ring *ring, void *scratch)
 {
-	/* The record before this one has been read, so the kernel may have its room. */
+	/* The previous record has been read, so the kernel may overwrite it. */
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 	if (ring->tail == ring->head)
 		return (struct bytes){ 0 };
@@ -116,19 +116,20 @@ static size_t power_of_two_from(uint64_t size)
 
 size_t ring_size_holding(size_t record_size)
 {
-	return power_of_two_from(record_size + LOST_NOTICE);
+	return power_of_two_from(record_size + LOST_RECORD_ROOM);
 }
 
 bool ring_sizes_shrink(struct ring_sizes *sizes, size_t largest_record)
 {
-	bool light_can = sizes->of[RING_SIDEBAND] > power_of_two_from(SMALLEST_LIGHT);
-	bool heavy_can = sizes->of[RING_SAMPLES] > ring_size_holding(largest_record);
+	bool sideband_can = sizes->of[RING_SIDEBAND] > power_of_two_from(SMALLEST_SIDEBAND);
+	bool samples_can = sizes->of[RING_SAMPLES] > ring_size_holding(largest_record);
 
-	if (light_can && (!heavy_can || 16 * sizes->of[RING_SIDEBAND] > sizes->of[RING_SAMPLES]))
+	if (sideband_can &&
+	    (!samples_can || 16 * sizes->of[RING_SIDEBAND] > sizes->of[RING_SAMPLES]))
 		sizes->of[RING_SIDEBAND] /= 2;
-	else if (heavy_can)
+	else if (samples_can)
 		sizes->of[RING_SAMPLES] /= 2;
-	return light_can || heavy_can;
+	return sideband_can || samples_can;
 }
 
 struct ring_sizes ring_sizes_for(const struct ring_demand *demand)
@@ -141,7 +142,7 @@ struct ring_sizes ring_sizes_for(const struct ring_demand *demand)
 
 		sizes.of[kind] = power_of_two_from(MIN(MAX(wanted, USUAL_SMALLEST), LARGEST));
 	}
-	/* Where the light ring is the busier one, the heavy ring gives way first. */
+	/* If the side-band ring carries probe hits, halve whichever ring is larger. */
 	while (sizes.of[RING_SIDEBAND] + sizes.of[RING_SAMPLES] +
 		       (size_t)RING_CLASSES * getpagesize() >
 	       per_cpu) {

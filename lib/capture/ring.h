@@ -1,4 +1,4 @@
-/* One kernel ring buffer, and the rule for how large the rings should be. */
+/* One perf ring buffer, and the policy that sizes the rings. */
 #pragma once
 
 #include "lib/base/cursor.h"
@@ -6,8 +6,9 @@
 #include <linux/perf_event.h>
 
 /*
- * Each CPU has two. Stack copies fill a ring in milliseconds; the small records that must not be
- * lost with them, such as mappings, have their own.
+ * Each CPU has one ring of each class. Stack copies can fill RING_SAMPLES in milliseconds. Small
+ * records that must not be lost with them, such as mmaps, context switches and probe hits, go to
+ * RING_SIDEBAND.
  */
 enum ring_class {
 	RING_SIDEBAND,
@@ -16,26 +17,26 @@ enum ring_class {
 };
 
 struct ring {
-	int fd; /* of an idle event on our own thread, so the ring outlives any target */
+	int fd; /* a dummy event on our own thread, so the ring outlives any target */
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
 	size_t size;
 	uint64_t head, tail;
-	uint64_t first_tail;   /* where reading last began */
-	bool has_reported_gap; /* it was found full, and no record has been read since */
-	bool may_hide_loss;    /* it may have been full, and no record has come since to say so */
-	uint64_t last_time_ns; /* of the last record read, for its reader to keep */
+	uint64_t first_tail;   /* `tail` at the last ring_begin() */
+	bool has_reported_gap; /* the ring was found full, and no record has been read since */
+	bool may_hide_loss;    /* it may have overflowed, with no PERF_RECORD_LOST yet */
+	uint64_t last_time_ns; /* of the last record read; the ring's reader sets it */
 };
 
-/* False with errno set. EPERM means that the locked-memory allowance is used up. */
+/* Returns false with errno set on failure. EPERM means that the locked-memory limit is reached. */
 bool ring_open(struct ring *ring, int cpu, size_t size);
 void ring_close(struct ring *ring);
 
-/* The kernel wakes the reader of a ring of that size each time that it has written this much. */
+/* The wakeup_watermark for a ring of `size` bytes. */
 size_t ring_wakeup_bytes(size_t size);
 
-/* Puts an open ring in a zeroed place that another thread watches with ring_is_open(). */
-void ring_publish(struct ring *place, const struct ring *ring);
+/* Copies an open ring into a zeroed slot that another thread polls with ring_is_open(). */
+void ring_publish(struct ring *slot, const struct ring *ring);
 
 static inline bool ring_is_open(const struct ring *ring)
 {
@@ -45,7 +46,7 @@ static inline bool ring_is_open(const struct ring *ring)
 /* Notes how far the kernel has written. ring_next() goes that far and no further. */
 void ring_begin(struct ring *ring);
 
-/* Whether a small record might not have fitted when reading last began. */
+/* Whether the ring may have been too full for a side-band record at the last ring_begin(). */
 bool ring_was_full(const struct ring *ring);
 
 /*
@@ -67,10 +68,10 @@ struct ring_sizes {
 
 struct ring_sizes ring_sizes_for(const struct ring_demand *demand);
 
-/* Takes one step down. False if both are as small as they can be. */
+/* Halves one of the two rings. Returns false if both are as small as they can be. */
 bool ring_sizes_shrink(struct ring_sizes *sizes, size_t largest_record);
 
-/* The smallest ring that can take such a record. */
+/* The smallest ring that can hold a record of `record_size` bytes. */
 size_t ring_size_holding(size_t record_size);
 
 /* What this process may lock for rings; UINT64_MAX if there is no limit. */

@@ -68,7 +68,7 @@ struct error *target_list_processes(const struct target *target, id_vec *out)
 
 struct error *target_open_cgroup(const struct target *target, int *fd)
 {
-	/* Where version 1 has the controller, the unified hierarchy does not. */
+	/* If cgroup v1 has the perf_event controller, the unified hierarchy lacks it. */
 	static const char *const roots[] = { "/sys/fs/cgroup/perf_event/",
 					     "/sys/fs/cgroup/unified/", "/sys/fs/cgroup/", "" };
 

@@ -1,4 +1,4 @@
-/* Whom to sample. */
+/* The processes, threads, CPUs or cgroup to sample. */
 #pragma once
 
 #include "lib/base/error.h"
@@ -6,20 +6,20 @@
 
 struct target {
 	id_vec pids;	   /* with all their threads, and future children */
-	id_vec trees;	   /* the same, with present descendants too */
+	id_vec trees;	   /* like `pids`, with their existing descendants too */
 	id_vec tids;	   /* those threads alone */
 	uint32_t launched; /* a child that has yet to exec */
 	bool whole_machine;
-	id_vec cpus; /* none means all that are online */
+	id_vec cpus; /* empty means all online CPUs */
 	const char *cgroup;
 };
 
 void target_release(struct target *target);
 
-/* Whether the user named anything but a command. */
+/* Whether the user chose the target with an option, rather than only giving a command. */
 bool target_is_named(const struct target *target);
 
-/* Whether it is sampled CPU by CPU rather than thread by thread. */
+/* Whether the target is sampled per CPU rather than per thread. */
 bool target_is_machine(const struct target *target);
 
 /* `online` is the kernel's list, such as "0-2,5". */

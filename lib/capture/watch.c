@@ -11,7 +11,7 @@ struct finder {
 	uint64_t bias;
 };
 
-static struct error *look_at(struct record_sink *sink, const struct record *record)
+static struct error *inspect_mapping(struct record_sink *sink, const struct record *record)
 {
 	struct finder *f = CONTAINER_OF(sink, struct finder, sink);
 	const struct record_mmap *mmap = &record->mmap;
@@ -22,18 +22,19 @@ static struct error *look_at(struct record_sink *sink, const struct record *reco
 	return NULL;
 }
 
-/* 0 if the process has not mapped the file. */
+/* Returns the file's load bias in the process, or 0 if the process has not mapped it. */
 static uint64_t find_bias(const struct watched_file *watch, uint32_t pid)
 {
-	struct finder finder = { .sink = { look_at }, .watch = watch };
+	struct finder finder = { .sink = { inspect_mapping }, .watch = watch };
 
 	error_free(procfs_describe_mappings(pid, &finder.sink));
 	return finder.bias;
 }
 
 /*
- * PERF_EVENT_IOC_MODIFY_ATTRIBUTES fails unless every other field is unchanged.
- * Only a single thread's event is not inherited. */
+ * PERF_EVENT_IOC_MODIFY_ATTRIBUTES fails unless every other field is unchanged. The event was
+ * opened with `inherit` unless it is for a single thread (-t), so both values are tried.
+ */
 static bool move(int fd, struct perf_event_attr attr, uint64_t bias, bool is_running)
 {
 	attr.size = sizeof(attr);

@@ -36,7 +36,10 @@ static void limit_rate(struct sampling *sampling, const struct counter *counter,
 		       highest);
 		sampling->frequency = highest;
 	}
-	/* The kernel would lengthen it silently, and every sample would weigh too little. */
+	/*
+	 * The kernel would silently raise a shorter period, and every sample would weigh too
+	 * little.
+	 */
 	if (sampling->period && sampling->period < SHORTEST_CLOCK_PERIOD_NS &&
 	    unit_from_name(counter->unit_name) == UNIT_NS) {
 		notify(notifier, "the period of %s is in nanoseconds; using the shortest, %d",
@@ -125,11 +128,11 @@ static struct error *add_counter(struct event_builder *b, const struct event_spe
 static struct error *add_default(struct event_builder *b)
 {
 	const struct event_request *request = &b->request;
-	/* With two kinds of core, the generic event would count on one kind only. */
+	/* On a hybrid CPU, the generic cycles event would count on only one kind of core. */
 	bool is_hybrid = !access("/sys/bus/event_source/devices/cpu_atom", F_OK);
 	const struct counter *cycles =
 		counter_by_config(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
-	/* Off-CPU time can be added only to time. */
+	/* Off-CPU time is in nanoseconds, so it can be added to cpu-clock but not to cycles. */
 	char *name = !is_hybrid && !request->off_cpu && counter_is_supported(cycles, request->trial)
 			     ? "cycles"
 			     : "cpu-clock";
@@ -137,7 +140,7 @@ static struct error *add_default(struct event_builder *b)
 	return add_counter(b, &(struct event_spec){ .text = name, .name = name });
 }
 
-/* What a weight is in, where the function is one that everybody knows. */
+/* The default unit of a weight: bytes for the size argument of a well-known function. */
 static const char *weight_unit(const struct event_spec *spec, const struct argument_spec *weight)
 {
 	static const char *const sizes[] = {
@@ -164,7 +167,10 @@ static void choose_weight(struct event *event, const struct event_spec *spec)
 	}
 }
 
-/* Only the stack shows whether a call that gives labels has been left by an exception. */
+/*
+ * Whether a span's opening hits need stack copies. They do if another span times calls that set
+ * labels, since only the stack shows whether an exception has left such a call.
+ */
 static bool span_needs_stacks(const struct event_builder *b, const struct event_spec *spec)
 {
 	vec_for(other, b->request.specs)
@@ -182,7 +188,7 @@ struct event *event_builder_add(struct event_builder *b, const struct event_spec
 	struct sampling own = spec->sampling;
 
 	common.frequency = 0; /* -F never thins out hits */
-	/* A stack copy for each span could crowd out the samples, so it needs a reason. */
+	/* A stack copy for each span could crowd out the samples, so it is taken only if needed. */
 	if (spec->use) {
 		if (spec->use != USE_OPEN || !(own.stack_size || span_needs_stacks(b, spec)))
 			common.call_graph = CALL_GRAPH_NONE;
@@ -268,17 +274,20 @@ static void add_off_cpu(struct event_builder *b)
 		       "off-CPU time has no stacks, and time in the kernel is left out, since this user may not sample the kernel; use sudo for both");
 }
 
-/* The exits of timed functions are made along with their entries, but make no samples. */
+/*
+ * Moves the exit events of timed functions behind the events that make samples. They are created
+ * together with their entry events, but make no samples.
+ */
 static void put_exits_last(struct event_list *list)
 {
 	list->sampled = 0;
 	vec_for(event, &list->events) {
-		struct event moved = *event, *place = &list->events.items[list->sampled];
+		struct event moved = *event, *slot = &list->events.items[list->sampled];
 
 		if (moved.use == USE_CLOSE)
 			continue;
-		memmove(place + 1, place, (event - place) * sizeof(moved));
-		*place = moved;
+		memmove(slot + 1, slot, (event - slot) * sizeof(moved));
+		*slot = moved;
 		list->sampled++;
 	}
 }

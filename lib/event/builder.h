@@ -1,4 +1,4 @@
-/* What the code for each kind of event uses to add its events to a list. */
+/* Builds an event list from parsed event specs. lib/probe adds the kinds that need probes. */
 #pragma once
 
 #include "lib/event/event.h"
@@ -6,9 +6,9 @@
 struct event_builder;
 
 struct event_request {
-	const event_specs *specs; /* with none to sample, the default event is added */
+	const event_specs *specs; /* if none samples, the default is added */
 	struct sampling sampling; /* for events that have no terms of their own */
-	struct notifier notifier; /* for what a reader of the results should know too */
+	struct notifier notifier; /* for warnings that the recording keeps */
 	bool spans_take_stacks;	  /* unless their terms say otherwise */
 	bool off_cpu;
 	perf_trial *trial; /* NULL means perf_try */
@@ -28,11 +28,14 @@ struct event_builder {
 /* `list` starts zeroed. Release it even after a failure. */
 struct error *event_list_build(struct event_list *list, const struct event_request *request);
 
-/* Appends an event with the members that all kinds have. It moves when the next is added. */
+/*
+ * Appends an event, and sets the members that all kinds have. The pointer is valid until the next
+ * event is added.
+ */
 struct event *event_builder_add(struct event_builder *builder, const struct event_spec *spec,
 				const char *name, enum event_kind kind);
 
-/* Chooses who drops the event's surplus hits. Its sampling and its weight must be set. */
+/* Sets the event's `thinning`. Its `sampling` and `weight` must already be set. */
 void event_builder_choose_thinning(struct event_builder *builder, struct event *event);
 
 /* Sets the period or the frequency that the kernel is to use. */

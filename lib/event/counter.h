@@ -10,7 +10,7 @@ struct counter {
 	uint64_t config;
 	const char *unit_name;
 	const char *description;
-	bool in_kernel; /* it happens only there, so it cannot be sampled in user mode alone */
+	bool in_kernel; /* it occurs only in the kernel, so exclude_kernel would hide it */
 };
 
 /* Ends with an entry that has no name. */
@@ -22,5 +22,5 @@ bool counter_find(const char *name, struct counter *out);
 /* NULL for a pair that has no name. */
 const struct counter *counter_by_config(uint32_t type, uint64_t config);
 
-/* Whether this machine can sample it. */
+/* Whether this machine can sample the counter. */
 bool counter_is_supported(const struct counter *counter, perf_trial *trial);

@@ -19,7 +19,7 @@ struct kernel_event {
 	bool has_hit_program;	     /* lib/probe/hits.bpf.c runs at its hits */
 };
 
-/* Who chooses the hits that are kept: see lib/event/thinning.c. */
+/* Which component chooses the hits that are kept: see lib/event/thinning.c. */
 enum thinning {
 	THINNED_BY_KERNEL, /* or not at all */
 	THINNED_BY_BPF,
@@ -29,7 +29,7 @@ enum thinning {
 /* The ELF file that holds a watched variable. */
 struct watched_file {
 	uint64_t inode;			 /* 0 if a run-time address is watched */
-	bool is_fixed;			 /* it is always loaded at its ELF addresses */
+	bool is_fixed;			 /* ET_EXEC: it has no load bias */
 	uint64_t code_offset, code_addr; /* of its first executable segment */
 };
 
@@ -56,17 +56,24 @@ struct event {
 	bool stores_labels; /* BPF keeps its labels until a sample: see lib/probe/hit_program.h */
 
 	/* For function probes. */
-	bool times_calls; /* it is on the entries or the exits of functions, to pair them */
+	bool times_calls; /* it probes function entries or exits, which are paired */
 	uint32_t code_sites, stepped_sites; /* all its sites, and those that are single-stepped */
-	uint32_t callee_group; /* not 0 if it is on tail callees' exits, and can be removed alone */
+	/*
+	 * Nonzero if it probes the exits of tail callees; such an event can be removed without the
+	 * rest of its span.
+	 */
+	uint32_t callee_group;
 
 	struct watched_file watch; /* for a watchpoint */
 };
 
 struct event_list {
 	VEC(struct event) events;
-	size_t sampled; /* the first so many make samples; those that open spans are the last of
-			   them */
+	/*
+	 * The number of leading events that make samples; those that open spans come last among
+	 * them.
+	 */
+	size_t sampled;
 	uint32_t spans; /* the number of spans and label setters */
 	struct kernel_support support;
 };
@@ -104,7 +111,7 @@ static inline bool event_has_hits(const struct event *event)
 	return event_is_uprobe(event) || event->kind == EVENT_TRACEPOINT;
 }
 
-/* Whether each hit that reaches the kernel's event is to be a record. */
+/* Whether the kernel writes a record for every hit that passes the filter and BPF. */
 static inline bool event_keeps_every_hit(const struct event *event)
 {
 	return event_has_hits(event) && event->kernel_events.items[0].attr.sample_period == 1 &&

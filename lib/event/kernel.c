@@ -40,7 +40,7 @@ long kernel_paranoia(void)
 	return io_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
 }
 
-static struct error *explain_refusal(int errnum)
+static struct error *explain_open_error(int errnum)
 {
 	struct error *err = error_from_errno(errnum, "cannot sample");
 
@@ -66,7 +66,7 @@ struct error *kernel_support_probe(struct kernel_support *out, perf_trial *trial
 	int errnum = trial(&attr);
 
 	if (errnum)
-		return explain_refusal(errnum);
+		return explain_open_error(errnum);
 	attr.exclude_kernel = 0;
 	out->kernel_samples = !trial(&attr);
 

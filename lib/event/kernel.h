@@ -9,7 +9,7 @@
 int perf_open(const struct perf_event_attr *attr, int pid, int cpu, int group_fd,
 	      unsigned long flags);
 
-/* Tries the event on our own thread. 0, or the errno of the refusal. */
+/* Tries to open the event on our own thread. Returns 0, or the errno of the failure. */
 typedef int perf_trial(const struct perf_event_attr *attr);
 int perf_try(const struct perf_event_attr *attr);
 
@@ -20,8 +20,9 @@ struct kernel_support {
 	bool kernel_samples; /* this user may sample inside the kernel */
 	bool mmap_build_ids;
 	bool lost_counts;
-	bool inherited_reads; /* asking for them also stops threads from swapping their events */
-	bool cgroups;	      /* samples can say which one their thread is in */
+	/* PERF_SAMPLE_READ works with `inherit`: see lib/capture/anchors.h. */
+	bool inherited_reads;
+	bool cgroups; /* PERF_SAMPLE_CGROUP works */
 };
 
 /* Fails, with the remedy, if this user may not sample at all. */

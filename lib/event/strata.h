@@ -15,8 +15,8 @@
 #include <linux/types.h>
 
 struct strata_rate {
-	__u64 step;    /* the hits, or the nanoseconds, from one sample to the next; below 2^52 */
-	__u32 is_time; /* it is in nanoseconds */
+	__u64 interval; /* hits, or nanoseconds, between samples; below 2^52 */
+	__u32 is_time;	/* `interval` is in nanoseconds */
 	__u32 is_weighted;
 };
 
@@ -24,13 +24,16 @@ struct strata_rate {
 struct strata {
 	__u64 next_length;
 	__u64 length, used, point;    /* of the present stratum */
-	__u64 hits, weight, start_ns; /* since it began */
+	__u64 hits, weight, start_ns; /* since the stratum began */
 	__u64 seed;
 };
 
 #define STRATA_MAX (1ULL << 52)
 
-/* Starts a stratum of which `used` is taken already. Returns the weight that this gives the hit. */
+/*
+ * Starts a stratum of which the current hit covers the first `used` units. Returns the stratum's
+ * length if the hit covers its random point, and else 0.
+ */
 static inline __attribute__((always_inline)) __u64 strata_begin(struct strata *s, __u64 used,
 								__u64 now_ns)
 {
@@ -45,14 +48,14 @@ static inline __attribute__((always_inline)) __u64 strata_begin(struct strata *s
 	return s->point < used ? length : 0;
 }
 
-/* Returns the weight that the hit is to stand for, or 0 if it is to be dropped. */
+/* Returns the period to record for the hit, or 0 if the hit is to be dropped. */
 static inline __attribute__((always_inline)) __u64
 strata_take(struct strata *s, const struct strata_rate *rate, __u64 weight, __u64 now_ns)
 {
 	int adapts = rate->is_time || rate->is_weighted;
 
 	if (!adapts || !s->next_length)
-		s->next_length = adapts ? 1 : rate->step;
+		s->next_length = adapts ? 1 : rate->interval;
 	if (!s->length) {
 		s->seed = now_ns;
 		strata_begin(s, 0, now_ns);
@@ -70,18 +73,22 @@ strata_take(struct strata *s, const struct strata_rate *rate, __u64 weight, __u6
 
 	__u64 progress = rate->is_time ? now_ns - s->start_ns : s->hits, room = s->length - s->used;
 	__u64 period = s->point >= s->used && s->point - s->used < weight ? s->length : 0;
-	int is_overdue = adapts && progress >= 4 * rate->step;
+	int is_overdue = adapts && progress >= 4 * rate->interval;
 
 	if (weight < room && !is_overdue) {
 		s->used += weight;
 		return period;
 	}
 	if (adapts) {
-		/* From a quarter longer after an instant, to a quarter as long when overdue. */
-		__u64 scale = 5 * 256ULL - (is_overdue ? 4 * 256ULL : progress * 256 / rate->step);
+		/*
+		 * Scale the length by 5/4 if the stratum filled at once, falling to 1/4 if it is
+		 * overdue.
+		 */
+		__u64 scale =
+			5 * 256ULL - (is_overdue ? 4 * 256ULL : progress * 256 / rate->interval);
 		__u64 length = (s->next_length * scale + (scale > 1024 ? 1023 : 0)) / 1024;
 
-		/* The weights may have fallen much further than that. */
+		/* The weights may have dropped so far that a quarter is still too long. */
 		if (is_overdue && length > s->weight / 4)
 			length = s->weight / 4;
 		s->next_length = !length ? 1 : length < STRATA_MAX ? length : STRATA_MAX;

@@ -207,7 +207,7 @@ static const char *find_outside(const char *text, char closer)
 	return text;
 }
 
-/* Parses the list that **text opens, item by item, and moves past its `closer`. */
+/* Parses each item of the list that starts at `*text`, and moves `*text` past the `closer`. */
 static struct error *parse_list(struct event_spec *spec, const char **text, char closer,
 				struct error *(*parse_item)(struct event_spec *, char *))
 {
@@ -261,9 +261,9 @@ bool spec_times_calls(const event_specs *all, const struct event_spec *spec)
 }
 
 /*
- * How much at `s` belongs to a function's name though it has the grammar's signs, as in f(int,
- * char), pair<a, b>::swap or net/http.(*conn).serve. Arguments and terms are told by their equals
- * sign.
+ * Returns how many bytes at `s` belong to a function's name although they contain the event
+ * grammar's punctuation, as in f(int, char), pair<a, b>::swap or net/http.(*conn).serve. Argument
+ * lists and terms are recognised by their equals sign.
  */
 static size_t function_name_part(const char *s)
 {
@@ -301,7 +301,7 @@ static struct error *parse_name(struct event_spec *spec, const char **text)
 		return error_new(ERROR_USAGE, quoted ? "a quote is never closed"
 						     : "a name is missing; see 'prof list'");
 
-	/* The one colon of %provider:k or func:up is not a modifier's. */
+	/* The only colon in %provider:k or func:up does not start a modifier. */
 	char *colon = strrchr(spec->name, ':');
 	bool has_prefix = *spec->name == '%' || text_starts_with(spec->name, "func:") ||
 			  text_starts_with(spec->name, "mem:");

@@ -7,13 +7,13 @@
 
 struct value_type {
 	enum value_form {
-		FORM_NATURAL, /* whatever the marker says */
+		FORM_NATURAL, /* the type in the marker's SDT note */
 		FORM_SIGNED,
 		FORM_UNSIGNED,
 		FORM_HEX,
 		FORM_FLOAT,
 		FORM_STRING,   /* a pointer to text */
-		FORM_CHARS,    /* text in place */
+		FORM_CHARS,    /* an inline char array */
 		FORM_SYMBOL,   /* an address */
 		FORM_DEMANGLE, /* a pointer to a mangled name */
 	} form;
@@ -25,7 +25,7 @@ enum {
 	LONGEST_PROBE_STRING = 2000
 };
 
-/* The argument of this name is a hit's period. */
+/* An argument with this key gives the period of each hit. */
 #define WEIGHT_KEY "weight"
 
 struct argument_spec {
@@ -49,7 +49,7 @@ enum event_kind {
 enum event_use {
 	USE_SAMPLE,
 	USE_SET_LABEL,
-	USE_OPEN, /* a span */
+	USE_OPEN, /* opens a span */
 	USE_CLOSE,
 };
 
@@ -60,7 +60,7 @@ struct event_spec {
 	struct sampling sampling;
 	char *alias;	 /* from name= */
 	char *unit;	 /* of its weight */
-	uint64_t length; /* that a watchpoint covers, or 0 */
+	uint64_t length; /* the bytes that a watchpoint covers, or 0 */
 	bool stops_at_tail_calls;
 	bool user_only, kernel_only;
 	uint8_t precision;
@@ -77,7 +77,7 @@ typedef VEC(struct event_spec) event_specs;
 struct error *event_specs_parse(event_specs *specs, const char *text);
 void event_specs_release(event_specs *specs);
 
-/* What kind of event its name spells. */
+/* The kind of event, judging by the spec's name. */
 enum event_kind spec_kind(const struct event_spec *spec);
 
 static inline bool spec_is_function(const struct event_spec *spec)
@@ -85,10 +85,10 @@ static inline bool spec_is_function(const struct event_spec *spec)
 	return spec_kind(spec) == EVENT_FUNCTION;
 }
 
-/* Whether it is a function that opens a span, and none of `all` closes that. */
+/* Whether the spec is --span func:NAME with no --until, and so times each call. */
 bool spec_times_calls(const event_specs *all, const struct event_spec *spec);
 
-/* These set one thing in `sampling`, from an option or a term. */
+/* Each parses an option's or a term's value into `sampling`. */
 struct error *sampling_parse_frequency(struct sampling *sampling, const char *text);
 struct error *sampling_parse_period(struct sampling *sampling, const char *text);
 struct error *sampling_parse_call_graph(struct sampling *sampling, const char *text);

@@ -1,10 +1,13 @@
 /*
- * Chooses who thins an event that has a period or a frequency.
+ * Thinning keeps only some hits of an event that has a period or a frequency. Keeping exactly every
+ * Nth hit would be biased if several sites fire in a fixed cycle, so the choice is randomised. This
+ * file decides whether the kernel, BPF or the recorder makes it.
  *
- * BPF does it for probes, where it may. It cannot for a kernel tracepoint, as it would hide the
- * hits from other tools too. There, and for page faults and watchpoints, the kernel takes every Pth
- * hit for a prime P just below the period, which no shorter cycle of sites can lock on to, and the
- * recorder drops a random few of those. For a short period or a weight, the kernel takes them all.
+ * BPF thins uprobes, where it is available. It cannot thin a kernel tracepoint, as that would hide
+ * the hits from other tools too. For tracepoints, page faults and watchpoints, the kernel's
+ * sample_period is a prime just below the requested period, which no shorter cycle divides, and the
+ * recorder drops a few of those samples at random. For a short period or a weight, the kernel
+ * records every hit and the recorder does all the thinning.
  */
 #include "lib/event/builder.h"
 
@@ -39,9 +42,9 @@ uint64_t event_kernel_period(const struct event *event)
 struct strata_rate event_strata_rate(const struct event *event)
 {
 	uint64_t frequency = event->sampling.frequency;
-	uint64_t step = frequency ? NS_PER_S / frequency : event->sampling.period;
+	uint64_t interval = frequency ? NS_PER_S / frequency : event->sampling.period;
 
-	return (struct strata_rate){ MAX(MIN(step, STRATA_MAX - 1), 1), frequency != 0,
+	return (struct strata_rate){ MAX(MIN(interval, STRATA_MAX - 1), 1), frequency != 0,
 				     event->weight != 0 };
 }
 
@@ -49,11 +52,13 @@ void event_builder_choose_thinning(struct event_builder *b, struct event *event)
 {
 	if (event->sampling.period == 1)
 		return;
-	/* The kernel filters after BPF has run, so hits that do not count would decide the rate. */
+	/*
+	 * The kernel applies --filter after BPF, so BPF would count hits that the filter rejects.
+	 */
 	if (event_is_uprobe(event) && !event->filter &&
 	    b->request.can_thin_with_bpf(b->request.context))
 		event->thinning = THINNED_BY_BPF;
-	/* With a frequency the kernel keeps changing its period, so that does not lock on. */
+	/* With a frequency, the kernel keeps adjusting its period, so it cannot follow a cycle. */
 	else if (event->sampling.period || event->weight)
 		event->thinning = THINNED_BY_RECORDER;
 }

@@ -14,7 +14,7 @@ struct decoder {
 	struct reading *reading;
 	struct cursor items;
 	bool failed;
-	uint64_t promised; /* the entries of the list, if it says */
+	uint64_t expected_count; /* from ITEM_COUNT, or 0 */
 };
 
 static bool take_item(struct cursor *c, uint32_t *kind, struct bytes *body)
@@ -38,19 +38,19 @@ bool message_is_full(struct bytes message)
 	return items_of(message).left >= MESSAGE_ROOM;
 }
 
-bool message_find(struct bytes message, uint64_t source_id, struct cursor *items)
+bool message_find(struct bytes message, uint64_t variable_id, struct cursor *items)
 {
 	struct bytes body;
 	uint32_t kind;
 
 	for (*items = items_of(message); take_item(items, &kind, &body);)
-		if (kind == ITEM_SOURCE && body.size >= sizeof(source_id) &&
-		    load_u64(body.data) == source_id)
+		if (kind == ITEM_VARIABLE && body.size >= sizeof(variable_id) &&
+		    load_u64(body.data) == variable_id)
 			return true;
 	return false;
 }
 
-/* A literal that the program has never read is not in memory, but it is in the file. */
+/* Reads constant text from its ELF file. BPF cannot read a page that has never been faulted in. */
 static bool read_constant(const struct address_space *space, uint64_t runtime_addr, uint64_t size,
 			  struct bytes *out)
 {
@@ -79,7 +79,7 @@ static bool next_bytes(struct decoder *d, struct bytes *out)
 {
 	uint32_t kind;
 
-	while (!d->failed && take_item(&d->items, &kind, out) && kind != ITEM_SOURCE) {
+	while (!d->failed && take_item(&d->items, &kind, out) && kind != ITEM_VARIABLE) {
 		struct cursor c = cursor_of(*out);
 
 		if (kind == ITEM_BYTES)
@@ -91,7 +91,7 @@ static bool next_bytes(struct decoder *d, struct bytes *out)
 				return true;
 		}
 		if (kind == ITEM_COUNT)
-			d->promised = cursor_u64(&c);
+			d->expected_count = cursor_u64(&c);
 		else if (kind == ITEM_OVERFLOW)
 			d->reading->is_cut = true;
 		else
@@ -117,10 +117,10 @@ static void decode_pairs(struct decoder *d)
 
 	for (; next_bytes(d, &key) && next_bytes(d, &value); count++)
 		add_text(d, key, value, false);
-	d->failed |= count < d->promised && !d->reading->is_cut;
+	d->failed |= count < d->expected_count && !d->reading->is_cut;
 }
 
-/* An enum's name where it has one. */
+/* Adds an integer label, or the name of an enum's value if it has one. */
 static void add_number(struct decoder *d, const struct provider *provider, int64_t number)
 {
 	struct cursor c = cursor_of(provider->enum_names);
@@ -145,7 +145,7 @@ static void decode_own(struct decoder *d, const struct provider *provider, struc
 	uint32_t state = cursor_u32(&c), length = cursor_u32(&c);
 	int64_t value = cursor_int(&c, 8);
 
-	/* A thread's block holds zeros until the C library has filled it in. */
+	/* A thread's TLS block holds zeros until the C library has initialised it. */
 	if (!magic || (magic == PROF_VAR_MAGIC && state == PROF_UNSET))
 		return;
 	if (magic != PROF_VAR_MAGIC || state != PROF_IS_SET) {
@@ -190,7 +190,7 @@ static void add_id(struct decoder *d, const char *key, struct bytes id)
 			d->reading->texts);
 }
 
-/* Each is an index, a length and text. Of equal indexes the last wins. */
+/* Each attribute is a key index, a length and text. If an index repeats, the last value wins. */
 static void decode_otel_attributes(struct decoder *d, struct bytes area)
 {
 	struct otel_process *process = d->reading->otel;
@@ -223,7 +223,7 @@ static void decode_otel(struct decoder *d, struct bytes head)
 		     piece;
 	struct buffer area = { 0 };
 
-	if (cursor_u8(&c) != 1) /* its writer says that it is not to be used */
+	if (cursor_u8(&c) != 1) /* the record's `valid` byte */
 		return;
 	add_id(d, "trace_id", trace);
 	add_id(d, "span_id", span);

@@ -5,7 +5,7 @@
 #include "lib/label/provider.h"
 #include "lib/process/space.h"
 
-/* The reading of one sample's labels. */
+/* The state of decoding one sample's labels. */
 struct reading {
 	const struct address_space *space;
 	uint32_t pid;
@@ -16,8 +16,8 @@ struct reading {
 	bool is_cut, is_unread;
 };
 
-/* The items that belong to the source with that id. False if the message lacks it. */
-bool message_find(struct bytes message, uint64_t source_id, struct cursor *items);
+/* Finds the items of the label variable with that id. Returns false if the message has none. */
+bool message_find(struct bytes message, uint64_t variable_id, struct cursor *items);
 
 /* Whether BPF ran out of room for the message. */
 bool message_is_full(struct bytes message);

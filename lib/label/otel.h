@@ -19,7 +19,7 @@ void otel_process_release(struct otel_process *process);
 void otel_process_parse(struct otel_process *process, struct bytes payload);
 
 /*
- * Reads it from a live process, unless that was tried a moment ago. Keeps the old if it fails.
- * Otherwise `keep` takes over the old payload, from which labels may still borrow.
+ * Reads the context from a live process, unless that was tried in the last 20 ms. On failure the
+ * old contents stay. On success `keep` takes over the old payload, to which labels may still point.
  */
 void otel_process_refresh(struct otel_process *process, uint32_t pid, string_vec *keep);

@@ -1,4 +1,7 @@
-/* The providers that a symbol leads to: Polar Signals, OpenTelemetry and --var-label. */
+/*
+ * Finds the providers that are located by an ELF symbol: Polar Signals' custom labels,
+ * OpenTelemetry's thread context and --var-label.
+ */
 #include "lib/label/provider.h"
 
 #include "lib/base/text.h"
@@ -59,11 +62,11 @@ static bool add_at_symbol(const struct provider_search *search, struct provider 
 	const struct elf_file *file = search->object->file;
 
 	if (GELF_ST_TYPE(symbol->st_info) != STT_TLS) {
-		provider.source.place = AT_ADDRESS;
-		provider.source.address = symbol->st_value;
-	} else if (!tls_locate(file, name, symbol->st_value, &provider.source)) {
+		provider.label_var.location = AT_ADDRESS;
+		provider.label_var.address = symbol->st_value;
+	} else if (!tls_locate(file, name, symbol->st_value, &provider.label_var)) {
 		notify(search->notifier,
-		       "the thread-local '%s' in '%s' cannot be located, as that file never uses it; its labels are left out",
+		       "the thread-local '%s' in '%s' cannot be located, as the file has no TLS relocation for it; its labels are left out",
 		       name, search->object->identity.path);
 		return false;
 	}
@@ -71,7 +74,7 @@ static bool add_at_symbol(const struct provider_search *search, struct provider 
 	return true;
 }
 
-/* Far cheaper than walking the symbols of every library. */
+/* Searches the string tables, which is far cheaper than walking every library's symbols. */
 static bool mentions(const struct elf_file *file, const char *word)
 {
 	struct bytes exported = elf_file_section_bytes(file, ".dynstr"),
@@ -102,11 +105,11 @@ static void find_polar(const struct provider_search *search)
 		       "'%s' has custom labels of ABI version %u, and prof reads 0 and 1; they are left out",
 		       search->object->identity.path, version);
 	else if (count_variables(file, sets[version], &symbol, &name))
-		add_at_symbol(
-			search,
-			(struct provider){ .kind = PROVIDER_POLAR,
-					   .source.reader = version ? READ_POLAR_1 : READ_POLAR_0 },
-			&symbol, name);
+		add_at_symbol(search,
+			      (struct provider){ .kind = PROVIDER_POLAR,
+						 .label_var.reader =
+							 version ? READ_POLAR_1 : READ_POLAR_0 },
+			      &symbol, name);
 }
 
 static void find_otel(const struct provider_search *search)
@@ -119,7 +122,7 @@ static void find_otel(const struct provider_search *search)
 	    count_variables(search->object->file, context, &symbol, &name))
 		add_at_symbol(
 			search,
-			(struct provider){ .kind = PROVIDER_OTEL, .source.reader = READ_OTEL },
+			(struct provider){ .kind = PROVIDER_OTEL, .label_var.reader = READ_OTEL },
 			&symbol, name);
 }
 
@@ -142,28 +145,32 @@ static void find_variable(const struct provider_search *search, struct variable_
 	variable->was_found = true;
 	if (count > 1)
 		notify(search->notifier,
-		       "'%s' has several variables named '%s', so it is no label; give the one that is meant a name of its own",
+		       "'%s' has several variables named '%s', so --var-label ignores them; give the one that you mean a unique name",
 		       path, variable->symbol);
 	else if (symbol.st_size && (is_pointer ? symbol.st_size != variable->type.size
 					       : symbol.st_size < variable->type.size))
 		notify(search->notifier,
-		       "'%s' has %lu bytes, which does not fit its --var-label type, so it is no label; use %s",
+		       "'%s' has %lu bytes, which does not match its --var-label type, so it is ignored; use %s",
 		       variable->symbol, symbol.st_size,
 		       is_pointer ? "char[N] for an array" : "a type of that size");
 	else
-		add_at_symbol(search,
-			      (struct provider){
-				      .kind = PROVIDER_VARIABLE,
-				      .source = { .reader = is_pointer ? READ_STRING : READ_BYTES,
-						  .size = MIN(variable->type.size, LONGEST_ITEM) },
-				      .key = bytes_of(variable->key),
-				      .variable = variable,
-			      },
-			      &symbol, name);
+		add_at_symbol(
+			search,
+			(struct provider){
+				.kind = PROVIDER_VARIABLE,
+				.label_var = { .reader = is_pointer ? READ_STRING : READ_BYTES,
+					       .size = MIN(variable->type.size, LONGEST_ITEM) },
+				.key = bytes_of(variable->key),
+				.variable = variable,
+			},
+			&symbol, name);
 }
 
-/* A word that tells this file from whatever is mapped in its place after a dlclose. */
-static void set_guard(struct label_variable *source, const struct elf_file *file)
+/*
+ * Chooses a word of the file, from its build id if possible, by which BPF can tell that dlclose()
+ * has unmapped it and something else is at its address.
+ */
+static void set_guard(struct label_variable *label_var, const struct elf_file *file)
 {
 	struct elf_notes notes = { .file = file };
 	struct elf_note note;
@@ -171,15 +178,15 @@ static void set_guard(struct label_variable *source, const struct elf_file *file
 	while (elf_notes_next(&notes, &note)) {
 		if (note.type == NT_GNU_BUILD_ID && note.body.size >= sizeof(uint64_t) &&
 		    bytes_equal(note.owner, bytes_of("GNU"))) {
-			source->guard_address = note.body_addr;
-			source->guard = load_u64(note.body.data);
+			label_var->guard_address = note.body_addr;
+			label_var->guard = load_u64(note.body.data);
 			return;
 		}
 	}
 	vec_for(segment, &file->segments) {
 		if (segment->p_type == PT_LOAD && !segment->p_offset) {
-			source->guard_address = segment->p_vaddr + offsetof(Elf64_Ehdr, e_shoff);
-			source->guard = file->header.e_shoff;
+			label_var->guard_address = segment->p_vaddr + offsetof(Elf64_Ehdr, e_shoff);
+			label_var->guard = file->header.e_shoff;
 		}
 	}
 }
@@ -207,6 +214,6 @@ void providers_find(const struct provider_search *search)
 	for (size_t i = first; i < search->out->count; i++) {
 		search->out->items[i].in_program = tls_is_main_module(file);
 		if (!search->out->items[i].in_program)
-			set_guard(&search->out->items[i].source, file);
+			set_guard(&search->out->items[i].label_var, file);
 	}
 }

@@ -1,4 +1,4 @@
-/* A provider is one variable of one file from which thread labels can be read. */
+/* A provider is a label variable of one ELF file, with what is needed to decode its labels. */
 #pragma once
 
 #include "lib/label/bpf/abi.h"
@@ -15,29 +15,29 @@ enum provider_kind {
 
 struct provider {
 	enum provider_kind kind;
-	struct label_variable source; /* with ELF addresses, and no id */
-	bool in_program;	      /* rather than in a library */
-	bool is_stacks_only;	      /* Go without runtime/pprof: it has no labels, only stacks */
-	struct bytes key;	      /* for the first two kinds; borrowed */
+	struct label_variable label_var; /* with ELF addresses, and no id */
+	bool in_program;		 /* it is in the executable rather than a library */
+	bool is_stacks_only; /* Go without runtime/pprof: it has no labels, only stacks */
+	struct bytes key;    /* for PROVIDER_OWN and PROVIDER_VARIABLE; borrowed */
 	uint32_t own_type;
-	struct bytes enum_names; /* borrowed; PROF_NAME_ROOM bytes each */
-	struct variable_label *variable;
+	struct bytes enum_names;	 /* borrowed; PROF_NAME_ROOM bytes each */
+	struct variable_label *variable; /* the --var-label option, for PROVIDER_VARIABLE */
 };
 
 typedef VEC(struct provider) provider_list;
 
 struct provider_search {
-	struct object *object; /* readable */
+	struct object *object; /* object_is_readable() must hold */
 	variable_labels *variables;
-	const struct notifier *notifier; /* told of labels that are there but cannot be read */
+	const struct notifier *notifier; /* warned of labels that exist but cannot be read */
 	provider_list *out;
 	bool lacks_chains; /* samples have no chain of frame pointers */
 };
 
-/* Appends all that the object has. */
+/* Appends all of the object's providers to `out`. */
 void providers_find(const struct provider_search *search);
 
-/* Its parts, one for each family of ABIs. */
+/* Parts of providers_find(): for <prof/labels.h>, and for Go's pprof labels. */
 void providers_find_own(const struct provider_search *search);
 void providers_find_go(const struct provider_search *search);
 

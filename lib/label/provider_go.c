@@ -12,7 +12,10 @@ enum {
 	LAST_VERSION = 27,
 };
 
-/* What the pointer at that address leads to. lld keeps a PIE's pointers in relocations only. */
+/*
+ * Follows the pointer at `*elf_addr`, updates `*elf_addr`, and returns the bytes there. In a PIE,
+ * lld stores pointers only in relocations.
+ */
 static struct bytes follow_pointer(struct object *object, uint64_t *elf_addr)
 {
 	struct cursor c = cursor_of(elf_file_bytes_at(object->file, *elf_addr));
@@ -80,14 +83,14 @@ static bool locate_x86_64(struct object *object, struct label_variable *out)
 	struct cursor c = code_of(object, "runtime.stackcheck", &addr);
 	uint32_t opcode = cursor_uint(&c, 3);
 
-	out->place = AT_THREAD;
+	out->location = AT_THREAD;
 	if (opcode == 0x8b4864) { /* mov %fs:OFFSET,%REG */
 		cursor_u16(&c);
 		out->offset = cursor_int(&c, 4);
 	} else if ((opcode & 0xffff) == 0xc748) { /* mov $OFFSET,%REG */
 		out->offset = cursor_int(&c, 4);
 	} else if ((opcode & 0xc7ffff) == 0x058b48) { /* mov SLOT(%rip),%REG */
-		out->place = AT_THREAD_SLOT;
+		out->location = AT_THREAD_SLOT;
 		out->address = addr + 7 + cursor_int(&c, 4);
 	} else {
 		return false;
@@ -108,7 +111,7 @@ static bool locate_arm64(struct object *object, struct label_variable *out)
 	uint64_t addr;
 	struct cursor c = code_of(object, "runtime.load_g", &addr);
 
-	out->place =
+	out->location =
 		object_find_go_function(object, "crosscall2", &range) ? AT_THREAD : AT_GO_REGISTER;
 	while (cursor_more(&c) && (cursor_u32(&c) & ~UINT32_C(0x1f)) != MRS_TPIDR)
 		;
@@ -122,7 +125,7 @@ static bool locate_arm64(struct object *object, struct label_variable *out)
 		else if ((word & 0xffc003ff) == ORR)
 			out->offset = (int64_t)(ones >> rotation | ones << (-rotation & 63));
 	}
-	return out->place == AT_GO_REGISTER || out->offset;
+	return out->location == AT_GO_REGISTER || out->offset;
 }
 
 static bool find_offsets(struct object *object, struct label_variable *out)
@@ -159,23 +162,26 @@ void providers_find_go(const struct provider_search *search)
 	provider.is_stacks_only =
 		!object_find_go_function(object, "runtime/pprof.runtime_setProfLabel", &range);
 	/*
-	 * For Go the size says whether to send the other stack. Calls into C need it, and so does
-	 * the collector unless frame pointers lead from its stack to the goroutine's.
+	 * For Go, a nonzero `size` makes BPF send the second stack: see bpf/go_stack.h. Unwinding
+	 * needs it for cgo calls, and for the garbage collector unless frame pointers lead from the
+	 * system stack to the goroutine's.
 	 */
-	provider.source.size = search->lacks_chains || version < 21 ||
-			       object->file->header.e_machine == EM_AARCH64 ||
-			       object_find_go_function(object, "crosscall2", &range);
-	if (provider.is_stacks_only && !provider.source.size)
+	provider.label_var.size = search->lacks_chains || version < 21 ||
+				  object->file->header.e_machine == EM_AARCH64 ||
+				  object_find_go_function(object, "crosscall2", &range);
+	if (provider.is_stacks_only && !provider.label_var.size)
 		return;
 
-	/* Stacks alone need nothing that the file does not describe. */
+	/*
+	 * A newer Go is fine if only stacks are wanted, as its type descriptors give all offsets.
+	 */
 	bool is_known =
 		version >= FIRST_VERSION && (version <= LAST_VERSION || provider.is_stacks_only);
 
-	if (is_known && find_offsets(object, &provider.source) &&
+	if (is_known && find_offsets(object, &provider.label_var) &&
 	    (object->file->header.e_machine == EM_AARCH64 ? locate_arm64 : locate_x86_64)(
-		    object, &provider.source)) {
-		provider.source.reader =
+		    object, &provider.label_var)) {
+		provider.label_var.reader =
 			version < FIRST_VERSION_WITH_SLICE ? READ_GO_MAP : READ_GO_SLICE;
 		vec_push(search->out, provider);
 	} else if (is_known) {
@@ -185,7 +191,7 @@ void providers_find_go(const struct provider_search *search)
 		       provider.is_stacks_only ? "" : "its labels are not read and ");
 	} else if (!provider.is_stacks_only) {
 		notify(search->notifier,
-		       "'%s' was built by a Go whose labels prof cannot read; it knows Go 1.%d to 1.%d",
+		       "'%s' was built by a Go version whose pprof labels prof cannot read; it knows Go 1.%d to 1.%d",
 		       object->identity.path, FIRST_VERSION, LAST_VERSION);
 	}
 }

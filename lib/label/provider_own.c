@@ -1,4 +1,7 @@
-/* The thread labels of <prof/labels.h>: a note declares each, and the TLS image has its place. */
+/*
+ * Finds the thread labels of <prof/labels.h>. An ELF note declares each, and its offset is found by
+ * searching the TLS initialisation image for its magic number and key.
+ */
 #include "lib/include/prof/labels.h"
 #include "lib/label/provider.h"
 #include "lib/label/tls.h"
@@ -11,9 +14,9 @@ static bool take_declaration(struct bytes body, struct provider *out)
 	out->key = cursor_bytes(&c, PROF_NAME_ROOM);
 	out->key.size = strnlen(out->key.data, out->key.size);
 	out->enum_names = cursor_bytes(&c, c.left);
-	out->source.reader = out->own_type == PROF_TYPE_MAP ? READ_OWN_MAP : READ_BYTES;
-	out->source.size = out->own_type == PROF_TYPE_STR ? sizeof(struct prof_text_var)
-							  : offsetof(struct prof_var, key);
+	out->label_var.reader = out->own_type == PROF_TYPE_MAP ? READ_OWN_MAP : READ_BYTES;
+	out->label_var.size = out->own_type == PROF_TYPE_STR ? sizeof(struct prof_text_var)
+							     : offsetof(struct prof_var, key);
 	return !c.overrun && out->own_type >= PROF_TYPE_INT && out->own_type <= PROF_TYPE_MAP;
 }
 
@@ -46,10 +49,12 @@ void providers_find_own(const struct provider_search *search)
 		if (note.type != PROF_NOTE_VARIABLE ||
 		    !bytes_equal(note.owner, bytes_of(PROF_NOTE_OWNER)))
 			continue;
-		/* One that is never set may be dropped by the linker, or lack a relocation. */
+		/*
+		 * A label that is never set may be dropped by the linker, or lack a TLS relocation.
+		 */
 		if (take_declaration(note.body, &provider) &&
 		    find_in_image(image, provider.key, &offset) &&
-		    tls_locate(file, NULL, offset, &provider.source))
+		    tls_locate(file, NULL, offset, &provider.label_var))
 			vec_push(search->out, provider);
 	}
 }

@@ -96,15 +96,15 @@ bool registry_has_providers(struct registry *r, struct object *object)
 
 static struct instance instance_of(const struct registry *r, uint32_t provider, uint64_t bias)
 {
-	struct label_variable source = r->providers.items[provider].source;
+	struct label_variable label_var = r->providers.items[provider].label_var;
 
-	source.address += source.address ? bias : 0;
-	source.guard_address += source.guard_address ? bias : 0;
-	source.id = hash_u64(source.address) + provider;
-	return (struct instance){ provider, source };
+	label_var.address += label_var.address ? bias : 0;
+	label_var.guard_address += label_var.guard_address ? bias : 0;
+	label_var.id = hash_u64(label_var.address) + provider;
+	return (struct instance){ provider, label_var };
 }
 
-/* Where the program defines a variable too, a library's own is never used. */
+/* If the executable defines the same variable, it interposes the library's copy. */
 static bool is_superseded(const struct registry *r, const struct labelled_process *process,
 			  const struct instance *candidate)
 {
@@ -113,7 +113,7 @@ static bool is_superseded(const struct registry *r, const struct labelled_proces
 	vec_for(instance, &process->instances) {
 		const struct provider *other = &r->providers.items[instance->provider];
 
-		if (instance->source.id == candidate->source.id ||
+		if (instance->label_var.id == candidate->label_var.id ||
 		    (provider->variable && other->variable == provider->variable &&
 		     other->in_program))
 			return true;
@@ -132,17 +132,17 @@ static void add_instances(struct registry *r, struct labelled_process *process,
 		if (r->providers.items[i].in_program != in_program ||
 		    is_superseded(r, process, &instance))
 			continue;
-		if (process->instances.count == MAX_SOURCES) {
+		if (process->instances.count == MAX_LABEL_VARIABLES) {
 			notify(&r->notifier,
-			       "a process has more than %d label variables; those beyond, in '%s', are left out",
-			       MAX_SOURCES, object->identity.path);
+			       "a process has more than %d label variables; the rest, starting in '%s', are not read",
+			       MAX_LABEL_VARIABLES, object->identity.path);
 			return;
 		}
 		vec_push(&process->instances, instance);
 	}
 }
 
-static bool read_key_of_thread(uint32_t pid, uint32_t tid, struct mm_key *out)
+static bool read_mm_key_of_thread(uint32_t pid, uint32_t tid, struct mm_key *out)
 {
 	enum {
 		FIRST_FIELD_AFTER_NAME = 3,
@@ -164,37 +164,41 @@ static bool read_key_of_thread(uint32_t pid, uint32_t tid, struct mm_key *out)
 	return stack;
 }
 
-/* A main thread that has exited shows nothing, while the others may run on. */
-static bool read_family_key(uint32_t pid, struct mm_key *out)
+/* The stat file of a main thread that has exited lacks these fields, so try other threads too. */
+static bool read_mm_key(uint32_t pid, struct mm_key *out)
 {
 	SCOPED(drop_vec) id_vec threads = { 0 };
 
-	if (read_key_of_thread(pid, pid, out))
+	if (read_mm_key_of_thread(pid, pid, out))
 		return true;
 	procfs_threads(pid, &threads);
 	vec_for(tid, &threads)
-		if (read_key_of_thread(pid, *tid, out))
+		if (read_mm_key_of_thread(pid, *tid, out))
 			return true;
 	return false;
 }
 
-/* Keeps what the family had, as long as there is room: its other members may need that. */
-static void put_family(struct registry *r, const struct mm_key *key,
-		       const struct labelled_process *process)
+/*
+ * Writes the process's label variables to the BPF map. Variables that are already under that key
+ * are kept while there is room, since forked processes share the key and may need them.
+ */
+static void update_config(struct registry *r, const struct mm_key *key,
+			  const struct labelled_process *process)
 {
 	struct mm_label_config config = { .has_musl = process->has_musl }, old = { 0 };
 	int configs = bpf_object__find_map_fd_by_name(r->program, "configs");
 
 	vec_for(instance, &process->instances)
-		config.sources[config.count++] = instance->source;
+		config.variables[config.count++] = instance->label_var;
 	bpf_map_lookup_elem(configs, key, &old);
-	for (uint32_t i = 0; i < MIN(old.count, MAX_SOURCES) && config.count < MAX_SOURCES; i++) {
+	for (uint32_t i = 0;
+	     i < MIN(old.count, MAX_LABEL_VARIABLES) && config.count < MAX_LABEL_VARIABLES; i++) {
 		bool is_new = true;
 
 		vec_for(instance, &process->instances)
-			is_new &= instance->source.id != old.sources[i].id;
+			is_new &= instance->label_var.id != old.variables[i].id;
 		if (is_new)
-			config.sources[config.count++] = old.sources[i];
+			config.variables[config.count++] = old.variables[i];
 	}
 	bpf_map_update_elem(configs, key, &config, BPF_ANY);
 }
@@ -204,8 +208,8 @@ static void announce(struct registry *r, uint32_t pid, struct labelled_process *
 	struct mm_key key;
 
 	process->announced_ns = clock_now_ns();
-	if (r->program && read_family_key(pid, &key))
-		put_family(r, &key, process);
+	if (r->program && read_mm_key(pid, &key))
+		update_config(r, &key, process);
 }
 
 void registry_remind(struct registry *r, uint32_t pid, struct labelled_process *process)
@@ -221,14 +225,14 @@ void registry_announce_program(struct registry *r, struct object *object)
 
 	add_instances(r, &any, object, 0, true);
 	vec_for(instance, &any.instances)
-		if (!instance->source.address || object->file->header.e_type == ET_EXEC)
+		if (!instance->label_var.address || object->file->header.e_type == ET_EXEC)
 			any.instances.items[kept++] = *instance;
 	any.instances.count = kept;
 	if (kept && r->program)
-		put_family(r,
-			   &(struct mm_key){ .program_inode = object->file->stat.st_ino,
-					     .program_size = object->file->stat.st_size },
-			   &any);
+		update_config(r,
+			      &(struct mm_key){ .program_inode = object->file->stat.st_ino,
+						.program_size = object->file->stat.st_size },
+			      &any);
 	vec_release(&any.instances);
 }
 
@@ -237,7 +241,7 @@ static uint64_t sum_of_ids(const struct labelled_process *process)
 	uint64_t sum = 0;
 
 	vec_for(instance, &process->instances)
-		sum += instance->source.id;
+		sum += instance->label_var.id;
 	return sum;
 }
 
@@ -250,8 +254,8 @@ static bool asks_for_musl(struct object *object)
 	return memmem(loader.data, loader.size, "ld-musl", strlen("ld-musl"));
 }
 
-static void survey(struct registry *r, struct labelled_process *process,
-		   const struct address_space *space)
+static void scan_mappings(struct registry *r, struct labelled_process *process,
+			  const struct address_space *space)
 {
 	process->space_serial = space->serial;
 	process->instances.count = 0;
@@ -267,14 +271,15 @@ struct labelled_process *registry_process(struct registry *r, uint32_t pid,
 {
 	struct labelled_process *process = map_get_pointer(&r->processes, pid), fresh = { 0 };
 
-	if (process ? process->space_serial == space->serial : r->plain_serial == space->serial)
+	if (process ? process->space_serial == space->serial
+		    : r->unlabelled_serial == space->serial)
 		return process;
 
 	uint64_t before = process ? sum_of_ids(process) : 0;
 
-	survey(r, process ?: &fresh, space);
+	scan_mappings(r, process ?: &fresh, space);
 	if (!process && !fresh.instances.count) {
-		r->plain_serial = space->serial;
+		r->unlabelled_serial = space->serial;
 		return NULL;
 	}
 	if (!process) {

@@ -1,4 +1,7 @@
-/* Which providers each process has, and telling BPF about them. */
+/*
+ * Tracks the label providers of each process, and keeps the `configs` map of labels.bpf.c up to
+ * date. That program is loaded only when the first provider is found.
+ */
 #pragma once
 
 #include "lib/base/map.h"
@@ -7,10 +10,10 @@
 #include "lib/label/provider.h"
 #include "lib/process/space.h"
 
-/* A provider as one process has it. */
+/* A provider at its address in one process. */
 struct instance {
 	uint32_t provider;
-	struct label_variable source; /* with run-time addresses */
+	struct label_variable label_var; /* with run-time addresses */
 };
 
 struct labelled_process {
@@ -26,7 +29,7 @@ struct provider_range {
 	uint32_t first, end;
 };
 
-/* The caller sets the first group of members. */
+/* It is set up by thread_labels_init(). */
 struct registry {
 	struct programs *programs;
 	variable_labels *variables;
@@ -36,8 +39,8 @@ struct registry {
 	struct bpf_object *program; /* labels.bpf.c, once a process has labels */
 	provider_list providers;
 	VEC(struct provider_range) by_object;
-	struct map processes;  /* by pid; only those with providers */
-	uint64_t plain_serial; /* of the last space that had none */
+	struct map processes;	    /* by pid; only those with providers */
+	uint64_t unlabelled_serial; /* of the last address space without providers */
 };
 
 void registry_release(struct registry *registry);
@@ -45,14 +48,17 @@ void registry_release(struct registry *registry);
 /* Whether the object has any provider. */
 bool registry_has_providers(struct registry *registry, struct object *object);
 
-/* The process's providers, which BPF is told of when they change. NULL if it has none. */
+/* Returns the process's providers, or NULL if it has none. Updates the BPF map if they changed. */
 struct labelled_process *registry_process(struct registry *registry, uint32_t pid,
 					  const struct address_space *space);
 
-/* Tells BPF again, unless that was done a moment ago. For when it seems not to know. */
+/* Updates the BPF map again, at most every 100 ms. Call it if a message lacks a variable. */
 void registry_remind(struct registry *registry, uint32_t pid, struct labelled_process *process);
 
-/* Tells BPF of a program's providers that are the same in every process that will run it. */
+/*
+ * Gives BPF those providers of an executable that do not depend on its load address, so that their
+ * labels can be read from the moment that any process execs it.
+ */
 void registry_announce_program(struct registry *registry, struct object *object);
 
 void registry_forget(struct registry *registry, uint32_t pid);

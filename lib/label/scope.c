@@ -5,8 +5,8 @@
 
 enum {
 	UNKNOWN,
-	SILENT,
-	ANNOUNCES
+	LACKS_NOTE,
+	HAS_NOTE
 };
 
 void scopes_release(struct scopes *scopes)
@@ -27,11 +27,6 @@ bool scopes_are_in_file(const struct elf_file *file)
 	return false;
 }
 
-static bool has_note(struct object *object)
-{
-	return object_is_readable(object) && scopes_are_in_file(object->file);
-}
-
 bool scopes_are_announced(struct scopes *scopes, const struct address_space *space)
 {
 	if (scopes->space_serial == space->serial)
@@ -41,13 +36,20 @@ bool scopes_are_announced(struct scopes *scopes, const struct address_space *spa
 	vec_for(mapping, &space->mappings) {
 		uint8_t *known = vec_at(&scopes->announcements, mapping->object->id);
 
-		*known = *known ?: has_note(mapping->object) ? ANNOUNCES : SILENT;
-		scopes->space_has_scopes |= *known == ANNOUNCES;
+		if (*known == UNKNOWN)
+			*known = object_is_readable(mapping->object) &&
+						 scopes_are_in_file(mapping->object->file)
+					 ? HAS_NOTE
+					 : LACKS_NOTE;
+		scopes->space_has_scopes |= *known == HAS_NOTE;
 	}
 	return scopes->space_has_scopes;
 }
 
-/* A longjmp leaves records behind. One counts only while the frame that made it is there. */
+/*
+ * A longjmp leaves stale records on the stack. A record is valid only if its CFA and return address
+ * match the frame that it lies in.
+ */
 static bool is_live(const struct prof_scope *head, const struct unwound *unwound, size_t frame)
 {
 	/* In a frame that it realigns, GCC gives the aligned copy of the CFA, a little lower. */

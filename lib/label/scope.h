@@ -22,7 +22,7 @@ void scopes_release(struct scopes *scopes);
 
 bool scopes_are_in_file(const struct elf_file *file);
 
-/* Whether an ELF note in the space says that its stacks are worth searching. */
+/* Whether any mapped file has the ELF note that says that it uses scope labels. */
 bool scopes_are_announced(struct scopes *scopes, const struct address_space *space);
 
 /*

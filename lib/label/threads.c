@@ -5,10 +5,19 @@
 #include "lib/process/procfs.h"
 
 /*
- * A sample follows its message unless it is lost, which the kernel tells. A hit may also be
- * filtered out, and then only time shows that the message is not for the next one.
+ * A sample always follows its message unless the kernel reports a loss. But a hit may be dropped by
+ * a filter, and then only the message's age shows that it is not for the next hit.
  */
 #define LONGEST_WAIT_FOR_HIT_NS NS_PER_MS
+
+void thread_labels_init(struct thread_labels *t, struct programs *programs,
+			variable_labels *variables, bool lacks_chains, struct notifier notifier)
+{
+	*t = (struct thread_labels){ .registry = { .programs = programs,
+						   .variables = variables,
+						   .notifier = notifier,
+						   .lacks_chains = lacks_chains } };
+}
 
 void thread_labels_release(struct thread_labels *t)
 {
@@ -45,27 +54,27 @@ bool thread_labels_expect(struct thread_labels *t, struct object_store *objects,
 	return must_hold && t->registry.program;
 }
 
-struct surveyor {
+struct scanner {
 	struct record_sink sink;
 	struct machine machine;
 };
 
-static struct error *survey_take(struct record_sink *sink, const struct record *record)
+static struct error *scanner_take(struct record_sink *sink, const struct record *record)
 {
-	machine_apply(&CONTAINER_OF(sink, struct surveyor, sink)->machine, record);
+	machine_apply(&CONTAINER_OF(sink, struct scanner, sink)->machine, record);
 	return NULL;
 }
 
 void thread_labels_scan_process(struct thread_labels *t, struct object_store *objects, uint32_t pid)
 {
-	struct surveyor surveyor = { .sink = { survey_take }, .machine.objects = objects };
+	struct scanner scanner = { .sink = { scanner_take }, .machine.objects = objects };
 
-	error_free(procfs_describe_mappings(pid, &surveyor.sink));
+	error_free(procfs_describe_mappings(pid, &scanner.sink));
 	registry_process(&t->registry, pid,
-			 machine_thread(&surveyor.machine, pid, pid)->process->space);
-	/* Its records will build the same picture, in time order. */
+			 machine_thread(&scanner.machine, pid, pid)->process->space);
+	/* The process's mmap records will register it again, in time order. */
 	registry_forget(&t->registry, pid);
-	machine_release(&surveyor.machine);
+	machine_release(&scanner.machine);
 }
 
 void thread_labels_apply(struct thread_labels *t, struct machine *machine,
@@ -92,7 +101,7 @@ void thread_labels_apply(struct thread_labels *t, struct machine *machine,
 	registry_process(&t->registry, record->pid, space);
 }
 
-/* Empty if the sample's own message did not come. */
+/* Returns the sample's label message, or nothing if it is missing or belongs to another hit. */
 static struct bytes message_of(const struct record *record, const struct attachments *attachments,
 			       bool is_hit)
 {
@@ -112,7 +121,7 @@ enum labels_state thread_labels_read(struct thread_labels *t, const struct threa
 {
 	const struct address_space *space = thread->process->space;
 	struct bytes message = message_of(record, attachments, is_hit);
-	/* Between two programs, and after its exit, a thread works for nobody. */
+	/* A thread has no labels while it is in exec or exiting. */
 	bool is_idle = record->sample.in_kernel && (thread->in_exec || thread->exited);
 	struct labelled_process *process =
 		is_idle ? NULL : registry_process(&t->registry, record->pid, space);
@@ -133,7 +142,7 @@ enum labels_state thread_labels_read(struct thread_labels *t, const struct threa
 	vec_for(instance, &process->instances) {
 		const struct provider *provider = &t->registry.providers.items[instance->provider];
 
-		if (message_find(message, instance->source.id, &items)) {
+		if (message_find(message, instance->label_var.id, &items)) {
 			message_decode(&reading, provider, items);
 		} else if (!message_is_full(message)) {
 			reading.is_unread |= !provider->is_stacks_only;

@@ -8,24 +8,28 @@
 #include "lib/process/machine.h"
 #include "lib/profile/profile.h"
 
-/* Set up `registry` and leave the rest zero. */
+/* The thread labels of all processes of a live run. */
 struct thread_labels {
 	struct registry registry;
 	string_vec texts;
 };
 
+/* `lacks_chains` says that samples with a stack copy have no user call chain. */
+void thread_labels_init(struct thread_labels *labels, struct programs *programs,
+			variable_labels *variables, bool lacks_chains, struct notifier notifier);
 void thread_labels_release(struct thread_labels *labels);
 
 /*
- * Looks at the files that a command will load. Returns whether it must be held once they are, and
- * shown to thread_labels_scan_process(), for its labels to be read from its start.
+ * Scans the files that a command will load. Returns true if it has label variables. The command
+ * must then be stopped after loading and passed to thread_labels_scan_process(), so that its first
+ * samples have labels.
  */
 bool thread_labels_expect(struct thread_labels *labels, struct object_store *objects,
 			  char *const *command);
 void thread_labels_scan_process(struct thread_labels *labels, struct object_store *objects,
 				uint32_t pid);
 
-/* Takes every record that is not a sample, after the machine has. */
+/* Takes every record that is not a sample, after machine_apply() has. */
 void thread_labels_apply(struct thread_labels *labels, struct machine *machine,
 			 const struct record *record);
 

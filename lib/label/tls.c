@@ -7,13 +7,13 @@ bool tls_is_main_module(const struct elf_file *file)
 {
 	SCOPED(string_vec_release) string_vec names = { 0 };
 
-	/* The C libraries can be run too, but they have a name to be linked by. */
+	/* libc.so can be executed too, but unlike a program it has a DT_SONAME. */
 	elf_file_dynamic_strings(file, DT_SONAME, &names);
 	if (names.count)
 		return false;
 	if (file->header.e_type == ET_EXEC || elf_file_segment(file, PT_INTERP))
 		return true;
-	/* What is left is a static PIE or a nameless library. Only a program is told its flags. */
+	/* This is a static PIE, or a library without a soname. */
 	return elf_file_is_program(file) && file->header.e_entry &&
 	       elf_file_section_bytes(file, ".dynsym").size <= sizeof(Elf64_Sym);
 }
@@ -32,7 +32,7 @@ static int64_t main_block_offset(const struct elf_file *file, const GElf_Phdr *s
 }
 
 /* AT_ADDRESS for a relocation that is not about thread-locals. */
-static enum debug_location place_of(uint16_t machine, uint64_t type)
+static enum variable_location location_of(uint16_t machine, uint64_t type)
 {
 	bool is_arm = machine == EM_AARCH64;
 
@@ -61,7 +61,10 @@ static bool find_own_symbol(const struct elf_file *file, const char *wanted, uin
 bool tls_locate(const struct elf_file *file, const char *name, uint64_t block_offset,
 		struct label_variable *out)
 {
-	/* The variable's own slot follows it even into another file that defines it too. */
+	/*
+	 * How well a GOT slot locates the variable, worst first. The slot for the variable's own
+	 * symbol is best, since it stays right if another file interposes the symbol.
+	 */
 	enum {
 		NONE,
 		BY_NEIGHBOUR,
@@ -73,27 +76,28 @@ bool tls_locate(const struct elf_file *file, const char *name, uint64_t block_of
 	GElf_Rela relocation;
 
 	if (segment && tls_is_main_module(file)) {
-		out->place = AT_THREAD;
+		out->location = AT_THREAD;
 		out->offset = main_block_offset(file, segment) + (int64_t)block_offset;
 		return true;
 	}
 	while (best != BY_NAME && relocation_walk_next(&walk, &relocation)) {
-		enum debug_location place =
-			place_of(file->header.e_machine, GELF_R_TYPE(relocation.r_info));
+		enum variable_location location =
+			location_of(file->header.e_machine, GELF_R_TYPE(relocation.r_info));
 		const char *symbol =
-			place == AT_ADDRESS ? NULL : relocation_symbol(&walk, &relocation);
+			location == AT_ADDRESS ? NULL : relocation_symbol(&walk, &relocation);
 		unsigned int quality = !symbol || !*symbol	       ? BY_BLOCK
 				       : name && !strcmp(symbol, name) ? BY_NAME
 								       : BY_NEIGHBOUR;
 		uint64_t slot_offset = quality == BY_NAME ? block_offset : 0;
 
-		if (place == AT_ADDRESS || quality <= best ||
+		if (location == AT_ADDRESS || quality <= best ||
 		    (quality == BY_NEIGHBOUR && !find_own_symbol(file, symbol, &slot_offset)))
 			continue;
 		best = quality;
 		out->address = relocation.r_offset;
-		out->place = place == AT_MODULE && quality == BY_NAME ? AT_MODULE_SLOT : place;
-		out->offset = (int64_t)(out->place == AT_MODULE
+		out->location =
+			location == AT_MODULE && quality == BY_NAME ? AT_MODULE_SLOT : location;
+		out->offset = (int64_t)(out->location == AT_MODULE
 						? block_offset
 						: block_offset - slot_offset - relocation.r_addend);
 	}

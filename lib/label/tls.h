@@ -1,20 +1,24 @@
 /*
- * Where a thread-local is, seen from outside its thread. In the program it is at a fixed distance
- * from the thread pointer. In a library only the loader knows, and it leaves the answer in the GOT
- * slots that the library's own code uses. BPF reads those at each sample, so it does not matter
- * whether the loader has got that far when we hear of the library.
+ * Locates a thread-local variable from outside its thread.
+ *
+ * In the executable, the variable is at a fixed offset from the thread pointer. In a library, only
+ * the dynamic loader knows its offset or module id, and writes them to the GOT slots of the
+ * library's TLS relocations. BPF reads those slots at each sample, so it does not matter whether
+ * the library has been relocated when its mmap record arrives.
  */
 #pragma once
 
 #include "lib/label/bpf/abi.h"
 #include "lib/object/elf.h"
 
-/* Whether the file is a process's program, whose thread-locals come first. */
+/*
+ * Whether the file is an executable, whose TLS block is at a fixed offset from the thread pointer.
+ */
 bool tls_is_main_module(const struct elf_file *file);
 
 /*
- * Sets the place, address and offset of `out` for the variable at `block_offset` in the file's
- * block, whose symbol is `name` (or NULL). False if the file has no relocation that would tell.
+ * Sets `location`, `address` and `offset` in `out` for the variable at `block_offset` in the file's
+ * TLS block. `name` is its symbol, or NULL. Returns false if the file has no usable TLS relocation.
  */
 bool tls_locate(const struct elf_file *file, const char *name, uint64_t block_offset,
 		struct label_variable *out);

@@ -20,8 +20,9 @@ static struct error *parse(struct variable_label *label, char *text)
 	label->key = xstrdup(text_trim(head));
 	label->symbol = xstrdup(text_trim(equals ?: head));
 	if (!*label->key || !*label->symbol || (rest && !*text_trim(rest)))
-		return error_new(ERROR_USAGE,
-				 "a part of it is empty; write [KEY=]SYMBOL:TYPE[@FILE]");
+		return error_new(
+			ERROR_USAGE,
+			"the key, symbol or file is empty; write [KEY=]SYMBOL:TYPE[@FILE]");
 	if (rest)
 		label->file = realpath(text_trim(rest), NULL) ?: xstrdup(text_trim(rest));
 	return value_type_parse(text_trim(type), &label->type);
@@ -36,9 +37,10 @@ struct error *variable_labels_add(variable_labels *labels, const char *text)
 	for (const struct variable_label *earlier = labels->items; !err && earlier < label;
 	     earlier++)
 		if (!strcmp(earlier->key, label->key))
-			err = error_new(ERROR_USAGE,
-					"the key '%s' is taken; give another, as in KEY=%s",
-					label->key, label->symbol);
+			err = error_new(
+				ERROR_USAGE,
+				"the key '%s' is already in use; give another, as in KEY=%s",
+				label->key, label->symbol);
 	return err ? error_wrap(err, "bad variable label '%s'", text) : NULL;
 }
 
@@ -77,7 +79,7 @@ static void cut_comment(char *line)
 {
 	char *s = strchr(line, '#');
 
-	/* In the middle of a file's name, it is part of that name. */
+	/* A '#' inside the @FILE part belongs to the file's name, unless a blank precedes it. */
 	while (s && memchr(line, '@', s - line) && s[-1] != ' ' && s[-1] != '\t')
 		s = strchr(s + 1, '#');
 	if (s)

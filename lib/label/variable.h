@@ -15,7 +15,10 @@ typedef VEC(struct variable_label) variable_labels;
 
 struct error *variable_labels_add(variable_labels *labels, const char *text);
 
-/* One a line, as editors save them: # comments, blank lines, any line ends, a byte-order mark. */
+/*
+ * Adds one variable for each line of a --var-labels file. It accepts # comments, blank lines, any
+ * line ending, and UTF-16 or UTF-8 with a byte-order mark.
+ */
 struct error *variable_labels_add_list(variable_labels *labels, struct bytes contents);
 
 void variable_labels_release(variable_labels *labels);

@@ -23,8 +23,7 @@ static bool can_thin_with_bpf(void *builder)
 	return probe_builder_has_bpf(builder);
 }
 
-/* A run that was killed leaves its uprobes defined. Any later run that has the right removes them.
- */
+/* A run that was killed leaves its uprobes in tracefs. Any later run as root removes them. */
 static void remove_leftovers(struct tracefs *tracefs)
 {
 	SCOPED(drop_error) struct error *err = geteuid() ? NULL : tracefs_open(tracefs);

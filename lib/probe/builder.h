@@ -1,5 +1,4 @@
-/* What the builders of markers, functions, watchpoints and tracepoints share.
- */
+/* What the builders of markers, functions, watchpoints and tracepoints share. */
 #pragma once
 
 #include "lib/event/builder.h"
@@ -19,7 +18,7 @@ struct probe_builder {
 	const struct probe_request *request;
 	struct marker_search markers;
 	struct images images;
-	uint32_t callee_groups; /* the numbers that have been given out */
+	uint32_t callee_groups; /* the last `callee_group` number that was used */
 };
 
 /* Whether the next uprobe can have the BPF program of lib/probe/hit_program.h. */
@@ -32,11 +31,16 @@ struct error *probe_builder_prepare(struct probe_builder *builder, const struct 
 struct error *probe_builder_add_site(struct probe_builder *builder, struct event *event,
 				     struct probe_site site, struct fetch_plan *plan);
 
-/* Puts two uprobes on prof itself, and measures the set's `costs` for the first time, if it can. */
+/*
+ * Puts two uprobes on prof itself, and makes the first measurement of the set's `costs`. A failure
+ * leaves them 0.
+ */
 void probe_builder_measure_costs(struct probe_builder *builder);
 
-/* Adds one event for all functions that match, and for a span without --until, some for their
- * exits. */
+/*
+ * Adds one event for all functions that match. For a span without --until, it also adds events for
+ * their exits.
+ */
 struct error *add_function_events(struct probe_builder *builder, const struct event_spec *spec);
 
 struct error *add_watchpoint_event(struct probe_builder *builder, const struct event_spec *spec);

@@ -1,4 +1,4 @@
-/* What a hit costs varies tenfold between machines, so it is measured, on two probes in prof. */
+/* The cost of a uprobe hit varies tenfold between machines, so prof measures it on itself. */
 #include "lib/arch/host.h"
 #include "lib/base/units.h"
 #include "lib/probe/builder.h"
@@ -8,13 +8,15 @@
 
 enum {
 	HITS = 15,
-	/* A target does work of its own between two hits, which pushes the kernel's data out of L1.
+	/*
+	 * The memory to touch between hits, since a real target's work evicts the kernel's data
+	 * from L1.
 	 */
 	WORK_BYTES = 64 << 10,
 	CACHE_LINE = 64,
 };
 
-/* The kernel emulates the first instruction of one, and steps over that of the other. */
+/* The kernel emulates the first instruction of one, and single-steps that of the other. */
 extern __attribute__((visibility("hidden"))) void cost_emulated(void), cost_stepped(void);
 __asm__(".pushsection .text\n.balign 4\n"
 	"cost_emulated: " HOST_ASM_EMULATED "cost_stepped: " HOST_ASM_STEPPED ".popsection");
@@ -42,7 +44,7 @@ static struct error *define(struct probe_builder *b, struct event *event, void (
 
 	if (fd < 0 || dl_iterate_phdr(find_offset, &site.offset) != 1)
 		return error_new(ERROR_FAILED, "prof cannot find its own code");
-	/* As much as a function probe fetches. */
+	/* Fetch as many words as a function probe does. */
 	for (int i = 0; i < SITE_WORDS; i++)
 		fetch_plan_add_word(&plan, i % 2 ? "+0(%sp)" : "%sp");
 	return probe_builder_add_site(b, event, site, &plan);

@@ -10,10 +10,11 @@ enum {
 	LONG_STRING_PREFIX = 128,
 	LARGEST_ARRAY = 64 * 8,
 	LONGEST_FIELD_NAME = 30,
-	LONGEST_EXPRESSION = 48, /* the kernel allows 63 bytes, with a type and one more step */
+	/* The kernel allows 63, with the type and one more dereference. */
+	LONGEST_EXPRESSION = 48,
 };
 
-/* How the kernel gets at a value. */
+/* A fetch argument for uprobe_events, such as "+8(%di)", while it is being built. */
 struct access {
 	struct buffer text;
 	unsigned int derefs;
@@ -53,7 +54,9 @@ static bool access_operand(struct access *access, const struct sdt_operand *oper
 	} else if (*operand->reg) {
 		buffer_printf(&access->text, "%%%s", operand->reg);
 	} else {
-		/* The file may be loaded anywhere, but the probe is at a known distance. */
+		/*
+		 * The load bias is unknown, but the variable is at a fixed distance from the probe.
+		 */
 		buffer_add_text(&access->text, request->machine == EM_AARCH64 ? "%pc" : "%ip");
 		number -= request->site_addr;
 		if (!symbol)
@@ -65,7 +68,7 @@ static bool access_operand(struct access *access, const struct sdt_operand *oper
 	return true;
 }
 
-/* The kernel's filters know a field by this name, so it is the user's own where that is allowed. */
+/* --filter refers to a field by name, so use the user's key if the kernel accepts it as a name. */
 static char *field_name(const char *key, size_t position)
 {
 	bool is_plain = isalpha((unsigned char)*key) && strlen(key) <= LONGEST_FIELD_NAME &&
@@ -92,7 +95,7 @@ static uint32_t add_check(struct fetch_plan *plan, const char *expression)
 	return plan->checks.count;
 }
 
-/* The bytes at `offset` from the value that `pointer` gives, as adjoining arrays. */
+/* Fetches `count` bytes at `offset` from `pointer`, as consecutive x64[] fields. */
 static void add_bytes(struct fetch_plan *plan, struct fetch_argument *argument, const char *pointer,
 		      int64_t offset, uint32_t count)
 {
@@ -128,7 +131,7 @@ static void add_string(struct fetch_plan *plan, struct fetch_argument *argument,
 			  xstrdup("ustring"));
 }
 
-/* Text in place: at the last offset, or where the argument points if there is none. */
+/* Fetches a char[N]: at the last +OFFSET() if there is one, else where the argument points. */
 static void add_chars(struct fetch_plan *plan, struct fetch_argument *argument,
 		      struct access *access, int64_t offset)
 {
@@ -152,7 +155,7 @@ static void choose_type(struct fetch_argument *argument, const struct argument_s
 	if (argument->type.form == FORM_STRING || argument->type.form == FORM_DEMANGLE ||
 	    argument->type.form == FORM_SYMBOL)
 		argument->type.size = word_size;
-	/* Whatever it is shown as, an operand keeps its own size and sign. */
+	/* An operand is fetched with its own size and sign, even if it is shown as a wider type. */
 	if (!spec->depth && operand->size < argument->type.size) {
 		argument->size = operand->size;
 		argument->is_signed = operand->is_signed;
@@ -193,16 +196,16 @@ static void add_argument(struct fetch_plan *plan, const struct fetch_request *re
 	choose_type(argument, spec, operand, request->machine == EM_386 ? 4 : 8);
 
 	enum value_form form = argument->type.form;
-	uint32_t steps = spec->depth - (form == FORM_CHARS && spec->depth);
+	uint32_t derefs = spec->depth - (form == FORM_CHARS && spec->depth);
 
-	for (uint32_t i = 0; i < steps; i++)
+	for (uint32_t i = 0; i < derefs; i++)
 		access_follow(&access, spec->offsets[i], true);
 	if (access.text.size > LONGEST_EXPRESSION)
 		return;
 	if (form == FORM_STRING && request->has_counted_text)
 		add_length(plan, argument, request, spec);
 	if (form == FORM_CHARS)
-		add_chars(plan, argument, &access, spec->depth ? spec->offsets[steps] : 0);
+		add_chars(plan, argument, &access, spec->depth ? spec->offsets[derefs] : 0);
 	else if (form == FORM_STRING || form == FORM_DEMANGLE)
 		add_string(plan, argument, &access);
 	else

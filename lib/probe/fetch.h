@@ -1,10 +1,12 @@
 /*
- * What the kernel fetches at one probe site, and how that is read back.
+ * A fetch plan lists the uprobe_events fetch arguments of one probe site, and says how to decode
+ * the event's arguments from the resulting PERF_SAMPLE_RAW data.
  *
- * The kernel does not say when a fetch fails: a number then holds zero or leftovers, and a string
- * of 4 KB or more looks like a bad pointer. Strings are the only fields that show failure. So a
- * value in memory gets a string at the same address as a check, and a string gets its pointer and
- * its first bytes, which tell a null from a bad one from one that is too long.
+ * The kernel does not report a failed fetch: a number then holds zero or stale bytes, and a string
+ * of 4 KB or more looks like a bad pointer. Only string fields show failure. So for each value in
+ * memory, the plan also fetches a "check": a string at the same address. For each string, it also
+ * fetches the pointer and the first bytes, which distinguish a null pointer, a bad pointer and a
+ * string that is too long.
  */
 #pragma once
 
@@ -18,15 +20,18 @@ struct fetch_field {
 	size_t offset; /* in a record */
 };
 
-/* Its fields are given by position + 1, and 0 if absent. With none, it is unreadable. */
+/*
+ * One argument of an event. `value`, `text`, `first_bytes`, `check` and `length` are positions + 1
+ * in the plan, or 0 if absent. An argument with none of them is unreadable.
+ */
 struct fetch_argument {
 	char *key;
 	struct value_type type;
 	uint8_t size; /* of the value in the record */
 	bool is_signed;
-	bool is_deep; /* behind more than one pointer, so that a failure leaves leftovers */
+	bool is_deep; /* behind several pointers, so a failed fetch leaves stale bytes */
 	uint32_t value, text, first_bytes, check;
-	uint32_t length; /* of text that has no NUL */
+	uint32_t length; /* the length of text that has no NUL */
 	uint32_t byte_count;
 };
 
@@ -34,8 +39,9 @@ struct fetch_argument {
 struct fetch_plan {
 	VEC(struct fetch_argument) arguments;
 	VEC(struct fetch_field) fields;
-	VEC(struct fetch_field) checks; /* last in the record, so that they take no string's room */
-	uint32_t first_word;		/* among the fields, + 1 */
+	/* Last in the record, so that real strings get room first. */
+	VEC(struct fetch_field) checks;
+	uint32_t first_word; /* among the fields, + 1 */
 };
 
 struct fetch_request {
@@ -55,10 +61,10 @@ bool filter_mentions(const char *filter, const char *word);
 void fetch_plan_init(struct fetch_plan *plan, const struct fetch_request *request);
 void fetch_plan_release(struct fetch_plan *plan);
 
-/* Adds a 64-bit field that is no argument. All of a plan's words must be added in a row. */
+/* Adds a "word": a 64-bit field that is not an argument. A plan's words must be added in a row. */
 void fetch_plan_add_word(struct fetch_plan *plan, const char *expression);
 
-/* False if the plan or the record has none. */
+/* Reads the plan's first `count` words. Returns false if the plan or the record lacks them. */
 bool fetch_plan_read_words(const struct fetch_plan *plan, struct bytes record, uint64_t *out,
 			   size_t count);
 
@@ -68,13 +74,13 @@ void fetch_plan_define(const struct fetch_plan *plan, struct buffer *out);
 /* Whether the records of two sites can be read alike, so that they can share a kernel event. */
 bool fetch_plans_agree(const struct fetch_plan *a, const struct fetch_plan *b);
 
-/* Learns where the kernel put each field. False if one is missing. */
+/* Sets each field's offset from the event's tracefs format. Returns false if a field is missing. */
 bool fetch_plan_locate(struct fetch_plan *plan, const struct trace_format *format);
 
-/* Makes a field the number that those bits are in a numeric type. */
+/* Sets a field to `bits`, interpreted as a number of `type`. */
 void field_set_number(struct field *out, struct value_type type, uint64_t bits);
 
-/* Makes a field that text, which is cut if it is longer than a probe's string may be. */
+/* Sets a field to `text`, cut to LONGEST_PROBE_STRING bytes. */
 void field_set_text(struct field *out, struct bytes text, bool cut);
 
 /* The `bits` of a VALUE_NULL: a null pointer to text, or a value that could not be read. */

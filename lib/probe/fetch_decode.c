@@ -1,4 +1,4 @@
-/* Reads a probe's record by its plan. */
+/* Decodes the PERF_SAMPLE_RAW data of a uprobe hit, following its fetch plan. */
 #include "lib/base/text.h"
 #include "lib/probe/fetch.h"
 
@@ -23,8 +23,9 @@ static size_t string_start(struct bytes record, const struct fetch_field *field)
 }
 
 /*
- * The string's bytes with its NUL, or none if the fetch failed. One that failed on the way to its
- * text keeps a length, but takes no room, so that the next string starts at the same place.
+ * Returns the string with its NUL, or nothing if the fetch failed. If a dereference before the text
+ * failed, the __data_loc field still has a length but the string takes no room. That case is
+ * recognised by a later string that starts at the same offset.
  */
 static struct bytes read_string(const struct fetch_plan *plan, const struct fetch_field *field,
 				struct bytes record)
@@ -43,7 +44,7 @@ static struct bytes read_string(const struct fetch_plan *plan, const struct fetc
 	return cursor_bytes(&text, size);
 }
 
-/* A failure behind one pointer leaves zeros, so anything else was read. */
+/* A failed fetch behind a single pointer gives zero, so a nonzero value needs no check. */
 static bool was_read(const struct fetch_plan *plan, const struct fetch_argument *argument,
 		     struct bytes record, bool is_nonzero)
 {
@@ -79,7 +80,10 @@ void field_set_text(struct field *out, struct bytes text, bool cut)
 	out->text = out->cut ? utf8_trim(text) : text;
 }
 
-/* The kernel sets no room aside for a string that is too long, so it takes that of later ones. */
+/*
+ * Whether a later string is missing because this one used up its room. The kernel reserves no room
+ * for an overlong string, and copies it over that of later ones.
+ */
 static bool starves_another(const struct fetch_plan *plan, const struct fetch_argument *argument,
 			    struct bytes record)
 {

@@ -4,12 +4,12 @@
 #include "lib/event/strata.h"
 
 enum {
-	HIT_MAX_PROBES = 1024, /* the program serves those whose number is lower */
+	HIT_MAX_PROBES = 1024, /* the program handles only lower probe numbers */
 	HIT_MAX_STRINGS = 4,
 	HIT_MAX_DEREFS = 9,
 	HIT_PREFIX_SIZE = 128,
 	HIT_MAX_LABELS = 4,
-	HIT_LABEL_ROOM = 1024, /* for the text of all; the kernel limits task storage to a page */
+	HIT_LABEL_ROOM = 1024, /* for all labels' text; task storage is limited to a page */
 };
 
 /* A register or a constant, and then the pointers to follow from it. */
@@ -26,12 +26,12 @@ struct hit_location {
 enum hit_labelling {
 	HIT_SETS_NO_LABELS,
 	HIT_RECORDS_LABELS, /* each hit is a record */
-	HIT_STORES_LABELS,  /* they wait with their thread for its next sample, where they can */
+	HIT_STORES_LABELS,  /* kept in task storage until the next sample, if possible */
 };
 
 /* What to read at one site. */
 struct hit_site {
-	struct strata_rate rate; /* its step is 0 if every hit is kept */
+	struct strata_rate rate; /* its `interval` is 0 if every hit is kept */
 	__u8 always_sends;
 	__u8 labelling;
 	__u8 label_count;
@@ -42,16 +42,19 @@ struct hit_site {
 	struct hit_location strings[HIT_MAX_STRINGS];
 };
 
-/* A file is mapped at a page boundary, so the low bits of an address tell a probe's sites apart. */
+/*
+ * The key of the `sites` map. Files are mapped at page boundaries, so the low 12 bits of a site's
+ * address are the same in every process, and equal those of its file offset.
+ */
 static inline __attribute__((always_inline)) __u32 hit_site_key(__u32 probe, __u64 addr)
 {
 	return probe << 12 | (addr & 0xfff);
 }
 
-/* It goes ahead of the hit's own record. It ends after `period` unless a string is long. */
+/* The data of an ATTACHMENT_HIT. It ends after `period` unless a string is long. */
 struct hit_message {
 	__u64 key;
-	__u64 period; /* 0 if the hit stands only for itself */
+	__u64 period; /* 0 if the hit was not thinned */
 	char prefixes[HIT_MAX_STRINGS][HIT_PREFIX_SIZE + 8];
 };
 

@@ -6,6 +6,11 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+void hit_program_init(struct hit_program *p, struct programs *programs)
+{
+	*p = (struct hit_program){ .programs = programs };
+}
+
 bool hit_program_load(struct hit_program *p)
 {
 	if (p->has_tried)
@@ -32,7 +37,7 @@ void hit_program_attach(struct hit_program *p, const struct probe_set *probes)
 {
 	const struct program_host *host = &p->programs->host;
 
-	/* The events that it writes to exist only if the chain of sample programs does. */
+	/* The bpf-output events are opened only if the sample programs have loaded. */
 	if (!p->object || !p->programs->first_fd)
 		return;
 

@@ -4,17 +4,21 @@
 #include "lib/bpf/programs.h"
 #include "lib/probe/probes.h"
 
-/* The caller sets `programs`. */
+/* The program is loaded only if a probe needs it. */
 struct hit_program {
 	struct programs *programs;
 	struct bpf_object *object;
 	bool has_tried;
 };
 
-/* Loads it at the first call. False if BPF is not available; probes then do without it. */
+void hit_program_init(struct hit_program *program, struct programs *programs);
+
+/* Loads the program at the first call. Returns false without BPF; probes then work without it. */
 bool hit_program_load(struct hit_program *program);
 
-/* Has stored labels sent ahead of each sample. Call it before the events are opened. */
+/*
+ * Chains the program that sends stored labels before each sample. Call it before events are opened.
+ */
 void hit_program_send_stored_labels(struct hit_program *program);
 
 /* Once the events are open: tells the program what to read at each site, and attaches it. */

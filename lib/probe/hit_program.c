@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 enum {
-	/* No record of a probe reaches this offset. */
+	/* String prefixes from BPF are appended at this offset, which no uprobe record reaches. */
 	PREFIXES_AT = 4608
 };
 
@@ -74,7 +74,7 @@ void hit_take_over_prefixes(struct fetch_plan *plan, struct hit_site *site)
 	}
 }
 
-void hit_place_prefixes(struct fetch_plan *plan)
+void hit_locate_prefixes(struct fetch_plan *plan)
 {
 	size_t offset = PREFIXES_AT;
 

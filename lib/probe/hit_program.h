@@ -26,17 +26,17 @@ struct hit_program_site {
 
 typedef VEC(struct hit_program_site) hit_program_sites;
 
-/* Sets where the argument at that position is. Its size stays 0 if it is unreadable. */
+/* Tells BPF how to read the argument at `position`. `out->size` stays 0 if it is unreadable. */
 void hit_locate_argument(const struct fetch_plan *plan, size_t position, struct hit_location *out);
 
 /* Whether the plan has strings, and no more of them than the program can read. */
 bool hit_plan_has_strings(const struct fetch_plan *plan);
 
-/* Moves the fetches of the first bytes of such a plan's strings to `site`. */
+/* Makes BPF, rather than the kernel's fetch, read the first bytes of the plan's strings. */
 void hit_take_over_prefixes(struct fetch_plan *plan, struct hit_site *site);
 
-/* To be called after fetch_plan_locate() on a plan whose prefixes were taken over. */
-void hit_place_prefixes(struct fetch_plan *plan);
+/* Sets the offsets of the prefixes that BPF reads. Call it after fetch_plan_locate(). */
+void hit_locate_prefixes(struct fetch_plan *plan);
 
 /* Sets `out` to the record, followed by the first bytes of strings from a message. */
 void hit_append_prefixes(struct buffer *out, struct bytes record, struct bytes message);
@@ -48,5 +48,5 @@ void hit_store_labels(const struct fetch_plan *plan, size_t count, struct hit_si
 void hit_labels_decode(const struct fetch_plan *plan, size_t count, struct bytes message,
 		       field_list *out);
 
-/* Whether the program could not tell a new site from one of these that is read in another way. */
+/* Whether `site` has the same hit_site_key() as one of `sites` but must be read differently. */
 bool hit_sites_clash(const hit_program_sites *sites, const struct hit_program_site *site);

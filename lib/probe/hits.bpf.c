@@ -8,7 +8,9 @@
 #include "lib/probe/hit_abi.h"
 
 enum {
-	/* Strings of less than this in all surely fit the page that the kernel has for a hit. */
+	/*
+	 * Strings of less than this total length always fit the kernel's one-page buffer for a hit.
+	 */
 	LONG_TEXT = 2048
 };
 
@@ -51,10 +53,10 @@ struct labels_attachment {
 
 /* A sample can interrupt a hit, so a hit fills the copy that is not current, and then switches. */
 struct stored_labels {
-	__u64 mm;    /* of the program that set them, which exec replaces */
+	__u64 mm;    /* the mm_struct when they were set; exec changes it */
 	__u64 state; /* the index of the current copy, and UNSENT */
 	struct labels_attachment copies[2];
-	char slack[HIT_LABEL_ROOM]; /* unused, but the verifier cannot tell that the text fits */
+	char slack[HIT_LABEL_ROOM]; /* unused; without it the verifier cannot prove the bounds */
 };
 
 enum {
@@ -97,7 +99,7 @@ static __always_inline bool read_location(__u64 regs, const struct hit_location 
 	return true;
 }
 
-/* Returns whether the strings are long, and it has sent their starts. */
+/* If the strings are too long for the kernel to fetch, sends their first bytes and returns true. */
 static __always_inline bool send_prefixes(void *context, __u64 regs, const struct hit_site *site,
 					  __u32 key, __u64 period)
 {
@@ -140,7 +142,7 @@ static __always_inline __u64 current_mm(void)
 	return kernel_word(bpf_get_current_task() + settings.mm_at);
 }
 
-/* If the ring is full they stay unsent, and go with a later sample. */
+/* Sends the stored labels if they are new. If the ring is full, a later sample retries. */
 static __always_inline void send_labels(void *context, void *map, struct stored_labels *labels)
 {
 	__u64 state = labels->state;
@@ -203,7 +205,9 @@ int send_stored_labels(void *context)
 SEC("uprobe")
 int read_arguments(void *context)
 {
-	/* The verifier allows no variable offset from the context, so make a number of its address.
+	/*
+	 * The verifier allows no variable offset from the context pointer, so turn the pointer into
+	 * a scalar by reading it back from the stack.
 	 */
 	__u64 regs = kernel_word((__u64)&context);
 	__u32 probe = bpf_get_attach_cookie(context),
@@ -220,12 +224,12 @@ int read_arguments(void *context)
 				: NULL;
 	if (labels && site->labelling == HIT_STORES_LABELS && store_labels(regs, site, key, labels))
 		return 0;
-	/* This hit will be a record, and the labels before it hold until that is written. */
+	/* This hit will be recorded. Send the stored labels first, as they apply until then. */
 	if (labels) {
 		send_labels(context, &hit_output, labels);
 		labels->state &= 1;
 	}
-	if (site->rate.step) {
+	if (site->rate.interval) {
 		struct strata *strata = bpf_map_lookup_elem(&strata_by_probe, &probe);
 
 		/* A weight that is unreadable or negative is kept, so that prof can warn of it. */

@@ -30,6 +30,14 @@ void target_files_release(target_files *files)
 	vec_release(files);
 }
 
+struct marker_search marker_search_of(void (*list_target_files)(void *context, target_files *out),
+				      void *context, struct notifier notifier)
+{
+	return (struct marker_search){ .notifier = notifier,
+				       .list_target_files = list_target_files,
+				       .context = context };
+}
+
 void marker_search_release(struct marker_search *search)
 {
 	vec_for(file, &search->files) {
@@ -75,13 +83,15 @@ static bool is_match(const struct pattern *p, const struct marker_file *file,
 	       file_is_named(p->provider, file->found_as);
 }
 
-/* A scan finds other machines' files too, whose registers the kernel would refuse to fetch. */
+/* A scan also finds files for other CPUs, whose registers the kernel would refuse to fetch. */
 static bool runs_here(uint16_t machine)
 {
 	return machine == HOST_MACHINE || machine == HOST_COMPAT_MACHINE;
 }
 
-/* Its position in the search + 1; 0 with errno set if it has no markers that can be probed. */
+/*
+ * Returns the file's position in the search + 1, or 0 with errno set if it has no usable markers.
+ */
 static size_t add_file(struct marker_search *search, const char *path, const char *open_path)
 {
 	SCOPED(sdt_file_release) struct sdt_file notes = { 0 };
@@ -152,7 +162,7 @@ static void scan_once(struct marker_search *search, const char *pattern)
 	notify(&search->notifier,
 	       "%%%s is not in the target or the cache; scanning PATH and the system's libraries once",
 	       pattern);
-	/* What it finds serves this run even if it cannot be saved. */
+	/* The scan's results serve this run even if the cache cannot be saved. */
 	error_free(
 		sdt_scan(&(struct sdt_scan_request){ .system = true, .notifier = search->notifier },
 			 &cache, &counts));
@@ -268,14 +278,17 @@ void file_locate(const char *name, string_vec *out)
 		vec_push(out, xstrdup(name));
 }
 
-/* The target may start programs of any ABI, and a probe in a file that none maps costs nothing. */
+/*
+ * A library's name selects its copies for all ABIs, since the target may start programs of any ABI,
+ * and a probe in a file that no process maps costs nothing.
+ */
 static struct error *scope_of_file(struct marker_search *search, const char *name, id_vec *scope)
 {
 	SCOPED(string_vec_release) string_vec paths = { 0 };
 	const char *path = name;
 
 	file_locate(name, &paths);
-	/* Backwards, so that `path` and errno are left as they are for the first. */
+	/* Go backwards, so that `path` and errno end up describing the first path. */
 	for (size_t i = paths.count; i--;) {
 		path = paths.items[i];
 
@@ -301,8 +314,8 @@ static struct error *scope_of_file(struct marker_search *search, const char *nam
 			    "name the program or library that has the marker");
 }
 
-static void tell_of_files(const struct marker_search *search, const char *pattern,
-			  const marker_matches *matches)
+static void warn_of_several_files(const struct marker_search *search, const char *pattern,
+				  const marker_matches *matches)
 {
 	SCOPED(buffer_release) struct buffer list = { 0 };
 	const struct marker_file *last = NULL;
@@ -359,7 +372,7 @@ struct error *marker_search_find(struct marker_search *search, const char *text,
 	if (!out->count)
 		return not_found(search, &scope, text, &pattern);
 	if (!file)
-		tell_of_files(search, text, out);
+		warn_of_several_files(search, text, out);
 	warn_if_not_loadable(search, text, out);
 	return NULL;
 }

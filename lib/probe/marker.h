@@ -6,15 +6,15 @@
 
 /* A file that the target uses. */
 struct target_file {
-	char *path;	 /* as the target knows it */
-	char *open_path; /* how we reach it; NULL if by `path` */
+	char *path;	 /* in the target's mount namespace */
+	char *open_path; /* the path for prof to open; NULL means `path` */
 };
 
 typedef VEC(struct target_file) target_files;
 
 void target_files_release(target_files *files);
 
-/* libstdc++ names libstdc++.so.6.0.30, and python3 names python3.11. */
+/* Whether `word` is a short name for the file, as libstdc++ is for libstdc++.so.6.0.30. */
 bool file_is_named(const char *word, const char *path);
 
 /*
@@ -23,14 +23,14 @@ bool file_is_named(const char *word, const char *path);
  */
 void file_locate(const char *name, string_vec *out);
 
-/* An open file, and what its notes say now. */
+/* An open ELF file, and its SDT notes as read from the file rather than the cache. */
 struct marker_file {
 	int fd;
 	struct sdt_file notes;
-	char *found_as; /* maybe a link to it */
+	char *found_as; /* the path that led to it, which may be a symbolic link */
 };
 
-/* Set the first three members and leave the rest zero. */
+/* The files that have been searched for markers so far. */
 struct marker_search {
 	struct notifier notifier;
 	void (*list_target_files)(void *context, target_files *out);
@@ -40,6 +40,12 @@ struct marker_search {
 	bool has_files, has_scanned, knows_target_machine;
 	uint16_t target_machine; /* of all the target's files; EM_NONE if they differ */
 };
+
+/*
+ * Starts a search. `list_target_files` is called with `context` if the target's files are needed.
+ */
+struct marker_search marker_search_of(void (*list_target_files)(void *context, target_files *out),
+				      void *context, struct notifier notifier);
 
 struct marker_match {
 	const struct marker_file *file;

@@ -1,4 +1,4 @@
-/* Markers as events: a probe at each site, and a kernel event for each set of like sites. */
+/* Turns SDT markers into events: one for each marker name, with a uprobe at each of its sites. */
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/object/debugfile.h"
@@ -108,8 +108,9 @@ static int compare_matches(const void *left, const void *right)
 }
 
 /*
- * Stored labels are sent by a program on the sampling events, which tracepoints and probes do not
- * run. They would also be out of order with the hits of any other span or label setter.
+ * Whether BPF can keep a --set-label marker's labels until the next sample. Stored labels are sent
+ * by a program on the sampling events, which tracepoints and uprobes do not run. They would also
+ * arrive out of order with the hits of any other span or label setter.
  */
 static bool can_store_labels(struct probe_builder *b, const struct event_spec *spec)
 {
@@ -138,7 +139,7 @@ static struct error *add_marker(struct probe_builder *b, const struct event_spec
 	event->stores_labels = can_store_labels(b, spec);
 
 	for (const struct marker_match *match = first; match < end; match++) {
-		/* Identical code that the linker has folded has two notes for one place. */
+		/* After identical code folding, two SDT notes may have the same address. */
 		if (match > first && !compare_matches(match, match - 1))
 			continue;
 

@@ -10,8 +10,7 @@
 #include "lib/probe/site.h"
 #include "lib/probe/tracefs.h"
 
-/* One event in uprobe_events. It has all the sites of an event whose arguments are of like types.
- */
+/* One event in uprobe_events. It has all those sites of an event whose fetch plans agree. */
 struct uprobe {
 	struct fetch_plan plan;
 	hit_program_sites program_sites; /* empty unless BPF reads some of its arguments */
@@ -28,17 +27,18 @@ struct probe_costs {
 	int fd; /* of the event on prof's own two uprobes, or 0 */
 };
 
-/* Measures once more, in about half a millisecond. A machine's speed changes from second to second.
+/*
+ * Adds a measurement, which takes about 0.5 ms. Repeat it, as a machine's speed varies over time.
  */
 void probe_costs_measure(struct probe_costs *costs);
 
 struct probe_set {
 	VEC(struct uprobe) uprobes; /* by number - 1 */
 	code_sites sites;	    /* of function probes */
-	semaphore_sites semaphores; /* those that the kernel miscounts */
+	semaphore_sites semaphores; /* those that the kernel may miscount */
 	struct probe_costs costs;   /* measured only if there are uprobes */
 	struct tracefs tracefs;
-	uint32_t tag; /* ends each uprobe's name, because uprobe_profile does not show groups */
+	uint32_t tag; /* a suffix of uprobe names, as uprobe_profile shows no groups */
 
 	/* By event: the set of load biases at which a watchpoint has been placed. */
 	VEC(struct map) watch_biases;

@@ -20,8 +20,8 @@ struct semaphore_site {
 
 typedef VEC(struct semaphore_site) semaphore_sites;
 
-/* Whether a file of that path may have one. */
+/* Whether the file at `path` may have any of these sites, judging by its base name. */
 bool semaphores_concern(const semaphore_sites *sites, const char *path);
 
-/* Puts them right in a process. Returns whether a marker had been off. */
+/* Corrects the semaphores in a process. Returns whether a marker had been disabled. */
 bool semaphores_repair(const semaphore_sites *sites, uint32_t pid);

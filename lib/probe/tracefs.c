@@ -26,11 +26,12 @@ static int mount_unattached(void)
 
 static int open_root(void)
 {
-	static const char *const places[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
+	static const char *const mount_points[] = { "/sys/kernel/tracing",
+						    "/sys/kernel/debug/tracing" };
 	struct statfs system;
 
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		SCOPED(drop_fd) int fd = open(places[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++) {
+		SCOPED(drop_fd) int fd = open(mount_points[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 		if (fd >= 0 && !fstatfs(fd, &system) && system.f_type == TRACEFS_MAGIC)
 			return MOVE_FD(fd);
@@ -137,7 +138,8 @@ static struct error *claim_group(struct tracefs *fs)
 	struct flock lock = lock_of(token);
 
 	if (fcntl(fd, F_OFD_SETLK, &lock))
-		return error_from_errno(errno, "cannot claim a name for our probes");
+		return error_from_errno(errno,
+					"cannot lock a group name in tracefs's uprobe_events");
 	snprintf(fs->group, sizeof(fs->group), "prof_%d_%0*" PRIx64, getpid(), TOKEN_DIGITS, token);
 	fs->probes_fd = MOVE_FD(fd);
 	return NULL;

@@ -42,7 +42,7 @@ struct error *tracefs_read_format(const struct tracefs *fs, const char *system, 
 				  struct buffer *out);
 
 struct probe_site {
-	int fd; /* of the file; no name from outside ever reaches tracefs */
+	int fd; /* of the ELF file, so that no untrusted path is written to tracefs */
 	uint64_t offset, semaphore_offset;
 	const char *fields;
 };

@@ -1,5 +1,4 @@
-/* Defines uprobes in tracefs. Sites of one event share a uprobe if their records can be read alike.
- */
+/* Defines uprobes in tracefs. The sites of one event share a uprobe if their fetch plans agree. */
 #include "lib/probe/builder.h"
 
 #include "lib/base/units.h"
@@ -62,7 +61,7 @@ static struct error *add_kernel_event(struct probe_builder *b, struct event *eve
 			"the kernel describes the probe in a way that libtraceevent cannot read");
 
 	if (has_prefixes_from_bpf)
-		hit_place_prefixes(plan);
+		hit_locate_prefixes(plan);
 
 	event_add_tracepoint(event, trace_format_id(format))->probe = b->set->uprobes.count;
 	vec_last(&b->set->uprobes).plan = *plan;
@@ -76,7 +75,7 @@ bool probe_builder_has_bpf(struct probe_builder *b)
 	       hit_program_load(b->request->hit_program);
 }
 
-/* Fills in what BPF is to read at a site. Returns whether that is the strings' first bytes too. */
+/* Fills in what BPF is to read at a site. Returns whether that includes string prefixes. */
 static bool plan_hit_program(struct probe_builder *b, const struct event *event,
 			     struct fetch_plan *plan, struct hit_site *out)
 {
@@ -89,7 +88,10 @@ static bool plan_hit_program(struct probe_builder *b, const struct event *event,
 	if (!hit_plan_has_strings(plan) || !probe_builder_has_bpf(b))
 		return false;
 	hit_take_over_prefixes(plan, out);
-	/* The message of a hit that a filter drops must not be taken for the next hit's. */
+	/*
+	 * With a filter, send an attachment at every hit, so that one from a dropped hit is never
+	 * mistaken for the next hit's.
+	 */
 	out->always_sends = event->filter != NULL;
 	return true;
 }
@@ -102,7 +104,7 @@ struct error *probe_builder_add_site(struct probe_builder *b, struct event *even
 		    filter_mentions(event->filter, argument->key))
 			return error_new(
 				ERROR_USAGE,
-				"the kernel's filters cannot compare a float such as '%s'; name it, and report with --where",
+				"the kernel's filters cannot compare a float such as '%s'; record it as a named argument, and filter with 'prof report --where'",
 				argument->key);
 	if (event->weight && plan->arguments.items[event->weight - 1].type.form == FORM_FLOAT)
 		return error_new(

@@ -18,7 +18,7 @@ struct variable {
 	GElf_Sym symbol;
 };
 
-/* Cuts the access off the end of `name`. */
+/* Parses and removes the :w or :rw at the end of `name`. */
 static struct error *parse_access(char *name, uint32_t *out)
 {
 	char *colon = strrchr(name, ':');
@@ -37,7 +37,10 @@ static struct error *parse_access(char *name, uint32_t *out)
 	return NULL;
 }
 
-/* A program comes before its libraries, as its copy of their variable is the one in use. */
+/*
+ * The executable is searched first, since a copy relocation makes its copy of a library's variable
+ * the one in use.
+ */
 static struct error *find_variable(struct function_search *search, struct variable *out)
 {
 	const char *wanted = search->pattern.text, *name;
@@ -105,14 +108,15 @@ static struct error *check_watch(const struct probe_builder *b, const struct eve
 	if (!HOST_HAS_WATCHPOINTS)
 		return error_new(
 			ERROR_FAILED,
-			"prof has no watchpoints on arm64, where some kernels would hang the target on one that runs a BPF program; probe the functions that write it");
+			"prof has no watchpoints on arm64, where some kernels would hang the target on one that runs a BPF program; use func: probes on the functions that write the variable");
 
 	if (spec->use != USE_SAMPLE || spec->arguments.count || spec->filter)
 		return error_new(ERROR_USAGE,
 				 "a watchpoint has no arguments, filter or labels; write -e %s",
 				 spec->name);
 	if (count == MAX_WATCHES)
-		return error_new(ERROR_USAGE, "the processor has %d watchpoints; give no more",
+		return error_new(ERROR_USAGE,
+				 "the processor has only %d watchpoints; give fewer mem: events",
 				 MAX_WATCHES);
 	return NULL;
 }
@@ -146,9 +150,10 @@ static struct error *add_event(struct probe_builder *b, const struct event_spec 
 
 	int errnum = b->events->request.trial(&attr);
 
-	return errnum ? error_advise(error_from_errno(errnum, "cannot set a watchpoint for %s",
-						      spec->name),
-				     "it takes a user address, and a free debug register")
+	return errnum ? error_advise(
+				error_from_errno(errnum, "cannot set a watchpoint for %s",
+						 spec->name),
+				"a watchpoint needs a user-space address and a free debug register")
 		      : NULL;
 }
 
@@ -168,12 +173,13 @@ struct error *add_watchpoint_event(struct probe_builder *b, const struct event_s
 		*plus = 0;
 	TRY(locate(b, spec, name, &variable));
 
-	/* What is at a bare address may be of any size. */
+	/* A bare address has no symbol, so any length is accepted. */
 	uint64_t size = variable.symbol.st_size ?: offset + (spec->length ?: LONGEST_WATCH);
 	uint64_t wanted = spec->length ?: size - offset;
 
 	if (offset >= size || wanted > size - offset)
-		return error_new(ERROR_USAGE, "'%s' has only %" PRIu64 " bytes; watch one of those",
+		return error_new(ERROR_USAGE,
+				 "'%s' has only %" PRIu64 " bytes; use a smaller +OFFSET or len=",
 				 name, size);
 	attr.bp_addr = variable.symbol.st_value + offset;
 	attr.bp_len = watchable_length(attr.bp_addr, wanted);

@@ -11,46 +11,46 @@ static uint64_t site_key(uint64_t inode, uint64_t elf_addr)
 	return hash_u64(inode) ^ elf_addr;
 }
 
-void xol_fixup_init(struct xol_fixup *d, const code_sites *sites)
+void xol_fixup_init(struct xol_fixup *fixup, const code_sites *sites)
 {
 	vec_for(site, sites) {
-		map_put_pointer(&d->sites, site_key(site->inode, site->elf_addr), site);
+		map_put_pointer(&fixup->sites, site_key(site->inode, site->elf_addr), site);
 		if (site->is_stepped && site->is_thinned)
-			vec_push(&d->thinned, site);
+			vec_push(&fixup->thinned, site);
 	}
 }
 
-void xol_fixup_release(struct xol_fixup *d)
+void xol_fixup_release(struct xol_fixup *fixup)
 {
-	map_release(&d->sites);
-	map_for(slot, &d->last_steps)
+	map_release(&fixup->sites);
+	map_for(slot, &fixup->last_steps)
 		free(slot->pointer);
-	map_release(&d->last_steps);
-	vec_release(&d->thinned);
-	buffer_release(&d->regs);
-	buffer_release(&d->chain);
+	map_release(&fixup->last_steps);
+	vec_release(&fixup->thinned);
+	buffer_release(&fixup->regs);
+	buffer_release(&fixup->chain);
 }
 
-void xol_fixup_note_hit(struct xol_fixup *d, const struct record *record,
+void xol_fixup_note_hit(struct xol_fixup *fixup, const struct record *record,
 			const struct site_hit *hit)
 {
 	if (!hit->site->is_stepped)
 		return;
 
-	struct last_step *last = map_get_pointer(&d->last_steps, record->tid);
+	struct last_step *last = map_get_pointer(&fixup->last_steps, record->tid);
 
 	if (!last)
-		map_put_pointer(&d->last_steps, record->tid, last = xmalloc(sizeof(*last)));
+		map_put_pointer(&fixup->last_steps, record->tid, last = xmalloc(sizeof(*last)));
 	*last = (struct last_step){ hit->site, record->sample.ip, hit->stack_pointer };
 }
 
-void xol_fixup_forget_thread(struct xol_fixup *d, uint32_t tid)
+void xol_fixup_forget_thread(struct xol_fixup *fixup, uint32_t tid)
 {
-	free(map_get_pointer(&d->last_steps, tid));
-	map_remove(&d->last_steps, tid);
+	free(map_get_pointer(&fixup->last_steps, tid));
+	map_remove(&fixup->last_steps, tid);
 }
 
-/* 0 unless the space has that site. */
+/* Returns the site's address in this address space, or 0 if its file is not mapped there. */
 static uint64_t runtime_address(const struct address_space *space, const struct code_site *site)
 {
 	vec_for(mapping, &space->mappings)
@@ -60,25 +60,32 @@ static uint64_t runtime_address(const struct address_space *space, const struct 
 	return 0;
 }
 
-/* A thread is at the start of a copy, or at its end unless the instruction has taken it away. */
+/*
+ * Whether a thread that is stepping `site` can be at `offset` in its XOL slot: at the start, or
+ * just past the instruction unless that jumps or returns.
+ */
 static bool fits(const struct code_site *site, uint64_t offset)
 {
 	return !offset || (offset == site->size && !site->exit);
 }
 
-/* The address of the instruction whose copy the thread is at; 0 if it could be one of several. */
-static uint64_t stepped_site(const struct xol_fixup *d, const struct address_space *space,
+/*
+ * Returns the address of the instruction whose XOL slot the thread is in, or 0 if that is
+ * ambiguous. The thread's last recorded hit gives it, unless a thinned site may have been hit
+ * without a record.
+ */
+static uint64_t stepped_site(const struct xol_fixup *fixup, const struct address_space *space,
 			     const struct record *record, uint64_t offset)
 {
-	const struct last_step *last = map_get_pointer(&d->last_steps, record->tid);
+	const struct last_step *last = map_get_pointer(&fixup->last_steps, record->tid);
 	uint64_t found = last && fits(last->site, offset) ? last->runtime_addr : 0;
 	uint64_t stack_pointer = sample_register(record, HOST_REG_SP);
 
-	if (!d->thinned.count || (found && !offset && stack_pointer == last->stack_pointer))
+	if (!fixup->thinned.count || (found && !offset && stack_pointer == last->stack_pointer))
 		return found;
 	if (!offset && stack_pointer)
 		found = 0;
-	vec_for(site, &d->thinned) {
+	vec_for(site, &fixup->thinned) {
 		uint64_t other = fits(*site, offset) ? runtime_address(space, *site) : 0;
 
 		if (found && other && other != found)
@@ -88,18 +95,22 @@ static uint64_t stepped_site(const struct xol_fixup *d, const struct address_spa
 	return found;
 }
 
-static const struct code_site *site_at(const struct xol_fixup *d, const struct address_space *space,
-				       uint64_t runtime_addr)
+static const struct code_site *site_at(const struct xol_fixup *fixup,
+				       const struct address_space *space, uint64_t runtime_addr)
 {
 	const struct mapping *mapping = space_find(space, runtime_addr);
 
 	if (!mapping || !mapping->object->file)
 		return NULL;
-	return map_get_pointer(&d->sites, site_key(mapping->object->file->stat.st_ino,
-						   runtime_addr - mapping->bias));
+	return map_get_pointer(&fixup->sites, site_key(mapping->object->file->stat.st_ino,
+						       runtime_addr - mapping->bias));
 }
 
-/* One byte after a push of one byte is also where a thread is once that has been done. */
+/*
+ * Whether a thread just past a site is still in the breakpoint's trap. For a one-byte push, the pc
+ * is the same once the push has been emulated, so check whether a return address is still on top of
+ * the stack.
+ */
 static bool is_in_trap(const struct code_site *site, const struct address_space *space,
 		       const struct record_sample *sample)
 {
@@ -110,19 +121,19 @@ static bool is_in_trap(const struct code_site *site, const struct address_space 
 	return site->is_push && space_find(space, cursor_u64(&stack));
 }
 
-static uint64_t true_place(const struct xol_fixup *d, const struct address_space *space,
+static uint64_t correct_pc(const struct xol_fixup *fixup, const struct address_space *space,
 			   const struct record *record, uint64_t pc)
 {
 	const struct mapping *mapping = space_find(space, pc);
 
 	if (mapping && !strcmp(mapping->object->identity.path, "[uprobes]")) {
-		uint64_t original = stepped_site(d, space, record, pc % HOST_XOL_SLOT_SIZE);
+		uint64_t original = stepped_site(fixup, space, record, pc % HOST_XOL_SLOT_SIZE);
 
 		return original ? original + pc % HOST_XOL_SLOT_SIZE : pc;
 	}
 
 	const struct code_site *site =
-		record->sample.in_kernel ? site_at(d, space, pc - HOST_TRAP_ADVANCE) : NULL;
+		record->sample.in_kernel ? site_at(fixup, space, pc - HOST_TRAP_ADVANCE) : NULL;
 
 	return site && is_in_trap(site, space, &record->sample) ? pc - HOST_TRAP_ADVANCE : pc;
 }
@@ -150,15 +161,16 @@ static uint64_t user_pc(const struct record *record)
 	return sample_register(record, HOST_REG_PC) ?: cursor_u64(&chain);
 }
 
-void xol_fixup_apply(struct xol_fixup *d, const struct address_space *space, struct record *record)
+void xol_fixup_apply(struct xol_fixup *fixup, const struct address_space *space,
+		     struct record *record)
 {
 	struct record_sample *sample = &record->sample;
-	uint64_t pc = d->sites.count ? user_pc(record) : 0;
-	uint64_t place = pc ? true_place(d, space, record, pc) : 0;
+	uint64_t pc = fixup->sites.count ? user_pc(record) : 0;
+	uint64_t corrected = pc ? correct_pc(fixup, space, record, pc) : 0;
 
-	if (place == pc)
+	if (corrected == pc)
 		return;
-	sample->ip = sample->in_kernel ? sample->ip : place;
-	sample->regs = replace_word(&d->regs, sample->regs, pc, place);
-	sample->chain = replace_word(&d->chain, sample->chain, pc, place);
+	sample->ip = sample->in_kernel ? sample->ip : corrected;
+	sample->regs = replace_word(&fixup->regs, sample->regs, pc, corrected);
+	sample->chain = replace_word(&fixup->chain, sample->chain, pc, corrected);
 }

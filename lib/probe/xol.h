@@ -1,7 +1,10 @@
 /*
- * A thread that has hit a function probe is not where its registers say. In the trap, it is one
- * byte past the breakpoint. Then the kernel may run a copy of the instruction in a page of its own,
- * which has no unwind tables. Samples of both kinds are put back on the probed instruction.
+ * Corrects samples that catch a thread while the kernel handles a function probe's uprobe.
+ *
+ * During the trap on x86, the user pc is one byte past the breakpoint. The kernel may then
+ * single-step a copy of the instruction in the XOL (execute out of line) area, the [uprobes]
+ * mapping, which has no unwind tables. In both cases the sample's pc is moved back to the probed
+ * instruction.
  */
 #pragma once
 
@@ -12,18 +15,19 @@
 /* Zeroed means that there are no function probes. */
 struct xol_fixup {
 	struct map sites;      /* by file and address */
-	struct map last_steps; /* by thread: its last hit of a site that is stepped over */
-	VEC(const struct code_site *) thinned; /* such sites whose hits may leave no record */
+	struct map last_steps; /* by tid: its last hit of a single-stepped site */
+	/* Single-stepped sites whose hits may leave no record. */
+	VEC(const struct code_site *) thinned;
 	struct buffer regs, chain;
 };
 
-void xol_fixup_init(struct xol_fixup *detours, const code_sites *sites);
-void xol_fixup_release(struct xol_fixup *detours);
+void xol_fixup_init(struct xol_fixup *fixup, const code_sites *sites);
+void xol_fixup_release(struct xol_fixup *fixup);
 
-void xol_fixup_note_hit(struct xol_fixup *detours, const struct record *record,
+void xol_fixup_note_hit(struct xol_fixup *fixup, const struct record *record,
 			const struct site_hit *hit);
-void xol_fixup_forget_thread(struct xol_fixup *detours, uint32_t tid);
+void xol_fixup_forget_thread(struct xol_fixup *fixup, uint32_t tid);
 
-/* The record then borrows from `detours`, until the next call. */
-void xol_fixup_apply(struct xol_fixup *detours, const struct address_space *space,
+/* Corrects the record's pc. The record then points into `fixup`, until the next call. */
+void xol_fixup_apply(struct xol_fixup *fixup, const struct address_space *space,
 		     struct record *record);

@@ -2,7 +2,7 @@
 
 #include "lib/profile/audit.h"
 
-/* The limit is judged over at least this much of the target's CPU time, and at most the next. */
+/* --max-overhead is checked over a window of the target's CPU time between these lengths. */
 #define SHORTEST_WINDOW_NS (50 * NS_PER_MS)
 #define LONGEST_WINDOW_NS NS_PER_S
 
@@ -24,7 +24,10 @@ static bool stands_for_cpu_time(const struct event *event)
 		(attr->type == PERF_TYPE_HARDWARE && attr->config == PERF_COUNT_HW_CPU_CYCLES));
 }
 
-/* A clock's periods are times. Cycles cover the share of the time that they have of the count. */
+/*
+ * The CPU time that an event's samples cover. For a clock, that is the sum of their periods. For
+ * cycles, it is `cpu_ns` scaled by the samples' share of the counter's total.
+ */
 static uint64_t sampled_ns(const struct event *event, const struct event_measurement *m,
 			   uint64_t cpu_ns)
 {
@@ -32,7 +35,10 @@ static uint64_t sampled_ns(const struct event *event, const struct event_measure
 		return m->period;
 
 	uint64_t ns = (uint64_t)((double)cpu_ns * MIN(percent_of(m->period, m->count), 100) / 100);
-	/* The count of cycles leaves the kernel out as well, but samples come at a known rate. */
+	/*
+	 * With exclude_kernel, the counter's total omits kernel time too, so bound the time by the
+	 * number of samples at the known frequency.
+	 */
 	if (event->user_only && event->sampling.frequency)
 		ns = MIN(ns, m->samples * (NS_PER_S / event->sampling.frequency));
 	return ns;
@@ -50,7 +56,7 @@ static struct coverage coverage_of(const struct audit *a, const struct measureme
 							 : event->sampling.period;
 	struct coverage c = { cpu_ns, cpu_ns - MIN(cpu_ns, sampled), 0 };
 
-	/* A thread's last period is never finished, and a thread has a timer on each CPU. */
+	/* Each thread exits part-way through a period, on the timer of each CPU that it ran on. */
 	if (a->has_task_timers && m->exits * period_ns >= c.unsampled_ns / 4)
 		c.causes |= UNSAMPLED_SHORT_TASKS;
 	if (!a->events->support.kernel_samples)
@@ -63,7 +69,10 @@ static struct coverage coverage_of(const struct audit *a, const struct measureme
 	return c;
 }
 
-/* Of a span, its cost is that of all its events; the first of those stands for them. */
+/*
+ * The cost since `base`, or since the start if that is NULL, of `event`, or of all events if that
+ * is NULL. An event of a span is charged for all of that span's events.
+ */
 static uint64_t cost_since(const struct audit *a, const struct measurement *m,
 			   const struct measurement *base, const struct event *event)
 {
@@ -79,7 +88,10 @@ static uint64_t cost_since(const struct audit *a, const struct measurement *m,
 	return cost_ns;
 }
 
-/* With a `base`, only among those that are still there. NULL if none has cost anything. */
+/*
+ * Returns the costliest event, or NULL if none has cost anything. With a `base`, events that have
+ * been removed are skipped.
+ */
 static struct event *costliest(const struct audit *a, const struct measurement *m,
 			       const struct measurement *base)
 {
@@ -136,7 +148,10 @@ static void publish(struct audit *a, const struct measurement *m, uint64_t cpu_n
 	a->published_ns = m->time_ns;
 }
 
-/* Returns what it did, for the caller to free, or NULL if the rate is as low as it goes. */
+/*
+ * Returns a description of the change, which the caller frees, or NULL if the rate is at its
+ * minimum.
+ */
 static char *lower_rate(struct audit *a, struct event *event, double factor)
 {
 	struct sampling *rate = &event->sampling;
@@ -173,7 +188,10 @@ static bool enforce_limit(struct audit *a, const struct measurement *m, uint64_t
 	if (!worst || slowdown_percent(cost_ns, cpu_ns) <= a->max_overhead_percent)
 		return false;
 
-	/* Aim a fifth below the limit, and leave a share of it however much the others take. */
+	/*
+	 * Target 80% of the limit. This event gets what the other events leave of that, but at
+	 * least a quarter.
+	 */
 	double own_ns = (double)cost_since(a, m, &a->base, worst);
 	double allowed_ns = 0.8 * a->max_overhead_percent / 100 *
 			    (double)MAX(cpu_ns - MIN(cpu_ns, cost_ns), cpu_ns / 5);
@@ -205,7 +223,7 @@ static void keep_within_limit(struct audit *a, const struct measurement *m)
 	}
 }
 
-void audit_step(struct audit *a)
+void audit_update(struct audit *a)
 {
 	const struct measurement *m = capture_measure(a->capture);
 
@@ -234,7 +252,9 @@ void audit_finish(struct audit *a, uint64_t command_cpu_ns)
 {
 	const struct measurement *m = capture_measure(a->capture);
 
-	/* A task's events end before it does, and wait4() leaves out children that nobody waits
-	 * for. */
+	/*
+	 * Each total can fall short: a task's events stop before its exit is complete, and wait4()
+	 * omits children that were not reaped.
+	 */
 	publish(a, m, MAX(m->cpu_ns, command_cpu_ns));
 }

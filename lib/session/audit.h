@@ -1,6 +1,6 @@
 /*
- * Holds a live run against the target's CPU time: how much of it the samples stand for, and how
- * much of it is prof's doing. It also enforces --max-overhead.
+ * Compares a live run with the target's CPU time: how much of that time the samples cover, and how
+ * much of it is prof's overhead. It also enforces --max-overhead.
  */
 #pragma once
 
@@ -12,8 +12,8 @@ struct audit {
 	struct event_list *events;
 	struct probe_costs *probe_costs;
 	struct profile *profile;
-	struct notifier notes;	  /* for what is kept in the recording */
-	struct notifier warnings; /* for what reports work out again */
+	struct notifier notes;	  /* for warnings that the recording keeps */
+	struct notifier warnings; /* for warnings that reports derive again */
 	double max_overhead_percent;
 	bool has_task_timers;
 
@@ -21,14 +21,14 @@ struct audit {
 	bool has_given_up;	 /* nothing is left to lower or remove */
 	uint64_t published_ns;	 /* the time of the last measurement that the profile has */
 	uint64_t calibrated_ns;	 /* when the cost of a probe's hit was last measured */
-	struct measurement base; /* the limit is held against what has happened since */
+	struct measurement base; /* the start of the window for --max-overhead */
 	uint64_t base_after_ns;	 /* the next base must be later than this */
 };
 
 void audit_release(struct audit *audit);
 
 /* Takes the capture's latest measurement, if there is a new one, and acts on it. */
-void audit_step(struct audit *audit);
+void audit_update(struct audit *audit);
 
 /* `command_cpu_ns` is what wait4() gave for a command that was sampled to its end, or 0. */
 void audit_finish(struct audit *audit, uint64_t command_cpu_ns);

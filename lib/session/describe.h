@@ -5,6 +5,6 @@
 #include "lib/profile/profile.h"
 #include "lib/session/settings.h"
 
-/* The run counts as starting now. */
+/* Fills in the profile's host, target and events, and sets its start time to now. */
 void describe_run(struct profile *profile, const struct live_settings *settings,
 		  const struct event_list *events);

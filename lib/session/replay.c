@@ -7,7 +7,7 @@
 
 #include <fcntl.h>
 
-struct source {
+struct input {
 	const struct replay_request *request;
 	int fd, folder_fd;
 	struct stream stream;
@@ -16,7 +16,7 @@ struct source {
 	struct late_namer late;
 };
 
-static struct error *open_input(const char *path, int *fd)
+static struct error *open_path(const char *path, int *fd)
 {
 	bool is_pipe = !strcmp(path, "-");
 
@@ -40,30 +40,30 @@ static struct error *open_input(const char *path, int *fd)
 }
 
 /* What `perf record --threads` makes is a folder, whose header is the file "data". */
-static struct error *open_source(const char *path, struct source *source)
+static struct error *open_input(const char *path, struct input *input)
 {
 	struct stat st;
 
-	TRY(open_input(path, &source->fd));
-	if (!fstat(source->fd, &st) && S_ISDIR(st.st_mode)) {
+	TRY(open_path(path, &input->fd));
+	if (!fstat(input->fd, &st) && S_ISDIR(st.st_mode)) {
 		SCOPED(drop_memory) char *header = xasprintf("%s/data", path);
 
-		source->folder_fd = source->fd;
-		source->fd = io_open_regular(header, &st);
-		if (source->fd < 0)
+		input->folder_fd = input->fd;
+		input->fd = io_open_regular(header, &st);
+		if (input->fd < 0)
 			return error_advise(error_from_errno(EISDIR, "cannot read '%s'", path),
 					    "name a recording");
 	}
-	source->stream.fd = source->fd;
+	input->stream.fd = input->fd;
 	return NULL;
 }
 
-static void source_release(struct source *source)
+static void input_release(struct input *input)
 {
-	late_namer_release(&source->late);
-	stream_release(&source->stream);
-	drop_fd(&source->fd);
-	drop_fd(&source->folder_fd);
+	late_namer_release(&input->late);
+	stream_release(&input->stream);
+	drop_fd(&input->fd);
+	drop_fd(&input->folder_fd);
 }
 
 struct span_finder {
@@ -91,27 +91,27 @@ static struct error *widen_by_record(struct record_sink *sink, const struct reco
 	return widen_span(CONTAINER_OF(sink, struct span_finder, records)->span, record->time_ns);
 }
 
-/* Percentages of time mean nothing until the last sample is known. */
-static struct error *find_span(struct source *source, struct time_span *span)
+/* Reads the recording once to find its first and last sample, as --time percentages need. */
+static struct error *find_span(struct input *input, struct time_span *span)
 {
 	struct span_finder finder = { { widen_by_sample }, { widen_by_record }, span };
 	SCOPED(profile_release) struct profile scratch;
 
 	profile_init(&scratch);
-	TRY(stream_make_seekable(&source->stream));
-	if (source->is_perf) {
+	TRY(stream_make_seekable(&input->stream));
+	if (input->is_perf) {
 		SCOPED(drop_perf_data) struct perf_data *data = NULL;
 
-		TRY(perf_data_open(&source->stream, source->folder_fd, &scratch, &data));
+		TRY(perf_data_open(&input->stream, input->folder_fd, &scratch, &data));
 		TRY(perf_data_read(data, &finder.records));
 	} else {
-		TRY(recording_read_stream(&source->stream, &scratch, &finder.samples));
+		TRY(recording_read_stream(&input->stream, &scratch, &finder.samples));
 	}
-	stream_seek(&source->stream, 0);
+	stream_seek(&input->stream, 0);
 	return NULL;
 }
 
-/* Of the files with samples or frames in them; the others do not matter. */
+/* Warns of the files that have samples or frames but cannot be found. */
 static void note_absent_files(struct profile *profile)
 {
 	const struct tables *tables = &profile->tables;
@@ -128,17 +128,17 @@ static void note_absent_files(struct profile *profile)
 		vec_push(
 			&profile->notes,
 			xasprintf(
-				"%zu of the files that ran, such as '%s', cannot be found or shown to be the same build, so their code has no names; point --symfs at a copy of that machine's files, or unpack its 'perf archive' in ~/.debug",
+				"%zu of the sampled programs and libraries, such as '%s', cannot be found or verified as the same build, so their code has no symbols; point --symfs at a copy of that machine's files, or unpack its 'perf archive' in ~/.debug",
 				count, tables_text(tables, first->path)));
 }
 
-static struct error *read_perf_data(struct source *source)
+static struct error *read_perf_data(struct input *input)
 {
-	const struct replay_request *request = source->request;
+	const struct replay_request *request = input->request;
 	SCOPED(drop_perf_data) struct perf_data *data = NULL;
 	SCOPED(programs_release) struct programs programs = { 0 };
 
-	TRY(perf_data_open(&source->stream, source->folder_fd, request->profile, &data));
+	TRY(perf_data_open(&input->stream, input->folder_fd, request->profile, &data));
 	*request->origin = perf_data_origin(data);
 	request->objects->origin = request->origin;
 
@@ -161,49 +161,49 @@ static struct error *read_perf_data(struct source *source)
 
 static struct error *add_late_names(struct sample_sink *sink, const struct sample *given)
 {
-	struct source *source = CONTAINER_OF(sink, struct source, unwound);
+	struct input *input = CONTAINER_OF(sink, struct input, unwound);
 	struct sample sample = *given;
-	uint32_t pid = tables_thread(source->late.tables, sample.context.thread)->pid;
+	uint32_t pid = tables_thread(input->late.tables, sample.context.thread)->pid;
 
 	sample.context.stack =
-		late_namer_apply(&source->late, sample.context.stack, pid, sample.time_ns);
-	return source->request->sink->take(source->request->sink, &sample);
+		late_namer_apply(&input->late, sample.context.stack, pid, sample.time_ns);
+	return input->request->sink->take(input->request->sink, &sample);
 }
 
-static struct error *read_own_format(struct source *source)
+static struct error *read_own_format(struct input *input)
 {
-	const struct replay_request *request = source->request;
+	const struct replay_request *request = input->request;
 	struct profile *profile = request->profile;
 	SCOPED(deferred_release) struct deferred deferred;
 
 	request->objects->origin = NULL;
-	source->unwound.take = add_late_names;
-	source->late = (struct late_namer){ .tables = &profile->tables, .late = &profile->late };
-	deferred_init(&deferred, profile, request->objects, request->unwinder, &source->unwound);
-	TRY(recording_read_stream(&source->stream, profile, &deferred.sink));
+	input->unwound.take = add_late_names;
+	input->late = (struct late_namer){ .tables = &profile->tables, .late = &profile->late };
+	deferred_init(&deferred, profile, request->objects, request->unwinder, &input->unwound);
+	TRY(recording_read_stream(&input->stream, profile, &deferred.sink));
 	request->stats->rule_hits += unwinder_stats(deferred.unwinder)->rule_hits;
 	request->stats->rule_misses += unwinder_stats(deferred.unwinder)->rule_misses;
 	return NULL;
 }
 
-static struct error *read_source(struct source *source)
+static struct error *read_input(struct input *input)
 {
-	TRY(stream_fill(&source->stream, sizeof(uint64_t)));
-	source->is_perf = perf_data_is_at(stream_unread(&source->stream));
-	if (source->request->span)
-		TRY(find_span(source, source->request->span));
-	return source->is_perf ? read_perf_data(source) : read_own_format(source);
+	TRY(stream_fill(&input->stream, sizeof(uint64_t)));
+	input->is_perf = perf_data_is_at(stream_unread(&input->stream));
+	if (input->request->span)
+		TRY(find_span(input, input->request->span));
+	return input->is_perf ? read_perf_data(input) : read_own_format(input);
 }
 
 struct error *replay_recording(const struct replay_request *request)
 {
-	SCOPED(source_release)
-	struct source source = { .request = request, .fd = -1, .folder_fd = -1 };
+	SCOPED(input_release)
+	struct input input = { .request = request, .fd = -1, .folder_fd = -1 };
 
-	TRY(open_source(request->path, &source));
+	TRY(open_input(request->path, &input));
 
-	struct error *err = read_source(&source);
+	struct error *err = read_input(&input);
 
-	*request->bytes_read += stream_offset(&source.stream);
+	*request->bytes_read += stream_offset(&input.stream);
 	return !err || ferror(stdout) ? err : error_wrap(err, "cannot read '%s'", request->path);
 }

@@ -1,4 +1,4 @@
-/* One recording of either format, read into whole samples. */
+/* Reads one recording, in prof's format or as perf.data, and delivers its unwound samples. */
 #pragma once
 
 #include "lib/object/store.h"
@@ -12,11 +12,11 @@ struct replay_request {
 	struct object_store *objects;
 	enum unwinder_kind unwinder;
 	struct sample_sink *sink;
-	struct recording_origin
-		*origin;	  /* room for that of a perf.data, which `objects` then refers to */
+	/* Storage for the origin of a perf.data file, to which `objects` then points. */
+	struct recording_origin *origin;
 	struct time_span *span;	  /* if not NULL, it is filled in before the first sample */
-	struct work_stats *stats; /* the unwinder's are added to it */
-	uint64_t *bytes_read;	  /* is added to */
+	struct work_stats *stats; /* the unwinder's statistics are added to it */
+	uint64_t *bytes_read;	  /* the number of bytes read is added to it */
 };
 
 struct error *replay_recording(const struct replay_request *request);

@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 
 #define WORK_BUDGET_NS (20 * NS_PER_MS)
-#define CHILDREN_NOTICE_NS (500 * NS_PER_MS)
+#define CHILDREN_WARNING_NS (500 * NS_PER_MS)
 #define GRACE_NS (2 * NS_PER_S)
 
 static void keep_warning(void *context, const char *text)
@@ -54,7 +54,9 @@ static bool has_scope_labels(struct live_settings *settings)
 static struct error *take_over_signals(struct session *s)
 {
 	static const int stopping[] = { SIGINT, SIGTERM, SIGQUIT, SIGALRM, SIGXCPU };
-	/* A failed write is an error to clean up after. The others are often meant for a service.
+	/*
+	 * SIGPIPE and SIGXFSZ become write errors, so that prof can clean up. SIGUSR1 and SIGUSR2
+	 * are usually meant for the service that is being profiled.
 	 */
 	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2 };
 	struct sigaction hangup;
@@ -74,7 +76,7 @@ static struct error *take_over_signals(struct session *s)
 	return s->signal_fd < 0 ? error_from_errno(errno, "cannot watch for signals") : NULL;
 }
 
-/* A size that the user gives is a limit. */
+/* A stack size that the user gives is a limit, so it turns deep stacks off. */
 static bool wants_deep_stacks(const struct session *s)
 {
 	bool wants = false;
@@ -98,14 +100,12 @@ static struct error *build_events(struct session *s)
 		.spans_take_stacks = settings->spans && has_scope_labels(settings),
 	};
 	struct probe_request probes = {
-		.markers = { .notifier = s->remarks,
-			     .list_target_files = list_files,
-			     .context = settings },
+		.markers = marker_search_of(list_files, settings, s->remarks),
 		.demangle = demangle,
 		.hit_program = &s->hit_program,
 	};
 
-	s->hit_program.programs = &s->programs;
+	hit_program_init(&s->hit_program, &s->programs);
 	return probe_set_build(&s->probes, &s->events, &request, &probes);
 }
 
@@ -149,10 +149,8 @@ static struct error *open_capture(struct session *s)
 	}
 	capture.no_user_chains =
 		!s->programs.load_error && !target_has_go(&settings->target, settings->command);
-	s->thread_labels.registry = (struct registry){ .programs = &s->programs,
-						       .variables = &settings->variables,
-						       .notifier = s->objects.notifier,
-						       .lacks_chains = capture.no_user_chains };
+	thread_labels_init(&s->thread_labels, &s->programs, &settings->variables,
+			   capture.no_user_chains, s->objects.notifier);
 	TRY(capture_open(&capture, &s->capture));
 	if (target_is_named(&settings->target))
 		relocate_watchpoints(s, false);
@@ -311,10 +309,10 @@ static void watch_command(struct session *s, uint64_t now_ns)
 	s->profile.exit_status = s->launch.status;
 	if (target_is_named(&s->settings->target)) {
 		session_stop(s);
-	} else if (!s->stopping && !s->told_of_children &&
-		   now_ns - s->command_ended_ns > CHILDREN_NOTICE_NS &&
+	} else if (!s->stopping && !s->warned_of_children &&
+		   now_ns - s->command_ended_ns > CHILDREN_WARNING_NS &&
 		   capture_has_targets(s->capture)) {
-		s->told_of_children = true;
+		s->warned_of_children = true;
 		notify(&s->notifier,
 		       "the command has ended, but processes that it started still run and are being sampled; press Ctrl-C to stop, or use --duration");
 	}
@@ -344,7 +342,7 @@ struct error *session_step(struct session *s, int other_fd, int timeout_ms)
 		return NULL;
 	TRY(capture_deliver(s->capture, resolver_input(s->resolver), WORK_BUDGET_NS));
 	if (!s->stopping)
-		audit_step(&s->audit);
+		audit_update(&s->audit);
 	now_ns = MIN(capture_time_ns(s->capture), s->stopping ? s->profile.end_ns : now_ns);
 	return resolver_advance(s->resolver, now_ns, session_is_finished(s));
 }
@@ -354,7 +352,10 @@ bool session_is_finished(const struct session *s)
 	return capture_is_finished(s->capture);
 }
 
-/* A command that has exited, or that shares our signal, is gone in a moment: its status counts. */
+/*
+ * Collects the command's exit status. If it is already exiting, or got the same signal from the
+ * terminal as prof did, wait briefly for it.
+ */
 static void await_status(struct session *s)
 {
 	bool is_ending =
@@ -364,7 +365,7 @@ static void await_status(struct session *s)
 		s->profile.exit_status = s->launch.status;
 }
 
-/* The lost hits that would have closed a span count with those that would have opened it. */
+/* Lost closing hits are counted under the event that opens their span. */
 static void count_losses(struct session *s, const struct capture_losses *losses)
 {
 	for (size_t i = 0; i < s->events.events.count; i++) {

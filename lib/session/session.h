@@ -1,4 +1,4 @@
-/* One run of live sampling, from forking the command to its end: a source of samples. */
+/* One run of live sampling, from forking the command to its end. It delivers samples to a sink. */
 #pragma once
 
 #include "lib/capture/capture.h"
@@ -15,7 +15,7 @@ struct session {
 	struct object_store objects;
 	struct notifier notifier; /* where warnings are shown; they are kept in the profile too */
 
-	struct notifier remarks; /* for what is no warning, and is not kept */
+	struct notifier remarks; /* for progress messages, which the profile does not keep */
 	struct live_settings *settings;
 	struct event_list events;
 	struct probe_set probes;
@@ -29,16 +29,17 @@ struct session {
 	struct watchdog watchdog;
 	sigset_t stop_signals;
 	int signal_fd;
-	int signal;		/* the one that stopped it, or 0 */
+	int signal;		/* the signal that stopped the session, or 0 */
 	bool signal_was_shared; /* it came from the terminal, so the command got it too */
 	bool stopping;
-	bool told_of_children;
+	bool warned_of_children;
 	uint64_t command_ended_ns;
 };
 
 /*
- * Forks the command, holds it, and opens the events. `streams` says where the command's input and
- * output go. From here on SIGINT, SIGTERM and their kin stop the session, not the program.
+ * Forks the command, which waits before its exec, and opens the events. `streams` says where the
+ * command's input and output go. From here on, SIGINT, SIGTERM and similar signals stop the session
+ * rather than kill prof.
  */
 struct error *session_open(struct session *session, struct live_settings *settings,
 			   struct launch_options streams, struct notifier notifier,
@@ -50,7 +51,7 @@ struct error *session_start(struct session *session, struct sample_sink *sink);
 /* Waits for records, a signal, `other_fd` (or -1) or the timeout, then does a little work. */
 struct error *session_step(struct session *session, int other_fd, int timeout_ms);
 
-/* Go on stepping until the last sample has been delivered, which is a while after a stop. */
+/* Whether the last sample has been delivered, which is a while after sampling stops. */
 bool session_is_finished(const struct session *session);
 
 /* Brings the profile's time, losses and statistics up to date. */

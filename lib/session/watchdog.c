@@ -46,7 +46,7 @@ static void do_nothing(int number UNUSED)
 {
 }
 
-/* The signal makes a blocked write() start again, now to /dev/null. */
+/* Redirects standard error to /dev/null. SIGURG restarts the main thread's blocked write(). */
 static void drop_messages(const struct watchdog *w)
 {
 	SCOPED(drop_fd) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);

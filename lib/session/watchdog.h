@@ -20,7 +20,7 @@ struct watchdog_options {
 	struct probe_set *probes;
 	const struct launch *command;
 	uint64_t deadline_ns; /* or 0 */
-	sigset_t signals;     /* that end the run; they must be blocked */
+	sigset_t signals;     /* signals that end the run; they must be blocked */
 };
 
 /* A zeroed one is not running, and may be stopped. */
@@ -31,7 +31,7 @@ struct watchdog {
 	bool is_running;
 	int quit_fd;
 	int output_fd;
-	_Atomic int signal;	     /* one that the main thread has taken */
+	_Atomic int signal;	     /* a signal that the main thread has already read */
 	_Atomic uint64_t stopped_ns; /* when the watchdog stopped the capture, or 0 */
 };
 

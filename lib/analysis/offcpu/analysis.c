@@ -105,7 +105,7 @@ struct analysis *offcpu_analysis_new(const struct analysis_context *context)
 				       .resolver = context->resolver,
 				       .tables = &context->profile->tables,
 				       .event = event,
-				       .event_index = event_index(context->events, event),
-				       .tracker = { .hold = hold, .emit = emit } };
+				       .event_index = event_index(context->events, event) };
+	offcpu_tracker_init(&o->tracker, (struct offcpu_tracker_ops){ .hold = hold, .emit = emit });
 	return &o->analysis;
 }

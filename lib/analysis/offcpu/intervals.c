@@ -14,6 +14,11 @@ static void interval_free(struct offcpu_interval *interval)
 	free(interval);
 }
 
+void offcpu_tracker_init(struct offcpu_tracker *o, struct offcpu_tracker_ops ops)
+{
+	*o = (struct offcpu_tracker){ .ops = ops };
+}
+
 void offcpu_tracker_release(struct offcpu_tracker *o)
 {
 	map_for(slot, &o->intervals)
@@ -65,7 +70,10 @@ static struct offcpu_interval *begin_interval(struct offcpu_tracker *o, uint32_t
 	return interval;
 }
 
-/* Starts an interval for a thread that no record has told of, with its stack if it is asleep. */
+/*
+ * Starts an interval for a thread whose switch-out was not recorded. If the thread is asleep, its
+ * stack is read through /proc.
+ */
 static void adopt_thread(struct offcpu_tracker *o, uint32_t pid, uint32_t tid, uint64_t since_ns)
 {
 	SCOPED(sleeper_release) struct sleeper sleeper = { 0 };
@@ -73,7 +81,7 @@ static void adopt_thread(struct offcpu_tracker *o, uint32_t pid, uint32_t tid, u
 	if (sleeper_read(&sleeper, pid, tid)) {
 		o->sleeper_layout = sleeper.layout;
 		sleeper.record.layout = &o->sleeper_layout;
-		offcpu_tracker_switch_out(o, o->hold(o, &sleeper.record));
+		offcpu_tracker_switch_out(o, o->ops.hold(o, &sleeper.record));
 	}
 	begin_interval(o, pid, tid, since_ns);
 }
@@ -83,12 +91,12 @@ static struct error *emit_until(struct offcpu_tracker *o, struct offcpu_interval
 {
 	if (!interval || !interval->has_begun || until_ns <= interval->since_ns)
 		return NULL;
-	TRY(o->emit(o, interval, until_ns));
+	TRY(o->ops.emit(o, interval, until_ns));
 	interval->since_ns = until_ns;
 	return NULL;
 }
 
-static bool sleeps_where_it_left(const struct offcpu_interval *interval)
+static bool sleeps_at_switch_out(const struct offcpu_interval *interval)
 {
 	SCOPED(sleeper_release) struct sleeper now = { 0 };
 
@@ -111,7 +119,7 @@ static void recheck_thread(struct offcpu_tracker *o, uint32_t pid, uint32_t tid)
 		interval->certain_ns = 0;
 		return;
 	}
-	if (!interval || !sleeps_where_it_left(interval)) {
+	if (!interval || !sleeps_at_switch_out(interval)) {
 		cancel_interval(o, tid);
 		adopt_thread(o, pid, tid, o->gap_until_ns);
 		interval = map_get_pointer(&o->intervals, tid);
@@ -142,7 +150,9 @@ static struct error *apply_gap(struct offcpu_tracker *o, const struct record *ga
 
 		if (interval->certain_ns <= gap->time_ns)
 			TRY(emit_until(o, interval, gap->time_ns));
-		/* A count shows that the thread slept through the gap only if it is from before it.
+		/*
+		 * An unchanged timeslice count proves that the thread slept through the gap only if
+		 * the count was read before the gap began.
 		 */
 		if (interval->certain_ns > gap->time_ns && !o->recheck_ns)
 			interval->timeslices = 0;
@@ -161,7 +171,10 @@ static struct error *apply_switch(struct offcpu_tracker *o, const struct record 
 	struct offcpu_interval *interval = map_get_pointer(&o->intervals, record->tid);
 
 	if (!record->context_switch.is_out) {
-		/* It was off the CPU since the gap ended, but may have gone to sleep elsewhere. */
+		/*
+		 * The thread has been off the CPU since the gap ended, but it may have woken during
+		 * the gap, so the stack of its switch-out sample is dropped.
+		 */
 		if (interval && interval->certain_ns > record->time_ns) {
 			cancel_interval(o, record->tid);
 			interval = begin_interval(o, record->pid, record->tid, o->gap_until_ns);
@@ -170,7 +183,7 @@ static struct error *apply_switch(struct offcpu_tracker *o, const struct record 
 		cancel_interval(o, record->tid);
 		return NULL;
 	}
-	/* Two events may both tell of one switch. */
+	/* The same context switch may be reported by two events. */
 	if (interval && interval->has_begun && interval->cpu == record->cpu &&
 	    record->time_ns - interval->since_ns < NS_PER_MS / 20)
 		return NULL;
@@ -189,7 +202,9 @@ struct error *offcpu_tracker_apply(struct offcpu_tracker *o, const struct record
 		return apply_switch(o, record);
 	if (record->kind == RECORD_OLD_THREAD)
 		adopt_thread(o, record->pid, record->tid, record->time_ns);
-	/* A new thread waits for its first turn. Only sampled threads have this copy of the record.
+	/*
+	 * A new thread is runnable but off the CPU until it is first scheduled. The off-CPU event's
+	 * own copy of PERF_RECORD_FORK is used, since only sampled threads have that event.
 	 */
 	if (record->kind == RECORD_FORK && record_repeats_sideband(record))
 		begin_interval(o, record->pid, record->tid, record->time_ns)->was_preempted = true;

@@ -19,26 +19,33 @@ struct offcpu_interval {
 	uint32_t pid, tid, cpu;
 	bool has_begun, was_preempted;
 	uint64_t since_ns;
-	struct held_sample *switch_out; /* the sample as it left; NULL if there is none */
+	struct held_sample *switch_out; /* taken as the thread left; may be NULL */
 
 	/* How often the thread has been scheduled, read from /proc once the interval is long. */
 	uint64_t timeslices, timeslices_read_ns;
 
 	/*
-	 * After a gap, the interval may have ended unseen. It is trusted again once records up to
-	 * this time have come and none has ended it. UINT64_MAX if only the thread's return to a
-	 * CPU can settle that; 0 if there is no doubt.
+	 * After a gap, the thread may have woken without a record. The interval is trusted again
+	 * once the records up to this time have arrived and none has ended it. The value is
+	 * UINT64_MAX if only the thread's next switch-in can settle that, and 0 if there is no
+	 * doubt.
 	 */
 	uint64_t certain_ns;
 };
 
-/* The caller sets the two functions. */
-struct offcpu_tracker {
+struct offcpu_tracker;
+
+/* The tracker's owner embeds it, and finds its own state in these with CONTAINER_OF(). */
+struct offcpu_tracker_ops {
 	/* Copies a sample record that was made from /proc. */
 	struct held_sample *(*hold)(struct offcpu_tracker *tracker, const struct record *record);
-	/* Takes the time from the interval's `since_ns` to `until_ns`. */
+	/* Makes a sample for the time from the interval's `since_ns` to `until_ns`. */
 	struct error *(*emit)(struct offcpu_tracker *tracker,
 			      const struct offcpu_interval *interval, uint64_t until_ns);
+};
+
+struct offcpu_tracker {
+	struct offcpu_tracker_ops ops;
 
 	struct map intervals; /* by tid */
 	struct map threads;   /* the pid of each living thread that has been seen, by tid */
@@ -49,6 +56,7 @@ struct offcpu_tracker {
 	uint64_t rechecked_ns;
 };
 
+void offcpu_tracker_init(struct offcpu_tracker *tracker, struct offcpu_tracker_ops ops);
 void offcpu_tracker_release(struct offcpu_tracker *tracker);
 
 /* Takes over the sample of a thread that is leaving its CPU. */
@@ -57,8 +65,8 @@ void offcpu_tracker_switch_out(struct offcpu_tracker *tracker, struct held_sampl
 /* Forgets the interval of a thread that turns out to be running. */
 void offcpu_tracker_note_running(struct offcpu_tracker *tracker, uint32_t tid);
 
-/* Follows switches, new and old threads, exits and gaps. */
+/* Handles context switches, forks, threads that predate the recording, exits and gaps. */
 struct error *offcpu_tracker_apply(struct offcpu_tracker *tracker, const struct record *record);
 
-/* Emits the time until `now_ns`: of all intervals if `at_end`, and else of the long ones. */
+/* Emits off-CPU time up to `now_ns`: for every interval if `at_end`, else only for long ones. */
 struct error *offcpu_tracker_sweep(struct offcpu_tracker *tracker, uint64_t now_ns, bool at_end);

@@ -17,7 +17,7 @@ void sleeper_release(struct sleeper *sleeper)
 	buffer_release(&sleeper->stack);
 }
 
-/* "NUMBER ARGUMENTS... SP PC", or "running" */
+/* /proc/PID/task/TID/syscall holds "NUMBER ARGUMENTS... SP PC", or "running". */
 static bool parse_registers(const char *text, uint64_t regs[2])
 {
 	SCOPED(string_vec_release) string_vec words = { 0 };
@@ -35,7 +35,7 @@ bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 	    !parse_registers(buffer_text(&before), s->regs))
 		return false;
 
-	/* Unlike /proc's file of memory, this stops at the guard page of the next stack. */
+	/* Unlike /proc/PID/mem, process_vm_readv() stops at the guard page of the next stack. */
 	struct iovec ours = { buffer_reserve(&s->stack, LARGEST_COPY), LARGEST_COPY },
 		     theirs = { (void *)s->regs[0], LARGEST_COPY };
 	ssize_t size = process_vm_readv((pid_t)tid, &ours, 1, &theirs, 1, 0);

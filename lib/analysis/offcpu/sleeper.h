@@ -4,7 +4,7 @@
 #include "lib/base/buffer.h"
 #include "lib/record/record.h"
 
-/* Zeroed means empty. The record borrows from the other members, so it must not move. */
+/* Zeroed means empty. `record` points into the other members, so the struct must not move. */
 struct sleeper {
 	struct record record;
 	struct record_layout layout;
@@ -13,8 +13,9 @@ struct sleeper {
 };
 
 /*
- * Makes a sample from what /proc shows, without stopping the thread. False if it is running, moved
- * meanwhile, or may not be looked at.
+ * Makes a sample from /proc/PID/task/TID/syscall and the thread's stack, without stopping the
+ * thread. Returns false if the thread is running, ran during the read, or fails the ptrace access
+ * check.
  */
 bool sleeper_read(struct sleeper *sleeper, uint32_t pid, uint32_t tid);
 /* How many times the thread has been put on a CPU; 0 if that cannot be read. */

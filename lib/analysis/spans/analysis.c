@@ -48,7 +48,7 @@ static void read_open_spans(struct span_analysis *s, struct pending_sample *p, f
 
 static void on_stack(struct analysis *analysis, struct pending_sample *p)
 {
-	/* A closed span got these labels when it opened. */
+	/* The sample of a span got these labels when the span opened. */
 	if (p->event->use != USE_OPEN)
 		read_open_spans(state_of(analysis), p, &p->inherited_labels);
 }
@@ -59,7 +59,7 @@ static struct held_sample *hold_opening(struct span_analysis *s, struct pending_
 	struct resolver *resolver = s->context.resolver;
 
 	resolver_read_labels(resolver, p);
-	/* The frames tell which calls of other spans are still running. */
+	/* The frames show which timed calls of other spans are still running. */
 	if (p->record.sample.stack.size && s->context.events->spans > 1)
 		resolver_unwind(resolver, p);
 	vec_push(&p->thread_labels, name);
@@ -85,7 +85,7 @@ static struct error *emit_span(struct spans *spans, const struct span_opening *o
 	p->sample.period = end_ns - MIN(p->sample.time_ns, end_ns);
 	p->sample.time_ns = end_ns;
 
-	/* The named arguments of both ends are its arguments, and its first labels. */
+	/* The named arguments of both hits become the span's arguments and its first labels. */
 	s->fields.count = 0;
 	for (size_t i = 0; i < p->event->named_arguments; i++)
 		vec_push(&s->fields, opening->labels[i]);
@@ -125,7 +125,10 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 
 	const struct event *opener = event_list_opener(s->context.events, event);
 
-	/* A span's probes are removed one by one, and the hits of the last would not pair. */
+	/*
+	 * A span's probes are removed one at a time, so the probes that remain for a moment would
+	 * produce unpaired hits.
+	 */
 	if (spans_is_removed(&s->spans, opener))
 		return NULL;
 
@@ -137,7 +140,10 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 		"span", p->hit.site && p->hit.site->function ? p->hit.site->function : event->name);
 
 	counts->probe_ns += hit.cost_ns;
-	/* A span has the end of its first hit and the start of its last, which make about one. */
+	/*
+	 * A span's duration includes the handling of its opening hit after the timestamp, and that
+	 * of its closing hit before the timestamp. Together these cost about as much as one hit.
+	 */
 	counts->inside_ns += event->use == USE_OPEN ? hit.cost_ns : 0;
 	limit_tail_calls(s, &hit);
 	hit.count = event->named_arguments;
@@ -245,8 +251,7 @@ struct analysis *span_analysis_new(const struct analysis_context *context)
 
 	struct span_analysis *s = xmalloc(sizeof(*s));
 
-	*s = (struct span_analysis){ .analysis = { &ops },
-				     .context = *context,
-				     .spans = { .events = context->events, .emit = emit_span } };
+	*s = (struct span_analysis){ .analysis = { &ops }, .context = *context };
+	spans_init(&s->spans, context->events, emit_span);
 	return &s->analysis;
 }

@@ -11,13 +11,19 @@ enum {
 
 struct span_state {
 	VEC(struct span_opening) openings; /* outermost first */
-	size_t unkept;			   /* openings beyond the deepest */
-	uint64_t known_since_ns;	   /* a gap that ends later voids `openings` */
-	bool has_unknown_base;		   /* more may be open beneath them */
-	enum site_exit last_exit;	   /* if no entry has come since */
-	uint64_t next_goroutine;	   /* of the process; only in a goroutine's first state */
-	uint64_t probe_ns;		   /* what all hits of its owner have cost */
+	size_t dropped;			   /* openings dropped for nesting too deeply */
+	uint64_t known_since_ns;	   /* a later gap invalidates `openings` */
+	bool has_unknown_base;		   /* a gap may hide outer openings */
+	enum site_exit last_exit;	   /* the last exit, until the next entry */
+	/* The key of the process's next goroutine. Only a goroutine's first state has it. */
+	uint64_t next_goroutine;
+	uint64_t probe_ns; /* the cost of all of the owner's hits */
 };
+
+void spans_init(struct spans *spans, const struct event_list *events, span_emitter *emit)
+{
+	*spans = (struct spans){ .events = events, .emit = emit };
+}
 
 static uint64_t owner_key(uint32_t pid, uint32_t tid, uint64_t goroutine)
 {
@@ -43,7 +49,7 @@ static void abandon_all(struct spans *spans, struct span_state *state)
 {
 	while (state->openings.count)
 		abandon(spans, state, state->openings.count - 1);
-	state->unkept = 0;
+	state->dropped = 0;
 }
 
 static void free_states(struct spans *spans, struct span_state *states)
@@ -85,7 +91,10 @@ static struct span_state *states_of(struct spans *spans, uint32_t pid, uint64_t 
 	return states;
 }
 
-/* They are not ended yet, since a deeper address may be in the stack of another coroutine. */
+/*
+ * Marks the open calls that are deeper in the stack than this hit as probably abandoned. They are
+ * not closed yet, since a lower address may be in the stack of another coroutine.
+ */
 static void doubt_deeper_calls(struct span_state *state, const struct site_hit *at)
 {
 	for (size_t i = state->openings.count;
@@ -157,13 +166,13 @@ struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit)
 		return NULL;
 	if (!is_call && !hit->event->nests)
 		abandon_all(spans, state);
-	/* An earlier call that had this place in the stack was left by an exception or the like. */
+	/* An earlier call at the same stack position was left by an exception or a longjmp. */
 	for (size_t i = state->openings.count;
 	     is_call && came_by != EXIT_CHAIN && find_call(state, hit->at.position, &i);)
 		abandon(spans, state, i);
 	if (state->openings.count < (is_call ? DEEPEST_RECURSION : DEEPEST_NESTING))
 		return push_opening(spans, state, hit);
-	state->unkept += !is_call;
+	state->dropped += !is_call;
 	vec_at(&spans->counts, hit->event - spans->events->events.items)->unclosed++;
 	return NULL;
 }
@@ -172,7 +181,7 @@ static void count_unopened(struct spans *spans, const struct event *closer)
 {
 	const struct event *opener = event_list_opener(spans->events, closer);
 
-	/* A filter leaves openings out on purpose. */
+	/* --filter drops opening hits on purpose, so their closing hits are not counted. */
 	if (!opener->filter)
 		vec_at(&spans->counts, opener - spans->events->events.items)->unopened++;
 }
@@ -202,11 +211,11 @@ static struct error *leave_call(struct spans *spans, struct span_state *state,
 		struct span_opening *opening = &state->openings.items[i];
 
 		if (opening->return_addr != at->return_addr ||
-		    (at->site->is_borrowed && !opening->is_handed_over)) {
+		    (at->site->is_borrowed && !opening->has_tail_called)) {
 			abandon(spans, state, i);
 			continue;
 		}
-		is_found = opening->is_handed_over = true;
+		is_found = opening->has_tail_called = true;
 		if (at->exit == EXIT_RETURN || at->exit == EXIT_UNFOLLOWED)
 			TRY(finish(spans, state, i, hit));
 	}
@@ -223,10 +232,10 @@ struct error *spans_close(struct spans *spans, const struct span_hit *hit)
 		state->last_exit = hit->at.exit;
 		return hit->at.exit == EXIT_LOOP ? NULL : leave_call(spans, state, hit);
 	}
-	if (!state->unkept && state->openings.count)
+	if (!state->dropped && state->openings.count)
 		return finish(spans, state, state->openings.count - 1, hit);
-	if (state->unkept)
-		state->unkept--;
+	if (state->dropped)
+		state->dropped--;
 	else
 		count_unopened(spans, hit->event);
 	return NULL;
@@ -287,12 +296,17 @@ void spans_apply(struct spans *spans, const struct record *record)
 		if (record->tid == record->pid)
 			forget_goroutines(spans, record->pid);
 	}
-	/* It is known to have no labels, which is more than can be said of older threads. */
+	/*
+	 * A new thread is known to have no labels, whereas older ones may have lost hits in a gap.
+	 */
 	for (uint32_t i = 0; starts && spans->gap_until_ns && i < spans->events->spans; i++)
 		states_of(spans, record->pid, record->tid)[i].known_since_ns = record->time_ns;
 }
 
-/* The state whose last hit comes next before that of `later`, or the very last if that is NULL. */
+/*
+ * Iterates over an owner's states from the most recently hit to the least. Returns the state after
+ * `later` in that order, or the first if `later` is NULL.
+ */
 static const struct span_state *previous_state(const struct spans *spans,
 					       const struct span_state *states,
 					       const struct span_state *later)
@@ -307,7 +321,10 @@ static const struct span_state *previous_state(const struct spans *spans,
 	return best;
 }
 
-/* No probe fires when an exception leaves a call, but its frame is gone from the stack. */
+/*
+ * Whether a timed call is still running. No probe fires when an exception leaves a call, so this
+ * looks for the call's frame in the sample's stack.
+ */
 static bool is_running(const struct span_opening *call, const struct span_query *query, bool is_go)
 {
 	const struct unwound *unwound = &query->unwound;
@@ -322,7 +339,7 @@ static bool is_running(const struct span_opening *call, const struct span_query 
 	return !call->seems_abandoned && (is_go || query->stack_pointer <= call->position);
 }
 
-/* Latest and innermost first, since the first of equal keys wins. */
+/* Appends labels innermost first, since the first label with a given key wins. */
 static bool read_state(const struct span_state *state, const struct span_query *query, bool is_go,
 		       field_list *out)
 {
@@ -333,14 +350,14 @@ static bool read_state(const struct span_state *state, const struct span_query *
 			continue;
 		for (size_t j = 0; j < opening->count; j++)
 			vec_push(out, opening->labels[j]);
-		/* The outer calls of a recursion have only the same keys. */
+		/* The outer calls of a recursion would only repeat the same keys. */
 		if (opening->is_unreadable || opening->return_addr)
 			return !opening->is_unreadable;
 	}
 	return !state->has_unknown_base || state->openings.count;
 }
 
-/* Whether that span's probes, or with 0 any span's, have been taken out of the target by now. */
+/* Whether a probe of `span`, or of any span if `span` is 0, has been removed from the target. */
 static bool is_removed(const struct spans *spans, uint32_t span)
 {
 	vec_for(index, &spans->removed) {
@@ -363,7 +380,7 @@ static bool read_owner(const struct spans *spans, const struct span_state *state
 	bool is_known = true;
 
 	for (const struct span_state *state = NULL; (state = previous_state(spans, states, state));)
-		is_known &= state->known_since_ns >= spans->gap_until_ns && !state->unkept &&
+		is_known &= state->known_since_ns >= spans->gap_until_ns && !state->dropped &&
 			    !is_removed(spans, state - states + 1) &&
 			    read_state(state, query, is_go, out);
 	return is_known;

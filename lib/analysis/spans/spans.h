@@ -1,7 +1,10 @@
 /*
- * Spans and label setters. An opening hit gives its named arguments to its thread or goroutine,
- * until the next one or a closing hit. Where hits may have been lost, the labels are unknown rather
- * than stale, and what was open is not timed.
+ * Tracks the open spans and the --set-label labels of each owner: a thread or a goroutine.
+ *
+ * An opening hit labels its owner with its named arguments, until the next opening or a closing
+ * hit. Timed function calls nest, so an entry is paired with its exit by stack position. After a
+ * gap in which hits may have been lost, the labels are reported as unknown rather than stale, and
+ * the spans that were open are not timed.
  */
 #pragma once
 
@@ -12,42 +15,47 @@ struct span_opening {
 	struct field *labels;
 	size_t count;
 	bool is_unreadable;
-	uint64_t probe_ns;	    /* its owner's total of probe costs just after it opened */
+	uint64_t probe_ns;	    /* the owner's `probe_ns` just after the hit */
 	struct held_sample *sample; /* of the opening hit, or NULL; it is freed with the opening */
 
-	/* For a call. */
+	/* These are set only for a timed function call. */
 	uint64_t position, return_addr;
 	uint64_t lowest;      /* no position of this or an earlier opening is lower */
-	bool is_handed_over;  /* to a tail callee */
-	bool seems_abandoned; /* the stack has since been shallower */
+	bool has_tail_called; /* the call continues in a tail callee */
+	bool seems_abandoned; /* a later hit was higher in the stack */
 };
 
 struct span_hit {
 	const struct record *record;
 	const struct event *event;
 	struct site_hit at;
-	const struct field *labels; /* that it gives; they are copied */
+	const struct field *labels; /* the labels that the hit sets; they are copied */
 	size_t count;
-	uint64_t cost_ns; /* to the target */
+	uint64_t cost_ns; /* the time that the hit took from the target */
 };
 
-/* Set the first two members and leave the rest zero. */
+struct spans;
+
+/* Called for each span that a hit closes. */
+typedef struct error *span_emitter(struct spans *spans, const struct span_opening *opening,
+				   const struct span_hit *closer);
+
+/* The open spans of all threads and goroutines. */
 struct spans {
 	const struct event_list *events;
-	/* Called for each span that a hit closes. */
-	struct error *(*emit)(struct spans *spans, const struct span_opening *opening,
-			      const struct span_hit *closer);
+	span_emitter *emit;
 
 	struct map owners;     /* by tid, or by a key for a goroutine */
-	struct map goroutines; /* by pid: the first of a chain of those keys */
+	struct map goroutines; /* by pid: the head of its list of goroutine keys */
 	id_vec removed;	       /* the events that have been taken out of the target */
 	uint64_t gap_until_ns; /* the end of the last stretch in which hits may have been lost */
-	VEC(struct span_counts) counts; /* by the event that opens */
+	VEC(struct span_counts) counts; /* indexed by the opening event */
 };
 
+void spans_init(struct spans *spans, const struct event_list *events, span_emitter *emit);
 void spans_release(struct spans *spans);
 
-/* Takes a hit that opens. The result, whose `sample` may be set, is NULL if nothing was opened. */
+/* Handles an opening hit. Returns NULL if nothing was opened; else the caller may set `sample`. */
 struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit);
 
 /* Takes a hit that closes, or one on a function's exit. */
@@ -67,7 +75,7 @@ void spans_apply(struct spans *spans, const struct record *record);
 /* Counts all that is still open as unclosed. */
 void spans_finish(struct spans *spans);
 
-/* Where a thread is. What is not known is zero. */
+/* The state of a thread at a sample. Members that are not known are zero. */
 struct span_query {
 	uint32_t pid, tid;
 	uint64_t goroutine;
@@ -75,5 +83,8 @@ struct span_query {
 	struct unwound unwound;
 };
 
-/* Appends the labels that hold there, borrowed until the next change. False if some are unknown. */
+/*
+ * Appends the labels of the spans that are open for `query`. They are valid until `spans` next
+ * changes. Returns false if some labels are unknown.
+ */
 bool spans_read(const struct spans *spans, const struct span_query *query, field_list *out);

@@ -1,15 +1,17 @@
 /*
- * Bounds what the probes on tail callees cost those callees' other callers.
+ * Limits the overhead of following tail calls.
  *
- * A hit there that ends no call of ours is wasted. Each group of callees may waste 10 ms, and 2% of
- * a CPU from then on. Beyond that its probes are removed, and a timed call ends at its jump there.
+ * To time a function that ends in a tail call, prof also probes the callee's exits. Those probes
+ * fire for the callee's other callers too, and such hits are wasted. Each group of callees may
+ * waste 10 ms, plus 2% of the elapsed time. Beyond that the group's probes are removed, and a timed
+ * call then ends at its jump to the callee.
  */
 #pragma once
 
 #include "lib/analysis/spans/spans.h"
 
 struct callee_budget {
-	uint64_t wasted_ns; /* less what the passing of time has paid off */
+	uint64_t wasted_ns; /* decreases by 2% of the elapsed time */
 	uint64_t last_hit_ns;
 	const struct event *event;
 	bool is_spent;
@@ -24,6 +26,6 @@ struct tail_calls {
 bool tail_calls_charge(struct tail_calls *calls, const struct spans *spans,
 		       const struct span_hit *hit);
 
-/* Makes a jump to a callee whose probes have been removed an exit that is not followed. */
+/* If the hit is a tail call to a callee whose probes were removed, marks it EXIT_UNFOLLOWED. */
 void tail_calls_adjust(const struct tail_calls *calls, const struct spans *spans,
 		       struct span_hit *hit);

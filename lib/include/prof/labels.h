@@ -96,8 +96,8 @@ enum {
 struct prof_scope {
 	uint64_t magic;
 	uint64_t cfa;		 /* of its frame, or 0 if unknown */
-	uint64_t return_address; /* the same */
-	uint32_t order;		 /* among those of one frame, a later one is inner */
+	uint64_t return_address; /* its frame's return address, or 0 if unknown */
+	uint32_t order;		 /* of the scopes in one frame, a higher one is inner */
 	uint8_t type;		 /* 0 hides outer labels of the key, and gives none */
 	uint8_t key_length;
 	uint16_t value_length; /* beyond PROF_VALUE_MAX, it says that the text was cut */
@@ -133,7 +133,7 @@ struct prof_text_var {
 #define PROF_NULL_ NULL
 #endif
 
-/* Clang's is the frame pointer on other CPUs. */
+/* On other CPUs, Clang's __builtin_dwarf_cfa() gives the frame pointer rather than the CFA. */
 #if defined(__x86_64__) || !defined(__clang__)
 #define PROF_CFA_ __builtin_dwarf_cfa()
 #else
@@ -175,7 +175,7 @@ struct prof_text_var {
 		PROF_VAR_MAGIC, PROF_UNSET, 0, 0, #name \
 	}
 
-/* A sanitizer's padding around it would end the list of notes. */
+/* AddressSanitizer's red zones around a note would end the list of notes. */
 #ifdef __clang__
 #define PROF_IN_NOTES_ \
 	__attribute__((used, section(".note.prof"), aligned(4), no_sanitize("address")))
@@ -197,16 +197,16 @@ struct prof_text_var {
 					      #name,                              \
 					      { __VA_ARGS__ } }
 
-/* Where blocks of inlined functions share a frame, only this can tell which began last. */
+/* Orders scopes by when they began, for inlined functions whose scopes share one stack frame. */
 PROF_EXTERN_ __thread uint32_t prof_scope_order_ PROF_HIDDEN_;
 __thread uint32_t prof_scope_order_ __attribute__((weak));
 
-/* Returns the length, or one more than the most if the text is longer. */
+/* Returns the length, or PROF_VALUE_MAX + 1 if the text was cut. */
 PROF_INLINE_ uint16_t prof_copy_text_(char *to, const char *text)
 {
 	uint16_t length = 0;
 
-	__asm__("" : "+r"(text)); /* or the compiler frets about short literals */
+	__asm__("" : "+r"(text)); /* avoids bounds warnings on short literals */
 	for (; length < PROF_VALUE_MAX && text[length]; length++)
 		to[length] = text[length];
 	return PROF_AS_(uint16_t, length + (text[length] != 0));
@@ -247,7 +247,10 @@ PROF_INLINE_ struct prof_scope *prof_scope_enter_(struct prof_scope *scope, char
 			     ".popsection\n"
 			     ".endif"
 			     : "+r"(never));
-	/* A function that calls nothing may keep its frame below the part that a sample copies. */
+	/*
+	 * A leaf function may keep its locals in the red zone, which a sample does not copy. This
+	 * call never runs, but it stops the function from being a leaf.
+	 */
 	if (__builtin_expect(never != PROF_NULL_, 0))
 		never();
 	__builtin_memcpy(key_bytes, key, key_length);

@@ -1,18 +1,28 @@
-/* What the BPF programs and their loaders agree on. */
+/*
+ * What the label reader, labels.bpf.c, and the recorder agree on.
+ *
+ * A label variable is a variable of the target, usually thread-local, that holds labels. The
+ * recorder finds these variables in ELF files, and describes each in a struct label_variable. At
+ * each sample, BPF reads them and sends the raw bytes as a message, which lib/label/message.c
+ * decodes.
+ */
 #pragma once
 
 #include <linux/types.h>
 
 enum {
-	MAX_SOURCES = 64,	/* in one process */
-	MAX_ENTRIES = 64,	/* read from one source's list */
-	LONGEST_ITEM = 256 + 8, /* a value, and enough to see that it goes on */
+	MAX_LABEL_VARIABLES = 64, /* in one process */
+	MAX_ENTRIES = 64,	  /* read from one variable's list of labels */
+	LONGEST_ITEM = 256 + 8,	  /* a value, and enough more to detect truncation */
 	LARGEST_ITEM = 2048,
 	MESSAGE_ROOM = 28 << 10,
 };
 
-/* How to find a variable. TP is the thread pointer, and [a] the word at a. */
-enum debug_location {
+/*
+ * How to find a variable. TP is the thread pointer, [a] is the word at address a, and block(m) is
+ * the thread's TLS block of module m.
+ */
+enum variable_location {
 	AT_ADDRESS,	/* address */
 	AT_THREAD,	/* TP + offset */
 	AT_THREAD_SLOT, /* TP + [address] + offset */
@@ -22,8 +32,8 @@ enum debug_location {
 	AT_GO_REGISTER, /* no variable: the goroutine is in a register */
 };
 
-/* What is there. */
-enum source_reader {
+/* The format of the variable's contents. */
+enum label_reader {
 	READ_BYTES,  /* `size` of them */
 	READ_STRING, /* a pointer to text */
 	READ_OWN_MAP,
@@ -35,19 +45,23 @@ enum source_reader {
 };
 
 struct label_variable {
-	__u64 id; /* only handed back */
+	__u64 id; /* BPF only copies it into the message */
 	__u64 address;
 	__s64 offset;
-	/* Unless this word is as expected, the library has been unloaded. 0 for no check. */
+	/*
+	 * If the word at `guard_address` is not `guard`, the library has been unloaded. An address
+	 * of 0 turns the check off.
+	 */
 	__u64 guard_address, guard;
 	__u16 size;
 	__u16 go_curg, go_labels; /* offsets in Go's m and g */
-	__u8 place, reader;
+	__u8 location, reader;
 };
 
 /*
- * Processes that share an address-space layout, as after a fork, share their sources. A key with
- * only the program's part stands for all processes that run it.
+ * The key of a process's struct mm_label_config, made from fields of its mm_struct. Forked
+ * processes have the same key, and so share their label variables. A key with only the `program_`
+ * members set matches every process that runs that program.
  */
 struct mm_key {
 	__u64 start_code, start_stack;
@@ -56,18 +70,18 @@ struct mm_key {
 
 struct mm_label_config {
 	__u32 count;
-	__u32 has_musl; /* its thread vectors are laid out differently */
-	struct label_variable sources[MAX_SOURCES];
+	__u32 has_musl; /* musl lays out the DTV differently from glibc */
+	struct label_variable variables[MAX_LABEL_VARIABLES];
 };
 
 /* A message is a run of items. Each is followed by `size` bytes, padded to a multiple of 8. */
 enum item_kind {
-	ITEM_SOURCE, /* the id of the source that the items up to the next one belong to */
-	ITEM_BYTES,  /* in a list, keys and values take turns */
-	ITEM_ABSENT, /* the address and length (0 for a C string) of bytes not in memory */
+	ITEM_VARIABLE, /* the id of the variable that the following items belong to */
+	ITEM_BYTES,    /* in a list of labels, keys and values alternate */
+	ITEM_ABSENT,   /* the address and length (0 for a C string) of bytes not in memory */
 	ITEM_FAILED,
 	ITEM_OVERFLOW,
-	ITEM_COUNT, /* how many entries a list must turn out to have */
+	ITEM_COUNT, /* the number of entries that the list must have */
 };
 
 struct item {

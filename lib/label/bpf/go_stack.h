@@ -19,7 +19,7 @@ struct second_stack {
 	__u8 bytes[GO_STACK_CHUNKS * GO_STACK_CHUNK];
 };
 
-/* One for samples and one for hits. */
+/* Slot 0 is for samples and slot 1 for hits. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 2);
@@ -27,7 +27,7 @@ struct {
 	__type(value, struct second_stack);
 } second_stacks SEC(".maps");
 
-/* Appends bytes up to the next chunk boundary, so that one absent page costs no other. */
+/* Appends bytes up to the next chunk boundary, so that a missing page loses no earlier bytes. */
 __noinline int copy_go_stack_chunk(__u32 slot, __u64 end)
 {
 	struct second_stack *stack = bpf_map_lookup_elem(&second_stacks, &slot);

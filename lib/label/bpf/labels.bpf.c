@@ -1,6 +1,7 @@
 /*
- * Reads a thread's labels at the instant of a sample or a hit, and sends them just ahead of it.
- * Once a process is known there is always a message, so that a missing one means "not read".
+ * Reads a thread's labels at the instant of a sample or a hit, and sends them as an attachment. A
+ * process that is in the `configs` map always gets a message, even without labels, so a missing
+ * message means that the labels were not read.
  */
 #include "lib/label/bpf/go_stack.h"
 #include "lib/label/bpf/readers.h"
@@ -21,7 +22,7 @@ struct {
 	__type(value, struct mm_label_config);
 } configs SEC(".maps");
 
-static __always_inline struct mm_label_config *current_family(void)
+static __always_inline struct mm_label_config *current_config(void)
 {
 	struct mm_struct *mm = KERNEL_FIELD(current_task()->mm);
 	struct file *program = KERNEL_FIELD(mm->exe_file);
@@ -35,7 +36,10 @@ static __always_inline struct mm_label_config *current_family(void)
 	return bpf_map_lookup_elem(&configs, &key);
 }
 
-/* This thread's block of a module. glibc makes it on the thread's first use of it. */
+/*
+ * Finds the thread's TLS block of a module in the DTV, as __tls_get_addr() does. glibc allocates
+ * the block only when the thread first uses it.
+ */
 static __always_inline __u64 module_block(__u64 thread, __u64 module, __u64 generation,
 					  bool has_musl)
 {
@@ -75,7 +79,10 @@ static __always_inline __u64 follow_descriptor(__u64 thread, __u64 argument, boo
 
 	if (!argument)
 		return NO_VARIABLE;
-	/* A static one holds an offset from the thread pointer, and a dynamic one a pointer. */
+	/*
+	 * The argument of a static TLS descriptor is an offset from the thread pointer. That of a
+	 * dynamic one is a pointer.
+	 */
 	if ((__s64)argument < LARGEST_STATIC_BLOCK)
 		return thread + argument;
 	if (!read_user(&index, sizeof(index), argument))
@@ -83,91 +90,97 @@ static __always_inline __u64 follow_descriptor(__u64 thread, __u64 argument, boo
 	return plus(module_block(thread, index.module, index.generation, has_musl), index.offset);
 }
 
-static __always_inline __u64 locate(const struct label_variable *source, bool has_musl)
+static __always_inline __u64 locate(const struct label_variable *variable, bool has_musl)
 {
 	__u64 thread = thread_pointer(), words[2] = { 0, 0 };
 
-	if (source->guard_address && read_user(words, 8, source->guard_address) &&
-	    words[0] != source->guard)
+	if (variable->guard_address && read_user(words, 8, variable->guard_address) &&
+	    words[0] != variable->guard)
 		return NO_VARIABLE;
-	if (source->place == AT_ADDRESS)
-		return source->address;
-	if (!thread) /* the C library has yet to set it */
+	if (variable->location == AT_ADDRESS)
+		return variable->address;
+	if (!thread) /* the C library has yet to set the thread pointer */
 		return NO_VARIABLE;
-	if (source->place == AT_THREAD)
-		return thread + source->offset;
-	/* The loader has written to this page, so it is in memory unless the library is gone. */
-	if (!read_user(words, 8, source->address) || !words[0])
+	if (variable->location == AT_THREAD)
+		return thread + variable->offset;
+	/*
+	 * The loader has written to this GOT page, so it is resident unless the library is
+	 * unloaded.
+	 */
+	if (!read_user(words, 8, variable->address) || !words[0])
 		return NO_VARIABLE;
-	if (source->place == AT_THREAD_SLOT)
-		return thread + words[0] + source->offset;
-	if (source->place != AT_MODULE && !read_user(&words[1], 8, source->address + 8))
+	if (variable->location == AT_THREAD_SLOT)
+		return thread + words[0] + variable->offset;
+	if (variable->location != AT_MODULE && !read_user(&words[1], 8, variable->address + 8))
 		return UNREADABLE;
-	if (source->place == AT_DESCRIPTOR)
-		return plus(follow_descriptor(thread, words[1], has_musl), source->offset);
-	return plus(module_block(thread, words[0], 0, has_musl), words[1] + source->offset);
+	if (variable->location == AT_DESCRIPTOR)
+		return plus(follow_descriptor(thread, words[1], has_musl), variable->offset);
+	return plus(module_block(thread, words[0], 0, has_musl), words[1] + variable->offset);
 }
 
-/* Always by way of the thread's m: in C and in the runtime, g is not the user's goroutine. */
-static __always_inline int read_go(__u32 slot, __u64 g, const struct label_variable *source)
+/*
+ * Reads the labels of g->m->curg, since in C code and in the runtime, g is not the user's
+ * goroutine.
+ */
+static __always_inline int read_go(__u32 slot, __u64 g, const struct label_variable *variable)
 {
 	__u64 m, user_g = 0, labels = 0;
 
-	if (!read_user(&m, 8, g + GO_M) || (m && !read_user(&user_g, 8, m + source->go_curg)) ||
-	    (user_g && !read_user(&labels, 8, user_g + source->go_labels)))
+	if (!read_user(&m, 8, g + GO_M) || (m && !read_user(&user_g, 8, m + variable->go_curg)) ||
+	    (user_g && !read_user(&labels, 8, user_g + variable->go_labels)))
 		return put_mark(slot, ITEM_FAILED);
-	if (labels && source->reader == READ_GO_MAP)
+	if (labels && variable->reader == READ_GO_MAP)
 		read_go_map(slot, labels);
 	else if (labels)
 		read_go_slice(slot, labels);
-	return user_g && source->size ? copy_go_second_stack(slot, m, user_g) : 0;
+	return user_g && variable->size ? copy_go_second_stack(slot, m, user_g) : 0;
 }
 
 static __always_inline int read_pointee(__u32 slot, __u64 pointer,
-					const struct label_variable *source)
+					const struct label_variable *variable)
 {
 	if (!pointer)
 		return 0;
-	if (source->reader == READ_STRING)
+	if (variable->reader == READ_STRING)
 		return put_string(slot, pointer);
-	if (source->reader == READ_POLAR_1)
+	if (variable->reader == READ_POLAR_1)
 		return read_polar_set(slot, pointer);
-	return source->reader == READ_OTEL ? read_otel(slot, pointer)
-					   : read_go(slot, pointer, source);
+	return variable->reader == READ_OTEL ? read_otel(slot, pointer)
+					     : read_go(slot, pointer, variable);
 }
 
-__noinline int read_source(__u32 slot, __u64 index)
+__noinline int read_variable(__u32 slot, __u64 index)
 {
-	struct mm_label_config *config = current_family();
+	struct mm_label_config *config = current_config();
 
-	if (!config || index >= MAX_SOURCES)
+	if (!config || index >= MAX_LABEL_VARIABLES)
 		return 0;
 
-	const struct label_variable *source = &config->sources[index];
+	const struct label_variable *variable = &config->variables[index];
 
-	put_words(slot, ITEM_SOURCE, source->id, 0);
+	put_words(slot, ITEM_VARIABLE, variable->id, 0);
 #ifdef __TARGET_ARCH_arm64
-	if (source->place == AT_GO_REGISTER)
-		return read_pointee(slot, KERNEL_FIELD(user_registers()->regs[28]), source);
+	if (variable->location == AT_GO_REGISTER)
+		return read_pointee(slot, KERNEL_FIELD(user_registers()->regs[28]), variable);
 #endif
-	__u64 address = locate(source, config->has_musl), pointer;
+	__u64 address = locate(variable, config->has_musl), pointer;
 
 	if (address <= UNREADABLE)
 		return address == UNREADABLE ? put_mark(slot, ITEM_FAILED) : 0;
-	if (source->reader == READ_BYTES)
-		return put_bytes(slot, address, source->size);
-	if (source->reader == READ_OWN_MAP)
+	if (variable->reader == READ_BYTES)
+		return put_bytes(slot, address, variable->size);
+	if (variable->reader == READ_OWN_MAP)
 		return read_own_map(slot, address);
-	if (source->reader == READ_POLAR_0)
+	if (variable->reader == READ_POLAR_0)
 		return read_polar_set(slot, address);
 	if (!read_user(&pointer, sizeof(pointer), address))
 		return put_mark(slot, ITEM_FAILED);
-	return read_pointee(slot, pointer, source);
+	return read_pointee(slot, pointer, variable);
 }
 
 static __always_inline int send_labels(void *context, void *output, __u32 slot)
 {
-	struct mm_label_config *config = current_family();
+	struct mm_label_config *config = current_config();
 	struct message_buffer *buffer = bpf_map_lookup_elem(&buffers, &slot);
 	struct second_stack *second_stack = bpf_map_lookup_elem(&second_stacks, &slot);
 
@@ -176,8 +189,8 @@ static __always_inline int send_labels(void *context, void *output, __u32 slot)
 		return 1;
 	buffer->head = (struct message_head){ user_ip(), 0 };
 	second_stack->piece.size = 0;
-	for (__u32 i = 0; i < MAX_SOURCES && i < config->count; i++)
-		read_source(slot, i);
+	for (__u32 i = 0; i < MAX_LABEL_VARIABLES && i < config->count; i++)
+		read_variable(slot, i);
 
 	__u64 size = second_stack->piece.size;
 	if (size && size <= sizeof(second_stack->bytes))

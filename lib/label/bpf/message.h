@@ -1,7 +1,7 @@
 /*
- * Builds a message in a buffer. The functions are global so that the verifier checks each once,
- * rather than once for every way of reaching it. They can therefore take only numbers, and find
- * their buffer anew.
+ * Builds a message in a per-CPU buffer. The functions are BPF global functions, so that the
+ * verifier checks each once rather than on every path to it. Global functions can take only
+ * scalars, so each looks up its buffer by `slot`.
  */
 #pragma once
 
@@ -22,7 +22,10 @@ struct {
 	__type(value, struct message_buffer);
 } buffers SEC(".maps");
 
-/* Where the next item goes; NULL if the message is full, which its size then shows. */
+/*
+ * Returns where the next item goes, or NULL if the message is full. The recorder detects that from
+ * the message's size.
+ */
 static __always_inline struct item *next_item(__u32 slot, struct message_buffer **buffer)
 {
 	*buffer = bpf_map_lookup_elem(&buffers, &slot);

@@ -9,7 +9,7 @@ enum {
 	OTEL_PIECES = 8,
 	GO_M = 48, /* offsets in a g */
 	GO_BUCKET_SIZE = 272,
-	GO_MOST_BUCKETS = 16,
+	GO_MAX_BUCKETS = 16,
 	GO_LONGEST_CHAIN = 4,
 	GO_LIVE_TAG = 5,
 };
@@ -120,7 +120,10 @@ __noinline int read_go_bucket(__u32 slot, __u64 address)
 {
 	__u64 tags;
 
-	/* An empty one may be on an untouched page. The map's count tells if it was not empty. */
+	/*
+	 * An empty bucket may be on an untouched page. If it did have entries, the decoder notices
+	 * from ITEM_COUNT.
+	 */
 	if (!read_user(&tags, sizeof(tags), address))
 		return 0;
 	for (__u32 i = 0; i < 8; i++, tags >>= 8)
@@ -142,12 +145,12 @@ __noinline int read_go_chain(__u32 slot, __u64 address)
 /* Inlined, because Linux 6.1 counts global functions too against its limit of 8 nested calls. */
 static __always_inline int read_go_buckets(__u32 slot, __u64 address, __u64 count)
 {
-	for (__u32 i = 0; address && i < GO_MOST_BUCKETS && i < count; i++)
+	for (__u32 i = 0; address && i < GO_MAX_BUCKETS && i < count; i++)
 		read_go_chain(slot, address + i * GO_BUCKET_SIZE);
-	return address && count > GO_MOST_BUCKETS ? put_mark(slot, ITEM_OVERFLOW) : 0;
+	return address && count > GO_MAX_BUCKETS ? put_mark(slot, ITEM_OVERFLOW) : 0;
 }
 
-/* A map can stay half grown for good, with entries in both its old and its new buckets. */
+/* A Go map grows incrementally, so it may have entries in both its old and its new buckets. */
 __noinline int read_go_map(__u32 slot, __u64 address)
 {
 	enum {

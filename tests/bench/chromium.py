@@ -14,7 +14,7 @@ FLAGS = [
     "--disable-background-networking", "--disable-component-update", "--disable-sync",
     "--remote-debugging-pipe", "--window-size=1400,900",
 ]
-PATIENCE_S = 120  # it only ends a failure
+PATIENCE_S = 120  # generous, since it is reached only when something has failed
 NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 LOADED = """new Promise(done => {
     const look = () =>
@@ -89,7 +89,7 @@ class Chromium:
         return answer["result"].get("value")
 
     def open(self, path: Path) -> None:
-        """Returns when it has been drawn."""
+        """Returns once the page has been drawn."""
         self.loads = 0
         self.call("Page.navigate", url=path.resolve().as_uri())
         while not self.loads:
@@ -118,7 +118,7 @@ class Chromium:
         self.mouse("Released", end)
 
     def click(self, selector: str, text: str = "") -> None:
-        """The first match whose text starts so."""
+        """Clicks the first matching element whose text starts with the given text."""
         index = [shown.startswith(text) for shown in self.texts(selector)].index(True)
         area = self.area(selector, index)
         middle = area["x"] + area["width"] / 2, area["y"] + area["height"] / 2

@@ -37,7 +37,7 @@ def recorders(options: Options) -> dict[str, Recorder]:
 
 
 def cost_by_clock(record: Recorder, program: Command) -> Cost:
-    """The program says what interrupts took from it. Both are taken less their fixed part."""
+    """The program reports its time lost to interrupts. Fixed costs are subtracted on both sides."""
     unsampled = int(output([*program, "2"]))
     brief, full = record([*program, "0.05"]), record([*program, "2"])
     return Cost(
@@ -64,7 +64,7 @@ def by_clock(options: Options) -> None:
 
 
 def closely(options: Options) -> None:
-    """The two that copy stacks differ by less than a long run drifts, so they take short turns."""
+    """The two stack-copying recorders differ by less than a long run drifts, so alternate them."""
     def taken(record: Recorder, program: Command) -> float:
         unsampled = int(output(program))
         made = record(program)
@@ -98,7 +98,7 @@ def by_slowdown(options: Options) -> None:
 
 
 def time_per_frame(options: Options, unwinder: str, frames: int) -> float:
-    """prof profiles its own report, and takes the time in unwind() but for first sights."""
+    """Profiles prof report itself, and takes the time in unwind() less rule cache misses."""
     inner: Command = [options.prof, "report", "-i", "raw.data", "-s", "comm", "--no-children"]
     peers.record_with_prof(options, ["-e", "cpu-clock", "-F", "5000"],
                            [*inner, "--unwinder", unwinder])

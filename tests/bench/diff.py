@@ -1,4 +1,4 @@
-"""How often prof diff finds a slowdown of 10% in real runs, and how often it sees one in equals."""
+"""How often prof diff finds a real slowdown of 10%, and how often it reports one in equal runs."""
 import json
 from typing import Any
 

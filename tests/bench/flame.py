@@ -28,7 +28,7 @@ def write_recording() -> None:
 
 
 def page_cpu(tab: Chromium) -> float:
-    """Of its main thread, which other work on the machine disturbs less than the wait."""
+    """The CPU time of the page's main thread, which other load disturbs less than wall time."""
     metrics = tab.call("Performance.getMetrics")["metrics"]
     return float(next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration"))
 

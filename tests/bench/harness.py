@@ -163,7 +163,7 @@ def spread(values: Sequence[float], show: Format = number) -> str:
 
 
 def ratios(above: Sequence[float], below: Sequence[float]) -> list[float]:
-    """Round by round."""
+    """The ratio of the two figures in each round."""
     return [a / b if b else float("inf") for a, b in zip(above, below, strict=True)]
 
 

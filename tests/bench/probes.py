@@ -27,7 +27,7 @@ def with_prof(options: Options, flags: list[str]) -> Run:
 
 
 def with_perf(probes: list[str], flags: list[str]) -> Run:
-    """Its probes are defined in a tracefs that nobody else sees mounted, and always removed."""
+    """perf's probes are defined in a private mount of tracefs, and are always removed."""
     group = f"bench_{os.getpid()}"
     definitions = " ".join(f"-a {group}:p{i}={probe}" for i, probe in enumerate(probes))
     script = f"""

@@ -21,7 +21,7 @@ def run(options: Options) -> None:
         return rescan()
 
     def readelf() -> float:
-        # It fails on the scripts among them, and would go on to read separate debug files.
+        # readelf fails on the scripts among the files, and by default also reads debug files.
         script = "xargs -d '\\n' readelf -n --debug-dump=no-follow-links <files >/dev/null 2>&1"
         return measure(["sh", "-c", script + " || true"]).wall
 

@@ -21,7 +21,7 @@ load screen
 	same "$(report .unsampled prof.data copy.data)" "$(($(report .unsampled) + $(report .unsampled copy.data)))"
 }
 
-@test "so are short processes of a running shell, and a busy thread leaves nearly nothing out" {
+@test "short-lived children of a running shell count as unsampled, and a busy thread has almost no unsampled time" {
 	need_root
 	workload split
 	start sh -c 'while :; do /bin/true; done'
@@ -35,7 +35,7 @@ load screen
 	same "$(report .unsampled)" null
 }
 
-@test "an ordinary user is told of the kernel's time, not of debug symbols; :u needs no warning" {
+@test "an ordinary user is warned about unsampled kernel time, not about debug symbols; :u gives no warning" {
 	need_root
 	[ "$(paranoia)" -eq 2 ] || skip "needs kernel.perf_event_paranoid 2"
 	local copy=(dd if=/dev/urandom of=/dev/null bs=1M count=150 status=none)
@@ -55,7 +55,7 @@ load screen
 	refuses 2 "use -p in place of -t" record --per-cpu-timers -t $$
 }
 
-@test "a costly probe's overhead is in the closing line, the header and top, with the cheaper way" {
+@test "a costly probe's overhead is shown in the closing line, the header and top, with a cheaper alternative" {
 	need_root
 	build probes/hot
 	run -0 prof record -e func:framed@hot ./hot 200000
@@ -94,12 +94,12 @@ load screen
 	prof record --max-overhead 20 -F 99 -e cpu-clock --span func:framed@hot ./hot 600000000
 	contains "$(prof report 2>&1)" "so --max-overhead 20% removed func:framed, which has no samples after that"
 	between "$(report .samples --only-event func:framed)" 1 10000000
-	# What the span would have labelled afterwards is not known.
+	# Once the span's probes are removed, later samples have unread labels.
 	same "$(samples '.[-3:] | map(.labels_state) | unique' --only-event cpu-clock)" '["unread"]'
 	refuses 2 "is not a percentage" record --max-overhead 0 true
 }
 
-@test "--max-overhead lowers the rate for threads old and new, and their time still adds up" {
+@test "--max-overhead lowers the rate for existing and new threads, and their time still adds up" {
 	need_sampling
 	workload brief
 	for rate in "-F 10k" "-c 100k"; do
@@ -112,7 +112,7 @@ load screen
 	done
 }
 
-@test "the header says what a filter's percentages are of" {
+@test "the header says which samples a filtered report's percentages refer to" {
 	weighted
 	lacks "$(prof report)" "Percentages"
 	contains "$(prof report -S "$(report '.rows[0].keys.sym')")" "Percentages are of the samples that the filters keep"

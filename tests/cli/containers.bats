@@ -18,7 +18,7 @@ has_samples_in() {
 	prof record -q --tree "$PID" --duration 0.2 && [ "$(count_in "$1")" -gt 0 ]
 }
 
-@test "S5: names come from the file that ran, not from the outer one at that path" {
+@test "names come from the container's file, not from the host's file at the same path" {
 	need_namespaces
 	for id in sha1 none; do
 		two_builds "-Wl,--build-id=$id"
@@ -69,7 +69,7 @@ os.execve(fd, ["app", "100000"], {})'
 	eventually has_samples_in inside
 }
 
-@test "JIT names are found by the inner pid, in a /tmp that goes with the container" {
+@test "a container's JIT map is found by the pid in its namespace, in a /tmp that disappears with it" {
 	need_sampling
 	need_namespaces
 	build jit

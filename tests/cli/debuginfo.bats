@@ -29,7 +29,7 @@ serve() {
 
 request_count() { grep -c '^/buildid' requests || true; }
 
-@test "S2: a debug file is found by build IDs of 8, 16 and 20 bytes" {
+@test "a debug file is found by build IDs of 8, 16 and 20 bytes" {
 	for id in '-fuse-ld=lld -Wl,--build-id=fast' -Wl,--build-id=md5 -Wl,--build-id=sha1; do
 		# shellcheck disable=SC2086
 		build unwind/inlines $id
@@ -40,7 +40,7 @@ request_count() { grep -c '^/buildid' requests || true; }
 	done
 }
 
-@test "S2: a debug link is followed, and a file from another build is refused with the reason" {
+@test "a debug link is followed, and a file from another build is refused with the reason" {
 	for check in 'sha1:build ID' none:checksum; do
 		build unwind/inlines "-Wl,--build-id=${check%:*}"
 		split_off .debug/inlines.debug
@@ -115,7 +115,7 @@ request_count() { grep -c '^/buildid' requests || true; }
 	done
 }
 
-@test "code that the linker has discarded lends neither its lines nor its unwind rules to live code" {
+@test "the line table and CFI of code that the linker discarded are not applied to live code" {
 	local source=unwind/discarded.c
 	gcc -O2 -g -ffunction-sections -fno-asynchronous-unwind-tables -fno-optimize-sibling-calls -c "$WORKLOADS/$source"
 	for linker in bfd gold lld mold; do
@@ -139,7 +139,7 @@ request_count() { grep -c '^/buildid' requests || true; }
 	same "$(inlines_seen)" "$(inlines_expected)"
 }
 
-@test "S8: a server that lacks the file, or has another build's, costs only the names" {
+@test "a debuginfod server that lacks the file, or has another build's, only leaves names missing" {
 	build unwind/inlines
 	strip inlines
 	record ./inlines
@@ -154,7 +154,7 @@ request_count() { grep -c '^/buildid' requests || true; }
 	is_nameless
 }
 
-@test "S8: a server that stalls is waited for once, visibly, and then the report is made" {
+@test "a debuginfod server that stalls is waited for once, with a message, and the report is still made" {
 	build unwind/library -shared -fPIC -s -o library.so
 	build unwind/client -s ./library.so
 	record ./client
@@ -182,7 +182,7 @@ damage() {
 	END
 }
 
-@test "a damaged file costs its own symbols and nothing more" {
+@test "a damaged ELF file loses only its own symbols" {
 	build unwind/library -shared -fPIC -o intact.so
 	cp intact.so library.so
 	build unwind/client ./library.so

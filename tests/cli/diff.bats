@@ -88,7 +88,7 @@ verdicts() { changes '[.rows[] | [.keys[], .verdict] | join(" ")] | join(", ")' 
 	between $alarms 0 1
 }
 
-@test "one heavy sample is not evidence, and events stay apart" {
+@test "one sample with a large period counts as noise, and events are compared separately" {
 	printf '0|cycles|5000|10|api|f\n0|faults|100|1|api|f\n0|misses|1|1|api|f\n' | compose old.data
 	printf '0|faults|300|1|api|f\n0|cycles|5000|10|api|f\n0|cycles|1|25000|api|f\n' | compose new.data
 	run -0 prof diff old.data new.data --format json
@@ -142,7 +142,7 @@ verdicts() { changes '[.rows[] | [.keys[], .verdict] | join(" ")] | join(", ")' 
 	refuses 2 "no trees" diff old.data new.data --callers
 }
 
-@test "two real builds are matched by name, and nameless code by build" {
+@test "two real builds are matched by name, and unnamed code by address only within one build" {
 	need_sampling
 	build record/split -o one
 	build record/split -o two -O1 -no-pie

@@ -35,7 +35,7 @@ build_both() {
 	between "$(jq .stats.record.objects_opened report.json)" 4 5
 }
 
-@test "function probes in a 32-bit program are refused, or warned of if it starts later" {
+@test "function probes in a 32-bit program are refused, or give a warning if it starts later" {
 	build_both
 	for event in func:malloc func:malloc@libc func:cos@libm func:main mem:environ; do
 		refuses 1 "is 32-bit code" record -e "$event" ./narrow32
@@ -61,7 +61,7 @@ build_both() {
 	prof record -e func:cos@libm ./narrow64
 }
 
-@test "a marker that is only in a file of the other class is warned of" {
+@test "a marker that exists only in a file of the other ELF class gives a warning" {
 	build_both
 	run -0 prof record -e %narrow:library@64/libnarrow.so ./narrow32
 	contains "$output" "which a 32-bit target cannot load"

@@ -55,7 +55,7 @@ pprof_tag() { pprof -tags -unit=ns -tagshow="^$1\$" "$2" | sed -nE 's/^ *([0-9]+
 	contains "$(pprof -comments a.pb.gz)" "labels that could not be read"
 }
 
-@test "P4: pprof keeps user, kernel and inlined frames when the binaries are gone" {
+@test "pprof keeps user, kernel and inlined frames when the binaries are gone" {
 	need_root
 	build unwind/inlines
 	prof record -q -e cpu-clock sh -c './inlines; dd if=/dev/zero of=/dev/null bs=1M count=1000 status=none'
@@ -163,7 +163,7 @@ speedscope() {
 		"$(report '.rows[] | select(.keys.sym == "for_acme").total' "$REAL")"
 }
 
-@test "the timeline nests stacks and markers in spans, and draws a crossing span apart" {
+@test "the timeline nests stacks and markers in spans, and gives an overlapping span its own track" {
 	prof export "$VARIED" -o t.perfetto.json
 	same "$(timeline 'slices[] | select(.tid == 10) | "\(.ts / 1000 - 100000)+\((.dur // 0) / 1000) \(.path)"')" \
 		"13+2 request;cpu-clock;main;parse;lex
@@ -203,7 +203,7 @@ nesting() {
 	same "$(nesting)" '[512,["cpu-clock","f600","f599","f598","[stack cut]"]]'
 }
 
-@test "spans that nest too deep for the timeline are drawn apart" {
+@test "spans that nest too deep for the timeline get their own track" {
 	need_root
 	cat >deep.c <<-'END'
 		__attribute__((noinline)) void descend(int depth)
@@ -223,7 +223,7 @@ nesting() {
 		'[256,44]'
 }
 
-@test "hosts have their own tracks, and a sample with no time left to be drawn in is an instant" {
+@test "hosts have their own tracks, and a sample with no room for a slice is drawn as an instant" {
 	"$PROGRAMS/varied" beta >beta.data
 	local both=("$VARIED" beta.data --where label:tenant=globex -o t.perfetto.json)
 	prof export "${both[@]}"
@@ -249,7 +249,7 @@ nesting() {
 		'["begin;begin;cpu-clock;for_acme"]'
 }
 
-@test "P1: every format weighs by period, and keeps events apart" {
+@test "every format weighs by period, and keeps events apart" {
 	run -0 --separate-stderr prof export "$WEIGHTED" --format folded
 	same "$output" $'main;parse;light 100\nmain;heavy 1000'
 	# shellcheck disable=SC2154
@@ -266,7 +266,7 @@ nesting() {
 	same "$(otlp 'group_by(.type) | map([.[0].type, sum])' a.otlp)" '[["cycles",1100],["faults",70]]'
 }
 
-@test "P2: awkward names load in every consumer, as text, whatever the locale" {
+@test "awkward names load in every consumer, as text, whatever the locale" {
 	for format in "${FORMATS[@]}"; do
 		LC_ALL=C prof export "$VARIED" -s comm,label:a.b. --format "$format" -o "$format" 2>>said
 	done
@@ -337,7 +337,7 @@ nesting() {
 	same "$(speedscope '.profiles[].weights' speedscope)" "[]"
 }
 
-@test "the format must be clear, and binary ones stay off the terminal" {
+@test "an ambiguous format is refused, and binary formats are not written to a terminal" {
 	refuses 2 "no format is named" export "$VARIED"
 	refuses 2 "'a.json' does not tell the format" export "$VARIED" -o a.json
 	refuses 2 "did you mean 'pprof'" export "$VARIED" --format ppof
@@ -404,7 +404,7 @@ slow_trace() {
 	eventually has_unfinished
 }
 
-@test "a trace goes where its path led at the start, whatever link appears on the way" {
+@test "a CTF trace is written where its path first resolved, even if a symlink is swapped in later" {
 	mkdir -p shared/traces other
 	slow_trace shared/traces/out
 	mkdir "other/$(ls -A shared/traces)"
@@ -416,7 +416,7 @@ slow_trace() {
 	same "$(find other shared -type f -printf '%h\n' | uniq)" shared/moved/out
 }
 
-@test "a folder that takes the name of an unfinished trace keeps its files" {
+@test "a folder that is created under the name of an unfinished CTF trace keeps its files" {
 	slow_trace out
 	local name
 	name=$(echo .out.*)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Faults of the machine and the target, and what others may plant in root's way.
+# Faults of the machine and the target, and links or FIFOs that other users put in root's paths.
 # shellcheck disable=SC2016,SC2154 # the target's shell expands them; `run` sets $stderr
 load helpers
 load record
@@ -26,7 +26,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	kill -KILL "$PID"
 	ends_well
 	has_samples $((seen + 1))
-	# A kill loses what has come since the last data chunk: this is the time that each one covers.
+	# A kill loses the samples since the last data chunk. Check the time that each covers.
 	between "$(prof report --format json 2>/dev/null | jq .duration_ns) / $(($(grep -aoP 'PRFC\x02\x00' prof.data | wc -l)))" 1 2e9
 }
 
@@ -87,7 +87,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	at_least "$(whole_in after)" 20
 }
 
-@test "with any number of descriptors too few, one line says so and nothing is left behind" {
+@test "at every descriptor limit that is too low, prof fails with one line and leaves nothing behind" {
 	need_sampling
 	workload restless
 	local limit
@@ -116,7 +116,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	same "$(no_crash "${odd[@]}" "$PROF" record -q --off-cpu -e %guard:tick@guarded bash -c "$probe")" "$("${odd[@]}" bash -c "$probe")"
 }
 
-@test "root follows no link and fills no FIFO that another user has planted" {
+@test "root follows no symlink and writes to no FIFO that another user has put in the path" {
 	need_root
 	mkdir -m 700 secret
 	echo precious >secret/file
@@ -160,7 +160,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	timeout 60 "$PROF" sdt --scan .
 }
 
-@test "no name of a file, marker, argument or event puts a line of its own into tracefs" {
+@test "no name of a file, marker, argument or event can inject a line into tracefs" {
 	need_root
 	local file=$'odd #;\np:injected' name=$'\np:x'
 	build markers/guarded

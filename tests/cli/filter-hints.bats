@@ -11,7 +11,7 @@ LABELLED=$ROOT/tests/formats/version-1-live.data
 hints() { prof_json report "$@" | jq -r '.warnings[] | select(test("^(no sample|each condition)"))'; }
 labelled_hints() { hints -i "$LABELLED" "$@"; }
 
-@test "a label that no sample has is named, wherever it is asked for" {
+@test "a label that no sample has gets a warning, in whichever option it is used" {
 	local expected="no sample has the label 'tennant'; did you mean 'tenant'?"
 	same "$(labelled_hints --where label:tennant=acme)" "$expected"
 	same "$(labelled_hints --where label:tennant!=acme)" "$expected"
@@ -23,7 +23,7 @@ labelled_hints() { hints -i "$LABELLED" "$@"; }
 	contains "$stderr" "$expected"
 }
 
-@test "a value or a time that no sample has is named, with those that there are" {
+@test "a value or a time that no sample has gets a warning that lists what the recording does have" {
 	same "$(labelled_hints --where label:tenant=acne)" "no sample matches 'label:tenant=acne'; did you mean 'acme'?"
 	same "$(labelled_hints --where comm=postgres)" "no sample matches 'comm=postgres'; the recording has 'kept'"
 	same "$(labelled_hints --where dso~^libz)" "no sample matches 'dso~^libz'; the recording has 'kept'"

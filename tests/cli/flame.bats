@@ -60,7 +60,7 @@ real() {
 	/usr/bin/python3 -B "$ROOT/tests/cli/flame_page.py"
 }
 
-@test "the picture holds one event and no script, and follows the view" {
+@test "the SVG has one event and no script, and follows the view options" {
 	known
 	run -0 prof export -o flame.svg -s label:tenant --callers
 	contains "$output" "shows only 'cpu-clock'"
@@ -71,7 +71,7 @@ real() {
 	contains "$(cat flame.svg)" "<title>load (70 faults, 100.00%)"
 }
 
-@test "a comparison's flame graph keeps its gate, and spares other files" {
+@test "a diff flame graph still honours --fail-above, and never overwrites a recording" {
 	known
 	echo '0|cpu-clock|900|1000000|api|main;parse' | compose new.data
 	refuses 1 "cannot open 'absent'" diff prof.data absent --output flame.html

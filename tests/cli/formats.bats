@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154 # `run` sets $stderr
 load helpers
 
-@test "a recording of every format version gives all its samples, with no word of damage" {
+@test "a recording of every format version gives all its samples, with no warning of damage" {
 	local version file newest
 	newest=$(sed -n 's/.*FORMAT_VERSION = \([0-9]*\).*/\1/p' "$ROOT/lib/file/format.h")
 	at_least "$newest" 1

@@ -5,7 +5,7 @@ load helpers
 load markers
 load probes
 
-# Tail calls are the point here.
+# Unlike the other workloads, this one is built with tail calls, which these tests need.
 build_calls() { build probes/calls -foptimize-sibling-calls "$@"; }
 
 # bats test_tags=guest
@@ -120,7 +120,7 @@ check_go() {
 }
 
 # bats test_tags=guest
-@test "samples in the trap and in the kernel's probe page keep their stacks" {
+@test "samples in the uprobe trap and in the XOL area keep their stacks" {
 	need_root
 	need_x86_64
 	build probes/hot
@@ -170,7 +170,7 @@ check_go() {
 	same "$(samples 'map(.args.bytes) | add' --only-event func:crc32)" 31375
 }
 
-@test "missed, missing and endless functions are told of" {
+@test "missed inlined calls, unknown functions and functions that never return are reported" {
 	need_root
 	build_calls
 	contains "$(prof record -e func:halved ./calls 2>&1)" 'func:halved was inlined in 1 place in calls, and those calls are missed'

@@ -50,7 +50,7 @@ leaf_lines() { stacks 'in_leaf("main.leaf") | map(lines[:2] | join(" ")) | kinds
 	contains "$output" "its inlined calls and their lines are not shown"
 }
 
-@test "a Go function table that contradicts its moduledata is not used, and that is said" {
+@test "a Go function table that contradicts its moduledata is ignored with a warning" {
 	build_pie gostacks
 	copy_word -1 22
 	record ./program 100 plain

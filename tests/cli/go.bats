@@ -59,7 +59,7 @@ check_plain_go() {
 @test "Go 1.24: a PIE linked by Go" {
 	CGO_ENABLED=0 go_build 1.24 -buildmode=pie
 	check_plain_go
-	# A shell gives no sign of the Go that it will run.
+	# The command is a shell, so prof cannot tell in advance that a Go program will run.
 	[ "$(machine)" = x86_64 ] || return 0
 	record sh -c './gostacks 400 plain runtime'
 	same "$(stacks 'under("runtime.gcDrain") | map(.stack_end) | commonest')" complete
@@ -70,7 +70,7 @@ check_plain_go() {
 	check_plain_go
 }
 
-@test "cgo: the kernel's chain leads an ordinary user from C to Go, and what it cannot do is marked" {
+@test "cgo: without BPF the kernel's call chain leads from C to Go, and incomplete stacks are marked" {
 	need_x86_64
 	need_user_sampling
 	go_build 1.26 -buildmode=pie
@@ -96,7 +96,7 @@ check_plain_go() {
 		same "$(stacks 'in_leaf("main.leaf") | map(calls | map(select(test("cgocall$|crosscall2"))) | join(" ")) | kinds')" \
 			"crosscall2 runtime.asmcgocall runtime.cgocall"
 		same "$(stacks 'under("main.callC") | map(calls | map(select(. == "runtime.cgocall")) | length) | commonest')" 2
-		# Emulation makes much of the stacks that signals and starting threads cut off.
+		# Under emulation, signals and starting threads cut off a larger share of stacks.
 		[ -n "${PROF_TEST_MACHINE:-}" ] || at_least "$(stacks whole)" 97
 	done
 }

@@ -6,7 +6,7 @@ load record
 load markers
 load screen
 
-# A command that prints a pipe's worth many times over when told to, and then says so.
+# A command that, when told to, prints far more than a pipe holds and then reports that it is done.
 CHATTY='echo $$ >target; for step in 1 2; do until [ -e go$step ]; do sleep 0.05; done; seq 200000 || exit; touch done$step; done'
 
 @test "a command that prints runs on while top is stopped, and after top is killed" {
@@ -40,7 +40,7 @@ stall() {
 	dd if=/dev/zero of=pipe bs=1 count=1M oflag=nonblock 2>/dev/null || true
 }
 
-@test "--duration takes the probes out while the reader stalls, and the recording stays whole" {
+@test "--duration removes the probes while the reader stalls, and the recording stays complete" {
 	need_root
 	stall record -o - --duration 2
 	eventually is_disarmed
@@ -65,7 +65,7 @@ stall() {
 	done
 }
 
-@test "a stalled reader of messages does not cost a recording its samples" {
+@test "a blocked standard error does not make a recording lose samples" {
 	need_sampling
 	workload split
 	mkfifo pipe
@@ -101,7 +101,7 @@ stall() {
 	lacks "$(prof record -p "$target" --duration 0.2 2>&1)" traced
 }
 
-@test "nothing replaces a recording that is still being written, and a move of it is told" {
+@test "a recording that is still being written is never replaced, and moving it gives a warning" {
 	need_sampling
 	workload split
 	prof record -o earlier.data ./split 20

@@ -6,7 +6,7 @@ perf_record() { HOME=$TEST_DIR perf record -q -e cpu-clock -F 999 -o perf.data "
 
 make_perf_data() { /usr/bin/python3 "$BATS_TEST_DIRNAME/make_perf_data.py" "$@"; }
 
-# count_in FUNCTION [OPTION...]: the number of samples that have it on their stack.
+# count_in FUNCTION [OPTION...]: the number of samples that have that function on their stack.
 count_in() { samples "map(select(names | index(\"$1\"))) | length" "${@:2}"; }
 
 # callers_of FUNCTION [OPTION...]: the distinct names of the frames that call it.

@@ -2,7 +2,7 @@
 # make install, make deb and the build without clang. Nothing is installed outside the test's folder.
 load helpers
 
-# These work on a copy of the objects, so that they neither start afresh nor disturb other tests.
+# These tests use a copy of the object files, to avoid a full rebuild and not disturb other tests.
 setup_file() {
 	export OBJECTS=$BATS_FILE_TMPDIR/build
 	mkdir "$OBJECTS"
@@ -25,7 +25,7 @@ does_its_job() {
 	at_least "$(report '[.rows[].keys["label:tenant"] | values] | length' -s label:tenant)" 1
 }
 
-@test "install puts all in place under a PREFIX with a space, and uninstall takes just that away" {
+@test "install puts every file under a PREFIX with a space, and uninstall removes exactly those" {
 	need_plain_build
 	local prefix="$PWD/my tools"
 	install -D /dev/null "$prefix/bin/other"
@@ -64,7 +64,7 @@ share/zsh/site-functions/_prof 644"
 	does_its_job "$PWD/root/usr" -Iroot/usr/include
 }
 
-@test "without clang it builds without BPF and says so where that matters, until clang is there" {
+@test "without clang prof builds without BPF and says so where that matters, until clang is installed" {
 	need_plain_build
 	need_root
 	rm -r "$OBJECTS"/{bpf,prof,libprof.a}

@@ -4,7 +4,7 @@ load inputs
 
 JAVA_FLAGS=(-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit)
 
-# Runs prof record, then removes the files of names: the recording must do without them.
+# Runs prof record, then deletes the perf maps and jitdumps: the recording must hold the names.
 record() {
 	need_sampling
 	prof record "$@" >out 2>said
@@ -65,7 +65,7 @@ need_node() {
 	same "$callers" '["made (at run time)"]'
 }
 
-@test "a map that another user owns, or that is older than the process, is not believed" {
+@test "a perf map that another user owns, or that is older than the process, is ignored" {
 	need_root
 	build jit
 	# Names for all the addresses at which the kernel puts mappings.
@@ -80,7 +80,7 @@ need_node() {
 	contains "$(cat said)" "belongs to user 65534"
 }
 
-@test "root believes the map of the user who runs the process" {
+@test "root accepts a perf map that belongs to the user who runs the process" {
 	need_root
 	build jit
 	record setpriv --reuid=65534 --regid=65534 --clear-groups ./jit at-exit linger
@@ -118,20 +118,20 @@ need_node() {
 	same "$(samples 'map(names | map(values | sub(":/.*"; "")) | select(index("py::inner")) | index("py::main") != null) | unique')" '[true]'
 }
 
-@test "a JVM that lacks its flags is told them, and so is whoever reads the recording" {
+@test "for a JVM that lacks the JIT flags, both record and report name them" {
 	javac -d . "$WORKLOADS/Calls.java"
 	record java Calls 400
 	contains "$(cat said)" -XX:+DumpPerfMapAtExit
 	contains "$(warnings)" -XX:+DumpPerfMapAtExit
 }
 
-@test "Node that lacks its flag is told it" {
+@test "for Node without its perf map flag, a warning names the flag" {
 	need_node
 	record "$NODE" "$WORKLOADS/calls.js" 400
 	contains "$(warnings)" --perf-basic-prof
 }
 
-@test "Python is told its flag, or that it is too old" {
+@test "for Python, a warning names -X perf or says that the version is too old" {
 	if /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then
 		record /usr/bin/python3 "$WORKLOADS/calls.py" 300
 		contains "$(warnings)" "can show only C frames"
@@ -141,7 +141,7 @@ need_node() {
 	contains "$(warnings)" "start python with -X perf"
 }
 
-@test "a JVM that outlives the recording is named by jcmd" {
+@test "a JVM that outlives the recording gets its names from a map written by jcmd" {
 	need_sampling
 	javac -d . "$WORKLOADS/Calls.java"
 	start java -XX:+PreserveFramePointer -Xbatch Calls 600000

@@ -33,7 +33,7 @@ with_toolchain() {
 	GO=$TOOLCHAIN/bin/go
 }
 
-@test "Debian's Go: the map form, pure, as a PIE and with cgo" {
+@test "Debian's Go, which stores labels in a map: pure Go, as a PIE and with cgo" {
 	need_root
 	GO=/usr/bin/go
 	for way in 0 "0 -buildmode=pie" 1; do
@@ -52,13 +52,13 @@ with_toolchain() {
 	labels_hold tenant
 }
 
-@test "Go 1.23, the last with a map" {
+@test "Go 1.23, the last release that stores labels in a map" {
 	with_toolchain go1.23
 	build_pprof 0
 	agrees_with_runtime
 }
 
-@test "Go 1.24, the first with a slice" {
+@test "Go 1.24, the first release that stores labels in a slice" {
 	with_toolchain go1.24
 	build_pprof 0
 	agrees_with_runtime

@@ -15,7 +15,7 @@ load markers
 }
 
 # bats test_tags=guest
-@test "a span holds until any of its closers; a second opening replaces it, unless it nests" {
+@test "a span holds until any of its --until markers; a second opening replaces it, except with --nest" {
 	need_root
 	build labels/spans
 	prof record --span '%shop:begin(tenant=arg1:str)' --until %shop:commit --until %shop:abort ./spans

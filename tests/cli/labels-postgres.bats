@@ -33,7 +33,7 @@ write_scripts() {
 	printf '\\set n random(1, 100000)\nselect :n + count(*) from pg_class where relpages > :n;\n' >cheap.sql
 }
 
-@test "a planted statement ranks first as one row, in every protocol and with reconnects" {
+@test "a deliberately slow statement ranks first as one row, in every protocol and with reconnects" {
 	start_postgres
 	write_scripts
 	for mode in "-M simple" "-M extended" "-M prepared" "-M simple -C"; do
@@ -52,11 +52,11 @@ write_scripts() {
 	done
 }
 
-@test "a failed statement labels nothing after it" {
+@test "a failed statement's label does not stay on later samples" {
 	start_postgres
 	{
 		echo 'select 1 / 0;'
-		# Long enough that reading it in takes samples, before its own label is set.
+		# So long that the server is sampled while reading it, before its label is set.
 		for _ in 1 2 3; do printf "select length('%s');\nselect 1 / 0;\n" "$(head -c 20000000 /dev/zero | tr '\0' x)"; done
 	} >failing.sql
 	recording "${BY_MARKER[@]}" -- "$PG/psql" -q -f failing.sql 2>/dev/null

@@ -25,7 +25,7 @@ load markers
 	same "$(samples 'map(.labels.host) | unique')" '["web1"]'
 }
 
-@test "scope labels are unread, not absent, where the stack is not there to search" {
+@test "scope labels are unread, not absent, when there is no stack copy to search" {
 	need_sampling
 	build labels/scopes
 	ROTATE_MS=30 prof record --call-graph none ./scopes
@@ -77,7 +77,7 @@ load markers
 }
 
 # bats test_tags=guest
-@test "L1: thread labels of every type are right in threads and children, and none lingers" {
+@test "thread labels of every type are right in threads and children, and none lingers" {
 	need_root
 	build labels/own
 	prof record -F 3000 ./own
@@ -101,7 +101,7 @@ load markers
 }
 
 # bats test_tags=guest
-@test "L3: the same labels in a linked library, with every TLS model" {
+@test "thread labels are read in a linked library, with every TLS model" {
 	need_root
 	for model in $(tls_models); do
 		build_library own "$model"
@@ -110,7 +110,7 @@ load markers
 	done
 }
 
-@test "L3: the same labels in a dlopened library, static or dynamic, with glibc and musl" {
+@test "thread labels are read in a dlopened library, static or dynamic, with glibc and musl" {
 	need_root
 	read -r classic descriptors _ < <(tls_models)
 	for way in "gcc $classic" "gcc $descriptors" "gcc $descriptors -DBALLAST=8000" "musl-gcc $classic" "musl-gcc $descriptors"; do
@@ -200,7 +200,7 @@ load markers
 	labels_hold version 1.5 1.5 1.5
 }
 
-@test "a list of variables is read as people save it, and its mistakes are named by line" {
+@test "a list of variables may have comments, CRLF and a byte-order mark, and errors give the line" {
 	need_root
 	build labels/variables
 	printf '\xef\xbb\xbf# who\r\n\r\n  tenant : str  # inline\r\n\tid = shard:s16' >windows
@@ -218,7 +218,7 @@ load markers
 }
 
 # bats test_tags=guest
-@test "L2: overflow is visible and cut at a character, and garbage gives unread labels" {
+@test "labels over the limits are marked and cut at a character boundary, and garbage gives unread labels" {
 	need_root
 	build labels/limits
 	prof record ./limits

@@ -10,7 +10,7 @@ prof() {
 	no_crash prlimit --cpu=60 "${cap[@]:${PROF_SANITIZER:-0}}" "$PROF" "$@"
 }
 
-@test "a small recording cannot claim gigabytes, with any kind of section" {
+@test "a small recording cannot make prof allocate gigabytes, with any kind of section" {
 	for kind in strings sets samples names; do
 		oversized $kind
 		between "$(stat -c %s prof.data)" 1 100000
@@ -18,7 +18,7 @@ prof() {
 	done
 }
 
-@test "nor can a compressed perf.data" {
+@test "a small compressed perf.data cannot make prof allocate gigabytes" {
 	/usr/bin/python3 "$BATS_TEST_DIRNAME/make_perf_data.py" bomb >perf.data
 	refuses 1 "would take more memory than the limit" report perf.data
 }
@@ -35,7 +35,7 @@ prof() {
 	refuses 1 "deeper than the limit of 131,072 frames" report
 }
 
-@test "very many deep stacks are reported, but not spelled out" {
+@test "very many deep stacks get a flat report, but trees and exports of them are refused" {
 	oversized ladder 131072
 	same "$(report '.rows | map(.total) | sort')" '[131071,131072]'
 	cp prof.data other.data
@@ -45,7 +45,7 @@ prof() {
 	done
 }
 
-@test "a short name that stands for an endless one is cut" {
+@test "a short mangled name that demangles to a huge one is cut" {
 	local name=_Z1f1AIiiE previous
 	# Each parameter is a pair of the one before it.
 	for previous in {0..9} {A..Z} 1{0..9} 1{A..Z}; do name+="S_IS${previous}_S${previous}_E"; done
@@ -53,17 +53,17 @@ prof() {
 	same "$(report '.rows[0].keys.sym | [.[:14], length]')" '["f(A<int, int>,",16384]'
 }
 
-@test "a tracepoint whose recipe for printing would crash or hang shows its plain fields" {
-	local recipe
+@test "a tracepoint whose print format would crash or hang shows its plain fields" {
+	local print_fmt
 	hit() { /usr/bin/python3 "$BATS_TEST_DIRNAME/make_perf_data.py" everything | prof script -i - 2>/dev/null | sed -n 's/.*seed:seed: //p'; }
 	same "$(hit)" "api /a 1"
-	for recipe in '"%d", 1 / 0' '"%d", REC->pair[900000000]' '"%999999999d", 1' '"%*d", 999999999, 1' \
+	for print_fmt in '"%d", 1 / 0' '"%d", REC->pair[900000000]' '"%999999999d", 1' '"%*d", 999999999, 1' \
 		'"%s", __print_hex(REC->comm, 900000000)'; do
-		same "$(RECIPE=$recipe hit)" 'comm="api" path="/a" pair="[0x1,0x2]"'
+		same "$(PRINT_FMT=$print_fmt hit)" 'comm="api" path="/a" pair="[0x1,0x2]"'
 	done
 }
 
-@test "a file of false starts of chunks is refused, not checked again and again" {
+@test "a file full of false chunk headers is refused instead of being checksummed again and again" {
 	oversized stack 1
 	printf 'PRFC\2\0\0\0\0\0\0\0\0\0\20\0\0\0\0\0\0\0\0\0%.0s' {1..100000} >>prof.data
 	refuses 1 "false starts of chunks" report
@@ -74,7 +74,7 @@ prof() {
 	refuses 1 "file too large" record --var-labels /dev/zero true
 }
 
-@test "an endless JIT map costs only its names" {
+@test "an endless JIT map only leaves names missing" {
 	need_sampling
 	build jit
 	# shellcheck disable=SC2016 # the target's shell expands it

@@ -31,7 +31,7 @@ build_moved() {
 	done
 }
 
-@test "so does text that was moved before prof attached, to anonymous memory or to a file" {
+@test "text that was moved before prof attached, to anonymous memory or to a file, keeps its names" {
 	need_root
 	build_moved
 	for memory in anonymous file; do

@@ -1,6 +1,6 @@
 """Usage: make_perf_data.py SCENARIO [ARGUMENT]
 
-Writes a perf.data stream with what no perf at hand can be made to record.
+Writes a perf.data stream with contents that the installed perf cannot be made to record.
 """
 import os
 import struct
@@ -51,7 +51,7 @@ def sample(time: int, *chain: int, cgroup: int = 0) -> bytes:
 
 
 def huge() -> Iterator[bytes]:
-    """Half a gigabyte."""
+    """A stream of half a gigabyte."""
     yield mapping("/absent", 0x1000)
     for time in range(1, 8193):
         yield sample(time, IN_USER, 0x1001, 0, *[0] * 8000) + END_OF_ROUND * (time % 16 == 0)
@@ -114,11 +114,11 @@ format:
 \tfield:int pair[2];\toffset:20;\tsize:8;\tsigned:1;
 
 print fmt: """.encode()
-RECIPE = '"%s %s %d", REC->comm, __get_str(path), REC->pair[1] / 2'
+PRINT_FMT = '"%s %s %d", REC->comm, __get_str(path), REC->pair[1] / 2'
 
 
 def everything() -> bytes:
-    """A hit with most fields, printed by $RECIPE. The argument "file" gives it a file's header."""
+    """A hit with most fields, printed by $PRINT_FMT. The argument "file" adds a file header."""
     attr = struct.pack("<II", 2, 112) + words(7, 1, 0x137f7, 0xc, 1 << 18, 0, 0, 0, 0)
     attr += words(0x1c0, 64, 0, 0)
     raw = words(7) + text("api") + struct.pack("<HHii", 28, 4, 1, 2) + b"/a\0\0\0\0\0\0"
@@ -133,7 +133,7 @@ def everything() -> bytes:
     ending = record(4, THREAD * 2 + words(6) + trailer)
     records += b"".join(compressed(record(9, hit, USER), ending))
     tracing = b"\x17\x08Dtracing0.6\0" + bytes(6) + (b"page\0" + words(0)) * 2
-    layout = FORMAT + os.environ.get("RECIPE", RECIPE).encode() + b"\n"
+    layout = FORMAT + os.environ.get("PRINT_FMT", PRINT_FMT).encode() + b"\n"
     tracing += struct.pack("<II", 0, 1) + b"seed\0" + struct.pack("<IQ", 1, len(layout)) + layout
     if sys.argv[2:] != ["file"]:
         opening = record(64, attr + words(9)) + record(66, words(len(tracing))) + tracing

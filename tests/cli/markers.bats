@@ -5,7 +5,7 @@ load helpers
 load markers
 
 # bats test_tags=guest
-@test "M1: every site fires, in threads, children and libraries, and providers stay apart" {
+@test "every site fires, in threads, children and libraries, and providers stay apart" {
 	need_root
 	build_sites
 	prof record -e '%shop:sale(amount=arg1,where=arg2:str)' -e %bank:sale -- ./sites
@@ -19,14 +19,14 @@ load markers
 }
 
 # bats test_tags=guest
-@test "M2: operands have the right width and sign, with gcc and clang at -O0 and -O2" {
+@test "operands have the right width and sign, with gcc and clang at -O0 and -O2" {
 	need_root
 	for compiler in "gcc -O2" "gcc -O0" "gcc -O2 -no-pie -fno-pic" "clang -O2" "clang -O0"; do
 		$compiler -g "$WORKLOADS/markers/operands.c" -o operands
 		prof record -e %ops:numbers,%ops:awkward,%ops:floats -- ./operands
 		same "$compiler $(samples '[.[0].args[]], [.[2].args[]]' | xargs)" \
 			"$compiler [-123456,42,-1,9218247941278745377,-100,65535] [0.1,-2.5]"
-		# An index or a thread-local is beyond the kernel: right or null, and never wrong.
+		# The kernel cannot fetch indexed or thread-local operands, so null is accepted.
 		same "$(samples '.[1].args | [.arg1 // 30, .arg2 // 6, .arg3]')" '[30,6,2]'
 	done
 }
@@ -75,7 +75,7 @@ load markers
 semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 
 # bats test_tags=guest
-@test "M3: a semaphore is up only while recording, even if the recorder is killed" {
+@test "a semaphore is raised only while recording, even if the recorder is killed" {
 	need_root
 	for flags in "-pie -fPIE" "-no-pie -fno-pic" "-pie -fPIE -fuse-ld=lld" "-no-pie -fno-pic -fuse-ld=lld"; do
 		# shellcheck disable=SC2086
@@ -96,7 +96,7 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 	done
 }
 
-@test "a semaphore that lld hides from the kernel is raised in a child too, and lowered again" {
+@test "a semaphore that the kernel misplaces in an lld-linked file is raised in a child too, and lowered again" {
 	need_root
 	build markers/guarded -fuse-ld=lld
 	prof sdt --scan guarded
@@ -107,7 +107,7 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 	touch go
 }
 
-@test "M4: a discarded .stapsdt.base shifts nothing" {
+@test "marker addresses stay right when the linker discards .stapsdt.base" {
 	need_root
 	clang -O2 -fuse-ld=lld -Wl,--gc-sections "$WORKLOADS/markers/guarded.c" -o guarded
 	contains "$(readelf -n guarded)" 'Base: 0x0000000000000000'
@@ -135,10 +135,10 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 	same "$(report '[.name, .samples, .complete_stacks]')" '["%libstdcxx:throw",5000,5000]'
 }
 
-@test "stacks never cost hits, and the report says what share had one" {
+@test "a shortage of room for stacks loses no hits, and the report says what share had a stack" {
 	need_root
 	build markers/throw
-	# The recorder sleeps while 2,000 stack copies meet a ring that holds a few hundred.
+	# The recorder is stopped while 2,000 stack copies go to a ring that holds a few hundred.
 	# shellcheck disable=SC2016
 	prof record -e %libstdcxx:throw -- sh -c 'kill -STOP $PPID; ./throw 2000; kill -CONT $PPID'
 	same "$(report '[.samples, .lost]')" '[2000,0]'
@@ -208,10 +208,10 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 	same "$(samples 'map([names[0], .args.arg1])')" '[["in_library",0],["in_library",1],["in_library",2],["in_library",3],["in_library",4]]'
 }
 
-@test "a marker in a file for another processor is passed over" {
+@test "a marker in a file for another architecture is ignored" {
 	need_root
 	build markers/guarded
-	# The other machine's number, and one of its registers in place of the argument.
+	# Patch in the other architecture's e_machine, and one of its registers as the argument.
 	/usr/bin/python3 - <<-'END'
 		import re
 		code = bytearray(open("guarded", "rb").read())
@@ -233,7 +233,7 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 	same "$(report '[.unit, .period]' --only-event %bank:sale)" '["units",63]'
 }
 
-@test "a marker that is nowhere to be seen starts one scan, and a user's scan serves sudo" {
+@test "a marker that is not found starts one scan, and root under sudo reuses the user's scan" {
 	need_root
 	mkdir bin
 	build markers/guarded -o bin/guarded
@@ -264,7 +264,7 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 	same "$(samples 'map(.stack_end) - ["dropped"] | unique')" '["complete"]'
 }
 
-@test "probes are removed on every way out, and the mount table is untouched" {
+@test "probes are removed however prof exits, and the mount table is untouched" {
 	need_root
 	build markers/guarded
 	mounts=$(grep -c tracefs /proc/self/mounts || true)
@@ -324,7 +324,7 @@ teardown_more() {
 	same "$(samples 'last.args.filename' --only-event sched:sched_process_exec)" /bin/true
 }
 
-@test "a tracepoint that weighs its hits still counts each as one" {
+@test "a tracepoint that passes its own count to perf still has a period of 1 for each hit" {
 	need_root
 	prof record -e sched:sched_stat_runtime -- sleep 0.01
 	same "$(report '.samples > 0 and .period == .samples')" true

@@ -19,7 +19,7 @@ fleet() {
 
 rows() { report '[.rows[] | [.keys[], .self] | join(" ")] | join(", ")' "$@"; }
 
-@test "events of one name are added up by weight, and others stay apart" {
+@test "events of the same name are added up by period, and others stay separate" {
 	fleet
 	same "$(rows -i a.data -i b.data -s sym)" "parse 60000, sort 20000, main 0"
 	same "$(rows a.data b.data -s label:tenant)" "acme 60000, globex 20000"
@@ -52,7 +52,7 @@ rows() { report '[.rows[] | [.keys[], .self] | join(" ")] | join(", ")' "$@"; }
 	same "$(samples 'map(.host + " " + .event) | unique' a.data b.data --time 90%,100%)" '["a faults","b cycles"]'
 }
 
-@test "a warning or an error names its recording, and none may be named twice" {
+@test "a warning or an error names its recording, and a recording that is given twice is refused" {
 	fleet
 	head -c -3 b.data >cut.data
 	contains "$(prof report a.data cut.data 2>&1 >/dev/null)" "cut.data: the recording is incomplete"

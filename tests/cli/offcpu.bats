@@ -37,7 +37,7 @@ matches_lifetimes() {
 	as_user prof record -F $RATE --call-graph fp --off-cpu ./waits >lifetimes 2>said
 	contains "$(cat said)" 'off-CPU time has no stacks'
 	contains "$(prof report 2>&1)" 'off-CPU time has no stacks'
-	matches_lifetimes 0.95 # time in the kernel is not this user's to see
+	matches_lifetimes 0.95 # an ordinary user cannot sample time in the kernel
 	same "$(report '[.rows[].keys.sym] | sort' --only-event off-cpu -s sym)" '["[blocked]","[preempted]"]'
 }
 
@@ -104,11 +104,11 @@ matches_lifetimes() {
 	build coroutine
 	prof record --unwind later ./coroutine
 	at_least "$(samples 'map(select(names[0] == "in_coroutine") | .tid) | unique | length')" 2
-	# Its heap holds noise, which would not compress.
+	# The workload's heap holds random bytes, which would not compress.
 	between "$(stat -c %s prof.data)" 1 3000000
 }
 
-@test "without BPF, or with a size given, they stay marked as cut" {
+@test "without BPF, or with a stack size given, deep stacks stay marked as cut" {
 	need_sampling
 	build abyss -fno-stack-clash-protection
 	prof record --call-graph dwarf,65528 ./abyss

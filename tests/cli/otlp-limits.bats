@@ -53,7 +53,7 @@ shop_order:count:shop_order:count 1"
 	same "$(otlp 'map(.values[] > 9e18)' a.otlp)" '[true]'
 }
 
-@test "a large profile is split by time, into parts that start apart" {
+@test "a large profile is split by time, into parts with different start times" {
 	toolchain otlp
 	seq 17000 | awk '{ print $1 "|bytes|1|2|api|main" }' | compose prof.data
 	prof export -o a.otlp
@@ -65,7 +65,7 @@ shop_order:count:shop_order:count 1"
 	same "$(otlp sum a.otlp)" 3000000
 }
 
-@test "a stack deeper than Pyroscope keeps has its leaf end" {
+@test "a stack deeper than Pyroscope's limit keeps its innermost frames" {
 	compact <<<"1|cpu-clock|1|1000|api|$(seq -f f%g -s ';' 1500)"
 	same "$(otlp '.[0].stack | [length, .[0].function, .[-2].function, .[-1].function]' a.otlp)" \
 		'[1000,"f1500","f502","[stack cut]"]'
@@ -84,7 +84,7 @@ shop_order:count:shop_order:count 1"
 		'[["cut","acme","...",0],["cut",null,null,22],[null,"acme",null,0]]'
 }
 
-@test "a label with too many values gives way, while the others and the links stay exact" {
+@test "a label with too many values becomes (other), while the other labels and the links stay exact" {
 	seq 3000 | awk '{ printf "%d|cpu-clock|1|1000|api|main|request=%d|tenant=t%d|trace_id=%032x|span_id=%016x\n", $1, $1, $1 % 3, $1, $1 }' | compact
 	contains "$(cat said)" "attribute 'request' has too many values for the limit of 1,000 series"
 	same "$(otlp '[(map(series) | unique | length), (group_by(.attributes.tenant) | map(sum)), (map(.link) | unique | length),

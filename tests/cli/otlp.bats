@@ -124,7 +124,7 @@ shop_order:count:shop_order:count"
 	same "$(requests 'map(.answer)[:5] | join(" ")')" "429 hangup 200 503 200"
 }
 
-@test "other answers are final, and the command's status is kept" {
+@test "other HTTP errors are not retried, and the command's exit status is kept" {
 	need_sampling
 	serve 400 partial
 	run -3 prof record -q --otlp "$URL" --otlp-interval 1h sh -c "$NAMED 20; exit 3"
@@ -136,7 +136,7 @@ shop_order:count:shop_order:count"
 	same "$(requests length)" 2
 }
 
-@test "a server that refuses costs only what it would have been sent" {
+@test "a refused connection loses only the batches, not the recording" {
 	need_sampling
 	serve refuse
 	run -0 prof record --otlp "${URL/\/\////user:secret@}" --otlp-interval 50ms "$NAMED" 300
@@ -189,7 +189,7 @@ shop_order:count:shop_order:count"
 		"par 3 lex 2 ord 1 ret 1 ser 1 loc 1 ren 4 dee 1 f<a 2"
 }
 
-@test "a batch of more events than the queue holds batches arrives whole" {
+@test "a batch with more events than the queue's limit on batches arrives whole" {
 	need_sampling
 	serve stall
 	OTEL_EXPORTER_OTLP_TIMEOUT=0 start "$PROF" record -m 64 --call-graph none --otlp "$URL" --otlp-interval 1h \

@@ -103,7 +103,7 @@ same_frames() {
 		"$(perf script -F event,period | awk '{ print $1, $2 }')"
 }
 
-@test "call chains, percentages of time and an unrecorded CPU" {
+@test "perf record -g gives call chains, --time takes percentages, and an unrecorded CPU is null" {
 	need_sampling
 	build named -fno-omit-frame-pointer
 	perf_record -g ./named 200
@@ -160,7 +160,7 @@ same_frames() {
 	same "$(report '.rows[0].keys.sym' -i perf.data -s sym --no-children)" "$hottest"
 }
 
-@test "another kernel is named only by its own symbol list, wherever that boot had put it" {
+@test "another kernel is named only from its own kallsyms, at whatever address that boot loaded it" {
 	id=0123456789012345678901234567890123456789
 	export HOME=$PWD
 	make_perf_data kernel "$id" >perf.data

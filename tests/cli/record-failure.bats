@@ -55,11 +55,11 @@ load record
 	same "$output" "prof: cannot write 'closed/prof.data': permission denied; choose another place with -o"
 }
 
-@test "R2: default rings shrink to the locked-memory limit, and a given size names the limit" {
+@test "default rings shrink to the locked-memory limit, and a given size names the limit" {
 	need_user_sampling
 	[ "$(paranoia)" -ge 0 ] || skip "kernel.perf_event_paranoid lifts the locked-memory limit"
 	workload split
-	# The kernel's allowance is per user, and other tests may be using this one's.
+	# The kernel's locked-memory limit for rings is per user, and other tests may be using some.
 	local alone=(as_user)
 	[ "$(id -u)" -ne 0 ] || alone=(setpriv --reuid=$((2000000 + $$)) --regid=65534 --clear-groups)
 	cp "$PROF" prof
@@ -70,7 +70,7 @@ load record
 	same "${#lines[@]}" 1
 }
 
-@test "R4: the command's failure is told apart from ours, and its recording is complete" {
+@test "the command's failure is told apart from ours, and its recording is complete" {
 	need_sampling
 	workload split
 	ulimit -c 0
@@ -84,7 +84,7 @@ load record
 	lacks "$(must prof report 2>&1)" incomplete
 }
 
-@test "R4: SIGINT and SIGTERM end the recording in good order" {
+@test "SIGINT and SIGTERM end the recording in good order" {
 	need_sampling
 	workload split
 	for signal in INT TERM; do
@@ -94,7 +94,7 @@ load record
 	done
 }
 
-@test "R5: what a killed recorder had written is reported, with a warning" {
+@test "what a killed recorder had written is reported, with a warning" {
 	need_sampling
 	workload split
 	start ./split 600000
@@ -107,7 +107,7 @@ load record
 	contains "$stderr" "the recording is incomplete"
 }
 
-@test "R5: a write that fails is an error, and what came before can be read" {
+@test "a write that fails is an error, and what came before can be read" {
 	need_sampling
 	run -1 prlimit --fsize=1000 "$PROF" record /usr/bin/python3 "$WORKLOADS/interp.py" 2
 	contains "$output" "file too large"
@@ -118,7 +118,7 @@ load record
 	[ ! -e ran ]
 }
 
-@test "R5: a copy cut at any length gives a warning or one line of error" {
+@test "a copy cut at any length gives a warning or one line of error" {
 	weighted
 	local size length said
 	size=$(stat -c %s prof.data)
@@ -132,7 +132,7 @@ load record
 	done
 }
 
-@test "R6: samples lost while the recorder stood still are counted, then and in the report" {
+@test "samples lost while the recorder was stopped are counted, by record and in the report" {
 	need_sampling
 	workload split
 	run -0 prof record -e cpu-clock -m 32 sh -c 'kill -STOP $PPID; ./split 400; kill -CONT $PPID; ./split 120'
@@ -145,7 +145,7 @@ load record
 	contains "$stderr" "were lost because the rings were full; raise -m"
 }
 
-@test "a reader that stalls costs no samples" {
+@test "a reader that stalls causes no lost samples" {
 	need_sampling
 	# Raw stacks fill the pipe at the first flush, and nothing reads it until the command has ended.
 	prof record --unwind later -o - sh -c '/usr/bin/python3 "$0" 30; touch ended' "$WORKLOADS/interp.py" |

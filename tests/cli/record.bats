@@ -64,7 +64,7 @@ load record
 	same "$(samples 'map(.time_ns) | . == sort')" true
 }
 
-@test "R1: a child that never calls exec has named, whole stacks after its parent has gone" {
+@test "a child that never calls exec has named, whole stacks after its parent has gone" {
 	need_sampling
 	workload orphan
 	prof record ./orphan
@@ -87,7 +87,7 @@ load record
 	same "$(echo in | prof record -q sh -c "$probe" sh -F 'a b')" "$(echo in | sh -c "$probe" sh -F 'a b')"
 }
 
-@test "R3: the default is cycles or else cpu-clock, at 999 Hz, and the report names it" {
+@test "the default is cycles or else cpu-clock, at 999 Hz, and the report names it" {
 	need_sampling
 	prof record true
 	[[ $(prof report) =~ \#\ (cycles|cpu-clock)\ at\ 999\ Hz ]]

@@ -10,7 +10,7 @@ rows() { report '[.rows[] | "\([.keys[] | tostring] | join(","))=\(.self)/\(.tot
 # counts OPTION...: the number of samples of each event.
 counts() { prof report --format json "$@" | jq -c '[.events[].samples]'; }
 
-@test "P1: shares follow periods, and events are never added together" {
+@test "shares follow periods, and events are never added together" {
 	weighted
 	same "$(prof report --format json | jq -c '[.version, (.events[] | [.name, .unit, .samples, .period, .lost, .complete_stacks])]')" \
 		'[1,["cycles","cycles",101,1100,0,101],["faults","faults",10,70,0,10]]'
@@ -48,7 +48,7 @@ faults,loader,10,70,70"
 	contains "$output" "--percent-limit 0 shows all"
 }
 
-@test "--where has every test, and repeated conditions must all hold" {
+@test "--where supports every operator, and repeated conditions must all hold" {
 	weighted
 	same "$(counts --where comm=api)" "[100,0]"
 	same "$(counts --where 'comm!=api')" "[1,10]"
@@ -103,7 +103,7 @@ faults,loader,10,70,70"
 	same "$(must prof report -g none)" "$(prof report)"
 }
 
-@test "P3: a function counts once per sample, however often it is on the stack" {
+@test "a function counts once per sample, however often it is on the stack" {
 	need_sampling
 	build record/recursive -O0
 	prof record ./recursive
@@ -157,7 +157,7 @@ faults,loader,10,70,70"
 	done
 }
 
-@test "P2: awkward bytes in names stay text in every format" {
+@test "awkward bytes in names stay text in every format" {
 	need_sampling
 	workload renamed
 	prof record ./renamed 'a b <&>' $'esc\e[2J' $'half\xe2\x82' $'two\nlines' 'say "x",y' '=1+1' '# no'
@@ -172,7 +172,7 @@ print(json.dumps(sorted({row["comm"] for row in csv.DictReader(sys.stdin)} - {"r
 		'["# no", "'\''=1+1", "a b <&>", "esc\\x1b[2J", "half\\xe2\\x82", "say \"x\",y", "two\nlines"]'
 }
 
-@test "bad views get one line with the remedy" {
+@test "bad view options get one line with the remedy" {
 	weighted
 	refuses 2 "comm" report -s colour
 	refuses 2 "did you mean '--sort'" report --srot sym
@@ -188,7 +188,7 @@ print(json.dumps(sorted({row["comm"] for row in csv.DictReader(sys.stdin)} - {"r
 	refuses 2 "use --format json" report --format csv --callers
 }
 
-@test "a file that is not ours gets one line with the remedy" {
+@test "a file that is not a recording gets one line with the remedy" {
 	refuses 1 "make a recording with 'prof record'" report
 	refuses 1 "not a prof recording" report -i "$PROF"
 	refuses 1 "cannot read '.'" report -i .

@@ -100,7 +100,7 @@ listed() { must prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file 
 	same "$(cat cache/markers)" 'prof marker cache, version 2'
 }
 
-@test "scans at the same time lose none of each other's files" {
+@test "concurrent scans lose none of each other's files" {
 	build markers/guarded
 	for i in $(seq 12); do cp guarded "copy$i"; done
 	for i in $(seq 12); do start "$PROF" sdt --scan "copy$i" >/dev/null; done
@@ -109,7 +109,7 @@ listed() { must prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file 
 	same "$(ls -A cache)" markers
 }
 
-@test "a lock on the cache's folder or file holds up no scan" {
+@test "a lock on the cache's folder or file does not block a scan" {
 	build markers/guarded
 	prof sdt --scan /bin/true
 	run -0 flock cache flock cache/markers timeout 60 "$PROF" sdt --scan guarded

@@ -12,7 +12,7 @@ load stacks
 	done
 }
 
-@test "S1: stripped code is shown by its function's offset, not by its neighbour's name" {
+@test "stripped code is shown by its function's offset, not by its neighbour's name" {
 	build unwind/library -shared -fPIC -fno-toplevel-reorder -o library.so
 	build unwind/client ./library.so
 	local start
@@ -25,7 +25,7 @@ load stacks
 	lacks "$(stacks 'map(calls[]) | kinds')" library_idle
 }
 
-@test "S3: a PLT stub is named after its target and keeps its callers" {
+@test "a PLT stub is named after its target and keeps its callers" {
 	build unwind/library -shared -fPIC -o library.so
 	for options in -fuse-ld=bfd -fuse-ld=lld -fuse-ld=mold '-fcf-protection -Wl,-z,ibtplt'; do
 		[ "$options" = -fuse-ld=bfd ] || [ "$(machine)" = x86_64 ] || continue
@@ -36,7 +36,7 @@ load stacks
 	done
 }
 
-@test "S4: each sample uses the library that was at its address at the time" {
+@test "each sample uses the library that was at its address at the time" {
 	build unwind/library -shared -fPIC -DENTRY=work_a -o a.so
 	build unwind/library -shared -fPIC -DENTRY=work_b -o b.so
 	build unwind/plugins
@@ -48,7 +48,7 @@ load stacks
 		"work_a a.so, work_b b.so"
 }
 
-@test "S6: short-lived processes keep their names after the program is rebuilt" {
+@test "short-lived processes keep their names after the program is rebuilt" {
 	build unwind/inlines -fPIE -pie -DMILLISECONDS=20
 	# shellcheck disable=SC2016
 	PROF_CACHE_SIZE=0 record sh -c 'for i in $(seq 100); do ./inlines; done'
@@ -57,7 +57,7 @@ load stacks
 	same "$(stacks 'map(names[]) | map(select(. == "rebuilt" or . == "inner")) | length')" 0
 }
 
-@test "S6: raw stacks are not unwound with another build's rules" {
+@test "raw stacks are not unwound with another build's rules" {
 	build unwind/inlines
 	PROF_CACHE_SIZE=0 record --unwind later ./inlines
 	build unwind/inlines -DOUTER=rebuilt
@@ -66,7 +66,7 @@ load stacks
 	contains "$output" "has changed"
 }
 
-@test "S7: Rust names are readable in both manglings, inlined or not, and stacks are whole" {
+@test "Rust names are readable in both manglings, inlined or not, and stacks are whole" {
 	for scheme in legacy v0; do
 		local flags=(-C symbol-mangling-version=v0)
 		[ $scheme = v0 ] || flags=()

@@ -29,7 +29,7 @@ build_helpers() { build probes/helpers -foptimize-sibling-calls; }
 	same "$(tally '.[] | .lost')" 0
 }
 
-@test "the stated cost inside a span has every hit in it, of whichever event" {
+@test "the reported probe cost inside a span includes the hits of every event in it" {
 	need_root
 	build_helpers
 	prof record --span func:op_list -e func:reply/call-graph=none/ ./helpers 20

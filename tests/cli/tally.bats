@@ -29,7 +29,7 @@ use_recording() {
 	at_least "$(tally '.nap.probe_cost_ns - .nap.probe_cost_inside_ns')" 1
 }
 
-@test "rows go by label, conditions choose, and recordings add up" {
+@test "rows are grouped by label, --where selects calls, and several recordings add up" {
 	use_recording
 	same "$(tally '.fib.rows | sort_by(.keys[]) | map(.calls)' -s label:n)" '[34,55,34,21,13,8,5,3,2,1,1]'
 	between "$(tally '.fib.rows | map(.share) | add' -s label:n)" 99.99 100.01
@@ -54,7 +54,7 @@ use_recording() {
 	same "$(samples 'map(.labels | del(.span)) | unique' --only-event cpu-clock --where stack=spin_for)" '[{"ns":30000000}]'
 }
 
-@test "marker spans are timed, with what never closed or opened" {
+@test "marker spans are timed, and those that never closed or never opened are counted" {
 	need_root
 	build labels/spans
 	# Each round begins twice, commits and aborts.
@@ -64,7 +64,7 @@ use_recording() {
 	same "$(tally 'map([.calls, .unclosed, .unopened])')" "[[$rounds,$rounds,$rounds],[$((2 * rounds)),0,0]]"
 }
 
-@test "lost hits make the figures unsure, and it says so" {
+@test "lost hits give a warning that the figures are unreliable" {
 	need_root
 	build labels/flood
 	# shellcheck disable=SC2016

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Events with a period must not lock on to one of two sites that take turns.
+# Thinning with a period must not keep picking the same one of two sites that alternate.
 # shellcheck disable=SC2016 # the target's shell expands them
 load helpers
 
@@ -29,7 +29,7 @@ without_bpf() { strace -f -o /dev/null --seccomp-bpf -e trace=bpf -e inject=bpf:
 	same "$(report .lost) $(report '.samples > 200')" "0 true"
 }
 
-@test "so are probes without a weight, tracepoints and page faults, and each sample has the period" {
+@test "probes without a weight, tracepoints and page faults are thinned fairly too, and each sample has the period" {
 	need_root
 	build probes/turns
 	halves() {

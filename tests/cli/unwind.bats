@@ -3,7 +3,7 @@
 load helpers
 load stacks
 
-@test "U1: every linker and layout gives the same stack" {
+@test "every linker and layout gives the same stack" {
 	for linker in bfd lld mold; do
 		build unwind/library -fuse-ld=$linker -shared -fPIC -o library.so
 		for layout in '-fPIE -pie' '-fno-PIE -no-pie'; do
@@ -15,7 +15,7 @@ load stacks
 	done
 }
 
-@test "U2: a stack deeper than the copy is marked, counted, and right as far as it goes" {
+@test "a stack deeper than the copy is marked, counted, and right as far as it goes" {
 	build unwind/shapes
 	record --call-graph dwarf,16384 ./shapes deep
 	same "$(stacks 'in_leaf("spin") | map(.stack_end) | kinds')" cut
@@ -26,7 +26,7 @@ load stacks
 	contains "$output" "are cut"
 }
 
-@test "U3: rules come from .debug_frame, and from .eh_frame without its index" {
+@test "rules come from .debug_frame, and from .eh_frame without its index" {
 	build unwind/shapes -fno-asynchronous-unwind-tables -fno-unwind-tables
 	contains "$(readelf -S shapes)" .debug_frame
 	record ./shapes plain
@@ -38,7 +38,7 @@ load stacks
 	same "$(paths spin)" "spin middle plain main: complete"
 }
 
-@test "U3: .debug_frame serves a frame that nothing else could unwind" {
+@test ".debug_frame serves a frame that nothing else could unwind" {
 	need_x86_64
 	{ echo '.cfi_sections .debug_frame'; cat "$WORKLOADS/unwind/odd_frames.S"; } >odd.S
 	build unwind/odd_frames odd.S
@@ -46,7 +46,7 @@ load stacks
 	contains "$(paths spin)" "spin by_expression main: complete"
 }
 
-@test "U4: a call that ends a function has that function's rule, name and line" {
+@test "a call that is a function's last instruction has that function's unwind rule, name and line" {
 	build unwind/shapes -Os
 	record ./shapes noreturn
 	same "$(paths spin)" "spin spin_and_exit ends_in_call main: complete"
@@ -54,7 +54,7 @@ load stacks
 		"$(line_of 'the last call' unwind/shapes.c)"
 }
 
-@test "U4: a sampled address is that of an instruction" {
+@test "a sampled address is that of an instruction" {
 	build unwind/shapes
 	record ./shapes tiny
 	objdump -d shapes | sed -n 's/^ *\([0-9a-f]*\):.*/0x\1/p' >instructions
@@ -63,7 +63,7 @@ load stacks
 	same "$(grep -vxFf instructions sampled)" ""
 }
 
-@test "U5: a frameless leaf keeps its caller" {
+@test "a frameless leaf keeps its caller" {
 	build unwind/shapes -fno-omit-frame-pointer -momit-leaf-frame-pointer
 	record ./shapes tiny
 	same "$(paths tiny)" "tiny calls_tiny main: complete"
@@ -78,7 +78,7 @@ load stacks
 
 without_trampoline() { sed 's/handler [^ ]* interrupted/handler interrupted/'; }
 
-@test "U6: a stack goes on through a signal handler into the interrupted function" {
+@test "a stack goes on through a signal handler into the interrupted function" {
 	build unwind/shapes
 	record --unwind later ./shapes signal
 	for unwinder in libdw libunwind; do
@@ -87,13 +87,13 @@ without_trampoline() { sed 's/handler [^ ]* interrupted/handler interrupted/'; }
 	done
 }
 
-@test "U6: from an alternate signal stack it reaches the interrupted function, and is marked" {
+@test "a stack on an alternate signal stack reaches the interrupted function, and is marked" {
 	build unwind/shapes
 	record ./shapes altstack
 	same "$(paths spin | without_trampoline)" "spin handler interrupted: off_stack"
 }
 
-@test "U7: samples in the vDSO have all their callers" {
+@test "samples in the vDSO have all their callers" {
 	build unwind/shapes
 	record ./shapes clock
 	local in_vdso='map(select(user[0].module == "[vdso]"))'
@@ -174,7 +174,7 @@ musl_build() {
 	same "$(paths spin)" "spin handler __restore_rt interrupted in_handler main: complete"
 }
 
-@test "musl: threads of a stripped program are whole, and every caller is one that calls" {
+@test "musl: threads of a stripped program are whole, and every caller really calls its callee" {
 	musl_build
 	strip -o stripped shapes
 	record ./stripped thread 400

@@ -116,7 +116,7 @@ static struct error *write_rows(struct profile *profile)
 	return writer_flush(writer);
 }
 
-/* It says "queued" once all has been handed over. */
+/* Prints "queued" once every sample has been handed to the sender. */
 static struct error *send_rows(struct profile *profile, const char *url, uint64_t rounds)
 {
 	SCOPED(object_store_release) struct object_store objects = { 0 };

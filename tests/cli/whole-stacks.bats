@@ -63,7 +63,7 @@ usual_path() { stacks "in_leaf(\"$1\") | map(\"\(to_main): \(.stack_end)\") | co
 	same "$(stacks "$in_jit")" "? ? with_frame_pointer run_jit main: complete"
 }
 
-@test "a stack of over 65,536 frames is too deep, and no fault of the program's" {
+@test "a stack of over 65,536 frames ends as too_deep, and the program is not blamed" {
 	need_root
 	build unwind/bottomless
 	record -F 49 ./bottomless 70000 150
@@ -72,7 +72,7 @@ usual_path() { stacks "in_leaf(\"$1\") | map(\"\(to_main): \(.stack_end)\") | co
 	same "$(jq '.stats.stack_ends.bad_frame // 0' report.json)" 0
 }
 
-@test "a chain of frame pointers that the kernel cuts is too deep, and not broken" {
+@test "a frame-pointer chain that the kernel truncates ends as too_deep, not as broken" {
 	[ "$(</proc/sys/kernel/perf_event_max_stack)" -eq 127 ] || skip "needs the default kernel.perf_event_max_stack"
 	build unwind/bottomless -fno-omit-frame-pointer
 	record --call-graph fp ./bottomless 200 50

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What takes a change to the machine's settings. tests/guest/run runs these; anywhere else they only compile.
+# Tests that change the machine's settings. tests/guest/run runs them; elsewhere they only compile.
 # bats file_tags=guest
 # shellcheck disable=SC2016 # the inner shell expands them
 
@@ -11,7 +11,7 @@ teardown_more() {
 	echo 3 >/proc/sys/kernel/perf_event_paranoid
 }
 
-@test "a CPU that goes offline costs no samples, and one that comes online unseen is named" {
+@test "a CPU that goes offline costs no samples, and one that comes online unsampled gets a warning" {
 	build record/split
 	in_guest
 	local switch=/sys/devices/system/cpu/cpu1/online

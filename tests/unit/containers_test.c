@@ -30,7 +30,7 @@ TEST(a_map_agrees_with_an_array)
 	}
 }
 
-TEST(interned_values_keep_their_number_and_place)
+TEST(interned_values_keep_their_id_and_address)
 {
 	static char large[200000];
 	SCOPED(interner_release) struct interner in = { 0 };
@@ -54,7 +54,7 @@ TEST(interned_values_keep_their_number_and_place)
 	assert_int_equal(interner_get(&in, 3).size, sizeof(large));
 }
 
-TEST(a_table_numbers_equal_items_alike_and_never_gives_zero)
+TEST(a_table_gives_equal_items_the_same_nonzero_id)
 {
 	SCOPED(table_release) struct table table;
 
@@ -149,8 +149,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_map_agrees_with_an_array),
-		cmocka_unit_test(interned_values_keep_their_number_and_place),
-		cmocka_unit_test(a_table_numbers_equal_items_alike_and_never_gives_zero),
+		cmocka_unit_test(interned_values_keep_their_id_and_address),
+		cmocka_unit_test(a_table_gives_equal_items_the_same_nonzero_id),
 		cmocka_unit_test(a_vector_grows_with_zeros_and_is_searched_by_its_leading_key),
 		cmocka_unit_test(what_a_buffer_writes_a_cursor_reads),
 		cmocka_unit_test(an_overrun_sticks_and_reads_as_zero),

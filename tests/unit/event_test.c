@@ -108,7 +108,7 @@ static struct error *build(struct event_list *list, const char *text, perf_trial
 	return event_list_build(list, &(struct event_request){ .specs = &specs, .trial = trial });
 }
 
-TEST(R3_the_default_is_cycles_where_they_can_be_sampled_and_else_the_clock)
+TEST(the_default_is_cycles_where_they_can_be_sampled_and_else_the_clock)
 {
 	SCOPED(event_list_release) struct event_list list = { 0 };
 	bool is_hybrid = !access("/sys/bus/event_source/devices/cpu_atom", F_OK);
@@ -147,7 +147,7 @@ int main(void)
 		cmocka_unit_test(a_name_that_looks_like_a_modifier_stays_a_name),
 		cmocka_unit_test(bad_events_are_explained),
 		cmocka_unit_test(
-			R3_the_default_is_cycles_where_they_can_be_sampled_and_else_the_clock),
+			the_default_is_cycles_where_they_can_be_sampled_and_else_the_clock),
 		cmocka_unit_test(an_ordinary_user_samples_user_code_or_is_told_the_remedy),
 	};
 

@@ -190,7 +190,7 @@ static uint64_t first_samples(size_t count)
 	return (UINT64_C(1) << count) - 1;
 }
 
-TEST(samples_and_facts_come_back_across_forget_chunks)
+TEST(samples_and_metadata_come_back_across_forget_chunks)
 {
 	struct fixture *f = *state;
 	SCOPED(reading_release) struct reading r;
@@ -207,7 +207,7 @@ TEST(samples_and_facts_come_back_across_forget_chunks)
 	assert_string_equal(r.profile.target, "target");
 }
 
-TEST(R5_a_file_cut_at_any_length_gives_its_whole_chunks_and_a_warning)
+TEST(a_file_cut_at_any_length_gives_its_whole_chunks_and_a_warning)
 {
 	struct fixture *f = *state;
 	size_t whole = 0;
@@ -326,8 +326,8 @@ TEST(nonsense_under_a_valid_checksum_never_gives_a_sample_that_points_outside_th
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(samples_and_facts_come_back_across_forget_chunks),
-		cmocka_unit_test(R5_a_file_cut_at_any_length_gives_its_whole_chunks_and_a_warning),
+		cmocka_unit_test(samples_and_metadata_come_back_across_forget_chunks),
+		cmocka_unit_test(a_file_cut_at_any_length_gives_its_whole_chunks_and_a_warning),
 		cmocka_unit_test(
 			a_flipped_bit_is_noticed_and_costs_only_samples_up_to_the_next_forget_chunk),
 		cmocka_unit_test(a_flipped_bit_in_the_header_costs_nothing),

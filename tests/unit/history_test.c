@@ -68,7 +68,7 @@ static uint64_t period_of(const struct stretch *stretch)
 	return slice.weight.period;
 }
 
-TEST(thinning_keeps_the_heavy_and_the_active_and_all_cost)
+TEST(pruning_keeps_costly_and_active_entries_and_the_total_cost)
 {
 	struct thinning_limits limits = { .threads = 1,
 					  .names = 2,
@@ -132,7 +132,7 @@ TEST(memory_is_flat_and_sums_are_exact_as_owners_come_and_go)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(thinning_keeps_the_heavy_and_the_active_and_all_cost),
+		cmocka_unit_test(pruning_keeps_costly_and_active_entries_and_the_total_cost),
 		cmocka_unit_test(memory_is_flat_and_sums_are_exact_as_owners_come_and_go),
 	};
 

@@ -1,4 +1,4 @@
-/* Lists of kernel symbols, sound and otherwise: perf's cache may hold anything under that name. */
+/* Valid and malformed kallsyms files: perf's cache may hold anything under that name. */
 #include "lib/symbol/kallsyms.h"
 
 #include "lib/base/io.h"

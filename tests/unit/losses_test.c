@@ -48,24 +48,24 @@ static struct event_losses settle(uint64_t config, uint64_t counted, uint64_t an
 		assert_int_equal(got_.skipped, skipped_); \
 	} while (0)
 
-TEST(what_a_timer_loses_beyond_what_its_rings_announced_was_skipped)
+TEST(timer_losses_that_no_lost_record_announced_count_as_skipped)
 {
 	assert_split(settle(PERF_COUNT_SW_CPU_CLOCK, 218, 0, false), 0, 218);
 	assert_split(settle(PERF_COUNT_SW_TASK_CLOCK, 218, 200, false), 200, 18);
 	assert_split(settle(PERF_COUNT_SW_CPU_CLOCK, 218, 500, false), 218, 0);
 }
 
-TEST(a_ring_that_ended_full_takes_the_blame_for_all)
+TEST(all_losses_count_as_lost_if_the_ring_ended_full)
 {
 	assert_split(settle(PERF_COUNT_SW_CPU_CLOCK, 218, 0, true), 218, 0);
 }
 
-TEST(only_timers_skip)
+TEST(only_timer_events_have_skipped_ticks)
 {
 	assert_split(settle(PERF_COUNT_SW_PAGE_FAULTS, 218, 0, false), 218, 0);
 }
 
-/* Of an event with 1,000 ticks. The caller frees it. */
+/* The warning for an event with 1,000 ticks. The caller frees it. */
 static char *warning_of(uint64_t skipped, uint32_t frequency)
 {
 	struct profile_event event = { .name = "cpu-clock",
@@ -94,9 +94,9 @@ TEST(many_skipped_ticks_get_the_remedy_for_how_the_rate_was_given)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(what_a_timer_loses_beyond_what_its_rings_announced_was_skipped),
-		cmocka_unit_test(a_ring_that_ended_full_takes_the_blame_for_all),
-		cmocka_unit_test(only_timers_skip),
+		cmocka_unit_test(timer_losses_that_no_lost_record_announced_count_as_skipped),
+		cmocka_unit_test(all_losses_count_as_lost_if_the_ring_ended_full),
+		cmocka_unit_test(only_timer_events_have_skipped_ticks),
 		cmocka_unit_test(many_skipped_ticks_get_the_remedy_for_how_the_rate_was_given),
 	};
 

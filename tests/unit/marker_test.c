@@ -41,7 +41,7 @@ TEST(x86_operands_in_every_form)
 		       "memory u8 ax table+0; constant u8  text+0");
 }
 
-TEST(an_operand_beyond_the_kernel_keeps_its_place_in_the_list)
+TEST(an_operand_that_the_kernel_cannot_fetch_keeps_its_index)
 {
 	static const char *const forms[] = { "8@8(%rsi,%rax,4)",
 					     "4@arr(,%rax,4)",
@@ -126,7 +126,7 @@ TEST(any_cut_or_changed_byte_of_a_cache_is_noticed)
 	}
 }
 
-TEST(the_lock_is_for_the_folders_owner_alone_and_not_waited_for_without_end)
+TEST(only_the_folders_owner_can_take_the_lock_and_waiting_for_it_times_out)
 {
 	SCOPED(drop_memory)
 	char *folder = xasprintf("%s/prof-lock-XXXXXX", getenv("TMPDIR") ?: "/tmp");
@@ -152,13 +152,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(x86_operands_in_every_form),
-		cmocka_unit_test(an_operand_beyond_the_kernel_keeps_its_place_in_the_list),
+		cmocka_unit_test(an_operand_that_the_kernel_cannot_fetch_keeps_its_index),
 		cmocka_unit_test(arm64_operands_in_every_form),
 		cmocka_unit_test(a_note_is_shifted_only_by_a_real_base_and_refused_if_cut),
 		cmocka_unit_test(a_version_1_cache_reads_and_writes_back_the_same),
 		cmocka_unit_test(any_cut_or_changed_byte_of_a_cache_is_noticed),
 		cmocka_unit_test(
-			the_lock_is_for_the_folders_owner_alone_and_not_waited_for_without_end),
+			only_the_folders_owner_can_take_the_lock_and_waiting_for_it_times_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

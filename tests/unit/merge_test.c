@@ -51,7 +51,7 @@ TEST(a_tracepoint_of_another_kernel_is_read_by_its_own_layout)
 	assert_int_equal(tables_set(&whole.tables, last.sample.arguments).items->bits, 22);
 }
 
-TEST(a_condition_on_an_unknown_cpu_takes_no_room)
+TEST(a_condition_on_an_unknown_cpu_needs_no_extra_memory)
 {
 	SCOPED(tables_release) struct tables tables;
 	SCOPED(condition_list_release) condition_list conditions = { 0 };
@@ -67,7 +67,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_tracepoint_of_another_kernel_is_read_by_its_own_layout),
-		cmocka_unit_test(a_condition_on_an_unknown_cpu_takes_no_room),
+		cmocka_unit_test(a_condition_on_an_unknown_cpu_needs_no_extra_memory),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

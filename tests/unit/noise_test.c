@@ -16,7 +16,7 @@ static void assert_near(double value, double expected)
 	assert_true(fabs(value / expected - 1) < 0.02);
 }
 
-TEST(equal_periods_give_the_textbook_chance)
+TEST(equal_periods_give_the_textbook_p_value)
 {
 	struct observation a = counted(5000, 10000, 7), b = counted(5198, 10000, 7);
 
@@ -50,7 +50,7 @@ TEST(runs_follow_students_distribution)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(equal_periods_give_the_textbook_chance),
+		cmocka_unit_test(equal_periods_give_the_textbook_p_value),
 		cmocka_unit_test(the_same_cost_at_another_rate_is_no_change),
 		cmocka_unit_test(runs_follow_students_distribution),
 	};

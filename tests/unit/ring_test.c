@@ -29,7 +29,7 @@ static void check_fit(size_t cpus, uint64_t allowance)
 	assert_true(sizes.of[RING_SAMPLES] > 2 * (size_t)STACK_RECORD);
 }
 
-TEST(R2_rings_fit_any_locked_memory_limit_on_up_to_256_cpus)
+TEST(rings_fit_any_locked_memory_limit_on_up_to_256_cpus)
 {
 	for (size_t cpus = 1; cpus <= 256; cpus++) {
 		check_fit(cpus, cpus * KERNEL_ALLOWANCE_PER_CPU);
@@ -99,7 +99,7 @@ TEST(a_ring_that_was_full_may_hide_a_loss_until_it_has_room_and_a_new_record)
 	assert_false(hides_loss_after(&ring, STACK_RECORD));
 }
 
-TEST(R3_exactly_the_online_cpus_are_chosen)
+TEST(exactly_the_online_cpus_are_chosen)
 {
 	SCOPED(target_release) struct target target = { 0 };
 	SCOPED(drop_vec) id_vec cpus = { 0 };
@@ -116,13 +116,13 @@ TEST(R3_exactly_the_online_cpus_are_chosen)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(R2_rings_fit_any_locked_memory_limit_on_up_to_256_cpus),
+		cmocka_unit_test(rings_fit_any_locked_memory_limit_on_up_to_256_cpus),
 		cmocka_unit_test(without_a_limit_a_ring_holds_an_eighth_of_a_second),
 		cmocka_unit_test(shrinking_ends_with_room_for_the_largest_record),
 		cmocka_unit_test(a_record_that_wraps_around_the_end_is_put_together),
 		cmocka_unit_test(
 			a_ring_that_was_full_may_hide_a_loss_until_it_has_room_and_a_new_record),
-		cmocka_unit_test(R3_exactly_the_online_cpus_are_chosen),
+		cmocka_unit_test(exactly_the_online_cpus_are_chosen),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,7 +18,7 @@ struct maker {
 	uint8_t noise[600];
 };
 
-/* Small ones repeat, and the others lie at the edges of every width. */
+/* Small values repeat, and the others lie at the limits of every integer width. */
 static uint64_t any_number(struct maker *m)
 {
 	uint64_t edge = UINT64_C(1) << random_below(&m->seed, 64);
@@ -234,7 +234,7 @@ static void write_at_random(struct transcript *t, int fd, uint64_t seed)
 	assert_ok(writer_flush(writer));
 }
 
-TEST(any_profile_comes_back_whole_wherever_it_was_flushed_or_forgotten)
+TEST(any_profile_comes_back_whole_across_flushes_and_forget_chunks)
 {
 	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
 		SCOPED(drop_fd) int fd = memfd_create("recording", MFD_CLOEXEC);
@@ -256,7 +256,7 @@ TEST(any_profile_comes_back_whole_wherever_it_was_flushed_or_forgotten)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(any_profile_comes_back_whole_wherever_it_was_flushed_or_forgotten),
+		cmocka_unit_test(any_profile_comes_back_whole_across_flushes_and_forget_chunks),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* The main thread and another spin on stacks of their own making, each below 4 MB of noise. */
+/* Two threads spin on stacks that they allocate themselves, each below 4 MB of random bytes. */
 #include "spin.h"
 
 #include <pthread.h>

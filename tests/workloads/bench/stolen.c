@@ -1,7 +1,7 @@
 /*
  * Usage: stolen FRAMES BYTES_EACH SECONDS
- * Watches the clock beneath that many frames, and prints how many nanoseconds interrupts took from
- * it. A longer absence is another process's turn on the CPU, and is left out.
+ * Polls the clock beneath that many frames, and prints how many nanoseconds it lost to interrupts.
+ * A longer gap means that another process ran on the CPU, and is left out.
  */
 #include "../spin.h"
 

@@ -25,7 +25,7 @@ WORK(for_acme)
 WORK(for_globex)
 WORK(for_nobody)
 
-/* The workload's part: a turn for each of the three. */
+/* Each workload defines this. It runs one turn for each of acme, globex and no label. */
 static void one_round(void);
 
 static KEEP void *rotate(void *milliseconds)

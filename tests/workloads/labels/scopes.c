@@ -14,7 +14,7 @@ static inline __attribute__((always_inline)) void inner(void)
 	for_acme();
 }
 
-/* Tests go by these names, so they leave out the code that runs before a label is set. */
+/* Tests select samples by these function names, which leaves out code that runs before a label. */
 static inline __attribute__((always_inline)) void inlined_for_globex(void)
 {
 	SPIN_STEPS(TURN_STEPS);

@@ -4,7 +4,7 @@
 
 	.text
 
-/* Its table, which reads as returns, lies within its own extent. */
+/* The bytes of this function's table decode as returns, and lie within its symbol's extent. */
 FUNCTION(with_table)
 	lea 1f(%rip), %rax
 	movzbl (%rax,%rdi), %eax

@@ -49,7 +49,7 @@ static const uint8_t jit_code[] = {
 	0x53, 0xbb, 0x20, 0xa1, 0x07, 0x00, 0xff, 0xcb, 0x75, 0xfc, 0x5b, 0xc3
 };
 
-/* It lives on until its input ends, as the recorder reads the code a little after each sample. */
+/* Stay alive until stdin ends, as the recorder reads the code a little after each sample. */
 static KEEP int run_jit(void)
 {
 	char *code = mmap(NULL, sizeof(jit_code), PROT_READ | PROT_WRITE | PROT_EXEC,

@@ -91,7 +91,7 @@ function gap_with_frame_pointer
 	ret
 	.size gap_with_frame_pointer, . - gap_with_frame_pointer
 
-/* Neither of them: the old stack pointer is disguised. */
+/* Neither CFI nor a frame pointer, and the old stack pointer is disguised. */
 function gap_with_nothing
 	push %rbp
 	mov %rsp, %rbp

@@ -24,7 +24,7 @@ func grow(depth int) int {
 	return grow(depth-1) + room[depth%7]
 }
 
-// It moves for sure: while it waits, another goroutine takes its thread for good.
+// The goroutine always changes threads: while it waits, another one locks its thread for good.
 //
 //go:noinline
 func wander() {

@@ -4,7 +4,7 @@
 
 #define WARN_ABOVE_PERCENT 10.0
 
-/* Less than this is no harm to any target, and no profile's missing part. */
+/* Overhead or unsampled time below this gets no warning, however large its share. */
 #define NOTABLE_NS (50 * NS_PER_MS)
 
 double slowdown_percent(uint64_t cost_ns, uint64_t cpu_ns)
@@ -38,7 +38,11 @@ char *overhead_warning(const struct overhead *overhead)
 			 overhead->advice ? ", " : "", overhead->advice ?: "");
 }
 
-/* Threads that run in bursts shorter than a period meet a timer by chance, so sums vary. */
+/*
+ * Whether more time is unsampled than sampling error explains (two standard deviations). A thread
+ * that runs in bursts shorter than the period is hit by the timer only at random, so the sampled
+ * total varies from run to run.
+ */
 static bool is_beyond_chance(const struct profile_event *event)
 {
 	double period_ns = event->sampling.frequency
@@ -50,7 +54,7 @@ static bool is_beyond_chance(const struct profile_event *event)
 	       2 * sqrt((double)event->coverage.cpu_ns * period_ns);
 }
 
-static const char *explain(uint32_t causes)
+static const char *explain_causes(uint32_t causes)
 {
 	if ((causes & UNSAMPLED_SHORT_TASKS) && (causes & UNSAMPLED_KERNEL))
 		return "because this user may not sample the kernel, and threads or processes ended within a sampling period; record with sudo and --per-cpu-timers";
@@ -58,14 +62,17 @@ static const char *explain(uint32_t causes)
 		return "because threads or processes ended within a sampling period; record as root with --per-cpu-timers";
 	if (causes & UNSAMPLED_KERNEL)
 		return "because this user may not sample the kernel; record with sudo";
-	return "for a reason that prof cannot tell; threads that run for only microseconds at a time can cause that, and so can a busy hypervisor; try --per-cpu-timers as root, or -e cycles";
+	return "for an unknown reason; possible causes are threads that run for only microseconds at a time, and a busy hypervisor; try --per-cpu-timers as root, or -e cycles";
 }
 
 char *coverage_warning(const struct profile_event *event)
 {
 	const struct coverage *c = &event->coverage;
 
-	/* Losses have warnings of their own, and what the user left out needs none. */
+	/*
+	 * No warning if the only causes are lost samples, which have their own warning, or a :u or
+	 * :k modifier, which the user chose.
+	 */
 	if (c->unsampled_ns < NOTABLE_NS ||
 	    percent_of(c->unsampled_ns, c->cpu_ns) <= WARN_ABOVE_PERCENT ||
 	    !is_beyond_chance(event) ||
@@ -74,7 +81,7 @@ char *coverage_warning(const struct profile_event *event)
 	return xasprintf("%s of the target's CPU time (%s of %s) is in no sample of %s, %s",
 			 format_share(c->unsampled_ns, c->cpu_ns).text,
 			 format_duration(c->unsampled_ns).text, format_duration(c->cpu_ns).text,
-			 event->name, explain(c->causes));
+			 event->name, explain_causes(c->causes));
 }
 
 void audit_warnings(string_vec *out, const struct profile *profile)

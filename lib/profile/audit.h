@@ -1,12 +1,16 @@
-/* What a recording says about itself: the CPU time that it missed, and what it cost its target. */
+/*
+ * Warnings about a recording's own quality: how much of the target's CPU time has no samples
+ * (coverage), and how much profiling slowed the target (overhead).
+ */
 #pragma once
 
 #include "lib/base/units.h"
 #include "lib/profile/profile.h"
 
 /*
- * The target's extra CPU time, as a percentage of what it would have used alone. It is at most
- * MAX_SLOWDOWN_PERCENT: beyond that the target's own time is the small difference of two estimates.
+ * The CPU time that profiling added, as a percentage of what the target would have used alone.
+ * `cpu_ns` includes `cost_ns`. The result is capped at MAX_SLOWDOWN_PERCENT, because beyond that
+ * the divisor is the small difference of two estimates.
  */
 #define MAX_SLOWDOWN_PERCENT 400.0
 double slowdown_percent(uint64_t cost_ns, uint64_t cpu_ns);
@@ -14,13 +18,13 @@ double slowdown_percent(uint64_t cost_ns, uint64_t cpu_ns);
 /* "about 2.5%" or "over 400%". Empty if the cost is not known. */
 struct short_text format_slowdown(const struct overhead *overhead);
 
-/* These return a warning with its remedy, which the caller frees, or NULL if none is due. */
+/* Each returns a warning with its remedy, which the caller frees, or NULL if all is well. */
 char *overhead_warning(const struct overhead *overhead);
 char *coverage_warning(const struct profile_event *event);
 
-/* Appends all such warnings. */
+/* Appends the profile's overhead warning and each event's coverage warning, where there are any. */
 void audit_warnings(string_vec *out, const struct profile *profile);
 
-/* For merging recordings. */
+/* These add `more` to `sum`, for merging recordings. */
 void overhead_add(struct overhead *sum, const struct overhead *more);
 void coverage_add(struct coverage *sum, const struct coverage *more);

@@ -78,7 +78,7 @@ void fieldset_add_labels(struct tables *tables, const field_list *fields,
 		     at--)
 			labels[at] = labels[at - 1];
 		labels[at] = value_of(tables, field, key);
-		/* One number is one label, whichever type its source gave it. */
+		/* Equal numbers must intern as one value, whether they were signed or unsigned. */
 		if (labels[at].kind == VALUE_UNSIGNED && labels[at].bits <= INT64_MAX)
 			labels[at].kind = VALUE_SIGNED;
 		count++;

@@ -1,4 +1,7 @@
-/* Interns what was read from a target as a sample's sets of labels and arguments. */
+/*
+ * Converts between lists of fields, as read from a target, and the interned sets that hold a
+ * sample's labels and arguments.
+ */
 #pragma once
 
 #include "lib/profile/profile.h"
@@ -8,15 +11,15 @@ enum {
 	LONGEST_LABEL_KEY = 64
 };
 
-/* Appends a set as fields that borrow from the tables. */
+/* Appends the values of a set to `out`. The fields' keys and text point into the tables. */
 void fieldset_list(const struct tables *tables, uint32_t set, field_list *out);
 
-/* Keeps the fields as they are, in their order. */
+/* Interns the fields unchanged and in their order, and returns the id of the set. */
 uint32_t fieldset_add_arguments(struct tables *tables, const field_list *fields);
 
 /*
- * Sets the context's labels, and marks them as cut if any was shortened or left out. The first of
- * equal keys wins; if that is a null, there is no such label.
+ * Interns the fields as the context's labels, and sets LABELS_CUT if any was shortened or left out.
+ * If several fields have the same key, the first wins; if its value is null, the label is absent.
  */
 void fieldset_add_labels(struct tables *tables, const field_list *fields,
 			 struct sample_context *context);

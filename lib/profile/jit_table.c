@@ -9,9 +9,9 @@ enum {
 	LONGEST_NAME = 4096,
 };
 
-static uint64_t bucket_key(unsigned int width, uint64_t step)
+static uint64_t bucket_key(unsigned int width, uint64_t index)
 {
-	return step << SMALLEST_CLASS | width;
+	return index << SMALLEST_CLASS | width;
 }
 
 void jit_table_add(struct jit_table *t, uint64_t start, uint64_t size, uint64_t time_ns,
@@ -28,7 +28,7 @@ void jit_table_add(struct jit_table *t, uint64_t start, uint64_t size, uint64_t 
 	uint64_t key = bucket_key(width, start >> width);
 	SCOPED(buffer_release) struct buffer cut = { 0 };
 
-	/* The checksum keeps two names apart that differ only in what is cut off. */
+	/* Append a CRC, so that names which differ only in the truncated part stay distinct. */
 	if (name.size > LONGEST_NAME) {
 		buffer_add(&cut, name.data, LONGEST_NAME - strlen("...01234567"));
 		buffer_printf(&cut, "...%08lx", crc32_z(0, name.data, name.size));
@@ -48,7 +48,10 @@ void jit_table_release(struct jit_table *t)
 	map_release(&t->buckets);
 }
 
-/* A symbol is no longer than its class's step, so it starts in this bucket or the one before. */
+/*
+ * A symbol of class N is at most 1 << N bytes long, so if it covers `addr`, it starts in bucket
+ * addr >> N or in the one before.
+ */
 struct jit_symbol *jit_search_next(struct jit_search *s)
 {
 	for (;;) {
@@ -60,7 +63,8 @@ struct jit_symbol *jit_search_next(struct jit_search *s)
 				return symbol;
 		}
 
-		unsigned int width = SMALLEST_CLASS + s->step / 2, back = s->step++ % 2;
+		unsigned int width = SMALLEST_CLASS + s->buckets_visited / 2,
+			     back = s->buckets_visited++ % 2;
 
 		if (!(s->table->classes >> width))
 			return NULL;
@@ -80,7 +84,7 @@ static bool is_better(const struct jit_symbol *a, const struct jit_symbol *b, ui
 const struct jit_symbol *jit_table_find(const struct jit_table *table, uint64_t addr,
 					uint64_t time_ns)
 {
-	struct jit_search search = { .table = table, .addr = addr };
+	struct jit_search search = jit_search_of(table, addr);
 	const struct jit_symbol *best = NULL;
 
 	for (const struct jit_symbol *symbol; (symbol = jit_search_next(&search));)

@@ -1,4 +1,10 @@
-/* The names that a JIT compiler gives its code, by address and time. */
+/*
+ * The symbols of JIT-compiled code, looked up by address and time. A runtime reuses addresses, so
+ * symbols may overlap, and none is ever removed.
+ *
+ * A symbol's size class is the log2 of its size, rounded up. Symbols are hashed by class and by
+ * start >> class, so a lookup has to visit only two buckets of each class that is in use.
+ */
 #pragma once
 
 #include "lib/base/intern.h"
@@ -6,37 +12,45 @@
 
 struct jit_symbol {
 	uint64_t start;
-	uint64_t time_ns; /* from which it holds, until other code is put in its place */
+	uint64_t time_ns; /* when the code was loaded; valid until other code replaces it */
 	uint32_t size;
 	uint32_t name;
-	uint32_t next; /* position + 1 of the one before it in its bucket */
-	bool marked;   /* for the table's user */
+	uint32_t next; /* index + 1 of the previous symbol in the same bucket, or 0 */
+	bool marked;   /* the table never reads this flag; its owner may */
 };
 
 /* Zeroed means empty. */
 struct jit_table {
 	VEC(struct jit_symbol) symbols;
 	struct interner names;
-	struct map buckets; /* position + 1, by size class and by start in steps of that size */
-	uint64_t classes;   /* a bit for each in use */
+	struct map buckets; /* index + 1 of each bucket's newest symbol */
+	uint64_t classes;   /* bit N is set if a symbol has size class N */
 };
 
-/* Passes over one without a name or a sensible size. */
+/* Ignores a symbol that has no name, a size of 0 or over 2 GiB, or an end that overflows. */
 void jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t time_ns,
 		   struct bytes name);
 void jit_table_release(struct jit_table *table);
 
-/* Visits all symbols that ever covered an address. Set `table` and `addr`. */
+/* An iterator over all symbols that have ever covered an address. */
 struct jit_search {
 	const struct jit_table *table;
 	uint64_t addr;
-	unsigned int step;
+	unsigned int buckets_visited;
 	uint32_t next;
 };
 
+static inline struct jit_search jit_search_of(const struct jit_table *table, uint64_t addr)
+{
+	return (struct jit_search){ .table = table, .addr = addr };
+}
+
 struct jit_symbol *jit_search_next(struct jit_search *search);
 
-/* The one in force at that time, or else the first to come; NULL if none covers the address. */
+/*
+ * The symbol that covered `addr` at `time_ns`: the last one loaded by then or, if there is none,
+ * the first one loaded later. NULL if no symbol ever covered the address.
+ */
 const struct jit_symbol *jit_table_find(const struct jit_table *table, uint64_t addr,
 					uint64_t time_ns);
 

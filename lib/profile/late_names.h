@@ -1,14 +1,18 @@
 /*
- * Names for JIT code that come after its samples: the JVM writes its map as it exits, and runtimes
- * keep their jitdump in a buffer. A recorder collects them here for its writer. A reader fetches
- * them all in advance, and the stage below puts them on the frames that were stored without.
+ * Late names are JIT symbols that become known only after their samples were written: the JVM
+ * writes its perf map as it exits, and runtimes buffer their jitdump output. While recording, they
+ * are collected here until the file writer stores them. When a recording is read, all of them are
+ * loaded first, and `struct late_namer` then applies them to the frames that were stored unnamed.
  */
 #pragma once
 
 #include "lib/profile/jit_table.h"
 #include "lib/profile/tables.h"
 
-/* They hold for a pid until another program has it. */
+/*
+ * The late names of one program. They apply to `pid` from `since_ns` until an exec or a reuse of
+ * the pid starts the next program.
+ */
 struct late_program {
 	uint32_t pid;
 	uint64_t since_ns;
@@ -18,28 +22,33 @@ struct late_program {
 
 /* Zeroed means empty. */
 struct late_names {
-	struct map programs; /* lists, by pid */
-	bool expected;	     /* some frames have been left without a name for now */
+	struct map programs; /* pid to a list of struct late_program, linked by `same_pid` */
+	bool expected;	     /* some frames were stored unnamed, so late names may follow */
 };
 
-/* That program's table, made if need be. */
+/* Returns the table of the program that `pid` has run since `since_ns`, creating it if needed. */
 struct jit_table *late_names_table(struct late_names *late, uint32_t pid, uint64_t since_ns);
 
-/* Drops all tables, and keeps the rest. */
+/* Frees all programs and their tables. `expected` keeps its value. */
 void late_names_clear(struct late_names *late);
 
-/* The frame for an address in a function of JIT code. */
+/* Interns the frame for `addr`, which lies in `symbol`, and returns its id. */
 uint32_t jit_frame(struct tables *tables, const struct jit_table *table,
 		   const struct jit_symbol *symbol, uint64_t addr);
 
-/* Set `tables` and `late`, and leave the rest zero. */
+/* Replaces the unnamed JIT frames of stacks with named ones. */
 struct late_namer {
 	struct tables *tables;
 	const struct late_names *late;
-	VEC(bool) is_settled; /* by stack: it has no frame that a late name could be for */
+	VEC(bool) is_settled; /* by stack id: true if the stack has no unnamed JIT frame */
 	id_vec nodes;
 };
 
-/* `stack` with the names that the process's JIT code had at that time. */
+static inline struct late_namer late_namer_of(struct tables *tables, const struct late_names *late)
+{
+	return (struct late_namer){ .tables = tables, .late = late };
+}
+
+/* Returns a stack like `stack`, with the names that the JIT code of `pid` had at `time_ns`. */
 uint32_t late_namer_apply(struct late_namer *namer, uint32_t stack, uint32_t pid, uint64_t time_ns);
 void late_namer_release(struct late_namer *namer);

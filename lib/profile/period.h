@@ -1,4 +1,4 @@
-/* Costs as people read them. */
+/* Formats a sum of sample periods in its event's unit. */
 #pragma once
 
 #include "lib/base/units.h"

@@ -1,4 +1,7 @@
-/* Samples, and all else that a recording knows. Every source fills one of these for its sink. */
+/*
+ * The data model: a sample, and the profile that holds everything else about a recording. A live
+ * session or a file reader fills in the profile and passes the samples to a `struct sample_sink`.
+ */
 #pragma once
 
 #include "lib/base/error.h"
@@ -11,14 +14,14 @@
 enum labels_state {
 	LABELS_COMPLETE,
 	LABELS_CUT,    /* some were left out or shortened */
-	LABELS_UNREAD, /* there may have been some that could not be read */
+	LABELS_UNREAD, /* the thread may have had labels, but they could not be read */
 	LABELS_STATE_COUNT,
 };
 
-/* perf leaves the CPU out of samples unless it is asked not to. */
+/* The samples of a perf.data file have no CPU unless it was recorded with PERF_SAMPLE_CPU. */
 #define CPU_UNKNOWN UINT32_MAX
 
-/* All that views can group or filter a sample by, but for its time. */
+/* Everything except time that a view can group or filter a sample by. */
 struct sample_context {
 	uint32_t event; /* index in the profile's events */
 	uint32_t thread;
@@ -27,10 +30,14 @@ struct sample_context {
 	uint32_t labels; /* a set, sorted by key text */
 	uint8_t stack_end;
 	uint8_t labels_state;
-	uint16_t length_class; /* of a span on its way to a view, so that sums keep their spread */
+	/*
+	 * Set for spans when they are viewed, so that aggregation keeps short and long spans apart;
+	 * see length_class_of().
+	 */
+	uint16_t length_class;
 };
 
-/* Lengths that share a class differ by less than 2%. */
+/* Maps a duration to a logarithmic class. Durations in one class differ by less than 2%. */
 static inline uint16_t length_class_of(uint64_t ns)
 {
 	unsigned int shift = ns < 128 ? 0 : 57 - __builtin_clzll(ns);
@@ -53,7 +60,7 @@ struct sample {
 	const struct raw_stack *raw; /* or NULL */
 };
 
-/* Takes samples in time order. What a sample points to is borrowed for the call. */
+/* Receives samples in time order. The memory that a sample points to is valid only in the call. */
 struct sample_sink {
 	struct error *(*take)(struct sample_sink *sink, const struct sample *sample);
 };
@@ -66,7 +73,7 @@ enum unsampled_cause {
 	UNSAMPLED_LOST = 8,	   /* samples were lost, skipped or throttled */
 };
 
-/* A clock event's samples, held against the CPU time that the kernel charged to the target. */
+/* A clock event's sampled time, compared with the CPU time that the kernel charged the target. */
 struct coverage {
 	uint64_t cpu_ns; /* 0 if it is not known, or the event does not stand for CPU time */
 	uint64_t unsampled_ns;
@@ -75,9 +82,9 @@ struct coverage {
 
 /* The CPU time that sampling and probes took from the target, as estimated while recording. */
 struct overhead {
-	uint64_t cpu_ns; /* all of the target's, that cost included; 0 if it is not known */
+	uint64_t cpu_ns; /* the target's total, including cost_ns; 0 if it is not known */
 	uint64_t cost_ns;
-	char *advice; /* which event costs most, and the cheaper way; may be NULL */
+	char *advice; /* names the costliest event and how to make it cheaper; may be NULL */
 };
 
 /* What a sample of the event is. The numbers are stored in recordings. */
@@ -85,16 +92,16 @@ enum profile_event_kind {
 	PROFILE_COUNTER, /* an overflow of a clock, counter or watchpoint */
 	PROFILE_PROBE,	 /* a hit of a marker or a function probe */
 	PROFILE_TRACEPOINT,
-	PROFILE_OFF_CPU, /* its time is when an interval ended, and its period how long it took */
-	PROFILE_SPAN,	 /* likewise */
+	PROFILE_OFF_CPU, /* time_ns is the end of an interval, and period its length */
+	PROFILE_SPAN,	 /* time_ns and period are as for PROFILE_OFF_CPU */
 };
 
-/* What became of the spans of one event, besides those that are samples. */
+/* Statistics of one span event. A span becomes a sample only if it both opens and closes. */
 struct span_counts {
 	uint64_t unclosed, unopened;
-	uint64_t unfollowed; /* samples that end early, at a tail call */
-	uint64_t probe_ns;   /* what all hits of its probes cost the target, roughly */
-	uint64_t inside_ns;  /* the part of that which is in the spans' own times */
+	uint64_t unfollowed; /* spans that ended early, at a tail call that was not followed */
+	uint64_t probe_ns;   /* estimated CPU time that all hits of the event's probes cost */
+	uint64_t inside_ns;  /* the part of probe_ns that is included in the spans' durations */
 };
 
 void span_counts_add(struct span_counts *sum, const struct span_counts *more);
@@ -113,13 +120,13 @@ struct profile_event {
 	struct coverage coverage;
 };
 
-/* Whether an argument gives each hit its period. */
+/* Whether the event has a weight: a probe argument, such as a size, that is each hit's period. */
 static inline bool profile_event_is_weighed(const struct profile_event *event)
 {
 	return event->kind == PROFILE_PROBE && event->unit != UNIT_HITS && event->unit != UNIT_NS;
 }
 
-/* How much work the caches saved. */
+/* Hits and misses of the ELF object cache and the unwind rule cache. */
 struct work_stats {
 	uint64_t objects_opened, objects_reused;
 	uint64_t rule_hits, rule_misses;
@@ -133,19 +140,20 @@ struct profile {
 	struct tables tables;
 	struct late_names late;
 	VEC(struct profile_event) events;
-	bool has_wall_clock; /* for --wall-clock: the off-CPU event also gets the time on the CPU */
+	/* For --wall-clock: on-CPU samples are counted in the off-CPU event too. */
+	bool has_wall_clock;
 
 	char *target; /* the command line, or a description of what was attached to */
 	char *host, *kernel;
 	uint64_t start_ns, end_ns;
 	uint64_t start_wall_ns;
 
-	bool finished;	 /* the recorder came to its end */
+	bool finished;	 /* the recorder finished normally, so the recording is complete */
 	int exit_status; /* of the command, as from waitpid */
 	uint64_t lost_sideband, throttles;
 	struct work_stats recorder_stats;
 	struct overhead overhead;
-	string_vec notes; /* what the recorder warned of */
+	string_vec notes; /* warnings from recording or reading, to show with every report */
 };
 
 void profile_init(struct profile *profile);
@@ -154,7 +162,7 @@ void profile_release(struct profile *profile);
 /* Appends the event, taking over its strings, and sets its `unit` from its `unit_name`. */
 struct profile_event *profile_add_event(struct profile *profile, struct profile_event event);
 
-/* Keeps each note once, and only so many. Returns whether this one was new. */
+/* Adds a copy of `note`, unless it is a duplicate or the list is full. True if it was added. */
 bool profile_add_note(struct profile *profile, const char *note);
 
 const char *labels_state_name(enum labels_state state);

@@ -4,16 +4,16 @@
 enum stack_end {
 	STACK_COMPLETE,	      /* it reaches the thread's outermost frame */
 	STACK_NOT_RECORDED,   /* the event takes no stacks */
-	STACK_CUT,	      /* it is deeper than the copy */
+	STACK_CUT,	      /* the stack is deeper than the stack copy */
 	STACK_CUT_AT_GAP,     /* the copy ends early, at a page that is not in memory */
-	STACK_OFF_STACK,      /* it goes on in other memory, as from an alternate signal stack */
+	STACK_OFF_STACK,      /* it continues in other memory, as from a sigaltstack */
 	STACK_NO_UNWIND_INFO, /* code with neither CFI nor a frame pointer */
-	STACK_NO_FILE,	      /* code whose file is not at hand */
+	STACK_NO_FILE,	      /* code whose ELF file is not available */
 	STACK_UNMAPPED,	      /* an address in no known mapping */
-	STACK_BAD_FRAME,      /* the rules lead nowhere, or in a circle */
+	STACK_BAD_FRAME,      /* the unwind rules give an invalid frame, or a loop */
 	STACK_FRAME_POINTER,  /* the kernel's frame-pointer walk stopped short of the root */
-	STACK_NO_USER_STACK,  /* the thread was between programs, or exiting */
-	STACK_DROPPED,	      /* the copy was given up so that the sample could be kept */
+	STACK_NO_USER_STACK,  /* the thread was in exec or exit */
+	STACK_DROPPED,	      /* the stack copy was dropped so that the sample could be kept */
 	STACK_UNSUPPORTED,    /* a 32-bit process, or another architecture */
 	STACK_SKIPS_FRAMES,   /* it reaches the root, but frames are or may be missing on the way */
 	STACK_RED_ZONE,	      /* a rule reads below the stack pointer, which was not copied */
@@ -24,5 +24,5 @@ enum stack_end {
 /* The word that JSON output uses. */
 const char *stack_end_name(enum stack_end end);
 
-/* Completes "N stacks ...", with the remedy if there is one. */
+/* The rest of a warning that starts "N stacks (P%)", with the remedy if there is one. */
 const char *stack_end_advice(enum stack_end end);

@@ -74,13 +74,16 @@ bool tables_module_identity(const struct tables *t, uint32_t id, struct object_i
 		.path = tables_text(t, module->path),
 		.build_id = build_id_of(tables_string(t, module->build_id)),
 		.size = module->size,
-		/* Its addresses are not ELF addresses, so see to it that no file matches. */
+		/*
+		 * The addresses of an unreadable module are file offsets, not ELF addresses. An
+		 * impossible mtime ensures that no file is matched to it later.
+		 */
 		.mtime_ns = module->problem ? UINT64_MAX : module->mtime_ns,
 	};
 	return module->kind < MODULE_KERNEL && !module->problem;
 }
 
-/* The fewest digits that read back as the same number. */
+/* Prints the fewest digits that strtod() parses back to the same double. */
 static void add_float(struct buffer *out, uint64_t bits)
 {
 	char text[32];

@@ -1,6 +1,7 @@
 /*
- * Everything that samples refer to, interned, so that a sample is a few small numbers. Number 0
- * always means none. No entry refers to a later one, which lets a file define them as it goes.
+ * The interned strings, modules, functions, frames, stacks, threads and value sets that samples
+ * refer to, so that a sample is just a few 32-bit ids. Id 0 always means none. An entry refers only
+ * to entries that were added before it, so a file can define them incrementally.
  */
 #pragma once
 
@@ -13,7 +14,8 @@ enum module_kind {
 	MODULE_FILE = OBJECT_FILE,
 	MODULE_VDSO = OBJECT_VDSO,
 	MODULE_ANONYMOUS = OBJECT_ANONYMOUS, /* its addresses are run-time addresses */
-	MODULE_KERNEL,			     /* its addresses count from the kernel's first */
+	/* Its addresses are offsets from the kernel's first address. */
+	MODULE_KERNEL,
 	MODULE_UNKNOWN,
 	MODULE_KIND_COUNT,
 };
@@ -23,7 +25,11 @@ struct module {
 	uint32_t path;
 	uint32_t build_id; /* a string of its bytes */
 	uint32_t kind;
-	uint32_t problem; /* why the recorder could not read it; its addresses are then offsets */
+	/*
+	 * Enum object_problem: why the recorder could not read the file; if set, the module's
+	 * addresses are file offsets.
+	 */
+	uint32_t problem;
 };
 
 struct function {
@@ -46,16 +52,20 @@ struct stack_node {
 struct thread_name {
 	uint32_t pid, tid;
 	uint32_t comm;
-	uint32_t cgroup;     /* its path; 0 if the samples do not say */
-	uint32_t host, file; /* of its recording; a view fills them in, and no file stores them */
+	uint32_t cgroup; /* its path; 0 if the samples do not say */
+	/*
+	 * Strings that identify the thread's recording; they are set by lib/query/selection.c, and
+	 * never stored in a file.
+	 */
+	uint32_t host, file;
 };
 
 /* A label, an argument, or with key 0 a cell of a report. */
 struct value {
-	uint64_t bits; /* for text, its string */
+	uint64_t bits; /* the number, or for VALUE_TEXT a string id */
 	uint32_t key;
 	uint16_t kind;
-	uint16_t cut; /* 1 if the text was longer */
+	uint16_t cut; /* 1 if the text was truncated */
 };
 
 struct values {
@@ -74,27 +84,30 @@ struct tables {
 	struct table modules, functions, frames, stacks, threads;
 	struct interner sets;	 /* arrays of struct value */
 	struct interner layouts; /* sorted arrays of struct region */
-	uint32_t generation;	 /* changes when all numbers become void */
+	uint32_t generation;	 /* incremented whenever all ids become invalid */
 };
 
 void tables_init(struct tables *tables);
 void tables_release(struct tables *tables);
 
-/* Forgets everything. Whoever keeps numbers must watch `generation`. */
+/* Empties the tables and increments `generation`, which code that caches ids must check. */
 void tables_reset(struct tables *tables);
 
 size_t tables_memory(const struct tables *tables);
 
 uint32_t tables_add_object(struct tables *tables, const struct object *object);
 
-/* A stack of one made-up frame, for cost that has no real one. */
+/* Returns a stack of one synthetic frame with these names, for cost that has no real stack. */
 uint32_t tables_add_placeholder(struct tables *tables, const char *module, const char *function);
 
-/* The identity borrows from the tables. False for a module that no file can stand for. */
+/*
+ * Describes the ELF image of a module; the path points into the tables. False for kernel and
+ * unknown modules, and for a file that the recorder could not read.
+ */
 bool tables_module_identity(const struct tables *tables, uint32_t module,
 			    struct object_identity *out);
 
-/* Appends the value as text, and a mark if it was cut. Nothing for a null. */
+/* Appends the value as text, followed by "..." if it was truncated. A null appends nothing. */
 void value_format(struct buffer *out, const struct tables *tables, const struct value *value);
 
 /* NULL if the set has no such key. */
@@ -105,7 +118,10 @@ static inline uint32_t tables_add_text(struct tables *t, const char *text)
 	return interner_add(&t->strings, bytes_of(text));
 }
 
-/* Most nodes directly follow their caller's. They are found there, and so need no hashing. */
+/*
+ * Returns the stack that is `caller` plus one more frame. Most nodes have the id that follows their
+ * caller's. Such a node is found by looking there, and is never put in the hash index.
+ */
 static inline uint32_t tables_push_frame(struct tables *t, uint32_t caller, uint32_t frame)
 {
 	const struct stack_node node = { caller, frame };
@@ -141,7 +157,7 @@ static inline struct values tables_set(const struct tables *t, uint32_t id)
 	return (struct values){ bytes.data, bytes.size / sizeof(struct value) };
 }
 
-/* What these return moves when its table grows. */
+/* The pointers that these return become invalid when an entry is added to the same table. */
 static inline const struct module *tables_module(const struct tables *t, uint32_t id)
 {
 	return table_get(&t->modules, struct module, id);

@@ -1,9 +1,13 @@
-/* Samples added up by context. Views work on this, so their cost follows variety, not length. */
+/*
+ * An aggregate sums samples by context. Each distinct context has a bucket, which holds its sample
+ * count and total period. Views work on buckets, so their running time depends on the number of
+ * distinct contexts, not on the length of the recording.
+ */
 #pragma once
 
 #include "lib/profile/profile.h"
 
-/* What stands for detail that a long live run has given up: a name, and a process or thread id. */
+/* The name, and the pid or tid, that replace values merged to stay within a limit. */
 #define OTHER_TEXT "(other)"
 #define OTHER_ID UINT32_C(0x7fffffff)
 
@@ -12,26 +16,26 @@ struct weight {
 	uint64_t period;
 };
 
-/* Numbered from 1. */
+/* A bucket is an index into `contexts` and `weights`, starting at 1. */
 struct aggregate {
 	struct sample_sink sink;
 	struct table contexts;
 	VEC(struct weight) weights;
 	bool keeps_cpu;
-	bool merges_threads; /* may be set before the first sample, if nothing will ask for them */
+	bool merges_threads; /* drops the thread from contexts; set it before the first sample */
 };
 
-/* Leaving out the CPU, when nothing will ask for it, keeps the aggregate small. */
+/* Without `keeps_cpu`, samples that differ only in their CPU share a bucket, which saves memory. */
 void aggregate_init(struct aggregate *aggregate, bool keeps_cpu);
 void aggregate_release(struct aggregate *aggregate);
 
-/* Returns the bucket. */
+/* Adds `weight` to the context's bucket, and returns the bucket. */
 uint32_t aggregate_add(struct aggregate *aggregate, const struct sample_context *context,
 		       struct weight weight);
 
 /*
- * Of the stacks of those buckets, or of all if they are NULL. With `once_per_run`, a function that
- * calls itself counts once.
+ * The sum of the stack depths of `buckets`, or of all buckets if it is NULL. With `once_per_run`,
+ * consecutive frames of one function (direct recursion) count as one.
  */
 uint64_t aggregate_count_frames(const struct aggregate *aggregate, const id_vec *buckets,
 				const struct tables *tables, bool once_per_run);
@@ -58,7 +62,7 @@ struct slice {
 	uint64_t by_labels_state[LABELS_STATE_COUNT];
 };
 
-/* All buckets of the event that `accept` takes; it may be NULL. */
+/* Selects the event's buckets for which `accept` returns true, or all of them if it is NULL. */
 void slice_init(struct slice *slice, const struct aggregate *aggregate, uint32_t event,
 		bool (*accept)(void *state, const struct sample_context *context), void *state);
 void slice_release(struct slice *slice);

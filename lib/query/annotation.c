@@ -128,7 +128,10 @@ static bool source_file_read(struct source_file *file, const char *path)
 	return true;
 }
 
-/* Below each of the user's folders it tries ever shorter ends of the path, and then the path. */
+/*
+ * Looks in each folder of PROF_SOURCE_DIRS for the whole path and then for ever shorter suffixes of
+ * it. If that fails, tries the path itself.
+ */
 static bool source_file_find(struct source_file *file, const char *path)
 {
 	SCOPED(string_vec_release) string_vec folders = { 0 };
@@ -142,7 +145,7 @@ static bool source_file_find(struct source_file *file, const char *path)
 				return true;
 		}
 	}
-	/* A relative path counts from where the program was built, which is not here. */
+	/* A relative path is relative to the build directory, not to the current one. */
 	return *path == '/' && source_file_read(file, path);
 }
 
@@ -175,7 +178,7 @@ static struct annotation_line *add_line(struct annotator *a, const struct source
 	return &vec_last(&a->out->lines);
 }
 
-static void add_remark(struct annotator *a, struct annotation_line line, const char *text)
+static void add_text_line(struct annotator *a, struct annotation_line line, const char *text)
 {
 	line.text = shown_text(bytes_of(text));
 	vec_push(&a->out->lines, line);
@@ -188,7 +191,7 @@ static void open_source(struct annotator *a, struct source_file *source,
 	const char *path = tables_text(a->symbolizer->tables, cost->file);
 	uint64_t built_ns = object && object->file ? stat_mtime_ns(&object->file->stat) : 0;
 
-	add_remark(a, (struct annotation_line){ .kind = LINE_FILE, .file = cost->file }, path);
+	add_text_line(a, (struct annotation_line){ .kind = LINE_FILE, .file = cost->file }, path);
 	if (!source_file_find(source, path))
 		vec_push(
 			&a->out->caveats,
@@ -216,10 +219,11 @@ static void add_file(struct annotator *a, const struct line_cost *first,
 		uint64_t until = MIN((uint64_t)cost->number + around, source.lines.count);
 
 		if (from > next && cost != first && around)
-			add_remark(a,
-				   (struct annotation_line){
-					   .kind = LINE_GAP, .file = cost->file, .number = next },
-				   "...");
+			add_text_line(a,
+				      (struct annotation_line){ .kind = LINE_GAP,
+								.file = cost->file,
+								.number = next },
+				      "...");
 		for (next = from; next < cost->number; next++)
 			add_line(a, &source, cost->file, next);
 
@@ -239,25 +243,27 @@ static void add_unknown(struct annotator *a, const struct line_cost *cost)
 	const struct object *object = symbolizer_object(a->symbolizer, cost->module);
 	const char *path = tables_text(tables, module->path);
 
-	add_remark(a,
-		   (struct annotation_line){
-			   .kind = LINE_UNKNOWN, .self = cost->self, .total = cost->total },
-		   "(no line information)");
+	add_text_line(a,
+		      (struct annotation_line){
+			      .kind = LINE_UNKNOWN, .self = cost->self, .total = cost->total },
+		      "(no line information)");
 	if (module->kind != MODULE_FILE)
 		vec_push(
 			&a->out->caveats,
 			xasprintf(
-				"lines are known only for code from a file, which %s is not; look at its callers",
+				"no source lines for code in %s, which has no ELF file with debug info; annotate its callers instead",
 				path));
 	else if (object && object->problem)
-		vec_push(&a->out->caveats,
-			 xasprintf("'%s' %s; put that build back to see its lines", path,
-				   object_problem_text(object->problem)));
+		vec_push(
+			&a->out->caveats,
+			xasprintf(
+				"'%s' %s; restore the build that was profiled to see its source lines",
+				path, object_problem_text(object->problem)));
 	else if (a->costs.count == 1)
 		vec_push(
 			&a->out->caveats,
 			xasprintf(
-				"%s has no lines for this function; build it with -g, or install its debug symbols",
+				"%s has no line information for this function; build it with -g, or install its debug symbols",
 				path_base(path)));
 }
 

@@ -7,9 +7,9 @@
 struct annotation_line {
 	enum {
 		LINE_FILE,    /* the heading of a file; its text is the path */
-		LINE_SOURCE,  /* its text is empty if the file is not at hand */
+		LINE_SOURCE,  /* its text is empty if the source file was not found */
 		LINE_GAP,     /* lines without cost are left out here */
-		LINE_UNKNOWN, /* the cost that has no line */
+		LINE_UNKNOWN, /* the cost of code that has no line information */
 	} kind;
 	uint32_t file; /* a string of the tables */
 	uint32_t number;

@@ -7,11 +7,14 @@ struct build {
 	struct symbolizer *symbolizer;
 	uint32_t module;
 	const char *name;
-	bool has_namesake; /* the other recording has a module of that name */
+	bool has_same_name; /* the other recording has a module of that name */
 	bool has_debug_info;
 	size_t named, nameless; /* frames */
-	struct map functions;	/* one of the two values below for each, by its number in a shared
-				   interner */
+	/*
+	 * WITH_DEBUG_INFO or WITHOUT_DEBUG_INFO, by the id of the function's symbol in an interner
+	 * that both recordings share.
+	 */
+	struct map functions;
 };
 
 enum {
@@ -36,7 +39,7 @@ static bool is_same_build(const struct tables *ours, const struct module *a,
 	       bytes_equal(tables_string(ours, a->build_id), tables_string(theirs, b->build_id));
 }
 
-/* Whether the other tables have a module of that name, and only in that build. */
+/* Whether `theirs` has a module with the same file name, and every such module is this build. */
 static bool is_common(const struct tables *ours, uint32_t id, const struct tables *theirs)
 {
 	const struct module *module = tables_module(ours, id);
@@ -79,7 +82,10 @@ static void survey_frame(build_list *builds, struct symbolizer *symbolizer, uint
 			outer->has_debug_info ? WITH_DEBUG_INFO : WITHOUT_DEBUG_INFO);
 }
 
-/* Even a file with symbols has some nameless code. Without the file, only the share can tell. */
+/*
+ * Whether the module is not stripped. Even an unstripped file has some unnamed code, so if the file
+ * is not available, go by whether most of the module's frames have names.
+ */
 static bool has_all_symbols(const struct build *build)
 {
 	struct object *object = symbolizer_object(build->symbolizer, build->module);
@@ -103,14 +109,17 @@ static void survey(build_list *builds, struct symbolizer *symbolizer, struct int
 		survey_frame(builds, symbolizer, frame, symbols);
 }
 
-static void find_namesakes(build_list *ours, const build_list *theirs)
+static void find_same_names(build_list *ours, const build_list *theirs)
 {
 	vec_for(build, ours)
 		vec_for(other, theirs)
-			build->has_namesake |= !strcmp(build->name, other->name);
+			build->has_same_name |= !strcmp(build->name, other->name);
 }
 
-/* Whether a function has debug info in `rich` and none in `poor`, as when a unit lacks -g. */
+/*
+ * Whether some function has debug info in `rich` but not in `poor`, as when one compilation unit
+ * was built without -g.
+ */
 static bool has_poorer_function(const struct build *rich, const struct build *poor)
 {
 	map_for(slot, &poor->functions)
@@ -148,16 +157,20 @@ static void add_caveat(string_vec *caveats, char *text)
 		vec_push(caveats, text);
 }
 
-static void level_down(const struct build *rich, const struct build *poor,
-		       const struct interner *symbols, string_vec *caveats)
+/* Stops using the symbols or debug info that `rich` has and `poor` lacks. */
+static void match_detail(const struct build *rich, const struct build *poor,
+			 const struct interner *symbols, string_vec *caveats)
 {
-	bool is_namesake = !strcmp(rich->name, poor->name);
+	bool is_same_name = !strcmp(rich->name, poor->name);
 
-	/* A program may be called app-old on one side and app-new on the other. */
+	/*
+	 * Modules with different names are compared only if neither has a same-named module on the
+	 * other side: a program may be called app-old in one recording and app-new in the other.
+	 */
 	if (!(poor->named + poor->nameless) || !is_from_file(poor) ||
-	    (!is_namesake && (rich->has_namesake || poor->has_namesake)))
+	    (!is_same_name && (rich->has_same_name || poor->has_same_name)))
 		return;
-	if (is_namesake && poor->nameless && rich->named && !has_all_symbols(poor) &&
+	if (is_same_name && poor->nameless && rich->named && !has_all_symbols(poor) &&
 	    has_all_symbols(rich)) {
 		limits_of(rich)->no_debug_info = limits_of(rich)->only_allowed_symbols = true;
 		map_for(slot, &poor->functions)
@@ -166,10 +179,10 @@ static void level_down(const struct build *rich, const struct build *poor,
 		add_caveat(
 			caveats,
 			xasprintf(
-				"only one side has symbols for %s, so the functions that the other cannot name are compared as one row, (no name); record both with symbols",
+				"only one side has symbols for %s, so functions that are unnamed on the other side are compared as a single '(no name)' row; record both with symbols",
 				rich->name));
 	} else if (has_poorer_function(rich, poor) ||
-		   (is_namesake && rich->has_debug_info && lacks_debug_info(poor))) {
+		   (is_same_name && rich->has_debug_info && lacks_debug_info(poor))) {
 		limits_of(rich)->no_debug_info = limits_of(poor)->no_debug_info = true;
 		add_caveat(
 			caveats,
@@ -186,16 +199,16 @@ void builds_match(struct symbolizer *a, struct symbolizer *b, string_vec *caveat
 
 	survey(&first, a, &symbols);
 	survey(&second, b, &symbols);
-	find_namesakes(&first, &second);
-	find_namesakes(&second, &first);
+	find_same_names(&first, &second);
+	find_same_names(&second, &first);
 	for (uint32_t id = 1; id < first.count; id++)
 		vec_at(&a->limits, id)->no_addresses = !is_common(a->tables, id, b->tables);
 	for (uint32_t id = 1; id < second.count; id++)
 		vec_at(&b->limits, id)->no_addresses = !is_common(b->tables, id, a->tables);
 	vec_for(ours, &first) {
 		vec_for(theirs, &second) {
-			level_down(ours, theirs, &symbols, caveats);
-			level_down(theirs, ours, &symbols, caveats);
+			match_detail(ours, theirs, &symbols, caveats);
+			match_detail(theirs, ours, &symbols, caveats);
 		}
 	}
 	homonyms_share(&a->homonyms, &b->homonyms, b->tables);

@@ -4,8 +4,9 @@
 #include "lib/symbol/symbolizer.h"
 
 /*
- * Tells both namings, which may be the same, to leave addresses and line numbers out of the names
- * of modules that the recordings do not have in common, and to show no more of a module than both
- * sides know. Appends a sentence to `caveats` for each module that loses detail.
+ * Restricts both symbolizers, which may be the same one, so that a function gets the same name from
+ * each. Where a module's build differs between the recordings, names omit addresses and line
+ * numbers. Symbols or debug info that only one side has are ignored. Appends a warning to `caveats`
+ * for each module that loses detail.
  */
 void builds_match(struct symbolizer *a, struct symbolizer *b, string_vec *caveats);

@@ -28,7 +28,10 @@ static bool is_in_kernel(const struct builder *b, size_t position)
 			       ->kind == MODULE_KERNEL;
 }
 
-/* Most nodes have one child, so the first is found without the map, and is not in it. */
+/*
+ * Adds `weight` to the child of `parent` for the name at `position`, creating it if needed. Most
+ * nodes have one child, so the first child is checked directly and is not in the map.
+ */
 static uint32_t descend(struct builder *b, uint32_t parent, size_t position, struct weight weight)
 {
 	struct calltree *tree = b->tree;
@@ -53,15 +56,18 @@ static uint32_t descend(struct builder *b, uint32_t parent, size_t position, str
 	return node;
 }
 
-/* Adds the names beyond position `from`, which may be just outside the stack. */
+/*
+ * Adds a path under `node` for the callers or callees of the frame at position `from`. To add the
+ * whole stack, pass a position just outside it.
+ */
 static void add_path(struct builder *b, uint32_t node, ptrdiff_t from, struct weight weight)
 {
-	ptrdiff_t step = b->request->direction == TREE_CALLERS ? 1 : -1,
+	ptrdiff_t stride = b->request->direction == TREE_CALLERS ? 1 : -1,
 		  count = (ptrdiff_t)b->names.count;
 	uint32_t previous = from >= 0 && from < count ? b->names.items[from] : 0;
 
 	weight_add(&b->tree->nodes.items[node].weight, weight);
-	for (ptrdiff_t i = from + step; i >= 0 && i < count; i += step) {
+	for (ptrdiff_t i = from + stride; i >= 0 && i < count; i += stride) {
 		if (b->names.items[i] != previous)
 			node = descend(b, node, i, weight);
 		previous = b->names.items[i];
@@ -73,7 +79,7 @@ static void load_stack(struct builder *b, const struct sample_context *context)
 	struct symbolizer *symbolizer = b->grouping->symbolizer;
 
 	symbolizer_stack(symbolizer, context->stack, &b->locations);
-	/* Without a key of frames, the leaf's row is that of them all. */
+	/* If no sort key depends on the frame, all frames are in one row: look up only the leaf. */
 	grouping_rows_along(
 		b->grouping, context,
 		b->has_frame_key ? &b->locations : &(id_vec){ b->locations.items, 1, 1 }, &b->rows);
@@ -119,12 +125,6 @@ static int compare_lightest_first(const void *left, const void *right, void *con
 		       ?: strcmp(tables_text(tables, y->name), tables_text(tables, x->name));
 }
 
-static void adopt(struct tree_node *nodes, uint32_t node)
-{
-	nodes[node].next_sibling = nodes[nodes[node].parent].first_child;
-	nodes[nodes[node].parent].first_child = node;
-}
-
 static void sort_children(struct builder *b)
 {
 	SCOPED(drop_vec) id_vec order = { 0 };
@@ -139,8 +139,10 @@ static void sort_children(struct builder *b)
 			continue;
 		qsort_r(order.items, order.count, sizeof(uint32_t), compare_lightest_first, b);
 		nodes[parent].first_child = 0;
-		vec_for(node, &order)
-			adopt(nodes, *node);
+		vec_for(node, &order) {
+			nodes[*node].next_sibling = nodes[parent].first_child;
+			nodes[parent].first_child = *node;
+		}
 	}
 }
 

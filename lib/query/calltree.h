@@ -1,6 +1,7 @@
 /*
- * Who calls a row, or what it calls, as trees of function names. A function that calls itself
- * directly shows once. A stack that misses its root hangs from a node that says so.
+ * The caller or callee tree of each row of a report, with one node for each function name. Direct
+ * recursion is collapsed into one node. A stack that is not whole gets a "[stack cut]" node as its
+ * outermost caller.
  */
 #pragma once
 
@@ -16,20 +17,20 @@ struct tree_node {
 	uint32_t parent;
 	uint32_t first_child, next_sibling; /* heaviest first */
 	struct weight weight;
-	bool in_kernel; /* as far as the first stack that led here says */
+	bool in_kernel; /* taken from the first stack that reached this node */
 };
 
 /* Zeroed means empty. Nodes are numbered from 1. */
 struct calltree {
 	VEC(struct tree_node) nodes;
-	struct map children; /* by parent and name; all but the first of each */
+	struct map children; /* (parent, name) to node, for every child but the first */
 	struct map roots;    /* by row id */
 };
 
 struct calltree_request {
 	enum tree_direction direction;
 	bool self_only;		/* only the samples whose leaf is in the row */
-	const struct row *rows; /* those that need a tree */
+	const struct row *rows; /* the rows to build trees for */
 	size_t row_count;
 };
 
@@ -37,7 +38,7 @@ void calltree_init(struct calltree *tree, struct grouping *grouping, const struc
 		   const struct calltree_request *request);
 void calltree_release(struct calltree *tree);
 
-/* The root for a row that was asked for. */
+/* The root node of the tree of one of the request's rows. */
 static inline uint32_t calltree_root(const struct calltree *tree, const struct row *row)
 {
 	return map_get(&tree->roots, row->id);

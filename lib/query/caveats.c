@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-/* Below these shares a warning would be noise. The header and --stats still count everything. */
+/* Problems below these shares get no warning. The header and --stats still count them. */
 #define NOTABLE_SAMPLE_PERCENT 0.5
 #define NOTABLE_NAMELESS_PERCENT 2.0
 
@@ -32,13 +32,13 @@ void caveats_of_profile(string_vec *out, const struct profile *profile)
 		vec_push(
 			out,
 			xasprintf(
-				"%s notices of mappings and threads were lost, so some names may be missing or wrong; record on a less busy machine, or with sudo",
+				"%s notices of mappings and threads were lost, so some function and thread names may be missing or wrong; record on a less busy machine, or with sudo",
 				format_count(profile->lost_sideband).text));
 	if (profile->throttles)
 		vec_push(
 			out,
 			xasprintf(
-				"the kernel throttled sampling %s time%s, so busy stretches weigh too little; lower -F",
+				"the kernel throttled sampling %s time%s, so busy periods have too few samples; lower -F to stay under kernel.perf_event_max_sample_rate",
 				format_count(profile->throttles).text, plural(profile->throttles)));
 }
 
@@ -51,18 +51,18 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 		vec_push(
 			out,
 			xasprintf(
-				"%s samples of %s (%s) were lost because the rings were full; raise -m, lower the rate, or use a smaller --call-graph dwarf,BYTES",
+				"%s samples of %s (%s) were lost because the rings were full; raise -m, lower the sampling rate, or copy less stack with --call-graph dwarf,BYTES",
 				format_count(event->lost).text, event->name,
 				format_share(event->lost, event->lost + seen).text));
 	if (percent_of(event->skipped, event->skipped + seen) >= NOTABLE_SAMPLE_PERCENT)
 		vec_push(
 			out,
 			xasprintf(
-				"the kernel skipped %s ticks of %s (%s) because samples outlasted their period%s",
+				"the kernel skipped %s ticks of %s (%s) because taking a sample took longer than the sampling period%s",
 				format_count(event->skipped).text, event->name,
 				format_share(event->skipped, event->skipped + seen).text,
 				event->sampling.frequency
-					? "; lower -F, which also spares the target"
+					? "; lower -F, which also reduces the overhead"
 					: ", and with -c their time is missing; raise -c, or use -F"));
 	if (percent_of(slice->by_labels_state[LABELS_UNREAD], samples) >= NOTABLE_SAMPLE_PERCENT)
 		vec_push(
@@ -75,7 +75,7 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 		vec_push(
 			out,
 			xasprintf(
-				"%s samples (%s) have labels that were too long or too many; what was shortened ends in '...'",
+				"%s samples (%s) had too many labels, or labels that were too long; extra labels were dropped, and shortened ones end in '...'",
 				format_count(slice->by_labels_state[LABELS_CUT]).text,
 				format_share(slice->by_labels_state[LABELS_CUT], samples).text));
 	for (enum stack_end end = STACK_NOT_RECORDED + 1; end < STACK_END_COUNT; end++) {
@@ -111,24 +111,25 @@ static char *nameless_caveat(const struct symbolizer *symbolizer, const struct m
 		return NULL; /* the reader of perf.data has one note for all such files */
 	if (symbolizer->objects->origin && module->kind == MODULE_KERNEL)
 		return xasprintf(
-			"%s of the cost is in kernel code without names; report with sudo on the machine that was recorded, or unpack its 'perf archive' in ~/.debug",
+			"%s of the cost is in kernel code without symbols; report with sudo on the machine that was recorded, or run 'perf archive' there and unpack the result in ~/.debug",
 			part.text);
 	if (module->problem)
 		return xasprintf(
-			"%s of the cost has no names, as '%s' %s; keep it in place and readable while recording",
+			"%s of the cost is in code with no names, because '%s' %s; keep that file in place and readable while recording",
 			part.text, path, object_problem_text(module->problem));
 	if (module->kind == MODULE_KERNEL)
 		return xasprintf(
-			"%s of the cost is in kernel code without names; record with sudo, or lower kernel.kptr_restrict",
+			"%s of the cost is in kernel code without symbols; record with sudo, or lower kernel.kptr_restrict",
 			part.text);
 	if (module->kind == MODULE_FILE)
 		return xasprintf(
 			"%s of the cost is in stripped functions of %s, shown by address; install its debug symbols (on Debian, its -dbgsym package) and report again",
 			part.text, path_base(path));
 	if (module->kind == MODULE_VDSO)
-		return NULL; /* it has no debug file to install, and its name says enough */
-	return xasprintf("%s of the cost is in %s, code that has no file, such as a JIT compiler's",
-			 part.text, path);
+		return NULL; /* the vDSO has no debug file to install */
+	return xasprintf(
+		"%s of the cost is in %s, which has no file to take symbols from; it may be JIT-compiled code",
+		part.text, path);
 }
 
 static char *stale_caveat(struct symbolizer *symbolizer, const struct module_share *share)
@@ -138,7 +139,7 @@ static char *stale_caveat(struct symbolizer *symbolizer, const struct module_sha
 	if (!object || !object->problem || object->identity.kind != OBJECT_FILE)
 		return NULL;
 	return xasprintf(
-		"'%s' %s, so it has the recorded names but no lines or inlined frames; put that build back to see them",
+		"'%s' %s, so its recorded function names are shown without source lines or inlined frames; restore the build that was profiled to see them",
 		object->identity.path, object_problem_text(object->problem));
 }
 
@@ -164,7 +165,7 @@ void caveats_of_names(string_vec *out, const struct profile_event *event,
 	SCOPED(drop_vec) VEC(struct module_share) shares = { 0 };
 	const struct tables *tables = symbolizer->tables;
 	size_t limit = out->count + MAX_NAMED_MODULES;
-	/* Debug symbols are not the remedy for a recording that has missed most of the CPU time. */
+	/* If most of the CPU time is unsampled, advice about debug symbols would only distract. */
 	SCOPED(drop_memory) char *unsampled = coverage_warning(event);
 	bool names_matter = !unsampled || event->coverage.unsampled_ns < event->coverage.cpu_ns / 2;
 

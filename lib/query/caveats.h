@@ -1,4 +1,7 @@
-/* What a reader of a report must know so as not to be misled, each with its remedy. */
+/*
+ * Caveats are the warnings printed with a report about anything that could make it misleading. Each
+ * names its remedy. These functions append them to `out`.
+ */
 #pragma once
 
 #include "lib/query/aggregate.h"

@@ -1,7 +1,8 @@
 /*
- * A profile has thousands of rows, and some would pass any fixed test by chance. So the rate of
- * false alarms is shared out among them by their samples: large rows, where a change of a few
- * percent matters, get most of it, and the comparison as a whole keeps to the rate.
+ * A profile has thousands of rows, and some would pass any fixed significance level by chance. So
+ * FALSE_ALARM_RATE is divided among the tests (a weighted Bonferroni correction). The test of the
+ * overall total gets this fraction. The rows share the rest in proportion to their samples, so that
+ * large rows, where a change of a few percent matters, get most of it.
  */
 #include "lib/query/comparison.h"
 
@@ -12,9 +13,13 @@
 struct builder {
 	const struct comparison_request *request;
 	struct comparison *comparison;
-	struct interner names; /* a change's id is that of its keys' text */
+	struct interner names; /* the text of each row's keys; its id here is the change's id */
 	size_t runs[SIDE_COUNT];
-	VEC(double) by_run; /* for each id, the old runs' costs, then the new; 0 is the whole */
+	/*
+	 * For each change id, the cost in each old run and then in each new run; id 0 is the
+	 * overall total.
+	 */
+	VEC(double) by_run;
 	id_vec id_by_row, last_bucket, locations, rows;
 	double samples; /* of all changes, on both sides */
 };
@@ -122,7 +127,10 @@ static double samples_of(const struct builder *b, const struct change *change)
 	return samples;
 }
 
-/* Runs differ by more than sampling, as a machine's speed drifts. */
+/*
+ * A machine's speed drifts, so runs differ by more than sampling error. With several runs, a change
+ * must also pass a t-test against that run-to-run variation.
+ */
 static bool stands_out_from_runs(struct builder *b, const struct change *change, bool by_share)
 {
 	double *values = runs_of(b, change->id, SIDE_OLD);
@@ -164,7 +172,7 @@ static int compare_changes(const void *left, const void *right)
 				  ?: COMPARE(a->id, b->id);
 }
 
-/* By self cost, a function that only calls others has nothing to compare. */
+/* Removes rows without samples: when self cost is compared, the functions that are never a leaf. */
 static void drop_empty(struct builder *b)
 {
 	struct comparison *c = b->comparison;

@@ -1,4 +1,7 @@
-/* The rows of two reports, matched by the text of their keys, with what changed beyond noise. */
+/*
+ * The comparison behind `prof diff`: matches the rows of two reports by the text of their keys, and
+ * tests whether each change is larger than sampling error (noise).
+ */
 #pragma once
 
 #include "lib/query/grouping.h"
@@ -19,14 +22,15 @@ enum verdict {
 struct comparison_side {
 	struct grouping *grouping;
 	const struct slice *slice;
-	const double *squares; /* of the periods, by bucket */
-	const id_vec *runs;    /* their files' names; with fewer than two, the side is one run */
+	const double *squares; /* sum of the squared periods, by bucket */
+	/* The file name of each run; with fewer than two, the side is one run. */
+	const id_vec *runs;
 };
 
 struct comparison_request {
 	struct comparison_side sides[SIDE_COUNT];
-	bool by_total; /* or by self cost */
-	bool by_share; /* or by cost for each run */
+	bool by_total; /* compare total cost, not self cost */
+	bool by_share; /* compare shares of the whole, not the mean cost of a run */
 };
 
 struct change {
@@ -34,16 +38,16 @@ struct change {
 	struct moments moments[SIDE_COUNT];
 	double cost[SIDE_COUNT];  /* the mean of the runs */
 	double share[SIDE_COUNT]; /* in percent */
-	double size;		  /* new less old, of what is compared */
-	double growth;		  /* the same in percent of the old; infinite from nothing */
-	double chance;		  /* that sampling alone does as much */
+	double size;		  /* new minus old, in cost or share, whichever is compared */
+	double growth;		  /* size as a percentage of the old value; infinite if that is 0 */
+	double chance;		  /* two-sided; see noise.h */
 	enum verdict verdict;
 	uint32_t id;
 };
 
 struct comparison {
-	struct change whole;	    /* always by cost */
-	VEC(struct change) changes; /* those beyond noise first, and then the largest */
+	struct change whole;	    /* all samples together; always compared by cost */
+	VEC(struct change) changes; /* significant ones first, then by size */
 };
 
 void comparison_init(struct comparison *comparison, const struct comparison_request *request);

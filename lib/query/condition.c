@@ -15,7 +15,7 @@ static bool parse_number(const char *text, long double *out)
 {
 	char *end;
 
-	*out = strtold(text, &end); /* it holds any 64-bit integer exactly */
+	*out = strtold(text, &end); /* a long double holds any 64-bit integer exactly */
 	return end != text && !*end && isfinite(*out);
 }
 
@@ -75,7 +75,8 @@ static struct error *parse_condition(struct condition *c, const char *text)
 		name_pattern_init(&c->function, c->operand);
 	if ((c->key.kind == KEY_PID || c->key.kind == KEY_TID || c->key.kind == KEY_CPU) &&
 	    !parse_number(c->operand, &number))
-		return error_new(ERROR_USAGE, "%s is a number; to choose by name, use comm",
+		return error_new(ERROR_USAGE,
+				 "%s takes a number; to filter by thread name, use comm",
 				 c->key.name);
 	if (c->key.kind == KEY_LABELS_STATE && !names_labels_state(c->operand))
 		return error_new(ERROR_USAGE, "labels_state is complete, cut or unread");
@@ -138,7 +139,9 @@ void condition_list_forget(condition_list *conditions)
 	}
 }
 
-/* People leave out a function's parameters, and a file's folder. */
+/*
+ * Whether the operand is `text` without a function's parameter list, or without a file's folders.
+ */
 static bool is_short_form(const struct condition *c, const char *text)
 {
 	size_t length = strlen(c->operand), full = strlen(text);
@@ -150,7 +153,9 @@ static bool is_short_form(const struct condition *c, const char *text)
 	       text[full - length - 1] == '/' && text_ends_with(text, c->operand);
 }
 
-/* Without the negation, which for `stack` applies to the stack as a whole. */
+/*
+ * Ignores `negated`. The caller applies it, since for `stack` it negates the whole stack's result.
+ */
 static bool test_value(const struct condition *c, const struct tables *tables, struct value value)
 {
 	SCOPED(buffer_release) struct buffer buffer = { 0 };
@@ -179,7 +184,10 @@ static bool test_value(const struct condition *c, const struct tables *tables, s
 	return c->test == (order < 0 ? TEST_LESS : TEST_GREATER);
 }
 
-/* As after func:, a name may go without its template arguments, and stands for its clones too. */
+/*
+ * Matches as a func: event does: the operand may omit template arguments, and also matches compiler
+ * clones of the function, such as foo.constprop.0.
+ */
 static bool is_plain_form(struct condition *c, const char *name)
 {
 	const char *plain = c->function.plain;
@@ -217,7 +225,7 @@ static bool test_function(struct condition *c, struct symbolizer *symbolizer, ui
 	return *verdict == TRUE;
 }
 
-static bool test_place(struct condition *c, struct symbolizer *symbolizer, uint32_t location)
+static bool test_location(struct condition *c, struct symbolizer *symbolizer, uint32_t location)
 {
 	const struct tables *tables = symbolizer->tables;
 	const struct module *module =
@@ -250,13 +258,16 @@ static bool test_frame(struct condition *c, struct symbolizer *symbolizer, uint3
 
 		*verdict = FALSE;
 		for (uint32_t location = range.first; location < end; location++)
-			if (test_place(c, symbolizer, location))
+			if (test_location(c, symbolizer, location))
 				*verdict = TRUE;
 	}
 	return *verdict == TRUE;
 }
 
-/* Walks up to a match or to a caller whose verdict is known, and passes that on to those below. */
+/*
+ * Whether any frame of the stack matches. Walks toward the root until a frame matches or a caller
+ * has a cached result, and then caches the result for every stack on the way.
+ */
 static bool test_stack(struct condition *c, struct symbolizer *symbolizer, uint32_t stack)
 {
 	const struct tables *tables = symbolizer->tables;

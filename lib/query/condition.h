@@ -16,33 +16,46 @@ struct condition {
 	} test;
 	bool negated;
 	bool or_equal;
-	bool is_of_row; /* it stands for one row of a view, and so takes in no other */
-	bool has_held;	/* for some sample that condition_list_select() was given */
+	/*
+	 * The condition selects exactly one row of a view, so sym= does not also match code that
+	 * was inlined into the function.
+	 */
+	bool is_of_row;
+	bool has_held; /* it was true for some sample given to condition_list_select() */
 	char *operand;
 	regex_t *pattern;
-	struct name_pattern function; /* the operand, if it names one */
-	/* 0 unknown, 1 false, 2 true; by the number of the thread, CPU, label set or stack */
+	struct name_pattern function; /* the parsed operand of sym= or stack= */
+	/*
+	 * Cached results: 0 unknown, 1 false, 2 true. The key decides what `verdicts` is indexed
+	 * by: thread id, CPU + 1, label set id, labels state or stack id.
+	 */
 	VEC(uint8_t) verdicts;
 	VEC(uint8_t) frame_verdicts;
-	VEC(uint8_t) function_verdicts; /* by the string of its name */
+	VEC(uint8_t) function_verdicts; /* by the string id of the function's name */
 };
 
 typedef VEC(struct condition) condition_list;
 
 struct error *condition_list_add(condition_list *conditions, const char *text);
 
-/* KEY=OPERAND, or !KEY if `operand` is NULL, with no syntax for the key's name to trip over. */
+/*
+ * Adds KEY=OPERAND, or !KEY if `operand` is NULL. Nothing is parsed, so the key's name may contain
+ * operator characters.
+ */
 void condition_list_add_equal(condition_list *conditions, const struct key *key,
 			      const char *operand);
 
 void condition_list_release(condition_list *conditions);
 
-/* To be called when the tables have been reset. */
+/* Drops the cached results. Call it when the tables have been reset. */
 void condition_list_forget(condition_list *conditions);
 
 bool condition_list_holds(condition_list *conditions, struct symbolizer *symbolizer,
 			  const struct sample_context *context);
 
-/* The same, but it also sets `has_held` in each condition, even after one that fails. */
+/*
+ * Like condition_list_holds(), but also updates `has_held` in every condition, even those after the
+ * first that fails.
+ */
 bool condition_list_select(condition_list *conditions, struct symbolizer *symbolizer,
 			   const struct sample_context *context);

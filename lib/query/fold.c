@@ -35,7 +35,7 @@ static int previous(const struct scan *s)
 	return 0;
 }
 
-/* A string that never closes was cut by the length limit, and is a literal all the same. */
+/* An unterminated string was truncated by the label length limit, and still counts as a literal. */
 static size_t quoted_length(const struct scan *s, size_t from, bool has_escapes)
 {
 	size_t left = s->end - s->at, i = from + 1;
@@ -104,7 +104,10 @@ static size_t number_length(const struct scan *s)
 	return at;
 }
 
-/* In SQL, double quotes make a name. After = or : or in a list, they more likely hold a value. */
+/*
+ * In SQL, double quotes enclose an identifier. After = or : or in a list, they more likely enclose
+ * a value, as in JSON.
+ */
 static bool is_double_quoted_value(const struct scan *s, const struct buffer *out)
 {
 	int after = peek(s, quoted_length(s, 0, true));
@@ -135,7 +138,10 @@ static size_t literal_length(const struct scan *s, const struct buffer *out)
 	return is_word(peek(s, length)) ? 0 : length;
 }
 
-/* If the output ends in `item`, a comma and maybe spaces, cuts it back to the item's end. */
+/*
+ * If the output before `end` is `item`, a comma and optional spaces, truncates it to the end of
+ * `item` and returns true. Bytes before `floor` are never looked at.
+ */
 static bool continue_list(struct buffer *out, size_t floor, size_t end, const char *item)
 {
 	size_t length = strlen(item);

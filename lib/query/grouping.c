@@ -29,7 +29,7 @@ static uint32_t context_part(struct grouping *g, const struct sample_context *co
 
 static uint32_t frame_part(struct grouping *g, uint32_t location)
 {
-	uint32_t *known = vec_at(&g->part_by_place, location);
+	uint32_t *known = vec_at(&g->part_by_location, location);
 
 	if (!*known) {
 		g->scratch.count = 0;
@@ -83,13 +83,13 @@ static struct row *row_at(struct grouping *g, uint32_t context, uint32_t locatio
 	if (context)
 		return row_for(g, context, frame_part(g, location), location);
 
-	uint32_t *known = vec_at(&g->row_by_place, location);
+	uint32_t *known = vec_at(&g->row_by_location, location);
 
 	*known = *known ?: row_for(g, 0, frame_part(g, location), location)->id;
 	return &g->rows.items[*known - 1];
 }
 
-/* A stack's place in the tree of those that have samples. There are millions, so it is small. */
+/* A node in the tree of the stacks that have samples. There can be millions, so keep it small. */
 struct subtree {
 	uint32_t first_child, next_sibling;
 	uint32_t first_bucket;
@@ -97,9 +97,9 @@ struct subtree {
 
 struct tree_walk {
 	struct subtree *trees; /* by stack */
-	uint32_t *next_bucket; /* of the same stack */
-	id_vec open;	       /* by row: how many of its places lie between here and the root */
-	struct weight passed;  /* of the stacks that have been entered so far */
+	uint32_t *next_bucket; /* by bucket: the next bucket with the same stack */
+	id_vec open;	       /* by row: how many of its locations are on the current path */
+	struct weight passed;  /* running sum of the stacks entered so far */
 };
 
 static void tree_walk_release(struct tree_walk *w)
@@ -116,7 +116,10 @@ static void add_wrapping(struct weight *sum, struct weight more)
 	sum->period += more.period;
 }
 
-/* A row's total is what the walk passes between entering its outermost place and leaving it. */
+/*
+ * A row's total is how much the running sum grows between entering the row's outermost location on
+ * the path and leaving it: subtract the sum on entry, and add it on exit.
+ */
 static void cross_frame(struct grouping *g, struct tree_walk *w, uint32_t stack, bool is_entering)
 {
 	struct location_range range = symbolizer_locations(
@@ -151,8 +154,8 @@ static void walk_subtrees(struct grouping *g, struct tree_walk *w, const struct 
 }
 
 /*
- * When only frames tell rows apart, totals come from one walk of the tree of stacks. Stacks share
- * most of their callers, so that is far less work than a walk of each stack.
+ * If all sort keys depend only on the frame, one depth-first walk of the tree of stacks gives all
+ * totals. Stacks share most of their callers, so that is far less work than walking each stack.
  */
 static void add_by_frames(struct grouping *g, const struct slice *slice)
 {
@@ -174,7 +177,7 @@ static void add_by_frames(struct grouping *g, const struct slice *slice)
 		w.next_bucket[*bucket] = w.trees[stack].first_bucket;
 		w.trees[stack].first_bucket = *bucket;
 	}
-	/* A caller has a lower number than its callees. */
+	/* A caller's stack id is lower than its callees', so this links children before parents. */
 	for (uint32_t stack = tables->stacks.count; --stack;) {
 		struct subtree *tree = &w.trees[stack],
 			       *caller = &w.trees[tables_stack(tables, stack)->caller];
@@ -229,9 +232,9 @@ void grouping_release(struct grouping *g)
 	vec_release(&g->rows);
 	interner_release(&g->context_parts);
 	interner_release(&g->frame_parts);
-	vec_release(&g->part_by_place);
+	vec_release(&g->part_by_location);
 	map_release(&g->row_by_parts);
-	vec_release(&g->row_by_place);
+	vec_release(&g->row_by_location);
 	vec_release(&g->scratch);
 }
 
@@ -300,8 +303,8 @@ void grouping_rows_along(struct grouping *g, const struct sample_context *contex
 		return;
 	}
 	vec_for(location, locations) {
-		uint32_t known = !part && *location < g->row_by_place.count
-					 ? g->row_by_place.items[*location]
+		uint32_t known = !part && *location < g->row_by_location.count
+					 ? g->row_by_location.items[*location]
 					 : 0;
 
 		vec_push(out, known

@@ -1,4 +1,6 @@
-/* The rows of a report: a slice's samples by the values of some keys. */
+/*
+ * Groups a slice's samples into the rows of a report, one for each combination of sort key values.
+ */
 #pragma once
 
 #include "lib/base/map.h"
@@ -6,10 +8,11 @@
 #include "lib/query/key_value.h"
 
 struct row {
+	/* frame part + 1, by location */
 	uint32_t id; /* from 1, in order of discovery */
 	uint32_t context_part, frame_part;
 	uint32_t thread;      /* one of its threads: the main one, if that is among them */
-	uint32_t location;    /* one of its places, if a key belongs to frames */
+	uint32_t location;    /* one of its locations, if a sort key depends on the frame */
 	uint32_t last_bucket; /* so that recursion counts once */
 	struct weight self;   /* samples whose leaf is here */
 	struct weight total;  /* samples with any frame here */
@@ -20,11 +23,15 @@ struct grouping {
 	struct symbolizer *symbolizer;
 	VEC(struct row) rows;
 
-	/* A row's values are in two parts, so that the frames' part is found once per place. */
+	/*
+	 * A row's key values are interned in two parts: those from the sample's context (comm, pid,
+	 * labels) and those from a frame (dso, sym, srcline). The frame part is then computed only
+	 * once for each location.
+	 */
 	struct interner context_parts, frame_parts;
-	id_vec part_by_place; /* + 1 */
+	id_vec part_by_location; /* + 1 */
 	struct map row_by_parts;
-	id_vec row_by_place; /* a short cut for the empty context part, which most rows have */
+	id_vec row_by_location; /* row id by location, for the usual case of no context keys */
 	VEC(struct value) scratch;
 };
 
@@ -39,13 +46,13 @@ enum row_order {
 	ORDER_BY_NAME
 };
 
-/* Largest first. Ties fall to the other weight and then to the keys, so the order is stable. */
+/* Sorts the largest first. Ties are broken by the other weight and then by the key values. */
 void grouping_sort(struct grouping *grouping, enum row_order order);
 
-/* The value in a row of the key at that position. */
+/* The row's value for keys->items[key_index]. */
 struct value grouping_value(const struct grouping *grouping, const struct row *row,
 			    size_t key_index);
 
-/* Sets `out` to the ids of the rows that a context's `places` belong to; 0 where there is none. */
+/* Sets `out` to the row id of each of `locations` in that context, or 0 where there is no row. */
 void grouping_rows_along(struct grouping *grouping, const struct sample_context *context,
 			 const id_vec *locations, id_vec *out);

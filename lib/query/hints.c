@@ -21,7 +21,10 @@ static void add_quoted(struct buffer *out, const char *text)
 		      is_cut ? "..." : "");
 }
 
-/* Names the choice that `wanted`, which may be NULL, is a misspelling of, or else lists some. */
+/*
+ * Appends "did you mean" if `wanted`, which may be NULL, is close to one of the choices. Otherwise
+ * lists the first few choices.
+ */
 static void add_choices(struct buffer *out, const char *wanted, const string_vec *choices)
 {
 	struct suggestion near = { .word = wanted };
@@ -60,13 +63,17 @@ static void explain_missing_key(string_vec *out, const struct selection *s, cons
 		vec_push(&labels, xstrndup(name.data, name.size));
 	}
 	if (key->kind != KEY_LABEL) {
-		buffer_printf(&text, "no sample has a %s, as that was not recorded", key->name);
+		buffer_printf(
+			&text,
+			"no sample has a %s, because the recording does not include that field",
+			key->name);
 	} else {
 		buffer_printf(&text, "no sample has the label '%s'", key_label(key));
 		add_choices(&text, key_label(key), &labels);
 		if (!labels.count)
 			buffer_add_text(
-				&text, ", or any other; 'man prof-labels' says how to record them");
+				&text,
+				", or any other label; 'man prof-labels' says how to record labels");
 	}
 	if (!string_vec_contains(out, buffer_text(&text)))
 		vec_push(out, xstrdup(buffer_text(&text)));
@@ -97,7 +104,7 @@ static void add_value(struct distinct_values *values, struct value value)
 		vec_push(&values->texts, xstrdup(buffer_text(&text)));
 }
 
-/* The values that a condition was tested against, which its remembered verdicts show. */
+/* Collects the values that a condition was tested against, from its cache of results. */
 static void add_tested_values(struct distinct_values *values, const struct condition *c,
 			      struct symbolizer *symbolizer)
 {
@@ -139,7 +146,7 @@ static void add_near_functions(struct buffer *out, const struct condition *c,
 		name_add_plain(&plain, name);
 
 		size_t distance = name_pattern_distance(&pattern, buffer_text(&plain));
-		/* With no distance, it is the parameters or template arguments that differ. */
+		/* At distance 0 only the parameters or template arguments differ, so show them. */
 		const char *shown = distance ? buffer_text(&plain) : name;
 
 		if (distance == SIZE_MAX || distance > least || !strcmp(shown, c->operand))
@@ -159,7 +166,7 @@ static void add_near_functions(struct buffer *out, const struct condition *c,
 	else if (c->key.kind == KEY_SYM)
 		buffer_add_text(
 			out,
-			"; sym is the function that was running, and stack= matches its callers too");
+			"; sym= matches only the function that was running, while stack= matches its callers too");
 	else
 		buffer_add_text(out, "; stack~REGEX matches a part of a name");
 }
@@ -179,7 +186,10 @@ static void explain_condition(string_vec *out, const struct selection *s, const 
 		bool is_number =
 			c->key.kind == KEY_PID || c->key.kind == KEY_TID || c->key.kind == KEY_CPU;
 
-		/* The verdicts refer to tables that a live run may have replaced since. */
+		/*
+		 * The cached results are indexed by table ids, which a live run may have reset
+		 * since.
+		 */
 		if (s->generation == values.tables->generation)
 			add_tested_values(&values, c, s->symbolizer);
 		add_choices(&text, is_equality && !is_number ? c->operand : NULL, &values.texts);

@@ -4,18 +4,18 @@
 #include "lib/query/prune.h"
 
 enum {
-	LEAST_GROWTH = 512 << 10,
-	BYTES_PER_ENTRY = 32, /* roughly, with its share of an index */
+	MIN_GROWTH = 512 << 10,
+	BYTES_PER_ENTRY = 32, /* an estimate that includes the hash index */
 };
 
-static void stretch_clear(struct stretch *stretch, uint64_t now_ns)
+static void interval_clear(struct stretch *stretch, uint64_t now_ns)
 {
 	aggregate_release(&stretch->aggregate);
 	aggregate_init(&stretch->aggregate, true);
 	stretch->start_ns = stretch->end_ns = now_ns;
 }
 
-static void stretch_append(struct stretch *stretch, const struct stretch *later)
+static void interval_append(struct stretch *stretch, const struct stretch *later)
 {
 	const struct aggregate *from = &later->aggregate;
 
@@ -51,11 +51,11 @@ void history_reset(struct history *h, uint64_t now_ns)
 {
 	while (h->intervals.count)
 		drop_oldest(h);
-	stretch_clear(&h->open, now_ns);
-	stretch_clear(&h->recent, now_ns);
-	stretch_clear(&h->total, now_ns);
-	stretch_clear(&h->frozen_recent, now_ns);
-	stretch_clear(&h->frozen_total, now_ns);
+	interval_clear(&h->open, now_ns);
+	interval_clear(&h->recent, now_ns);
+	interval_clear(&h->total, now_ns);
+	interval_clear(&h->frozen_recent, now_ns);
+	interval_clear(&h->frozen_total, now_ns);
 }
 
 void history_release(struct history *h)
@@ -78,15 +78,15 @@ static bool is_mostly_past(const struct history *h, const struct stretch *interv
 void history_advance(struct history *h, uint64_t now_ns)
 {
 	now_ns = h->open.end_ns = MAX(now_ns, h->open.start_ns);
-	stretch_append(&h->total, &h->open);
+	interval_append(&h->total, &h->open);
 	vec_push(&h->intervals, h->open);
 	h->open = (struct stretch){ 0 };
-	stretch_clear(&h->open, now_ns);
+	interval_clear(&h->open, now_ns);
 	while (h->intervals.count > 1 && is_mostly_past(h, &h->intervals.items[0], now_ns))
 		drop_oldest(h);
-	stretch_clear(&h->recent, h->intervals.items[0].start_ns);
+	interval_clear(&h->recent, h->intervals.items[0].start_ns);
 	vec_for(interval, &h->intervals)
-		stretch_append(&h->recent, interval);
+		interval_append(&h->recent, interval);
 }
 
 void history_freeze(struct history *h, bool frozen)
@@ -94,12 +94,12 @@ void history_freeze(struct history *h, bool frozen)
 	if (h->frozen == frozen)
 		return;
 	h->frozen = frozen;
-	stretch_clear(&h->frozen_recent, h->recent.start_ns);
-	stretch_clear(&h->frozen_total, h->total.start_ns);
+	interval_clear(&h->frozen_recent, h->recent.start_ns);
+	interval_clear(&h->frozen_total, h->total.start_ns);
 	if (!frozen)
 		return;
-	stretch_append(&h->frozen_recent, &h->recent);
-	stretch_append(&h->frozen_total, &h->total);
+	interval_append(&h->frozen_recent, &h->recent);
+	interval_append(&h->frozen_total, &h->total);
 }
 
 const struct stretch *history_shown(const struct history *h, bool since_start)
@@ -109,7 +109,7 @@ const struct stretch *history_shown(const struct history *h, bool since_start)
 	return since_start ? &h->total : &h->recent;
 }
 
-/* From counts, as capacities grow in jumps. */
+/* Estimates memory from entry counts, because allocated capacities grow in jumps. */
 static size_t history_size(const struct history *h)
 {
 	const struct tables *t = h->tables;
@@ -119,7 +119,7 @@ static size_t history_size(const struct history *h)
 				  h->total.aggregate.contexts.count);
 }
 
-static void stretch_transplant(struct stretch *stretch, struct table_copier *copier)
+static void interval_copy_to_new_tables(struct stretch *stretch, struct table_copier *copier)
 {
 	SCOPED(aggregate_release) struct aggregate old = stretch->aggregate;
 
@@ -135,25 +135,24 @@ static void stretch_transplant(struct stretch *stretch, struct table_copier *cop
 static void rebuild_tables(struct history *h)
 {
 	SCOPED(tables_release) struct tables old = *h->tables;
-	SCOPED(copier_release) struct table_copier copier = { .from = &old, .to = h->tables };
+	SCOPED(copier_release) struct table_copier copier = copier_of(&old, h->tables);
 
 	tables_init(h->tables);
 	h->tables->generation = old.generation + 1;
-	stretch_transplant(&h->open, &copier);
-	stretch_transplant(&h->recent, &copier);
-	stretch_transplant(&h->total, &copier);
-	stretch_transplant(&h->frozen_recent, &copier);
-	stretch_transplant(&h->frozen_total, &copier);
+	interval_copy_to_new_tables(&h->open, &copier);
+	interval_copy_to_new_tables(&h->recent, &copier);
+	interval_copy_to_new_tables(&h->total, &copier);
+	interval_copy_to_new_tables(&h->frozen_recent, &copier);
+	interval_copy_to_new_tables(&h->frozen_total, &copier);
 	vec_for(interval, &h->intervals)
-		stretch_transplant(interval, &copier);
+		interval_copy_to_new_tables(interval, &copier);
 }
 
 bool history_compact(struct history *h)
 {
-	if (history_size(h) <
-	    h->size_when_compacted + MAX(h->size_when_compacted / 4, LEAST_GROWTH))
+	if (history_size(h) < h->size_when_compacted + MAX(h->size_when_compacted / 4, MIN_GROWTH))
 		return false;
-	aggregate_thin(&h->total.aggregate, &h->recent.aggregate, h->tables, &usual_thinning);
+	aggregate_thin(&h->total.aggregate, &h->recent.aggregate, h->tables, &default_prune_limits);
 	rebuild_tables(h);
 	h->size_when_compacted = history_size(h);
 	return true;

@@ -3,13 +3,16 @@
 
 #include "lib/query/aggregate.h"
 
-/* The samples of a stretch of time. */
+/* The aggregated samples of a time interval. */
 struct stretch {
 	struct aggregate aggregate;
 	uint64_t start_ns, end_ns;
 };
 
-/* It must not move. Samples go to `sink`, and show after the next history_advance(). */
+/*
+ * Samples go to `sink`, and appear in `recent` and `total` after the next history_advance(). The
+ * struct must not move after history_init().
+ */
 struct history {
 	struct sample_sink sink;
 	struct tables *tables;
@@ -28,20 +31,23 @@ void history_init(struct history *history, struct tables *tables, uint64_t windo
 		  uint64_t start_ns);
 void history_release(struct history *history);
 
-/* Ends an interval. The window becomes the whole intervals that come closest to its length. */
+/*
+ * Closes the open interval, and rebuilds `recent` from the latest whole intervals whose combined
+ * length is closest to `window_ns`.
+ */
 void history_advance(struct history *history, uint64_t now_ns);
 
 /* Forgets all samples. */
 void history_reset(struct history *history, uint64_t now_ns);
 
-/* While it is frozen, history_shown() stays the same, and samples still add up behind it. */
+/* While frozen, history_shown() returns a snapshot. New samples still accumulate. */
 void history_freeze(struct history *history, bool frozen);
 
 const struct stretch *history_shown(const struct history *history, bool since_start);
 
 /*
- * If the tables have grown enough, thins the totals and rebuilds the tables with only what is still
- * in use. True if so: all numbers are then void, as after tables_reset(). No sample may be under
- * way.
+ * If the tables have grown enough, prunes `total` (see prune.h) and rebuilds the tables with only
+ * the entries still in use. Returns true if it did: all table ids are then invalid, as after
+ * tables_reset(), so do not call it while a sample is being processed.
  */
 bool history_compact(struct history *history);

@@ -1,4 +1,4 @@
-/* The things that views sort and filter by. */
+/* The keys that views sort (-s) and filter (--where) by. */
 #pragma once
 
 #include "lib/base/error.h"
@@ -16,7 +16,7 @@ enum key_kind {
 	KEY_FILE,
 	KEY_LABEL,
 	KEY_LABELS_STATE, /* for conditions only */
-	/* These belong to a frame. */
+	/* Frame keys: from here on, the value depends on a frame, not on the sample's context. */
 	KEY_DSO,
 	KEY_SYM,
 	KEY_SRCLINE,
@@ -33,7 +33,7 @@ typedef VEC(struct key) key_list;
 struct error *key_parse(const char *text, struct key *out);
 void key_release(struct key *key);
 
-/* Appends the keys of a list with commas. */
+/* Appends the keys of a comma-separated list, skipping duplicates. */
 struct error *key_list_parse(key_list *keys, const char *text);
 void key_list_release(key_list *keys);
 bool key_list_has(const key_list *keys, enum key_kind kind);

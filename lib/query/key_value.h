@@ -4,7 +4,7 @@
 #include "lib/query/rewrite.h"
 #include "lib/symbol/symbolizer.h"
 
-/* For sym, dso and srcline. `place` is a position in the symbolizer's locations. */
+/* For sym, dso and srcline. `location` is an index into symbolizer->locations. */
 struct value location_value(struct symbolizer *symbolizer, const struct key *key,
 			    uint32_t location);
 
@@ -12,5 +12,5 @@ struct value location_value(struct symbolizer *symbolizer, const struct key *key
 struct value context_value(const struct tables *tables, const struct key *key,
 			   const struct sample_context *context);
 
-/* Lets a symbolizer apply the --rewrite rules for those three keys. It borrows `rules`. */
+/* Lets a symbolizer apply the --rewrite rules for sym, dso and srcline. It borrows `rules`. */
 struct name_rewriter name_rewriter_of(const rewrite_list *rules);

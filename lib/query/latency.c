@@ -80,7 +80,7 @@ struct latency latencies_of(const struct latencies *l, const struct row *row)
 				 percentile(list, count, 100) };
 }
 
-/* The steps double from a microsecond, a millisecond and a second, so that they read well. */
+/* Bounds double, but restart at 1 us, 1 ms and 1 s so that they are round numbers. */
 static uint64_t next_bound(uint64_t ns)
 {
 	if (ns == 512 || ns == 512000 || ns == 512 * NS_PER_MS)
@@ -90,19 +90,19 @@ static uint64_t next_bound(uint64_t ns)
 
 void latencies_histogram(const struct latencies *l, const struct row *row, histogram *out)
 {
-	struct histogram_step step = { .to_ns = 1 };
+	struct histogram_bin bin = { .to_ns = 1 };
 	size_t before = out->count;
 
 	vec_for(timing, &l->by_row.items[row->id]) {
-		while (timing->ns >= step.to_ns && step.to_ns != UINT64_MAX) {
-			if (step.count || out->count > before)
-				vec_push(out, step);
-			step = (struct histogram_step){ step.to_ns, next_bound(step.to_ns), 0 };
+		while (timing->ns >= bin.to_ns && bin.to_ns != UINT64_MAX) {
+			if (bin.count || out->count > before)
+				vec_push(out, bin);
+			bin = (struct histogram_bin){ bin.to_ns, next_bound(bin.to_ns), 0 };
 		}
-		step.count += timing->count;
+		bin.count += timing->count;
 	}
-	if (step.count)
-		vec_push(out, step);
+	if (bin.count)
+		vec_push(out, bin);
 }
 
 struct span_cost span_cost_of(const struct profile_event *event, uint64_t seen)
@@ -124,20 +124,20 @@ void caveats_of_spans(string_vec *out, const struct profile_event *event, const 
 		vec_push(
 			out,
 			xasprintf(
-				"%s hits of %s were lost, so its figures are unsure: spans are missing, and those that were open meanwhile count as never closed; raise -m, or choose a span that is less frequent",
+				"%s hits of %s were lost, so its figures are unsure: some spans are missing, and spans that were open during the loss count as never closed; raise -m, or choose a span that is less frequent",
 				format_count(event->lost).text, event->name));
 	if (event->spans.unfollowed)
 		vec_push(
 			out,
 			xasprintf(
-				"%s call%s of %s ended in a tail call that was not followed, as one through a pointer or to a busy helper is not, and the times leave the callee out; time the caller or the callee instead",
+				"%s call%s of %s ended in a tail call that was not followed, so their times exclude the callee; prof does not follow tail calls through a pointer, to a function that has many other callers, or with no-tail-calls; time the caller or the callee instead",
 				format_count(event->spans.unfollowed).text,
 				plural(event->spans.unfollowed), event->name));
 	if (percent_of(inside_ns, slice->weight.period) >= NOTABLE_COST_PERCENT)
 		vec_push(
 			out,
 			xasprintf(
-				"the spans of %s are so short that about %s of their time is the probes' own; trust the counts, and sample the CPU for the time",
+				"the spans of %s are so short that about %s of their time is probe overhead; the counts are still correct, but use CPU sampling to measure the time",
 				event->name,
 				format_share(MIN(inside_ns, slice->weight.period),
 					     slice->weight.period)

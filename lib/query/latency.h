@@ -1,9 +1,9 @@
-/* How long the spans of each row took. */
+/* Percentiles and histograms of span durations, for each row of a report. */
 #pragma once
 
 #include "lib/query/grouping.h"
 
-/* Some spans of one bucket of an aggregate that took about as long as each other. */
+/* `count` spans of one aggregate bucket that each took about `ns`. */
 struct timing {
 	uint64_t ns;
 	uint64_t count;
@@ -12,19 +12,20 @@ struct timing {
 
 typedef VEC(struct timing) timing_list;
 
-/* A percentile is the shortest time that so many of the spans did not exceed. */
+/* Nearest-rank percentiles: pN is the least duration that N% of the spans did not exceed. */
 struct latency {
 	uint64_t min_ns, p50_ns, p90_ns, p99_ns, max_ns;
 };
 
 /* Zeroed means empty. */
 struct latencies {
-	VEC(timing_list) by_row; /* by its id; shortest first */
+	VEC(timing_list) by_row; /* by row id; each list is sorted shortest first */
 };
 
 /*
- * Sorts the timings of the slice's buckets into the rows. Without `exact`, each bucket's spans
- * count as having its mean length, which is within 2% where contexts have a `length_class`.
+ * Distributes the timings of the slice's buckets among the rows. If `exact` is NULL, each span
+ * counts as having its bucket's mean duration, which is within 2% if contexts have a
+ * `length_class`.
  */
 void latencies_init(struct latencies *latencies, struct grouping *grouping,
 		    const struct slice *slice, const timing_list *exact);
@@ -32,18 +33,23 @@ void latencies_release(struct latencies *latencies);
 
 struct latency latencies_of(const struct latencies *latencies, const struct row *row);
 
-/* Of the spans that took from `from_ns` up to twice that; the first step starts at 0. */
-struct histogram_step {
+/*
+ * The number of spans that took from `from_ns` to just under `to_ns`, which is about twice as long.
+ * The lowest bin starts at 0.
+ */
+struct histogram_bin {
 	uint64_t from_ns, to_ns;
 	uint64_t count;
 };
 
-typedef VEC(struct histogram_step) histogram;
+typedef VEC(struct histogram_bin) histogram;
 
-/* Appends the steps from the row's shortest span to its longest. */
+/* Appends the bins from the row's shortest span to its longest. */
 void latencies_histogram(const struct latencies *latencies, const struct row *row, histogram *out);
 
-/* What one span costs its target, and how much of that is in its time; 0 if unknown. */
+/*
+ * The probe overhead of one span, and the part of it included in the span's duration; 0 if unknown.
+ */
 struct span_cost {
 	uint64_t whole_ns, inside_ns;
 };
@@ -51,6 +57,6 @@ struct span_cost {
 /* `seen` counts the event's samples before any filter. */
 struct span_cost span_cost_of(const struct profile_event *event, uint64_t seen);
 
-/* What a reader of a tally must know, each with its remedy. */
+/* Appends the warnings that `prof tally` prints for a span event, each with its remedy. */
 void caveats_of_spans(string_vec *out, const struct profile_event *event, const struct slice *slice,
 		      uint64_t seen);

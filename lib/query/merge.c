@@ -5,7 +5,10 @@
 #include "lib/profile/fieldset.h"
 #include "lib/query/caveats.h"
 
-/* Two readings of one boot's clocks differ by less than this, and two boots by more. */
+/*
+ * Recordings of one host are from the same boot if their offsets from the sample clock to the wall
+ * clock differ by less than this.
+ */
 #define SAME_BOOT_NS ((int64_t)NS_PER_S)
 
 static bool is_same_event(const struct profile_event *a, const struct profile_event *b)
@@ -34,7 +37,7 @@ static void reconcile(struct merger *m, struct profile_event *known,
 
 	SCOPED(drop_memory)
 	char *note = xasprintf(
-		"only some of the recordings count the kernel's part of %s; tell them apart with -s file",
+		"only some of the recordings include kernel-mode samples of %s; use -s file to see each recording separately",
 		known->name);
 
 	profile_add_note(m->whole, note);
@@ -131,10 +134,10 @@ void merger_release(struct merger *m)
 void merger_begin(struct merger *m, const struct profile *part)
 {
 	m->part = part;
-	m->copier = (struct table_copier){ .from = &part->tables, .to = &m->whole->tables };
+	m->copier = copier_of(&part->tables, &m->whole->tables);
 }
 
-/* What the parts do not agree on becomes empty. */
+/* Keeps a string that is the same in all parts, and otherwise makes it empty. */
 static void keep_if_common(char **whole, const char *part)
 {
 	if (!*whole)
@@ -193,7 +196,7 @@ void merger_end(struct merger *m, const char *name)
 	forget_part(m);
 }
 
-/* The clock that started first, so that no time becomes negative. */
+/* The part whose sample clock started earliest. Shifting to that clock makes no time negative. */
 static const struct merged_part *oldest_clock(const struct merger *m)
 {
 	const struct merged_part *oldest = m->parts.items;
@@ -212,7 +215,10 @@ static uint64_t shift_of(const struct merged_part *part, const struct merged_par
 
 	if (part->wall_minus_clock_ns)
 		return part->host == base->host && shift < SAME_BOOT_NS ? 0 : shift;
-	/* Without a date, it counts as from the same boot, or as starting with the base. */
+	/*
+	 * The part has no wall-clock time. On the base's host, assume the same boot; otherwise
+	 * align its start with the base's.
+	 */
 	return part->host == base->host ? 0 : base->start_ns - part->start_ns;
 }
 

@@ -8,10 +8,12 @@
 #include "lib/record/trace_format.h"
 
 struct merged_event {
-	uint32_t number;	     /* in the whole */
-	struct trace_format *format; /* the part's own, if its records are laid out differently */
+	uint32_t number; /* the event's index in the merged profile */
+	/* The part's tracepoint format if it differs from the merged event's, else NULL. */
+	struct trace_format *format;
 };
 
+/* A part is one of the recordings that are being merged. */
 struct merged_part {
 	uint64_t start_ns, end_ns;
 	int64_t wall_minus_clock_ns; /* 0 if it is not known */
@@ -20,9 +22,10 @@ struct merged_part {
 };
 
 /*
- * For each recording, call merger_begin(), give `input` its samples, and call merger_end(). They
- * go to `next` at once, with the times of their own clock. To have them in time order on the
- * common clock, let `next` lead to `holder`, and merger_finish() will deliver them.
+ * For each recording, call merger_begin(), pass its samples to `input`, and call merger_end().
+ * Samples go on to `next` at once, with the timestamps of their own recording's clock. To get them
+ * in time order on the common clock instead, have the pipeline after `next` end in `holder`, which
+ * buffers them until merger_finish() delivers them.
  */
 struct merger {
 	struct sample_sink input, holder;
@@ -30,7 +33,7 @@ struct merger {
 	struct profile *whole;
 	const struct profile *part;
 	struct table_copier copier;
-	VEC(struct merged_event) events; /* by the part's numbers */
+	VEC(struct merged_event) events; /* by event index in the current part */
 	VEC(struct merged_part) parts;
 	VEC(struct sample) held;
 	struct interner payloads;
@@ -42,7 +45,7 @@ void merger_release(struct merger *merger);
 
 void merger_begin(struct merger *merger, const struct profile *part);
 
-/* `name` goes in front of the part's notes. */
+/* Adds the part's statistics and notes to the merged profile. Each note is prefixed with `name`. */
 void merger_end(struct merger *merger, const char *name);
 
 struct error *merger_finish(struct merger *merger, struct sample_sink *sink);

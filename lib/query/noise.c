@@ -1,10 +1,10 @@
 /*
- * Samples are taken to arrive at random, so a cost's variance is the sum of its periods' squares.
- * Dividing the cost by its typical period, squares / sum, gives the number of equal samples that
- * would be as noisy. Those counts go into a likelihood-ratio test, which unlike the normal
- * approximation stays sound when one side is far smaller than the other.
+ * Samples are modelled as a Poisson process, so the variance of a cost is the sum of its squared
+ * periods. Dividing the cost by its typical period, squares / sum, gives the number of equal
+ * samples that would be as noisy. Those counts go into a likelihood-ratio test, which unlike the
+ * normal approximation stays sound when one side is far smaller than the other.
  *
- * lib/export/flame/web/noise.mjs does the same for the boxes of the differential page.
+ * lib/export/flame/web/noise.mjs does the same for the boxes of the differential flame graph.
  */
 #include "lib/query/noise.h"
 
@@ -29,7 +29,7 @@ static double deviance(struct count a, struct count b)
 	       (b.hits > 0 ? 2 * b.hits * log(b.hits / (b.exposure * rate)) : 0);
 }
 
-static double chance_of_deviance(double value)
+static double p_value_of_deviance(double value)
 {
 	return erfc(sqrt(fmax(value, 0) / 2));
 }
@@ -45,10 +45,13 @@ double p_value_of_cost(const struct observation *a, const struct observation *b)
 {
 	if (a->part.sum + b->part.sum <= 0)
 		return 1;
-	return chance_of_deviance(deviance(cost_count(a, b), cost_count(b, a)));
+	return p_value_of_deviance(deviance(cost_count(a, b), cost_count(b, a)));
 }
 
-/* A share is as noisy as its part while it is small, and as the rest when it is large. */
+/*
+ * The variance of a small share comes mostly from the row's own samples, and that of a large share
+ * from all the other samples, so blend the typical periods of the two.
+ */
 static struct count share_count(const struct observation *o)
 {
 	struct moments rest = { o->whole.sum - o->part.sum, o->whole.squares - o->part.squares };
@@ -71,10 +74,10 @@ double p_value_of_share(const struct observation *a, const struct observation *b
 
 	struct count x = share_count(a), y = share_count(b);
 
-	return chance_of_deviance(deviance(x, y) + deviance(misses(x), misses(y)));
+	return p_value_of_deviance(deviance(x, y) + deviance(misses(x), misses(y)));
 }
 
-/* Both tails, by the finite series for a whole number of degrees of freedom. */
+/* The two-sided p-value of Student's t, by the finite series for integer degrees of freedom. */
 static double student_tails(double t, size_t freedom)
 {
 	double angle = atan(t / sqrt((double)freedom)), cosine = cos(angle);

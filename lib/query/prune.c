@@ -2,7 +2,7 @@
 
 #include "lib/base/map.h"
 
-const struct thinning_limits usual_thinning = {
+const struct thinning_limits default_prune_limits = {
 	.threads = 500,
 	.names = 500,
 	.label_values = 2000,
@@ -12,17 +12,17 @@ const struct thinning_limits usual_thinning = {
 	.contexts = 250000,
 };
 
-struct thinner {
+struct pruner {
 	struct aggregate *aggregate;
 	struct tables *tables;
 	uint32_t other_text, other_stack;
-	struct map threads, names, values; /* those that stay */
+	struct map threads, names, values; /* the ones to keep */
 	VEC(struct value) labels;
 	id_vec frames;
 };
 
-/* Gives a context with less detail, or leaves it as it is. */
-typedef void blur_fn(struct thinner *t, struct sample_context *context);
+/* Replaces some of a context's detail with "(other)", or leaves the context unchanged. */
+typedef void coarsen_fn(struct pruner *t, struct sample_context *context);
 
 struct ranked {
 	uint64_t samples, key;
@@ -35,7 +35,7 @@ static int compare_heaviest_first(const void *left, const void *right)
 	return COMPARE(b->samples, a->samples) ?: COMPARE(a->key, b->key);
 }
 
-/* Samples count rather than periods, whose units differ between events. */
+/* Ranking is by sample count, not by period, because the units of periods differ between events. */
 static void tally(struct map *map, uint64_t key, uint64_t samples)
 {
 	map_put(map, key, map_get(map, key) + samples);
@@ -55,13 +55,13 @@ static void keep_heaviest(struct map *map, size_t count)
 		map_put(map, all.items[i].key, all.items[i].samples);
 }
 
-/* Should two values collide, both stay, which does no harm. */
+/* If two values have the same hash, both are kept, which does no harm. */
 static uint64_t value_hash(const struct value *value)
 {
 	return hash_u64(value->bits) ^ pair_key(value->key, value->kind);
 }
 
-static void tally_owners(struct thinner *t, const struct aggregate *aggregate)
+static void tally_threads_and_labels(struct pruner *t, const struct aggregate *aggregate)
 {
 	for (uint32_t bucket = 1; bucket < aggregate->contexts.count; bucket++) {
 		const struct sample_context *context = aggregate_context(aggregate, bucket);
@@ -76,8 +76,11 @@ static void tally_owners(struct thinner *t, const struct aggregate *aggregate)
 	}
 }
 
-/* It keeps those of its names that are in `kept`. */
-static uint32_t fold_thread(struct thinner *t, uint32_t id, const struct map *kept)
+/*
+ * Returns the thread with OTHER_ID as its pid and tid. Its comm and cgroup become "(other)" unless
+ * they are in `kept`.
+ */
+static uint32_t fold_thread(struct pruner *t, uint32_t id, const struct map *kept)
 {
 	struct thread_name thread = *tables_thread(t->tables, id);
 
@@ -90,7 +93,7 @@ static uint32_t fold_thread(struct thinner *t, uint32_t id, const struct map *ke
 }
 
 /* Label keys are few and stay. A value that is not in `kept` becomes "(other)". */
-static uint32_t fold_labels(struct thinner *t, uint32_t set, const struct map *kept)
+static uint32_t fold_labels(struct pruner *t, uint32_t set, const struct map *kept)
 {
 	struct values old = tables_set(t->tables, set);
 
@@ -104,8 +107,11 @@ static uint32_t fold_labels(struct thinner *t, uint32_t set, const struct map *k
 	return set ? tables_add_set(t->tables, t->labels.items, t->labels.count) : 0;
 }
 
-/* The kernel has no source lines, so its addresses within one function look alike in every view. */
-static uint32_t without_kernel_offsets(struct thinner *t, uint32_t stack)
+/*
+ * Zeroes the offsets of kernel frames. They have no source lines, so no view can distinguish two
+ * addresses in one kernel function.
+ */
+static uint32_t without_kernel_offsets(struct pruner *t, uint32_t stack)
 {
 	struct tables *tables = t->tables;
 
@@ -123,7 +129,7 @@ static uint32_t without_kernel_offsets(struct thinner *t, uint32_t stack)
 	return stack;
 }
 
-static void blur_owners(struct thinner *t, struct sample_context *context)
+static void coarsen_thread_and_labels(struct pruner *t, struct sample_context *context)
 {
 	if (!map_get(&t->threads, context->thread))
 		context->thread = fold_thread(t, context->thread, &t->names);
@@ -131,37 +137,37 @@ static void blur_owners(struct thinner *t, struct sample_context *context)
 	context->stack = without_kernel_offsets(t, context->stack);
 }
 
-static void blur_callers(struct thinner *t, struct sample_context *context)
+static void coarsen_callers(struct pruner *t, struct sample_context *context)
 {
 	if (context->stack != t->other_stack)
 		context->stack = tables_push_frame(t->tables, t->other_stack,
 						   tables_stack(t->tables, context->stack)->frame);
 }
 
-static void blur_callers_of_folded(struct thinner *t, struct sample_context *context)
+static void coarsen_callers_of_folded(struct pruner *t, struct sample_context *context)
 {
 	if (tables_thread(t->tables, context->thread)->pid == OTHER_ID)
-		blur_callers(t, context);
+		coarsen_callers(t, context);
 }
 
-static void blur_leaf_of_folded(struct thinner *t, struct sample_context *context)
+static void coarsen_leaf_of_folded(struct pruner *t, struct sample_context *context)
 {
 	if (tables_thread(t->tables, context->thread)->pid == OTHER_ID &&
 	    tables_stack(t->tables, context->stack)->caller == t->other_stack)
 		context->stack = t->other_stack;
 }
 
-static void blur_all(struct thinner *t, struct sample_context *context)
+static void coarsen_all(struct pruner *t, struct sample_context *context)
 {
 	context->thread = fold_thread(t, context->thread, &(struct map){ 0 });
 	context->stack = t->other_stack;
 	context->labels = fold_labels(t, context->labels, &(struct map){ 0 });
 }
 
-/* Of the contexts that `blur` would change, the heaviest `spared` stay as they are. */
-static void blur_lightest(struct thinner *t, blur_fn *blur, size_t spared)
+/* Applies `coarsen` to all contexts, except the `spared` heaviest of those that it would change. */
+static void coarsen_lightest(struct pruner *t, coarsen_fn *coarsen, size_t spared)
 {
-	SCOPED(map_release) struct map sharp = { 0 };
+	SCOPED(map_release) struct map unchanged = { 0 };
 	struct aggregate *old = t->aggregate, result;
 
 	if (old->contexts.count <= spared)
@@ -169,17 +175,17 @@ static void blur_lightest(struct thinner *t, blur_fn *blur, size_t spared)
 	for (uint32_t bucket = 1; spared && bucket < old->contexts.count; bucket++) {
 		struct sample_context context = *aggregate_context(old, bucket);
 
-		blur(t, &context);
+		coarsen(t, &context);
 		if (memcmp(&context, aggregate_context(old, bucket), sizeof(context)) != 0)
-			map_put(&sharp, bucket, old->weights.items[bucket].samples);
+			map_put(&unchanged, bucket, old->weights.items[bucket].samples);
 	}
-	keep_heaviest(&sharp, spared);
+	keep_heaviest(&unchanged, spared);
 	aggregate_init(&result, old->keeps_cpu);
 	for (uint32_t bucket = 1; bucket < old->contexts.count; bucket++) {
 		struct sample_context context = *aggregate_context(old, bucket);
 
-		if (!map_get(&sharp, bucket))
-			blur(t, &context);
+		if (!map_get(&unchanged, bucket))
+			coarsen(t, &context);
 		aggregate_add(&result, &context, old->weights.items[bucket]);
 	}
 	aggregate_release(old);
@@ -189,21 +195,21 @@ static void blur_lightest(struct thinner *t, blur_fn *blur, size_t spared)
 void aggregate_thin(struct aggregate *aggregate, const struct aggregate *active,
 		    struct tables *tables, const struct thinning_limits *limits)
 {
-	struct thinner t = { .aggregate = aggregate,
-			     .tables = tables,
-			     .other_text = tables_add_text(tables, OTHER_TEXT) };
+	struct pruner t = { .aggregate = aggregate,
+			    .tables = tables,
+			    .other_text = tables_add_text(tables, OTHER_TEXT) };
 
 	t.other_stack = tables_add_placeholder(tables, OTHER_TEXT, OTHER_TEXT);
-	tally_owners(&t, aggregate);
+	tally_threads_and_labels(&t, aggregate);
 	keep_heaviest(&t.threads, limits->threads);
 	keep_heaviest(&t.names, limits->names);
 	keep_heaviest(&t.values, limits->label_values);
-	tally_owners(&t, active);
-	blur_lightest(&t, blur_owners, 0);
-	blur_lightest(&t, blur_callers_of_folded, limits->stacks_of_folded_threads);
-	blur_lightest(&t, blur_leaf_of_folded, limits->leaves_of_folded_threads);
-	blur_lightest(&t, blur_callers, limits->stacks);
-	blur_lightest(&t, blur_all, limits->contexts);
+	tally_threads_and_labels(&t, active);
+	coarsen_lightest(&t, coarsen_thread_and_labels, 0);
+	coarsen_lightest(&t, coarsen_callers_of_folded, limits->stacks_of_folded_threads);
+	coarsen_lightest(&t, coarsen_leaf_of_folded, limits->leaves_of_folded_threads);
+	coarsen_lightest(&t, coarsen_callers, limits->stacks);
+	coarsen_lightest(&t, coarsen_all, limits->contexts);
 	map_release(&t.threads);
 	map_release(&t.names);
 	map_release(&t.values);

@@ -15,7 +15,7 @@ struct error *pattern_compile(const char *text, int flags, regex_t **out)
 	regerror(problem, pattern, reason, sizeof(reason));
 	return error_new(
 		ERROR_USAGE,
-		"bad regular expression '%s': %s; put a backslash before a character that is meant as itself",
+		"bad regular expression '%s': %s; to match a special character literally, put a backslash before it",
 		text, reason);
 }
 

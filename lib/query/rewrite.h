@@ -8,7 +8,7 @@
 
 struct rewrite {
 	struct key key;
-	bool folds_literals; /* or else it substitutes */
+	bool folds_literals; /* apply fold_literals() instead of `pattern` and `replacement` */
 	regex_t *pattern;
 	char *replacement;
 	bool everywhere;
@@ -21,7 +21,10 @@ struct error *rewrite_list_add(rewrite_list *rules, const char *text);
 struct error *rewrite_list_add_fold(rewrite_list *rules, const char *key);
 void rewrite_list_release(rewrite_list *rules);
 
-/* Applies in order the rules for a key; `label` is its name if it is a label. True if any is. */
+/*
+ * Applies the rules for a key to `text`, in order. For KEY_LABEL, `label` is the label's name.
+ * Returns whether there was any rule for the key.
+ */
 bool rewrite_list_apply(const rewrite_list *rules, enum key_kind kind, const char *label,
 			struct buffer *text);
 

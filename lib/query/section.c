@@ -4,11 +4,11 @@
 #include "lib/query/caveats.h"
 
 enum {
-	USUAL_ROWS = 30,
-	USUAL_ROWS_WITH_TREES = 10
+	DEFAULT_ROWS = 30,
+	DEFAULT_ROWS_WITH_TREES = 10
 };
 
-#define USUAL_BRANCH_PERCENT 0.5
+#define DEFAULT_BRANCH_PERCENT 0.5
 #define NEARLY_ALL_PERCENT 90
 
 static size_t count_shown(const struct section *s, const struct section_request *request)
@@ -26,7 +26,7 @@ static size_t count_shown(const struct section *s, const struct section_request 
 	}
 	if (!request->for_people)
 		return count;
-	return MIN(count, request->most_rows ?: s->trees ? USUAL_ROWS_WITH_TREES : USUAL_ROWS);
+	return MIN(count, request->most_rows ?: s->trees ? DEFAULT_ROWS_WITH_TREES : DEFAULT_ROWS);
 }
 
 static void build_trees(struct section *s, const struct view_settings *view)
@@ -34,10 +34,10 @@ static void build_trees(struct section *s, const struct view_settings *view)
 	struct calltree_request request = { .rows = s->grouping.rows.items };
 	double percent = view->has_tree_limit ? view->tree_limit
 			 : view->has_limit    ? view->limit
-					      : USUAL_BRANCH_PERCENT;
+					      : DEFAULT_BRANCH_PERCENT;
 
 	s->least_branch = (uint64_t)((double)s->slice.weight.period * percent / 100);
-	/* A row too light for any branch needs no tree, and most rows are. */
+	/* Most rows are lighter than the least branch that is shown, and so need no tree. */
 	for (size_t i = 0; i < s->shown; i++)
 		if (request.rows[i].total.period >= s->least_branch)
 			request.row_count = i + 1;
@@ -52,7 +52,10 @@ static void build_trees(struct section *s, const struct view_settings *view)
 	}
 }
 
-/* That a marker fires where it is tells nobody anything. Who called it does. */
+/*
+ * Nearly all hits of a probe or tracepoint are usually in the one function that contains it, which
+ * is not informative. In that case the default report shows caller trees.
+ */
 static void focus_on_callers(struct section *s, const struct view_settings *view)
 {
 	const struct row *rows = s->grouping.rows.items;
@@ -64,7 +67,7 @@ static void focus_on_callers(struct section *s, const struct view_settings *view
 	    percent_of(rows[0].self.period, s->slice.weight.period) < NEARLY_ALL_PERCENT ||
 	    s->event->sampling.call_graph == CALL_GRAPH_NONE)
 		return;
-	while (count < MIN(s->shown, USUAL_ROWS_WITH_TREES) && rows[count].self.samples)
+	while (count < MIN(s->shown, DEFAULT_ROWS_WITH_TREES) && rows[count].self.samples)
 		count++;
 	s->shown = count;
 	s->trees = TREES_CALLERS;

@@ -1,4 +1,4 @@
-/* One event's part of a report, worked out and ready for any printer. */
+/* One event's section of a report: its sorted rows and call trees, ready for any output format. */
 #pragma once
 
 #include "lib/query/calltree.h"
@@ -10,12 +10,15 @@ struct section_request {
 	struct symbolizer *symbolizer;
 	const struct aggregate *aggregate;
 	uint32_t event;
-	uint64_t seen;	  /* the event's samples before any filter */
-	bool for_people;  /* show the rows that matter, rather than all */
-	size_t most_rows; /* for people, unless the view has a limit; 0 for the usual number */
+	uint64_t seen;	 /* the event's samples before any filter */
+	bool for_people; /* for text output: show only the top rows */
+	/*
+	 * The row limit with `for_people`, unless the view has a percent limit; 0 for the default.
+	 */
+	size_t most_rows;
 };
 
-/* It must not move. */
+/* Points into itself, so it must not move after section_init(). */
 struct section {
 	const struct profile_event *event;
 	struct profile_event viewed; /* what `event` points to; it borrows its strings */
@@ -24,9 +27,9 @@ struct section {
 	key_list default_keys;
 	struct slice slice;
 	struct grouping grouping; /* sorted */
-	size_t shown;		  /* the first so many rows are to be printed */
-	bool has_totals;	  /* they can differ from self */
-	bool is_overview;	  /* for people who have asked for nothing in particular */
+	size_t shown;		  /* how many rows, from the first, are to be printed */
+	bool has_totals;	  /* totals were computed, and can differ from self costs */
+	bool is_overview;	  /* text output with no sort keys and no trees requested */
 	unsigned int trees;
 	struct calltree callers, callees;
 	uint64_t least_branch; /* the period below which a tree's branches are hidden */
@@ -35,9 +38,12 @@ struct section {
 void section_init(struct section *section, const struct section_request *request);
 void section_release(struct section *section);
 
-/* Appends the caveats of its event, and those of names if it shows any. */
+/* Appends the event's warnings and, if function names are shown, those about missing symbols. */
 void section_caveats(const struct section *section, string_vec *out);
 
-/* The child of a tree's node after `after` (0 for the first) that is worth showing, or 0. */
+/*
+ * The child of `node` that follows `after` (0 for the first child). Returns 0 if there is none, or
+ * if it is lighter than `least_branch`.
+ */
 uint32_t section_next_branch(const struct section *section, const struct calltree *tree,
 			     uint32_t node, uint32_t after);

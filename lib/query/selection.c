@@ -61,7 +61,7 @@ static uint32_t rewrite_text(struct selection *s, enum key_kind kind, uint32_t s
 	return value.bits;
 }
 
-/* Also tells the thread which recording it is from. */
+/* Applies the rewrite rules to a thread, and fills in the host and file of its recording. */
 static uint32_t rewrite_thread(struct selection *s, uint32_t id)
 {
 	uint32_t *known = vec_at(&s->rewritten_threads, id);
@@ -71,8 +71,8 @@ static uint32_t rewrite_thread(struct selection *s, uint32_t id)
 		struct thread_name thread = *tables_thread(tables, id);
 
 		thread.comm = rewrite_text(s, KEY_COMM, thread.comm);
-		thread.host =
-			rewrite_text(s, KEY_HOST, tables_add_text(tables, s->source->host ?: ""));
+		thread.host = rewrite_text(s, KEY_HOST,
+					   tables_add_text(tables, s->recording->host ?: ""));
 		thread.file = rewrite_text(s, KEY_FILE, tables_add_text(tables, s->path ?: ""));
 		*known = table_add(&tables->threads, &thread) + 1;
 	}
@@ -110,9 +110,9 @@ static struct error *move_to_wall_clock(struct selection *s, struct sample_conte
 {
 	struct profile *profile = s->profile;
 	struct profile_event *wall = profile_off_cpu_event(profile),
-			     *clock = profile_clock_event(s->source);
+			     *clock = profile_clock_event(s->recording);
 
-	if (!wall || !clock || !profile_off_cpu_event(s->source))
+	if (!wall || !clock || !profile_off_cpu_event(s->recording))
 		return error_new(
 			ERROR_USAGE,
 			"--wall-clock adds up time on and off the CPU; record with --off-cpu, and with cpu-clock if you give -e");
@@ -158,7 +158,7 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 			s->rules, &s->profile->events.items[sample.context.event]);
 	event->known = true;
 	event->seen++;
-	s->span.start_ns = s->source->start_ns;
+	s->span.start_ns = s->recording->start_ns;
 	if (!event->wanted)
 		return NULL;
 	s->first_ns = s->wanted_count++ ? MIN(s->first_ns, sample.time_ns) : sample.time_ns;
@@ -186,16 +186,16 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 				 .next = next,
 				 .rules = rules,
 				 .profile = profile,
-				 .source = profile,
+				 .recording = profile,
 				 .symbolizer = symbolizer };
 	condition_list_forget(&rules->conditions);
 	vec_for(condition, &rules->conditions)
 		condition->has_held = false;
 }
 
-void selection_set_source(struct selection *s, const struct profile *source, const char *path)
+void selection_set_source(struct selection *s, const struct profile *recording, const char *path)
 {
-	s->source = source;
+	s->recording = recording;
 	s->path = path;
 	s->span = (struct time_span){ 0 };
 	vec_release(&s->rewritten_threads);

@@ -1,4 +1,7 @@
-/* The stage between a source and a view: it rewrites samples, and passes on the chosen ones. */
+/*
+ * The pipeline stage in front of a view. It applies --rewrite to samples, and passes on those that
+ * match the chosen event, --time and --where.
+ */
 #pragma once
 
 #include "lib/query/condition.h"
@@ -9,7 +12,7 @@ struct selection_rules {
 	condition_list conditions;
 	time_ranges times;
 	const char *event; /* a name or a glob; NULL for all */
-	bool wall_clock;   /* the off-CPU event takes in the time on the CPU, and is the only one */
+	bool wall_clock;   /* count on-CPU samples in the off-CPU event, and select only that */
 };
 
 void selection_rules_release(struct selection_rules *rules);
@@ -18,10 +21,10 @@ bool selection_rules_want_event(const struct selection_rules *rules,
 
 struct event_tally {
 	bool known, wanted;
-	uint64_t seen; /* chosen or not */
+	uint64_t seen; /* all of the event's samples, before any filter */
 };
 
-/* The event that has the time on the CPU, or NULL. */
+/* The first event that measures CPU time, such as cpu-clock, or NULL. */
 struct profile_event *profile_clock_event(const struct profile *profile);
 
 struct selection {
@@ -30,15 +33,16 @@ struct selection {
 	struct selection_rules *rules;
 	struct profile *profile;
 	struct symbolizer *symbolizer;
-	const struct profile *source; /* the recording that the samples now come from */
-	const char *path;	      /* of that; NULL if it is live */
-	struct time_span span; /* the caller fills in the samples' times if the rules need them */
+	const struct profile *recording; /* the recording that the samples now come from */
+	const char *path;		 /* that recording's path; NULL in a live run */
+	struct time_span span; /* for percentages in --time, the caller sets first_ns and last_ns */
 	VEC(struct event_tally) events;
-	id_vec rewritten_sets, rewritten_threads; /* the new number + 1, by the old */
+	id_vec rewritten_sets, rewritten_threads; /* new id + 1, indexed by old id */
 	uint32_t generation;
 
-	/* What there was to choose from, to explain a choice that can match nothing. */
-	uint64_t wanted_count, in_time_count, kept_count; /* of samples, after each stage */
+	/* What the input contained, so that hints.c can explain a filter that matches nothing. */
+	/* Samples left after the event, --time and --where filters. */
+	uint64_t wanted_count, in_time_count, kept_count;
 	uint64_t first_ns, last_ns;
 	struct interner label_keys;
 	VEC(bool) noted_sets;
@@ -50,9 +54,9 @@ void selection_init(struct selection *selection, struct selection_rules *rules,
 		    struct sample_sink *next);
 void selection_release(struct selection *selection);
 
-/* The next samples are from this recording, which gives their host, file and start of time. */
-void selection_set_source(struct selection *selection, const struct profile *source,
+/* Says which recording the next samples are from. It gives their host, file and start time. */
+void selection_set_source(struct selection *selection, const struct profile *recording,
 			  const char *path);
 
-/* How many samples of the event there were before the choice. */
+/* How many samples of the event there were before any filter. */
 uint64_t selection_seen(const struct selection *selection, uint32_t event);

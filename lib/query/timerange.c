@@ -12,7 +12,7 @@ static bool parse_point(const char *text, struct time_point *out)
 		out->kind = TIME_PERCENT;
 		return parse_percent(text, &out->percent);
 	}
-	/* With a unit, nobody means seconds since boot. */
+	/* A bare number is an absolute timestamp. With a + or a unit, it counts from the start. */
 	out->kind = text[strspn(text, "0123456789.")] ? TIME_FROM_START : TIME_ABSOLUTE;
 	return parse_duration(text + (*text == '+'), &out->ns);
 }
@@ -107,7 +107,7 @@ static uint64_t point_ns(const struct time_point *point, const struct time_span 
 bool time_ranges_hold(const time_ranges *ranges, const struct time_span *span, uint64_t time_ns)
 {
 	vec_for(range, ranges) {
-		/* Slices by percent do not overlap: each leaves its end to the next. */
+		/* A percentage range excludes its end, so that adjacent ranges do not overlap. */
 		bool leaves_end = range->to.kind == TIME_PERCENT && range->to.percent < 100;
 
 		if (time_ns >= point_ns(&range->from, span, 0) &&

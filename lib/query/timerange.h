@@ -22,7 +22,7 @@ struct time_range {
 /* A sample must lie in one of them; none means any time. */
 typedef VEC(struct time_range) time_ranges;
 
-/* When a recording began, and its first and last samples, which percentages count between. */
+/* When a recording began, and the times of its first and last samples, which are 0% and 100%. */
 struct time_span {
 	uint64_t start_ns, first_ns, last_ns;
 };

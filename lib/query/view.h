@@ -13,7 +13,7 @@ struct view_settings {
 	struct selection_rules rules;
 	key_list keys; /* none means the command's default */
 	unsigned int trees;
-	bool any_tree;	/* -g did not say which */
+	bool any_tree;	/* -g was given without saying callers or callees */
 	bool by_total;	/* --children */
 	bool self_only; /* --no-children */
 	bool no_inlines;
@@ -21,18 +21,23 @@ struct view_settings {
 	double limit, tree_limit; /* in percent */
 };
 
-/* The trees to show, with -g settled. */
+/* The trees to show. A bare -g means callees with --children, and otherwise callers. */
 unsigned int view_trees(const struct view_settings *view);
 
-/* Whether sums must be kept by CPU. Conditions do not count, as they apply before the sums. */
+/* Whether the aggregate must keep CPUs apart. --where does not need that: it applies earlier. */
 bool view_needs_cpu(const struct view_settings *view);
 
-/* A shallow copy of an event as the view has it: the wall clock has the losses of both its parts.
+/*
+ * A shallow copy of the event with index `number`. With --wall-clock, its lost count includes the
+ * clock event's as well as the off-CPU event's.
  */
 struct profile_event view_event(const struct view_settings *view, const struct profile *profile,
 				uint32_t number);
 
-/* Once all samples are read: notes in the profile which filters and sort keys matched nothing. */
+/*
+ * Call it after all samples. Adds a note to the profile for each filter or key that matched
+ * nothing.
+ */
 void view_note_hints(const struct view_settings *view, const struct selection *selection);
 
 void view_settings_release(struct view_settings *view);

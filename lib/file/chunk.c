@@ -6,11 +6,15 @@
 
 enum {
 	CHECKED_HEADER_SIZE = CHUNK_HEADER_SIZE - 4,
-	/* Small chunks are names and numbers, worth some effort; large ones are stack copies. */
+	/*
+	 * Small chunks hold tables and samples, and are worth compressing harder. Large ones mostly
+	 * hold stack copies.
+	 */
 	LARGE_CHUNK = 1 << 20,
 	SMALL_CHUNK_LEVEL = 3,
 	LARGE_CHUNK_LEVEL = 1,
-	MAX_TRIED_BYTES = 4 * LARGEST_CHUNK, /* beyond the size of what has been read */
+	/* The limit on tried_bytes, in addition to the bytes read so far. */
+	MAX_TRIED_BYTES = 4 * LARGEST_CHUNK,
 };
 
 static uint32_t checksum(const uint8_t *chunk, size_t stored_size)
@@ -66,7 +70,7 @@ void chunk_writer_release(struct chunk_writer *w)
 
 struct error *chunk_reader_start(struct chunk_reader *r)
 {
-	r->own.fd = r->fd;
+	r->own = stream_of_fd(r->fd);
 	r->in = r->in ?: &r->own;
 	TRY(stream_fill(r->in, FILE_HEADER_SIZE + strlen(CHUNK_MAGIC)));
 
@@ -78,7 +82,7 @@ struct error *chunk_reader_start(struct chunk_reader *r)
 	bool has_chunk =
 		bytes_equal(cursor_bytes(&rest, strlen(CHUNK_MAGIC)), bytes_of(CHUNK_MAGIC));
 
-	/* The version is given twice, so that damage to it does not pass for a newer format. */
+	/* The version is stored twice, so that damage to it is not mistaken for a newer format. */
 	r->header_is_damaged = has_chunk && (!has_magic || version != second_word);
 	if (r->header_is_damaged)
 		version = MIN(version ?: second_word, second_word ?: version);
@@ -97,7 +101,7 @@ struct error *chunk_reader_start(struct chunk_reader *r)
 	return NULL;
 }
 
-/* Sets out->kind if a whole, sound chunk starts here, and moves past it. */
+/* If a complete, valid chunk starts at the current position, sets `out` and moves past it. */
 static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 {
 	struct cursor c = cursor_of(stream_unread(r->in));
@@ -108,7 +112,10 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 
 	if (!has_magic || !kind || stored > LARGEST_CHUNK || size > LARGEST_CHUNK)
 		return NULL;
-	/* Each false start costs a checksum of all that it claims. */
+	/*
+	 * Rejecting a header costs a checksum over the size that it claims. Limit the total, or a
+	 * crafted file could take quadratic time.
+	 */
 	if (r->tried_bytes > MAX_TRIED_BYTES + stream_offset(r->in))
 		return error_new(
 			ERROR_CORRUPT,
@@ -124,7 +131,7 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 	r->tried_bytes += size;
 	r->zstd = r->zstd ?: ZSTD_createDCtx();
 	r->unpacked.size = 0;
-	/* A kind that we do not know may be packed in a way that we do not know either. */
+	/* Do not decompress an unknown kind of chunk: it may use another compression. */
 	if (r->only_kind ? kind == r->only_kind : kind <= CHUNK_FORGET) {
 		if (ZSTD_decompressDCtx(r->zstd, buffer_reserve(&r->unpacked, size), size,
 					chunk + CHUNK_HEADER_SIZE, stored) != size)
@@ -146,7 +153,7 @@ static bool follow_sequence(struct chunk_reader *r, const struct chunk *chunk)
 		r->repeated_chunks++;
 		return false;
 	}
-	/* What follows the start of another recording refers to tables that we do not have. */
+	/* Once an appended recording starts, skip the rest: its ids refer to other tables. */
 	if (earlier || r->foreign_chunks) {
 		r->foreign_chunks++;
 		return false;

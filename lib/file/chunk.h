@@ -1,4 +1,9 @@
-/* The framing of prof.data: checksummed, compressed chunks, and finding them again after damage. */
+/*
+ * The framing of prof.data. After a short file header, the file is a series of chunks. Each has a
+ * header with a magic number, a sequence number and a CRC-32, and a zstd-compressed payload. After
+ * damage, the reader scans byte by byte for the next chunk whose checksum is valid. Sequence
+ * numbers reveal chunks that are missing or repeated, or that belong to an appended recording.
+ */
 #pragma once
 
 #include "lib/base/error.h"
@@ -8,15 +13,20 @@
 
 #include <zstd.h>
 
-/* Set `fd` and leave the rest zero. */
 struct chunk_writer {
 	int fd;
 	uint64_t written;
 	uint32_t sequence;
-	uint16_t epoch; /* how many forget chunks there have been */
+	uint16_t epoch; /* how many CHUNK_FORGET chunks (table resets) have been written */
 	ZSTD_CCtx *zstd;
 	struct buffer packed;
 };
+
+/* `fd` stays the caller's. */
+static inline struct chunk_writer chunk_writer_of(int fd)
+{
+	return (struct chunk_writer){ .fd = fd };
+}
 
 /* The first call writes the file's header too. */
 struct error *chunk_write(struct chunk_writer *writer, enum chunk_kind kind, struct bytes payload);
@@ -29,18 +39,22 @@ struct chunk {
 	uint32_t sequence, checksum;
 };
 
-/* Set `in` to share a stream, or else `fd`, and leave the rest zero. */
 struct chunk_reader {
 	struct stream *in;
 	int fd;
 	struct stream own;
 	uint16_t only_kind; /* if set, the payloads of other kinds are left empty */
 	uint32_t next_sequence;
+	/* Maps each sequence number read so far to its chunk's checksum + 1. */
 	struct map checksums; /* + 1, by sequence number, of the chunks that have been read */
 	uint64_t repeated_chunks;
-	uint64_t foreign_chunks; /* they have the number of an earlier chunk, but other contents */
+	/*
+	 * Chunks of another recording: from the first one that reuses a sequence number with other
+	 * contents.
+	 */
+	uint64_t foreign_chunks;
 	bool header_is_damaged;
-	uint64_t tried_bytes; /* the sizes of all that looked like a chunk and was none */
+	uint64_t tried_bytes; /* the total size claimed by chunk headers that proved invalid */
 	uint64_t skipped_bytes;
 	uint64_t missing_chunks;
 	uint64_t trailing_bytes; /* after the last whole chunk */
@@ -48,8 +62,20 @@ struct chunk_reader {
 	struct buffer unpacked;
 };
 
+/* Reads from the caller's stream. */
+static inline struct chunk_reader chunk_reader_of(struct stream *in)
+{
+	return (struct chunk_reader){ .in = in };
+}
+
+/* Reads `fd`, which stays the caller's, through a stream of its own. */
+static inline struct chunk_reader chunk_reader_of_fd(int fd)
+{
+	return (struct chunk_reader){ .fd = fd };
+}
+
 struct error *chunk_reader_start(struct chunk_reader *reader);
 
-/* Skips damage and chunks whose sequence number has come before, and counts both. */
+/* Reads the next valid chunk. Skips, and counts, damaged bytes and repeated sequence numbers. */
 struct error *chunk_read(struct chunk_reader *reader, struct chunk *out);
 void chunk_reader_release(struct chunk_reader *reader);

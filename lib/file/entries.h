@@ -1,20 +1,22 @@
-/* Private to lib/file: the tables' entries as bytes, in both directions. */
+/* Private to lib/file: encodes and decodes the sections that hold entries of `struct tables`. */
 #pragma once
 
 #include "lib/file/format.h"
 #include "lib/profile/tables.h"
 
-/* One more than the highest number in the table that a section kind stands for. */
+/* One more than the highest id in the table that sections of this kind hold. */
 uint32_t entries_end(const struct tables *tables, enum section_kind kind);
 
 /* Appends the body of a section with the table's entries from `first` on. */
 void entries_encode(struct buffer *out, const struct tables *tables, enum section_kind kind,
 		    uint32_t first);
 
-/* A file's numbers are not those of the tables that it is read into. Zeroed means empty. */
+/* Maps the ids in a file to ids in the tables that it is read into. Zeroed means empty. */
 struct renumbering {
-	id_vec of[SECTION_TABLES_END]; /* our number + 1 by the file's; 0 if it was in damage */
-	bool missed;		       /* a look-up failed; it sticks until the user clears it */
+	/* Table id + 1, by file id; 0 if the entry was lost to damage. */
+	id_vec of[SECTION_TABLES_END];
+	/* Set when renumber() meets an unknown id; the caller clears it. */
+	bool missed;
 };
 
 void renumbering_release(struct renumbering *numbers);

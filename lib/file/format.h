@@ -1,4 +1,4 @@
-/* The numbers of prof.data. Documentation/prof-data.adoc is its specification. */
+/* The constants of prof.data. Documentation/prof-data.adoc is its specification. */
 #pragma once
 
 #include "lib/base/buffer.h"
@@ -11,7 +11,7 @@ enum {
 	FILE_HEADER_SIZE = 16,
 	CHUNK_HEADER_SIZE = 24,
 	LARGEST_CHUNK = 64 << 20,    /* stored or unpacked */
-	MAX_TABLE_ENTRIES = 1 << 23, /* between two forget chunks */
+	MAX_TABLE_ENTRIES = 1 << 23, /* between two CHUNK_FORGET chunks, which reset the tables */
 	MAX_EVENTS = 4096,
 	MAX_CPUS = 1 << 16,
 };
@@ -43,7 +43,7 @@ enum section_kind {
 	SECTION_LATE_NAMES,
 };
 
-/* Like values lie together, which is what makes them compress. */
+/* Sections store each field in a column of its own, because similar values compress better. */
 enum {
 	TABLE_COLUMNS = 2
 };
@@ -69,8 +69,10 @@ enum {
 };
 
 /*
- * Most references are to an entry that was just made, a little beyond the highest number that
- * their column has had. Those are stored as that distance, which repeats where numbers never do.
+ * Writes a table id. Most ids refer to an entry that was just added, slightly above the highest id
+ * in the column so far. Those are stored as the distance from that id, with the low bit set,
+ * because the distances repeat and so compress well. Any other id is stored as it is, shifted left
+ * by one.
  */
 static inline void reference_put(struct buffer *out, uint32_t *highest, uint32_t id)
 {

@@ -1,10 +1,10 @@
-/* Private to lib/file: late names as bytes, in both directions. */
+/* Private to lib/file: encodes and decodes JIT symbols; see lib/profile/late_names.h. */
 #pragma once
 
 #include "lib/file/format.h"
 #include "lib/profile/late_names.h"
 
-/* Appends the body of a section with symbols from `first` on. Returns where it stopped. */
+/* Appends a section body with symbols from index `first` on. Returns the first that did not fit. */
 size_t late_encode(struct buffer *out, const struct late_program *program, size_t first);
 
 void late_decode(struct cursor *body, struct late_names *late);

@@ -7,25 +7,27 @@ enum {
 	BYTES_PER_BYTE = 1000,
 };
 
-struct error *memory_budget_check(struct memory_budget *a, const struct tables *tables,
+struct error *memory_budget_check(struct memory_budget *budget, const struct tables *tables,
 				  uint64_t read, uint64_t coming)
 {
-	a->read = MAX(a->read, read);
-	if (tables_memory(tables) + a->charged + coming <= FREE_BYTES + a->read * BYTES_PER_BYTE)
+	budget->read = MAX(budget->read, read);
+	if (tables_memory(tables) + budget->charged + coming <=
+	    FREE_BYTES + budget->read * BYTES_PER_BYTE)
 		return NULL;
 	return error_new(
 		ERROR_CORRUPT,
-		"its first %s would take more memory than the limit, %s plus %s times their size, which no real recording does; record again",
-		format_size(a->read).text, format_size(FREE_BYTES).text,
+		"its first %s would take more memory than the limit, %s plus %s times their size; no real recording needs that much, so the file is corrupt; record again",
+		format_size(budget->read).text, format_size(FREE_BYTES).text,
 		format_count(BYTES_PER_BYTE).text);
 }
 
-struct error *memory_budget_check_depths(struct memory_budget *a, const struct tables *tables)
+struct error *memory_budget_check_depths(struct memory_budget *budget, const struct tables *tables)
 {
-	vec_at(&a->depths, 0);
-	for (uint32_t stack = a->depths.count; stack < tables->stacks.count; stack++) {
-		vec_push(&a->depths, a->depths.items[tables_stack(tables, stack)->caller] + 1);
-		if (vec_last(&a->depths) > DEEPEST_RECORDED_STACK)
+	vec_at(&budget->depths, 0);
+	for (uint32_t stack = budget->depths.count; stack < tables->stacks.count; stack++) {
+		vec_push(&budget->depths,
+			 budget->depths.items[tables_stack(tables, stack)->caller] + 1);
+		if (vec_last(&budget->depths) > DEEPEST_RECORDED_STACK)
 			return error_new(
 				ERROR_CORRUPT,
 				"it has a stack deeper than the limit of %s frames, which prof never writes; record again",
@@ -34,7 +36,7 @@ struct error *memory_budget_check_depths(struct memory_budget *a, const struct t
 	return NULL;
 }
 
-void memory_budget_release(struct memory_budget *a)
+void memory_budget_release(struct memory_budget *budget)
 {
-	vec_release(&a->depths);
+	vec_release(&budget->depths);
 }

@@ -53,7 +53,7 @@ void event_decode(struct cursor *c, struct profile *p)
 {
 	uint64_t index = cursor_varint(c);
 
-	/* Head chunks repeat themselves, and an event never changes. */
+	/* Head chunks are written more than once, so ignore an event that is already known. */
 	if (index != p->events.count || index >= MAX_EVENTS)
 		return;
 

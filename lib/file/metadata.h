@@ -1,10 +1,10 @@
-/* Private to lib/file: what a recording says about its run, as bytes, in both directions. */
+/* Private to lib/file: encodes and decodes the run, event and status sections. */
 #pragma once
 
 #include "lib/file/format.h"
 #include "lib/profile/profile.h"
 
-/* Each pair appends the body of one section, and reads it back. */
+/* Each _encode function appends the body of one section, and its _decode function parses it. */
 void run_encode(struct buffer *out, const struct profile *profile);
 void run_decode(struct cursor *body, struct profile *profile);
 

@@ -17,7 +17,7 @@ struct reader {
 	size_t safe_events;
 	struct profile *profile;
 	struct sample_sink *sink;
-	uint64_t orphans; /* samples that refer to something that was in the damage */
+	uint64_t orphans; /* samples that refer to table entries or events lost to damage */
 	uint64_t bad_sections;
 };
 
@@ -44,8 +44,12 @@ static struct error *deliver(struct reader *r, const struct sample *sample, uint
 	return r->sink->take(r->sink, sample);
 }
 
-/* Before a section is decoded: what it may come to, at the most bytes that one of its own can. */
-static struct error *admit(struct reader *r, uint64_t kind, const struct cursor *body)
+/*
+ * Checks the memory budget before a section is decoded. The factors are the most memory that one
+ * byte of each kind of section can expand to.
+ */
+static struct error *check_section_memory(struct reader *r, uint64_t kind,
+					  const struct cursor *body)
 {
 	bool is_table = kind < SECTION_TABLES_END;
 
@@ -83,15 +87,16 @@ static struct error *read_samples(struct reader *r, struct cursor *body)
 	return NULL;
 }
 
-/* Reads the rest of the file for its late names alone, and comes back. */
+/* Scans the rest of the file for late JIT names (CHUNK_NAMES), and then seeks back. */
 static struct error *fetch_late_names(struct reader *r)
 {
 	struct stream *in = r->chunks.in;
 	SCOPED(chunk_reader_release)
-	struct chunk_reader ahead = { .in = in, .only_kind = CHUNK_NAMES };
+	struct chunk_reader ahead = chunk_reader_of(in);
 	uint64_t offset = stream_offset(in);
 	struct chunk chunk;
 
+	ahead.only_kind = CHUNK_NAMES;
 	r->profile->late.expected = true;
 	TRY(stream_make_seekable(in));
 	do {
@@ -100,7 +105,7 @@ static struct error *fetch_late_names(struct reader *r)
 			uint64_t kind = cursor_varint(&c);
 			struct cursor body = cursor_of(cursor_blob(&c));
 
-			TRY(admit(r, kind, &body));
+			TRY(check_section_memory(r, kind, &body));
 			if (kind == SECTION_LATE_NAMES)
 				late_decode(&body, &r->profile->late);
 			r->bad_sections += c.overrun || body.overrun;
@@ -112,7 +117,7 @@ static struct error *fetch_late_names(struct reader *r)
 
 static struct error *read_section(struct reader *r, uint64_t kind, struct cursor *body)
 {
-	TRY(admit(r, kind, body));
+	TRY(check_section_memory(r, kind, body));
 	if (kind >= SECTION_STRINGS && kind < SECTION_TABLES_END) {
 		body->overrun = !entries_decode(body, &r->profile->tables, kind, &r->numbers);
 		return memory_budget_check_depths(&r->budget, &r->profile->tables);
@@ -138,7 +143,7 @@ static struct error *read_chunk(struct reader *r, const struct chunk *chunk)
 {
 	struct cursor c = cursor_of(chunk->payload);
 
-	/* The epoch tells of a forget chunk even if that was itself destroyed. */
+	/* A change of epoch reveals a CHUNK_FORGET even if that chunk was destroyed. */
 	if (chunk->kind == CHUNK_FORGET || chunk->epoch != r->epoch)
 		renumbering_release(&r->numbers);
 	r->epoch = chunk->epoch;
@@ -162,14 +167,14 @@ static void note_what_is_missing(struct reader *r)
 	if (chunks->header_is_damaged)
 		vec_push(
 			&r->profile->notes,
-			xstrdup("the recording's first bytes are damaged, which costs no samples"));
+			xstrdup("the recording's file header is damaged, but no samples were lost"));
 	if (chunks->repeated_chunks)
 		vec_push(&r->profile->notes,
 			 xasprintf(
 				 "the recording repeats %s chunk%s, whose samples are counted once",
 				 format_count(chunks->repeated_chunks).text,
 				 plural(chunks->repeated_chunks)));
-	/* The file header of a recording that was appended is no damage. */
+	/* The file header of an appended recording is skipped too, but is not damage. */
 	if (chunks->foreign_chunks || chunks->repeated_chunks)
 		r->chunks.skipped_bytes -=
 			chunks->skipped_bytes == FILE_HEADER_SIZE ? FILE_HEADER_SIZE : 0;
@@ -182,7 +187,8 @@ static void note_what_is_missing(struct reader *r)
 			      format_count(parts).text, plural(parts),
 			      format_size(chunks->skipped_bytes).text);
 		if (r->orphans)
-			buffer_printf(&note, ", and %s later sample%s that depended on the damage,",
+			buffer_printf(&note,
+				      ", and %s later sample%s that referred to the damaged data,",
 				      format_count(r->orphans).text, plural(r->orphans));
 		buffer_add_text(&note, " had to be left out; use an intact copy if there is one");
 		vec_push(&r->profile->notes, xstrdup(buffer_text(&note)));
@@ -191,7 +197,7 @@ static void note_what_is_missing(struct reader *r)
 		vec_push(
 			&r->profile->notes,
 			xasprintf(
-				"the recording is incomplete (still being written, cut short, or its recorder was killed); this is its first %s",
+				"the recording is incomplete (still being written, cut short, or its recorder was killed); showing its first %s",
 				format_duration(r->profile->end_ns -
 						MIN(r->profile->start_ns, r->profile->end_ns))
 					.text));
@@ -199,7 +205,7 @@ static void note_what_is_missing(struct reader *r)
 
 struct error *recording_read(int fd, struct profile *profile, struct sample_sink *sink)
 {
-	SCOPED(stream_release) struct stream in = { .fd = fd };
+	SCOPED(stream_release) struct stream in = stream_of_fd(fd);
 
 	return recording_read_stream(&in, profile, sink);
 }
@@ -208,7 +214,7 @@ struct error *recording_read_stream(struct stream *in, struct profile *profile,
 				    struct sample_sink *sink)
 {
 	SCOPED(reader_release)
-	struct reader r = { .chunks.in = in, .profile = profile, .sink = sink };
+	struct reader r = { .chunks = chunk_reader_of(in), .profile = profile, .sink = sink };
 	struct chunk chunk;
 
 	TRY(chunk_reader_start(&r.chunks));

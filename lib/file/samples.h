@@ -1,4 +1,4 @@
-/* Private to lib/file: samples as bytes, in both directions. */
+/* Private to lib/file: encodes and decodes sample sections, with a column for each field. */
 #pragma once
 
 #include "lib/file/entries.h"
@@ -30,8 +30,8 @@ struct sample_decoder {
 void sample_decoder_init(struct sample_decoder *decoder, struct cursor *body);
 
 /*
- * Call it while `left` is not 0. False if the bytes break the format. A sample that refers to
- * something lost in damage sets numbers->missed.
+ * Call it only while `left` is not 0. Returns false if the bytes are malformed. Sets
+ * numbers->missed if the sample refers to a table entry that was lost to damage.
  */
 bool sample_decoder_next(struct sample_decoder *decoder, struct renumbering *numbers,
 			 struct sample *out);

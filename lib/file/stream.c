@@ -5,7 +5,7 @@
 #include <fcntl.h>
 
 enum {
-	READ_STEP = 256 << 10
+	DEFAULT_READ_SIZE = 256 << 10
 };
 
 static ssize_t read_some(const struct stream *s, uint64_t offset, void *data, size_t size)
@@ -27,11 +27,11 @@ struct error *stream_fill(struct stream *s, size_t size)
 		s->position = 0;
 	}
 	for (ssize_t got = 1; got && s->window.size < size; s->window.size += got) {
-		size_t step = s->step ?: READ_STEP;
+		size_t read_size = s->read_size ?: DEFAULT_READ_SIZE;
 
-		s->step = 0;
+		s->read_size = 0;
 		got = read_some(s, s->window_offset + s->window.size,
-				buffer_reserve(&s->window, step), step);
+				buffer_reserve(&s->window, read_size), read_size);
 		if (got < 0)
 			return error_from_errno(errno, "reading failed");
 	}
@@ -40,11 +40,11 @@ struct error *stream_fill(struct stream *s, size_t size)
 
 struct error *stream_take(struct stream *s, uint64_t size, struct buffer *out)
 {
-	for (size_t step = 1; size && step; size -= step) {
+	for (size_t taken = 1; size && taken; size -= taken) {
 		TRY(stream_fill(s, 1));
-		step = MIN(size, stream_unread(s).size);
-		buffer_add(out, stream_unread(s).data, step);
-		s->position += step;
+		taken = MIN(size, stream_unread(s).size);
+		buffer_add(out, stream_unread(s).data, taken);
+		s->position += taken;
 	}
 	return NULL;
 }
@@ -96,10 +96,10 @@ void stream_seek(struct stream *s, uint64_t offset)
 	s->window.size = s->position = 0;
 }
 
-void stream_skip_to(struct stream *s, uint64_t offset, size_t step)
+void stream_skip_to(struct stream *s, uint64_t offset, size_t read_size)
 {
 	stream_seek(s, offset);
-	s->step = step;
+	s->read_size = read_size;
 }
 
 struct error *stream_read_at(const struct stream *s, uint64_t offset, void *data, size_t size)

@@ -1,7 +1,8 @@
 /*
- * A format ends in a C expression that libtraceevent parses and then runs on each hit, dividing
- * and indexing as it is told. So a child process parses each format first, and passes only an
- * expression whose every part stays within the record.
+ * A tracefs format ends in a "print fmt" with C expressions, which libtraceevent parses and then
+ * evaluates for each hit without checking divisors or array indexes. The parser itself can crash
+ * too. So a child process parses each format first, and accepts the print fmt only if no part of it
+ * can divide by zero or read outside the record.
  */
 #include "lib/file/tracepoints.h"
 
@@ -21,19 +22,22 @@ enum {
 	MAX_CRASHES = 4,
 };
 
-/* The child writes a byte after each step, which is the verdict if it gets no further. */
+/*
+ * The child writes two verdicts for each format: one after parsing the fields, and one after
+ * checking the print fmt. If it crashes in between, the first one stands.
+ */
 enum verdict {
 	UNUSABLE = 'u',
 	FIELDS_ONLY = 'f',
 	PRINTABLE = 'p',
 };
 
-static bool is_constant(const struct tep_print_arg *arg, uint64_t least, uint64_t most)
+static bool is_constant(const struct tep_print_arg *arg, uint64_t min, uint64_t max)
 {
 	uint64_t value;
 
 	return arg && arg->type == TEP_PRINT_ATOM && parse_uint(arg->atom.atom, &value) &&
-	       value >= least && value <= most;
+	       value >= min && value <= max;
 }
 
 static bool is_safe(const struct tep_print_arg *arg, int depth)
@@ -89,13 +93,13 @@ static bool is_printable(const struct tep_event *event)
 
 static char *without_printing(const char *format)
 {
-	const char *recipe = strstr(format, "\nprint fmt:");
+	const char *print_fmt = strstr(format, "\nprint fmt:");
 
 	return xasprintf("%.*s\nprint fmt: \"\"\n",
-			 (int)(recipe ? (size_t)(recipe - format) : strlen(format)), format);
+			 (int)(print_fmt ? (size_t)(print_fmt - format) : strlen(format)), format);
 }
 
-/* Only for the child, which frees nothing. */
+/* Leaks the parser, so call it only in the child process. */
 static struct tep_event *parse(const char *format)
 {
 	struct tep_event *event = NULL;
@@ -125,7 +129,9 @@ static _Noreturn void judge(const struct profile *profile, size_t next, int fd)
 	_exit(0);
 }
 
-/* Two bytes for each event from `first` on, or fewer if the child crashes. */
+/*
+ * Forks the child and collects two verdicts for each event from `first` on, or fewer if it crashes.
+ */
 static void ask_child(const struct profile *profile, size_t first, struct buffer *verdicts)
 {
 	int pair[2];
@@ -144,16 +150,6 @@ static void ask_child(const struct profile *profile, size_t first, struct buffer
 		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 }
 
-static void apply_verdict(struct profile_event *event, uint8_t verdict)
-{
-	if (verdict == PRINTABLE)
-		return;
-
-	SCOPED(drop_memory) char *old = event->format;
-
-	event->format = verdict == FIELDS_ONLY ? without_printing(old) : xstrdup("");
-}
-
 void tracepoints_make_safe(struct profile *profile, size_t first)
 {
 	SCOPED(buffer_release) struct buffer verdicts = { 0 };
@@ -169,7 +165,13 @@ void tracepoints_make_safe(struct profile *profile, size_t first)
 		}
 
 		uint8_t of_fields = cursor_u8(&answers);
+		uint8_t verdict = cursor_u8(&answers) ?: of_fields;
 
-		apply_verdict(event, cursor_u8(&answers) ?: of_fields);
+		if (verdict == PRINTABLE)
+			continue;
+
+		SCOPED(drop_memory) char *old = event->format;
+
+		event->format = verdict == FIELDS_ONLY ? without_printing(old) : xstrdup("");
 	}
 }

@@ -1,10 +1,11 @@
-/* The formats of a recording's tracepoints, which libtraceevent takes on trust. */
+/* Validates the tracepoint formats in a recording, because libtraceevent trusts its input. */
 #pragma once
 
 #include "lib/profile/profile.h"
 
 /*
- * From the event `first` on, takes from each format what could crash the library: the recipe for
- * printing, so that hits show as plain fields, or if need be all of it.
+ * For the events from index `first` on, removes whatever could crash libtraceevent from each
+ * format: its "print fmt", so that hits are shown as plain fields, or if necessary the whole
+ * format.
  */
 void tracepoints_make_safe(struct profile *profile, size_t first);

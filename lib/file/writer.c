@@ -79,7 +79,7 @@ static struct error *write_names_of(struct writer *w, const struct late_program 
 	return NULL;
 }
 
-/* They follow the data chunk that announces them. */
+/* Late names come after a data chunk whose SECTION_NAMES_FOLLOW tells readers to look ahead. */
 static struct error *write_late_names(struct writer *w)
 {
 	struct late_names *late = &w->profile->late;
@@ -137,10 +137,10 @@ struct error *writer_open(int fd, struct profile *profile, struct writer **out)
 
 	w->sink.take = writer_take;
 	w->profile = profile;
-	w->chunks.fd = fd;
+	w->chunks = chunk_writer_of(fd);
 
 	start_tables(w);
-	/* Twice, because nothing can be read without it. */
+	/* Write the head chunk twice: if no copy is intact, nothing else can be read. */
 	TRY(write_head(w));
 	TRY(write_head(w));
 	*out = MOVE(w);

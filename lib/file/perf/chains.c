@@ -4,19 +4,19 @@
 
 enum {
 	MAX_HELD_BYTES = 64 << 20,
-	PROMISE_SIZE = 2 * sizeof(uint64_t), /* that mark and the cookie */
+	TRAILER_SIZE = 2 * sizeof(uint64_t), /* CONTEXT_USER_DEFERRED and the cookie */
 };
 
-/* 0 unless it is a sample that waits for its chain. */
+/* The cookie of a sample whose user call chain was deferred, or 0 for any other record. */
 static uint64_t cookie_of(const struct record *record)
 {
-	if (record->kind != RECORD_SAMPLE || record->sample.chain.size < PROMISE_SIZE)
+	if (record->kind != RECORD_SAMPLE || record->sample.chain.size < TRAILER_SIZE)
 		return 0;
 
-	const char *promise =
-		(const char *)record->sample.chain.data + record->sample.chain.size - PROMISE_SIZE;
+	const char *trailer =
+		(const char *)record->sample.chain.data + record->sample.chain.size - TRAILER_SIZE;
 
-	return load_u64(promise) == CONTEXT_USER_DEFERRED ? load_u64(promise + sizeof(uint64_t))
+	return load_u64(trailer) == CONTEXT_USER_DEFERRED ? load_u64(trailer + sizeof(uint64_t))
 							  : 0;
 }
 
@@ -31,7 +31,7 @@ static struct error *pass_on(struct chain_joiner *j, struct record record)
 	if (rest && cookie_of(&record)) {
 		j->joined.size = 0;
 		buffer_add(&j->joined, record.sample.chain.data,
-			   record.sample.chain.size - PROMISE_SIZE);
+			   record.sample.chain.size - TRAILER_SIZE);
 		buffer_add_uint(&j->joined, (uint64_t)PERF_CONTEXT_USER, sizeof(uint64_t));
 		buffer_add(&j->joined, rest->chain.addresses.data, rest->chain.addresses.size);
 		record.sample.chain = buffer_bytes(&j->joined);
@@ -39,7 +39,10 @@ static struct error *pass_on(struct chain_joiner *j, struct record record)
 	return j->next->take(j->next, &record);
 }
 
-/* Stops at a sample that still waits, if no more than `room` bytes are held. */
+/*
+ * Passes on held records in order. Stops at a sample whose chain has not arrived, unless more than
+ * `room` bytes are held.
+ */
 static struct error *pass_on_held(struct chain_joiner *j, size_t room)
 {
 	for (; j->first < j->held.count; j->first++) {

@@ -1,7 +1,10 @@
 /*
- * Private to lib/file/perf. The kernel can put off a sample's user call chain until the thread
- * leaves the kernel, and end the chain with a cookie that a later record redeems. This stage joins
- * the two, and holds back what follows a waiting sample so that the order is kept.
+ * Private to lib/file/perf: joins deferred user call chains to their samples.
+ *
+ * The kernel can defer a sample's user call chain until the thread returns to user mode. The
+ * sample's chain then ends in PERF_CONTEXT_USER_DEFERRED and a cookie, and a later
+ * PERF_RECORD_CALLCHAIN_DEFERRED with that cookie has the user frames. This stage holds back the
+ * sample, and all records after it, until that record arrives, so that the order is kept.
  */
 #pragma once
 
@@ -14,7 +17,7 @@ struct chain_joiner {
 	struct record_sink sink;
 	struct record_sink *next;
 	VEC(struct record *) held;
-	size_t first; /* of those not yet passed on */
+	size_t first; /* index in `held` of the first record not yet passed on */
 	size_t held_bytes;
 	struct map chains; /* held chain records, by cookie */
 	struct buffer joined;
@@ -22,6 +25,6 @@ struct chain_joiner {
 
 void chain_joiner_init(struct chain_joiner *joiner, struct record_sink *next);
 
-/* Passes on all that is held. A sample whose chain never came has kernel frames only. */
+/* Passes on all held records. A sample whose user chain never came has only kernel frames. */
 struct error *chain_joiner_finish(struct chain_joiner *joiner);
 void chain_joiner_release(struct chain_joiner *joiner);

@@ -6,23 +6,29 @@
 #include "lib/file/memory_budget.h"
 #include "lib/file/perf/chains.h"
 #include "lib/file/perf/header.h"
-#include "lib/file/perf/lane.h"
+#include "lib/file/perf/reader.h"
 #include "lib/file/perf/sorter.h"
 
 #include <fcntl.h>
 
-/* perf record --off-cpu ends the file with totals by stack, and numbers them upward from here. */
+/*
+ * `perf record --off-cpu` ends the file with a total for each stack. Those samples have fake
+ * timestamps that count up from this value.
+ */
 #define UNTIMED_SAMPLE_NS (UINT64_MAX << 32)
 
 enum {
 	UPDATE_NAME = 2,
-	SIDEBAND_CHARGE = 512,	  /* what is kept of a thread or a mapping, beside its record */
+	SIDEBAND_CHARGE = 512,	  /* estimated memory for a thread or mapping, besides its record */
 	LOST_TO_FILTER = 1 << 15, /* dropped on purpose, by the user's BPF filter */
 };
 
-/* A file of records. The first has the header, and is read through the caller's stream. */
+/*
+ * One file of records; `perf record --threads` writes several. The first has the header, and is
+ * read through the caller's stream.
+ */
 struct part {
-	struct perf_lane lane;
+	struct perf_reader reader;
 	struct stream stream;
 	uint64_t time_ns; /* of its latest record */
 };
@@ -31,14 +37,14 @@ struct perf_data {
 	struct perf_header header;
 	VEC(struct part *) parts;
 	struct stat stat;
-	bool is_open;	   /* the list of events is closed */
-	struct bytes next; /* the record at which opening stopped */
+	bool is_open;	   /* perf_data_open() is done, so no event may be added */
+	struct bytes next; /* the first kernel record, which perf_data_open() read ahead */
 
 	struct perf_sorter sorter;
 	struct chain_joiner joiner;
 	struct record_sink ordered;
 	struct record_sink *sink;
-	struct map last_reads; /* each counter's value + 1 */
+	struct map last_reads; /* each counter's last value + 1 */
 	uint64_t latest_ns;    /* the last real time of a record that was delivered */
 	uint64_t unreadable, untimed_samples;
 	struct memory_budget budget;
@@ -61,22 +67,23 @@ static struct error *take_attr(struct perf_data *d, struct cursor *c)
 	if (d->is_open)
 		return error_new(
 			ERROR_CORRUPT,
-			"it declares an event after its records have begun; read the recordings that it was joined from one by one");
-	return perf_header_add_source(&d->header, attr, cursor_bytes(c, c->left));
+			"it declares an event after its records have begun; if it is several recordings concatenated, read them one by one");
+	return perf_header_add_evsel(&d->header, attr, cursor_bytes(c, c->left));
 }
 
-/* The data lies behind the record, outside its size. */
-static struct error *take_tracing_data(struct perf_data *d, struct perf_lane *lane, uint32_t size)
+/* The tracing data follows its record, and is not counted in the record's header.size. */
+static struct error *take_tracing_data(struct perf_data *d, struct perf_reader *reader,
+				       uint32_t size)
 {
 	SCOPED(buffer_release) struct buffer data = { 0 };
 
-	if (lane->may_have_output) {
-		lane->ended = lane->is_damaged = true;
+	if (reader->may_have_output) {
+		reader->ended = reader->is_damaged = true;
 		return NULL;
 	}
-	TRY(stream_take(lane->in, size, &data));
+	TRY(stream_take(reader->in, size, &data));
 	if (data.size < size)
-		lane->ended = lane->is_cut = true;
+		reader->ended = reader->is_cut = true;
 	perf_header_add_tracepoints(&d->header, buffer_bytes(&data));
 	return NULL;
 }
@@ -84,41 +91,42 @@ static struct error *take_tracing_data(struct perf_data *d, struct perf_lane *la
 static void take_update(struct perf_data *d, struct cursor *c)
 {
 	uint64_t what = cursor_u64(c);
-	struct perf_source *source = map_get_pointer(&d->header.by_id, cursor_u64(c));
+	struct perf_evsel *evsel = map_get_pointer(&d->header.by_id, cursor_u64(c));
 	const char *name = cursor_string(c);
 
-	if (what != UPDATE_NAME || !source || !*name || source->layout.role == ROLE_SIDEBAND)
+	if (what != UPDATE_NAME || !evsel || !*name || evsel->layout.role == ROLE_SIDEBAND)
 		return;
 
-	char **place = d->is_open ? &d->header.profile->events.items[source->layout.event].name
-				  : &source->name;
+	char **field = d->is_open ? &d->header.profile->events.items[evsel->layout.event].name
+				  : &evsel->name;
 
-	free(*place);
-	*place = xstrdup(name);
+	free(*field);
+	*field = xstrdup(name);
 }
 
-static struct error *take_own(struct perf_data *d, struct perf_lane *lane, struct bytes record)
+static struct error *take_user_record(struct perf_data *d, struct perf_reader *reader,
+				      struct bytes record)
 {
 	struct cursor c = cursor_of(record);
 	uint64_t feature;
 
 	switch ((uint32_t)cursor_u64(&c)) {
-	case OWN_ATTR:
+	case USER_RECORD_ATTR:
 		return take_attr(d, &c);
-	case OWN_TRACING_DATA:
-		return take_tracing_data(d, lane, cursor_u32(&c));
-	case OWN_BUILD_ID:
+	case USER_RECORD_TRACING_DATA:
+		return take_tracing_data(d, reader, cursor_u32(&c));
+	case USER_RECORD_BUILD_ID:
 		perf_header_add_build_ids(&d->header, record);
 		return NULL;
-	case OWN_END_OF_ROUND:
+	case USER_RECORD_END_OF_ROUND:
 		return d->is_open && d->parts.count == 1 ? perf_sorter_end_round(&d->sorter) : NULL;
-	case OWN_AUXTRACE_INFO:
-	case OWN_AUXTRACE:
-		return perf_refuse_hardware_trace();
-	case OWN_EVENT_UPDATE:
+	case USER_RECORD_AUXTRACE_INFO:
+	case USER_RECORD_AUXTRACE:
+		return perf_hardware_trace_error();
+	case USER_RECORD_EVENT_UPDATE:
 		take_update(d, &c);
 		return NULL;
-	case OWN_FEATURE:
+	case USER_RECORD_FEATURE:
 		feature = cursor_u64(&c);
 		return perf_header_add_feature(&d->header, feature, cursor_bytes(&c, c.left));
 	default:
@@ -135,21 +143,24 @@ static struct part *add_part(struct perf_data *d, struct stream *in, uint64_t en
 {
 	struct part *part = xcalloc(1, sizeof(*part));
 
-	part->stream.fd = -1;
-	part->lane = (struct perf_lane){ .in = in ?: &part->stream, .end = end };
+	part->stream = stream_of_fd(-1);
+	part->reader = perf_reader_of(in ?: &part->stream, end);
 	vec_push(&d->parts, part);
 	return part;
 }
 
-/* A sample that reads counters stands for one of each that has moved since it was last read. */
-static struct error *add_by_counter(struct perf_data *d, const struct perf_source *leader,
+/*
+ * A sample with PERF_SAMPLE_READ becomes one sample for each counter of the group whose value has
+ * changed since the last read, with the difference as its period.
+ */
+static struct error *add_by_counter(struct perf_data *d, const struct perf_evsel *leader,
 				    const struct record *record)
 {
 	struct counter_reads reads = counter_reads_of(record);
 	struct record sample = *record;
 
 	for (uint64_t id, value; counter_reads_next(&reads, &id, &value);) {
-		struct perf_source *member = map_get_pointer(&d->header.by_id, id);
+		struct perf_evsel *member = map_get_pointer(&d->header.by_id, id);
 		uint64_t counter = leader->attr.inherit ? pair_key(record->tid, id) : id;
 		uint64_t last = (map_get(&d->last_reads, counter) ?: 1) - 1;
 
@@ -160,19 +171,19 @@ static struct error *add_by_counter(struct perf_data *d, const struct perf_sourc
 		member->as_member.event = member->layout.event;
 		member->as_member.role = ROLE_SAMPLE;
 		sample.layout = &member->as_member;
-		/* It starts afresh when a thread's id is used again. */
+		/* An inherited counter restarts from 0 when a tid is reused. */
 		sample.sample.period = value > last ? value - last : value;
 		TRY(perf_sorter_add(&d->sorter, &sample));
 	}
 	return NULL;
 }
 
-static void count_loss(struct perf_source *source, struct bytes bytes, uint64_t lost)
+static void count_loss(struct perf_evsel *evsel, struct bytes bytes, uint64_t lost)
 {
 	if (type_of(bytes) == PERF_RECORD_LOST)
-		source->lost_in_rings += lost;
+		evsel->lost_in_rings += lost;
 	else if (!(load_u64(bytes.data) >> 32 & LOST_TO_FILTER))
-		source->lost_by_count += lost;
+		evsel->lost_by_count += lost;
 }
 
 static void add_build_id(const struct perf_data *d, struct record_mmap *mmap)
@@ -187,53 +198,56 @@ static void add_build_id(const struct perf_data *d, struct record_mmap *mmap)
 
 static struct error *take_kernel_record(struct perf_data *d, struct part *part, struct bytes bytes)
 {
-	struct perf_source *source = perf_header_source_of(&d->header, bytes);
+	struct perf_evsel *evsel = perf_header_evsel_of(&d->header, bytes);
 	struct record record;
 	SCOPED(drop_error)
 	struct error *err =
-		source ? perf_lane_decode(&part->lane, bytes, &source->layout, &record) : NULL;
+		evsel ? perf_reader_decode(&part->reader, bytes, &evsel->layout, &record) : NULL;
 
 	if (err && err->kind != ERROR_CORRUPT)
 		return MOVE(err);
-	if (!source || err) {
+	if (!evsel || err) {
 		d->unreadable++;
 		return NULL;
 	}
 	part->time_ns = record.time_ns;
 	if (record.kind == RECORD_LOST)
-		count_loss(source, bytes, record.lost);
+		count_loss(evsel, bytes, record.lost);
 	d->header.profile->throttles += record.kind == RECORD_THROTTLE;
 	if (record.kind == RECORD_OTHER || record.kind == RECORD_LOST)
 		return NULL;
 	if (record.kind == RECORD_SAMPLE && record.sample.reads.size &&
-	    (source->layout.read_format & PERF_FORMAT_ID))
-		return add_by_counter(d, source, &record);
-	if (record.kind == RECORD_SAMPLE && source->layout.role == ROLE_SIDEBAND)
+	    (evsel->layout.read_format & PERF_FORMAT_ID))
+		return add_by_counter(d, evsel, &record);
+	if (record.kind == RECORD_SAMPLE && evsel->layout.role == ROLE_SIDEBAND)
 		return NULL;
 	return perf_sorter_add(&d->sorter, &record);
 }
 
-/* Only a record that was compressed can cost out of all proportion. */
+/*
+ * Charges a record to the memory budget. Only decompressed records are charged, because the others
+ * cannot take much more memory than their size in the file.
+ */
 static struct error *charge(struct perf_data *d, uint32_t type, size_t size)
 {
 	bool is_kept = type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 ||
 		       type == PERF_RECORD_COMM || type == PERF_RECORD_FORK ||
 		       type == PERF_RECORD_CGROUP || type == PERF_RECORD_KSYMBOL ||
-		       (type >= OWN_ATTR && type != OWN_END_OF_ROUND);
+		       (type >= USER_RECORD_ATTR && type != USER_RECORD_END_OF_ROUND);
 	uint64_t read = 0;
 
 	vec_for(part, &d->parts)
-		read += stream_offset((*part)->lane.in);
+		read += stream_offset((*part)->reader.in);
 	d->budget.charged += is_kept ? SIDEBAND_CHARGE + 4 * size : SAMPLE_CHARGE;
 	return memory_budget_check(&d->budget, &d->header.profile->tables, read, 0);
 }
 
 static struct error *take_record(struct perf_data *d, struct part *part, struct bytes record)
 {
-	if (part->lane.zstd)
+	if (part->reader.zstd)
 		TRY(charge(d, type_of(record), record.size));
-	return type_of(record) < OWN_ATTR ? take_kernel_record(d, part, record)
-					  : take_own(d, &part->lane, record);
+	return type_of(record) < USER_RECORD_ATTR ? take_kernel_record(d, part, record)
+						  : take_user_record(d, &part->reader, record);
 }
 
 static struct error *open_other_parts(struct perf_data *d, int folder_fd)
@@ -260,16 +274,16 @@ struct error *perf_data_open(struct stream *in, int folder_fd, struct profile *p
 {
 	SCOPED(drop_perf_data) struct perf_data *d = xcalloc(1, sizeof(*d));
 
-	d->header.profile = profile;
+	d->header = perf_header_of(profile);
 	if (fstat(in->fd, &d->stat))
 		return error_from_errno(errno, "reading failed");
 	TRY(perf_header_read(&d->header, in));
 
-	struct perf_lane *lane = &add_part(d, in, d->header.data_end)->lane;
+	struct perf_reader *reader = &add_part(d, in, d->header.data_end)->reader;
 
 	for (;;) {
-		TRY(perf_lane_next(lane, &d->next));
-		if (!d->next.size || type_of(d->next) < OWN_ATTR)
+		TRY(perf_reader_next(reader, &d->next));
+		if (!d->next.size || type_of(d->next) < USER_RECORD_ATTR)
 			break;
 		TRY(take_record(d, d->parts.items[0], d->next));
 	}
@@ -309,7 +323,7 @@ static struct error *take_ordered(struct record_sink *sink, const struct record 
 
 	if (record->time_ns < UNTIMED_SAMPLE_NS)
 		d->latest_ns = MAX(d->latest_ns, record->time_ns);
-	/* The totals need the names and mappings of processes that have exited by then. */
+	/* Ignore exits: the off-CPU totals at the end still need those processes' mappings. */
 	if (record->kind == RECORD_EXIT && d->header.has_off_cpu_totals)
 		return NULL;
 	if (record->kind == RECORD_MMAP) {
@@ -329,27 +343,33 @@ static struct error *take_ordered(struct record_sink *sink, const struct record 
 					     : d->sink->take(d->sink, record);
 }
 
-/* The one that is furthest behind, which keeps few records waiting. NULL when all have ended. */
+/*
+ * The file whose latest record is oldest; reading it next keeps the sorter small. NULL when all
+ * files have ended.
+ */
 static struct part *next_part(const struct perf_data *d)
 {
 	struct part *earliest = NULL;
 
 	vec_for(part, &d->parts)
-		if (!(*part)->lane.ended && (!earliest || (*part)->time_ns < earliest->time_ns))
+		if (!(*part)->reader.ended && (!earliest || (*part)->time_ns < earliest->time_ns))
 			earliest = *part;
 	return earliest;
 }
 
-static void settle_losses(struct perf_data *d)
+static void add_up_losses(struct perf_data *d)
 {
 	bool is_counted = false;
 
-	/* Newer perf reads each event's own count at the end, which covers what the rings said. */
-	vec_for(source, &d->header.sources)
-		is_counted |= (*source)->lost_by_count &&
-			      ((*source)->attr.read_format & PERF_FORMAT_LOST);
-	vec_for(source, &d->header.sources) {
-		const struct perf_source *s = *source;
+	/*
+	 * Newer perf reads each event's PERF_FORMAT_LOST count at the end. That count includes the
+	 * losses in PERF_RECORD_LOST records, which must then not be added again.
+	 */
+	vec_for(evsel, &d->header.evsels)
+		is_counted |=
+			(*evsel)->lost_by_count && ((*evsel)->attr.read_format & PERF_FORMAT_LOST);
+	vec_for(evsel, &d->header.evsels) {
+		const struct perf_evsel *s = *evsel;
 		uint64_t *lost = &d->header.profile->events.items[s->layout.event].lost;
 
 		*lost += is_counted ? 0 : s->lost_in_rings;
@@ -364,16 +384,16 @@ static void note_what_is_missing(const struct perf_data *d)
 	bool is_cut = d->header.lacks_features, is_damaged = false;
 
 	vec_for(part, &d->parts) {
-		is_cut |= (*part)->lane.is_cut;
-		is_damaged |= (*part)->lane.is_damaged;
+		is_cut |= (*part)->reader.is_cut;
+		is_damaged |= (*part)->reader.is_damaged;
 	}
 	if (is_cut)
 		vec_push(
 			notes,
 			xasprintf(
-				"the recording is incomplete (still being written, cut short, or perf was killed); these are its whole records%s",
+				"the recording is incomplete (still being written, cut short, or perf was killed); only its complete records are shown%s",
 				d->header.lacks_features
-					? ", and names that depend on its end may be missing"
+					? ", and names that perf stores at the end of the file may be missing"
 					: ""));
 	if (is_damaged)
 		vec_push(
@@ -389,7 +409,7 @@ static void note_what_is_missing(const struct perf_data *d)
 		vec_push(
 			notes,
 			xasprintf(
-				"%s records lie too far from their place in time to be sorted, so some names may be wrong; record with a smaller -m",
+				"%s records were too far out of time order to be sorted, so some names may be wrong; record with a smaller -m",
 				format_count(d->sorter.misplaced).text));
 	if (d->untimed_samples)
 		vec_push(
@@ -408,19 +428,19 @@ struct error *perf_data_read(struct perf_data *d, struct record_sink *sink)
 	d->sink = sink;
 	d->ordered.take = take_ordered;
 	chain_joiner_init(&d->joiner, &d->ordered);
-	d->sorter.next = &d->joiner.sink;
+	d->sorter = perf_sorter_of(&d->joiner.sink);
 	for (struct part *part = d->parts.items[0]; part;) {
 		if (record.size)
 			TRY(take_record(d, part, record));
 		part = next_part(d);
 		if (part)
-			TRY(perf_lane_next(&part->lane, &record));
+			TRY(perf_reader_next(&part->reader, &record));
 	}
 	TRY(perf_sorter_finish(&d->sorter));
 	TRY(chain_joiner_finish(&d->joiner));
 	if (d->header.wall_minus_sample_ns)
 		profile->start_wall_ns = profile->start_ns + d->header.wall_minus_sample_ns;
-	settle_losses(d);
+	add_up_losses(d);
 	note_what_is_missing(d);
 	return NULL;
 }
@@ -430,7 +450,7 @@ void perf_data_free(struct perf_data *d)
 	if (!d)
 		return;
 	vec_for(part, &d->parts) {
-		perf_lane_release(&(*part)->lane);
+		perf_reader_release(&(*part)->reader);
 		drop_fd(&(*part)->stream.fd);
 		stream_release(&(*part)->stream);
 		free(*part);

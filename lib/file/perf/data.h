@@ -1,4 +1,10 @@
-/* The source that reads perf.data: a file, a pipe, or the folder of `perf record --threads`. */
+/*
+ * Reads perf.data from a file, a pipe, or the folder that `perf record --threads` writes.
+ *
+ * header.c, features.c and events.c parse the header. Records then go from reader.c, which
+ * decompresses them, through sorter.c, which puts them in time order, and chains.c, which joins
+ * deferred call chains, to the caller's sink.
+ */
 #pragma once
 
 #include "lib/file/stream.h"
@@ -8,12 +14,14 @@
 
 struct perf_data;
 
-/* Whether input that starts with these bytes is perf's, of a kind that we can read or not. */
+/*
+ * Whether these first bytes have a perf.data magic number, even of a variant that we cannot read.
+ */
 bool perf_data_is_at(struct bytes start);
 
 /*
- * Reads as far as the first of the kernel's records, and fills in the profile's events. `folder_fd`
- * is the folder that was named if `in` is the file "data" in it, and else -1.
+ * Reads up to the first kernel record, and fills in the profile's events. If the user named a
+ * folder, `in` is the file "data" in it and `folder_fd` is the folder. Otherwise `folder_fd` is -1.
  */
 struct error *perf_data_open(struct stream *in, int folder_fd, struct profile *profile,
 			     struct perf_data **out);
@@ -21,8 +29,8 @@ struct error *perf_data_open(struct stream *in, int folder_fd, struct profile *p
 struct recording_origin perf_data_origin(const struct perf_data *data);
 
 /*
- * Gives `sink` the records in time order, and the profile its times and losses. Damage and a
- * missing end are not errors: what is whole is delivered, and the profile gets a note.
+ * Passes the records to `sink` in time order, and sets the profile's times and lost counts. Damage
+ * and truncation are not errors: the intact records are delivered, and the profile gets a note.
  */
 struct error *perf_data_read(struct perf_data *data, struct record_sink *sink);
 

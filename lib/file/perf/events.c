@@ -1,4 +1,4 @@
-/* From perf's attrs to a profile's events. */
+/* Turns the perf_event_attr structs of a perf.data file into a profile's events. */
 #include "lib/event/counter.h"
 #include "lib/file/perf/header.h"
 #include "lib/file/tracepoints.h"
@@ -10,7 +10,7 @@ static void take_names(struct perf_header *h)
 	struct cursor c = cursor_of(buffer_bytes(&h->event_names));
 	uint32_t count = cursor_u32(&c), attr_size = cursor_u32(&c);
 
-	for (size_t i = 0; i < count && i < h->sources.count; i++) {
+	for (size_t i = 0; i < count && i < h->evsels.count; i++) {
 		cursor_take(&c, attr_size, 1);
 
 		uint32_t id_count = cursor_u32(&c);
@@ -20,11 +20,11 @@ static void take_names(struct perf_header *h)
 		if (!ids)
 			return;
 
-		struct perf_source *source =
-			id_count ? map_get_pointer(&h->by_id, load_u64(ids)) : h->sources.items[i];
+		struct perf_evsel *evsel =
+			id_count ? map_get_pointer(&h->by_id, load_u64(ids)) : h->evsels.items[i];
 
-		if (source && !source->name && strnlen(name.data, name.size))
-			source->name = xstrndup(name.data, name.size);
+		if (evsel && !evsel->name && strnlen(name.data, name.size))
+			evsel->name = xstrndup(name.data, name.size);
 	}
 }
 
@@ -39,7 +39,7 @@ static const struct perf_tracepoint *tracepoint_of(const struct perf_header *h,
 
 static const struct counter *counter_of(const struct perf_event_attr *attr)
 {
-	/* With several kinds of core, the high half says whose counter it is. */
+	/* On hybrid CPUs, the high 32 bits of config hold the PMU type. */
 	return counter_by_config(attr->type, (uint32_t)attr->config);
 }
 
@@ -77,16 +77,16 @@ static struct sampling sampling_of(const struct perf_event_attr *attr)
 	return sampling;
 }
 
-static void add_event(struct perf_header *h, struct perf_source *source)
+static void add_event(struct perf_header *h, struct perf_evsel *evsel)
 {
-	const struct perf_event_attr *attr = &source->attr;
+	const struct perf_event_attr *attr = &evsel->attr;
 	const struct perf_tracepoint *tracepoint = tracepoint_of(h, attr);
 	const struct counter *counter = counter_of(attr);
 
-	source->layout.event = h->profile->events.count;
+	evsel->layout.event = h->profile->events.count;
 	profile_add_event(h->profile,
 			  (struct profile_event){
-				  .name = source->name ? MOVE(source->name)
+				  .name = evsel->name  ? MOVE(evsel->name)
 					  : tracepoint ? xstrdup(tracepoint->name)
 						       : name_from_attr(attr),
 				  .unit_name = xstrdup(counter ? counter->unit_name : "events"),
@@ -100,24 +100,26 @@ static void add_event(struct perf_header *h, struct perf_source *source)
 
 struct error *perf_header_list_events(struct perf_header *h)
 {
-	if (!h->sources.count)
+	if (!h->evsels.count)
 		return error_new(
 			ERROR_CORRUPT,
 			"it is a perf.data file that ends before its list of events; record again");
 	take_names(h);
-	for (size_t i = 0; i < h->sources.count; i++) {
-		struct perf_source *source = h->sources.items[i];
+	for (size_t i = 0; i < h->evsels.count; i++) {
+		struct perf_evsel *evsel = h->evsels.items[i];
 
-		/* In a pipe the name may come later, so the kind of event decides. */
-		h->has_off_cpu_totals |= is_bpf_output(&source->attr);
-		if (source->attr.type == PERF_TYPE_SOFTWARE &&
-		    source->attr.config == PERF_COUNT_SW_DUMMY)
-			source->layout.role = ROLE_SIDEBAND;
+		/*
+		 * Detect --off-cpu by the event's type, because in a pipe its name may come later.
+		 */
+		h->has_off_cpu_totals |= is_bpf_output(&evsel->attr);
+		if (evsel->attr.type == PERF_TYPE_SOFTWARE &&
+		    evsel->attr.config == PERF_COUNT_SW_DUMMY)
+			evsel->layout.role = ROLE_SIDEBAND;
 		else
-			add_event(h, source);
+			add_event(h, evsel);
 	}
 	if (!h->profile->events.count)
-		add_event(h, h->sources.items[0]);
+		add_event(h, h->evsels.items[0]);
 	tracepoints_make_safe(h->profile, 0);
 	return NULL;
 }

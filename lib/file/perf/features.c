@@ -1,4 +1,4 @@
-/* The optional parts of perf's header. One that is damaged costs only what it would have said. */
+/* The feature sections (HEADER_*) of perf.data. A damaged one is ignored, and is not an error. */
 #include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/file/perf/header.h"
@@ -11,7 +11,7 @@ enum {
 	COMPRESSION_ZSTD = 1,
 };
 
-struct error *perf_refuse_hardware_trace(void)
+struct error *perf_hardware_trace_error(void)
 {
 	return error_new(
 		ERROR_CORRUPT,
@@ -25,10 +25,10 @@ static struct bytes take_text(struct cursor *c)
 	return (struct bytes){ text.data, strnlen(text.data, text.size) };
 }
 
-static void set_text(char **place, struct bytes text)
+static void set_text(char **field, struct bytes text)
 {
-	free(*place);
-	*place = xstrndup(text.data, text.size);
+	free(*field);
+	*field = xstrndup(text.data, text.size);
 }
 
 static void take_command(struct perf_header *h, struct cursor *c)
@@ -44,7 +44,7 @@ static void take_command(struct perf_header *h, struct cursor *c)
 	set_text(&h->profile->target, buffer_bytes(&line));
 }
 
-/* Old files do not say how long an ID is, and pad the 8- and 16-byte kinds with zeros. */
+/* Old files do not store a build ID's size, and pad 8- and 16-byte IDs with zeros. */
 static size_t unpadded_size(struct bytes id)
 {
 	static const uint8_t zeros[BUILD_ID_MAX];
@@ -57,7 +57,7 @@ static size_t unpadded_size(struct bytes id)
 
 static void add_build_id(struct perf_header *h, uint16_t misc, struct cursor *c)
 {
-	cursor_u32(c); /* the machine, which the mode tells too */
+	cursor_u32(c); /* the pid, which tells host from guest; the cpumode in `misc` does too */
 
 	struct bytes id = cursor_bytes(c, BUILD_ID_MAX);
 	size_t size = cursor_u32(c) & 0xff;
@@ -148,7 +148,7 @@ bool perf_feature_is_wanted(uint64_t feature)
 static struct error *check_feature(uint64_t feature, struct cursor *c)
 {
 	if (feature == FEATURE_HARDWARE_TRACE)
-		return perf_refuse_hardware_trace();
+		return perf_hardware_trace_error();
 	if (feature == FEATURE_STAT)
 		return error_new(
 			ERROR_CORRUPT,
@@ -191,7 +191,7 @@ struct error *perf_header_add_feature(struct perf_header *h, uint64_t feature, s
 		h->is_folder = cursor_u64(&c) || c.overrun;
 		break;
 	case FEATURE_CLOCK:
-		cursor_u64(&c); /* a version and the clock's number */
+		cursor_u64(&c); /* the version and the clockid */
 		h->wall_minus_sample_ns = cursor_u64(&c);
 		h->wall_minus_sample_ns -= cursor_u64(&c);
 		break;
@@ -217,7 +217,7 @@ static uint16_t machine_of(const char *architecture)
 
 struct recording_origin perf_header_origin(const struct perf_header *h)
 {
-	const struct perf_event_attr *attr = &h->sources.items[0]->attr;
+	const struct perf_event_attr *attr = &h->evsels.items[0]->attr;
 	const struct profile *p = h->profile;
 	struct recording_origin origin = { .machine = machine_of(h->architecture),
 					   .monotonic = attr->use_clockid &&

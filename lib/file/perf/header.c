@@ -41,23 +41,23 @@ static struct error *read_section(struct stream *in, struct file_section section
 	return stream_take(in, section.size, out);
 }
 
-struct error *perf_header_add_source(struct perf_header *h, struct bytes attr, struct bytes ids)
+struct error *perf_header_add_evsel(struct perf_header *h, struct bytes attr, struct bytes ids)
 {
-	if (attr.size < PERF_ATTR_SIZE_VER0 || h->sources.count == MAX_EVENTS)
+	if (attr.size < PERF_ATTR_SIZE_VER0 || h->evsels.count == MAX_EVENTS)
 		return damaged("list of events is damaged");
 
-	struct perf_source *source = xcalloc(1, sizeof(*source));
+	struct perf_evsel *evsel = xcalloc(1, sizeof(*evsel));
 
-	memcpy(&source->attr, attr.data, MIN(attr.size, sizeof(source->attr)));
-	source->layout = record_layout_of(&source->attr);
-	vec_push(&h->sources, source);
+	memcpy(&evsel->attr, attr.data, MIN(attr.size, sizeof(evsel->attr)));
+	evsel->layout = record_layout_of(&evsel->attr);
+	vec_push(&h->evsels, evsel);
 	for (struct cursor c = cursor_of(ids); cursor_more(&c);)
-		map_put_pointer(&h->by_id, cursor_u64(&c), source);
+		map_put_pointer(&h->by_id, cursor_u64(&c), evsel);
 	return NULL;
 }
 
-static struct error *read_sources(struct perf_header *h, struct stream *in,
-				  struct file_section section, uint64_t entry_size)
+static struct error *read_evsels(struct perf_header *h, struct stream *in,
+				 struct file_section section, uint64_t entry_size)
 {
 	SCOPED(buffer_release) struct buffer entries = { 0 }, ids = { 0 };
 
@@ -68,7 +68,7 @@ static struct error *read_sources(struct perf_header *h, struct stream *in,
 		struct bytes attr = cursor_bytes(&c, entry_size - SECTION_SIZE);
 
 		TRY(read_section(in, take_section(&c), &ids));
-		TRY(perf_header_add_source(h, attr, buffer_bytes(&ids)));
+		TRY(perf_header_add_evsel(h, attr, buffer_bytes(&ids)));
 	}
 	return NULL;
 }
@@ -110,8 +110,8 @@ static struct error *read_file_header(struct perf_header *h, struct stream *in)
 	struct file_section attrs = take_section(&c), data = take_section(&c);
 
 	take_section(&c);
-	TRY(read_sources(h, in, attrs, entry_size));
-	/* The size is written last, so 0 means that perf did not get to its end. */
+	TRY(read_evsels(h, in, attrs, entry_size));
+	/* perf writes the data size last, so 0 means that it did not finish. */
 	h->lacks_features = !data.size || !is_inside(in, data);
 	h->data_end = h->lacks_features ? in->size : data.offset + data.size;
 	TRY(read_features(h, in, cursor_u64(&c)));
@@ -142,7 +142,10 @@ struct error *perf_header_read(struct perf_header *h, struct stream *in)
 	return NULL;
 }
 
-/* Without PERF_SAMPLE_IDENTIFIER, perf sees to it that all attrs have the id in one place. */
+/*
+ * A record's event id, or 0. Without PERF_SAMPLE_IDENTIFIER, perf ensures that PERF_SAMPLE_ID has
+ * the same position for all events, so any event's layout will do.
+ */
 static uint64_t id_of(const struct record_layout *layout, struct bytes record)
 {
 	uint64_t type = layout->sample_type;
@@ -164,25 +167,25 @@ static uint64_t id_of(const struct record_layout *layout, struct bytes record)
 	return cursor_u64(&c);
 }
 
-struct perf_source *perf_header_source_of(const struct perf_header *h, struct bytes record)
+struct perf_evsel *perf_header_evsel_of(const struct perf_header *h, struct bytes record)
 {
-	struct perf_source *first = h->sources.items[0];
-	uint64_t id = h->sources.count > 1 ? id_of(&first->layout, record) : 0;
+	struct perf_evsel *first = h->evsels.items[0];
+	uint64_t id = h->evsels.count > 1 ? id_of(&first->layout, record) : 0;
 
 	return id ? map_get_pointer(&h->by_id, id) : first;
 }
 
 void perf_header_release(struct perf_header *h)
 {
-	vec_for(source, &h->sources) {
-		free((*source)->name);
-		free(*source);
+	vec_for(evsel, &h->evsels) {
+		free((*evsel)->name);
+		free(*evsel);
 	}
 	vec_for(tracepoint, &h->tracepoints) {
 		free(tracepoint->name);
 		free(tracepoint->format);
 	}
-	vec_release(&h->sources);
+	vec_release(&h->evsels);
 	vec_release(&h->tracepoints);
 	vec_release(&h->build_ids);
 	map_release(&h->by_id);

@@ -1,4 +1,11 @@
-/* Private to lib/file/perf: the records of one file, one after another and unpacked. */
+/*
+ * Private to lib/file/perf: reads the records of one file in order, and decompresses those that
+ * `perf record -z` packed into PERF_RECORD_COMPRESSED records.
+ *
+ * A PERF_SAMPLE_STACK_USER dump always takes its full size in the file, though often little of it
+ * is used, and the used size (dyn_size) comes after it. So a large sample in a seekable file is
+ * read sparsely: first its two ends, and then only the used part of the hole between them.
+ */
 #pragma once
 
 #include "lib/file/stream.h"
@@ -6,48 +13,53 @@
 
 #include <zstd.h>
 
-/* The types of record that perf adds to the kernel's. */
-enum perf_own_type {
-	OWN_ATTR = 64,
-	OWN_TRACING_DATA = 66,
-	OWN_BUILD_ID = 67,
-	OWN_END_OF_ROUND = 68,
-	OWN_AUXTRACE_INFO = 70,
-	OWN_AUXTRACE = 71,
-	OWN_EVENT_UPDATE = 78,
-	OWN_FEATURE = 80,
-	OWN_COMPRESSED = 81,
-	OWN_COMPRESSED2 = 83,
+/* The record types that perf adds to the kernel's: its enum perf_user_event_type. */
+enum perf_user_record_type {
+	USER_RECORD_ATTR = 64,
+	USER_RECORD_TRACING_DATA = 66,
+	USER_RECORD_BUILD_ID = 67,
+	USER_RECORD_END_OF_ROUND = 68,
+	USER_RECORD_AUXTRACE_INFO = 70,
+	USER_RECORD_AUXTRACE = 71,
+	USER_RECORD_EVENT_UPDATE = 78,
+	USER_RECORD_FEATURE = 80,
+	USER_RECORD_COMPRESSED = 81,
+	USER_RECORD_COMPRESSED2 = 83,
 };
 
-/* Set `in` and `end`, and leave the rest zero. */
-struct perf_lane {
+struct perf_reader {
 	struct stream *in;
-	uint64_t end; /* the offset at which its records stop, if the input lasts */
+	uint64_t end; /* the offset where the records end, unless the input ends sooner */
 	bool ended;
 	bool is_cut;	 /* it ended inside a record */
-	bool is_damaged; /* it ended at bytes that are no record */
+	bool is_damaged; /* it ended at bytes that are not a valid record */
 
-	ZSTD_DCtx *zstd; /* one stream runs through all compressed records */
+	ZSTD_DCtx *zstd; /* all compressed records are parts of one zstd stream */
 	ZSTD_inBuffer packed;
 	bool may_have_output;
 	struct buffer unpacked;
 	size_t unpacked_at;
 
 	/* The latest record, if it is a large sample whose middle has yet to be read. */
-	struct buffer hollow;
-	uint64_t hollow_offset;
+	struct buffer sparse;
+	uint64_t sparse_offset;
 	size_t hole_start;
 };
 
+static inline struct perf_reader perf_reader_of(struct stream *in, uint64_t end)
+{
+	return (struct perf_reader){ .in = in, .end = end };
+}
+
 /*
- * `out` has its header, and is valid until the lane or its stream is next read. Empty at the end.
- * Of a sample, only the first kilobyte is sure to be there until it has been decoded.
+ * Sets `out` to the next record, including its header, or to empty at the end. It is valid until
+ * the next read from the reader or its stream. Until perf_reader_decode() is called, only the first
+ * kilobyte of a sample is sure to have been read.
  */
-struct error *perf_lane_next(struct perf_lane *lane, struct bytes *out);
+struct error *perf_reader_next(struct perf_reader *reader, struct bytes *out);
 
-/* Decodes the latest record. One that breaks its layout gives an error of kind ERROR_CORRUPT. */
-struct error *perf_lane_decode(struct perf_lane *lane, struct bytes bytes,
-			       const struct record_layout *layout, struct record *out);
+/* Decodes the latest record. One that does not match `layout` gives an ERROR_CORRUPT error. */
+struct error *perf_reader_decode(struct perf_reader *reader, struct bytes bytes,
+				 const struct record_layout *layout, struct record *out);
 
-void perf_lane_release(struct perf_lane *lane);
+void perf_reader_release(struct perf_reader *reader);

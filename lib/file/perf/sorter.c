@@ -1,6 +1,6 @@
 #include "lib/file/perf/sorter.h"
 
-/* Reached only by files without rounds, or with huge ones. */
+/* This limit is reached only if a file has no PERF_RECORD_FINISHED_ROUND, or huge rounds. */
 enum {
 	MAX_BUSY_BLOCKS = (192 << 20) / RECORD_BLOCK_SIZE
 };

@@ -25,7 +25,7 @@ void catalog_release(struct catalog *c)
 	vec_release(&c->stack);
 	vec_release(&c->labels);
 	vec_release(&c->by_string);
-	map_release(&c->by_steps);
+	map_release(&c->location_by_frames);
 	buffer_release(&c->text);
 }
 
@@ -70,23 +70,26 @@ static uint32_t add_mapping(struct catalog *c, uint32_t id)
 	return mapping.path ? table_add(&c->mappings, &mapping) : 0;
 }
 
-static void add_line(struct catalog *c, const struct step *step)
+static void add_line(struct catalog *c, const struct shown_frame *shown)
 {
-	const struct location *location = step_place(c->job, step);
-	struct catalog_function function = { .name = catalog_string(c, step->name) };
+	const struct location *location = shown_frame_location(c->job, shown);
+	struct catalog_function function = { .name = catalog_string(c, shown->name) };
 
 	function.file = location ? catalog_string(c, location->file) : 0;
 	vec_push(&c->lines, (struct catalog_line){ table_add(&c->functions, &function),
 						   location ? location->line : 0 });
 }
 
-/* For `count` steps, of which `inner` is the last. */
-static uint32_t add_location(struct catalog *c, const struct step *inner, size_t count)
+/*
+ * Returns the location for `count` shown frames that share an address. `inner` points to the
+ * innermost, and the functions that it was inlined into precede it in the array.
+ */
+static uint32_t add_location(struct catalog *c, const struct shown_frame *inner, size_t count)
 {
 	const struct tables *tables = c->job->symbolizer->tables;
-	const struct location *leaf = step_place(c->job, inner);
+	const struct location *leaf = shown_frame_location(c->job, inner);
 	uint64_t key = pair_key(inner->location, leaf ? count : inner->name);
-	uint32_t known = map_get(&c->by_steps, key);
+	uint32_t known = map_get(&c->location_by_frames, key);
 	struct catalog_location location = { .first_line = c->lines.count, .kind = MODULE_UNKNOWN };
 
 	if (known)
@@ -102,29 +105,29 @@ static uint32_t add_location(struct catalog *c, const struct step *inner, size_t
 	for (size_t i = 0; i < count; i++)
 		add_line(c, inner - i);
 	location.end_line = c->lines.count;
-	map_put(&c->by_steps, key, c->locations.count);
+	map_put(&c->location_by_frames, key, c->locations.count);
 	vec_push(&c->locations, location);
 	return c->locations.count - 1;
 }
 
-static bool is_inlined_into(const struct catalog *c, const struct step *inner,
-			    const struct step *outer)
+static bool is_inlined_into(const struct catalog *c, const struct shown_frame *inner,
+			    const struct shown_frame *outer)
 {
-	const struct location *location = step_place(c->job, inner);
+	const struct location *location = shown_frame_location(c->job, inner);
 
 	return location && location->inlined && outer->location == inner->location + 1;
 }
 
 void catalog_load_stack(struct catalog *c, uint32_t bucket)
 {
-	const step_list *steps = shaper_stack(&c->shaper, bucket);
+	const shown_stack *stack = shaper_stack(&c->shaper, bucket);
 
 	c->stack.count = 0;
-	for (size_t end = steps->count, start; end; end = start) {
+	for (size_t end = stack->count, start; end; end = start) {
 		start = end - 1;
-		while (start && is_inlined_into(c, &steps->items[start], &steps->items[start - 1]))
+		while (start && is_inlined_into(c, &stack->items[start], &stack->items[start - 1]))
 			start--;
-		vec_push(&c->stack, add_location(c, &steps->items[end - 1], end - start));
+		vec_push(&c->stack, add_location(c, &stack->items[end - 1], end - start));
 	}
 }
 
@@ -136,7 +139,7 @@ static void add_unless_hidden(struct catalog *c, const char *key, struct value v
 		vec_push(&c->labels, value);
 }
 
-void catalog_load_labels(struct catalog *c, uint32_t bucket, const struct fact_name *facts)
+void catalog_load_labels(struct catalog *c, uint32_t bucket, const struct builtin_label *builtins)
 {
 	struct tables *tables = c->job->symbolizer->tables;
 	const struct sample_context *context = export_context(c->job, bucket);
@@ -145,10 +148,10 @@ void catalog_load_labels(struct catalog *c, uint32_t bucket, const struct fact_n
 	c->labels.count = 0;
 	for (size_t i = 0; i < labels.count; i++)
 		vec_push(&c->labels, labels.items[i]);
-	for (; facts->name; facts++)
+	for (; builtins->name; builtins++)
 		add_unless_hidden(
-			c, facts->name,
-			context_value(tables, &(struct key){ .kind = facts->kind }, context));
+			c, builtins->name,
+			context_value(tables, &(struct key){ .kind = builtins->kind }, context));
 	if (context->labels_state == LABELS_COMPLETE)
 		return;
 

@@ -23,13 +23,13 @@ struct catalog_line {
 /* A frame, with a line for each function inlined there, innermost first. */
 struct catalog_location {
 	uint64_t address; /* in the ELF file */
-	uint32_t mapping; /* 0 for a made-up frame */
+	uint32_t mapping; /* 0 for a synthetic frame, such as "[stack cut]" */
 	enum module_kind kind;
 	uint32_t first_line, end_line;
 };
 
-/* What to call one of a sample's own keys, such as KEY_PID, when it goes among its labels. */
-struct fact_name {
+/* A property of the sample, such as KEY_PID, that is exported as a label with this name. */
+struct builtin_label {
 	enum key_kind kind;
 	const char *name;
 };
@@ -45,34 +45,40 @@ struct catalog {
 	id_vec stack;		  /* from catalog_load_stack(): locations, leaf first */
 	VEC(struct value) labels; /* from catalog_load_labels() */
 	id_vec by_string;
-	struct map by_steps;
+	struct map location_by_frames;
 	struct buffer text;
 };
 
 void catalog_init(struct catalog *catalog, struct export_job *job);
 void catalog_release(struct catalog *catalog);
 
-/* The catalog's number for some text, for a string of the tables, or for a value as text. */
+/* These return the catalog's string id for a C string, a string id of the tables, or a value. */
 uint32_t catalog_text(struct catalog *catalog, const char *text);
 uint32_t catalog_string(struct catalog *catalog, uint32_t string);
 uint32_t catalog_value(struct catalog *catalog, const struct value *value);
 
 void catalog_load_stack(struct catalog *catalog, uint32_t bucket);
 
-/* The labels, then those of `facts` that no label hides. The list ends with a NULL name. */
-void catalog_load_labels(struct catalog *catalog, uint32_t bucket, const struct fact_name *facts);
+/*
+ * Sets `labels` to the bucket's labels, followed by each of `builtins` whose name is not already a
+ * label's key. `builtins` ends with a NULL name.
+ */
+void catalog_load_labels(struct catalog *catalog, uint32_t bucket,
+			 const struct builtin_label *builtins);
 
-/* Appends a location's lines as that field, in the message that the two formats share. */
+/*
+ * Appends a location's Line messages as protobuf field `field`. pprof and OTLP share that layout.
+ */
 void catalog_add_lines(const struct catalog *catalog, const struct catalog_location *location,
 		       uint32_t field, struct buffer *out);
 
-/* Appends a ValueType, which they share too. */
+/* Appends a ValueType message, whose layout the two formats also share. */
 void catalog_add_value_type(struct catalog *catalog, const char *type, const char *unit,
 			    uint32_t field, struct buffer *out);
 
-/* An event's type and unit, in the words that stores of profiles know. */
+/* An event's sample type and unit by pprof's conventions, such as "cpu" and "nanoseconds". */
 const char *catalog_event_type(const struct export_job *job, uint32_t event);
 const char *catalog_event_unit(const struct export_job *job, uint32_t event);
 
-/* What one of the event's samples usually stands for. */
+/* The event's sampling period: from its frequency if it measures time, else the mean period. */
 uint64_t catalog_usual_period(const struct export_job *job, uint32_t event);

@@ -1,6 +1,7 @@
 /*
- * A CTF 1.8 trace: a folder with the metadata and a stream for each CPU. The fields of a class of
- * events are fixed, so an event has a class for each combination of keys that its samples have.
+ * Writes a CTF 1.8 trace: a folder with a metadata file and a stream file for each CPU. A CTF event
+ * class has fixed fields, so each of our events gets a class for every combination of argument and
+ * label keys that its samples have.
  */
 #include "lib/base/io.h"
 #include "lib/base/map.h"
@@ -98,7 +99,7 @@ static void add_set(struct trace *t, uint32_t set)
 static void add_event(struct trace *t, const struct timed_sample *sample)
 {
 	const struct sample_context *context = export_context(t->job, sample->bucket);
-	const step_list *steps = shaper_stack(&t->shaper, sample->bucket);
+	const shown_stack *stack = shaper_stack(&t->shaper, sample->bucket);
 	const struct thread_name *thread = tables_thread(t->tables, context->thread);
 	struct buffer *out = &t->events;
 
@@ -112,9 +113,9 @@ static void add_event(struct trace *t, const struct timed_sample *sample)
 	add_set(t, context->labels);
 	buffer_add_text(out, labels_state_name(context->labels_state));
 	buffer_add_byte(out, 0);
-	buffer_add_uint(out, steps->count, sizeof(uint32_t));
-	for (size_t i = steps->count; i--;)
-		add_string(t, steps->items[i].name, false);
+	buffer_add_uint(out, stack->count, sizeof(uint32_t));
+	for (size_t i = stack->count; i--;)
+		add_string(t, stack->items[i].name, false);
 }
 
 static bool write_packet(struct trace *t, int fd, uint32_t cpu, uint64_t first_ns, uint64_t last_ns)
@@ -131,24 +132,24 @@ static bool write_packet(struct trace *t, int fd, uint32_t cpu, uint64_t first_n
 	return io_write(fd, buffer_bytes(head)) && io_write(fd, buffer_bytes(&t->events));
 }
 
-static uint32_t cpu_of(uint64_t turn)
+static uint32_t cpu_of(uint64_t entry)
 {
-	return turn >> 32;
+	return entry >> 32;
 }
 
-/* Of the CPU that `turn` is at, which moves on to the next CPU. */
-static bool write_stream(struct trace *t, int fd, const uint64_t **turn, const uint64_t *end)
+/* Writes all samples of the CPU that `*entry` belongs to, and advances `*entry` to the next CPU. */
+static bool write_stream(struct trace *t, int fd, const uint64_t **entry, const uint64_t *end)
 {
-	uint32_t cpu = cpu_of(**turn);
+	uint32_t cpu = cpu_of(**entry);
 
-	while (*turn < end && cpu_of(**turn) == cpu) {
-		const struct timed_sample *first = &t->job->samples.items[(uint32_t)(**turn)],
+	while (*entry < end && cpu_of(**entry) == cpu) {
+		const struct timed_sample *first = &t->job->samples.items[(uint32_t)(**entry)],
 					  *last = first;
 
 		for (t->events.size = 0;
-		     *turn < end && cpu_of(**turn) == cpu && t->events.size < FULL_PACKET;
-		     ++*turn) {
-			last = &t->job->samples.items[(uint32_t)(**turn)];
+		     *entry < end && cpu_of(**entry) == cpu && t->events.size < FULL_PACKET;
+		     ++*entry) {
+			last = &t->job->samples.items[(uint32_t)(**entry)];
 			add_event(t, last);
 		}
 		if (!write_packet(t, fd, cpu, first->time_ns, last->time_ns))
@@ -169,17 +170,18 @@ static struct error *cannot_write(const struct trace *t)
 
 static struct error *write_streams(struct trace *t, int folder_fd)
 {
-	SCOPED(drop_vec) VEC(uint64_t) turns = { 0 }; /* a CPU, and the position of a sample */
+	SCOPED(drop_vec) VEC(uint64_t) entries = { 0 }; /* CPU << 32 | sample index */
 
 	vec_for(sample, &t->job->samples)
-		vec_push(&turns,
-			 pair_key(export_context(t->job, sample->bucket)->cpu, turns.count));
-	vec_sort(&turns, compare_leading_u64);
-	for (const uint64_t *turn = turns.items; turn && turn < turns.items + turns.count;) {
-		SCOPED(drop_memory) char *name = xasprintf(STREAM_PREFIX "%d", (int)cpu_of(*turn));
+		vec_push(&entries,
+			 pair_key(export_context(t->job, sample->bucket)->cpu, entries.count));
+	vec_sort(&entries, compare_leading_u64);
+	for (const uint64_t *entry = entries.items;
+	     entry && entry < entries.items + entries.count;) {
+		SCOPED(drop_memory) char *name = xasprintf(STREAM_PREFIX "%d", (int)cpu_of(*entry));
 		SCOPED(drop_fd) int fd = create(folder_fd, name);
 
-		if (fd < 0 || !write_stream(t, fd, &turn, turns.items + turns.count) ||
+		if (fd < 0 || !write_stream(t, fd, &entry, entries.items + entries.count) ||
 		    close(MOVE_FD(fd)))
 			return cannot_write(t);
 	}

@@ -51,7 +51,10 @@ static void add_setting(struct buffer *out, const char *key, const char *text)
 	buffer_add_text(out, "\";\n");
 }
 
-/* LTTng's clock is also the monotonic one with an offset to the epoch, so readers merge the two. */
+/*
+ * LTTng also uses the monotonic clock with an offset to the epoch, so a viewer can merge its traces
+ * with ours.
+ */
 static void add_clock(struct buffer *out, const struct profile *profile)
 {
 	uint64_t offset_ns =
@@ -75,7 +78,7 @@ void ctf_describe_trace(struct buffer *out, const struct profile *profile)
 	buffer_add_text(out, stream);
 }
 
-/* A field's name is an identifier, after an underscore that keeps it from being a keyword. */
+/* Makes `key` a unique C identifier. CTF's leading underscore keeps it from being a keyword. */
 static void add_field_name(struct buffer *out, struct bytes key, string_vec *taken)
 {
 	SCOPED(buffer_release) struct buffer name = { 0 };

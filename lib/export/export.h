@@ -1,6 +1,7 @@
 /*
- * What every output format is given: the chosen samples, added up by context and, if it asks, one
- * by one. A format is a file that defines a `struct export_format`, and a line in formats.c.
+ * An export job holds what every output format needs: the selected samples aggregated by context
+ * and, if the format is `timed`, also one by one. To add a format, write a file that defines a
+ * `struct export_format`, and list it in formats.h and formats.c.
  */
 #pragma once
 
@@ -11,10 +12,10 @@
 
 /* How stacks are to be shown; lib/export/shape.h applies it. Zeroed means as they are. */
 struct export_view {
-	const key_list *keys; /* of contexts: frames at the root; of frames: what names a frame */
+	const key_list *keys; /* context keys become root frames; frame keys name the frames */
 	bool inverted;
 	bool leaves_only;
-	double limit; /* in percent; a lighter branch is charged to where it starts */
+	double limit; /* in percent; a lighter branch is cut off, and its cost goes to its parent */
 };
 
 struct timed_sample {
@@ -24,12 +25,12 @@ struct timed_sample {
 	uint32_t arguments; /* a set; a tracepoint's fields only if the format wants arguments */
 };
 
-/* It must not move. The tables must not be reset while it holds samples. */
+/* The job must not move, and the tables must not be reset while it holds samples. */
 struct export_job {
 	struct sample_sink sink;
 	const struct export_format *format;
 	struct export_view view;
-	struct otlp_options otlp; /* settled */
+	struct otlp_options otlp; /* after otlp_options_settle() */
 	const struct profile *profile;
 	struct symbolizer *symbolizer;
 	const char *path;    /* of the output, as the user gave it */
@@ -37,7 +38,7 @@ struct export_job {
 
 	struct aggregate aggregate;
 	VEC(struct timed_sample) samples; /* in time order; empty unless the format is timed */
-	id_vec events;			  /* those to write, at least one */
+	id_vec events;			  /* indexes of the events to write; at least one */
 	string_vec caveats; /* for standard error; a format may show them, and add more */
 
 	VEC(struct trace_format *) trace_formats; /* by event */
@@ -46,30 +47,36 @@ struct export_job {
 
 struct export_format {
 	const char *name;
-	const char *const *suffixes; /* of the file names that mean it; ends with NULL */
+	const char *const *suffixes; /* file name endings that select it; ends with NULL */
 	bool timed;		     /* it needs each sample */
 	bool one_event;		     /* it cannot keep events apart */
-	bool needs_date;	     /* it has no way to say that the wall clock is unknown */
+	bool needs_date;	     /* it needs the recording's wall-clock start time */
 	bool binary;
 	bool wants_cpu, wants_arguments;
 
 	/* The caller checks `out` for errors. */
 	struct error *(*write)(struct export_job *job, FILE *out);
 
-	/* Instead, for a folder of files. An old one is replaced only if it has no others. */
+	/*
+	 * A format that writes a folder has these two instead of `write`. An existing folder is
+	 * replaced only if `is_own_file` accepts every file in it.
+	 */
 	struct error *(*write_folder)(struct export_job *job, int folder_fd);
 	bool (*is_own_file)(int folder_fd, const char *name);
 };
 
-/* Set the members from `format` to `version` first. Then give `sink` the samples. */
+/*
+ * Completes a job whose settings, the members from `format` to `version`, are already set. Then
+ * pass the samples to its `sink`.
+ */
 void export_init(struct export_job *job);
 
-/* Call after the last sample. It puts them in order, and lists the events that have any. */
+/* Call it after the last sample. Sorts the samples by time, and lists the events that have any. */
 void export_settle(struct export_job *job);
 
 void export_release(struct export_job *job);
 
-/* These take the formats from formats.c. export_format_guess() gives NULL if it is not clear. */
+/* These find a format by its name, or by a path's suffix (NULL if none matches); see formats.c. */
 struct error *export_format_find(const char *name, const struct export_format **out);
 const struct export_format *export_format_guess(const char *path);
 

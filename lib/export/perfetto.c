@@ -1,24 +1,26 @@
 /*
- * A timeline in the JSON trace format, which Perfetto and chrome://tracing read.
+ * Writes a timeline in the JSON trace format, which Perfetto and chrome://tracing read.
  *
- * Each thread has one track, whose slices must nest. Spans are the outermost. Inside them a sample
- * is drawn as its event's name and its stack, over the time before it that it stands for, and the
- * levels that it shares with the sample before are only lengthened. A span that would cut across
- * another, or is nested too deep, gets a track of its own. Whatever has no length in time is an
- * instant.
+ * Each thread has one track, whose slices must nest. Spans are the outermost slices. Inside them, a
+ * sample is drawn as nested slices ("levels"): its event's name, and then each frame of its stack.
+ * They cover the sample's period, ending at its timestamp. Levels that a sample shares with the
+ * previous one are extended, not reopened. A span that would partly overlap another, or is nested
+ * too deep, gets a track of its own. A sample without a duration is an instant event.
  */
 #include "lib/base/map.h"
 #include "lib/base/units.h"
 #include "lib/export/formats.h"
 #include "lib/export/perfetto_events.h"
 
-/* Merged recordings may share ids, so each moves its own up by this, which is more than any. */
+/*
+ * Merged recordings may use the same pids and tids, so each adds its own multiple of this, which is
+ * above any real pid.
+ */
 enum {
 	IDS_PER_RECORDING = 10000000
 };
 
-/* Perfetto drops the slices that are nested deeper. Spans may take half, and stacks have the rest.
- */
+/* Perfetto drops slices that are nested deeper than this. Spans may use half of the depth. */
 enum {
 	MAX_SLICE_DEPTH = 512,
 	MAX_SPAN_DEPTH = MAX_SLICE_DEPTH / 2,
@@ -34,11 +36,11 @@ struct track {
 	VEC(const struct timed_sample *) spans;	   /* those that are open */
 	VEC(const struct timed_sample *) instants; /* yet to be written */
 	VEC(struct level) levels;		   /* the open stack */
-	const struct timed_sample *last;	   /* of the open stack */
+	const struct timed_sample *last;	   /* the latest sample of the open stack */
 	uint64_t drawn_ns;			   /* nothing more may start before this */
 };
 
-/* A sample, at the time when its turn comes. */
+/* A sample and the time at which it is drawn: a span's start, or any other sample's timestamp. */
 struct item {
 	uint64_t time_ns;
 	const struct timed_sample *sample;
@@ -53,7 +55,7 @@ struct timeline {
 	VEC(struct track) tracks;
 	struct map track_by_thread;	     /* + 1 */
 	const struct profile_event *counter; /* the one whose stacks are drawn, or NULL */
-	struct map recordings;		     /* their positions + 1, by host and file */
+	struct map recordings;		     /* index + 1 of each, by host and file */
 	id_vec names;
 };
 
@@ -117,7 +119,10 @@ static struct perfetto_point point_at(const struct track *track, uint64_t time_n
 	return (struct perfetto_point){ track->pid, track->tid, time_ns };
 }
 
-/* Instants wait until the slices have caught up, which keeps a thread's events in time order. */
+/*
+ * Advances the track to `time_ns`, and writes the queued instants up to that time. Queueing them
+ * keeps a thread's events in time order.
+ */
 static void move_to(struct timeline *t, struct track *track, uint64_t time_ns)
 {
 	size_t done = 0;
@@ -189,7 +194,10 @@ static uint64_t length_of(const struct timeline *t, const struct timed_sample *s
 	return event_is_time(event) ? sample->period : NS_PER_S / (event->sampling.frequency ?: 1);
 }
 
-/* Timers jitter, so a gap of less than half a sample is none. */
+/*
+ * Whether the sample continues the open stack. Timers jitter, so a gap of up to half a sample's
+ * length is ignored.
+ */
 static bool follows_on(const struct timeline *t, const struct track *track,
 		       const struct timed_sample *sample, uint64_t start_ns)
 {
@@ -212,29 +220,29 @@ static size_t count_shared(const struct timeline *t, const struct track *track,
 	return shared;
 }
 
-/* It leaves a level for the event's name, and one for an instant under the leaf. */
-static const step_list *stack_to_draw(struct timeline *t, const struct track *track,
-				      uint32_t bucket)
+/* Limits the stack's depth, leaving one level for the event's name and one for an instant. */
+static const shown_stack *stack_to_draw(struct timeline *t, const struct track *track,
+					uint32_t bucket)
 {
 	t->shaper.max_depth = MAX_SLICE_DEPTH - track->spans.count - 2;
 
-	const step_list *steps = shaper_stack(&t->shaper, bucket);
+	const shown_stack *stack = shaper_stack(&t->shaper, bucket);
 
 	t->shaper.max_depth = 0; /* the stacks in the arguments of instants stay whole */
-	return steps;
+	return stack;
 }
 
 static void draw_stack(struct timeline *t, struct track *track, const struct timed_sample *sample)
 {
 	const struct sample_context *context = context_of(t, sample);
-	const step_list *steps = stack_to_draw(t, track, sample->bucket);
+	const shown_stack *stack = stack_to_draw(t, track, sample->bucket);
 	uint64_t start_ns =
 		sample->time_ns - MIN(length_of(t, sample), sample->time_ns - track->drawn_ns);
 
 	t->names.count = 0;
 	vec_push(&t->names, tables_add_text(t->tables, event_of(t, sample)->name));
-	vec_for(step, steps)
-		vec_push(&t->names, step->name);
+	vec_for(shown, stack)
+		vec_push(&t->names, shown->name);
 	if (!follows_on(t, track, sample, start_ns)) {
 		close_levels(t, track, 0);
 		move_to(t, track, start_ns);
@@ -304,7 +312,10 @@ static void finish_track(struct timeline *t, struct track *track)
 	perfetto_name_thread(&t->writer, track->pid, track->tid, buffer_bytes(&name));
 }
 
-/* Two counters would claim the same time. A clock is best, and else one with a steady rate. */
+/*
+ * Chooses the one sampled event to draw as slices, since two would overlap in time. Prefers a
+ * clock, and then an event sampled at a fixed frequency.
+ */
 static const struct profile_event *choose_counter(const struct export_job *job)
 {
 	const struct profile_event *steady = NULL;

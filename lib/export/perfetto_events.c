@@ -68,7 +68,7 @@ static void add_labels(struct perfetto_writer *w, const struct sample_context *c
 
 static void add_details(struct perfetto_writer *w, const struct timed_sample *sample)
 {
-	const step_list *steps = shaper_stack(w->shaper, sample->bucket);
+	const shown_stack *stack = shaper_stack(w->shaper, sample->bucket);
 	struct json *json = &w->json;
 
 	json_open(json_key(json, "args"), '{');
@@ -76,8 +76,8 @@ static void add_details(struct perfetto_writer *w, const struct timed_sample *sa
 	add_set(w, "arguments", sample->arguments);
 	add_labels(w, export_context(w->job, sample->bucket));
 	json_open(json_key(json, "stack"), '[');
-	vec_for(step, steps)
-		json_bytes(json, tables_string(tables_of(w), step->name));
+	vec_for(shown, stack)
+		json_bytes(json, tables_string(tables_of(w), shown->name));
 	json_close(json, ']');
 	json_close(json, '}');
 }
@@ -109,7 +109,7 @@ void perfetto_end_level(struct perfetto_writer *w, struct perfetto_point at, uin
 	close_event(w);
 }
 
-/* Its label names the function, where one event has several. */
+/* The span's "span" label, which names the function if the event times several; else the event. */
 static struct bytes span_name(const struct perfetto_writer *w, const struct timed_sample *span)
 {
 	const struct tables *tables = tables_of(w);

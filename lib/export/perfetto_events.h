@@ -1,9 +1,9 @@
 /*
- * Writes the events of the JSON trace format; perfetto.c decides which there are.
+ * Writes the events of the JSON trace format; perfetto.c decides which to write.
  *
- * Slices are pairs of begin and end events: with "X" events, a reader's rounding of microseconds
- * can make a child end after its parent. No pair may have one time, as a reader that sorts ends
- * before begins would leave it open.
+ * Slices are pairs of "B" and "E" events. With "X" events, a viewer's rounding to microseconds can
+ * make a child end after its parent. A pair must not begin and end at the same time, because a
+ * viewer that sorts ends before begins would leave it open.
  */
 #pragma once
 
@@ -27,7 +27,10 @@ struct perfetto_point {
 void perfetto_start(struct perfetto_writer *writer, struct shaper *shaper, FILE *out);
 void perfetto_finish(struct perfetto_writer *writer);
 
-/* One level of a stack, named by a string. With a `context`, it shows the labels of that. */
+/*
+ * Begins the slice for one level of a stack. `name` is a string id. If `context` is not NULL, its
+ * labels become the slice's arguments.
+ */
 void perfetto_begin_level(struct perfetto_writer *writer, struct perfetto_point at, uint32_t name,
 			  const struct sample_context *context);
 void perfetto_end_level(struct perfetto_writer *writer, struct perfetto_point at, uint32_t name,
@@ -38,7 +41,7 @@ void perfetto_begin_span(struct perfetto_writer *writer, struct perfetto_point a
 void perfetto_end_span(struct perfetto_writer *writer, struct perfetto_point at,
 		       const struct timed_sample *span);
 
-/* A whole span that starts there, on a track of its own. */
+/* Writes a whole span that starts at `at` as async events, which get a track of their own. */
 void perfetto_add_span_apart(struct perfetto_writer *writer, struct perfetto_point at,
 			     const struct timed_sample *span);
 

@@ -17,7 +17,7 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 /* clang-format on */
 
-static const struct fact_name facts[] = {
+static const struct builtin_label builtins[] = {
 	{ KEY_COMM, "comm" },	  { KEY_PID, "pid" },	{ KEY_TID, "tid" },
 	{ KEY_CGROUP, "cgroup" }, { KEY_HOST, "host" }, { 0 },
 };
@@ -37,7 +37,10 @@ static void add_sample_types(struct catalog *c, struct buffer *out)
 	}
 }
 
-/* Readers drop a label whose value is all zeros, so 0 needs a unit and "" needs some text. */
+/*
+ * pprof readers drop a label whose value fields are all 0. So numbers get a unit, and an empty
+ * string is written as two quotes.
+ */
 static void add_label(struct catalog *c, const struct value *label, struct buffer *out)
 {
 	size_t message = protobuf_open(out, SAMPLE_LABEL);
@@ -72,7 +75,7 @@ static void add_sample(struct catalog *c, uint32_t bucket, struct buffer *out)
 		buffer_add_varint(out, is_own ? weight.period : 0);
 	}
 	protobuf_close(out, list);
-	catalog_load_labels(c, bucket, facts);
+	catalog_load_labels(c, bucket, builtins);
 	vec_for(label, &c->labels)
 		add_label(c, label, out);
 	protobuf_close(out, sample);
@@ -87,13 +90,13 @@ static int rank_of_location(const struct catalog *c, const struct catalog_locati
 
 	if (location->kind != MODULE_FILE)
 		return 0;
-	/* The file may be gone, and the C library has a program's headers, so the name decides. */
+	/* Go by the name: the file may be gone, and libc's ELF headers look like a program's. */
 	return text_ends_with(name, ".so") || strstr(name, ".so.") ? 1 : 2;
 }
 
 struct mapping_usage {
 	int rank;
-	uint64_t samples; /* that have it in their stack */
+	uint64_t samples; /* samples with a frame in this mapping */
 	uint32_t last_bucket;
 };
 
@@ -128,7 +131,9 @@ static uint32_t main_mapping(const usage_by_mapping *usages)
 	return best;
 }
 
-/* A mapping that covers all addresses means that they are the ELF file's own. */
+/*
+ * The mapping spans all addresses with offset 0, because our addresses are already ELF addresses.
+ */
 static void add_mapping(const struct catalog *c, uint32_t id, struct buffer *out)
 {
 	const struct catalog_mapping *mapping = table_get(&c->mappings, struct catalog_mapping, id);
@@ -138,13 +143,15 @@ static void add_mapping(const struct catalog *c, uint32_t id, struct buffer *out
 	protobuf_add_uint(out, MAPPING_LIMIT, UINT64_MAX);
 	protobuf_add_uint(out, MAPPING_FILE, mapping->path);
 	protobuf_add_uint(out, MAPPING_BUILD_ID, mapping->build_id);
-	/* So that the reader does not go looking for binaries. */
+	/* Set the has_* flags, so that pprof does not look for the binary to symbolize it. */
 	for (uint32_t has = MAPPING_HAS_FUNCTIONS; has <= MAPPING_HAS_INLINES; has++)
 		protobuf_add_uint(out, has, true);
 	protobuf_close(out, message);
 }
 
-/* pprof takes the first mapping for the main binary, and puts a binary that it is given there. */
+/*
+ * pprof treats the first mapping as the main binary, which a binary on its command line replaces.
+ */
 static void add_mappings(const struct catalog *c, uint32_t first, struct buffer *out)
 {
 	if (first)
@@ -168,7 +175,7 @@ static void add_locations(const struct catalog *c, struct buffer *out)
 	}
 }
 
-/* With no system name, the reader leaves names as they are. */
+/* system_name is omitted, so that pprof does not demangle or simplify the names again. */
 static void add_functions(const struct catalog *c, struct buffer *out)
 {
 	for (uint32_t id = 1; id < c->functions.count; id++) {

@@ -16,9 +16,9 @@ static uint32_t keep_text(struct shaper *s)
 	return string;
 }
 
-/* "tenant=acme", so that it cannot be taken for a function. */
-static void add_key_step(struct shaper *s, const struct key *key,
-			 const struct sample_context *context)
+/* Adds a frame such as "tenant=acme". The prefix keeps it from being mistaken for a function. */
+static void add_key_frame(struct shaper *s, const struct key *key,
+			  const struct sample_context *context)
 {
 	struct value value = context_value(tables_of(s), key, context);
 	bool is_label = key->kind == KEY_LABEL;
@@ -29,18 +29,18 @@ static void add_key_step(struct shaper *s, const struct key *key,
 		buffer_add_text(&s->text, is_label && context->labels_state == LABELS_UNREAD
 						  ? "(unread)"
 						  : "(none)");
-	vec_push(&s->steps, (struct step){ keep_text(s), NO_PLACE });
+	vec_push(&s->stack, (struct shown_frame){ keep_text(s), NO_LOCATION });
 }
 
-/* A frame that has none of the keys, such as one with no line, goes by its function. */
-static uint32_t name_of_place(struct shaper *s, uint32_t location)
+/* Names a frame by its values for the frame keys, or by its function if it has none of them. */
+static uint32_t name_of_location(struct shaper *s, uint32_t location)
 {
 	struct symbolizer *symbolizer = s->job->symbolizer;
 
 	if (s->names_functions)
 		return symbolizer->locations.items[location].function;
 
-	uint32_t *known = vec_at(&s->name_by_place, location);
+	uint32_t *known = vec_at(&s->name_by_location, location);
 
 	if (*known)
 		return *known;
@@ -56,15 +56,16 @@ static uint32_t name_of_place(struct shaper *s, uint32_t location)
 	return *known = keep_text(s) ?: symbolizer->locations.items[location].function;
 }
 
-static void add_cut_step(struct shaper *s, const struct sample_context *context)
+static void add_cut_frame(struct shaper *s, const struct sample_context *context)
 {
 	if (context->stack_end != STACK_COMPLETE && context->stack_end != STACK_NOT_RECORDED &&
 	    !s->job->view.leaves_only)
-		vec_push(&s->steps, (struct step){ tables_add_text(tables_of(s), calltree_cut_name),
-						   NO_PLACE });
+		vec_push(&s->stack,
+			 (struct shown_frame){ tables_add_text(tables_of(s), calltree_cut_name),
+					       NO_LOCATION });
 }
 
-static void add_frame_steps(struct shaper *s, const struct sample_context *context)
+static void add_code_frames(struct shaper *s, const struct sample_context *context)
 {
 	const struct export_view *view = &s->job->view;
 	bool by_module_only = !s->names_functions && !key_list_has(view->keys, KEY_SYM) &&
@@ -76,55 +77,57 @@ static void add_frame_steps(struct shaper *s, const struct sample_context *conte
 
 	for (size_t i = 0; i < count; i++) {
 		uint32_t location = s->locations.items[view->inverted ? i : count - 1 - i];
-		uint32_t name = name_of_place(s, location);
+		uint32_t name = name_of_location(s, location);
 
-		if (!by_module_only || !i || vec_last(&s->steps).name != name)
-			vec_push(&s->steps, (struct step){ name, location });
+		if (!by_module_only || !i || vec_last(&s->stack).name != name)
+			vec_push(&s->stack, (struct shown_frame){ name, location });
 	}
 }
 
-/* The first `key_count` steps are the values of keys, which stay. */
+/*
+ * Cuts the stack to max_depth. The first `key_count` frames are the values of keys, and are kept.
+ */
 static void limit_depth(struct shaper *s, size_t key_count)
 {
-	if (!s->max_depth || s->steps.count <= s->max_depth)
+	if (!s->max_depth || s->stack.count <= s->max_depth)
 		return;
 	key_count = MIN(key_count, s->max_depth - 1);
 
-	struct step cut = { tables_add_text(tables_of(s), calltree_cut_name), NO_PLACE };
-	struct step *frames = s->steps.items + key_count;
+	struct shown_frame cut = { tables_add_text(tables_of(s), calltree_cut_name), NO_LOCATION };
+	struct shown_frame *frames = s->stack.items + key_count;
 	size_t kept = s->max_depth - key_count - 1;
 
 	if (!s->job->view.inverted)
-		memmove(frames + 1, s->steps.items + s->steps.count - kept, kept * sizeof(*frames));
+		memmove(frames + 1, s->stack.items + s->stack.count - kept, kept * sizeof(*frames));
 	frames[s->job->view.inverted ? kept : 0] = cut;
-	s->steps.count = s->max_depth;
+	s->stack.count = s->max_depth;
 	s->was_too_deep = true;
 }
 
-const step_list *shaper_stack(struct shaper *s, uint32_t bucket)
+const shown_stack *shaper_stack(struct shaper *s, uint32_t bucket)
 {
 	const struct export_view *view = &s->job->view;
 	const struct sample_context *context = export_context(s->job, bucket);
 
-	s->steps.count = 0;
+	s->stack.count = 0;
 	vec_for(key, view->keys)
 		if (!key_is_of_frame(key))
-			add_key_step(s, key, context);
+			add_key_frame(s, key, context);
 
-	size_t key_count = s->steps.count;
+	size_t key_count = s->stack.count;
 
 	if (!view->inverted)
-		add_cut_step(s, context);
-	add_frame_steps(s, context);
+		add_cut_frame(s, context);
+	add_code_frames(s, context);
 	if (view->inverted)
-		add_cut_step(s, context);
+		add_cut_frame(s, context);
 	if (bucket < s->kept_by_bucket.count)
-		s->steps.count = s->kept_by_bucket.items[bucket];
-	if (!s->steps.count)
-		vec_push(&s->steps,
-			 (struct step){ tables_add_text(tables_of(s), OTHER_TEXT), NO_PLACE });
+		s->stack.count = s->kept_by_bucket.items[bucket];
+	if (!s->stack.count)
+		vec_push(&s->stack, (struct shown_frame){ tables_add_text(tables_of(s), OTHER_TEXT),
+							  NO_LOCATION });
 	limit_depth(s, key_count);
-	return &s->steps;
+	return &s->stack;
 }
 
 /* Sets `leaves`, unless it is NULL, to the node of each of the event's buckets. */
@@ -141,10 +144,10 @@ static void grow_tree(struct name_tree *tree, struct shaper *s, uint32_t event, 
 		if (aggregate_context(aggregate, bucket)->event != event)
 			continue;
 
-		const step_list *steps = shaper_stack(s, bucket);
+		const shown_stack *stack = shaper_stack(s, bucket);
 
-		vec_for(step, steps)
-			node = table_add(&tree->nodes, &(struct name_node){ node, step->name });
+		vec_for(shown, stack)
+			node = table_add(&tree->nodes, &(struct name_node){ node, shown->name });
 		vec_at(&tree->weights, node)->self += aggregate->weights.items[bucket].period;
 		if (leaves)
 			*vec_at(leaves, bucket) = node;
@@ -199,9 +202,9 @@ void shaper_init(struct shaper *s, struct export_job *job)
 
 void shaper_release(struct shaper *s)
 {
-	vec_release(&s->steps);
+	vec_release(&s->stack);
 	vec_release(&s->locations);
-	vec_release(&s->name_by_place);
+	vec_release(&s->name_by_location);
 	vec_release(&s->kept_by_bucket);
 	buffer_release(&s->text);
 }

@@ -1,17 +1,25 @@
-/* Stacks as the view wants them shown, which is the same in every format. */
+/*
+ * The shaper turns a bucket's stack into the list of frames that an export shows, in the same way
+ * for every format. It applies `struct export_view`: it adds root frames for keys such as comm,
+ * inverts the stack, marks a stack that is not whole, and drops branches below the percent limit.
+ */
 #pragma once
 
 #include "lib/export/export.h"
 
-#define NO_PLACE UINT32_MAX
+#define NO_LOCATION UINT32_MAX
 
-/* One level of a shown stack. */
-struct step {
-	uint32_t name;	   /* a string */
-	uint32_t location; /* in naming->places; NO_PLACE for a key's value and for "[stack cut]" */
+/* One frame of a stack as it is shown: a function, which may be inlined, or a synthetic frame. */
+struct shown_frame {
+	uint32_t name; /* a string */
+	/*
+	 * Index in symbolizer->locations; NO_LOCATION for a synthetic frame, such as a key's value
+	 * or "[stack cut]".
+	 */
+	uint32_t location;
 };
 
-typedef VEC(struct step) step_list;
+typedef VEC(struct shown_frame) shown_stack;
 
 struct name_weight {
 	uint64_t self, total;
@@ -27,35 +35,36 @@ struct name_node {
 	uint32_t parent, name;
 };
 
-/* For the buckets of one export. */
 struct shaper {
 	struct export_job *job;
-	step_list steps; /* the last result, root first */
-	id_vec locations, name_by_place;
-	id_vec kept_by_bucket; /* how many steps outweigh the limit; empty if there is none */
+	shown_stack stack; /* the last result, root first */
+	id_vec locations, name_by_location;
+	id_vec kept_by_bucket; /* how many frames reach the percent limit; empty without a limit */
 	struct buffer text;
 	bool names_functions;
 
-	/* The caller may set this. A deeper stack keeps its leaf end, under "[stack cut]". */
+	/*
+	 * The caller may set this. A deeper stack keeps its innermost frames, under "[stack cut]".
+	 */
 	size_t max_depth;  /* 0 for no limit */
-	bool was_too_deep; /* whether any stack has been cut for it */
+	bool was_too_deep; /* whether max_depth has cut any stack */
 };
 
 void shaper_init(struct shaper *shaper, struct export_job *job);
 void shaper_release(struct shaper *shaper);
 
-/* Valid until the next call, and never empty. */
-const step_list *shaper_stack(struct shaper *shaper, uint32_t bucket);
+/* Returns the bucket's frames. The list is never empty, and is valid until the next call. */
+const shown_stack *shaper_stack(struct shaper *shaper, uint32_t bucket);
 
-/* NULL for a made-up step. It moves when more frames are named. */
-static inline const struct location *step_place(const struct export_job *job,
-						const struct step *step)
+/* NULL for a synthetic frame. The pointer is valid until the symbolizer resolves another frame. */
+static inline const struct location *shown_frame_location(const struct export_job *job,
+							  const struct shown_frame *shown)
 {
-	return step->location == NO_PLACE ? NULL
-					  : &job->symbolizer->locations.items[step->location];
+	return shown->location == NO_LOCATION ? NULL
+					      : &job->symbolizer->locations.items[shown->location];
 }
 
-/* Of one event's stacks. */
+/* Builds the tree of one event's stacks. */
 void name_tree_init(struct name_tree *tree, struct shaper *shaper, uint32_t event);
 void name_tree_release(struct name_tree *tree);
 

@@ -8,7 +8,7 @@ enum {
 	FLUSH_AT = 1 << 16
 };
 
-/* Samples in a row that have the same context. */
+/* Consecutive samples of one thread that have the same context. */
 struct run {
 	uint64_t order; /* its thread, then its position */
 	uint64_t period;
@@ -20,7 +20,8 @@ struct speedscope {
 	FILE *out;
 	struct json json;
 	struct shaper shaper;
-	step_list frames;
+	shown_stack frames;
+	/* index + 1 in `frames`, by name and module */
 	struct map frame_by_name; /* + 1; by module too */
 	VEC(struct run) runs;
 };
@@ -40,13 +41,13 @@ static void flush_if_full(struct speedscope *s)
 		json_flush(&s->json, s->out);
 }
 
-static uint32_t frame_of(struct speedscope *s, const struct step *step)
+static uint32_t frame_of(struct speedscope *s, const struct shown_frame *shown)
 {
-	const struct location *location = step_place(s->job, step);
-	uint64_t key = pair_key(step->name, location ? location->dso : 0);
+	const struct location *location = shown_frame_location(s->job, shown);
+	uint64_t key = pair_key(shown->name, location ? location->dso : 0);
 
 	if (!map_get(&s->frame_by_name, key)) {
-		vec_push(&s->frames, *step);
+		vec_push(&s->frames, *shown);
 		map_put(&s->frame_by_name, key, s->frames.count);
 	}
 	return map_get(&s->frame_by_name, key) - 1;
@@ -83,11 +84,11 @@ static void add_runs(struct speedscope *s)
 
 	json_open(json_key(json, "samples"), '[');
 	vec_for(run, &s->runs) {
-		const step_list *steps = shaper_stack(&s->shaper, run->bucket);
+		const shown_stack *stack = shaper_stack(&s->shaper, run->bucket);
 
 		json_open(json, '[');
-		vec_for(step, steps)
-			json_uint(json, frame_of(s, step));
+		vec_for(shown, stack)
+			json_uint(json, frame_of(s, shown));
 		json_close(json, ']');
 		flush_if_full(s);
 	}
@@ -121,11 +122,11 @@ static void add_frames(struct speedscope *s)
 	struct json *json = &s->json;
 
 	json_open(json_key(json, "frames"), '[');
-	vec_for(step, &s->frames) {
-		const struct location *location = step_place(s->job, step);
+	vec_for(shown, &s->frames) {
+		const struct location *location = shown_frame_location(s->job, shown);
 
 		json_open(json, '{');
-		json_bytes(json_key(json, "name"), tables_string(tables, step->name));
+		json_bytes(json_key(json, "name"), tables_string(tables, shown->name));
 		if (location)
 			json_bytes(json_key(json, "file"),
 				   tables_string(tables, location->file ?: location->dso));

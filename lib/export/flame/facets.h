@@ -1,4 +1,7 @@
-/* What the page's panel groups and filters by: every label, and some keys of a sample's context. */
+/*
+ * A facet is a key that the HTML flame graph can group and filter by: each label, and host, file,
+ * cgroup, comm, pid, tid and, on request, cpu. A set lists one context's values for all facets.
+ */
 #pragma once
 
 #include "lib/export/flame/stacks.h"
@@ -9,15 +12,16 @@ struct facet_value {
 
 struct facets {
 	struct flame_stacks *stacks; /* for its strings */
-	key_list keys;		     /* those that are not labels */
-	struct interner names;	     /* such as "label:tenant"; they number the facets */
+	key_list keys;		     /* the facets that are not labels */
+	struct interner names;	     /* such as "label:tenant"; a name's id is the facet's */
 	struct table values;	     /* of struct facet_value */
-	struct interner sets;	     /* whether labels went unread, and then values; all uint32_t */
+	/* uint32_t arrays: 1 if the labels were unread, else 0; then ids in `values`. */
+	struct interner sets;
 	id_vec scratch;
 	struct buffer text;
 };
 
-/* The keys of frames among `asked` are ignored. */
+/* `asked` is the user's sort keys. It only decides whether the CPU is a facet. */
 void facets_init(struct facets *facets, struct flame_stacks *stacks, const key_list *asked);
 void facets_release(struct facets *facets);
 

@@ -12,7 +12,7 @@ struct error *flame_write(const struct flame_request *request, FILE *out)
 		vec_push(
 			request->caveats,
 			xasprintf(
-				"the picture shows only '%s'; choose another event with --only-event, or write an .html page, which has all",
+				"the SVG shows only '%s'; choose another event with --only-event, or write an .html page, which has all events",
 				export_event(job, job->events.items[0])->name));
 	(is_picture ? flame_draw_svg : flame_draw_page)(&text, request);
 	fwrite(text.data, 1, text.size, out);

@@ -1,11 +1,13 @@
-/* Flame graphs of one profile, or of the difference between two: a page, or a static picture. */
+/*
+ * Flame graphs of one profile, or of the difference between two, as an HTML page or a static SVG.
+ */
 #pragma once
 
 #include "lib/export/export.h"
 #include "lib/query/comparison.h"
 
 struct flame_side {
-	struct export_job *job; /* timed; the sides' lists of events are in pairs */
+	struct export_job *job; /* must be timed; events[i] of the two sides correspond */
 	const char *title;
 	size_t runs;
 };
@@ -13,13 +15,13 @@ struct flame_side {
 struct flame_request {
 	struct flame_side sides[SIDE_COUNT];
 	size_t side_count;
-	bool by_share; /* what two sides are compared by */
+	bool by_share; /* compare two sides by share, not by cost */
 	string_vec *caveats;
 };
 
 extern const struct export_format flamegraph_format;
 
-/* A job's path that ends in .svg gives the picture, of the first event. */
+/* Writes an SVG of the first event if the job's path ends in .svg, and otherwise the HTML page. */
 struct error *flame_write(const struct flame_request *request, FILE *out);
 
 void flame_draw_page(struct buffer *out, const struct flame_request *request);

@@ -1,7 +1,9 @@
 /*
- * The page gets the samples, not a picture, so that it can regroup and filter them. They are a JSON
- * head and then tables of varints, which web/data.mjs reads in the same order. All of it is
- * deflated and in base64, so no text from the target is ever part of the page's markup.
+ * The HTML page embeds the samples, not a picture, so that its script can regroup and filter them.
+ * The data is a JSON header followed by tables of varints, which web/data.mjs reads in the same
+ * order. All of it is gzipped and base64-encoded, so no text from the target is ever part of the
+ * page's markup. The "strip" is the chart of cost over time above the graph; it divides time into
+ * bins.
  */
 #include "lib/base/gzip.h"
 #include "lib/base/json.h"
@@ -14,20 +16,20 @@
 enum {
 	MAX_BINS = 240,
 	FEWEST_BINS = 30,
-	SAMPLES_PER_BIN = 16, /* with fewer, the strip shows chance rather than load */
-	MAX_CELLS = 1000000,  /* beyond this, time is told less finely */
+	SAMPLES_PER_BIN = 16, /* with fewer, the strip shows noise rather than load */
+	MAX_CELLS = 1000000,  /* with more cells than this, the bins are made wider */
 	LEAST_BIN_NS = 2000000
 };
 
 extern __attribute__((visibility("hidden"))) const char flame_page[];
 __asm__(".pushsection .rodata\nflame_page:\n.incbin \"" FLAME_PAGE "\"\n.byte 0\n.popsection");
 
-/* Samples that the page cannot tell apart, but for their time. */
+/* The samples that share a stack, facet values, event and side, and so differ only in time. */
 struct entry {
 	uint32_t node, set, event, side;
 };
 
-/* Those of them in one bin of the time strip. */
+/* The samples of one entry that fall in one time bin. */
 struct cell {
 	uint32_t entry, bin;
 	uint64_t samples, period;
@@ -55,7 +57,7 @@ static void page_release(struct page *p)
 	vec_release(&p->cells);
 }
 
-/* The page itself inverts the stacks, and puts keys at their roots. */
+/* The page's script inverts stacks and adds root frames for keys, so neither is done here. */
 static void add_entries(struct page *p, enum side side)
 {
 	const struct export_job *job = p->request->sides[side].job;
@@ -92,7 +94,9 @@ static void order_entries(const struct page *p, bool from_leaves, id_vec *order)
 	flame_stacks_sort(&p->stacks, &nodes, from_leaves, order);
 }
 
-/* In the order of the usual view, so that the page reads its memory from front to back. */
+/*
+ * Renumbers entries in the order of the default view, so that the script reads them sequentially.
+ */
 static void renumber_entries(struct page *p)
 {
 	SCOPED(table_release) struct table old = p->entries;
@@ -113,7 +117,7 @@ static uint64_t offset_of(const struct export_job *job, const struct timed_sampl
 	return sample->time_ns - MIN(job->profile->start_ns, sample->time_ns);
 }
 
-static void choose_bins(struct page *p, uint32_t most)
+static void choose_bins(struct page *p, uint32_t max_bins)
 {
 	uint64_t first = UINT64_MAX, last = 0;
 
@@ -126,7 +130,7 @@ static void choose_bins(struct page *p, uint32_t most)
 		last = MAX(last, offset_of(job, &vec_last(&job->samples)));
 	}
 	p->first_ns = MIN(first, last);
-	p->bin_ns = MAX((last - p->first_ns) / most + 1, LEAST_BIN_NS);
+	p->bin_ns = MAX((last - p->first_ns) / max_bins + 1, LEAST_BIN_NS);
 	p->bins = (last - p->first_ns) / p->bin_ns + 1;
 }
 
@@ -167,9 +171,9 @@ static void fill_bins(struct page *p)
 {
 	size_t worthwhile = p->request->sides[0].job->samples.count / SAMPLES_PER_BIN;
 
-	for (uint32_t most = MIN(MAX_BINS, FEWEST_BINS + worthwhile); most >= FEWEST_BINS;
-	     most /= 2) {
-		choose_bins(p, most);
+	for (uint32_t max_bins = MIN(MAX_BINS, FEWEST_BINS + worthwhile); max_bins >= FEWEST_BINS;
+	     max_bins /= 2) {
+		choose_bins(p, max_bins);
 		p->cells.count = 0;
 		for (size_t side = 0; side < p->request->side_count; side++)
 			add_cells(p, side);
@@ -179,14 +183,11 @@ static void fill_bins(struct page *p)
 	vec_sort(&p->cells, compare_cells);
 }
 
-static uint32_t keep_text(struct page *p, const char *text)
-{
-	return flame_stacks_text(&p->stacks, bytes_of(text ?: ""));
-}
-
 static void json_text(struct json *json, struct page *p, const char *text)
 {
-	json_bytes(json, interner_get(&p->stacks.strings, keep_text(p, text)));
+	uint32_t escaped = flame_stacks_text(&p->stacks, bytes_of(text ?: ""));
+
+	json_bytes(json, interner_get(&p->stacks.strings, escaped));
 }
 
 static void json_subjects(struct json *json, struct page *p)
@@ -256,7 +257,7 @@ static void add_row(struct buffer *out, const uint64_t *numbers, size_t count)
 		buffer_add_varint(out, numbers[i]);
 }
 
-/* These two keep their empty first rows. Facets, values, sets and entries count from 0. */
+/* Frames and nodes keep their empty row 0. The other tables omit it, so their ids are one lower. */
 static void add_stacks(struct buffer *out, const struct flame_stacks *stacks)
 {
 	ADD_ROW(out, stacks->frames.count);

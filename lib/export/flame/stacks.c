@@ -36,14 +36,15 @@ static enum box_kind kind_of(const struct tables *tables, const struct module *m
 }
 
 static uint32_t add_frame(struct flame_stacks *s, const struct symbolizer *symbolizer,
-			  struct step step)
+			  struct shown_frame shown)
 {
 	const struct tables *tables = symbolizer->tables;
-	struct flame_frame frame = { .name = flame_stacks_text(s, tables_string(tables, step.name)),
-				     .kind = BOX_OTHER };
+	struct flame_frame frame = {
+		.name = flame_stacks_text(s, tables_string(tables, shown.name)), .kind = BOX_OTHER
+	};
 
-	if (step.location != NO_PLACE) {
-		const struct location *location = &symbolizer->locations.items[step.location];
+	if (shown.location != NO_LOCATION) {
+		const struct location *location = &symbolizer->locations.items[shown.location];
 
 		frame.module = flame_stacks_text(s, tables_string(tables, location->dso));
 		frame.file = flame_stacks_text(s, tables_string(tables, location->file));
@@ -59,7 +60,7 @@ void flame_stacks_add(struct flame_stacks *s, const struct export_job *job,
 {
 	struct export_job viewed = *job;
 	SCOPED(shaper_release) struct shaper shaper;
-	SCOPED(drop_vec) id_vec by_place = { 0 }, by_name = { 0 };
+	SCOPED(drop_vec) id_vec by_location = { 0 }, by_name = { 0 };
 
 	viewed.view = *view;
 	shaper_init(&shaper, &viewed);
@@ -69,14 +70,14 @@ void flame_stacks_add(struct flame_stacks *s, const struct export_job *job,
 		if (!id_vec_contains(&job->events, export_context(job, bucket)->event))
 			continue;
 
-		const step_list *steps = shaper_stack(&shaper, bucket);
+		const shown_stack *stack = shaper_stack(&shaper, bucket);
 
-		vec_for(step, steps) {
-			uint32_t *frame = step->location == NO_PLACE
-						  ? vec_at(&by_name, step->name)
-						  : vec_at(&by_place, step->location);
+		vec_for(shown, stack) {
+			uint32_t *frame = shown->location == NO_LOCATION
+						  ? vec_at(&by_name, shown->name)
+						  : vec_at(&by_location, shown->location);
 
-			*frame = *frame ?: add_frame(s, job->symbolizer, *step);
+			*frame = *frame ?: add_frame(s, job->symbolizer, *shown);
 			node = table_add(&s->nodes, &(struct stack_node){ node, *frame });
 		}
 		*vec_at(nodes, bucket) = node;
@@ -84,15 +85,16 @@ void flame_stacks_add(struct flame_stacks *s, const struct export_job *job,
 	vec_at(nodes, job->aggregate.contexts.count);
 }
 
-struct spelling {
+/* The frame names of many stacks, flattened into one array so that memcmp() can compare stacks. */
+struct flat_stacks {
 	id_vec names;
-	VEC(size_t) starts; /* in those, of each stack and of the end */
+	VEC(size_t) starts; /* index in `names` of each stack's start, and of the end */
 };
 
-static void spell_out(struct spelling *spelling, const struct flame_stacks *s, uint32_t id,
-		      bool from_leaf)
+static void flatten_stack(struct flat_stacks *flat, const struct flame_stacks *s, uint32_t id,
+			  bool from_leaf)
 {
-	id_vec *names = &spelling->names;
+	id_vec *names = &flat->names;
 	size_t start = names->count;
 
 	while (id) {
@@ -107,13 +109,15 @@ static void spell_out(struct spelling *spelling, const struct flame_stacks *s, u
 		names->items[start] = names->items[end - 1];
 		names->items[end - 1] = name;
 	}
-	vec_push(&spelling->starts, names->count);
+	vec_push(&flat->starts, names->count);
 }
 
-/* Any order of the names will do, as long as stacks that start alike are together. */
-static int compare_spelt(const void *left, const void *right, void *context)
+/*
+ * Compares name ids, not text: all that matters is that stacks with a common prefix are adjacent.
+ */
+static int compare_flat_stacks(const void *left, const void *right, void *context)
 {
-	const struct spelling *s = context;
+	const struct flat_stacks *s = context;
 	const size_t *a = &s->starts.items[*(const uint32_t *)left],
 		     *b = &s->starts.items[*(const uint32_t *)right];
 	size_t a_depth = a[1] - a[0], b_depth = b[1] - b[0];
@@ -126,15 +130,15 @@ static int compare_spelt(const void *left, const void *right, void *context)
 void flame_stacks_sort(const struct flame_stacks *s, const id_vec *nodes, bool from_leaves,
 		       id_vec *order)
 {
-	struct spelling spelling = { 0 };
+	struct flat_stacks flat = { 0 };
 
-	vec_push(&spelling.starts, 0);
+	vec_push(&flat.starts, 0);
 	vec_for(node, nodes) {
-		spell_out(&spelling, s, *node, from_leaves);
+		flatten_stack(&flat, s, *node, from_leaves);
 		vec_push(order, node - nodes->items);
 	}
 	if (order->count)
-		qsort_r(order->items, order->count, sizeof(uint32_t), compare_spelt, &spelling);
-	vec_release(&spelling.names);
-	vec_release(&spelling.starts);
+		qsort_r(order->items, order->count, sizeof(uint32_t), compare_flat_stacks, &flat);
+	vec_release(&flat.names);
+	vec_release(&flat.starts);
 }

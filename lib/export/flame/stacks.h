@@ -9,11 +9,11 @@ enum box_kind {
 	BOX_LIBRARY,
 	BOX_KERNEL,
 	BOX_JIT,
-	BOX_OTHER, /* not code: a key's value, or a mark */
+	BOX_OTHER, /* not code: a key's value, or a note such as "[stack cut]" */
 	BOX_KIND_COUNT
 };
 
-/* The first three are strings. */
+/* `name`, `module` and `file` are ids in flame_stacks.strings. */
 struct flame_frame {
 	uint32_t name, module, file;
 	uint32_t line;
@@ -33,7 +33,10 @@ void flame_stacks_release(struct flame_stacks *stacks);
 /* Interns the text, with escapes for control characters and for what is not UTF-8. */
 uint32_t flame_stacks_text(struct flame_stacks *stacks, struct bytes text);
 
-/* Sets `order` to the positions in `nodes`, sorted by their frames' names from either end. */
+/*
+ * Sets `order` to the indexes of `nodes`, sorted by their stacks' frame names, which are compared
+ * from the leaf if `from_leaves` and otherwise from the root.
+ */
 void flame_stacks_sort(const struct flame_stacks *stacks, const id_vec *nodes, bool from_leaves,
 		       id_vec *order);
 

@@ -1,4 +1,4 @@
-/* The static picture. It has no script, so that it shows where a README does. */
+/* The static SVG flame graph. It has no script, so it also works as an image, as in a README. */
 #include "lib/base/text.h"
 #include "lib/export/flame/flame.h"
 #include "lib/export/flame/stacks.h"
@@ -22,7 +22,7 @@ enum {
 
 struct box {
 	struct moments sides[SIDE_COUNT];
-	double width, x, next_x; /* the last is where its next child goes */
+	double width, x, next_x; /* next_x is where its next child goes */
 	uint32_t depth, kind;
 };
 
@@ -90,7 +90,7 @@ static struct observation observe(const struct picture *p, const struct box *box
 				     (double)p->request->sides[side].runs };
 }
 
-/* What is compared: a share, or the cost of a mean run. */
+/* The quantity that is drawn and compared: the box's share, or its mean cost per run. */
 static double measure(const struct picture *p, const struct box *box, enum side side)
 {
 	struct observation seen = observe(p, box, side);
@@ -141,7 +141,7 @@ static void lay_out(struct picture *p)
 }
 
 /* `text` has been escaped, so it is UTF-8 without control characters. */
-static void add_xml(struct buffer *out, struct bytes text, size_t most_columns)
+static void add_xml(struct buffer *out, struct bytes text, size_t max_columns)
 {
 	const uint8_t *s = text.data;
 	size_t columns = 0;
@@ -150,9 +150,9 @@ static void add_xml(struct buffer *out, struct bytes text, size_t most_columns)
 		uint32_t c = 0;
 
 		length = utf8_decode((struct bytes){ s + i, text.size - i }, &c) ?: 1;
-		/* From here on, many characters are twice as wide. */
+		/* From U+1100 on, many characters are two columns wide. */
 		columns += c >= 0x1100 ? 2 : 1;
-		if (columns + (i + length < text.size) > most_columns) {
+		if (columns + (i + length < text.size) > max_columns) {
 			buffer_add_text(out, "&#8230;");
 			return;
 		}
@@ -195,9 +195,9 @@ static void add_costs(struct buffer *out, const struct picture *p, const struct 
 static double change_of(const struct picture *p, const struct box *box)
 {
 	struct observation old = observe(p, box, SIDE_OLD), new = observe(p, box, SIDE_NEW);
-	double chance = (p->request->by_share ? p_value_of_share : p_value_of_cost)(&old, &new);
+	double p_value = (p->request->by_share ? p_value_of_share : p_value_of_cost)(&old, &new);
 
-	if (chance >= FALSE_ALARM_RATE * box->width / p->boxes.items->width)
+	if (p_value >= FALSE_ALARM_RATE * box->width / p->boxes.items->width)
 		return 0;
 	return (measure(p, box, SIDE_NEW) - measure(p, box, SIDE_OLD)) / weight_of(p, box);
 }
@@ -222,8 +222,11 @@ static void add_colour(struct buffer *out, const struct picture *p, const struct
 		      68 + hash % 11);
 }
 
-/* Scopes, and the module before an address, go before the name itself is cut. */
-static struct bytes telling_part(struct bytes name, size_t letters)
+/*
+ * Shortens a name that does not fit in `letters` by dropping leading scopes ("ns::"), or the module
+ * before an address ("libc.so.6" of "libc.so.6+0x1234").
+ */
+static struct bytes without_qualifiers(struct bytes name, size_t letters)
 {
 	const char *start = name.data, *end = start + name.size;
 	const char *parameters = start + strcspn(start, "(<");
@@ -253,7 +256,8 @@ static void add_box(struct buffer *out, const struct picture *p, uint32_t id)
 	buffer_add_text(out, "\"/>");
 	if (letters >= FEWEST_LETTERS) {
 		buffer_printf(out, "<text x=\"%.1f\" y=\"%u\">", box->x + PADDING, y + ROW - 6);
-		add_xml(out, box->kind == BOX_OTHER ? name : telling_part(name, (size_t)letters),
+		add_xml(out,
+			box->kind == BOX_OTHER ? name : without_qualifiers(name, (size_t)letters),
 			(size_t)letters);
 		buffer_add_text(out, "</text>");
 	}

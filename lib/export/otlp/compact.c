@@ -5,7 +5,7 @@
 /* Pyroscope's default limits. One series that breaks them fails its whole profile. */
 enum {
 	MAX_KEY_BYTES = 1024 - 32,		/* renaming may add underscores */
-	MAX_VALUE_BYTES = 2048 - sizeof("..."), /* which marks a value that was cut */
+	MAX_VALUE_BYTES = 2048 - sizeof("..."), /* "..." marks a truncated value */
 	MAX_SERIES_LABELS = 30,
 	/* Pyroscope adds four, and we add host.name, thread.name and labels_state. */
 	ADDED_SERIES_LABELS = 7,
@@ -40,7 +40,7 @@ static bool shorten_value(struct tables *tables, struct value *label)
 	return true;
 }
 
-/* Keeps at most `room` of the labels that make series. */
+/* Shortens long values, and keeps at most `room` labels besides the trace and span ids. */
 static void trim_labels(struct tables *tables, struct sample_context *context, size_t room)
 {
 	struct values labels = tables_set(tables, context->labels);
@@ -65,7 +65,10 @@ static void trim_labels(struct tables *tables, struct sample_context *context, s
 	context->labels_state = MAX(context->labels_state, LABELS_CUT);
 }
 
-/* What is not sent must not keep samples apart, unless the view makes a root frame of it. */
+/*
+ * Clears the fields that compact output omits, so that samples which differ only in them merge. A
+ * field stays if it is a sort key, because it then becomes a root frame.
+ */
 static void clear_unsent_fields(const struct export_job *job, struct sample_context *context)
 {
 	struct tables *tables = job->symbolizer->tables;

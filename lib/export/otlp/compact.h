@@ -1,4 +1,6 @@
-/* Merges and trims the contexts of an export, so that its attributes are within a store's limits.
+/*
+ * Merges and trims an export's contexts, so that its attributes fit the limits of a profile store
+ * such as Pyroscope.
  */
 #pragma once
 
@@ -6,6 +8,6 @@
 #include "lib/export/otlp/series.h"
 #include "lib/export/otlp/settings.h"
 
-/* The job must be timed and settled. Its buckets get new numbers. */
+/* The job's format must be `timed`, and export_settle() must have run. Buckets are renumbered. */
 void otlp_compact(struct export_job *job, const otlp_pairs *resource,
 		  struct series_limiter *series);

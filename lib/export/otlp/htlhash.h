@@ -1,4 +1,7 @@
-/* OTLP requires a build ID of every mapping. This is the one for code that has no GNU build ID. */
+/*
+ * OTLP requires a build ID for every mapping. Code without a GNU build ID gets OpenTelemetry's
+ * htlhash: a truncated SHA-256 of the file's first and last 4 KiB and its length.
+ */
 #pragma once
 
 #include "lib/symbol/symbolizer.h"

@@ -14,14 +14,19 @@ enum {
 	LONGEST_RETRY_AFTER_S = 3600,
 };
 
-/* Fields of the response, of its partial success, and of both that and a Status. */
+/*
+ * Protobuf field numbers in the export response and its partial_success. MESSAGE_TEXT is both
+ * partial_success.error_message and google.rpc.Status.message.
+ */
 enum {
 	RESPONSE_PARTIAL_SUCCESS = 1,
 	PARTIAL_REJECTED = 1,
 	MESSAGE_TEXT = 2,
 };
 
-/* The library is loaded on demand: with all that it needs, it would slow every start. */
+/*
+ * libcurl is loaded with dlopen(), because linking it and its dependencies would slow every start.
+ */
 struct otlp_client {
 	__typeof__(curl_easy_init) *init;
 	__typeof__(curl_easy_cleanup) *cleanup;
@@ -63,7 +68,7 @@ static bool load(struct otlp_client *c)
 	return c->handle;
 }
 
-/* Taking less than all makes libcurl give up. */
+/* Returning less than the size given makes libcurl abort, which bounds the response. */
 static size_t on_response(char *data, size_t size, size_t count, void *client)
 {
 	struct otlp_client *c = client;
@@ -149,7 +154,7 @@ void otlp_client_free(struct otlp_client *c)
 static struct otlp_answer judge_failure(const struct otlp_client *c, CURLcode code)
 {
 	enum otlp_outcome outcome = OTLP_BUSY;
-	const char *advice = "check its URL, and that it runs";
+	const char *advice = "check the URL, and that the server is running";
 
 	if (code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST ||
 	    code == CURLE_COULDNT_RESOLVE_PROXY) {
@@ -162,7 +167,7 @@ static struct otlp_answer judge_failure(const struct otlp_client *c, CURLcode co
 		outcome = OTLP_REJECTED;
 		advice = "check the certificates in OTEL_EXPORTER_OTLP_*";
 	} else if (code == CURLE_OPERATION_TIMEDOUT) {
-		advice = "check it, or raise OTEL_EXPORTER_OTLP_TIMEOUT";
+		advice = "check the server, or raise OTEL_EXPORTER_OTLP_TIMEOUT";
 	}
 	return (struct otlp_answer){ outcome, 0,
 				     xasprintf("cannot send to the OTLP server: %s; %s",
@@ -190,8 +195,7 @@ static char *with_reason(const char *what, struct bytes reason, const char *advi
 			 buffer_text(&line), advice);
 }
 
-/* OTLP prescribes a Status message. Pyroscope, proxies and a Collector's router send text instead.
- */
+/* OTLP prescribes a Status message, but Pyroscope, proxies and a Collector's router send text. */
 static struct bytes reason_for_status(const struct otlp_client *c)
 {
 	struct bytes body = buffer_bytes(&c->response);
@@ -226,7 +230,7 @@ static const char *advice_for(long status)
 		return "check the URL; a Collector needs a pipeline for profiles and --feature-gates=service.profilesSupport";
 	if (status == 413)
 		return "lower --otlp-interval";
-	return "check that it takes profiles as of OTLP 1.10";
+	return "check that the server accepts OTLP 1.10 profiles";
 }
 
 static struct otlp_answer judge_status(const struct otlp_client *c, long status)
@@ -242,7 +246,7 @@ static struct otlp_answer judge_status(const struct otlp_client *c, long status)
 		.outcome = is_busy ? OTLP_BUSY : OTLP_REJECTED,
 		.retry_after_ns = wait_s > 0 ? MIN(wait_s, LONGEST_RETRY_AFTER_S) * NS_PER_S : 0,
 		.problem = with_reason(what, reason_for_status(c),
-				       is_busy ? "if that lasts, lower -F or --otlp-max-series"
+				       is_busy ? "if this continues, lower -F or --otlp-max-series"
 					       : advice_for(status)),
 	};
 }
@@ -257,7 +261,7 @@ struct otlp_answer otlp_client_post(struct otlp_client *c, struct bytes body)
 
 	CURLcode code = c->perform(c->handle);
 
-	/* Once there is a status, the server has decided, whatever became of the rest. */
+	/* If a final HTTP status arrived, go by that, even if the rest of the transfer failed. */
 	c->get(c->handle, CURLINFO_RESPONSE_CODE, &status);
 	return code && status < 200 ? judge_failure(c, code) : judge_status(c, status);
 }

@@ -7,9 +7,9 @@
 enum otlp_outcome {
 	OTLP_ACCEPTED,
 	OTLP_PARTLY_ACCEPTED,
-	OTLP_REJECTED, /* for good */
+	OTLP_REJECTED, /* do not retry */
 	OTLP_BUSY,     /* try again */
-	OTLP_ABSENT,   /* try again, though nothing listens there now */
+	OTLP_ABSENT,   /* try again; the server could not be reached at all */
 };
 
 struct otlp_answer {
@@ -20,7 +20,10 @@ struct otlp_answer {
 
 struct otlp_client;
 
-/* It borrows `endpoint`. A request is given up once `should_stop`, asked each second, says so. */
+/*
+ * Borrows `endpoint`. During a request, `should_stop` is called at least once a second, and
+ * returning true aborts the request.
+ */
 struct error *otlp_client_open(const struct otlp_endpoint *endpoint,
 			       bool (*should_stop)(void *context), void *context,
 			       struct otlp_client **out);

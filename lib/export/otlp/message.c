@@ -98,7 +98,7 @@ static void add_only_attribute(struct buffer *out, uint32_t field, uint32_t id)
 	protobuf_close(out, list);
 }
 
-/* The label with that key, if it is `size` bytes in hex, which go to `out`. */
+/* If the label `key` is `size` bytes in hex, decodes it to `out` and returns it. Otherwise NULL. */
 static const struct value *find_id(const struct encoder *e, const char *key, uint8_t *out,
 				   size_t size)
 {
@@ -192,7 +192,7 @@ static void add_timestamps(const struct otlp_member *first, const struct otlp_me
 	protobuf_close(out, list);
 }
 
-/* The members share a bucket. */
+/* All members from `first` to `end` must have the same bucket. */
 static void add_samples(struct encoder *e, const struct otlp_member *first,
 			const struct otlp_member *end, struct buffer *out)
 {
@@ -274,7 +274,7 @@ static void add_resource(struct encoder *e, const otlp_pairs *given, const char 
 	protobuf_close(out, message);
 }
 
-/* The profiles share a host. */
+/* All of the profiles must have the same host. */
 static void add_host(struct encoder *e, const struct otlp_profile *profiles, size_t count,
 		     const otlp_pairs *resource, struct buffer *out)
 {
@@ -404,7 +404,7 @@ static struct error *write_otlp(struct export_job *job, FILE *out)
 {
 	bool is_compact = job->otlp.detail == OTLP_DETAIL_COMPACT;
 	SCOPED(series_limiter_release)
-	struct series_limiter series = { .max_series = job->otlp.max_series };
+	struct series_limiter series = series_limiter_of(job->otlp.max_series);
 	SCOPED(otlp_pairs_release) otlp_pairs resource = { 0 };
 	SCOPED(otlp_plan_release) struct otlp_plan plan = { 0 };
 	SCOPED(buffer_release) struct buffer request = { 0 };

@@ -12,7 +12,10 @@ enum {
 	MAX_PROFILE_BYTES = 1 << 20,
 
 	MAX_TYPE_NAME = 200,
-	/* Each period of the clock needs a profile. With more, the values are in nanoseconds. */
+	/*
+	 * Each distinct period of the clock event needs its own profile. With more periods than
+	 * this, samples carry values in nanoseconds instead of counting ticks.
+	 */
 	MAX_TICK_PERIODS = 16,
 };
 
@@ -61,11 +64,11 @@ static void rename_label(struct catalog *c, struct value *label)
 
 void otlp_plan_load_labels(const struct otlp_plan *plan, struct catalog *catalog, uint32_t bucket)
 {
-	static const struct fact_name compact[] = { { KEY_COMM, "thread.name" }, { 0 } };
-	static const struct fact_name full[] = { { KEY_PID, "process.pid" },
-						 { KEY_TID, "thread.id" },
-						 { KEY_COMM, "thread.name" },
-						 { 0 } };
+	static const struct builtin_label compact[] = { { KEY_COMM, "thread.name" }, { 0 } };
+	static const struct builtin_label full[] = { { KEY_PID, "process.pid" },
+						     { KEY_TID, "thread.id" },
+						     { KEY_COMM, "thread.name" },
+						     { 0 } };
 
 	catalog_load_labels(catalog, bucket, plan->is_compact ? compact : full);
 	for (size_t i = 0; plan->is_compact && i < catalog->labels.count; i++)
@@ -80,7 +83,9 @@ static bool is_type_taken(const struct otlp_plan *plan, const char *name)
 	return false;
 }
 
-/* Pyroscope refuses a type with '-', and cannot select one with ':'. No two events may share one.
+/*
+ * Makes a unique sample type name of letters, digits and '_'. Pyroscope rejects a type with '-',
+ * and cannot query one with ':'.
  */
 static char *new_type_name(const struct otlp_plan *plan, const char *given)
 {
@@ -106,7 +111,7 @@ static char *new_type_name(const struct otlp_plan *plan, const char *given)
 	return xstrdup(buffer_text(&name));
 }
 
-/* `periods` has the event's distinct periods as keys, or more than MAX_TICK_PERIODS of them. */
+/* The keys of `periods` are the event's distinct periods, up to MAX_TICK_PERIODS + 1 of them. */
 static struct otlp_event_type new_type(const struct otlp_plan *plan, uint32_t index,
 				       const struct map *periods)
 {
@@ -127,8 +132,7 @@ static struct otlp_event_type new_type(const struct otlp_plan *plan, uint32_t in
 	return type;
 }
 
-/* All events get a type, so that a name does not depend on which of them have samples in a batch.
- */
+/* Even events without samples get a type, so that names are the same in every batch. */
 static void choose_types(struct otlp_plan *plan)
 {
 	const struct export_job *job = plan->job;
@@ -235,7 +239,7 @@ static void count_location(struct size_estimate *e, uint32_t id)
 	}
 }
 
-/* Counts what the bucket's Samples share, and returns the size of each. */
+/* Adds the bucket's locations and strings to the estimate, and returns the size of one Sample. */
 static size_t count_bucket(const struct otlp_plan *plan, struct size_estimate *e, uint32_t bucket)
 {
 	struct catalog *c = e->catalog;
@@ -284,9 +288,9 @@ static bool is_same_stream(const struct otlp_member *a, const struct otlp_member
 }
 
 /*
- * The members must still be in time order. An event's first and last profiles reach to the ends of
- * the recording. The others start with their first sample, since Pyroscope takes profiles of one
- * series that start together for replicas.
+ * The members must still be in time order. An event's first and last profiles extend to the ends of
+ * the recording. The others start at their first sample, because Pyroscope treats profiles of one
+ * series with the same start time as replicas.
  */
 static void set_time_range(const struct otlp_plan *plan, struct otlp_profile *p)
 {
@@ -301,7 +305,9 @@ static void set_time_range(const struct otlp_plan *plan, struct otlp_profile *p)
 		p->end_ns = MAX(p->end_ns, recording->end_ns);
 }
 
-/* Pyroscope knows time off the CPU by its having no period, and needs one to name any other event.
+/*
+ * Pyroscope recognises an off-CPU profile by its lack of a period, and needs a period to name any
+ * other profile.
  */
 static uint64_t period_of(const struct otlp_plan *plan, const struct otlp_member *member)
 {

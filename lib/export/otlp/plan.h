@@ -1,9 +1,10 @@
 /*
  * Divides the samples of an export into OTLP profiles, and chooses the type and shape of each.
  *
- * OTLP lets a Sample list any number of values, but Pyroscope converts it to a pprof sample, which
- * has one. It takes a list of values only for time off the CPU, and counts a list of bare
- * timestamps. It also refuses a profile that is too large, and type names with certain characters.
+ * Pyroscope dictates most choices. OTLP lets a Sample list any number of values, but Pyroscope
+ * converts each to a pprof sample, which has one. It accepts a list of values only for off-CPU
+ * time, and treats a list of bare timestamps as a count. It also rejects a profile that is too
+ * large, and type names with certain characters.
  */
 #pragma once
 
@@ -21,10 +22,11 @@ struct otlp_event_type {
 	char *name;
 	const char *unit;
 	enum otlp_shape shape;
-	bool counts_ticks; /* its sample type is samples/count, and only its period type is `name`
-			    */
+	/* The sample type is samples/count, and `name` is only the period type. */
+	bool counts_ticks;
 };
 
+/* A sample, with the keys that decide which OTLP profile it goes in. */
 struct otlp_member {
 	uint32_t host, event;
 	uint64_t tick_ns; /* the sample's period if its event counts ticks, else 0 */
@@ -44,15 +46,21 @@ struct otlp_plan {
 	bool is_compact;
 	VEC(struct otlp_event_type) types; /* by event */
 	VEC(struct otlp_member) members;
-	VEC(struct otlp_profile) profiles; /* a host's are together, and none is empty */
+	VEC(struct otlp_profile) profiles; /* grouped by host; none is empty */
 };
 
-/* The job must be timed and settled. For a compact plan, call otlp_compact() first. */
+/*
+ * The job's format must be `timed`, and export_settle() must have run. For a compact plan, call
+ * otlp_compact() first.
+ */
 void otlp_plan_init(struct otlp_plan *plan, struct export_job *job, bool is_compact);
 void otlp_plan_release(struct otlp_plan *plan);
 
 /* Starts a catalog whose stacks are as deep as the plan allows. */
 void otlp_plan_init_catalog(const struct otlp_plan *plan, struct catalog *catalog);
 
-/* Loads the bucket's labels, under the names that are sent, and the facts about its thread. */
+/*
+ * Sets catalog->labels to the attributes to send for a bucket: its labels, its thread's name and,
+ * at full detail, its pid and tid.
+ */
 void otlp_plan_load_labels(const struct otlp_plan *plan, struct catalog *catalog, uint32_t bucket);

@@ -24,12 +24,12 @@ struct otlp_sender {
 
 	pthread_mutex_t lock; /* for all below */
 	pthread_cond_t changed;
-	VEC(struct request) queue; /* oldest first, and without the one on its way */
+	VEC(struct request) queue; /* oldest first; excludes the request being sent */
 	struct otlp_tally tally;
 	uint64_t deadline_ns; /* UINT64_MAX until it is closed */
 	uint64_t next_try_ns, backoff_ns;
 	enum otlp_outcome last_outcome;
-	unsigned int told; /* a bit for each outcome since the last plain success */
+	unsigned int reported; /* a bit for each outcome reported since the last clean success */
 	string_vec problems;
 };
 
@@ -39,13 +39,6 @@ static struct request take_oldest(struct otlp_sender *s)
 
 	memmove(s->queue.items, s->queue.items + 1, --s->queue.count * sizeof(oldest));
 	return oldest;
-}
-
-static void put_back(struct otlp_sender *s, struct request oldest)
-{
-	vec_add(&s->queue);
-	memmove(s->queue.items + 1, s->queue.items, (s->queue.count - 1) * sizeof(oldest));
-	s->queue.items[0] = oldest;
 }
 
 static void settle(struct otlp_sender *s, struct request request, uint64_t *count)
@@ -62,8 +55,8 @@ static void trim_queue(struct otlp_sender *s)
 	vec_for(request, &s->queue)
 		bytes += request->body.size;
 	while (s->queue.count > 1 &&
-	       (bytes > OTLP_MOST_WAITING_BYTES ||
-		vec_last(&s->queue).batch - s->queue.items[0].batch >= OTLP_MOST_WAITING)) {
+	       (bytes > OTLP_MAX_WAITING_BYTES ||
+		vec_last(&s->queue).batch - s->queue.items[0].batch >= OTLP_MAX_WAITING_BATCHES)) {
 		bytes -= s->queue.items[0].body.size;
 		settle(s, take_oldest(s), &s->tally.dropped);
 	}
@@ -94,7 +87,10 @@ static struct otlp_answer post(struct otlp_sender *s, struct request *request)
 	return otlp_client_post(s->client, buffer_bytes(&request->body));
 }
 
-/* The pause doubles, and varies so that a fleet does not come back all at once. */
+/*
+ * Exponential backoff with jitter, so that many clients do not all retry at once. `asked_ns` is the
+ * server's Retry-After, which takes precedence.
+ */
 static void back_off(struct otlp_sender *s, uint64_t asked_ns)
 {
 	uint64_t now_ns = clock_now_ns();
@@ -107,10 +103,10 @@ static void back_off(struct otlp_sender *s, uint64_t asked_ns)
 static void note_problem(struct otlp_sender *s, struct otlp_answer *answer)
 {
 	if (!answer->problem)
-		s->told = 0;
-	else if (!(s->told & 1U << answer->outcome) && clock_now_ns() < s->deadline_ns)
+		s->reported = 0;
+	else if (!(s->reported & 1U << answer->outcome) && clock_now_ns() < s->deadline_ns)
 		vec_push(&s->problems, xstrdup(answer->problem));
-	s->told |= answer->problem ? 1U << answer->outcome : 0;
+	s->reported |= answer->problem ? 1U << answer->outcome : 0;
 	free(MOVE(answer->problem));
 }
 
@@ -126,10 +122,13 @@ static void send_oldest(struct otlp_sender *s)
 	note_problem(s, &answer);
 	s->last_outcome = answer.outcome;
 	if (answer.outcome == OTLP_BUSY || answer.outcome == OTLP_ABSENT) {
-		put_back(s, request);
+		/* Put the request back at the front of the queue. */
+		vec_add(&s->queue);
+		memmove(s->queue.items + 1, s->queue.items, (s->queue.count - 1) * sizeof(request));
+		s->queue.items[0] = request;
 		trim_queue(s);
 		back_off(s, answer.retry_after_ns);
-		/* A run that has ended does not wait for a server to be started. */
+		/* After otlp_sender_close(), do not wait for an unreachable server. */
 		if (answer.outcome == OTLP_ABSENT && s->deadline_ns != UINT64_MAX)
 			s->deadline_ns = 0;
 		return;
@@ -182,7 +181,10 @@ struct error *otlp_sender_open(const struct otlp_endpoint *endpoint, struct otlp
 	return NULL;
 }
 
-/* It inherits the recorder's blocked signals, and comes after the command has been forked. */
+/*
+ * The thread starts with the first request, not at open, so that it inherits the recorder's blocked
+ * signals and does not yet exist when the command is forked.
+ */
 static void start_thread(struct otlp_sender *s)
 {
 	int errnum = pthread_create(&s->thread, NULL, deliver, s);

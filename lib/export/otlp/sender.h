@@ -1,6 +1,6 @@
 /*
- * Delivers requests from a thread of its own, in order, trying again as OTLP prescribes. Those that
- * wait are bounded in number and size, and the oldest give way.
+ * Sends requests in order from a background thread, with the retries that OTLP prescribes. The
+ * queue is bounded in batches and in bytes, and drops its oldest requests when it is full.
  */
 #pragma once
 
@@ -8,11 +8,11 @@
 #include "lib/export/otlp/settings.h"
 
 enum {
-	OTLP_MOST_WAITING = 64, /* batches, each of which may be many requests */
-	OTLP_MOST_WAITING_BYTES = 32 << 20,
+	OTLP_MAX_WAITING_BATCHES = 64, /* batches, each of which may be many requests */
+	OTLP_MAX_WAITING_BYTES = 32 << 20,
 };
 
-/* In samples. */
+/* Counts of samples. */
 struct otlp_tally {
 	uint64_t sent, dropped, waiting;
 	uint64_t in_doubt; /* in requests of which the server rejected a part */
@@ -28,8 +28,14 @@ void otlp_sender_free(struct otlp_sender *sender);
 void otlp_sender_add(struct otlp_sender *sender, struct buffer *request, uint64_t batch,
 		     uint64_t samples);
 
-/* What is not delivered within that time is dropped. A later call can only shorten it. */
+/*
+ * Sets a deadline `within_ns` from now, after which unsent requests are dropped. A later call can
+ * only bring the deadline forward.
+ */
 void otlp_sender_close(struct otlp_sender *sender, uint64_t within_ns);
 
-/* Also gives `notifier` what has gone wrong since the last call, unless it did so before. */
+/*
+ * Returns the counts so far, and passes new problems to `notifier`. Each kind of problem is
+ * reported only once until a request succeeds.
+ */
 struct otlp_tally otlp_sender_poll(struct otlp_sender *sender, const struct notifier *notifier);

@@ -81,7 +81,10 @@ static void replace_value(struct tables *tables, struct value *attribute)
 				     .bits = tables_add_text(tables, OTHER_TEXT) };
 }
 
-/* Replaces the attribute with the most values, and any other that has very many. */
+/*
+ * Sets to "(other)" the attribute with the most distinct values, and any other that has more than
+ * max_series / 4.
+ */
 static void replace_diverse_values(struct series_limiter *l, struct tables *tables,
 				   attribute_list *attributes)
 {

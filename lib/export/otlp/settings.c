@@ -60,7 +60,7 @@ static const char *value_of(const char *name)
 	return value && *value ? value : NULL;
 }
 
-/* The setting for profiles, or else the one for all signals. */
+/* Reads OTEL_EXPORTER_OTLP_PROFILES_<what>, or else the general OTEL_EXPORTER_OTLP_<what>. */
 static struct variable setting(const char *what)
 {
 	struct variable v;
@@ -101,7 +101,7 @@ static void set_pair(otlp_pairs *pairs, const char *key, const char *value)
 	vec_push(pairs, (struct otlp_pair){ xstrdup(key), xstrdup(value) });
 }
 
-/* In place. A stray percent sign stays, and so does %00. */
+/* Decodes in place. A stray percent sign, and %00, are left as they are. */
 static char *percent_decode(char *text)
 {
 	char *to = text;
@@ -118,7 +118,7 @@ static char *percent_decode(char *text)
 	return text;
 }
 
-/* The message leaves out the text, which may hold a password. */
+/* The error message omits the variable's value, which may hold a password. */
 static struct error *parse_pairs(const char *name, otlp_pairs *out)
 {
 	SCOPED(string_vec_release) string_vec items = { 0 };
@@ -225,7 +225,7 @@ struct error *otlp_endpoint_read(struct otlp_endpoint *out, const char *url)
 	    (!parse_uint(timeout.value, &out->timeout_ms) || out->timeout_ms > INT32_MAX))
 		return error_new(ERROR_USAGE, "%s is '%s'; give a number of milliseconds",
 				 timeout.name, timeout.value);
-	/* The standard has 0 mean no limit. */
+	/* In OpenTelemetry's specification, a timeout of 0 means no limit. */
 	out->timeout_ms = timeout.value ? out->timeout_ms ?: INT32_MAX : DEFAULT_TIMEOUT_MS;
 	out->compresses = !compression.value || !strcasecmp(compression.value, "gzip");
 	if (!out->compresses && strcasecmp(compression.value, "none") != 0)

@@ -26,14 +26,14 @@ static inline bool otlp_options_are_given(const struct otlp_options *options)
 	return options->detail || options->has_max_series;
 }
 
-/* Fills in the defaults, of which the detail is the caller's, and checks that the options agree. */
+/* Fills in the options that were not given, and checks that the options are compatible. */
 struct error *otlp_options_settle(struct otlp_options *options, enum otlp_detail default_detail);
 
 struct otlp_pair {
 	char *key, *value;
 };
 
-/* They are percent-decoded. No key is there twice. */
+/* Keys and values are percent-decoded, and keys are unique. */
 typedef VEC(struct otlp_pair) otlp_pairs;
 
 void otlp_pairs_release(otlp_pairs *pairs);
@@ -41,7 +41,10 @@ void otlp_pairs_release(otlp_pairs *pairs);
 /* NULL if there is no such key. */
 const char *otlp_pairs_find(const otlp_pairs *pairs, const char *key);
 
-/* From OTEL_RESOURCE_ATTRIBUTES and OTEL_SERVICE_NAME, for which `program` (or NULL) stands in. */
+/*
+ * Reads OTEL_RESOURCE_ATTRIBUTES and OTEL_SERVICE_NAME. If neither names the service, it is
+ * "unknown_service:PROGRAM", or "unknown_service" if `program` is NULL.
+ */
 struct error *otlp_resource_read(otlp_pairs *out, const char *program);
 
 /* Zeroed means empty. */
@@ -53,6 +56,6 @@ struct otlp_endpoint {
 	const char *certificate, *client_certificate, *client_key; /* files, or NULL */
 };
 
-/* From OTEL_EXPORTER_OTLP_*. `url` is the user's, or "env" to take that from there too. */
+/* Reads OTEL_EXPORTER_OTLP_*. `url` is the value of --otlp; "env" reads the URL from there too. */
 struct error *otlp_endpoint_read(struct otlp_endpoint *out, const char *url);
 void otlp_endpoint_release(struct otlp_endpoint *endpoint);

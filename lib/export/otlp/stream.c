@@ -10,8 +10,11 @@ enum {
 	FULL_BATCH_MEMORY = 8 << 20,
 };
 
-/* Debug files can take seconds to read, and the build IDs let a store add lines itself. */
-static bool never(struct symbolizer *symbolizer UNUSED, struct object *object UNUSED)
+/*
+ * Never read source lines: debug files can take seconds to load, and the server can add lines
+ * itself from the build IDs.
+ */
+static bool never_read_source(struct symbolizer *symbolizer UNUSED, struct object *object UNUSED)
 {
 	return false;
 }
@@ -22,11 +25,10 @@ static struct otlp_batch *batch_new(const struct otlp_stream_options *options)
 	struct otlp_batch *b = xcalloc(1, sizeof(*b));
 
 	tables_init(&b->profile.tables);
-	b->copier = (struct table_copier){ .from = &options->profile->tables,
-					   .to = &b->profile.tables };
+	b->copier = copier_of(&options->profile->tables, &b->profile.tables);
 	b->symbolizer = (struct symbolizer){ .tables = &b->profile.tables,
 					     .objects = options->objects,
-					     .may_read_source = never };
+					     .may_read_source = never_read_source };
 	b->job = (struct export_job){ .format = &otlp_format,
 				      .view.keys = &no_keys,
 				      .profile = &b->profile,
@@ -75,7 +77,7 @@ static void send_batch(struct otlp_stream *s)
 	struct otlp_plan plan;
 
 	export_settle(&b->job);
-	/* Samples arrive late, so this is where the next batch's can begin. */
+	/* Samples arrive with a delay, so the batch ends just after its last sample, not now. */
 	describe_batch(s, &b->profile, vec_last(&b->job.samples).time_ns + 1);
 	if (is_compact)
 		otlp_compact(&b->job, &s->resource, &s->series);
@@ -99,7 +101,7 @@ static struct error *stream_take(struct sample_sink *sink, const struct sample *
 	struct otlp_stream *s = CONTAINER_OF(sink, struct otlp_stream, sink);
 	uint32_t generation = s->options.profile->tables.generation;
 
-	/* What the transplant remembers is in the old numbers. */
+	/* The tables were reset, so the ids that the batch's copier has cached are invalid. */
 	if (s->batch && s->generation != generation)
 		send_batch(s);
 	s->generation = generation;
@@ -121,7 +123,7 @@ struct error *otlp_stream_open(struct otlp_stream *s, const struct otlp_stream_o
 {
 	s->sink.take = stream_take;
 	s->options = *options;
-	s->series.max_series = options->content.max_series;
+	s->series = series_limiter_of(options->content.max_series);
 	TRY(otlp_endpoint_read(&s->endpoint, options->url));
 	TRY(otlp_resource_read(&s->resource, options->program));
 	return otlp_sender_open(&s->endpoint, &s->sender);

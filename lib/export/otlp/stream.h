@@ -11,13 +11,13 @@ struct otlp_stream_options {
 	const char *program; /* names the service if the environment does not; may be NULL */
 	const char *version;
 	uint64_t interval_ns;
-	struct otlp_options content;	 /* settled */
+	struct otlp_options content;	 /* after otlp_options_settle() */
 	const struct notifier *notifier; /* may be NULL */
 	const struct profile *profile;	 /* its tables may be reset between two samples */
 	struct object_store *objects;
 };
 
-/* A batch has tables of its own, so the run's stay as they would be without it. */
+/* A batch copies its samples into its own tables, so exporting adds nothing to the run's tables. */
 struct otlp_batch {
 	struct profile profile; /* its events are copies that borrow their strings */
 	struct table_copier copier;
@@ -25,7 +25,7 @@ struct otlp_batch {
 	struct export_job job;
 };
 
-/* Start with a zeroed one. It must not move. */
+/* It must be zeroed before otlp_stream_open(), and must not move afterwards. */
 struct otlp_stream {
 	struct sample_sink sink;
 	struct otlp_stream_options options;
@@ -41,7 +41,7 @@ struct otlp_stream {
 	VEC(uint64_t) lost_before;		   /* by event */
 };
 
-/* It does not touch the network, nor yet the profile. */
+/* Only reads the settings: it makes no connection, and does not use the profile yet. */
 struct error *otlp_stream_open(struct otlp_stream *stream,
 			       const struct otlp_stream_options *options);
 

@@ -1,8 +1,8 @@
 // The profile, as page.c packed it.
 //
-// An entry is the samples of one stack, set of values, event and side, and a cell is an entry's
-// samples in one bin of time. A key names a box: a string for a function, or beyond the strings,
-// a facet's value.
+// An entry holds the samples that share a stack, facet values, event and side. A cell holds an entry's
+// samples in one time bin. A facet is a label or other property to group by. A key is the number that names
+// a box: an index in head.strings for a function, or head.strings.length plus the index of a facet value.
 
 /**
  * @typedef {object} Head
@@ -46,8 +46,8 @@ class Reader {
 
 	/**
 	 * Reads a table, and returns its columns.
-	 * @param {number} small how many hold positions
-	 * @param {number} large how many weights follow those
+	 * @param {number} small the number of leading columns, which hold 32-bit indexes
+	 * @param {number} large the number of columns after them, which hold weights
 	 */
 	table(small, large = 0) {
 		const rows = this.number();

@@ -1,4 +1,4 @@
-// Building the page. Text only ever goes in as text.
+// DOM helpers. Strings are always inserted as text nodes, never parsed as HTML.
 
 /** @param {string} id */
 export function byId(id) {

@@ -1,6 +1,6 @@
-// Figures as people read them.
+// Formats counts, costs and percentages for display.
 
-/** @type {Map<string, string[]>} each a thousand times the one before */
+/** @type {Map<string, string[]>} unit names, each 1000 times the one before */
 const SCALES = new Map([["ns", ["ns", "µs", "ms", "s"]], ["bytes", ["B", "kB", "MB", "GB", "TB"]]]);
 
 /** @param {number} count */
@@ -15,9 +15,9 @@ export function formatCount(count) {
 export function formatCost(cost, unit) {
 	const names = SCALES.get(unit);
 	if (!names) return `${formatCount(cost)} ${unit}`;
-	let step = 0;
-	for (; cost >= 999.5 && step + 1 < names.length; step++) cost /= 1000;
-	return `${step && cost < 99.95 ? cost.toPrecision(3) : formatCount(cost)} ${names[step]}`;
+	let scale = 0;
+	for (; cost >= 999.5 && scale + 1 < names.length; scale++) cost /= 1000;
+	return `${scale && cost < 99.95 ? cost.toPrecision(3) : formatCount(cost)} ${names[scale]}`;
 }
 
 /**

@@ -37,7 +37,7 @@ export function colourOfChange(change, lightness) {
 }
 
 /**
- * Drops an address's module, or parameters, template arguments and then scopes, before it cuts the name itself.
+ * Shortens a name by dropping the module before an address, or parameters, template arguments and scopes, in turn.
  * @param {string} name
  * @param {number} letters
  */
@@ -74,7 +74,7 @@ export class Graph {
 		this.canvas.style.height = `${this.scroller.clientHeight}px`;
 	}
 
-	fitsItsPlace() {
+	fitsScroller() {
 		return this.rows[0][0].width === this.scroller.clientWidth &&
 			this.canvas.clientHeight === this.scroller.clientHeight;
 	}
@@ -103,7 +103,7 @@ export class Graph {
 		pen.fillRect(box.x, y, box.width - Math.min(box.width / 4, 1), ROW_HEIGHT - 1);
 		if (box.key !== TOO_NARROW || box.isUnderMatch || !selection.state.search) return;
 
-		// Matches that are too narrow to see still show how much they are.
+		// Matches that are too narrow to see still get a highlight as wide as their share.
 		let found = 0, all = 0;
 		for (const run of box.runs) {
 			all += selection.weightOf(run);
@@ -157,7 +157,7 @@ export class Graph {
 	}
 
 	/**
-	 * Where an arrow key leads.
+	 * The box that an arrow key moves to.
 	 * @param {string} key
 	 */
 	neighbour(key) {

@@ -1,12 +1,12 @@
-// From entries to boxes.
+// Lays out the boxes of the flame graph from the entries (see data.mjs).
 //
 // No tree is kept. Entries come sorted by their stacks, so a box is a run of them, its children are
-// found by bisection, and its weight is a difference of running sums. The work follows the number
+// found by bisection, and its weight is a difference of running sums. The work depends on the number
 // of boxes that are wide enough to see, however many stacks there are and however deep.
 
 const NARROWEST_BOX = 0.75;
 
-/** In place of a key. */
+/** Special values for a box's key. */
 export const ROOT = -1, TOO_NARROW = -2;
 
 /** @typedef {import("./order.mjs").Run} BoxRun */
@@ -90,12 +90,12 @@ export function entriesOf({ chosen }, { runs }) {
 }
 
 /**
- * The zoom that shows a box.
+ * The keys from the root down to a box: the value of state.zoom that zooms to it.
  * @param {Box} box
  */
 export function pathOf(box) {
 	const path = [];
-	for (let step = box; step.parent; step = step.parent)
-		if (step.key !== TOO_NARROW) path.push(step.key);
+	for (let ancestor = box; ancestor.parent; ancestor = ancestor.parent)
+		if (ancestor.key !== TOO_NARROW) path.push(ancestor.key);
 	return path.reverse();
 }

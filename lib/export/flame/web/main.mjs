@@ -1,4 +1,4 @@
-// Joins the parts: every choice makes a new state, and all is drawn again from it.
+// The entry point. Every user action makes a new state, and the whole page is redrawn from that state.
 import { unpack } from "./data.mjs";
 import { button, byId, element, themed } from "./dom.mjs";
 import { formatCount, formatGrowth } from "./format.mjs";
@@ -6,7 +6,7 @@ import { Graph, KINDS, colourOfChange, colourOfKind } from "./graph.mjs";
 import { pathOf } from "./layout.mjs";
 import { Panel } from "./panel.mjs";
 import { Selection } from "./selection.mjs";
-import { firstState, keepInAddress, stateFromAddress, toggled } from "./state.mjs";
+import { firstState, saveInUrl, stateFromUrl, toggled } from "./state.mjs";
 import { Strip, formatRange } from "./strip.mjs";
 import { fillTooltip, placeTooltip } from "./tooltip.mjs";
 
@@ -54,7 +54,7 @@ class Page {
 		this.showHead();
 		this.strip = new Strip(profile.head, range => this.choose({ range }));
 		this.panel = new Panel(profile, change => this.choose(change));
-		this.selection = new Selection(profile, stateFromAddress(profile));
+		this.selection = new Selection(profile, stateFromUrl(profile));
 		this.graph = this.show();
 		this.listenToControls();
 		this.listenToGraph();
@@ -72,7 +72,7 @@ class Page {
 			element("ul", "", ...warnings.map(text => element("li", "", text))));
 	}
 
-	/** Each undoes one choice. */
+	/** A button for each active grouping, filter or zoom, which removes it. */
 	chips() {
 		const { profile, selection: { state } } = this;
 		/** @type {(text: string, change: Partial<import("./state.mjs").State>) => HTMLElement} */
@@ -122,13 +122,13 @@ class Page {
 
 	/**
 	 * @param {Partial<import("./state.mjs").State>} change
-	 * @param {boolean} isStep
+	 * @param {boolean} addsHistory
 	 */
-	choose(change, isStep = true) {
+	choose(change, addsHistory = true) {
 		const state = { ...this.selection.state, ...change };
 		this.enter(state);
-		// The browser takes a while over it, so the graph is painted first.
-		requestAnimationFrame(() => setTimeout(() => keepInAddress(state, isStep)));
+		// Updating the URL is slow, so let the graph be painted first.
+		requestAnimationFrame(() => setTimeout(() => saveInUrl(state, addsHistory)));
 	}
 
 	invert() {
@@ -151,10 +151,10 @@ class Page {
 		byId("theme").addEventListener("click", () =>
 			this.setTheme(!document.documentElement.classList.contains("dark")));
 		darkness.addEventListener("change", () => this.setTheme(darkness.matches));
-		addEventListener("popstate", () => this.enter(stateFromAddress(this.profile)));
+		addEventListener("popstate", () => this.enter(stateFromUrl(this.profile)));
 		addEventListener("keydown", event => this.takeKey(event));
 		new ResizeObserver(() => {
-			if (!this.graph.fitsItsPlace()) this.graph = this.show(false);
+			if (!this.graph.fitsScroller()) this.graph = this.show(false);
 		}).observe(byId("scroller"));
 	}
 
@@ -168,18 +168,18 @@ class Page {
 		else if (target === searchField || target === eventField) return;
 		else if (key === "i") this.invert();
 		else if (key === "Enter" && target === canvas && current) this.choose({ zoom: pathOf(current) });
-		else if (key.startsWith("Arrow") && (target === canvas || target === document.body)) this.step(key);
+		else if (key.startsWith("Arrow") && (target === canvas || target === document.body)) this.moveFocus(key);
 		else return;
 		event.preventDefault();
 	}
 
 	/** @param {string} key an arrow */
-	step(key) {
+	moveFocus(key) {
 		this.graph.canvas.focus({ preventScroll: true });
 		this.point(this.graph.neighbour(key));
 		byId("outline").scrollIntoView({ block: "nearest" });
-		const place = byId("outline").getBoundingClientRect();
-		placeTooltip(place.left, place.bottom);
+		const bounds = byId("outline").getBoundingClientRect();
+		placeTooltip(bounds.left, bounds.bottom);
 	}
 
 	/** @param {import("./layout.mjs").Box | undefined} box */

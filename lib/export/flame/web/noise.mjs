@@ -56,10 +56,10 @@ function devianceOfShare(part, whole) {
 }
 
 /**
- * The chance of both tails, erfc(sqrt(value / 2)), to within 2% where it is below a tenth.
+ * The two-sided p-value, erfc(sqrt(value / 2)), to within 2% where it is below a tenth.
  * @param {number} value
  */
-function chanceOfDeviance(value) {
+function pValueOfDeviance(value) {
 	const z = Math.sqrt(Math.max(value, 0));
 	return Math.sqrt(2 / Math.PI) * Math.exp(-z * z / 2) * 4 / (3 * z + Math.sqrt(z * z + 8));
 }
@@ -69,7 +69,7 @@ function chanceOfDeviance(value) {
  * @param {Tally} whole
  * @param {import("./data.mjs").Head} head
  */
-export function chanceOf(part, whole, head) {
+export function pValueOf(part, whole, head) {
 	const runs = head.sides.map(side => side.runs);
-	return chanceOfDeviance(head.byShare ? devianceOfShare(part, whole) : devianceOfCost(part, runs));
+	return pValueOfDeviance(head.byShare ? devianceOfShare(part, whole) : devianceOfCost(part, runs));
 }

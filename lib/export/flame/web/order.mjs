@@ -18,7 +18,7 @@ export class Order {
 	}
 
 	/**
-	 * Entries of one value keep their order.
+	 * A stable counting sort by one facet's value.
 	 * @param {Int32Array} entries
 	 * @param {Int32Array} valueBySet
 	 */
@@ -38,13 +38,13 @@ export class Order {
 	 */
 	frameAt(entry, level) {
 		const stacks = this.profile.stacks, depth = stacks.depth[entry];
-		const step = level - this.groups.length;
-		if (step < 0 || step >= depth) return 0;
-		return stacks.frames[stacks.start[entry] + (this.inverted ? depth - 1 - step : step)];
+		const index = level - this.groups.length;
+		if (index < 0 || index >= depth) return 0;
+		return stacks.frames[stacks.start[entry] + (this.inverted ? depth - 1 - index : index)];
 	}
 
 	/**
-	 * 0 beyond the stack's end.
+	 * The key of an entry's box at a level below the root; 0 beyond the stack's end.
 	 * @param {number} entry
 	 * @param {number} level
 	 */
@@ -79,7 +79,7 @@ export class Order {
 	}
 
 	/**
-	 * The run of all the entries, and then that of each key of a path. Those may be empty.
+	 * Returns the run of all entries, followed by the nested run, possibly empty, for each key of `path`.
 	 * @param {Int32Array} entries
 	 * @param {number[]} path
 	 */

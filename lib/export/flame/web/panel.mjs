@@ -1,4 +1,4 @@
-// The side panel: whose samples are in view, and the functions that they were in.
+// The side panel: the cost of the samples in view, by each facet's values and by leaf function.
 import { button, byId, element } from "./dom.mjs";
 import { formatCount } from "./format.mjs";
 import { PASSES, asPattern } from "./selection.mjs";
@@ -7,7 +7,7 @@ import { toggled } from "./state.mjs";
 const FIRST_ROWS = 6, MORE_ROWS = 40;
 const FACET_TITLES = new Map([["comm", "thread name"], ["pid", "process"], ["tid", "thread"], ["file", "recording"]]);
 
-/** Costs by some number, for each side. */
+/** Costs by facet value or function name id, for each side. */
 class Costs {
 	/** @param {number} size */
 	constructor(size) {
@@ -51,7 +51,7 @@ function highest(ids, count, rankOf) {
 }
 
 /**
- * Whether a facet does more than tell the old side from the new.
+ * Whether a facet has more than one value within a side.
  * @param {import("./data.mjs").Profile} profile
  * @param {import("./data.mjs").Facet} facet
  */
@@ -65,21 +65,22 @@ function splitsSide({ entries }, { valueBySet }) {
 }
 
 /**
- * Labels, and then the other keys that were asked for or that tell anything.
+ * The facets to list: all labels, and then the other keys that were given to -s or have several values.
  * @param {import("./data.mjs").Profile} profile
  */
 function usefulFacets(profile) {
 	const { facets, head, isComparison } = profile, numbers = [...facets.keys()];
 	const processes = facets.filter(({ isLabel, name }) => !isLabel && name === "pid");
 	/** @type {(facet: import("./data.mjs").Facet) => boolean} */
-	const tells = facet => {
+	const isInformative = facet => {
 		if (isComparison && ["pid", "tid"].includes(facet.name)) return false;
 		if (facet.name === "tid" && processes.some(({ values }) => values.length === facet.values.length)) return false;
 		return splitsSide(profile, facet);
 	};
 	return [
 		...numbers.filter(number => facets[number].isLabel).sort((a, b) => facets[a].name < facets[b].name ? -1 : 1),
-		...numbers.filter(number => !facets[number].isLabel && (head.groups.includes(number) || tells(facets[number]))),
+		...numbers.filter(number => !facets[number].isLabel &&
+			(head.groups.includes(number) || isInformative(facets[number]))),
 	];
 }
 
@@ -125,7 +126,7 @@ export class Panel {
 	}
 
 	/**
-	 * Its own filter is left out of its shares, so that the other values can still be picked.
+	 * A facet's shares ignore its own filter, so that its other values can still be picked.
 	 * @param {import("./selection.mjs").Selection} selection
 	 * @param {number} number
 	 * @param {Float64Array[]} costBySet for each side

@@ -1,12 +1,12 @@
 // The entries that a state chooses, and their weights.
 import { formatCost, formatShare } from "./format.mjs";
-import { Tally, chanceOf } from "./noise.mjs";
+import { Tally, pValueOf } from "./noise.mjs";
 import { Order } from "./order.mjs";
 
 /** @typedef {{samples: Float64Array, cost: Float64Array, squares: Float64Array}} Sums by entry */
-/** @typedef {{byKey: Uint8Array, byEntry: Uint8Array}} Found an entry by any of its boxes */
+/** @typedef {{byKey: Uint8Array, byEntry: Uint8Array}} Found search matches, as 0 or 1 */
 
-/** In place of the one facet whose filter a set fails. */
+/** `failure` holds, for each set of values, the one facet whose filter rejects it, or else one of these. */
 export const PASSES = -1, FAILS_MANY = -2;
 
 /** @param {string} text */
@@ -15,7 +15,7 @@ export function asPattern(text) {
 }
 
 /**
- * As plain text, which C++ names need, or as a regular expression. Capitals make it exact in case.
+ * Matches as plain text, which C++ names need, or as a regular expression. Ignores case if all is lower case.
  * @param {string} search
  * @returns {(text: string) => boolean}
  */
@@ -26,7 +26,7 @@ function matcher(search) {
 	try {
 		pattern = new RegExp(`${search}|${literal}`, flags);
 	} catch {
-		// It is not a regular expression, or not yet.
+		// The text is not a valid regular expression, perhaps because it is still being typed.
 	}
 	return text => pattern.test(text);
 }
@@ -82,11 +82,11 @@ export class Selection {
 		this.trunk = this.order.follow(this.chosen, state.zoom);
 		this.shown = this.chosen.subarray(this.trunk[state.zoom.length].start, this.trunk[state.zoom.length].end);
 		this.whole = this.tally(this.chosen);
-		/** By side: what makes a cost into the measure that is drawn. */
+		/** By side: the factor that turns a cost into a share or a mean cost per run, whichever is drawn. */
 		this.scale = profile.head.sides.map((side, i) =>
 			1 / (profile.head.byShare ? this.whole.cost[i] || 1 : side.runs));
 		this.running = runningSums(this.chosen, this.sums.cost, sides, this.scale);
-		/** For the colours of a comparison: by side, those of the costs and of the squares. */
+		/** For the colours of a comparison: by side, running sums of the costs and of the squares. */
 		this.runningBySide = (profile.isComparison ? [[1, 0], [0, 1]] : []).map(factors =>
 			[this.sums.cost, this.sums.squares].map(values => runningSums(this.chosen, values, sides, factors)));
 	}
@@ -131,7 +131,7 @@ export class Selection {
 		return failure;
 	}
 
-	/** By entry of the event, whatever the filters say. */
+	/** Flags each entry of the current event that is within the zoomed box, ignoring the filters. */
 	markZoom() {
 		const { entries } = this.order, { event, zoom } = this.state, events = this.profile.entries.event;
 		const marks = new Uint8Array(entries.length), { start, end } = this.order.follow(entries, zoom)[zoom.length];
@@ -162,7 +162,7 @@ export class Selection {
 	}
 
 	/**
-	 * Without the counts of samples, and only for a comparison.
+	 * A run's costs and squares, but not its sample counts. Works only in a comparison.
 	 * @param {import("./order.mjs").Run} run
 	 */
 	tallyOfRun({ start, end }) {
@@ -196,7 +196,7 @@ export class Selection {
 	}
 
 	/**
-	 * What is compared, for each side.
+	 * The share or the mean cost per run, whichever is compared, for each side.
 	 * @param {Tally} tally
 	 */
 	measures(tally) {
@@ -211,7 +211,7 @@ export class Selection {
 		const head = this.profile.head;
 		const [before, after] = this.measures(tally), all = this.measures(this.whole);
 		const allowed = head.falseAlarmRate * (before + after) / (all[0] + all[1]);
-		return chanceOf(tally, this.whole, head) < allowed ? (after - before) / (after + before) : 0;
+		return pValueOf(tally, this.whole, head) < allowed ? (after - before) / (after + before) : 0;
 	}
 
 	/**

@@ -1,10 +1,10 @@
-// What the reader has chosen. It is kept in the address, so Back undoes a step and a link keeps it.
+// The user's choices. They are saved in the URL fragment, so Back undoes a choice and a link preserves them.
 
 /**
  * @typedef {object} State
  * @property {number} event
  * @property {number[]} groups facets, whose values go at the root
- * @property {number[]} picked values; a sample needs one of those of each facet
+ * @property {number[]} picked facet values; a sample must have one of them for each facet that has any
  * @property {number[]} range the first bin and the one after the last, or nothing
  * @property {number[]} zoom the keys from the root to the box that fills the width
  * @property {boolean} inverted
@@ -29,11 +29,11 @@ function areBelow(list, end) {
 }
 
 /**
- * An address that does not fit this profile gives the first state.
+ * Parses the URL fragment. One that is not valid for this profile gives the initial state.
  * @param {import("./data.mjs").Profile} profile
  * @returns {State}
  */
-export function stateFromAddress(profile) {
+export function stateFromUrl(profile) {
 	const first = firstState(profile), head = profile.head;
 	try {
 		const state = { ...first, ...JSON.parse(decodeURIComponent(location.hash.slice(1))) };
@@ -51,14 +51,14 @@ export function stateFromAddress(profile) {
 
 /**
  * @param {State} state
- * @param {boolean} isStep whether Back should return to the state before
+ * @param {boolean} addsHistory whether Back should return to the state before
  */
-export function keepInAddress(state, isStep) {
+export function saveInUrl(state, addsHistory) {
 	const address = `#${encodeURIComponent(JSON.stringify(state))}`;
 	try {
-		history[isStep ? "pushState" : "replaceState"](null, "", address);
+		history[addsHistory ? "pushState" : "replaceState"](null, "", address);
 	} catch {
-		// A sandboxed frame has no address of its own, and the page works without one.
+		// A sandboxed frame has no URL of its own, and the page works without one.
 	}
 }
 

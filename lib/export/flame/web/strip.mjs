@@ -1,16 +1,16 @@
-// The cost over time: all of the event in grey, and what the filters and the zoom leave in colour.
+// The strip is the chart of cost over time: the whole event in grey, and the filtered and zoomed part in colour.
 import { byId, freshCanvas, themed } from "./dom.mjs";
 import { PASSES } from "./selection.mjs";
 
 const AXIS_HEIGHT = 16, TICK_SPACING = 110, LEAST_DRAG = 3;
 
 /**
- * Seconds from the start, as finely as the step needs.
+ * Seconds from the start, with enough decimals for times that are `intervalNs` apart.
  * @param {number} ns
- * @param {number} stepNs
+ * @param {number} intervalNs
  */
-function formatMoment(ns, stepNs) {
-	return `${(ns / 1e9).toFixed(Math.max(0, Math.ceil(9 - Math.log10(stepNs) - 1e-9)))} s`;
+function formatMoment(ns, intervalNs) {
+	return `${(ns / 1e9).toFixed(Math.max(0, Math.ceil(9 - Math.log10(intervalNs) - 1e-9)))} s`;
 }
 
 /**
@@ -53,7 +53,7 @@ export class Strip {
 	}
 
 	/**
-	 * A click chooses all time.
+	 * The bins between two x positions. A click without a drag gives an empty range, which means all time.
 	 * @param {number} a
 	 * @param {number} b
 	 */
@@ -88,11 +88,11 @@ export class Strip {
 	drawAxis(pen, width, y) {
 		const { firstNs, binNs, bins } = this.head, span = binNs * bins;
 		const least = span * TICK_SPACING / width, power = 10 ** Math.floor(Math.log10(least));
-		const step = power * ([1, 2, 5].find(factor => factor * power >= least) || 10);
+		const interval = power * ([1, 2, 5].find(factor => factor * power >= least) || 10);
 		pen.font = "11px system-ui, sans-serif";
 		pen.fillStyle = themed("faint");
-		for (let tick = Math.ceil(firstNs / step); tick * step < firstNs + span; tick++) {
-			const x = (tick * step - firstNs) / span * width, text = formatMoment(tick * step, step);
+		for (let tick = Math.ceil(firstNs / interval); tick * interval < firstNs + span; tick++) {
+			const x = (tick * interval - firstNs) / span * width, text = formatMoment(tick * interval, interval);
 			pen.fillRect(Math.round(x), y, 1, 5);
 			if (x + 4 + pen.measureText(text).width < width) pen.fillText(text, x + 4, y + AXIS_HEIGHT / 2 + 1);
 		}

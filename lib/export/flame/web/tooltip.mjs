@@ -1,4 +1,4 @@
-// All that is known of one box.
+// The tooltip of a box: its cost, module, source lines and labels.
 import { byId, element } from "./dom.mjs";
 import { formatCount, formatGrowth, formatShare } from "./format.mjs";
 import { TOO_NARROW, entriesOf } from "./layout.mjs";
@@ -39,14 +39,14 @@ function breakDown(selection, entries, idOf, textOf) {
 		.map(([text, weight]) => weightByText.size > 1 ? `${text} (${formatShare(weight, all)})` : text);
 }
 
-/** @typedef {[string, string, string?]} Fact a term, its text, and a class for that */
+/** @typedef {[string, string, string?]} Detail a term, its text, and the text's CSS class */
 
 /**
  * @param {import("./selection.mjs").Selection} selection
  * @param {import("./layout.mjs").Box} box
- * @returns {Fact[]}
+ * @returns {Detail[]}
  */
-function costFacts(selection, box) {
+function costDetails(selection, box) {
 	const { profile, state, whole } = selection, entries = entriesOf(selection, box), tally = selection.tally(entries);
 	/** @type {(part: import("./noise.mjs").Tally, side: number) => string} */
 	const describe = (part, side) => `${selection.costText(part, side)}, ` +
@@ -58,19 +58,19 @@ function costFacts(selection, box) {
 		return [["Old", describe(tally, 0)], ["New", describe(tally, 1)],
 			[profile.head.byShare ? "Share" : "Cost", growth, change > 0 ? "up" : change < 0 ? "down" : ""]];
 	}
-	/** @type {Fact[]} */
-	const facts = [["Total", describe(tally, 0)]];
-	if (state.inverted || box.key < 0) return facts;
+	/** @type {Detail[]} */
+	const details = [["Total", describe(tally, 0)]];
+	if (state.inverted || box.key < 0) return details;
 	const own = selection.tally(entries, entry => !selection.order.keyAt(entry, box.row));
-	return own.samples[0] ? [...facts, ["Self", describe(own, 0)]] : facts;
+	return own.samples[0] ? [...details, ["Self", describe(own, 0)]] : details;
 }
 
 /**
  * @param {import("./selection.mjs").Selection} selection
  * @param {import("./layout.mjs").Box} box
- * @returns {Fact[]}
+ * @returns {Detail[]}
  */
-function placeFacts(selection, box) {
+function locationDetails(selection, box) {
 	const { frames, head: { strings } } = selection.profile;
 	/** @type {(textOf: (frame: number) => string) => string[]} */
 	const byFrame = textOf =>
@@ -84,9 +84,9 @@ function placeFacts(selection, box) {
 /**
  * @param {import("./selection.mjs").Selection} selection
  * @param {import("./layout.mjs").Box} box
- * @returns {Fact[]}
+ * @returns {Detail[]}
  */
-function labelFacts(selection, box) {
+function labelDetails(selection, box) {
 	const { facets, values, entries } = selection.profile;
 	return facets.filter(facet => facet.isLabel).slice(0, MAX_LABELS).map(facet => {
 		const texts = breakDown(selection, entriesOf(selection, box), entry => facet.valueBySet[entries.set[entry]],
@@ -101,14 +101,14 @@ function labelFacts(selection, box) {
  */
 export function fillTooltip(selection, box) {
 	const name = box.key === TOO_NARROW ? "Boxes too narrow to draw" : selection.profile.nameOf(box.key);
-	const facts = [...costFacts(selection, box), ...placeFacts(selection, box), ...labelFacts(selection, box)];
-	const rows = facts.filter(([, text]) => text)
+	const details = [costDetails, locationDetails, labelDetails].flatMap(detailsOf => detailsOf(selection, box));
+	const rows = details.filter(([, text]) => text)
 		.flatMap(([term, text, className]) => [element("dt", "", term), element("dd", className || "", text)]);
 	byId("tooltip").replaceChildren(element("h2", "", cut(name, LONGEST_NAME)), element("dl", "", ...rows));
 }
 
 /**
- * Shows it beside a point, within the window.
+ * Shows the tooltip beside a point, within the window.
  * @param {number} x
  * @param {number} y
  */

@@ -42,6 +42,7 @@ record_flood() {
 		--set-label '%shop:status(tenant=arg1:str)@flood' "$@" -- sh -c 'exec ./flood $PPID'
 }
 
+# bats test_tags=guest
 @test "a lone --set-label writes no record for a hit, so a flood of hits loses nothing" {
 	need_root
 	record_flood

@@ -129,7 +129,9 @@ faults,loader,10,70,70"
 	[[ ${lines[3]} =~ ^\ +Self\ +Total\ +Samples\ +Module\ +Function$ ]]
 	[[ ${lines[4]} =~ ^\ +[0-9.]+%\ +[0-9.]+%\ +[0-9]+\ +split\ +three$ ]]
 	[[ $(report '.rows[0].keys.srcline' -s srcline) == */record/split.c:9 ]]
-	same "$(report .samples --where srcline=split.c:9)" "$(report .samples --where sym=three)"
+	same "$(report .samples --where srcline=split.c:9)" "$(report '.rows[0].samples' -s srcline)"
+	# A sample may fall on the function's first or last line.
+	between "$(report .samples --where sym=three) - $(report .samples --where srcline=split.c:9)" 0 5
 }
 
 @test "missing symbols get a warning with the remedy" {

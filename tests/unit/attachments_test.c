@@ -68,12 +68,37 @@ TEST(attachments_whose_sample_never_came_go_to_no_other)
 	assert_int_equal(take_labels(&store, on(2, 7), false).size, 0);
 }
 
+/* The size of the extra memory of a hit at `ip`, after BPF has run at the address "88888888". */
+static size_t extra_memory_at(uint64_t ip)
+{
+	SCOPED(attachment_store_release) struct attachment_store store = { 0 };
+	const uint64_t second_stack[] = { ATTACHMENT_SECOND_STACK, 0x1000, 8, 42 };
+	struct record_layout layout = { .role = ROLE_ATTACHMENT, .kernel_event = OUTPUT_HITS };
+	struct record hit = { .tid = 7, .sample = { .ip = ip, .stack = bytes_of("a stack") } };
+
+	attachment_store_apply(
+		&store, &(struct record){ .kind = RECORD_SAMPLE,
+					  .tid = 7,
+					  .layout = &layout,
+					  .sample.raw = { second_stack, sizeof(second_stack) } });
+	attach(&store, hit, OUTPUT_HITS, ATTACHMENT_LABELS, "88888888");
+	attachment_store_take(&store, &hit, true);
+	return hit.sample.extra_memory.size;
+}
+
+TEST(a_second_stack_goes_only_to_the_hit_that_it_was_copied_at)
+{
+	assert_int_equal(extra_memory_at(load_u64("88888888")), 3 * sizeof(uint64_t));
+	assert_int_equal(extra_memory_at(1), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(threads_never_share_a_slot_whatever_their_ids),
 		cmocka_unit_test(a_hit_keeps_its_attachments_when_it_is_preempted_and_moved),
 		cmocka_unit_test(attachments_whose_sample_never_came_go_to_no_other),
+		cmocka_unit_test(a_second_stack_goes_only_to_the_hit_that_it_was_copied_at),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -193,7 +193,10 @@ static __always_inline int send_labels(void *context, void *output, __u32 slot)
 		read_variable(slot, i);
 
 	__u64 size = second_stack->piece.size;
-	if (size && size <= sizeof(second_stack->bytes))
+	bool has_second_stack = size;
+
+	barrier_var(size); /* or clang tests size - 1, from which older verifiers learn no bound */
+	if (has_second_stack && size <= sizeof(second_stack->bytes))
 		send_attachment(context, output, ATTACHMENT_SECOND_STACK, &second_stack->header,
 				sizeof(second_stack->piece) + size);
 	size = buffer->head.size;

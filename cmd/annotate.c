@@ -16,7 +16,7 @@ enum {
 struct annotate_settings {
 	struct input_settings input;
 	struct view_settings view;
-	const char *function; /* NULL for the one with the most cost of its own */
+	const char *function; /* NULL for the hottest function */
 	bool stdio;
 };
 
@@ -27,12 +27,24 @@ struct annotate {
 	string_vec caveats;
 	size_t printed;
 	struct suggestion near;
-	const char *holder; /* the heaviest function whose name contains the one asked for */
+	const char
+		*partial_match; /* the heaviest function whose name contains the requested name */
 };
 
 static const struct option_def annotate_options[] = {
-	{ 0, "stdio", NULL, "print text, as it always does",
+	{ 0, "stdio", NULL, "accepted as in perf; the output is always plain text",
 	  OPTION_SETS(struct annotate_settings, stdio) },
+	{ 0 },
+};
+
+static const struct option_override annotate_overrides[] = {
+	{ "children",
+	  "without FUNCTION, choose the one with the most total cost, callees included" },
+	{ "no-children", "consider only the functions that have self cost" },
+	{ "sort", NULL },
+	{ "callers", NULL },
+	{ "callees", NULL },
+	{ "percent-limit", NULL },
 	{ 0 },
 };
 
@@ -100,8 +112,8 @@ static bool is_wanted(struct annotate *a, const struct section *section, const s
 
 	if (!wanted)
 		return row == section->grouping.rows.items;
-	if (!a->holder && strstr(name, wanted))
-		a->holder = name;
+	if (!a->partial_match && strstr(name, wanted))
+		a->partial_match = name;
 	if (strlen(name) <= 2 * strlen(wanted))
 		suggestion_offer(&a->near, name);
 	return !strcmp(name, wanted) ||
@@ -144,8 +156,8 @@ static struct error *not_found(const struct annotate *a)
 	struct error *err =
 		error_new(ERROR_FAILED, "no sample has the function '%s'", a->settings->function);
 
-	if (a->near.best || a->holder)
-		return error_advise(err, "did you mean '%s'?", a->near.best ?: a->holder);
+	if (a->near.best || a->partial_match)
+		return error_advise(err, "did you mean '%s'?", a->near.best ?: a->partial_match);
 	return error_advise(err, "'prof report' lists the functions that were sampled");
 }
 
@@ -159,7 +171,7 @@ static struct error *annotate(struct annotate_settings *settings)
 	if (view->keys.count || view_trees(view) || view->has_limit)
 		return error_new(
 			ERROR_USAGE,
-			"annotate shows source lines in their order; use 'prof report' for -s, --callers, --callees and --percent-limit");
+			"annotate always lists source lines in file order, without call trees; use 'prof report' for -s, --callers, --callees and --percent-limit");
 	TRY(key_list_parse(&view->keys, "dso,sym"));
 	aggregate_init(&a.aggregate, false);
 	TRY(input_read(&a.input, &settings->input, view, &a.aggregate.sink));
@@ -184,7 +196,8 @@ struct error *cmd_annotate(int argc, char **argv, int *status UNUSED)
 		.usage =
 			"[OPTIONS] [FUNCTION]\n\nShows the source lines of a function (default: the hottest) with their cost.",
 		.groups = groups,
-		.most_operands = 1
+		.overrides = annotate_overrides,
+		.max_operands = 1
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

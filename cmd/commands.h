@@ -5,7 +5,10 @@
 
 #define PROF_VERSION "0.1.0"
 
-/* argv[0] is the subcommand's name. `*status` starts as 0, and counts if there is no error. */
+/*
+ * Runs a subcommand, whose name is argv[0]. `*status` starts as 0 and becomes prof's exit status,
+ * unless an error is returned.
+ */
 typedef struct error *command_fn(int argc, char **argv, int *status);
 
 command_fn cmd_top;

@@ -7,13 +7,16 @@
 
 #include <ctype.h>
 
-/* The word being typed. Its first `kept` bytes, such as "--sort=comm,", stay as they are. */
+/* The word being typed. Completion keeps its first `kept` bytes, such as "--sort=comm,". */
 struct typed {
 	const char *word;
 	size_t kept;
 };
 
-/* A marker's name comes from someone else's file, and bash would insert it as it is. */
+/*
+ * Prints a candidate if it extends the typed word. Candidates with shell metacharacters are
+ * skipped: a marker's name comes from an untrusted ELF file, and bash would insert it unquoted.
+ */
 static void offer(const struct typed *typed, const char *prefix, const char *name)
 {
 	SCOPED(drop_memory)
@@ -48,32 +51,23 @@ static void offer_events(const struct typed *typed)
 		if (c->type == PERF_TYPE_SOFTWARE || counter_is_supported(c, perf_try))
 			offer(typed, "", c->name);
 	offer_markers(typed, text_starts_with(start, "sdt_") ? "sdt_" : "%");
-	/* There are thousands, so they wait for a first letter. */
+	/* There are thousands of tracepoints, so they are offered only after a first letter. */
 	if (isalpha((unsigned char)*start))
 		error_free(tracefs_open(&tracefs) ?: tracefs_list(&tracefs, &tracepoints));
 	vec_for(name, &tracepoints)
 		offer(typed, "", *name);
 }
 
-/* A help such as "text (default), json or csv" lists them: the first word of each of its parts. */
-static void offer_choices(const struct typed *typed, const char *help)
+static void offer_choices(const struct typed *typed, const char *choices)
 {
-	const char *colon = strstr(help, ": "), *by = strstr(help, " by ");
 	SCOPED(string_vec_release) string_vec words = { 0 };
-	bool is_first = true;
 
-	string_vec_split(&words,
-			 by					     ? by + 4
-			 : colon && !memchr(help, '(', colon - help) ? colon + 2
-								     : help,
-			 " ");
+	string_vec_split(&words, choices, ", ");
 	vec_for(word, &words) {
-		bool ends_part = text_ends_with(*word, ",") || !strcmp(*word, "or");
-
+		/* "label:NAME" is offered as "label:". */
 		(*word)[strspn(*word, "abcdefghijklmnopqrstuvwxyz0123456789-:")] = 0;
-		if (is_first && **word && strcmp(*word, "or") != 0)
+		if (strcmp(*word, "or") != 0)
 			offer(typed, "", *word);
-		is_first = ends_part;
 	}
 }
 
@@ -90,12 +84,11 @@ static void complete_value(const struct option_def *def, struct typed typed)
 		typed.kept = comma + 1 - typed.word;
 	if (text_starts_with(value, "EVENT"))
 		offer_events(&typed);
-	else if (!strcmp(value, "KEY,...") || !strcmp(value, "FORMAT") || !strcmp(value, "MODE") ||
-		 !strcmp(value, "WHEN") || !strcmp(def->name, "unwinder"))
-		offer_choices(&typed, def->help);
+	else if (def->choices)
+		offer_choices(&typed, def->choices);
 }
 
-/* The option that a word such as "-ge" or "--event=x" ends with, or NULL. */
+/* Finds the option named by "--event=x", or by the last letter of "-ge". Returns NULL if none. */
 static const struct option_def *find_option(const struct command_line *line, const char *word)
 {
 	bool is_long = text_starts_with(word, "--");
@@ -122,18 +115,22 @@ static void complete_option(const struct command_line *line, const char *word)
 	puts("words");
 	for (const struct option_group *group = line->groups; group->title; group++)
 		for (const struct option_def *def = group->options; def->name; def++)
-			offer(&(struct typed){ .word = word }, "--", def->name);
+			if (option_help(line, def))
+				offer(&(struct typed){ .word = word }, "--", def->name);
 	offer(&(struct typed){ .word = word }, "--", "help");
 }
 
-/* The usage has the words that may be the first operand in lower case. */
+/*
+ * The lower-case words in the usage line, such as "sw | hw", are the choices for the first operand.
+ * Every other operand is a file.
+ */
 static void complete_operand(const struct command_line *line, const char *word, int earlier)
 {
 	SCOPED(drop_memory) char *usage = xstrndup(line->usage, strcspn(line->usage, "\n"));
 	SCOPED(string_vec_release) string_vec parts = { 0 };
 
 	string_vec_split(&parts, usage, " []|");
-	if (line->most_operands &&
+	if (line->max_operands &&
 	    (earlier || !parts.count || !islower((unsigned char)*parts.items[0]))) {
 		puts("files");
 		return;
@@ -146,8 +143,8 @@ static void complete_operand(const struct command_line *line, const char *word, 
 
 void complete_command_line(const struct command_line *line, int count, char **words)
 {
-	const struct option_def *waiting = NULL; /* for its value */
-	bool takes_command = line->most_operands == OPERANDS_ARE_COMMAND, past_options = false;
+	const struct option_def *waiting = NULL; /* the option whose value is the next word */
+	bool takes_command = line->max_operands == OPERANDS_ARE_COMMAND, past_options = false;
 	int operands = 0;
 
 	for (int i = 0; i < count; i++) {

@@ -14,7 +14,7 @@ struct diff_settings {
 	struct view_settings view;
 	const char *format, *output, *measure;
 	bool has_gate;
-	double gate; /* in percent */
+	double gate; /* the threshold of --fail-above, in percent */
 };
 
 struct diff {
@@ -25,7 +25,7 @@ struct diff {
 	struct json json;
 	struct differential flame;
 	size_t failures;
-	char *worst; /* the first of them, in words */
+	char *worst; /* a description of the first change that exceeded --fail-above */
 };
 
 static struct diff_settings *settings_of(void *settings)
@@ -43,7 +43,7 @@ static struct error *add_new(void *s, const char *value)
 	return condition_list_add(&settings_of(s)->sides.conditions[SIDE_NEW], value);
 }
 
-/* Unlike a share, growth may be over 100%. */
+/* parse_percent() does not fit here, because growth may exceed 100%. */
 static struct error *set_gate(void *s, const char *value)
 {
 	char *end;
@@ -58,18 +58,32 @@ static struct error *set_gate(void *s, const char *value)
 }
 
 static const struct option_def diff_options[] = {
-	{ 0, "old", "CONDITION", "the old side is the samples for which it holds",
+	{ 0, "old", "CONDITION", "use the samples that match, as for --where, as the baseline",
 	  OPTION_CALLS(add_old) },
-	{ 0, "new", "CONDITION", "the same for the new side", OPTION_CALLS(add_new) },
-	{ 0, "by", "MEASURE", "cost (default for recordings) or share (default for parts of one)",
-	  OPTION_SETS(struct diff_settings, measure) },
-	{ 0, "fail-above", "PERCENT", "exit with 1 if anything grew by more, and beyond noise",
+	{ 0, "new", "CONDITION",
+	  "compare the samples that match, as for --where, with the baseline",
+	  OPTION_CALLS(add_new) },
+	{ 0, "by", "MEASURE",
+	  "compare absolute cost (default for two recordings) or share of the total (default for two parts of one)",
+	  OPTION_SETS(struct diff_settings, measure), .choices = "cost share" },
+	{ 0, "fail-above", "PERCENT",
+	  "exit with status 1 if a row or the total grew by more than PERCENT, and by more than sampling noise",
 	  OPTION_CALLS(set_gate) },
-	{ 0, "format", "FORMAT", "text (default), json, csv or flamegraph",
-	  OPTION_SETS(struct diff_settings, format) },
+	{ 0, "format", "FORMAT", "output format: text (default), json, csv or flamegraph",
+	  OPTION_SETS(struct diff_settings, format), .choices = "text json csv flamegraph" },
 	{ 0, "output", "PATH",
-	  "write the flame graph there: a page, or a picture if it ends in .svg",
+	  "write a differential flame graph to PATH, as HTML, or as SVG if PATH ends in .svg",
 	  OPTION_SETS(struct diff_settings, output) },
+	{ 0 },
+};
+
+static const struct option_override diff_overrides[] = {
+	{ "callers",
+	  "with --format flamegraph, invert the graph to start from the sampled functions" },
+	{ "callees", "with --format flamegraph, start from the outermost callers (default)" },
+	{ "children", "compare total cost, which includes callees" },
+	{ "no-children", "compare self cost, which excludes callees (default for tables)" },
+	{ "percent-limit", "hide rows that have less than N percent on both sides; 0 shows all" },
 	{ 0 },
 };
 
@@ -211,7 +225,7 @@ static struct error *choose_format(struct diff *d)
 	if (view_trees(&settings->view))
 		return error_new(
 			ERROR_USAGE,
-			"a table of changes has no trees; use --format flamegraph, or --children");
+			"a table of changes has no trees of callers or callees; use --format flamegraph, or --children");
 	return NULL;
 }
 
@@ -244,7 +258,7 @@ static struct error *diff(struct diff_settings *settings, int *status)
 	return NULL;
 }
 
-/* As in perf, the recordings that are not named are those that `prof record` left. */
+/* As in perf diff, OLD and NEW default to the last two recordings: prof.data.old and prof.data. */
 static struct error *take_operands(struct sides_settings *sides, const struct command_line *line)
 {
 	bool has_conditions =
@@ -278,7 +292,8 @@ struct error *cmd_diff(int argc, char **argv, int *status)
 		.usage =
 			"[OPTIONS] [OLD [NEW]]\n\nShows what changed beyond sampling noise, between two recordings or two parts of one.",
 		.groups = groups,
-		.most_operands = MAX_INPUTS
+		.overrides = diff_overrides,
+		.max_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

@@ -1,6 +1,7 @@
 /*
- * Each ability is tried on prof's own thread, as `record` would try it, since settings alone do
- * not tell what a container or a security policy allows.
+ * prof doctor. Each feature is tested by trying it on prof's own thread, with the system calls that
+ * `prof record` would make. Reading sysctls is not enough, because seccomp, a security module or a
+ * container can forbid what they allow.
  */
 #include "cmd/commands.h"
 #include "cmd/options.h"
@@ -26,23 +27,23 @@ struct doctor_settings {
 	const char *format;
 };
 
-/* What several checks need to know. */
-struct patient {
+/* The results of probing the host once, which several checks share. */
+struct host_state {
 	char *program; /* our own path, quoted for a shell */
 	long paranoia;
 	int sampling_errno, kernel_errno;
-	bool is_perfmon; /* in the kernel's eyes, which a user namespace's root is not */
+	bool is_perfmon; /* has CAP_PERFMON in the initial user namespace */
 };
 
 struct finding {
 	bool works;
-	char *detail;  /* what it gives, or what stands in the way */
-	char *command; /* that enables it; NULL if it works, or if none would */
+	char *detail;  /* what the feature provides, or why it is unavailable */
+	char *command; /* a shell command that enables it; NULL if it works or nothing would */
 };
 
 static const struct option_def doctor_options[] = {
-	{ 0, "format", "FORMAT", "text (default) or json",
-	  OPTION_SETS(struct doctor_settings, format) },
+	{ 0, "format", "FORMAT", "output format: text (default) or json",
+	  OPTION_SETS(struct doctor_settings, format), .choices = "text json" },
 	{ 0 },
 };
 
@@ -66,8 +67,11 @@ static struct finding needs_sampling(void)
 	return impossible("this needs sampling first");
 }
 
-/* For what perf_event_open refused, and allows anyone at that level of paranoia. */
-static struct finding refused(const struct patient *p, long level)
+/*
+ * Explains a perf_event_open() failure. `level` is the highest kernel.perf_event_paranoid at which
+ * an unprivileged user may use the feature.
+ */
+static struct finding refused(const struct host_state *p, long level)
 {
 	if (p->sampling_errno == ENOSYS)
 		return impossible("the kernel lacks CONFIG_PERF_EVENTS, or a sandbox hides it");
@@ -79,19 +83,19 @@ static struct finding refused(const struct patient *p, long level)
 				 xasprintf("sudo sysctl kernel.perf_event_paranoid=%ld", level) };
 }
 
-static struct finding check_sampling(const struct patient *p)
+static struct finding check_sampling(const struct host_state *p)
 {
 	if (p->sampling_errno)
 		return refused(p, 2);
 	return works(p->is_perfmon ? "any process" : "this user's processes");
 }
 
-static struct finding check_kernel_stacks(const struct patient *p)
+static struct finding check_kernel_stacks(const struct host_state *p)
 {
 	return p->kernel_errno ? refused(p, 1) : works("time in the kernel, and off-CPU stacks");
 }
 
-static struct finding check_kernel_names(const struct patient *p)
+static struct finding check_kernel_names(const struct host_state *p)
 {
 	struct kallsyms *names = kallsyms_open("/proc/kallsyms");
 	bool has_addresses = kallsyms_base(names);
@@ -117,14 +121,14 @@ static struct finding check_kernel_names(const struct patient *p)
 						   : "") };
 }
 
-static struct finding check_whole_machine(const struct patient *p)
+static struct finding check_whole_machine(const struct host_state *p)
 {
 	if (p->sampling_errno || (!p->is_perfmon && p->paranoia > 0))
 		return refused(p, 0);
 	return works("-a, -C and -G");
 }
 
-static struct finding check_counters(const struct patient *p)
+static struct finding check_counters(const struct host_state *p)
 {
 	if (p->sampling_errno)
 		return needs_sampling();
@@ -134,7 +138,7 @@ static struct finding check_counters(const struct patient *p)
 	return impossible("none here, as in most virtual machines; cpu-clock serves instead");
 }
 
-static struct finding check_probes(const struct patient *p)
+static struct finding check_probes(const struct host_state *p)
 {
 	SCOPED(tracefs_release) struct tracefs tracefs = { 0 };
 	SCOPED(drop_error) struct error *err = tracefs_open(&tracefs);
@@ -153,7 +157,7 @@ static struct finding check_probes(const struct patient *p)
 				 xasprintf("sudo %s ...", p->program) };
 }
 
-static struct finding check_bpf(const struct patient *p)
+static struct finding check_bpf(const struct host_state *p)
 {
 	SCOPED(programs_release) struct programs programs = { 0 };
 
@@ -168,24 +172,24 @@ static struct finding check_bpf(const struct patient *p)
 				 xasprintf("sudo setcap cap_bpf,cap_perfmon=ep %s", p->program) };
 }
 
-/* What the rings of a plain `prof record` take on each CPU. */
-static uint64_t usual_rings(size_t cpus, uint64_t allowance)
+/* The locked memory that the ring buffers of a default `prof record` take on each CPU. */
+static uint64_t default_ring_bytes(size_t cpus, uint64_t locked_limit)
 {
 	struct ring_sizes sizes = ring_sizes_for(&(struct ring_demand){
 		.cpus = cpus,
 		.bytes_per_second[RING_SAMPLES] = (uint64_t)DEFAULT_FREQUENCY * UINT16_MAX,
 		.largest_record = UINT16_MAX,
-		.allowance = allowance });
+		.allowance = locked_limit });
 
 	return sizes.of[RING_SIDEBAND] + sizes.of[RING_SAMPLES] +
 	       (size_t)RING_CLASSES * getpagesize();
 }
 
-static struct finding check_locked_memory(const struct patient *p UNUSED)
+static struct finding check_locked_memory(const struct host_state *p UNUSED)
 {
 	size_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	uint64_t wanted = usual_rings(cpus, UINT64_MAX),
-		 had = usual_rings(cpus, ring_locked_limit(cpus));
+	uint64_t wanted = default_ring_bytes(cpus, UINT64_MAX),
+		 had = default_ring_bytes(cpus, ring_locked_limit(cpus));
 
 	if (had >= wanted)
 		return (struct finding){
@@ -202,7 +206,7 @@ static struct finding check_locked_memory(const struct patient *p UNUSED)
 
 static const struct check {
 	const char *name, *title;
-	struct finding (*run)(const struct patient *p);
+	struct finding (*run)(const struct host_state *p);
 } checks[] = {
 	{ "sampling", "Sampling", check_sampling },
 	{ "kernel_stacks", "Kernel stacks", check_kernel_stacks },
@@ -214,18 +218,18 @@ static const struct check {
 	{ "locked_memory", "Locked memory", check_locked_memory },
 };
 
-static void patient_init(struct patient *p)
+static void host_state_init(struct host_state *p)
 {
 	SCOPED(drop_memory) char *path = realpath("/proc/self/exe", NULL);
 	struct perf_event_attr plain = perf_dummy_attr(), kernel = plain, privileged = plain;
 
 	kernel.exclude_kernel = 0;
 	privileged.namespaces = 1;
-	*p = (struct patient){ .program = text_for_shell(path ?: "prof"),
-			       .paranoia = kernel_paranoia(),
-			       .sampling_errno = perf_try(&plain),
-			       .kernel_errno = perf_try(&kernel),
-			       .is_perfmon = !perf_try(&privileged) };
+	*p = (struct host_state){ .program = text_for_shell(path ?: "prof"),
+				  .paranoia = kernel_paranoia(),
+				  .sampling_errno = perf_try(&plain),
+				  .kernel_errno = perf_try(&kernel),
+				  .is_perfmon = !perf_try(&privileged) };
 }
 
 static void print_finding(const struct check *check, const struct finding *finding)
@@ -249,7 +253,7 @@ static void json_finding(struct json *json, const struct check *check,
 	json_close(json, '}');
 }
 
-/* No privilege is involved, so this stands apart from the checks. */
+/* The build-ID cache needs no privilege, so it is reported separately from the checks. */
 static void describe_build_cache(struct json *json, bool is_text)
 {
 	SCOPED(drop_memory) char *folder = cache_folder();
@@ -271,7 +275,7 @@ static void describe_build_cache(struct json *json, bool is_text)
 		       format_size(limit).text, buffer_text(&shown));
 }
 
-static void examine(const struct patient *patient, bool is_text)
+static void examine(const struct host_state *host, bool is_text)
 {
 	SCOPED(json_release) struct json json = { 0 };
 	struct utsname system = { 0 };
@@ -286,7 +290,7 @@ static void examine(const struct patient *patient, bool is_text)
 	json_uint(json_key(&json, "user"), geteuid());
 	json_open(json_key(&json, "checks"), '{');
 	for (const struct check *check = checks; check < checks + ARRAY_SIZE(checks); check++) {
-		struct finding finding = check->run(patient);
+		struct finding finding = check->run(host);
 
 		if (is_text)
 			print_finding(check, &finding);
@@ -300,7 +304,7 @@ static void examine(const struct patient *patient, bool is_text)
 	if (!is_text)
 		json_end_line(&json, stdout);
 	else if (geteuid())
-		puts("\nUnder sudo, prof needs none of these commands. prof-permissions(7) says what each allows.");
+		puts("\nUnder sudo, prof needs none of these commands. 'prof help permissions' says what each allows.");
 }
 
 struct error *cmd_doctor(int argc, char **argv, int *status)
@@ -309,19 +313,19 @@ struct error *cmd_doctor(int argc, char **argv, int *status)
 	const struct option_group groups[] = { { "Output", doctor_options, &settings }, { 0 } };
 	struct command_line line = {
 		.usage =
-			"[OPTIONS]\n\nShows what this machine and this user can do, and how to enable the rest. It changes nothing.",
+			"[OPTIONS]\n\nShows which of prof's features work for this user on this machine,\nand how to enable the rest. It changes nothing.",
 		.groups = groups,
 	};
 	enum output_format format;
-	struct patient patient;
+	struct host_state host;
 
 	TRY(command_line_parse(&line, argc, argv));
 	if (line.helped)
 		return NULL;
 	TRY(output_format_parse(settings.format, FORMAT_JSON, &format));
-	patient_init(&patient);
-	examine(&patient, format == FORMAT_TEXT);
-	*status = patient.sampling_errno != 0;
-	free(patient.program);
+	host_state_init(&host);
+	examine(&host, format == FORMAT_TEXT);
+	*status = host.sampling_errno != 0;
+	free(host.program);
 	return NULL;
 }

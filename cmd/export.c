@@ -26,15 +26,30 @@ static struct error *set_otlp_max_series(void *settings, const char *value)
 }
 
 static const struct option_def export_options[] = {
-	{ 0, "format", "FORMAT", FORMAT_NAMES, OPTION_SETS(struct export_settings, format) },
-	{ 'o', "output", "PATH", "where to write (default: standard output); it may imply --format",
+	{ 0, "format", "FORMAT", "output format: " FORMAT_NAMES,
+	  OPTION_SETS(struct export_settings, format), .choices = FORMAT_NAMES },
+	{ 'o', "output", "PATH",
+	  "write to PATH (default: standard output); an extension such as .html also chooses the format",
 	  OPTION_SETS(struct export_settings, output) },
 	{ 0, "otlp-detail", "LEVEL",
-	  "compact OTLP, within Pyroscope's limits, or full (default: full)",
-	  OPTION_CALLS(set_otlp_detail) },
+	  "detail of OTLP output: full (default), or compact to stay within Pyroscope's limits",
+	  OPTION_CALLS(set_otlp_detail), .choices = "compact full" },
 	{ 0, "otlp-max-series", "N",
-	  "limit compact OTLP to N distinct sets of attributes (default: 1000)",
+	  "limit compact OTLP output to N distinct sets of attributes (default: 1000)",
 	  OPTION_CALLS(set_otlp_max_series) },
+	{ 0 },
+};
+
+/* The options that arrange the rows of a report shape the stacks of an export. */
+static const struct option_override export_overrides[] = {
+	{ "sort",
+	  "start each stack with a frame for the value of these keys, such as comm or label:NAME; the keys dso and srcline rename all frames instead" },
+	{ "callers", "invert the stacks, so that they start from the sampled function" },
+	{ "callees", "start the stacks from the outermost caller (default)" },
+	{ "children", "keep whole stacks (default)" },
+	{ "no-children", "keep only the innermost frame of each stack" },
+	{ "percent-limit",
+	  "merge branches with less than N percent of the cost into their parent" },
 	{ 0 },
 };
 
@@ -66,7 +81,10 @@ static void add_caveats(struct export_job *e, struct input *in, const struct vie
 	caveats_of_names(&e->caveats, &event, e->symbolizer, &slice);
 }
 
-/* Those with samples; if there is none, the first that was asked for. */
+/*
+ * The job starts with the events that have samples. If none has, this adds the first selected
+ * event, so that the output is still valid. For a format that holds one event, it keeps the first.
+ */
 static void choose_events(struct export_job *e, const struct selection_rules *rules)
 {
 	if (!e->events.count)
@@ -87,7 +105,10 @@ static void choose_events(struct export_job *e, const struct selection_rules *ru
 	}
 }
 
-/* A perf.data file has no wall clock without -k. It was last written as the recording ended. */
+/*
+ * A perf.data file has no wall-clock reference unless it was recorded with -k. The file's
+ * modification time is then the best estimate of when the recording ended.
+ */
 static void estimate_date(struct export_job *e, struct input *in)
 {
 	/* Some archives reset the times of their files, and a pipe has none. */
@@ -123,8 +144,9 @@ static struct error *export_recording(struct export_settings *settings)
 	SCOPED(destination_release) struct destination destination = { 0 };
 
 	if (view->trees == (TREES_CALLERS | TREES_CALLEES))
-		return error_new(ERROR_USAGE,
-				 "stacks go one way in an export; choose --callers or --callees");
+		return error_new(
+			ERROR_USAGE,
+			"an export cannot have both inverted and normal stacks; choose --callers or --callees");
 	TRY(choose_format(settings, &e.format));
 	if (e.format != &otlp_format && otlp_options_are_given(&e.otlp))
 		return error_new(
@@ -162,7 +184,8 @@ struct error *cmd_export(int argc, char **argv, int *status UNUSED)
 		.usage =
 			"[OPTIONS] [FILE...]\n\nWrites a flame graph, or a profile for another tool.",
 		.groups = groups,
-		.most_operands = MAX_INPUTS
+		.overrides = export_overrides,
+		.max_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

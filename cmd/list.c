@@ -32,8 +32,8 @@ struct listing {
 };
 
 static const struct option_def list_options[] = {
-	{ 0, "format", "FORMAT", "text (default) or json",
-	  OPTION_SETS(struct list_settings, format) },
+	{ 0, "format", "FORMAT", "output format: text (default) or json",
+	  OPTION_SETS(struct list_settings, format), .choices = "text json" },
 	{ 0 },
 };
 
@@ -107,7 +107,7 @@ static int compare_sites(const void *left, const void *right)
 	return strcmp(a->provider, b->provider) ?: strcmp(a->name, b->name) ?: strcmp(a->arguments, b->arguments) ?: COMPARE(a->elf_addr, b->elf_addr);
 }
 
-/* Sites that would print alike share a line. */
+/* Sites with the same provider, name and arguments share one line. */
 static void print_file(struct sdt_file *file)
 {
 	const struct sdt_site *sites = file->sites.items;
@@ -266,9 +266,9 @@ struct error *cmd_list(int argc, char **argv, int *status UNUSED)
 	const struct option_group groups[] = { { "Output", list_options, &settings }, { 0 } };
 	struct command_line line = {
 		.usage =
-			"[sw | hw | tracepoint | PATTERN | sdt [FILE]] [OPTIONS]\n\nLists the events that -e takes on this machine.",
+			"[sw | hw | tracepoint | PATTERN | sdt [FILE]] [OPTIONS]\n\nLists the events that -e accepts on this machine: software, hardware, kernel tracepoints\n(all, or those that match PATTERN), or SDT markers (the cached ones, or those in FILE).",
 		.groups = groups,
-		.most_operands = 2
+		.max_operands = 2
 	};
 
 	TRY(command_line_parse(&line, argc, argv));

@@ -44,7 +44,7 @@ static struct error *add_label(void *s, const char *value)
 			       .text = bytes_of(equals + 1),
 			       .bits = strtoll(equals + 1, NULL, 10) };
 
-	/* 007 and 1.0 stay as they were typed. */
+	/* A value is an integer only if it prints back unchanged, so 007 and 1.0 stay text. */
 	snprintf(again, sizeof(again), "%" PRId64, (int64_t)label.bits);
 	label.kind = strcmp(again, equals + 1) ? VALUE_TEXT : VALUE_SIGNED;
 	vec_for(earlier, &live(s)->labels)
@@ -73,7 +73,7 @@ static struct error *add_variable_list(void *s, const char *path)
 
 	if (!err && live(s)->variables.count == before)
 		err = error_new(ERROR_USAGE,
-				"it names no variable; write one [KEY=]SYMBOL:TYPE a line");
+				"the file names no variable; write one [KEY=]SYMBOL:TYPE a line");
 	return err ? error_wrap(err, "'%s'", path) : NULL;
 }
 
@@ -124,7 +124,7 @@ static struct error *add_closer(void *s, const char *value)
 	return add_label_events(s, value, USE_CLOSE);
 }
 
-/* It belongs to the span before it, or before any span, to all. */
+/* --nest applies to the preceding --span. Given before any --span, it applies to all of them. */
 static struct error *set_nesting(void *s, const char *value UNUSED)
 {
 	live(s)->nests |= !has_use(s, live(s)->spans, USE_OPEN);
@@ -191,39 +191,54 @@ static struct error *set_max_overhead(void *s, const char *value)
 }
 
 const struct option_def what_options[] = {
-	{ 'e', "event", "EVENT,...", "events to sample (default: cycles, else cpu-clock)",
+	{ 'e', "event", "EVENT,...",
+	  "events to sample (default: cycles if available, else cpu-clock); 'prof help events' has the syntax",
 	  OPTION_CALLS(add_events) },
-	{ 0, "filter", "EXPRESSION", "keep only the hits of the event before it that match",
+	{ 0, "filter", "EXPRESSION",
+	  "record only the hits of the preceding marker, function or tracepoint that match, such as 'arg1 > 10'",
 	  OPTION_CALLS(set_filter) },
-	{ 'F', "freq", "HZ", "samples per second (default: 999)", OPTION_CALLS(set_frequency) },
-	{ 'c', "count", "PERIOD", "events per sample, instead of -F", OPTION_CALLS(set_period) },
-	{ 'g', "stacks", NULL, "take DWARF stacks, which is the default",
+	{ 'F', "freq", "HZ", "take HZ samples per second of CPU time (default: 999)",
+	  OPTION_CALLS(set_frequency) },
+	{ 'c', "count", "PERIOD", "take one sample every PERIOD events, instead of at a frequency",
+	  OPTION_CALLS(set_period) },
+	{ 'g', "stacks", NULL, "record call stacks by DWARF unwinding (default)",
 	  OPTION_CALLS(set_call_graph) },
-	{ 0, "call-graph", "MODE", "dwarf[,BYTES], fp or none", OPTION_CALLS(set_call_graph) },
-	{ 0, "unwinder", "NAME", "libdw (default) or libunwind", OPTION_CALLS(set_unwinder) },
-	{ 'm', "mmap-pages", "PAGES", "ring size per CPU, in pages or as 16M",
+	{ 0, "call-graph", "MODE",
+	  "how to record call stacks: dwarf[,BYTES] unwinds a copy of the stack (default), fp follows frame pointers, none records no stacks",
+	  OPTION_CALLS(set_call_graph), .choices = "dwarf fp none" },
+	{ 0, "unwinder", "NAME",
+	  "unwinder for DWARF stacks: libdw (default), or libunwind as a slower cross-check",
+	  OPTION_CALLS(set_unwinder), .choices = "libdw libunwind" },
+	{ 'm', "mmap-pages", "PAGES",
+	  "size of each CPU's ring buffer, in pages or as a size such as 16M",
 	  OPTION_CALLS(set_ring_size) },
-	{ 0, "off-cpu", NULL, "also record the time that threads are blocked or preempted",
+	{ 0, "off-cpu", NULL, "also record the time that threads spend blocked or preempted",
 	  OPTION_SETS(struct live_settings, off_cpu) },
 	{ 0, "per-cpu-timers", NULL,
-	  "use a timer for each CPU, to see threads that live less than a period (needs root)",
+	  "sample with a timer per CPU instead of per thread, to catch threads that exit within one sampling period (needs root)",
 	  OPTION_SETS(struct live_settings, per_cpu_timers) },
 	{ 0, "max-overhead", "PERCENT",
-	  "lower the rate, or remove the costliest probe, when the target is slowed by more",
+	  "if profiling slows the target by more than PERCENT, lower the sampling rate or remove the costliest probe",
 	  OPTION_CALLS(set_max_overhead) },
-	{ 0, "var-label", "[KEY=]SYMBOL:TYPE[@FILE]", "make a variable of the program a label",
+	{ 0, "var-label", "[KEY=]SYMBOL:TYPE[@FILE]",
+	  "label each sample with the value of a global or thread-local variable of the target",
 	  OPTION_CALLS(add_variable) },
-	{ 0, "var-labels", "FILE", "the same for a list of them, one a line",
+	{ 0, "var-labels", "FILE",
+	  "label samples with the variables listed in FILE, one [KEY=]SYMBOL:TYPE on each line",
 	  OPTION_CALLS(add_variable_list) },
-	{ 0, "label", "KEY=VALUE", "a label for every sample", OPTION_CALLS(add_label) },
+	{ 0, "label", "KEY=VALUE", "add this constant label to every sample",
+	  OPTION_CALLS(add_label) },
 	{ 0, "set-label", "EVENT",
-	  "a marker or function whose named arguments label its thread until its next hit",
+	  "when a thread hits this marker or function, label its later samples with the named arguments, as in 'func:serve(path=arg1:str)'",
 	  OPTION_CALLS(add_label_setter) },
-	{ 0, "span", "EVENT", "the same, timed until a closing event or the function's return",
+	{ 0, "span", "EVENT",
+	  "time each call of a function, or from a marker until --until, and label the samples in between",
 	  OPTION_CALLS(add_span) },
-	{ 0, "until", "EVENT", "a marker or function that closes the span before it",
+	{ 0, "until", "EVENT",
+	  "end the preceding --span when its thread hits this marker or function",
 	  OPTION_CALLS(add_closer) },
-	{ 0, "nest", NULL, "let that span nest, where a second opening would replace the first",
+	{ 0, "nest", NULL,
+	  "let the preceding --span (or all, if none precedes) nest; by default, starting a span again replaces the open one",
 	  OPTION_CALLS(set_nesting) },
 	{ 0 },
 };
@@ -266,16 +281,19 @@ static struct error *set_duration(void *s, const char *value)
 }
 
 const struct option_def who_options[] = {
-	{ 'p', "pid", "PID,...", "running processes, and children that they start later",
+	{ 'p', "pid", "PID,...",
+	  "profile these running processes, and the children that they start from now on",
 	  OPTION_CALLS(add_pids) },
-	{ 't', "tid", "TID,...", "running threads", OPTION_CALLS(add_tids) },
-	{ 0, "tree", "PID", "a running process with all its descendants", OPTION_CALLS(add_trees) },
-	{ 'a', "all-cpus", NULL, "the whole machine",
+	{ 't', "tid", "TID,...", "profile these running threads only", OPTION_CALLS(add_tids) },
+	{ 0, "tree", "PID", "profile a running process and all its descendants, present and future",
+	  OPTION_CALLS(add_trees) },
+	{ 'a', "all-cpus", NULL, "profile the whole machine",
 	  OPTION_SETS(struct live_settings, target.whole_machine) },
-	{ 'C', "cpu", "CPUS", "only these CPUs, such as 0,2-3", OPTION_CALLS(add_cpus) },
-	{ 'G', "cgroup", "CGROUP", "the processes of one control group",
+	{ 'C', "cpu", "CPUS", "sample only on these CPUs, such as 0,2-3", OPTION_CALLS(add_cpus) },
+	{ 'G', "cgroup", "CGROUP",
+	  "profile the processes of a cgroup, named by its path below /sys/fs/cgroup",
 	  OPTION_SETS(struct live_settings, target.cgroup) },
-	{ 0, "duration", "TIME", "stop after this long, such as 10s or 1m30s",
+	{ 0, "duration", "TIME", "stop profiling after this long, such as 10s or 1m30s",
 	  OPTION_CALLS(set_duration) },
 	{ 0 },
 };
@@ -295,12 +313,12 @@ struct error *live_settings_check(const struct live_settings *s)
 		return error_new(ERROR_USAGE,
 				 "--per-cpu-timers selects whole processes; use -p in place of -t");
 	if (s->nests && !s->spans)
-		return error_new(ERROR_USAGE, "--nest lets a span nest; add --span EVENT");
+		return error_new(ERROR_USAGE, "--nest applies only to spans; add --span EVENT");
 	vec_for(spec, &s->events)
 		if (target_is_machine(target) && text_starts_with(spec->name, "mem:"))
 			return error_new(
 				ERROR_USAGE,
-				"'%s' has an address in one process only; name a command, or use -p",
+				"the watchpoint '%s' needs an address in one process, so it cannot cover a machine or cgroup; name a command, or use -p",
 				spec->name);
 	if (target_is_machine(target) &&
 	    (target->pids.count || target->tids.count || target->trees.count))

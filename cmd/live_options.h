@@ -1,15 +1,15 @@
-/* The options that say what to sample and whom, for every command that samples. */
+/* The options that choose the events and the target, for every command that samples. */
 #pragma once
 
 #include "cmd/options.h"
 #include "lib/session/settings.h"
 
-/* Both take a struct live_settings. */
+/* The settings of both groups are a struct live_settings. */
 extern const struct option_def what_options[], who_options[];
 
 void live_settings_release(struct live_settings *settings);
 
-/* Refuses combinations that make no sense. */
+/* Fails if the options contradict each other, or if one lacks another that it needs. */
 struct error *live_settings_check(const struct live_settings *settings);
 
 struct error *unwinder_kind_parse(const char *text, enum unwinder_kind *out);

@@ -1,4 +1,4 @@
-/* Standard error: one line per message, with any text from the target made harmless. */
+/* Messages on standard error. Each is one line, with control characters escaped. */
 #pragma once
 
 #include "lib/base/error.h"
@@ -7,11 +7,11 @@
 /* Prints "prof: ...". */
 void message(const char *format, ...) PRINTF(1, 2);
 
-/* Prints "prof: warning: ...". */
+/* For library code: the first prints "prof: warning: ...", and the second "prof: ...". */
 extern const struct notifier warning_notifier, message_notifier;
 void warn_of_each(const string_vec *warnings);
 
-/* A line that the next one replaces. It shows only on a terminal. */
+/* Shows a status line, which the next status or message overwrites. Only on a terminal. */
 void progress(const char *format, ...) PRINTF(1, 2);
 void progress_clear(void);
 

@@ -1,7 +1,9 @@
 #include "cmd/options.h"
 
 #include "cmd/complete.h"
-#include "cmd/perf_words.h"
+#include "cmd/message.h"
+#include "cmd/perf_compat.h"
+#include "cmd/wrap.h"
 #include "lib/base/text.h"
 #include "lib/base/vec.h"
 
@@ -9,13 +11,14 @@
 
 enum {
 	FIRST_LONG_CODE = 256,
-	HELP_COLUMN = 30
+	HELP_COLUMN = 30,
+	MAX_HELP_WIDTH = 100
 };
 
-static const struct option_def help_option = { 'h', "help", NULL, "show this help", NULL, 0 };
+static const struct option_def help_option = { 'h', "help", NULL, .help = "show this help" };
 
 struct entry {
-	const struct option_def *def; /* NULL for a flag of perf's */
+	const struct option_def *def; /* NULL for a perf compatibility flag */
 	void *settings;
 	const struct perf_flags *perf;
 	const char *name;
@@ -36,12 +39,6 @@ static void parser_release(struct parser *p)
 	vec_release(&p->longs);
 	buffer_release(&p->shorts);
 	string_vec_release(&p->perf_names);
-}
-
-bool option_value_is_optional(const struct option_def *def)
-{
-	return def->value && *def->value == '[' && text_ends_with(def->value, "]") &&
-	       !strchr(def->value + 1, '[');
 }
 
 static struct entry *find_entry(const struct parser *p, int code)
@@ -78,7 +75,7 @@ static void add_option(struct parser *p, const struct option_def *def, void *set
 						: no_argument);
 }
 
-/* Gives an option of ours a code that no letter leads to. */
+/* Frees the letter of one of prof's options for a perf flag. The option's long name still works. */
 static void take_letter_from(struct parser *p, struct entry *entry)
 {
 	size_t index = entry - p->entries.items;
@@ -86,7 +83,10 @@ static void take_letter_from(struct parser *p, struct entry *entry)
 	p->longs.items[index].val = entry->code = FIRST_LONG_CODE + (int)index;
 }
 
-/* `flag` is as in struct perf_flags. An option of ours keeps its name, and as a rule its letter. */
+/*
+ * Adds one flag, written as in struct perf_flags. If prof has an option of the same long name, the
+ * flag is skipped. If only the letter clashes, prof's option keeps it unless `perf->shadows`.
+ */
 static void add_perf_flag(struct parser *p, const struct perf_flags *perf, char *flag)
 {
 	char letter = (char)(flag[1] == ',' ? *flag : 0), *name = flag + (letter ? 2 : 0);
@@ -108,7 +108,7 @@ static void add_perf_flag(struct parser *p, const struct perf_flags *perf, char 
 
 static void parser_init(struct parser *p, const struct command_line *line)
 {
-	buffer_add_text(&p->shorts, line->most_operands == OPERANDS_ARE_COMMAND ? "+:" : ":");
+	buffer_add_text(&p->shorts, line->max_operands == OPERANDS_ARE_COMMAND ? "+:" : ":");
 	for (const struct option_group *group = line->groups; group->title; group++)
 		for (const struct option_def *def = group->options; def->name; def++)
 			add_option(p, def, group->settings);
@@ -124,8 +124,10 @@ static void parser_init(struct parser *p, const struct command_line *line)
 	vec_add(&p->longs);
 }
 
-static void print_option(const struct option_def *def)
+static void print_option(const struct option_def *def, const char *help)
 {
+	SCOPED(string_vec_release) string_vec lines = { 0 };
+	int columns = (int)MIN(terminal_width(STDOUT_FILENO) ?: SIZE_MAX, MAX_HELP_WIDTH);
 	int width = def->letter ? printf("  -%c, ", def->letter) : printf("      ");
 
 	width += printf("--%s%s%s", def->name, def->value ? " " : "", def->value ?: "");
@@ -133,7 +135,9 @@ static void print_option(const struct option_def *def)
 		putchar('\n');
 		width = 0;
 	}
-	printf("%*s%s\n", HELP_COLUMN - width, "", def->help);
+	wrap_text(&lines, help, columns - HELP_COLUMN);
+	vec_for(text, &lines)
+		printf("%*s%s\n", HELP_COLUMN - (text == lines.items ? width : 0), "", *text);
 }
 
 static void print_help(const struct command_line *line, const char *command)
@@ -142,12 +146,14 @@ static void print_help(const struct command_line *line, const char *command)
 	for (const struct option_group *group = line->groups; group->title; group++) {
 		printf("\n%s:\n", group->title);
 		for (const struct option_def *def = group->options; def->name; def++)
-			print_option(def);
+			if (option_help(line, def))
+				print_option(def, option_help(line, def));
 	}
-	print_option(&help_option);
+	print_option(&help_option, help_option.help);
 }
 
-static struct error *bad_option(const struct parser *p, int code, const char *word)
+static struct error *bad_option(const struct parser *p, const struct command_line *line, int code,
+				const char *word)
 {
 	const struct entry *known = find_entry(p, optopt);
 
@@ -165,7 +171,7 @@ static struct error *bad_option(const struct parser *p, int code, const char *wo
 	struct suggestion near = { .word = name };
 
 	vec_for(entry, &p->entries)
-		if (entry->def)
+		if (entry->def && option_help(line, entry->def))
 			suggestion_offer(&near, entry->name);
 	if (near.best)
 		return error_new(ERROR_USAGE, "unknown option '--%s'; did you mean '--%s'?", name,
@@ -179,7 +185,10 @@ static struct error *apply(const struct entry *entry, const char *value)
 	const struct option_def *def = entry->def;
 	SCOPED(drop_memory) char *rest = NULL;
 
-	/* A setter checks its value. Here an unset shell variable could come to mean the root. */
+	/*
+	 * A setter function validates its own value. A plain string option must not be empty, or an
+	 * unset shell variable could turn a path into the root directory.
+	 */
 	if (value && !*value && !def->set)
 		return error_new(ERROR_USAGE, "the value of --%s is empty; write --%s %s",
 				 def->name, def->name, def->value);
@@ -187,7 +196,11 @@ static struct error *apply(const struct entry *entry, const char *value)
 		TRY(perf_value_check(def->name, value, &rest));
 	if (value && !rest)
 		return NULL;
-	/* A setter may keep pointing into a value, which is shortened only where none does. */
+	/*
+	 * A setter may keep a pointer into `value`, so it gets the original whenever
+	 * perf_value_check() removed nothing. Words are removed only for --sort, whose setter
+	 * copies them.
+	 */
 	if (def->set)
 		return def->set(entry->settings, value && strcmp(rest, value) != 0 ? rest : value);
 
@@ -223,7 +236,7 @@ static struct error *apply_perf_flag(const struct parser *p, const struct entry 
 struct error *command_line_parse(struct command_line *line, int argc, char **argv)
 {
 	SCOPED(parser_release) struct parser p = { .command = argv[0] };
-	bool takes_command = line->most_operands == OPERANDS_ARE_COMMAND;
+	bool takes_command = line->max_operands == OPERANDS_ARE_COMMAND;
 
 	line->helped = argc > 1 && !strcmp(argv[1], COMPLETE_FLAG);
 	if (line->helped) {
@@ -237,7 +250,7 @@ struct error *command_line_parse(struct command_line *line, int argc, char **arg
 		const struct entry *entry = find_entry(&p, code);
 
 		if (!entry)
-			return bad_option(&p, code, argv[optind - 1]);
+			return bad_option(&p, line, code, argv[optind - 1]);
 		if (entry->def == &help_option) {
 			print_help(line, p.command);
 			line->helped = true;
@@ -251,9 +264,9 @@ struct error *command_line_parse(struct command_line *line, int argc, char **arg
 	}
 	line->operands = argv + optind;
 	line->operand_count = argc - optind;
-	if (!takes_command && line->operand_count > line->most_operands)
+	if (!takes_command && line->operand_count > line->max_operands)
 		return error_new(ERROR_USAGE, "unexpected argument '%s'; see 'prof %s --help'",
-				 line->operands[line->most_operands], p.command);
+				 line->operands[line->max_operands], p.command);
 	return NULL;
 }
 

@@ -28,25 +28,27 @@ struct recorder {
 	struct writer *writer;
 	struct otlp_stream otlp;
 	uint64_t samples;
-	uint64_t traced, whole; /* samples whose stacks have been worked out */
+	uint64_t with_stack, whole; /* samples that have a stack, and that have a complete one */
 };
 
 static struct error *set_unwind(void *settings, const char *value)
 {
 	int choice;
 
-	TRY(option_choose("time to unwind", value, (const char *const[]){ "live", "later", NULL },
+	TRY(option_choose("--unwind mode", value, (const char *const[]){ "live", "later", NULL },
 			  &choice));
 	((struct record_settings *)settings)->live.unwind_later = choice;
 	return NULL;
 }
 
 static const struct option_def record_options[] = {
-	{ 'o', "output", "FILE", "where to write (default: prof.data; - is a pipe)",
+	{ 'o', "output", "FILE",
+	  "write the recording to FILE (default: prof.data; - is standard output)",
 	  OPTION_SETS(struct record_settings, output) },
-	{ 0, "unwind", "WHEN", "live (default), or later to keep raw stacks in the file",
-	  OPTION_CALLS(set_unwind) },
-	{ 'q', "quiet", NULL, "print no progress and no closing line",
+	{ 0, "unwind", "WHEN",
+	  "when to unwind stacks: live (default), or later to store raw stack copies and unwind them when the recording is read",
+	  OPTION_CALLS(set_unwind), .choices = "live later" },
+	{ 'q', "quiet", NULL, "print no progress line and no final summary",
 	  OPTION_SETS(struct record_settings, quiet) },
 	{ 0 },
 };
@@ -59,7 +61,7 @@ static void recorder_release(struct recorder *r)
 	output_release(&r->output);
 }
 
-static struct error *advise_other_place(struct error *err)
+static struct error *advise_other_path(struct error *err)
 {
 	return err ? error_advise(err, "choose another place with -o") : NULL;
 }
@@ -70,7 +72,7 @@ static struct error *cannot_write(const struct recorder *r, struct error *err)
 		return NULL;
 	err = error_wrap(err, "cannot record to '%s'", r->output.path);
 	if (!r->writer || err->errnum == EPIPE)
-		return advise_other_place(err);
+		return advise_other_path(err);
 	return error_advise(
 		err,
 		"what was written until then can be read; make room, or choose another place with -o");
@@ -82,7 +84,7 @@ static struct error *recorder_take(struct sample_sink *sink, const struct sample
 	struct sample_sink *file = writer_sink(r->writer);
 
 	r->samples++;
-	r->traced += sample->context.stack_end != STACK_NOT_RECORDED;
+	r->with_stack += sample->context.stack_end != STACK_NOT_RECORDED;
 	r->whole += sample->context.stack_end == STACK_COMPLETE;
 	TRY(forward_take(&r->otlp, sample));
 	return cannot_write(r, file->take(file, sample));
@@ -98,8 +100,9 @@ static char *summary(const struct recorder *r)
 	buffer_printf(&text, "%s sample%s, ", format_count(r->samples).text, plural(r->samples));
 	if (r->settings->live.unwind_later)
 		buffer_add_text(&text, "stacks kept for report, ");
-	else if (r->traced)
-		buffer_printf(&text, "%s whole stacks, ", format_share(r->whole, r->traced).text);
+	else if (r->with_stack)
+		buffer_printf(&text, "%s whole stacks, ",
+			      format_share(r->whole, r->with_stack).text);
 	buffer_printf(&text, "%s lost", format_count(lost).text);
 	if (lost)
 		buffer_printf(&text, " (%s; raise -m or lower the rate)",
@@ -134,7 +137,7 @@ static struct error *run(struct recorder *r)
 			TRY(flush(r));
 			flushed_ns = now_ns;
 		}
-		forward_step(&r->otlp);
+		forward_poll(&r->otlp);
 		if (now_ns - shown_ns >= PROGRESS_EVERY_MS * NS_PER_MS && !r->settings->quiet) {
 			SCOPED(drop_memory) char *text = summary(r);
 
@@ -144,16 +147,16 @@ static struct error *run(struct recorder *r)
 		}
 	}
 	TRY(flush(r));
-	forward_step(&r->otlp);
+	forward_poll(&r->otlp);
 	return NULL;
 }
 
 static struct error *open_output(struct recorder *r)
 {
-	/* It may hold the target's secrets: labels, arguments, raw stacks. */
-	TRY(advise_other_place(output_open(&r->output, r->settings->output, 0600)));
+	/* Mode 0600, because labels, arguments and raw stacks may hold the target's secrets. */
+	TRY(advise_other_path(output_open(&r->output, r->settings->output, 0600)));
 	output_lock(&r->output);
-	return advise_other_place(output_check_keeping_old(&r->output));
+	return advise_other_path(output_check_keeping_old(&r->output));
 }
 
 static struct error *start(struct recorder *r, struct record_settings *settings)
@@ -166,7 +169,9 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 			ERROR_USAGE,
 			"a recording is not text; pipe it on, as in 'prof record -o - ... | prof report -i -'");
 	TRY(forward_open(&r->otlp, &settings->forward, &settings->live, &r->session));
-	/* Before any descriptor of the session's could be mistaken for the one in /dev/fd/N. */
+	/*
+	 * Open /dev/fd/N before the session, whose own descriptors could otherwise take number N.
+	 */
 	if (output_named_descriptor(settings->output) >= 0)
 		TRY(open_output(r));
 	r->session.objects.cache_writer = cache_writer_new(settings->live.unwind_later);
@@ -174,13 +179,16 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 	TRY(live_settings_check(&settings->live));
 	TRY(session_open(&r->session, &settings->live, streams, warning_notifier,
 			 message_notifier));
-	/* A file comes after, once no signal can leave it behind under its temporary name. */
+	/*
+	 * Open a regular file only now that the session has blocked the fatal signals, so that none
+	 * can leave the file behind under its temporary name.
+	 */
 	if (!r->output.path)
 		TRY(open_output(r));
 	watchdog_add_output(&r->session.watchdog, r->output.fd);
 	TRY(cannot_write(r, writer_open(r->output.fd, &r->session.profile, &r->writer)));
 	TRY(session_start(&r->session, &r->sink));
-	return advise_other_place(output_publish(&r->output, true));
+	return advise_other_path(output_publish(&r->output, true));
 }
 
 static void warn_of_audit(const struct recorder *r)
@@ -227,17 +235,17 @@ struct error *cmd_record(int argc, char **argv, int *status)
 {
 	struct record_settings settings = { .output = "prof.data" };
 	const struct option_group groups[] = {
-		{ "What", what_options, &settings.live },
-		{ "Whom (default: COMMAND and all that it starts)", who_options, &settings.live },
+		{ "Events and labels", what_options, &settings.live },
+		{ "Target (default: COMMAND and its descendants)", who_options, &settings.live },
 		{ "Output", record_options, &settings },
-		{ "Sending", forward_options, &settings.forward },
+		{ "Sending to an OpenTelemetry server", forward_options, &settings.forward },
 		{ 0 },
 	};
 	struct command_line line = {
 		.usage =
 			"[OPTIONS] [[--] COMMAND...]\n\nSamples a command or running processes, with whole stacks, into a file.",
 		.groups = groups,
-		.most_operands = OPERANDS_ARE_COMMAND
+		.max_operands = OPERANDS_ARE_COMMAND
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

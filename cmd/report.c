@@ -25,7 +25,7 @@ struct report {
 	size_t sections;
 };
 
-/* perf's words: its "caller" order goes from callers down, and so shows callees. */
+/* Parses perf's -g syntax. Its "caller" order starts from the callers, so it shows callee trees. */
 static struct error *set_call_graph(void *settings, const char *value)
 {
 	static const char *const words[] = { "caller", "callee",   "none",    "graph", "fractal",
@@ -52,15 +52,17 @@ static struct error *set_call_graph(void *settings, const char *value)
 }
 
 static const struct option_def report_options[] = {
-	{ 'g', "call-graph", "[FORM]", "trees as perf spells them, such as graph,0.5,caller",
+	{ 'g', "call-graph", "[FORM]",
+	  "show call trees; FORM is in perf's syntax, such as graph,0.5,caller",
 	  OPTION_CALLS(set_call_graph) },
-	{ 0, "format", "FORMAT", "text (default), json or csv",
-	  OPTION_SETS(struct report_settings, format) },
-	{ 0, "stdio", NULL, "print text, even on a terminal",
+	{ 0, "format", "FORMAT", "output format: text (default), json or csv",
+	  OPTION_SETS(struct report_settings, format), .choices = "text json csv" },
+	{ 0, "stdio", NULL, "print plain text, instead of opening the interactive browser",
 	  OPTION_SETS(struct report_settings, stdio) },
-	{ 0, "tui", NULL, "open the browser, which is the default on a terminal",
+	{ 0, "tui", NULL, "open the interactive browser (default on a terminal)",
 	  OPTION_SETS(struct report_settings, tui) },
-	{ 0, "stats", NULL, "add what the caches did, and why stacks ended",
+	{ 0, "stats", NULL,
+	  "also print why stack unwinding stopped, and the hit counts of prof's ELF and unwind-rule caches",
 	  OPTION_SETS(struct report_settings, stats) },
 	{ 0 },
 };
@@ -160,9 +162,9 @@ static struct error *browse(struct report *r)
 {
 	const struct profile *profile = &r->input.profile;
 
-	return browse_stock(&(struct stock){ profile, &r->settings->view, &r->input.symbolizer,
-					     &r->input.selection, &r->aggregate, profile->start_ns,
-					     profile->end_ns, input_most_frames(&r->input) });
+	return browse_dataset(&(struct dataset){
+		profile, &r->settings->view, &r->input.symbolizer, &r->input.selection,
+		&r->aggregate, profile->start_ns, profile->end_ns, input_max_frames(&r->input) });
 }
 
 static struct error *report(struct report_settings *settings)
@@ -175,7 +177,7 @@ static struct error *report(struct report_settings *settings)
 	if (r.format == FORMAT_CSV && view_trees(&settings->view))
 		return error_new(
 			ERROR_USAGE,
-			"CSV has no place for trees; use --format json, or leave out --callers, --callees and -g");
+			"CSV cannot hold call trees; use --format json, or leave out --callers, --callees and -g");
 	TRY(choose_display(settings, &browses));
 	aggregate_init(&r.aggregate, view_needs_cpu(&settings->view));
 	r.aggregate.merges_threads = !browses && !key_list_has_thread_key(&settings->view.keys);
@@ -207,7 +209,7 @@ struct error *cmd_report(int argc, char **argv, int *status UNUSED)
 	struct command_line line = {
 		.usage = "[OPTIONS] [FILE...]\n\nShows where a recording's time went.",
 		.groups = groups,
-		.most_operands = MAX_INPUTS
+		.max_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

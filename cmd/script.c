@@ -18,8 +18,20 @@ struct script {
 };
 
 static const struct option_def script_options[] = {
-	{ 0, "format", "FORMAT", "text in perf's layout (default), or json with one sample a line",
-	  OPTION_SETS(struct script_settings, format) },
+	{ 0, "format", "FORMAT",
+	  "output format: text as from perf script (default), or json with one sample on each line",
+	  OPTION_SETS(struct script_settings, format), .choices = "text json" },
+	{ 0 },
+};
+
+/* These options arrange the rows of a table, so script accepts them but ignores them. */
+static const struct option_override script_overrides[] = {
+	{ "sort", NULL },
+	{ "callers", NULL },
+	{ "callees", NULL },
+	{ "children", NULL },
+	{ "no-children", NULL },
+	{ "percent-limit", NULL },
 	{ 0 },
 };
 
@@ -41,13 +53,12 @@ static struct error *script_take(struct sample_sink *sink, const struct sample *
 static struct error *script(struct script_settings *settings)
 {
 	SCOPED(script_release)
-	struct script s = { .sink = { script_take },
-			    .printer = { .profile = &s.input.profile,
-					 .symbolizer = &s.input.symbolizer,
-					 .shows_source = settings->input.path_count > 1 } };
+	struct script s = { .sink = { script_take } };
 	SCOPED(string_vec_release) string_vec caveats = { 0 };
 	const struct profile *profile = &s.input.profile;
 
+	sample_printer_init(&s.printer, profile, &s.input.symbolizer,
+			    settings->input.path_count > 1);
 	TRY(output_format_parse(settings->format, FORMAT_JSON, &s.format));
 	TRY(input_read(&s.input, &settings->input, &settings->view, &s.sink));
 	for (uint32_t i = 0; i < profile->events.count; i++) {
@@ -67,8 +78,7 @@ struct error *cmd_script(int argc, char **argv, int *status UNUSED)
 	struct script_settings settings = { 0 };
 	const struct option_group groups[] = {
 		{ "Input", input_options, &settings.input },
-		{ "View (options that arrange rows have no effect here)", view_options,
-		  &settings.view },
+		{ "View", view_options, &settings.view },
 		{ "Output", script_options, &settings },
 		{ 0 },
 	};
@@ -76,7 +86,8 @@ struct error *cmd_script(int argc, char **argv, int *status UNUSED)
 		.usage =
 			"[OPTIONS] [FILE...]\n\nPrints every sample of a recording, with its stack.",
 		.groups = groups,
-		.most_operands = MAX_INPUTS
+		.overrides = script_overrides,
+		.max_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

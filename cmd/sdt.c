@@ -11,11 +11,13 @@ struct sdt_settings {
 };
 
 static const struct option_def sdt_options[] = {
-	{ 0, "scan", NULL, "add each PATH, or else all programs on $PATH and all system libraries",
+	{ 0, "scan", NULL,
+	  "add the markers of each file or folder PATH to the cache (default: all programs on $PATH and all system libraries)",
 	  OPTION_SETS(struct sdt_settings, scan) },
-	{ 0, "remove", NULL, "drop each PATH, and all below it",
+	{ 0, "remove", NULL, "remove each file or folder PATH from the marker cache",
 	  OPTION_SETS(struct sdt_settings, remove) },
-	{ 0, "purge", NULL, "delete the cache", OPTION_SETS(struct sdt_settings, purge) },
+	{ 0, "purge", NULL, "delete the whole marker cache",
+	  OPTION_SETS(struct sdt_settings, purge) },
 	{ 0 },
 };
 
@@ -88,9 +90,9 @@ struct error *cmd_sdt(int argc, char **argv, int *status UNUSED)
 	const struct option_group groups[] = { { "Actions", sdt_options, &settings }, { 0 } };
 	struct command_line line = {
 		.usage =
-			"--scan [PATH...] | --remove PATH... | --purge\n\nKeeps the cache of SDT markers, which -e takes as %provider:name.",
+			"--scan [PATH...] | --remove PATH... | --purge\n\nMaintains the cache of SDT (USDT) markers, in which -e looks up %provider:name.",
 		.groups = groups,
-		.most_operands = INT_MAX,
+		.max_operands = INT_MAX,
 	};
 
 	TRY(command_line_parse(&line, argc, argv));

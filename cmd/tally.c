@@ -15,7 +15,7 @@ struct tally_settings {
 	uint64_t slowest;
 };
 
-struct tallier {
+struct tally_command {
 	struct sample_sink sink;
 	const struct tally_settings *settings;
 	enum output_format format;
@@ -39,15 +39,28 @@ static struct error *set_slowest(void *settings, const char *value)
 }
 
 static const struct option_def tally_options[] = {
-	{ 0, "histogram", NULL, "show under each row how its times are spread",
+	{ 0, "histogram", NULL, "show a histogram of call durations under each row",
 	  OPTION_SETS(struct tally_settings, histogram) },
-	{ 0, "slowest", "N", "list the N slowest calls", OPTION_CALLS(set_slowest) },
-	{ 0, "format", "FORMAT", "text (default), json or csv",
-	  OPTION_SETS(struct tally_settings, format) },
+	{ 0, "slowest", "N", "list the N slowest calls, with their start time, thread and labels",
+	  OPTION_CALLS(set_slowest) },
+	{ 0, "format", "FORMAT", "output format: text (default), json or csv",
+	  OPTION_SETS(struct tally_settings, format), .choices = "text json csv" },
 	{ 0 },
 };
 
-static void tallier_release(struct tallier *t)
+/* A tally has no call trees and no wall-clock event, and always sorts by total time. */
+static const struct option_override tally_overrides[] = {
+	{ "only-event", "show only the spans whose event matches this name or shell pattern" },
+	{ "percent-limit", "hide rows with less than N percent of the total time; 0 shows all" },
+	{ "wall-clock", NULL },
+	{ "callers", NULL },
+	{ "callees", NULL },
+	{ "children", NULL },
+	{ "no-children", NULL },
+	{ 0 },
+};
+
+static void tally_command_release(struct tally_command *t)
 {
 	vec_for(spans, &t->slowest)
 		vec_release(spans);
@@ -61,12 +74,12 @@ static void tallier_release(struct tallier *t)
 
 static struct error *take_span(struct sample_sink *sink, const struct sample *sample)
 {
-	struct tallier *t = CONTAINER_OF(sink, struct tallier, sink);
+	struct tally_command *t = CONTAINER_OF(sink, struct tally_command, sink);
 	struct sample_context context = sample->context;
 
 	if (t->input.profile.events.items[context.event].kind != PROFILE_SPAN)
 		return NULL;
-	context.length_class = 0; /* each length is kept */
+	context.length_class = 0; /* `timings` has the exact durations */
 	aggregate_add(&t->aggregate, &context, (struct weight){ 1, sample->period });
 	vec_push(&t->timings,
 		 (struct timing){ sample->period, 1, table_add(&t->aggregate.contexts, &context) });
@@ -75,7 +88,7 @@ static struct error *take_span(struct sample_sink *sink, const struct sample *sa
 	return NULL;
 }
 
-static void print_event(struct tallier *t, uint32_t event)
+static void print_event(struct tally_command *t, uint32_t event)
 {
 	const struct tally_settings *settings = t->settings;
 	slow_spans *slowest = vec_at(&t->slowest, event);
@@ -90,7 +103,7 @@ static void print_event(struct tallier *t, uint32_t event)
 					     .seen = selection_seen(&t->input.selection, event),
 					     .for_people = t->format == FORMAT_TEXT },
 		   &t->timings);
-	slowest_settle(slowest, settings->slowest);
+	slowest_finish(slowest, settings->slowest);
 	if (t->format == FORMAT_JSON) {
 		json_open(&t->json, '{');
 		json_tally(&t->json, &tally, settings->histogram, stdout);
@@ -109,7 +122,7 @@ static void print_event(struct tallier *t, uint32_t event)
 			 tally.section.seen);
 }
 
-static void print_events(struct tallier *t, const id_vec *events)
+static void print_events(struct tally_command *t, const id_vec *events)
 {
 	const struct profile *profile = &t->input.profile;
 
@@ -136,7 +149,7 @@ static struct error *check_settings(const struct tally_settings *settings,
 	if (format == FORMAT_CSV && (settings->histogram || settings->slowest))
 		return error_new(
 			ERROR_USAGE,
-			"CSV has no place for --histogram or --slowest; use --format json");
+			"CSV cannot hold the output of --histogram or --slowest; use --format json");
 	if (view_trees(&settings->view))
 		return error_new(
 			ERROR_USAGE,
@@ -146,7 +159,8 @@ static struct error *check_settings(const struct tally_settings *settings,
 
 static struct error *tally(struct tally_settings *settings)
 {
-	SCOPED(tallier_release) struct tallier t = { .sink = { take_span }, .settings = settings };
+	SCOPED(tally_command_release)
+	struct tally_command t = { .sink = { take_span }, .settings = settings };
 	SCOPED(drop_vec) id_vec events = { 0 };
 
 	TRY(output_format_parse(settings->format, FORMAT_CSV, &t.format));
@@ -176,9 +190,10 @@ struct error *cmd_tally(int argc, char **argv, int *status UNUSED)
 	};
 	struct command_line line = {
 		.usage =
-			"[OPTIONS] [FILE...]\n\nCounts and times the calls and other spans of a recording.",
+			"[OPTIONS] [FILE...]\n\nShows counts and latencies of the calls and other spans that were recorded with --span.",
 		.groups = groups,
-		.most_operands = MAX_INPUTS
+		.overrides = tally_overrides,
+		.max_operands = MAX_INPUTS
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

@@ -3,7 +3,7 @@
 #include "cmd/tui/screen.h"
 #include "lib/base/units.h"
 
-#define USUAL_WINDOW_NS (10 * NS_PER_S)
+#define DEFAULT_WINDOW_NS (10 * NS_PER_S)
 #define SHORTEST_NS (10 * NS_PER_MS)
 #define LONGEST_NS (3600 * NS_PER_S)
 
@@ -32,12 +32,14 @@ static struct error *set_window(void *settings, const char *value)
 }
 
 static const struct option_def display_options[] = {
-	{ 'd', "delay", "SECONDS", "time between updates (default: 1, and 2 for text)",
+	{ 'd', "delay", "SECONDS",
+	  "update the display at this interval (default: 1, or 2 for plain text)",
 	  OPTION_CALLS(set_delay) },
 	{ 0, "window", "SECONDS",
-	  "time that the figures cover (default: 10, and the delay for text)",
+	  "show the samples of the last SECONDS (default: 10, or one interval for plain text)",
 	  OPTION_CALLS(set_window) },
-	{ 0, "stdio", NULL, "print a table each interval, even on a terminal",
+	{ 0, "stdio", NULL,
+	  "print a plain-text table at each update, instead of opening the interactive browser",
 	  OPTION_SETS(struct display_settings, stdio) },
 	{ 0 },
 };
@@ -52,10 +54,10 @@ static struct error *top(struct display_settings *display, int *status)
 	if (time_ranges_have_percentages(&settings->view.rules.times))
 		return error_new(
 			ERROR_USAGE,
-			"a live run has no end to take percentages of; give --time as +2s,+5s");
+			"--time cannot take percentages in top, because the run's length is not known yet; give --time as offsets from the start, such as +2s,+5s");
 	target->whole_machine |= !settings->live.command && !target_is_named(target);
 	settings->delay_ns = settings->delay_ns ?: is_plain ? 2 * NS_PER_S : NS_PER_S;
-	settings->window_ns = settings->window_ns ?: is_plain ? 1 : USUAL_WINDOW_NS;
+	settings->window_ns = settings->window_ns ?: is_plain ? 1 : DEFAULT_WINDOW_NS;
 	return is_plain ? top_print(settings, status) : top_browse(settings, status);
 }
 
@@ -64,8 +66,8 @@ struct error *cmd_top(int argc, char **argv, int *status)
 	struct display_settings display = { 0 };
 	struct top_settings *settings = &display.top;
 	const struct option_group groups[] = {
-		{ "What", what_options, &settings->live },
-		{ "Whom (default: COMMAND and all that it starts, or else the whole machine)",
+		{ "Events and labels", what_options, &settings->live },
+		{ "Target (default: COMMAND and its descendants, or else the whole machine)",
 		  who_options, &settings->live },
 		{ "View", view_options, &settings->view },
 		{ "Display", display_options, &display },
@@ -73,9 +75,9 @@ struct error *cmd_top(int argc, char **argv, int *status)
 	};
 	struct command_line line = {
 		.usage =
-			"[OPTIONS] [[--] COMMAND...]\n\nShows live where the time goes, or where markers are hit. Press ? there for the keys.",
+			"[OPTIONS] [[--] COMMAND...]\n\nShows a live profile of CPU time or any other event. In the browser, ? lists the keys.",
 		.groups = groups,
-		.most_operands = OPERANDS_ARE_COMMAND
+		.max_operands = OPERANDS_ARE_COMMAND
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 

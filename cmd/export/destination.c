@@ -4,7 +4,9 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-/* Copies of what the handler needs. The name is empty while there is nothing to remove. */
+/*
+ * The temporary file or folder that the signal handler removes. `name` is empty if there is none.
+ */
 static struct {
 	int parent_fd;
 	int folder_fd; /* -1 for a file */

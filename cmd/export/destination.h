@@ -1,4 +1,7 @@
-/* Where an export goes: a file or a folder that appears whole or not at all, or a stream. */
+/*
+ * The output of an export: a stream, or a file or folder. The last two are written under a
+ * temporary name and renamed at the end, so that they appear complete or not at all.
+ */
 #pragma once
 
 #include "cmd/view/input.h"
@@ -6,13 +9,13 @@
 #include "lib/base/output.h"
 #include "lib/export/export.h"
 
-/* Start with a zeroed one. Until it is released, a fatal signal removes what is unfinished. */
+/* Zero-initialise it. Until it is released, a fatal signal removes the temporary output. */
 struct destination {
 	struct output file;
 	struct folder folder;
 };
 
-/* It needs only the job's format and path, so that it can fail before the inputs are read. */
+/* Uses only the job's format and path, so call it before reading the inputs, to fail early. */
 struct error *destination_open(struct destination *destination, const struct export_job *job,
 			       const struct input_settings *inputs);
 struct error *destination_write(struct destination *destination, struct export_job *job);

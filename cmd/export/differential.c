@@ -20,7 +20,10 @@ struct error *differential_open(struct differential *d, struct sides *sides,
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		struct input *input = sides_input(sides, settings, side);
 
-		/* A limit would cut each side at other places, which would look like change. */
+		/*
+		 * --percent-limit is not applied: it would prune different branches on each side,
+		 * which would look like a change.
+		 */
 		d->jobs[side] = (struct export_job){
 			.format = &differential_format,
 			.view = { .keys = &view->keys,

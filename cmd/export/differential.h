@@ -5,14 +5,14 @@
 #include "cmd/view/sides.h"
 #include "lib/export/flame/flame.h"
 
-/* Start with a zeroed one. It must not move. */
+/* Zero-initialise it. It points into itself, so it must not be moved or copied. */
 struct differential {
 	struct export_job jobs[SIDE_COUNT];
 	struct flame_request request;
 	struct destination destination;
 };
 
-/* Call before the sides are read, so that it gets their samples. */
+/* Call this before sides_read(), so that the export jobs receive each side's samples. */
 struct error *differential_open(struct differential *d, struct sides *sides,
 				struct sides_settings *settings, const struct view_settings *view,
 				const char *path);

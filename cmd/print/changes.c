@@ -7,9 +7,9 @@
 #include <math.h>
 
 enum {
-	USUAL_CHANGES = 30,
-	USUAL_NOISE = 10,
-	WIDEST_PADDING = 40,
+	DEFAULT_CHANGED_ROWS = 30,
+	DEFAULT_NOISE_ROWS = 10,
+	MAX_COLUMN_WIDTH = 40,
 	LARGEST_PERCENT = 1000
 };
 
@@ -76,13 +76,13 @@ static void print_summary(FILE *out, const struct changes *c, size_t changed)
 		c->view->by_total ? "total" : "self", c->by_share ? "share" : "cost",
 		changed ? format_count(changed).text : "no", plural(changed ?: 1));
 	if (changed && c->sides->are_recordings && !has_runs)
-		fputs("# With one run a side, that includes changes in the machine's speed; see 'man prof-diff'.\n",
+		fputs("# With only one run on each side, these rows also reflect changes in the machine's speed; see 'man prof-diff'.\n",
 		      out);
 	if (whole->verdict && !c->by_share && changed > 1)
 		fputs("# If the runs did unequal amounts of work, use --by share.\n", out);
 }
 
-/* Without a change, the titles. */
+/* Appends the numeric columns of a row, or their titles if `change` is NULL. */
 static void add_figures(struct buffer *line, const struct changes *c, const struct change *change)
 {
 	static const char layout[] = "%-7s %8s %10s %10s %11s %9s %9s";
@@ -122,7 +122,7 @@ static void listing_release(struct listing *l)
 	vec_release(&l->columns);
 }
 
-/* Returns the columns that it takes. */
+/* Appends a key's cell, or its title if `change` is NULL. Returns its width on the screen. */
 static size_t add_cell(struct buffer *out, const struct changes *c, const struct change *change,
 		       size_t key)
 {
@@ -144,8 +144,9 @@ static void choose_rows(struct listing *l, const struct changes *c)
 	vec_for(change, &c->comparison.changes) {
 		size_t rank = change->verdict ? ++l->changed : ++noise;
 
-		if (c->view->has_limit ? change_is_shown(c, change)
-				       : rank <= (change->verdict ? USUAL_CHANGES : USUAL_NOISE))
+		if (c->view->has_limit
+			    ? change_is_shown(c, change)
+			    : rank <= (change->verdict ? DEFAULT_CHANGED_ROWS : DEFAULT_NOISE_ROWS))
 			vec_push(&l->rows, change);
 		else
 			l->hidden++;
@@ -155,7 +156,7 @@ static void choose_rows(struct listing *l, const struct changes *c)
 			size_t width = add_cell(&cell, c, *row, key);
 			uint32_t *column = vec_at(&l->columns, key);
 
-			*column = MAX(*column, MIN(width, WIDEST_PADDING));
+			*column = MAX(*column, MIN(width, MAX_COLUMN_WIDTH));
 		}
 	}
 }

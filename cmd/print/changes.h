@@ -13,7 +13,7 @@ struct changes {
 	bool by_share;
 };
 
-/* Whether --percent-limit lets it through. */
+/* Whether the row's share reaches --percent-limit on at least one side. */
 bool change_is_shown(const struct changes *changes, const struct change *change);
 
 /* Appends the value of a key, made safe for a terminal. */

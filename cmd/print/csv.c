@@ -4,7 +4,10 @@
 
 #include <inttypes.h>
 
-/* Appends one field, quoted if need be, that no spreadsheet takes for a formula. */
+/*
+ * Appends one field, quoted if necessary. A field that a spreadsheet would evaluate as a formula
+ * gets a leading apostrophe.
+ */
 static void csv_add_text(struct buffer *out, struct bytes text)
 {
 	const uint8_t *s = text.data;

@@ -1,6 +1,6 @@
 #include "cmd/print/print.h"
 
-/* jq gives up on documents that are nested much deeper than twice this. */
+/* Each tree level nests an object and an array, and jq cannot parse much deeper JSON. */
 enum {
 	DEEPEST_TREE = 80
 };

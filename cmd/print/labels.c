@@ -47,8 +47,11 @@ static void find_keys(key_weights *keys, const struct section *s)
 	vec_sort(keys, compare_heaviest_first);
 }
 
-/* Sorting a million request ids to show five would take longer than all the rest. */
-static void bring_heaviest_to(struct grouping *grouping, size_t position)
+/*
+ * One pass of a selection sort: moves the heaviest remaining row to `position`. Fully sorting a
+ * million request ids to show five would take longer than the rest of the report.
+ */
+static void select_heaviest(struct grouping *grouping, size_t position)
 {
 	struct row *rows = grouping->rows.items, *heaviest = &rows[position];
 
@@ -76,7 +79,7 @@ static void print_key(FILE *out, const struct section *s, uint32_t name, size_t 
 	text_escape(&cell, bytes_of(keys.items[0].name));
 	fprintf(out, "\n# Group by this label with -s %s\n", buffer_text(&cell));
 	for (; shown < MIN(grouping.rows.count, MAX_VALUES); shown++) {
-		bring_heaviest_to(&grouping, shown);
+		select_heaviest(&grouping, shown);
 
 		const struct row *row = &grouping.rows.items[shown];
 

@@ -5,7 +5,7 @@
 #include "lib/profile/period.h"
 #include "lib/query/section.h"
 
-/* Text for people. `width` is the terminal's, or 0 to cut nothing. */
+/* Text output. `width` is the terminal's width, or 0 to never truncate a line. */
 void print_run_header(FILE *out, const struct profile *profile, size_t width);
 void print_section_header(FILE *out, const struct section *section);
 void print_section_table(FILE *out, const struct section *section, size_t width);
@@ -27,7 +27,9 @@ void json_section_totals(struct json *json, const struct section *section);
 void json_row_keys(struct json *json, const struct section *section, const struct row *row);
 void json_row_weights(struct json *json, const struct row *row);
 
-/* The start of a line: the event and the row's keys, or without a row their titles. */
+/*
+ * Prints a CSV line's first fields: the event and the row's keys, or their titles if `row` is NULL.
+ */
 void print_csv_keys(FILE *out, const struct section *section, const struct row *row);
 void print_csv_header(FILE *out, const struct section *section);
 void print_csv_rows(FILE *out, const struct section *section);

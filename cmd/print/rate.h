@@ -1,10 +1,10 @@
-/* Hits and their rate, for the text and the screen alike. */
+/* Hit counts and rates, shared by the text output and the browser. */
 #pragma once
 
 #include "lib/base/units.h"
 #include "lib/profile/profile.h"
 
-/* Whether each event is a sample of weight 1, as for a marker. */
+/* Whether every occurrence of the event is a sample of weight 1, as for a marker. */
 bool event_counts_hits(const struct profile_event *event);
 
 /* Events per second: "0.25", "1,200". */

@@ -8,6 +8,14 @@
 
 #include <inttypes.h>
 
+void sample_printer_init(struct sample_printer *p, const struct profile *profile,
+			 struct symbolizer *symbolizer, bool shows_origin)
+{
+	*p = (struct sample_printer){ .profile = profile,
+				      .symbolizer = symbolizer,
+				      .shows_origin = shows_origin };
+}
+
 void sample_printer_release(struct sample_printer *p)
 {
 	json_release(&p->json);
@@ -19,10 +27,10 @@ void sample_printer_release(struct sample_printer *p)
 	vec_release(&p->formats);
 	vec_release(&p->fields);
 	interner_release(&p->formatted);
-	vec_release(&p->formatted_by_place);
+	vec_release(&p->formatted_by_location);
 }
 
-/* NULL unless it is a hit of a kernel tracepoint. */
+/* The parsed tracefs format of the sample's event, or NULL if that is not a kernel tracepoint. */
 static struct trace_format *format_of(struct sample_printer *p, const struct sample *sample)
 {
 	struct trace_format **format = vec_at(&p->formats, sample->context.event);
@@ -34,7 +42,7 @@ static struct trace_format *format_of(struct sample_printer *p, const struct sam
 					    p->profile->events.items[sample->context.event].format);
 }
 
-/* The set of a marker's arguments or of a tracepoint's fields. */
+/* Returns the id of the value set that holds a probe's arguments or a tracepoint's fields. */
 static uint32_t arguments_of(struct sample_printer *p, const struct sample *sample)
 {
 	if (!format_of(p, sample))
@@ -44,15 +52,15 @@ static uint32_t arguments_of(struct sample_printer *p, const struct sample *samp
 	return fieldset_add_arguments(p->symbolizer->tables, &p->fields);
 }
 
-typedef void place_formatter(struct buffer *out, const struct tables *tables,
-			     const struct location *location);
+typedef void location_formatter(struct buffer *out, const struct tables *tables,
+				const struct location *location);
 
 static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t stack,
-		      place_formatter *format, const char *separator)
+		      location_formatter *format, const char *separator)
 {
 	symbolizer_stack(p->symbolizer, stack, &p->locations);
 	vec_for(location, &p->locations) {
-		uint32_t *known = vec_at(&p->formatted_by_place, *location);
+		uint32_t *known = vec_at(&p->formatted_by_location, *location);
 
 		if (!*known) {
 			p->scratch.size = 0;
@@ -69,8 +77,8 @@ static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t sta
 	}
 }
 
-static void format_place_text(struct buffer *out, const struct tables *tables,
-			      const struct location *location)
+static void format_location_text(struct buffer *out, const struct tables *tables,
+				 const struct location *location)
 {
 	buffer_printf(out, "\t%16" PRIx64 " ", tables_frame_address(tables, location->frame));
 	if (location->named) {
@@ -105,13 +113,16 @@ static void add_values_text(struct sample_printer *p, uint32_t set)
 	}
 }
 
-/* What perf's layout has no place for goes in comments, which its readers skip. */
+/*
+ * The layout of `perf script` has no fields for the origin, the labels or an incomplete stack. They
+ * go in "#" comments, which tools that parse that layout skip.
+ */
 static void add_comments(struct sample_printer *p, const struct sample_context *context)
 {
 	const struct tables *tables = &p->profile->tables;
 	const struct thread_name *thread = tables_thread(tables, context->thread);
 
-	if (p->shows_source) {
+	if (p->shows_origin) {
 		buffer_add_text(&p->text, "# from ");
 		text_escape(&p->text, tables_string(tables, thread->file));
 		buffer_add_text(&p->text, thread->host ? " on " : "");
@@ -166,13 +177,13 @@ void print_sample_text(struct sample_printer *p, const struct sample *sample, FI
 	else
 		add_values_text(p, arguments_of(p, sample));
 	buffer_add_byte(&p->text, '\n');
-	add_stack(p, &p->text, context->stack, format_place_text, "");
+	add_stack(p, &p->text, context->stack, format_location_text, "");
 	buffer_add_byte(&p->text, '\n');
 	fwrite(p->text.data, 1, p->text.size, out);
 }
 
-static void format_place_json(struct buffer *out, const struct tables *tables,
-			      const struct location *location)
+static void format_location_json(struct buffer *out, const struct tables *tables,
+				 const struct location *location)
 {
 	const struct module *module = tables_frame_module(tables, location->frame);
 	SCOPED(buffer_release) struct buffer hex = { 0 };
@@ -215,7 +226,7 @@ void print_sample_json(struct sample_printer *p, const struct sample *sample, FI
 	json_bytes(json_key(json, "comm"), tables_string(tables, thread->comm));
 	if (thread->cgroup)
 		json_bytes(json_key(json, "cgroup"), tables_string(tables, thread->cgroup));
-	if (p->shows_source) {
+	if (p->shows_origin) {
 		json_string(json_key(json, "host"),
 			    thread->host ? tables_text(tables, thread->host) : NULL);
 		json_bytes(json_key(json, "file"), tables_string(tables, thread->file));
@@ -229,7 +240,7 @@ void print_sample_json(struct sample_printer *p, const struct sample *sample, FI
 	json_close(json, '}');
 	json_string(json_key(json, "stack_end"), stack_end_name(context->stack_end));
 	json_open(json_key(json, "stack"), '[');
-	add_stack(p, &json->text, context->stack, format_place_json, ", ");
+	add_stack(p, &json->text, context->stack, format_location_json, ", ");
 	json_close(json, ']');
 	json_close(json, '}');
 	json_end_line(json, out);

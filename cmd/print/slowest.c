@@ -15,7 +15,7 @@ static int compare_slowest(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->end_ns, b->end_ns);
 }
 
-void slowest_settle(slow_spans *spans, size_t wanted)
+void slowest_finish(slow_spans *spans, size_t wanted)
 {
 	vec_sort(spans, compare_slowest);
 	spans->count = MIN(spans->count, wanted);
@@ -25,7 +25,7 @@ void slowest_offer(slow_spans *spans, size_t wanted, const struct sample *sample
 {
 	vec_push(spans, (struct slow_span){ sample->period, sample->time_ns, sample->context });
 	if (spans->count / 2 > wanted && spans->count > SPARE_SPANS)
-		slowest_settle(spans, wanted);
+		slowest_finish(spans, wanted);
 }
 
 static uint64_t start_of(const struct slow_span *span)

@@ -1,4 +1,4 @@
-/* The slowest spans of one event, kept as they pass, and printed. */
+/* Collects the slowest spans of one event while samples are read, and prints them. */
 #pragma once
 
 #include "lib/profile/json.h"
@@ -11,9 +11,12 @@ struct slow_span {
 
 typedef VEC(struct slow_span) slow_spans;
 
-/* Keeps at least the slowest `wanted`. Call slowest_settle() after the last. */
+/*
+ * slowest_offer() keeps at least the `wanted` slowest spans. After the last span, slowest_finish()
+ * sorts them and drops the rest.
+ */
 void slowest_offer(slow_spans *spans, size_t wanted, const struct sample *sample);
-void slowest_settle(slow_spans *spans, size_t wanted);
+void slowest_finish(slow_spans *spans, size_t wanted);
 
 void print_slowest(FILE *out, const slow_spans *spans, const struct profile *profile,
 		   struct symbolizer *symbolizer);

@@ -4,8 +4,8 @@
 #include "lib/base/units.h"
 
 enum {
-	WIDEST_PADDING = 60,
-	NARROWEST_COLUMN = 8,
+	MAX_COLUMN_WIDTH = 60,
+	MIN_COLUMN_WIDTH = 8,
 	GAP = 2,
 	DEEPEST_INDENT = 120
 };
@@ -95,7 +95,7 @@ static void add_figures(struct layout *l, const struct row *row)
 		buffer_printf(&l->line, " %15s", format_count(row->self.period).text);
 }
 
-/* On a terminal, the widest column gives way until a line fits. */
+/* Computes the key columns' widths. On a terminal, the widest column shrinks until a line fits. */
 static void measure_columns(struct layout *l)
 {
 	const struct section *s = l->section;
@@ -112,7 +112,7 @@ static void measure_columns(struct layout *l)
 
 			width = MAX(width, cell);
 		}
-		vec_push(&l->columns, MIN(width, l->width ?: WIDEST_PADDING));
+		vec_push(&l->columns, MIN(width, l->width ?: MAX_COLUMN_WIDTH));
 		total += GAP + vec_last(&l->columns);
 	}
 	for (; l->width && total > l->width; total--) {
@@ -120,7 +120,7 @@ static void measure_columns(struct layout *l)
 
 		vec_for(column, &l->columns)
 			widest = *column > *widest ? column : widest;
-		if (*widest <= NARROWEST_COLUMN)
+		if (*widest <= MIN_COLUMN_WIDTH)
 			break;
 		--*widest;
 	}
@@ -134,7 +134,7 @@ static void end_line(struct layout *l)
 	l->line.size = 0;
 }
 
-/* Without a row, the titles. */
+/* Prints a row, or the column titles if `row` is NULL. */
 static void print_row(struct layout *l, const struct row *row)
 {
 	size_t padding = 0;
@@ -153,7 +153,10 @@ static void print_row(struct layout *l, const struct row *row)
 	end_line(l);
 }
 
-/* A run of single callers keeps its indent, so that only real branches move to the right. */
+/*
+ * A chain of nodes that all have the same cost is printed at one indent, so that only real branches
+ * move to the right.
+ */
 static void print_branches(struct layout *l, const struct calltree *tree, uint32_t parent,
 			   size_t indent, const char *arrow)
 {

@@ -8,10 +8,10 @@
 #include <inttypes.h>
 
 enum {
-	WIDEST_PADDING = 40,
+	MAX_COLUMN_WIDTH = 40,
 	LONGEST_BAR = 40,
-	/* On a narrower terminal the keys run over, as they would have no room at all. */
-	NARROWEST_CUT = 100
+	/* On a narrower terminal, lines are not truncated: no room would be left for the keys. */
+	MIN_TRUNCATED_WIDTH = 100
 };
 
 void describe_spans(struct buffer *out, const struct profile_event *event)
@@ -23,7 +23,10 @@ void describe_spans(struct buffer *out, const struct profile_event *event)
 
 void describe_span_cost(struct buffer *out, struct span_cost cost)
 {
-	/* Nested calls, and the hits of other events, are in the times of more than one span. */
+	/*
+	 * The probe cost inside a span includes nested calls and other events' hits, so it can
+	 * exceed the cost of the span's own probes.
+	 */
 	if (cost.inside_ns > cost.whole_ns)
 		buffer_printf(
 			out,
@@ -53,7 +56,7 @@ static void print_header(FILE *out, const struct tally *t)
 		fprintf(out, "# T%s.\n", buffer_text(&cost) + 1);
 }
 
-/* Without a row, its title. */
+/* Appends a key's cell, or the column's title if `row` is NULL. */
 static void add_key(struct buffer *line, const struct tally *t, const struct row *row, size_t key)
 {
 	const struct grouping *grouping = &t->section.grouping;
@@ -84,7 +87,7 @@ static void measure_keys(const struct tally *t, id_vec *widths)
 
 			widest = MAX(widest, width);
 		}
-		vec_push(widths, MIN(widest, WIDEST_PADDING));
+		vec_push(widths, MIN(widest, MAX_COLUMN_WIDTH));
 	}
 }
 
@@ -119,23 +122,23 @@ static void print_row(FILE *out, const struct tally *t, const struct row *row, c
 		add_key(&line, t, row, key);
 		padding = widths->items[key] - MIN(widths->items[key], used);
 	}
-	text_fit(&fitted, buffer_text(&line), width >= NARROWEST_CUT ? width : SIZE_MAX);
+	text_fit(&fitted, buffer_text(&line), width >= MIN_TRUNCATED_WIDTH ? width : SIZE_MAX);
 	fprintf(out, "%s\n", buffer_text(&fitted));
 }
 
 static void print_histogram(FILE *out, const struct tally *t, const struct row *row)
 {
-	SCOPED(drop_vec) histogram steps = { 0 };
+	SCOPED(drop_vec) histogram bins = { 0 };
 	uint64_t most = 1;
 
-	latencies_histogram(&t->latencies, row, &steps);
-	vec_for(step, &steps)
-		most = MAX(most, step->count);
-	vec_for(step, &steps) {
-		fprintf(out, "%18s to %7s %9s%s", format_duration(step->from_ns).text,
-			format_duration(step->to_ns).text, format_count(step->count).text,
-			step->count ? " " : "");
-		for (uint64_t i = 0; i < (step->count * LONGEST_BAR + most - 1) / most; i++)
+	latencies_histogram(&t->latencies, row, &bins);
+	vec_for(bin, &bins)
+		most = MAX(most, bin->count);
+	vec_for(bin, &bins) {
+		fprintf(out, "%18s to %7s %9s%s", format_duration(bin->from_ns).text,
+			format_duration(bin->to_ns).text, format_count(bin->count).text,
+			bin->count ? " " : "");
+		for (uint64_t i = 0; i < (bin->count * LONGEST_BAR + most - 1) / most; i++)
 			fputs(text_is_utf8() ? "█" : "#", out);
 		fputc('\n', out);
 	}
@@ -204,15 +207,15 @@ void print_tally_csv(FILE *out, const struct tally *t, bool with_titles)
 
 static void json_histogram(struct json *json, const struct tally *t, const struct row *row)
 {
-	SCOPED(drop_vec) histogram steps = { 0 };
+	SCOPED(drop_vec) histogram bins = { 0 };
 
-	latencies_histogram(&t->latencies, row, &steps);
+	latencies_histogram(&t->latencies, row, &bins);
 	json_open(json_key(json, "histogram"), '[');
-	vec_for(step, &steps) {
+	vec_for(bin, &bins) {
 		json_open(json, '{');
-		json_uint(json_key(json, "from_ns"), step->from_ns);
-		json_uint(json_key(json, "to_ns"), step->to_ns);
-		json_uint(json_key(json, "calls"), step->count);
+		json_uint(json_key(json, "from_ns"), bin->from_ns);
+		json_uint(json_key(json, "to_ns"), bin->to_ns);
+		json_uint(json_key(json, "calls"), bin->count);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

@@ -4,11 +4,11 @@
 #include "cmd/view/tally.h"
 #include "lib/base/json.h"
 
-/* `width` is the terminal's, or 0 to cut nothing. */
+/* `width` is the terminal's width, or 0 to never truncate a line. */
 void print_tally(FILE *out, const struct tally *tally, size_t width, bool with_histograms);
 void print_tally_csv(FILE *out, const struct tally *tally, bool with_titles);
 
-/* "25 never closed, 0 never opened, 0 lost", and what the probes cost. */
+/* The first appends "25 never closed, 0 never opened, 0 lost"; the second, the probes' overhead. */
 void describe_spans(struct buffer *out, const struct profile_event *event);
 void describe_span_cost(struct buffer *out, struct span_cost cost);
 

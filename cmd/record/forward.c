@@ -6,8 +6,8 @@
 
 #include <signal.h>
 
-#define USUAL_INTERVAL_NS (5 * NS_PER_S)
-#define LONGEST_LAST_WAIT_NS (30 * NS_PER_S)
+#define DEFAULT_INTERVAL_NS (5 * NS_PER_S)
+#define MAX_FINAL_WAIT_NS (30 * NS_PER_S)
 
 static struct error *set_interval(void *settings, const char *value)
 {
@@ -31,15 +31,16 @@ static struct error *set_otlp_max_series(void *settings, const char *value)
 
 const struct option_def forward_options[] = {
 	{ 0, "otlp", "URL",
-	  "also send profiles there over OTLP/HTTP; env takes the URL from OTEL_*",
+	  "also send profiles to URL over OTLP/HTTP; 'env' takes the URL from the OTEL_EXPORTER_OTLP_* variables",
 	  OPTION_SETS(struct forward_settings, url) },
-	{ 0, "otlp-interval", "TIME", "how often to send (default: 5s)",
+	{ 0, "otlp-interval", "TIME",
+	  "send a batch of OTLP profiles at this interval (default: 5s)",
 	  OPTION_CALLS(set_interval) },
 	{ 0, "otlp-detail", "LEVEL",
-	  "compact OTLP, within Pyroscope's limits, or full (default: compact)",
-	  OPTION_CALLS(set_otlp_detail) },
+	  "detail of OTLP profiles: compact to stay within Pyroscope's limits (default), or full",
+	  OPTION_CALLS(set_otlp_detail), .choices = "compact full" },
 	{ 0, "otlp-max-series", "N",
-	  "limit compact OTLP to N distinct sets of attributes (default: 1000)",
+	  "limit compact OTLP profiles to N distinct sets of attributes (default: 1000)",
 	  OPTION_CALLS(set_otlp_max_series) },
 	{ 0 },
 };
@@ -56,14 +57,15 @@ struct error *forward_open(struct otlp_stream *stream, const struct forward_sett
 	if (!settings->url)
 		return NULL;
 	if (live->unwind_later)
-		return error_new(ERROR_USAGE,
-				 "--otlp sends stacks as they come; leave out '--unwind later'");
+		return error_new(
+			ERROR_USAGE,
+			"--otlp needs stacks to be unwound while recording; leave out '--unwind later'");
 
 	struct otlp_stream_options options = {
 		.url = settings->url,
 		.program = live->command && !target_is_named(&live->target) ? *live->command : NULL,
 		.version = PROF_VERSION,
-		.interval_ns = settings->interval_ns ?: USUAL_INTERVAL_NS,
+		.interval_ns = settings->interval_ns ?: DEFAULT_INTERVAL_NS,
 		.content = settings->content,
 		.notifier = &warning_notifier,
 		.profile = &session->profile,
@@ -79,7 +81,7 @@ struct error *forward_take(struct otlp_stream *stream, const struct sample *samp
 	return stream->sender ? stream->sink.take(&stream->sink, sample) : NULL;
 }
 
-void forward_step(struct otlp_stream *stream)
+void forward_poll(struct otlp_stream *stream)
 {
 	if (!stream->sender)
 		return;
@@ -87,8 +89,8 @@ void forward_step(struct otlp_stream *stream)
 	otlp_sender_poll(stream->sender, &warning_notifier);
 }
 
-/* The session has these blocked. */
-static bool is_interrupted_soon(void)
+/* Waits up to 10 ms for a signal that asks prof to stop. session_open() has blocked them all. */
+static bool wait_for_interrupt(void)
 {
 	sigset_t set;
 
@@ -104,10 +106,10 @@ static struct otlp_tally await_delivery(struct otlp_stream *stream, bool quiet)
 	struct otlp_tally tally;
 
 	otlp_sender_close(stream->sender,
-			  MIN(stream->endpoint.timeout_ms * NS_PER_MS, LONGEST_LAST_WAIT_NS));
+			  MIN(stream->endpoint.timeout_ms * NS_PER_MS, MAX_FINAL_WAIT_NS));
 	for (unsigned int round = 1;
 	     (tally = otlp_sender_poll(stream->sender, &warning_notifier)).waiting; round++) {
-		if (is_interrupted_soon())
+		if (wait_for_interrupt())
 			otlp_sender_close(stream->sender, 0);
 		if (round % 25 == 0 && !quiet)
 			progress("sending the last %s sample%s (Ctrl-C gives up)",

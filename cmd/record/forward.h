@@ -11,7 +11,7 @@ struct forward_settings {
 	struct otlp_options content;
 };
 
-/* It takes a struct forward_settings. */
+/* The settings of this group are a struct forward_settings. */
 extern const struct option_def forward_options[];
 
 /* Call it before opening the session. Without a URL it leaves `stream` zeroed. */
@@ -20,7 +20,9 @@ struct error *forward_open(struct otlp_stream *stream, const struct forward_sett
 
 /* These do nothing with a zeroed stream. */
 struct error *forward_take(struct otlp_stream *stream, const struct sample *sample);
-void forward_step(struct otlp_stream *stream);
+void forward_poll(struct otlp_stream *stream);
 
-/* Waits a while for what is still on its way, and tells what became of the samples. */
+/*
+ * Waits up to 30 seconds for pending batches, then reports how many samples were sent or dropped.
+ */
 void forward_finish(struct otlp_stream *stream, bool quiet);

@@ -22,7 +22,7 @@ struct live_browser {
 	struct browser *browser;
 	struct query query;
 	int output_fd;
-	char *early_notice; /* one from before there was a screen */
+	char *early_notice; /* a notice that arrived before the browser was opened */
 	bool is_leaving;
 };
 
@@ -39,23 +39,24 @@ static void show_notice(void *context, const char *text)
 	struct live_browser *l = context;
 
 	if (l->browser) {
-		link_tell(browser_link(l->browser), (struct news){ .notice = xstrdup(text) });
+		link_send_updates(browser_link(l->browser),
+				  (struct ui_updates){ .notice = xstrdup(text) });
 	} else {
 		free(l->early_notice);
 		l->early_notice = xstrdup(text);
 	}
 }
 
-static struct stock take_stock(struct live_browser *l)
+static struct dataset current_dataset(struct live_browser *l)
 {
 	struct monitor *m = &l->monitor;
 	const struct stretch *shown =
 		history_shown(&m->history, l->query.since_start || m->has_ended);
 
-	return (struct stock){ &m->session.profile, &m->settings->view,
-			       &m->symbolizer,	    &m->selection,
-			       &shown->aggregate,   shown->start_ns,
-			       shown->end_ns,	    0 };
+	return (struct dataset){ &m->session.profile, &m->settings->view,
+				 &m->symbolizer,      &m->selection,
+				 &shown->aggregate,   shown->start_ns,
+				 shown->end_ns,	      0 };
 }
 
 static bool asks_for_lines(const struct query *query)
@@ -76,22 +77,22 @@ static void answer(struct live_browser *l)
 	if (l->query.view == VIEW_SOURCE)
 		monitor_read_source(m, l->query.focus.function);
 
-	struct stock stock = take_stock(l);
-	struct reply *reply = query_answer(&l->query, &stock);
+	struct dataset dataset = current_dataset(l);
+	struct reply *reply = query_answer(&l->query, &dataset);
 
 	reply->summary.own_cpu_percent = m->own_cpu_percent;
 	reply->summary.has_ended = m->has_ended;
 	monitor_caveats(m, &reply->summary.warnings);
-	link_tell(browser_link(l->browser), (struct news){ .reply = reply });
+	link_send_updates(browser_link(l->browser), (struct ui_updates){ .reply = reply });
 }
 
 static void save(struct live_browser *l, const char *path)
 {
-	struct stock stock = take_stock(l);
+	struct dataset dataset = current_dataset(l);
 	const struct notifier notifier = { show_notice, l };
 	uint64_t samples = 0;
 	SCOPED(drop_memory) char *quoted = text_for_shell(path);
-	SCOPED(drop_error) struct error *err = query_save(&l->query, &stock, path, &samples);
+	SCOPED(drop_error) struct error *err = query_save(&l->query, &dataset, path, &samples);
 
 	if (err)
 		notify(&notifier, "not saved as '%s': %s; press w and give another name", path,
@@ -101,19 +102,20 @@ static void save(struct live_browser *l, const char *path)
 		       format_count(samples).text, plural(samples), quoted);
 }
 
-static void obey(struct live_browser *l, bool has_advanced)
+static void handle_commands(struct live_browser *l, bool has_advanced)
 {
-	SCOPED(orders_release) struct orders orders = link_take_orders(browser_link(l->browser));
-	bool is_asked = orders.query.serial;
+	SCOPED(ui_commands_release)
+	struct ui_commands commands = link_receive_commands(browser_link(l->browser));
+	bool is_asked = commands.query.serial;
 
-	l->is_leaving |= orders.quit;
+	l->is_leaving |= commands.quit;
 	if (is_asked) {
 		query_release(&l->query);
-		l->query = query_copy(&orders.query);
+		l->query = query_copy(&commands.query);
 	}
-	if (orders.save_path)
-		save(l, orders.save_path);
-	if (orders.reset && !l->monitor.has_ended)
+	if (commands.save_path)
+		save(l, commands.save_path);
+	if (commands.reset && !l->monitor.has_ended)
 		history_reset(&l->monitor.history, clock_now_ns());
 	if (!l->is_leaving && l->query.serial && (is_asked || has_advanced))
 		answer(l);
@@ -128,11 +130,11 @@ static void announce_end(struct live_browser *l)
 	       text ? "command" : "target", text ?: "has ended");
 }
 
-/* When the target has gone, its totals stay on the screen. */
+/* After the target has exited, keeps answering queries about the totals until the user quits. */
 static void browse_totals(struct live_browser *l)
 {
 	struct session *session = &l->monitor.session;
-	struct pollfd fds[] = { { browser_link(l->browser)->orders_fd, POLLIN, 0 },
+	struct pollfd fds[] = { { browser_link(l->browser)->commands_fd, POLLIN, 0 },
 				{ session->signal_fd, POLLIN, 0 } };
 	struct signalfd_siginfo info;
 
@@ -142,7 +144,7 @@ static void browse_totals(struct live_browser *l)
 		poll(fds, ARRAY_SIZE(fds), -1);
 		while (read(session->signal_fd, &info, sizeof(info)) == sizeof(info))
 			l->is_leaving |= info.ssi_signo != SIGCHLD;
-		obey(l, false);
+		handle_commands(l, false);
 	}
 }
 
@@ -150,20 +152,24 @@ static struct error *run(struct live_browser *l)
 {
 	struct monitor *m = &l->monitor;
 
-	link_tell(browser_link(l->browser), (struct news){ .notice = MOVE(l->early_notice) });
+	link_send_updates(browser_link(l->browser),
+			  (struct ui_updates){ .notice = MOVE(l->early_notice) });
 	while (!m->has_ended && !l->is_leaving) {
 		bool has_advanced = false;
 
-		TRY(monitor_step(m, browser_link(l->browser)->orders_fd, &has_advanced));
+		TRY(monitor_poll(m, browser_link(l->browser)->commands_fd, &has_advanced));
 		l->is_leaving = m->session.signal;
-		obey(l, has_advanced);
+		handle_commands(l, has_advanced);
 	}
 	if (!l->is_leaving && !m->settings->live.duration_ns)
 		browse_totals(l);
 	return NULL;
 }
 
-/* The command gets neither our keys nor our screen. What the user sent elsewhere stays there. */
+/*
+ * The browser owns the terminal, so the command's standard streams are redirected: input from
+ * /dev/null, and output to the relay. A stream that is not the terminal is left alone.
+ */
 static struct error *open_monitor(struct live_browser *l, struct top_settings *settings)
 {
 	struct launch_options streams = { 0 };
@@ -217,13 +223,13 @@ struct error *top_browse(struct top_settings *settings, int *status)
 
 	struct error *err = monitor_start(&l.monitor) ?: run(&l);
 
-	/* The probes go first, as a terminal that takes no output would hold the browser up. */
+	/* Remove the probes first: closing the browser blocks if the terminal accepts no output. */
 	session_close(&l.monitor.session);
 	if (l.output_fd >= 0)
 		relay_await_end(l.output_fd);
 	browser_close(MOVE(l.browser), &output);
 	*status = l.monitor.session.signal ? 0 : session_exit_code(&l.monitor.session);
-	if (!isatty(STDOUT_FILENO)) /* it has been closed */
+	if (!isatty(STDOUT_FILENO)) /* the terminal has hung up */
 		return err;
 	print_last_output(&output);
 	if (!err && !l.is_leaving)

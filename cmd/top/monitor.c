@@ -7,11 +7,14 @@
 #include <malloc.h>
 
 #define FIRST_INTERVAL_NS (250 * NS_PER_MS)
-/* While samples come at least this often, an interval ends with its last one rather than now. */
+/*
+ * While samples arrive at least this often, an interval ends at its last sample's timestamp instead
+ * of the current time. Samples arrive with a delay, which would otherwise lower the rates.
+ */
 #define STEADY_NS (100 * NS_PER_MS)
 
 enum {
-	/* More .debug_info than this, as stored, could hold the figures up for seconds. */
+	/* Reading a larger .debug_info section (as stored) could delay an update for seconds. */
 	LARGE_DEBUG_INFO = 8 << 20
 };
 
@@ -31,7 +34,7 @@ static bool may_read_source(struct symbolizer *symbolizer, struct object *object
 	if (*choice == SOURCE_UNDECIDED)
 		*choice = !m->reads_all_source && object_is_readable(object) &&
 					  debug_info_size(object) > LARGE_DEBUG_INFO
-				  ? SOURCE_PUT_OFF
+				  ? SOURCE_DEFERRED
 				  : SOURCE_READ;
 	return *choice == SOURCE_READ;
 }
@@ -56,7 +59,7 @@ void monitor_read_source(struct monitor *m, const char *function)
 					  &m->symbolizer,
 					  tables_frame_function(tables, location->frame)->module);
 
-		if (object && *vec_at(&m->source_choices, object->id) == SOURCE_PUT_OFF) {
+		if (object && *vec_at(&m->source_choices, object->id) == SOURCE_DEFERRED) {
 			m->source_choices.items[object->id] = SOURCE_READ;
 			has_changed = true;
 		}
@@ -77,7 +80,7 @@ void monitor_read_all_source(struct monitor *m)
 void monitor_caveats(const struct monitor *m, string_vec *out)
 {
 	for (size_t id = 1; id < m->source_choices.count; id++)
-		if (m->source_choices.items[id] == SOURCE_PUT_OFF)
+		if (m->source_choices.items[id] == SOURCE_DEFERRED)
 			vec_push(
 				out,
 				xasprintf(
@@ -165,12 +168,12 @@ static void advance(struct monitor *m, uint64_t now_ns)
 	m->cpu_read_ns = now_ns;
 	if (history_compact(&m->history))
 		forget_names(m);
-	/* Each interval frees large arrays, whose pages would otherwise stay ours. */
+	/* Each interval frees large arrays, whose pages glibc would otherwise keep. */
 	malloc_trim(0);
 	schedule(m, now_ns);
 }
 
-struct error *monitor_step(struct monitor *m, int other_fd, bool *has_advanced)
+struct error *monitor_poll(struct monitor *m, int other_fd, bool *has_advanced)
 {
 	uint64_t now_ns = clock_now_ns(), newest_ns = m->history.newest_ns;
 

@@ -1,4 +1,7 @@
-/* A live session whose samples are added up interval by interval, for either kind of display. */
+/*
+ * The core of prof top: a live session whose samples are aggregated in intervals. print.c shows
+ * them as plain text, and browse.c in the browser.
+ */
 #pragma once
 
 #include "cmd/live_options.h"
@@ -19,10 +22,10 @@ struct printed_counts {
 enum source_choice {
 	SOURCE_UNDECIDED,
 	SOURCE_READ,
-	SOURCE_PUT_OFF
+	SOURCE_DEFERRED
 };
 
-/* Start with a zeroed one. It must not move. */
+/* Zero-initialise it. It points into itself, so it must not be moved or copied. */
 struct monitor {
 	struct top_settings *settings;
 	struct session session;
@@ -31,8 +34,8 @@ struct monitor {
 	struct history history;
 
 	uint64_t due_ns;      /* when the present interval ends */
-	uint64_t delivery_ns; /* when a sample last came */
-	bool starts_quickly;  /* the first intervals are short, so that there is something to see */
+	uint64_t delivery_ns; /* when the latest sample was delivered */
+	bool starts_quickly;  /* shorten the first intervals, so that the screen fills early */
 	bool has_ended;
 
 	/* By event: the counts when text was last printed. */
@@ -51,15 +54,19 @@ struct error *monitor_open(struct monitor *monitor, struct top_settings *setting
 struct error *monitor_start(struct monitor *monitor);
 
 /*
- * Works until there has been something to do, `other_fd` (or -1) is readable, or an interval has
- * ended, and says whether one has. After the last, `has_ended` is set.
+ * Processes records until session work has been done, `other_fd` (-1 for none) is readable, or the
+ * interval ends. `*has_advanced` says whether an interval ended. After the last one, `has_ended` is
+ * set.
  */
-struct error *monitor_step(struct monitor *monitor, int other_fd, bool *has_advanced);
+struct error *monitor_poll(struct monitor *monitor, int other_fd, bool *has_advanced);
 
-/* Reads the lines and inlines of the files that hold a function, however long that takes. */
+/*
+ * Reads source lines and inlined functions for the modules that contain `function`, however large
+ * their debug info is.
+ */
 void monitor_read_source(struct monitor *monitor, const char *function);
 
-/* The same for all files, from now on. */
+/* Reads source lines and inlined functions for every module from now on. */
 void monitor_read_all_source(struct monitor *monitor);
 
 /* Appends a warning about debug info that has been left unread, if there is any. */
@@ -67,9 +74,12 @@ void monitor_caveats(const struct monitor *monitor, string_vec *out);
 
 void monitor_release(struct monitor *monitor);
 
-/* The two displays. Both leave the command's status in `*status`. */
+/* Run prof top as plain text, or in the browser. Both put the command's exit code in `*status`. */
 struct error *top_print(struct top_settings *settings, int *status);
 struct error *top_browse(struct top_settings *settings, int *status);
 
-/* Prints the tables for all of the run, and the warnings that the user has yet to see. */
+/*
+ * Prints the tables for the whole run, and its warnings. With `has_shown_notes`, the profile's
+ * notes were printed as they arose and are not repeated.
+ */
 void top_print_totals(struct monitor *monitor, bool has_shown_notes);

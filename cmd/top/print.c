@@ -49,7 +49,7 @@ static void print_spans(struct monitor *m, const struct section_request *request
 	print_tally(stdout, &tally, terminal_width(STDOUT_FILENO), false);
 }
 
-/* With `caveats`, it is the table of totals. */
+/* `caveats` is NULL for an interval's table. For the final totals, it collects the warnings. */
 static void print_event(struct monitor *m, const struct stretch *stretch, uint32_t event,
 			string_vec *caveats)
 {
@@ -141,13 +141,13 @@ struct error *top_print(struct top_settings *settings, int *status)
 	while (!err && !m.has_ended) {
 		bool has_advanced = false;
 
-		err = monitor_step(&m, -1, &has_advanced);
+		err = monitor_poll(&m, -1, &has_advanced);
 		if (!err && has_advanced && !m.has_ended)
 			err = print_interval(&m);
 	}
 	session_close(&m.session);
 	if (err && err->errnum == EPIPE) {
-		/* The reader, such as head, has had enough. */
+		/* The pipe's reader, such as head, has exited. */
 		error_free(err);
 		clearerr(stdout);
 		return NULL;

@@ -44,7 +44,7 @@ static _Noreturn void run_relay(void)
 	_exit(0);
 }
 
-/* The second fork hands the relay to init, so that prof need not outlive it to reap it. */
+/* The second fork reparents the relay to init, so that prof does not have to reap it. */
 static _Noreturn void start_in_child(int from, int to)
 {
 	setsid();
@@ -64,8 +64,7 @@ struct error *relay_start(int *write_fd, int *read_fd)
 	int in[2] = { -1, -1 }, out[2] = { -1, -1 }, status = 0;
 	pid_t pid = pipe2(in, O_CLOEXEC) || pipe2(out, O_CLOEXEC | O_NONBLOCK) ? -1 : fork();
 	SCOPED(drop_fd)
-	int relay_reads = in[0],
-	    command_writes = in[1], we_read = out[0], relay_writes = out[1];
+	int relay_reads = in[0], command_writes = in[1], we_read = out[0], relay_writes = out[1];
 
 	if (!pid)
 		start_in_child(relay_reads, relay_writes);

@@ -1,5 +1,6 @@
-/* From keys and clicks to what they do. */
-#include "cmd/tui/state.h"
+#include "cmd/tui/actions.h"
+
+#include "cmd/tui/navigation.h"
 #include "lib/base/text.h"
 
 #include <limits.h>
@@ -10,29 +11,16 @@ enum {
 	ERASE_LINE = 'u' & 0x1f,
 };
 
-void browser_notify(struct browser *b, const char *format, ...)
-{
-	SCOPED(buffer_release) struct buffer text = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	buffer_vprintf(&text, format, args);
-	va_end(args);
-	free(b->notice);
-	b->notice = xstrdup(buffer_text(&text));
-	b->notice_ns = clock_now_ns();
-}
-
 static void regroup(struct browser *b, const char *keys)
 {
 	char *copy = xstrdup(keys);
 
 	free(b->query.keys);
 	b->query.keys = copy;
-	if (browser_step(b)->view != VIEW_TALLY)
-		steps_open(b, VIEW_FUNCTIONS);
-	browser_step(b)->pane.chosen = 0;
-	steps_revise(b);
+	if (current_level(b)->view != VIEW_TALLY)
+		nav_open(b, VIEW_FUNCTIONS);
+	current_level(b)->pane.chosen = 0;
+	nav_invalidate(b);
 }
 
 static void add_grouping(string_vec *choices, const char *keys)
@@ -47,7 +35,7 @@ static void next_grouping(struct browser *b)
 	size_t next = 0;
 
 	vec_push(&choices, xstrdup(b->first_keys));
-	add_grouping(&choices, USUAL_KEYS);
+	add_grouping(&choices, DEFAULT_KEYS);
 	vec_for(key, &b->summary.label_keys)
 		if (!strchr(*key, ','))
 			add_grouping(&choices, *key);
@@ -65,10 +53,10 @@ static void next_order(struct browser *b)
 	static const char *const names[] = { [ORDER_BY_SELF] = "self cost",
 					     [ORDER_BY_TOTAL] = "total cost",
 					     [ORDER_BY_NAME] = "name" };
-	struct pane *pane = &browser_step(b)->pane;
+	struct pane *pane = &current_level(b)->pane;
 
 	if (!pane->is_sorted || !pane->sheet) {
-		browser_notify(b, "this view has an order of its own");
+		browser_notify(b, "this view has a fixed order, and cannot be sorted");
 		return;
 	}
 	if (pane->sheet->figures == FIGURES_SELF_AND_TOTAL)
@@ -84,8 +72,9 @@ static void next_order(struct browser *b)
 static struct error *check_cpus(const struct browser *b, bool asks_for_cpus)
 {
 	if (asks_for_cpus && !b->summary.has_cpus)
-		return error_new(ERROR_USAGE,
-				 "CPUs were not kept when reading; start again with -s cpu");
+		return error_new(
+			ERROR_USAGE,
+			"the samples were summed without their CPU numbers; run prof again with -s cpu");
 	return NULL;
 }
 
@@ -111,7 +100,7 @@ static struct error *accept_condition(struct browser *b, const char *text)
 	TRY(check_cpus(b, conditions.items[0].key.kind == KEY_CPU));
 	text_escape(&shown, bytes_of(text));
 	filter_list_add(&b->query.filters, NULL, text, buffer_text(&shown));
-	steps_narrow(b);
+	nav_push_filters(b);
 	return NULL;
 }
 
@@ -128,7 +117,7 @@ static void prompt_accept(struct browser *b)
 	else if (b->prompt.request == REQUEST_WHERE)
 		err = accept_condition(b, text);
 	else if (b->prompt.request == REQUEST_SAVE)
-		link_order(&b->link, (struct orders){ .save_path = xstrdup(text) });
+		link_send_commands(&b->link, (struct ui_commands){ .save_path = xstrdup(text) });
 	if (err)
 		browser_notify(b, "%s", err->message);
 }
@@ -170,7 +159,7 @@ static void prompt_stroke(struct browser *b, int key)
 		buffer_add(text, bytes, size <= sizeof(bytes) ? size : 0);
 	}
 	if (b->prompt.request == REQUEST_SEARCH)
-		steps_search(b, buffer_text(text));
+		nav_search(b, buffer_text(text));
 }
 
 static void next_event(struct browser *b)
@@ -180,8 +169,8 @@ static void next_event(struct browser *b)
 		return;
 	}
 	b->query.event = b->summary.next_event;
-	browser_step(b)->pane.chosen = 0;
-	steps_revise(b);
+	current_level(b)->pane.chosen = 0;
+	nav_invalidate(b);
 }
 
 static void act_live(struct browser *b, enum request request)
@@ -197,23 +186,23 @@ static void act_live(struct browser *b, enum request request)
 	b->query.paused ^= request == REQUEST_PAUSE;
 	b->query.since_start ^= request == REQUEST_TOTALS;
 	if (request == REQUEST_RESET)
-		link_order(&b->link, (struct orders){ .reset = true });
-	steps_revise(b);
+		link_send_commands(&b->link, (struct ui_commands){ .reset = true });
+	nav_invalidate(b);
 }
 
 static void act_anywhere(struct browser *b, enum request request)
 {
 	switch (request) {
 	case REQUEST_ENTER:
-		return steps_enter(b);
+		return nav_enter(b);
 	case REQUEST_BACK:
-		return steps_back(b);
+		return nav_back(b);
 	case REQUEST_FUNCTIONS ... REQUEST_MESSAGES:
-		return steps_open(b, VIEW_FUNCTIONS + (request - REQUEST_FUNCTIONS));
+		return nav_open(b, VIEW_FUNCTIONS + (request - REQUEST_FUNCTIONS));
 	case REQUEST_HELP:
-		return steps_open(b, VIEW_HELP);
+		return nav_open(b, VIEW_HELP);
 	case REQUEST_SEARCH:
-		steps_search(b, "");
+		nav_search(b, "");
 		return prompt_open(b, request, "Search", "");
 	case REQUEST_WHERE:
 		return prompt_open(b, request, "Where (such as comm=api or stack~parse)", "");
@@ -226,7 +215,7 @@ static void act_anywhere(struct browser *b, enum request request)
 	case REQUEST_EVENT:
 		return next_event(b);
 	case REQUEST_REDRAW:
-		return screen_distrust();
+		return screen_force_repaint();
 	default:
 		b->is_done |= request == REQUEST_QUIT;
 	}
@@ -234,30 +223,30 @@ static void act_anywhere(struct browser *b, enum request request)
 
 void browser_act(struct browser *b, enum request request)
 {
-	struct step *step = browser_step(b);
+	struct nav_level *level = current_level(b);
 
-	if (request == REQUEST_BACK && step->pane.search)
-		steps_search(b, "");
-	else if (!step->pane.sheet && request > REQUEST_NONE && request <= REQUEST_ENTER)
+	if (request == REQUEST_BACK && level->pane.search)
+		nav_search(b, "");
+	else if (!level->pane.sheet && request > REQUEST_NONE && request <= REQUEST_ENTER)
 		vec_push(&b->postponed, request);
 	else if (request_needs_live(request))
 		act_live(b, request);
-	else if (!step->pane.sheet || !views[step->view]->pane->handle(&step->pane, request))
+	else if (!level->pane.sheet || !views[level->view]->pane->handle(&level->pane, request))
 		act_anywhere(b, request);
 }
 
 static void click(struct browser *b, int y, int x)
 {
-	struct step *step = browser_step(b);
+	struct nav_level *level = current_level(b);
 
 	for (enum view_kind view = 0; y == TABS_Y && view < ARRAY_SIZE(b->tab_ends); view++) {
 		if (x < b->tab_ends[view]) {
-			steps_open(b, view);
+			nav_open(b, view);
 			return;
 		}
 	}
-	if (step->pane.sheet && y >= step->pane.y && y < step->pane.y + step->pane.height)
-		views[step->view]->pane->click(&step->pane, y, x);
+	if (level->pane.sheet && y >= level->pane.y && y < level->pane.y + level->pane.height)
+		views[level->view]->pane->click(&level->pane, y, x);
 }
 
 void browser_stroke(struct browser *b, const struct stroke *stroke)

@@ -1,5 +1,9 @@
-/* The browser's thread: it waits for keys, answers and the command's output, and draws. */
-#include "cmd/tui/state.h"
+/* The UI thread: it waits for keys, replies and the command's output, and draws the screen. */
+#include "cmd/tui/browser.h"
+
+#include "cmd/tui/actions.h"
+#include "cmd/tui/frame.h"
+#include "cmd/tui/navigation.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -23,7 +27,7 @@ static void end_output_line(struct browser *b)
 	b->partial_line.size = 0;
 }
 
-/* False if there was none. */
+/* Reads what the profiled command has written. Returns false if there was nothing. */
 static bool read_output(struct browser *b)
 {
 	char data[65536];
@@ -41,7 +45,7 @@ static bool read_output(struct browser *b)
 	return size > 0;
 }
 
-static void catch_up(struct browser *b)
+static void replay_postponed(struct browser *b)
 {
 	SCOPED(drop_memory) enum request *moves = MOVE(b->postponed.items);
 	size_t count = b->postponed.count;
@@ -51,34 +55,37 @@ static void catch_up(struct browser *b)
 		browser_act(b, moves[i]);
 }
 
-static void take_news(struct browser *b)
+static void apply_updates(struct browser *b)
 {
-	SCOPED(news_release) struct news news = link_take_news(&b->link);
+	SCOPED(ui_updates_release) struct ui_updates updates = link_receive_updates(&b->link);
 
-	b->is_done |= news.close;
-	if (news.notice)
-		browser_notify(b, "%s", news.notice);
-	if (news.reply)
-		steps_take(b, news.reply);
-	catch_up(b);
-	if (b->opening && browser_step(b)->pane.cursor) {
+	b->is_done |= updates.close;
+	if (updates.notice)
+		browser_notify(b, "%s", updates.notice);
+	if (updates.reply)
+		nav_accept_reply(b, updates.reply);
+	replay_postponed(b);
+	if (b->opening && current_level(b)->pane.cursor) {
 		browser_act(b, b->opening);
 		b->opening = REQUEST_NONE;
 	}
 }
 
-/* Keys that were typed ahead mean the view that is on its way, so they get a moment to meet it. */
+/*
+ * Waits briefly for the reply to a pending query, so that keys that were typed ahead apply to the
+ * view that they were meant for.
+ */
 static void await_sheet(struct browser *b)
 {
-	struct pollfd news = { b->link.news_fd, POLLIN, 0 };
+	struct pollfd updates = { b->link.updates_fd, POLLIN, 0 };
 
 	while (b->asked_ns && !b->is_done) {
 		uint64_t waited_ms = (clock_now_ns() - b->asked_ns) / NS_PER_MS;
 
 		if (waited_ms >= SLOW_ANSWER_MS ||
-		    poll(&news, 1, (int)(SLOW_ANSWER_MS - waited_ms)) <= 0)
+		    poll(&updates, 1, (int)(SLOW_ANSWER_MS - waited_ms)) <= 0)
 			return;
-		take_news(b);
+		apply_updates(b);
 	}
 }
 
@@ -90,12 +97,15 @@ static void take_strokes(struct browser *b)
 	}
 }
 
-/* Returns when there is something new to draw. The command's output alone waits a while. */
+/*
+ * Waits until there is something new to draw. If only the command's output changes, the screen is
+ * redrawn at most every OUTPUT_EVERY_NS.
+ */
 static void await_change(struct browser *b)
 {
 	uint64_t start_ns = clock_now_ns();
 	struct pollfd fds[] = { { screen_fd(), POLLIN, 0 },
-				{ b->link.news_fd, POLLIN, 0 },
+				{ b->link.updates_fd, POLLIN, 0 },
 				{ -1, POLLIN, 0 } };
 	int ready;
 
@@ -124,20 +134,20 @@ static void *browser_run(void *context)
 
 	pthread_setname_np(pthread_self(), "prof-screen");
 	mask_terminal_signals(SIG_UNBLOCK);
-	steps_start(b);
+	nav_start(b);
 	await_sheet(b);
 	while (!b->is_done) {
 		if (b->notice && clock_now_ns() - b->notice_ns > NOTICE_NS)
 			free(MOVE(b->notice));
-		steps_compose(b);
+		nav_compose(b);
 		frame_draw(b);
 		await_change(b);
-		take_news(b);
+		apply_updates(b);
 		take_strokes(b);
 	}
 	mask_terminal_signals(SIG_BLOCK);
 	screen_close();
-	link_order(&b->link, (struct orders){ .quit = true });
+	link_send_commands(&b->link, (struct ui_commands){ .quit = true });
 	return NULL;
 }
 
@@ -147,13 +157,13 @@ static char *keys_of(const struct view_settings *view)
 
 	vec_for(key, &view->keys)
 		buffer_printf(&text, "%s%s", text.size ? "," : "", key->name);
-	return xstrdup(text.size ? buffer_text(&text) : USUAL_KEYS);
+	return xstrdup(text.size ? buffer_text(&text) : DEFAULT_KEYS);
 }
 
 static void browser_free(struct browser *b)
 {
 	screen_close();
-	steps_release(b);
+	nav_release(b);
 	vec_release(&b->postponed);
 	query_release(&b->query);
 	summary_release(&b->summary);
@@ -180,10 +190,11 @@ struct error *browser_open(const struct browser_options *options, struct browser
 					   : REQUEST_NONE;
 	TRY(link_init(&b->link));
 	if (options->view->keys.count > MAX_COLUMNS)
-		return error_new(ERROR_USAGE,
-				 "the screen has room for %d keys; give fewer, or use --stdio",
-				 MAX_COLUMNS);
-	/* ncurses handles them, which it may do only in the thread that draws. */
+		return error_new(
+			ERROR_USAGE,
+			"the browser can group by at most %d keys; give -s fewer, or use --stdio",
+			MAX_COLUMNS);
+	/* ncurses handles SIGWINCH and SIGTSTP, which is safe only in the thread that draws. */
 	mask_terminal_signals(SIG_BLOCK);
 	TRY(screen_open());
 
@@ -202,7 +213,7 @@ struct link *browser_link(struct browser *b)
 
 void browser_close(struct browser *b, string_vec *output)
 {
-	link_tell(&b->link, (struct news){ .close = true });
+	link_send_updates(&b->link, (struct ui_updates){ .close = true });
 	pthread_join(b->thread, NULL);
 	read_output(b);
 	if (b->partial_line.size)

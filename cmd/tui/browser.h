@@ -1,22 +1,20 @@
-/* The browser: a thread that owns the terminal, and shows what comes over its link. */
+/*
+ * The interactive browser of prof report and prof top. It runs in a UI thread that owns the
+ * terminal, and gets its data from the caller's thread over a link (see link.h).
+ */
 #pragma once
 
 #include "cmd/tui/link.h"
-#include "cmd/view/settings.h"
-
-struct browser_options {
-	const struct view_settings *view; /* how it starts */
-	bool is_live;
-	int output_fd; /* where the command's output can be read; 0 if there is none */
-	bool opens_tally;
-};
+#include "cmd/tui/options.h"
 
 struct browser;
 
-/* Takes the terminal. The first query is waiting on the link soon after. */
+/* Takes over the terminal and starts the UI thread, which soon sends its first query. */
 struct error *browser_open(const struct browser_options *options, struct browser **out);
 
 struct link *browser_link(struct browser *browser);
 
-/* Gives the terminal back. If `output` is given, it gets the last lines of the command's. */
+/*
+ * Restores the terminal. If `output` is not NULL, it receives the command's last lines of output.
+ */
 void browser_close(struct browser *browser, string_vec *output);

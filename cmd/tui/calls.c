@@ -2,7 +2,7 @@
 #include "cmd/tui/view.h"
 
 enum {
-	/* At first, a branch is open if it has this part of the function's cost. */
+	/* A branch starts expanded if it has at least 1/OPEN_FROM of the function's cost. */
 	OPEN_FROM = 4
 };
 
@@ -70,7 +70,7 @@ const struct view callers_view = {
 	.hints = "Enter:expand E:all c:callers C:callees a:source",
 	.needs_function = true,
 	.is_sortable = true,
-	.spells_out_stacks = true,
+	.expands_stacks = true,
 	.build = build_callers,
 	.pane = &list_ops,
 };
@@ -80,7 +80,7 @@ const struct view callees_view = {
 	.hints = "Enter:expand E:all c:callers C:callees a:source",
 	.needs_function = true,
 	.is_sortable = true,
-	.spells_out_stacks = true,
+	.expands_stacks = true,
 	.build = build_callees,
 	.pane = &list_ops,
 };

@@ -1,4 +1,4 @@
-/* One line of a list: its figures, its bar and its cells, in the room that there is. */
+/* Draws one line of a list, fitting its figures, bar and cells to the screen's width. */
 #include "cmd/print/rate.h"
 #include "cmd/tui/pane.h"
 #include "lib/base/text.h"
@@ -10,12 +10,12 @@ enum {
 	GAP = 2,
 	WIDE_SCREEN = 100,
 	NARROW_SCREEN = 60,
-	NARROWEST_COLUMN = 8,
+	MIN_COLUMN_WIDTH = 8,
 	BAR_WIDTH = 10,
-	ROOM_FOR_NAME = 24, /* however deep the branch */
+	ROOM_FOR_NAME = 24, /* kept free for the name, however deeply the line is indented */
 };
 
-/* Without an entry, it draws the titles. */
+/* The state for drawing one line. If `entry` is NULL, the line is the column titles. */
 struct painter {
 	const struct pane *pane;
 	const struct sheet *sheet;
@@ -66,7 +66,7 @@ static void put_tally(struct painter *p)
 	const struct {
 		const char *title;
 		struct short_text figure;
-		int least_screen;
+		int min_screen_width;
 	} columns[] = {
 		{ "Calls", format_count(weight.samples), 0 },
 		{ "Calls/s", format_rate(weight.samples, p->sheet->duration_ns), 120 },
@@ -80,7 +80,7 @@ static void put_tally(struct painter *p)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		if (p->pen.end >= columns[i].least_screen)
+		if (p->pen.end >= columns[i].min_screen_width)
 			put_figure(p, i ? 9 : 10, columns[i].title, STYLE_PLAIN,
 				   columns[i].figure.text);
 	pen_put(&p->pen, style_or(p, STYLE_PLAIN), " ");
@@ -119,7 +119,7 @@ static void put_figures(struct painter *p)
 		has_self && !is_wide ? BAR_WIDTH / 2 : BAR_WIDTH);
 }
 
-/* The widest column gives way, but a function has twice the claim of any other. */
+/* Shrinks the widest column until all fit. A column of functions may be twice as wide as others. */
 static void fit_columns(const struct sheet *sheet, int room, int *widths)
 {
 	int total = 0;
@@ -134,7 +134,7 @@ static void fit_columns(const struct sheet *sheet, int room, int *widths)
 		for (size_t i = 0; i < sheet->column_count; i++) {
 			int claim = widths[i] * (sheet->columns[i].holds_functions ? 1 : 2);
 
-			if (widths[i] > NARROWEST_COLUMN && claim > most) {
+			if (widths[i] > MIN_COLUMN_WIDTH && claim > most) {
 				widest = &widths[i];
 				most = claim;
 			}

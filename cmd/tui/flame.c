@@ -6,7 +6,7 @@
 
 enum {
 	ROOT = 1, /* the entry for all samples */
-	NARROWEST_NAMED = 3,
+	MIN_NAMED_WIDTH = 3,
 	LONG_TRUNK = 10,
 };
 
@@ -18,7 +18,10 @@ struct box {
 
 typedef VEC(struct box) box_list;
 
-/* Most programs start with a screenful of calls that nearly all samples share. This is the last. */
+/*
+ * Most stacks start with a long chain of calls that over 90% of the samples share. Returns the last
+ * entry of that chain, where the cursor starts, or 0 if the chain is short.
+ */
 static uint32_t end_of_long_trunk(const struct sheet *sheet)
 {
 	const struct entry *entries = sheet->entries.items;
@@ -102,7 +105,7 @@ static uint32_t zoomed_entry(const struct pane *pane)
 	return sheet_find(pane->sheet, pane->zoomed) ?: ROOT;
 }
 
-/* Those of one depth come from left to right. */
+/* Computes the visible boxes. Boxes of the same depth are listed from left to right. */
 static void lay_out(box_list *boxes, const struct pane *pane)
 {
 	const struct entry *entries = pane->sheet->entries.items;
@@ -138,14 +141,14 @@ static void choose(struct pane *pane, uint32_t entry)
 	pane->chosen = pane->sheet->entries.items[entry].id;
 }
 
-/* A match that is too narrow to see is zoomed to. */
+/* Selects the next or previous search match, and zooms in if its box is too narrow to see. */
 static void choose_match(struct pane *pane, uint32_t from, bool forward)
 {
 	size_t count = pane->sheet->entries.count;
 	SCOPED(drop_vec) box_list boxes = { 0 };
 
-	for (size_t step = 1; pane->search && step <= count; step++) {
-		uint32_t entry = (from + (forward ? step : count - step)) % count;
+	for (size_t offset = 1; pane->search && offset <= count; offset++) {
+		uint32_t entry = (from + (forward ? offset : count - offset)) % count;
 
 		if (!entry || !sheet_matches(pane->sheet, entry, pane->search))
 			continue;
@@ -177,7 +180,7 @@ static void draw_box(const struct pane *pane, const struct box *box, int y)
 	pen_put(&pen, box->style, !is_plain ? glyph("▏", "|") : box->width > 1 ? "[" : "|");
 	if (is_plain && box->width > 1)
 		pen_put_right(&pen, box->style, "]");
-	pen_name(&pen, box->style, pen_room(&pen) >= NARROWEST_NAMED ? name : "", pen_room(&pen));
+	pen_name(&pen, box->style, pen_room(&pen) >= MIN_NAMED_WIDTH ? name : "", pen_room(&pen));
 }
 
 static void flame_draw(struct pane *pane)
@@ -186,7 +189,7 @@ static void flame_draw(struct pane *pane)
 	int deepest = 0;
 
 	lay_out(&boxes, pane);
-	/* A live box can become too narrow to see. */
+	/* In prof top, the selected box can become too narrow to see. Select its caller then. */
 	while (pane->cursor && !box_of(&boxes, pane->cursor)) {
 		pane->cursor = pane->sheet->entries.items[pane->cursor].parent;
 		if (box_of(&boxes, pane->cursor)) {
@@ -229,12 +232,12 @@ static uint32_t neighbour(const struct pane *pane, const box_list *boxes, enum r
 	return best ? best->entry : 0;
 }
 
-static void walk(struct pane *pane, enum request request, int steps)
+static void walk(struct pane *pane, enum request request, int count)
 {
 	SCOPED(drop_vec) box_list boxes = { 0 };
 
 	lay_out(&boxes, pane);
-	for (uint32_t next; steps-- && (next = neighbour(pane, &boxes, request));)
+	for (uint32_t next; count-- && (next = neighbour(pane, &boxes, request));)
 		choose(pane, next);
 }
 
@@ -275,7 +278,7 @@ static void flame_click(struct pane *pane, int y, int x)
 const struct view flame_view = {
 	.title = "Flame",
 	.hints = "Arrows:walk Enter:zoom /:search a:source",
-	.spells_out_stacks = true,
+	.expands_stacks = true,
 	.build = build_flame,
 	.pane = &(const struct pane_ops){ flame_arrange, flame_draw, flame_handle, flame_click },
 };

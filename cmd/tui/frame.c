@@ -1,17 +1,18 @@
-/* All around a view: the header, the tabs, the filters, and the lines at the bottom. */
+#include "cmd/tui/frame.h"
+
 #include "cmd/print/rate.h"
-#include "cmd/tui/state.h"
+#include "cmd/wrap.h"
 #include "lib/base/text.h"
 
 enum {
-	LEAST_WIDTH = 30,
-	LEAST_HEIGHT = 9,
+	MIN_WIDTH = 30,
+	MIN_HEIGHT = 9,
 	MAX_FOOT_LINES = 3,
-	LEAST_EVENT_WIDTH = 12,
+	MIN_EVENT_WIDTH = 12,
 	NOTABLE_UNSAMPLED_PERCENT = 10,
 };
 
-/* Whole seconds, as a figure that changes all the time draws the eye. */
+/* Rounds to whole seconds, because digits that change at every update are distracting. */
 static struct short_text format_span(uint64_t ns)
 {
 	struct short_text text = format_duration(ns);
@@ -78,7 +79,7 @@ static void draw_event(const struct summary *s)
 
 	int room = pen_room(&pen) - (int)(figures.size + strlen(lost));
 
-	text_fit(&name, s->event, MAX(room, LEAST_EVENT_WIDTH));
+	text_fit(&name, s->event, MAX(room, MIN_EVENT_WIDTH));
 	pen_put(&pen, STYLE_STRONG, buffer_text(&name));
 	if (s->frequency && (int)(name.size + strlen(rate)) <= room)
 		pen_put(&pen, STYLE_PLAIN, rate);
@@ -97,7 +98,7 @@ static void draw_event(const struct summary *s)
 static void draw_tabs(struct browser *b)
 {
 	struct pen pen = pen_at(TABS_Y);
-	bool has_tally = b->summary.has_spans || browser_step(b)->view == VIEW_TALLY;
+	bool has_tally = b->summary.has_spans || current_level(b)->view == VIEW_TALLY;
 	size_t needed = 0, count = VIEW_TALLY + has_tally;
 
 	for (enum view_kind view = 0; view < count; view++)
@@ -111,7 +112,7 @@ static void draw_tabs(struct browser *b)
 	size_t spare = pen.end - MIN(needed, (size_t)pen.end);
 
 	for (enum view_kind view = 0; view < count; view++) {
-		bool is_shown = view == browser_step(b)->view;
+		bool is_shown = view == current_level(b)->view;
 
 		pen_put(&pen, STYLE_PLAIN, view && spare >= count ? "  " : " ");
 		pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_KEY, "%d", view + 1);
@@ -122,7 +123,7 @@ static void draw_tabs(struct browser *b)
 	}
 }
 
-/* Returns the lines that it took. */
+/* Returns the number of screen lines used. */
 static int draw_filters(const struct browser *b, int y)
 {
 	const struct summary *s = &b->summary;
@@ -147,30 +148,30 @@ static int draw_filters(const struct browser *b, int y)
 	return 1;
 }
 
-static const char *emptiness(const struct browser *b)
+static const char *empty_view_message(const struct browser *b)
 {
-	const struct step *step = browser_step(b);
+	const struct nav_level *level = current_level(b);
 
-	if (!step->pane.sheet)
+	if (!level->pane.sheet)
 		return "Working...";
-	if (step->pane.sheet->is_refused)
+	if (level->pane.sheet->exceeds_frame_limit)
 		return "These stacks have too many frames for a tree; filter them first.";
-	if (step->pane.cursor || step->pane.sheet->remarks.count)
+	if (level->pane.cursor || level->pane.sheet->remarks.count)
 		return NULL;
-	if (step->pane.search && step->pane.sheet->entries.count > 1)
+	if (level->pane.search && level->pane.sheet->entries.count > 1)
 		return "Nothing matches the search; Esc ends it.";
 	if (b->summary.samples)
-		return step->focus.function ? "This function has no samples here; Esc goes back."
-					    : "All rows are under the --percent-limit.";
+		return level->focus.function ? "This function has no samples here; Esc goes back."
+					     : "All rows are under the --percent-limit.";
 	if (b->summary.unfiltered)
-		return "No samples pass the filter; Esc lifts it.";
+		return "No samples pass the filter; Esc removes it.";
 	if (!b->options.is_live || b->summary.has_ended)
 		return "There are no samples of this event.";
 	return b->query.since_start ? "Waiting for the first sample."
-				    : "Nothing lately. T shows all since the start.";
+				    : "No recent samples. T shows the totals since the start.";
 }
 
-/* The selected entry in full, as its line may have cut it short. */
+/* Draws the selected entry in full, because its line in the view may be truncated. */
 static void draw_detail(const struct pane *pane, struct pen *pen)
 {
 	const struct sheet *sheet = pane->sheet;
@@ -179,9 +180,9 @@ static void draw_detail(const struct pane *pane, struct pen *pen)
 
 	if (pane->lines.count) {
 		SCOPED(drop_memory)
-		char *location = xasprintf("  %zu/%zu ", pane->cursor_line + 1, pane->lines.count);
+		char *position = xasprintf("  %zu/%zu ", pane->cursor_line + 1, pane->lines.count);
 
-		pen_put_right(pen, STYLE_FAINT, location);
+		pen_put_right(pen, STYLE_FAINT, position);
 	} else {
 		pen_printf(pen, STYLE_STRONG, "%.2f%% total, %.2f%% self  ",
 			   percent_of(entry->total.period, sheet->whole.period),
@@ -198,7 +199,7 @@ static void draw_detail(const struct pane *pane, struct pen *pen)
 
 static void draw_status(const struct browser *b, int y)
 {
-	const struct pane *pane = &browser_step(b)->pane;
+	const struct pane *pane = &current_level(b)->pane;
 	SCOPED(buffer_release) struct buffer search = { 0 };
 	struct pen pen = { y, 1, screen_width() };
 
@@ -213,7 +214,7 @@ static void draw_status(const struct browser *b, int y)
 		draw_detail(pane, &pen);
 }
 
-/* It ends at line `y`, and covers the view's last lines if it must. */
+/* The notice ends on line `y`. A long one covers the view's last lines. */
 static void draw_notice(const char *notice, int y)
 {
 	SCOPED(string_vec_release) string_vec lines = { 0 };
@@ -246,18 +247,18 @@ static void draw_hint(struct pen *pen, char *hint)
 static void draw_hints(const struct browser *b, int y)
 {
 	const struct summary *s = &b->summary;
-	const struct step *step = browser_step(b);
+	const struct nav_level *level = current_level(b);
 	SCOPED(string_vec_release) string_vec hints = { 0 };
 	SCOPED(buffer_release) struct buffer text = { 0 };
 	struct pen pen = pen_at(y);
 
 	buffer_printf(&text, "?:help %s",
-		      b->steps.count > 1 || step->pane.search ? "Esc:back" : "q:quit");
+		      b->levels.count > 1 || level->pane.search ? "Esc:back" : "q:quit");
 	if (s->next_event != s->event_number)
 		buffer_add_text(&text, " Tab:event");
-	buffer_printf(&text, " %s", views[step->view]->hints);
+	buffer_printf(&text, " %s", views[level->view]->hints);
 	if (b->options.is_live && !s->has_ended)
-		buffer_printf(&text, " p:%s T:%s", b->query.paused ? "go_on" : "pause",
+		buffer_printf(&text, " p:%s T:%s", b->query.paused ? "resume" : "pause",
 			      b->query.since_start ? "recent" : "totals");
 	buffer_add_text(&text, b->options.is_live ? " w:save" : "");
 	if (s->warnings.count) {
@@ -290,11 +291,11 @@ static void draw_prompt(struct browser *b, struct pen *pen)
 
 void frame_draw(struct browser *b)
 {
-	struct step *step = browser_step(b);
+	struct nav_level *level = current_level(b);
 	struct pen foot = pen_at(screen_height() - 1);
 
 	screen_begin();
-	if (screen_width() < LEAST_WIDTH || screen_height() < LEAST_HEIGHT) {
+	if (screen_width() < MIN_WIDTH || screen_height() < MIN_HEIGHT) {
 		pen_put(&foot, STYLE_PLAIN, "Too small; q quits.");
 		screen_end(NULL);
 		return;
@@ -303,12 +304,12 @@ void frame_draw(struct browser *b)
 	if (b->summary.event)
 		draw_event(&b->summary);
 	draw_tabs(b);
-	step->pane.y = TABS_Y + 1 + draw_filters(b, TABS_Y + 1);
-	step->pane.height = foot.y - 1 - step->pane.y;
-	if (step->pane.sheet)
-		views[step->view]->pane->draw(&step->pane);
-	pen_put(&(struct pen){ step->pane.y + 2, 1, screen_width() }, STYLE_PLAIN,
-		emptiness(b) ?: "");
+	level->pane.y = TABS_Y + 1 + draw_filters(b, TABS_Y + 1);
+	level->pane.height = foot.y - 1 - level->pane.y;
+	if (level->pane.sheet)
+		views[level->view]->pane->draw(&level->pane);
+	pen_put(&(struct pen){ level->pane.y + 2, 1, screen_width() }, STYLE_PLAIN,
+		empty_view_message(b) ?: "");
 	if (b->notice)
 		draw_notice(b->notice, foot.y - 1);
 	else

@@ -1,4 +1,4 @@
-/* The table of a report: rows by any keys. */
+/* The Functions and Modules views: a flat table, grouped by any keys. */
 #include "cmd/print/print.h"
 #include "cmd/tui/view.h"
 

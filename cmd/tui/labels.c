@@ -41,7 +41,7 @@ static void build_labels(const struct build *b)
 	if (!b->label_keys->count)
 		vec_push(
 			&sheet->remarks,
-			xstrdup("these samples have no labels; name a marker's argument, as in -e '%lib:marker(key=arg1)', or see prof-labels(7)"));
+			xstrdup("these samples have no labels; name a marker's argument, as in -e '%lib:marker(key=arg1)', or see 'prof help labels'"));
 }
 
 const struct view labels_view = {

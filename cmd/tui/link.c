@@ -21,97 +21,97 @@ static void reply_free(struct reply *reply)
 	free(reply);
 }
 
-void orders_release(struct orders *orders)
+void ui_commands_release(struct ui_commands *commands)
 {
-	query_release(&orders->query);
-	free(MOVE(orders->save_path));
+	query_release(&commands->query);
+	free(MOVE(commands->save_path));
 }
 
-void news_release(struct news *news)
+void ui_updates_release(struct ui_updates *updates)
 {
-	reply_free(MOVE(news->reply));
-	free(MOVE(news->notice));
+	reply_free(MOVE(updates->reply));
+	free(MOVE(updates->notice));
 }
 
 struct error *link_init(struct link *link)
 {
 	*link = (struct link){ .lock = PTHREAD_MUTEX_INITIALIZER,
-			       .orders_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-			       .news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
-	if (link->orders_fd < 0 || link->news_fd < 0)
-		return error_from_errno(errno, "cannot create an event descriptor");
+			       .commands_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+			       .updates_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+	if (link->commands_fd < 0 || link->updates_fd < 0)
+		return error_from_errno(errno, "cannot create an eventfd");
 	return NULL;
 }
 
 void link_release(struct link *link)
 {
-	orders_release(&link->orders);
-	news_release(&link->news);
-	drop_fd(&link->orders_fd);
-	drop_fd(&link->news_fd);
+	ui_commands_release(&link->commands);
+	ui_updates_release(&link->updates);
+	drop_fd(&link->commands_fd);
+	drop_fd(&link->updates_fd);
 }
 
-void link_order(struct link *link, struct orders orders)
+void link_send_commands(struct link *link, struct ui_commands commands)
 {
-	struct orders *waiting = &link->orders;
+	struct ui_commands *waiting = &link->commands;
 
 	pthread_mutex_lock(&link->lock);
-	if (orders.query.serial) {
+	if (commands.query.serial) {
 		query_release(&waiting->query);
-		waiting->query = orders.query;
+		waiting->query = commands.query;
 	}
-	if (orders.save_path) {
+	if (commands.save_path) {
 		free(waiting->save_path);
-		waiting->save_path = orders.save_path;
+		waiting->save_path = commands.save_path;
 	}
-	waiting->reset |= orders.reset;
-	waiting->quit |= orders.quit;
+	waiting->reset |= commands.reset;
+	waiting->quit |= commands.quit;
 	pthread_mutex_unlock(&link->lock);
-	eventfd_write(link->orders_fd, 1);
+	eventfd_write(link->commands_fd, 1);
 }
 
-void link_tell(struct link *link, struct news news)
+void link_send_updates(struct link *link, struct ui_updates updates)
 {
-	struct news *waiting = &link->news;
+	struct ui_updates *waiting = &link->updates;
 
 	pthread_mutex_lock(&link->lock);
-	if (news.reply) {
+	if (updates.reply) {
 		reply_free(waiting->reply);
-		waiting->reply = news.reply;
+		waiting->reply = updates.reply;
 	}
-	if (news.notice) {
+	if (updates.notice) {
 		free(waiting->notice);
-		waiting->notice = news.notice;
+		waiting->notice = updates.notice;
 	}
-	waiting->close |= news.close;
+	waiting->close |= updates.close;
 	pthread_mutex_unlock(&link->lock);
-	eventfd_write(link->news_fd, 1);
+	eventfd_write(link->updates_fd, 1);
 }
 
-struct orders link_take_orders(struct link *link)
+struct ui_commands link_receive_commands(struct link *link)
 {
 	eventfd_t count;
 
-	eventfd_read(link->orders_fd, &count);
+	eventfd_read(link->commands_fd, &count);
 	pthread_mutex_lock(&link->lock);
 
-	struct orders orders = link->orders;
+	struct ui_commands commands = link->commands;
 
-	link->orders = (struct orders){ 0 };
+	link->commands = (struct ui_commands){ 0 };
 	pthread_mutex_unlock(&link->lock);
-	return orders;
+	return commands;
 }
 
-struct news link_take_news(struct link *link)
+struct ui_updates link_receive_updates(struct link *link)
 {
 	eventfd_t count;
 
-	eventfd_read(link->news_fd, &count);
+	eventfd_read(link->updates_fd, &count);
 	pthread_mutex_lock(&link->lock);
 
-	struct news news = link->news;
+	struct ui_updates updates = link->updates;
 
-	link->news = (struct news){ 0 };
+	link->updates = (struct ui_updates){ 0 };
 	pthread_mutex_unlock(&link->lock);
-	return news;
+	return updates;
 }

@@ -1,6 +1,9 @@
 /*
- * Between the two threads of a browser. One owns the samples and answers queries, which can take
- * long; the other owns the terminal, and so never keeps a key waiting.
+ * The channel between the browser's two threads. The data thread owns the samples and answers
+ * queries, which can be slow. The UI thread owns the terminal, so keys are never kept waiting.
+ *
+ * Each direction is a single mailbox under one mutex, with an eventfd to wake the receiver. A new
+ * message is merged into the unread one, so a slow receiver sees only the latest query or reply.
  */
 #pragma once
 
@@ -29,20 +32,20 @@ struct summary {
 };
 
 struct reply {
-	uint64_t serial; /* the query's */
+	uint64_t serial; /* the serial of the query that this answers */
 	struct summary summary;
 	struct sheet *sheet; /* NULL for a view that the browser fills itself */
 };
 
-/* From the browser. A query replaces one that still waits. */
-struct orders {
+/* From the UI thread to the data thread. A new query replaces an unread one. */
+struct ui_commands {
 	struct query query; /* none if its serial is 0 */
 	bool reset, quit;
 	char *save_path;
 };
 
-/* To the browser. */
-struct news {
+/* From the data thread to the UI thread. */
+struct ui_updates {
 	struct reply *reply;
 	char *notice; /* not escaped */
 	bool close;
@@ -50,22 +53,22 @@ struct news {
 
 struct link {
 	pthread_mutex_t lock;
-	int orders_fd, news_fd; /* readable when there are some */
-	struct orders orders;
-	struct news news;
+	int commands_fd, updates_fd; /* eventfds, readable when a message is waiting */
+	struct ui_commands commands;
+	struct ui_updates updates;
 };
 
 struct error *link_init(struct link *link);
 void link_release(struct link *link);
 
-/* These add to what waits, and take over what the argument owns. */
-void link_order(struct link *link, struct orders orders);
-void link_tell(struct link *link, struct news news);
+/* These merge the argument into the waiting message, and take ownership of its memory. */
+void link_send_commands(struct link *link, struct ui_commands commands);
+void link_send_updates(struct link *link, struct ui_updates updates);
 
 /* These never wait. The caller releases the result. */
-struct orders link_take_orders(struct link *link);
-struct news link_take_news(struct link *link);
+struct ui_commands link_receive_commands(struct link *link);
+struct ui_updates link_receive_updates(struct link *link);
 
 void summary_release(struct summary *summary);
-void orders_release(struct orders *orders);
-void news_release(struct news *news);
+void ui_commands_release(struct ui_commands *commands);
+void ui_updates_release(struct ui_updates *updates);

@@ -1,7 +1,8 @@
-/* A sheet as lines that scroll, sort, narrow to a search, and open and close. */
+/* Shows a sheet as a scrolling list, with sorting, searching and collapsible branches. */
 #include "cmd/tui/pane.h"
+#include "cmd/wrap.h"
 
-/* For so long after a move, rows keep their order, so that one can be aimed at. */
+/* In prof top, rows keep their order this long after the cursor moves, so they can be selected. */
 #define HOLD_ORDER_NS (4 * NS_PER_S)
 
 enum {
@@ -11,7 +12,7 @@ enum {
 struct layout {
 	struct pane *pane;
 	const struct sheet *sheet;
-	VEC(bool) is_found; /* by entry, if searching: it or one beneath it matches */
+	VEC(bool) is_found; /* by entry, during a search: it or a descendant matches */
 	id_vec pending;
 };
 
@@ -29,7 +30,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 	const struct pane *pane = context;
 	uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
 	const struct entry *a = &pane->sheet->entries.items[i], *b = &pane->sheet->entries.items[j];
-	/* Those without a rank wrap round, and so go last. */
+	/* An entry without a rank has 0, which wraps around to the maximum and so sorts last. */
 	int order = COMPARE(map_get(&pane->ranks, a->id) - 1, map_get(&pane->ranks, b->id) - 1);
 
 	if (order || a->is_heading)
@@ -99,7 +100,7 @@ static void move_to(struct pane *pane, size_t line)
 	pane->moved_ns = clock_now_ns();
 }
 
-/* `fallback` if the entry has no line. */
+/* Returns the line that shows `entry`, or `fallback` if it is not shown. */
 static size_t line_of(const struct pane *pane, uint32_t entry, size_t fallback)
 {
 	for (size_t i = 0; entry && i < pane->lines.count; i++)
@@ -144,7 +145,7 @@ static void list_arrange(struct pane *pane, const struct sheet *old)
 	add_children(&l, 0, 0);
 	vec_release(&l.is_found);
 	vec_release(&l.pending);
-	/* While the first line shows, it stays, or the hottest rows would leave the screen. */
+	/* If the list is scrolled to the top, keep it there, so the hottest rows stay visible. */
 	if (!pane->top_line)
 		on_screen = SIZE_MAX;
 	if (!pane->chosen && !pane->search && pane->sheet->first_choice) {
@@ -196,13 +197,13 @@ static void set_open(struct pane *pane, bool open)
 	list_arrange(pane, NULL);
 }
 
-/* Goes round, to a match if there is a search, and else to a line with cost. */
+/* Moves to the next or previous search match, or without a search, line with cost. Wraps around. */
 static void move_to_next(struct pane *pane, bool forward)
 {
 	size_t count = pane->lines.count;
 
-	for (size_t step = 1; step <= count; step++) {
-		size_t line = (pane->cursor_line + (forward ? step : count - step)) % count;
+	for (size_t offset = 1; offset <= count; offset++) {
+		size_t line = (pane->cursor_line + (forward ? offset : count - offset)) % count;
 		uint32_t entry = pane->lines.items[line].entry;
 
 		if (pane->search ? sheet_matches(pane->sheet, entry, pane->search)

@@ -1,5 +1,6 @@
 /* The views that hold only text: warnings with the command's output, and the help. */
 #include "cmd/tui/view.h"
+#include "cmd/wrap.h"
 #include "lib/base/text.h"
 
 enum {

@@ -1,4 +1,7 @@
-/* A sheet on the screen, with all that the user has done to it, which outlasts the sheet. */
+/*
+ * A sheet as it is shown, with the user's cursor, search, sort order, expanded branches and zoom.
+ * That state refers to entries by id, so it survives when a new sheet replaces the old one.
+ */
 #pragma once
 
 #include "cmd/tui/request.h"
@@ -11,10 +14,10 @@ struct line {
 	uint32_t entry;
 	uint32_t indent;
 	bool is_open;
-	bool continues; /* it has all of its parent's cost, and its indent */
+	bool continues; /* it has all of its parent's cost, so it is not indented further */
 };
 
-/* Zeroed, it has no sheet yet. */
+/* A zeroed pane is valid, and has no sheet yet. */
 struct pane {
 	struct sheet *sheet;
 	int y, height;
@@ -30,7 +33,7 @@ struct pane {
 	enum row_order order;
 	bool all_open;
 	struct map opened; /* by id: 1 + whether it is open */
-	struct map ranks;  /* by id: where it was, while the order is held */
+	struct map ranks;  /* by id: 1 + its previous line, while the order is held */
 	uint64_t moved_ns;
 
 	/* For a flame graph. */
@@ -38,12 +41,15 @@ struct pane {
 	int top_depth;
 };
 
-/* How a pane shows its sheet. All are called only while it has one. */
+/* How a pane shows its sheet. These are called only while the pane has a sheet. */
 struct pane_ops {
-	/* After a change of the search or the order, or of the sheet, which was `old` or NULL. */
+	/*
+	 * Recomputes the layout after the search, the sort order or the sheet has changed. `old` is
+	 * the sheet that was replaced, or NULL.
+	 */
 	void (*arrange)(struct pane *pane, const struct sheet *old);
 	void (*draw)(struct pane *pane);
-	/* False leaves the request to the browser. */
+	/* Returns false if the browser should handle the request instead. */
 	bool (*handle)(struct pane *pane, enum request request);
 	void (*click)(struct pane *pane, int y, int x);
 };
@@ -52,9 +58,6 @@ extern const struct pane_ops list_ops;
 
 void pane_release(struct pane *pane);
 
-/* The line of a list's column titles, and one of its lines. */
+/* Draw a list's column titles, or one of its lines, on screen line `y`. */
 void list_draw_titles(const struct pane *pane, int y);
 void list_draw_line(const struct pane *pane, const struct line *line, int y);
-
-/* Appends `text`, escaped and broken at spaces into lines of at most `width` columns. */
-void wrap_text(string_vec *lines, const char *text, int width);

@@ -1,9 +1,12 @@
-/* What the browser asks of a source of samples. It is all text, and so outlives the tables. */
+/*
+ * What the UI thread asks the data thread to compute. A query holds strings instead of ids, so it
+ * stays valid when prof top compacts the profile's tables.
+ */
 #pragma once
 
 #include "lib/base/vec.h"
 
-#define USUAL_KEYS "dso,sym"
+#define DEFAULT_KEYS "dso,sym"
 
 enum view_kind {
 	VIEW_FUNCTIONS,
@@ -28,7 +31,7 @@ struct filter {
 
 typedef VEC(struct filter) filter_list;
 
-/* A function. Its module is NULL if any will do. */
+/* The function that a callers, callees or source view is about. A NULL module matches any. */
 struct focus {
 	char *function, *module;
 };

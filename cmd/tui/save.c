@@ -6,7 +6,7 @@
 #include "lib/profile/copier.h"
 
 struct saver {
-	struct profile profile; /* it has tables and notes of its own, and borrows the rest */
+	struct profile profile; /* owns its tables and notes, and borrows everything else */
 	struct table_copier copier;
 	struct output output;
 	struct writer *writer;
@@ -21,35 +21,37 @@ static void saver_release(struct saver *s)
 	string_vec_release(&s->profile.notes);
 }
 
-static void describe(struct profile *copy, const struct query *query, const struct stock *stock)
+static void describe(struct profile *copy, const struct query *query, const struct dataset *dataset)
 {
 	SCOPED(buffer_release) struct buffer note = { 0 };
 
-	*copy = *stock->profile;
+	*copy = *dataset->profile;
 	tables_init(&copy->tables);
-	copy->start_wall_ns += stock->start_ns - MIN(copy->start_ns, stock->start_ns);
-	copy->start_ns = stock->start_ns;
-	copy->end_ns = stock->end_ns;
+	copy->start_wall_ns += dataset->start_ns - MIN(copy->start_ns, dataset->start_ns);
+	copy->start_ns = dataset->start_ns;
+	copy->end_ns = dataset->end_ns;
 	copy->finished = true;
 	copy->notes = (string_vec){ 0 };
 	buffer_add_text(
 		&note,
-		"this was saved from prof top, which keeps sums: samples have no times or unnamed arguments, and losses are those of the whole run; for those, use prof record");
+		"this recording was saved from prof top, which keeps only sums: its samples have no timestamps or unnamed arguments, and its lost counts cover the whole run; use prof record for full detail");
 	profile_add_note(copy, buffer_text(&note));
 	note.size = 0;
-	vec_for(condition, &stock->view->rules.conditions)
-		buffer_printf(&note, "%s%s", note.size ? ", " : "it holds only the samples with ",
+	vec_for(condition, &dataset->view->rules.conditions)
+		buffer_printf(&note, "%s%s",
+			      note.size ? ", " : "this recording holds only the samples with ",
 			      condition->text);
 	vec_for(filter, &query->filters)
-		buffer_printf(&note, "%s%s", note.size ? ", " : "it holds only the samples with ",
+		buffer_printf(&note, "%s%s",
+			      note.size ? ", " : "this recording holds only the samples with ",
 			      filter->shown);
 	if (note.size)
 		profile_add_note(copy, buffer_text(&note));
-	vec_for(earlier, &stock->profile->notes)
+	vec_for(earlier, &dataset->profile->notes)
 		profile_add_note(copy, *earlier);
 }
 
-/* A bucket's period is shared out among its samples, to the last unit. */
+/* Writes each bucket as separate samples, whose periods add up to exactly the bucket's period. */
 static struct error *write_slice(struct saver *s, const struct slice *slice)
 {
 	struct sample_sink *sink = writer_sink(s->writer);
@@ -70,15 +72,16 @@ static struct error *write_slice(struct saver *s, const struct slice *slice)
 	return NULL;
 }
 
-struct error *query_save(const struct query *query, const struct stock *stock, const char *path,
+struct error *query_save(const struct query *query, const struct dataset *dataset, const char *path,
 			 uint64_t *samples)
 {
 	SCOPED(saver_release)
-	struct saver s = { .copier = { .from = &stock->profile->tables, .to = &s.profile.tables } };
+	struct saver s = { .copier = { .from = &dataset->profile->tables,
+				       .to = &s.profile.tables } };
 	struct query each = *query;
 	struct stat st;
 
-	describe(&s.profile, query, stock);
+	describe(&s.profile, query, dataset);
 	/* A FIFO would block, and the terminal is in use. */
 	if (!strcmp(path, "-") || (!stat(path, &st) && !S_ISREG(st.st_mode)))
 		return error_new(ERROR_USAGE, "it is not a regular file");
@@ -87,9 +90,9 @@ struct error *query_save(const struct query *query, const struct stock *stock, c
 	for (each.event = 0; each.event < s.profile.events.count; each.event++) {
 		SCOPED(slice_release) struct slice slice = { 0 };
 
-		if (stock_event_from(stock, each.event) != each.event)
+		if (dataset_event_from(dataset, each.event) != each.event)
 			continue;
-		query_slice(&each, stock, &slice);
+		query_slice(&each, dataset, &slice);
 		*samples += slice.weight.samples;
 		TRY(write_slice(&s, &slice));
 	}

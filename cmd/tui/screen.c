@@ -16,12 +16,12 @@ enum {
 	DEFAULT = -1
 };
 
-static const struct look {
-	attr_t plain;		    /* without colour */
-	attr_t extra;		    /* with it */
-	short ink, paper;	    /* of 8 colours */
-	short fine_ink, fine_paper; /* of 256 */
-} looks[STYLE_COUNT] = {
+static const struct style_def {
+	attr_t plain;	    /* attributes on a monochrome terminal */
+	attr_t extra;	    /* attributes on a colour terminal */
+	short fg, bg;	    /* on a terminal with 8 colours */
+	short fg256, bg256; /* on one with 256 */
+} style_defs[STYLE_COUNT] = {
 	[STYLE_PLAIN] = { 0, 0, DEFAULT, DEFAULT, DEFAULT, DEFAULT },
 	[STYLE_STRONG] = { A_BOLD, A_BOLD, DEFAULT, DEFAULT, DEFAULT, DEFAULT },
 	[STYLE_FAINT] = { 0, 0, DEFAULT, DEFAULT, 244, DEFAULT },
@@ -46,14 +46,14 @@ static const struct look {
 	[STYLE_FLAME_SELECTED] = { A_REVERSE, A_BOLD, COLOR_WHITE, COLOR_BLUE, 231, 25 },
 };
 
-/* A process has one terminal, and a signal handler can reach nothing but this. */
+/* This is global because the signal handlers need it, and a process has only one terminal. */
 static struct {
 	SCREEN *screen;
 	FILE *keys;
 	bool has_colors;
 	_Atomic bool is_taken;
 	struct termios modes;
-	char farewell[256]; /* what puts the terminal back */
+	char restore_sequence[256]; /* escape sequences that restore the terminal */
 } terminal;
 
 static const char *capability(const char *name)
@@ -65,7 +65,7 @@ static const char *capability(const char *name)
 
 static int open_keys(void)
 {
-	/* Standard input may be a recording, or the command's. */
+	/* Standard input may be a piped recording, or redirected for the profiled command. */
 	return isatty(STDIN_FILENO) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
 				    : open("/dev/tty", O_RDONLY | O_CLOEXEC);
 }
@@ -100,7 +100,7 @@ static void restore_abruptly(void)
 {
 	if (!terminal.is_taken)
 		return;
-	io_write(STDOUT_FILENO, bytes_of(terminal.farewell));
+	io_write(STDOUT_FILENO, bytes_of(terminal.restore_sequence));
 	tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
 }
 
@@ -113,7 +113,7 @@ static void restore_and_die(int number)
 	errno = errnum;
 }
 
-static void guard_ways_out(void)
+static void install_exit_handlers(void)
 {
 	static const int fatal[] = { SIGINT, SIGTERM, SIGHUP,  SIGQUIT, SIGSEGV, SIGBUS, SIGABRT,
 				     SIGFPE, SIGILL,  SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU };
@@ -132,12 +132,12 @@ static void start_colors(void)
 	terminal.has_colors = !(no_color && *no_color) && has_colors() && start_color() == OK &&
 			      use_default_colors() == OK && COLOR_PAIRS > STYLE_COUNT;
 	for (short style = 1; terminal.has_colors && style < STYLE_COUNT; style++) {
-		const struct look *look = &looks[style];
+		const struct style_def *def = &style_defs[style];
 
 		if (COLORS >= 256)
-			init_pair(style, look->fine_ink, look->fine_paper);
+			init_pair(style, def->fg256, def->bg256);
 		else
-			init_pair(style, look->ink, look->paper);
+			init_pair(style, def->fg, def->bg);
 	}
 }
 
@@ -147,14 +147,14 @@ struct error *screen_open(void)
 	if (!terminal.keys || tcgetattr(STDOUT_FILENO, &terminal.modes))
 		return error_advise(error_from_errno(errno, "cannot use the terminal"),
 				    "use --stdio");
-	guard_ways_out();
+	install_exit_handlers();
 	terminal.screen = newterm(NULL, stdout, terminal.keys);
 	if (!terminal.screen)
 		return error_new(ERROR_FAILED, "cannot set the terminal up; use --stdio");
 
 	bool has_mouse = mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
 
-	snprintf(terminal.farewell, sizeof(terminal.farewell), "%s%s%s%s%s",
+	snprintf(terminal.restore_sequence, sizeof(terminal.restore_sequence), "%s%s%s%s%s",
 		 has_mouse ? "\033[?1006;1000l" : "", capability("sgr0"), capability("cnorm"),
 		 capability("rmkx"), capability("rmcup"));
 	terminal.is_taken = true;
@@ -233,14 +233,9 @@ void screen_end(const struct pen *cursor)
 	refresh();
 }
 
-void screen_distrust(void)
+void screen_force_repaint(void)
 {
 	clearok(curscr, true);
-}
-
-const char *glyph(const char *utf8, const char *ascii)
-{
-	return text_is_utf8() ? utf8 : ascii;
 }
 
 struct pen pen_at(int y)
@@ -251,9 +246,9 @@ struct pen pen_at(int y)
 static void use_style(enum style style)
 {
 	if (terminal.has_colors)
-		attr_set(looks[style].extra, (short)style, NULL);
+		attr_set(style_defs[style].extra, (short)style, NULL);
 	else
-		attr_set(looks[style].plain, 0, NULL);
+		attr_set(style_defs[style].plain, 0, NULL);
 }
 
 void pen_put(struct pen *pen, enum style style, const char *text)

@@ -1,6 +1,7 @@
 /* The terminal: taking it over, giving it back, and drawing text that always fits. */
 #pragma once
 
+#include "cmd/tui/glyph.h"
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
 
@@ -44,17 +45,17 @@ enum {
 	STROKE_CLICK = -3,
 };
 
-/* Says why standard output cannot show a screen, if it cannot. */
+/* Fails, with the reason, if standard output is not a terminal that can show the browser. */
 struct error *screen_check(void);
 
-/* From here on, any signal that ends the program restores the terminal first. */
+/* Starts ncurses. From here on, any signal that ends prof restores the terminal first. */
 struct error *screen_open(void);
 void screen_close(void);
 
-/* Readable when there may be a stroke. */
+/* The descriptor to poll for keys and mouse events. */
 int screen_fd(void);
 
-/* False if none waits. */
+/* Returns false if no input is waiting. */
 bool screen_read(struct stroke *out);
 
 int screen_height(void);
@@ -66,11 +67,8 @@ void screen_begin(void);
 /* Shows what was drawn, with the cursor at `cursor` or hidden. */
 void screen_end(const struct pen *cursor);
 
-/* Has the next screen_end() repaint all, in case someone else wrote to the terminal. */
-void screen_distrust(void);
-
-/* Whichever the locale can show. */
-const char *glyph(const char *utf8, const char *ascii);
+/* Makes the next screen_end() repaint everything, in case another process wrote to the terminal. */
+void screen_force_repaint(void);
 
 struct pen pen_at(int y);
 
@@ -83,10 +81,12 @@ static inline int pen_room(const struct pen *pen)
 void pen_put(struct pen *pen, enum style style, const char *text);
 void pen_printf(struct pen *pen, enum style style, const char *format, ...) PRINTF(3, 4);
 
-/* Takes exactly `width` columns. */
+/* Draws `text` padded or truncated to exactly `width` columns. */
 void pen_cell(struct pen *pen, enum style style, const char *text, int width);
 
-/* The same for a function, which loses its template arguments and parameters before its end. */
+/*
+ * Like pen_cell() for a function's name, which is abbreviated by shorten_name() if it is too long.
+ */
 void pen_name(struct pen *pen, enum style style, const char *name, int width);
 
 /* Draws at the right end, and leaves the pen only the room before it. */

@@ -59,8 +59,8 @@ uint32_t sheet_add(struct sheet *sheet, uint32_t parent, const char *identity, s
 	return add_entry(sheet, parent, entry);
 }
 
-uint32_t sheet_add_namesake(struct sheet *sheet, uint32_t parent, uint32_t earlier,
-			    struct entry entry)
+uint32_t sheet_add_same_name(struct sheet *sheet, uint32_t parent, uint32_t earlier,
+			     struct entry entry)
 {
 	uint32_t cell = sheet->cells.items[sheet->entries.items[earlier].first_cell];
 

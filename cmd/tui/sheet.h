@@ -1,6 +1,7 @@
 /*
- * The contents of one view: a tree of entries, flat for a table. It refers to no tables, so the
- * screen can move, sort and search in it while the next one is being worked out.
+ * A sheet is the contents of one view: a tree of entries, which is flat for a table. The data
+ * thread builds it and hands it to the UI thread. It has its own copy of every string, so the UI
+ * thread can scroll, sort and search it while the data thread changes the profile's tables.
  */
 #pragma once
 
@@ -10,26 +11,29 @@ enum {
 	MAX_COLUMNS = 8
 };
 
-/* Its texts are numbers in the sheet's strings. Those of cells are safe for a terminal. */
+/* One row or box. Its strings are ids in the sheet's `strings`; cell text is already escaped. */
 struct entry {
 	uint64_t id;	   /* the same in every sheet that has this entry; never 0 */
-	uint64_t identity; /* a hash that tells it from its siblings */
+	uint64_t identity; /* a hash that distinguishes it from its siblings */
 	uint32_t parent, first_child, last_child, next_sibling;
 	struct weight self, total;
 	uint32_t first_cell;
-	uint32_t function, module;	 /* what callers, callees and source are to show */
+	uint32_t function, module;	 /* for the callers, callees and source views */
 	uint32_t first_term, term_count; /* what Enter filters by */
-	bool is_open;			 /* until the user says otherwise */
+	bool is_open;			 /* initially expanded */
 	bool is_heading;		 /* it has no figures */
 	bool in_kernel;
 };
 
 struct entry_tally {
 	struct latency latency;
-	uint64_t whole_ns; /* of its event */
+	uint64_t whole_ns; /* the total time of all spans of its event */
 };
 
-/* Without a key, the operand is a whole condition. */
+/*
+ * A filter that Enter applies: `key` equals `operand`, or with `lacks`, the sample has no such key.
+ * If `key` is 0, `operand` is a whole --where condition. `shown` is its text in the header.
+ */
 struct term {
 	uint32_t key, operand, shown;
 	bool lacks;
@@ -58,14 +62,14 @@ struct sheet {
 		FIGURES_TALLY,
 	} figures;
 	bool is_tree;
-	bool is_refused;       /* it is empty, as the stacks have too many frames */
-	uint32_t first_choice; /* where the cursor starts, if not at the top */
+	bool exceeds_frame_limit; /* left empty, because the stacks exceed the frame limit */
+	uint32_t first_choice;	  /* where the cursor starts, if not at the top */
 
 	struct weight whole;
 	uint64_t duration_ns;
-	bool counts_hits; /* each event is a sample, so counts and rates mean more than shares */
+	bool counts_hits; /* every hit is a sample, so counts and rates are shown */
 	bool counts_time;
-	bool is_weighed; /* by an argument, such as a size, whose sums are then shown */
+	bool is_weighed; /* weighted by an argument, such as a size, whose sum is shown */
 };
 
 struct sheet *sheet_new(void);
@@ -81,10 +85,10 @@ uint32_t sheet_add(struct sheet *sheet, uint32_t parent, const char *identity, s
 void sheet_add_cell(struct sheet *sheet, const char *escaped);
 
 /* Adds an entry with the identity and the one cell of an earlier one, without rereading them. */
-uint32_t sheet_add_namesake(struct sheet *sheet, uint32_t parent, uint32_t earlier,
-			    struct entry entry);
+uint32_t sheet_add_same_name(struct sheet *sheet, uint32_t parent, uint32_t earlier,
+			     struct entry entry);
 
-/* The last entry gets it, unless it has one that shows the same. */
+/* Adds a filter term to the last entry, unless it already has one with the same `shown` text. */
 void sheet_add_term(struct sheet *sheet, const char *key, const char *operand, const char *shown);
 
 /* The entry with that id, or 0. */

@@ -1,13 +1,16 @@
 #include "cmd/tui/shorten.h"
 
-#include "cmd/tui/screen.h"
+#include "cmd/tui/glyph.h"
 #include "lib/base/text.h"
 
 enum {
 	DEEPEST_SHOWN = 2
 };
 
-/* The length of an operator's name such as "operator<<" or of "->", whose signs are no brackets. */
+/*
+ * If `at` starts with "operator<<", "->" or the like, returns its length, and otherwise 0. The <
+ * and > in these are not template brackets.
+ */
 static size_t operator_length(const char *at)
 {
 	if (text_starts_with(at, "operator"))
@@ -15,7 +18,9 @@ static size_t operator_length(const char *at)
 	return text_starts_with(at, "->") ? 2 : 0;
 }
 
-/* Replaces what is inside more than `kept` brackets by a mark. False if they do not pair up. */
+/*
+ * Replaces text nested in more than `kept` brackets by an ellipsis. Fails if they are unbalanced.
+ */
 static bool drop_nested(struct buffer *out, const char *name, int kept)
 {
 	int depth = 0;

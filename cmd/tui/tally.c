@@ -3,13 +3,17 @@
 #include "cmd/tui/answer.h"
 #include "cmd/tui/view.h"
 
-/* The cost is given for the event that the header names, and the counts where there are any. */
+/*
+ * Adds the probe overhead for the event that the header names, and for any event its unclosed,
+ * unopened and lost spans, if it has some.
+ */
 static void add_remarks(const struct build *b, uint32_t number)
 {
-	const struct profile_event *event = &b->stock->profile->events.items[number];
+	const struct profile_event *event = &b->dataset->profile->events.items[number];
 	SCOPED(buffer_release) struct buffer counts = { 0 }, cost = { 0 };
 
-	describe_span_cost(&cost, span_cost_of(event, selection_seen(b->stock->selection, number)));
+	describe_span_cost(&cost,
+			   span_cost_of(event, selection_seen(b->dataset->selection, number)));
 	if (cost.size && number == b->query->event)
 		vec_push(&b->sheet->remarks, xstrdup(buffer_text(&cost)));
 	describe_spans(&counts, event);
@@ -26,7 +30,7 @@ static void add_event(struct build b, uint32_t event, const char *keys)
 	struct query query = *b.query;
 
 	query.event = event;
-	query_slice(&query, b.stock, &slice);
+	query_slice(&query, b.dataset, &slice);
 	b.slice = &slice;
 	rows_init(&rows, &b, keys, false);
 	latencies_init(&latencies, &rows.grouping, &slice, NULL);
@@ -45,9 +49,9 @@ static void add_event(struct build b, uint32_t event, const char *keys)
 
 static void build_tally(const struct build *b)
 {
-	const struct profile *profile = b->stock->profile;
-	bool is_grouped =
-		strcmp(b->query->keys, USUAL_KEYS) != 0 && strcmp(b->query->keys, TALLY_KEYS) != 0;
+	const struct profile *profile = b->dataset->profile;
+	bool is_grouped = strcmp(b->query->keys, DEFAULT_KEYS) != 0 &&
+			  strcmp(b->query->keys, TALLY_KEYS) != 0;
 	SCOPED(drop_memory)
 	char *keys = is_grouped ? xasprintf(TALLY_KEYS ",%s", b->query->keys) : xstrdup(TALLY_KEYS);
 
@@ -55,7 +59,7 @@ static void build_tally(const struct build *b)
 	sheet_add_column(b->sheet, "Span", false);
 	for (uint32_t event = 0; event < profile->events.count; event++)
 		if (profile->events.items[event].kind == PROFILE_SPAN &&
-		    stock_event_from(b->stock, event) == event)
+		    dataset_event_from(b->dataset, event) == event)
 			add_event(*b, event, keys);
 	if (profile->events.items[b->query->event].kind != PROFILE_SPAN)
 		vec_push(&b->sheet->remarks,

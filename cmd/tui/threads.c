@@ -37,7 +37,7 @@ static void add_threads(const struct build *b, const struct map *parents)
 	}
 }
 
-/* Of the processes that have been folded, only the names are left. */
+/* Lists the processes that prof top has merged into "(other)". Only their names are still known. */
 static void add_folded(const struct build *b, uint32_t parent)
 {
 	SCOPED(rows_release) struct rows rows;

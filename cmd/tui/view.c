@@ -5,8 +5,8 @@
 #include "lib/base/units.h"
 
 enum {
-	/* A branch lighter than this part of its tree is left out. */
-	SLIVER = 20000,
+	/* A branch with less than 1/PRUNE_RATIO of its tree's cost is left out. */
+	PRUNE_RATIO = 20000,
 	DEEPEST_BRANCH = 2000,
 };
 
@@ -54,7 +54,7 @@ uint32_t build_add_named(const struct build *b, uint32_t parent, const char *tex
 	return number;
 }
 
-/* The rows (none) and (unread) both lack the label. */
+/* The rows (none) and (unread) both lack the label, so a filter needs labels_state as well. */
 static void add_state_term(const struct build *b, bool is_unread)
 {
 	const char *condition = is_unread ? "labels_state=unread" : "labels_state!=unread";
@@ -112,15 +112,15 @@ static struct weight own_weight(const struct calltree *tree, uint32_t node)
 	return own;
 }
 
-struct brancher {
+struct tree_builder {
 	const struct build *build;
 	const struct calltree *tree;
 	uint64_t least;
 	struct map entry_by_name;
 };
 
-/* Names recur all over a tree, and a long one is slow to escape. */
-static uint32_t add_function(struct brancher *br, uint32_t parent, uint32_t name,
+/* The same name occurs all over a tree, and a long one is slow to escape, so its cell is reused. */
+static uint32_t add_function(struct tree_builder *br, uint32_t parent, uint32_t name,
 			     struct entry entry)
 {
 	const struct build *b = br->build;
@@ -128,7 +128,7 @@ static uint32_t add_function(struct brancher *br, uint32_t parent, uint32_t name
 	uint32_t number = map_get(&br->entry_by_name, name);
 
 	if (number)
-		return sheet_add_namesake(b->sheet, parent, number, entry);
+		return sheet_add_same_name(b->sheet, parent, number, entry);
 	if (strcmp(text, calltree_cut_name) != 0)
 		entry.function = sheet_keep(b->sheet, text);
 	number = build_add_named(b, parent, text, entry);
@@ -136,7 +136,7 @@ static uint32_t add_function(struct brancher *br, uint32_t parent, uint32_t name
 	return number;
 }
 
-static void add_branches(struct brancher *br, uint32_t node, uint32_t parent, int depth)
+static void add_branches(struct tree_builder *br, uint32_t node, uint32_t parent, int depth)
 {
 	const struct tree_node *nodes = br->tree->nodes.items;
 
@@ -159,11 +159,11 @@ static void add_branches(struct brancher *br, uint32_t node, uint32_t parent, in
 void build_add_branches(const struct build *b, const struct calltree *tree, uint32_t node,
 			uint32_t parent)
 {
-	struct brancher brancher = {
-		b, tree, tree->nodes.items[node].weight.period / SLIVER, { 0 }
+	struct tree_builder builder = {
+		b, tree, tree->nodes.items[node].weight.period / PRUNE_RATIO, { 0 }
 	};
 
 	b->sheet->entries.items[parent].self = own_weight(tree, node);
-	add_branches(&brancher, node, parent, 0);
-	map_release(&brancher.entry_by_name);
+	add_branches(&builder, node, parent, 0);
+	map_release(&builder.entry_by_name);
 }

@@ -1,4 +1,4 @@
-/* What makes a view. Each has a file of its own. */
+/* The interface of a browser view, and helpers for building its sheet. */
 #pragma once
 
 #include "cmd/tui/link.h"
@@ -6,7 +6,7 @@
 #include "cmd/view/settings.h"
 #include "lib/query/calltree.h"
 
-/* For filling a sheet from samples. Only the tally is built from none. */
+/* The arguments of view.build. `slice` is never empty, except for the tally view. */
 struct build {
 	struct sheet *sheet;
 	const struct query *query;
@@ -14,14 +14,14 @@ struct build {
 	struct symbolizer *symbolizer;
 	const struct slice *slice;
 	const string_vec *label_keys;
-	const struct stock *stock; /* for a view of several events */
+	const struct dataset *dataset; /* for a view of several events */
 };
 
-/* For filling one from what the browser knows. */
+/* The arguments of view.compose, which fills a sheet from the UI thread's own state. */
 struct compose {
 	struct sheet *sheet;
 	const struct summary *summary;
-	const string_vec *output; /* the command's */
+	const string_vec *output; /* the profiled command's last lines */
 	bool is_live;
 };
 
@@ -30,9 +30,9 @@ struct view {
 	const char *hints; /* KEY:MEANING pairs with spaces between them; _ is a space */
 	bool needs_function;
 	bool is_sortable;
-	bool spells_out_stacks;
+	bool expands_stacks;
 
-	/* One of these. The first runs in the thread that owns the samples. */
+	/* Set one of these: `build` runs in the data thread, and `compose` in the UI thread. */
 	void (*build)(const struct build *build);
 	void (*compose)(const struct compose *compose);
 
@@ -43,17 +43,17 @@ extern const struct view functions_view, callers_view, callees_view, source_view
 	labels_view, threads_view, modules_view, tally_view, messages_view, help_view;
 extern const struct view *const views[VIEW_COUNT];
 
-/* A slice's rows by some keys, heaviest first. It must not move. */
+/* A slice's rows, grouped by `keys`, heaviest first. It points into itself: do not move it. */
 struct rows {
 	key_list keys;
 	struct grouping grouping;
 };
 
-/* `keys` is as for -s, or if `is_one_key`, a key whose name may hold commas. */
+/* `keys` is a list as for -s. With `is_one_key`, it is one label key, which may contain commas. */
 void rows_init(struct rows *rows, const struct build *build, const char *keys, bool is_one_key);
 void rows_release(struct rows *rows);
 
-/* Whether --percent-limit lets it show. */
+/* Whether a row of this weight reaches --percent-limit. */
 bool build_shows(const struct build *build, struct weight weight);
 
 /* Adds an entry with one cell, which also identifies it. `text` is escaped here. */
@@ -68,10 +68,10 @@ uint32_t build_add_value(const struct build *build, uint32_t parent, const struc
 void build_add_column(const struct build *build, const struct rows *rows, size_t key_index);
 void build_add_row(const struct build *build, const struct rows *rows, const struct row *row);
 
-/* Has Enter on the last entry filter by the row's value of that key. */
+/* Makes Enter on the last entry filter by the row's value of that key. */
 void build_add_term(const struct build *build, const struct rows *rows, const struct row *row,
 		    size_t key_index);
 
-/* Adds all beneath `node` of a call tree, but for slivers, beneath the entry `parent`. */
+/* Adds the descendants of a call tree's `node` under the entry `parent`, except for tiny ones. */
 void build_add_branches(const struct build *build, const struct calltree *tree, uint32_t node,
 			uint32_t parent);

@@ -19,12 +19,13 @@ static struct error *add_path(void *input_settings, const char *path)
 
 const struct option_def input_options[] = {
 	{ 'i', "input", "FILE",
-	  "a recording by prof or perf (default: prof.data); repeat it to merge",
+	  "read this recording by prof or perf (default: prof.data); repeat -i to merge several",
 	  OPTION_CALLS(add_path) },
-	{ 0, "symfs", "DIR", "look for the recorded machine's files under this folder",
+	{ 0, "symfs", "DIR", "look for the recorded machine's binaries and debug files under DIR",
 	  OPTION_SETS(struct input_settings, symfs) },
-	{ 0, "unwinder", "NAME", "for raw stacks: libdw (default) or libunwind",
-	  OPTION_SETS(struct input_settings, unwinder) },
+	{ 0, "unwinder", "NAME",
+	  "unwinder for recordings that hold raw stack copies: libdw (default) or libunwind",
+	  OPTION_SETS(struct input_settings, unwinder), .choices = "libdw libunwind" },
 	{ 0 },
 };
 
@@ -36,7 +37,7 @@ struct error *input_settings_take_operand(struct input_settings *settings,
 	return NULL;
 }
 
-/* However they are spelled. */
+/* Fails if a recording is named twice. It compares inodes, so different paths to one file count. */
 static struct error *check_repeats(const struct input_settings *settings)
 {
 	SCOPED(interner_release) struct interner files = { 0 };
@@ -64,8 +65,9 @@ static struct error *check_symfs(const char *folder)
 
 	if (dir)
 		return NULL;
-	return error_advise(error_from_errno(errno, "cannot use '%s' for --symfs", folder),
-			    "name the folder that stands for the recorded machine's root");
+	return error_advise(
+		error_from_errno(errno, "cannot use '%s' for --symfs", folder),
+		"name the folder that holds a copy of the recorded machine's root file system");
 }
 
 static struct error *check_event_choice(const struct profile *profile,
@@ -99,7 +101,7 @@ static void keep_warning(void *profile, const char *text)
 	profile_add_note(profile, text);
 }
 
-/* `request` has the path, the profile and the sink. */
+/* The caller sets the path, profile, unwinder and sink of `request`; this sets the rest. */
 static struct error *read_recording(struct input *in, struct replay_request request)
 {
 	selection_set_source(&in->selection, request.profile, request.path);
@@ -158,7 +160,11 @@ static void input_init(struct input *in, const struct input_settings *settings,
 					      .objects = &in->objects,
 					      .rewriter = name_rewriter_of(&view->rules.rewrites),
 					      .no_inlines = view->no_inlines };
-	/* A filter judges the first samples before the other function of a name has turned up. */
+	/*
+	 * Functions of the same name get a suffix, as in "helper [parse.c:12]", only once a second
+	 * one is seen. A filter runs before that, so the symbolizer is told which names the filters
+	 * use.
+	 */
 	vec_for(condition, &view->rules.conditions)
 		if (condition->operand &&
 		    (condition->key.kind == KEY_SYM || condition->key.kind == KEY_STACK))
@@ -190,13 +196,13 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 }
 
 enum {
-	FREE_FRAMES = 50000000,
+	BASE_FRAME_LIMIT = 50000000,
 	FRAMES_PER_BYTE = 100,
 };
 
-uint64_t input_most_frames(const struct input *in)
+uint64_t input_max_frames(const struct input *in)
 {
-	return FREE_FRAMES + FRAMES_PER_BYTE * in->bytes_read;
+	return BASE_FRAME_LIMIT + FRAMES_PER_BYTE * in->bytes_read;
 }
 
 struct error *input_check_frames(const struct input *in, const struct aggregate *aggregate,
@@ -204,12 +210,12 @@ struct error *input_check_frames(const struct input *in, const struct aggregate 
 {
 	uint64_t frames = aggregate_count_frames(aggregate, NULL, &in->profile.tables, for_trees);
 
-	if (frames <= input_most_frames(in))
+	if (frames <= input_max_frames(in))
 		return NULL;
 	return error_new(
 		ERROR_FAILED,
 		"the stacks have %s frames in all, more than the limit of %s plus %d for each byte of input; choose fewer with --time or --where, or use a report without trees",
-		format_count(frames).text, format_count(FREE_FRAMES).text, FRAMES_PER_BYTE);
+		format_count(frames).text, format_count(BASE_FRAME_LIMIT).text, FRAMES_PER_BYTE);
 }
 
 struct work_stats input_stats(const struct input *in)

@@ -1,4 +1,6 @@
-/* Recordings on their way to a view: read, unwound and merged if need be, and filtered. */
+/*
+ * Reads recordings for a view: unwinds raw stacks, merges several files, and applies the filters.
+ */
 #pragma once
 
 #include "cmd/view/settings.h"
@@ -13,17 +15,17 @@ struct input_settings {
 	size_t path_count; /* 0 for prof.data */
 	const char *symfs;
 	const char *unwinder; /* NULL for the default */
-	bool any_order; /* the sink ignores times, so merged samples need not wait in memory */
+	bool any_order;	      /* the sink needs no time order, so merging need not buffer samples */
 };
 
-/* It takes a struct input_settings. */
+/* The settings of this group are a struct input_settings. */
 extern const struct option_def input_options[];
 
 /* Recordings may also be named without -i, as the operands. */
 struct error *input_settings_take_operand(struct input_settings *settings,
 					  const struct command_line *line);
 
-/* Start with a zeroed one. It must not move. */
+/* Zero-initialise it. It points into itself, so it must not be moved or copied. */
 struct input {
 	struct profile profile;
 	struct debug_server debug_server;
@@ -40,12 +42,13 @@ struct error *input_read(struct input *input, const struct input_settings *setti
 			 struct view_settings *view, struct sample_sink *sink);
 
 /*
- * Stacks share their callers in a recording, but trees and exports spell each one out. This fails
- * if that would be out of all proportion to the input. Trees show direct recursion once.
+ * A recording stores stacks as a prefix tree, but call trees and exports expand each stack in full,
+ * so a small file could take huge amounts of time and memory. This fails if the expanded stacks
+ * have more than input_max_frames() frames. With `for_trees`, direct recursion counts once.
  */
 struct error *input_check_frames(const struct input *input, const struct aggregate *aggregate,
 				 bool for_trees);
-uint64_t input_most_frames(const struct input *input);
+uint64_t input_max_frames(const struct input *input);
 
 /* The work done while reading, as opposed to while recording. */
 struct work_stats input_stats(const struct input *input);

@@ -72,7 +72,7 @@ static struct error *check_one_choice_of_event(const struct selection_rules *rul
 	if (rules->wall_clock && rules->event)
 		return error_new(
 			ERROR_USAGE,
-			"--wall-clock makes one event of the time on and off the CPU; leave out either it or --only-event");
+			"--wall-clock already chooses the on-CPU and off-CPU events; leave out either it or --only-event");
 	return NULL;
 }
 
@@ -92,27 +92,36 @@ static struct error *choose_wall_clock(void *s, const char *value UNUSED)
 }
 
 const struct option_def view_options[] = {
-	{ 's', "sort", "KEY,...", "group by " KEY_NAMES, OPTION_CALLS(add_keys) },
+	{ 's', "sort", "KEY,...", "group samples into rows by these keys: " KEY_NAMES,
+	  OPTION_CALLS(add_keys), .choices = KEY_NAMES },
 	{ 0, "where", "CONDITION",
-	  "keep samples for which it holds, such as comm=api or stack~parse",
+	  "keep only the samples that match, such as comm=api, label:size>100 or stack~parse (~ takes a regular expression)",
 	  OPTION_CALLS(add_condition) },
-	{ 0, "only-event", "NAME", "keep the samples of one event", OPTION_CALLS(choose_event) },
-	{ 0, "wall-clock", NULL, "add up the time on and off the CPU, from --off-cpu",
+	{ 0, "only-event", "NAME", "keep only the events that match this name or shell pattern",
+	  OPTION_CALLS(choose_event) },
+	{ 0, "wall-clock", NULL,
+	  "show on-CPU and off-CPU time together as one event; needs samples taken with --off-cpu",
 	  OPTION_CALLS(choose_wall_clock) },
-	{ 0, "time", "FROM,TO", "keep a stretch of time, such as +2s,+5s or 10%,50%",
+	{ 0, "time", "FROM,TO",
+	  "keep only the samples in a time range, such as +2s,+5s (from the start) or 10%,50%",
 	  OPTION_CALLS(add_times) },
-	{ 0, "rewrite", "KEY=s/REGEX/TEXT/", "change a key's values first",
+	{ 0, "rewrite", "KEY=s/REGEX/TEXT/",
+	  "replace REGEX by TEXT in the values of a key, such as comm or sym, before filtering and grouping",
 	  OPTION_CALLS(add_rewrite) },
-	{ 0, "fold-literals", "KEY", "turn numbers and quoted strings in a key's values into ?",
+	{ 0, "fold-literals", "KEY",
+	  "replace numbers and quoted strings in the values of a key, such as label:query, by ?, so that similar values group together",
 	  OPTION_CALLS(add_fold) },
-	{ 0, "callers", NULL, "show who calls each row", OPTION_CALLS(show_callers) },
-	{ 0, "callees", NULL, "show what each row calls", OPTION_CALLS(show_callees) },
-	{ 0, "children", NULL, "order by total cost, callees included",
+	{ 0, "callers", NULL, "show the tree of each row's callers", OPTION_CALLS(show_callers) },
+	{ 0, "callees", NULL, "show the tree of the functions that each row calls",
+	  OPTION_CALLS(show_callees) },
+	{ 0, "children", NULL, "sort rows by total cost, which includes callees",
 	  OPTION_CALLS(count_children) },
-	{ 0, "no-children", NULL, "count self cost only", OPTION_CALLS(count_self) },
-	{ 0, "no-inline", NULL, "charge inlined code to the function that holds it",
+	{ 0, "no-children", NULL, "count only self cost, which excludes callees",
+	  OPTION_CALLS(count_self) },
+	{ 0, "no-inline", NULL, "attribute inlined code to the function that it was inlined into",
 	  OPTION_SETS(struct view_settings, no_inlines) },
-	{ 0, "percent-limit", "N", "hide rows and branches under N percent; 0 shows all",
+	{ 0, "percent-limit", "N",
+	  "hide rows and call-tree branches with less than N percent of the cost; 0 shows all",
 	  OPTION_CALLS(set_limit) },
 	{ 0 },
 };

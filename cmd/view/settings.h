@@ -4,5 +4,5 @@
 #include "cmd/options.h"
 #include "lib/query/view.h"
 
-/* It takes a struct view_settings. */
+/* The settings of this group are a struct view_settings. */
 extern const struct option_def view_options[];

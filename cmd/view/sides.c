@@ -3,8 +3,11 @@
 #include "lib/query/builds.h"
 #include "lib/query/caveats.h"
 
-/* What compilers add to the names of a function's copies and pieces changes between builds. */
-static const char without_clone_marks[] =
+/*
+ * A --rewrite rule that strips compiler suffixes such as .constprop.0, .cold and [clone ...], which
+ * differ between builds.
+ */
+static const char strip_clone_suffixes[] =
 	"sym=s/( \\[clone [^]]*\\]|\\.(cold|(constprop|isra|part|cold|lto_priv|llvm|__uniq)\\.[0-9]+))+( \\[[^] ]*\\]|)$/\\4/";
 
 const char *side_name(enum side side)
@@ -22,7 +25,7 @@ struct input *sides_input(struct sides *s, const struct sides_settings *settings
 	return &s->inputs[has_two_inputs(settings) ? side : 0];
 }
 
-/* Of one input, a side without conditions has all that the other leaves. */
+/* When one input is split, a side without conditions gets the samples that the other rejects. */
 static bool belongs_to(struct sides *s, enum side side, const struct sample_context *context)
 {
 	condition_list *conditions = s->settings->conditions;
@@ -88,7 +91,10 @@ static bool is_recording_kept(struct sides *s, const struct sample_context *cont
 	return true;
 }
 
-/* From the threads, as a run counts even if --where has left none of its samples. */
+/*
+ * Lists the recordings that make up a side. It goes by the thread table instead of the samples,
+ * because a recording counts as a run even if --where rejects all of its samples.
+ */
 static void find_runs(struct sides *s, enum side side)
 {
 	const struct tables *tables = &s->reading->profile.tables;
@@ -126,7 +132,9 @@ static struct error *read_input(struct sides *s, enum side side, struct view_set
 	return NULL;
 }
 
-/* perf writes a counter's modifiers, such as :u and :ppp, into its name. */
+/*
+ * Without `exactly`, counters match despite modifiers such as :u, which perf puts in their names.
+ */
 static bool is_alike(const struct profile_event *a, const struct profile_event *b, bool exactly)
 {
 	size_t length = strcspn(a->name, ":");
@@ -168,7 +176,7 @@ static void pair_events(struct sides *s, bool exactly)
 				vec_push(
 					&s->caveats,
 					xasprintf(
-						"only one side counts the kernel's part of %s; record both in the same way",
+						"only one side includes kernel samples of %s; record both in the same way",
 						a->name));
 		}
 	}
@@ -187,7 +195,7 @@ static struct error *check_side(struct sides *s, enum side side)
 	if (!s->events.count)
 		return error_new(
 			ERROR_FAILED,
-			"the recordings have no event in common: they start with %s and %s; record both with the same -e",
+			"the recordings have no event in common: their first events are %s and %s; record both with the same -e",
 			profile->events.items->name,
 			s->of[!side].input->profile.events.items->name);
 	for (uint32_t event = 0; event < profile->events.count; event++)
@@ -210,7 +218,7 @@ struct error *sides_read(struct sides *s, struct sides_settings *settings,
 		aggregate_init(&s->of[side].aggregate, view_needs_cpu(view));
 	}
 	if (s->are_recordings)
-		TRY(rewrite_list_add(&view->rules.rewrites, without_clone_marks));
+		TRY(rewrite_list_add(&view->rules.rewrites, strip_clone_suffixes));
 	TRY(read_input(s, SIDE_OLD, view));
 	if (has_two_inputs(settings))
 		TRY(read_input(s, SIDE_NEW, view));

@@ -5,8 +5,8 @@
 #include "lib/query/comparison.h"
 
 struct sides_settings {
-	struct input_settings input;   /* its paths are merged, and the conditions divide them */
-	const char *paths[SIDE_COUNT]; /* or else these name a recording for each side */
+	struct input_settings input;   /* merged, and then split by `conditions` */
+	const char *paths[SIDE_COUNT]; /* if set, one recording for each side instead */
 	condition_list conditions[SIDE_COUNT];
 };
 
@@ -14,20 +14,20 @@ struct side_samples {
 	struct input *input;
 	char *title; /* its recording, or its conditions */
 	struct aggregate aggregate;
-	VEC(double) squares;	  /* of the periods, by bucket */
+	VEC(double) squares;	  /* the sum of squared periods, by bucket */
 	id_vec runs;		  /* see struct comparison_side */
-	struct sample_sink *copy; /* optional; set it before reading */
+	struct sample_sink *copy; /* also gets the side's samples; may be NULL */
 };
 
 struct event_pair {
 	uint32_t of[SIDE_COUNT];
 };
 
-/* Start with a zeroed one. It must not move. */
+/* Zero-initialise it. It points into itself, so it must not be moved or copied. */
 struct sides {
 	struct side_samples of[SIDE_COUNT];
 	VEC(struct event_pair) events;
-	bool are_recordings; /* and not parts of the same ones */
+	bool are_recordings; /* the sides are different recordings, not parts of the same ones */
 	string_vec caveats;
 
 	struct sides_settings *settings;
@@ -36,7 +36,7 @@ struct sides {
 	struct sample_sink sink;
 };
 
-/* Where the side's samples will be read to. */
+/* The input that sides_read() will read this side's samples into. */
 struct input *sides_input(struct sides *sides, const struct sides_settings *settings,
 			  enum side side);
 
@@ -45,7 +45,7 @@ struct error *sides_read(struct sides *sides, struct sides_settings *settings,
 			 struct view_settings *view);
 void sides_release(struct sides *sides);
 
-/* Keeps each caveat once, after `title` if that is not NULL. */
+/* Adds the warnings that are new, each prefixed with `title` unless that is NULL. */
 void sides_add_caveats(struct sides *sides, const char *title, const string_vec *caveats);
 
 /* "old" or "new" */

@@ -7,7 +7,7 @@
 /* Every span has this label, which tells apart the functions that one pattern matches. */
 #define TALLY_KEYS "label:span"
 
-/* It must not move. */
+/* It points into itself, so it must not be moved or copied. */
 struct tally {
 	struct view_settings view; /* a shallow copy, with its own `keys` if none were given */
 	key_list default_keys;

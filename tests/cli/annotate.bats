@@ -13,6 +13,9 @@ record_shop() {
 
 figure() { grep -F -- "$1" <<<"$output" | grep -oE '[0-9.]+%' | sed -n "${2:-1}p" | tr -d %; }
 
+# A line's Self column is blank unless a sample fell on the line itself, so Total is the last figure.
+total() { figure "$1" '$'; }
+
 @test "lines carry their own cost, and calls that of their callees" {
 	record_shop
 	run -0 prof annotate checksum
@@ -21,7 +24,7 @@ figure() { grep -F -- "$1" <<<"$output" | grep -oE '[0-9.]+%' | sed -n "${2:-1}p
 	same "$(grep 'long loop' <<<"$output" | awk '{ print $3 }')" "$(grep -n 'long loop' src/shop.c | cut -d: -f1)"
 	same "$(prof annotate 2>&1)" "$output"
 	run -0 prof annotate main
-	between "$(figure 'price_order();') / $(figure 'ship_order();')" 2 4.5
+	between "$(total 'price_order();') / $(total 'ship_order();')" 2 4.5
 	run -0 prof annotate --where stack=ship_order main
 	same "$(figure 'ship_order();') $(figure 'price_order();')" '100.00 '
 }

@@ -62,7 +62,7 @@ count_exceeds() { [ "$(count_shown)" -gt "$1" ] 2>/dev/null; }
 	open_screen top -d 0.1 --window 0.3 -p "$PID"
 	shows checksum
 	kill -STOP "$PID"
-	shows ': 0 samples' 'Nothing lately'
+	shows ': 0 samples' 'No recent samples'
 	press T
 	shows checksum
 	press z

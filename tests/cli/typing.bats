@@ -79,6 +79,9 @@ completions() { must prof --complete "$@" | xargs; }
 @test "completion knows commands, options, their values and where a command starts" {
 	same "$(completions re)" "words record report"
 	same "$(completions help doc)" "words doctor"
+	same "$(completions help mar)" "words markers"
+	same "$(completions help li)" "words list limits"
+	same "$(completions mar)" words
 	same "$(completions record --dur)" "words --duration"
 	same "$(completions record --call-graph '')" "words dwarf fp none"
 	same "$(completions record --unwind=l)" "words --unwind=live --unwind=later"

@@ -1,4 +1,4 @@
-#include "cmd/perf_words.h"
+#include "cmd/perf_compat.h"
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -40,7 +40,8 @@ const struct perf_flags perf_flags[] = {
 	  "prof reads no branch records, but takes whole stacks by default; -e branch-misses shows mispredictions" },
 	{ "report", .flags = "b,branch-stack branch-history total-cycles",
 	  "prof reads no branch records; --callers shows who calls each function" },
-	{ VIEWING, .flags = "stitch-lbr", "stacks are whole without it, so leave it out" },
+	{ VIEWING, .flags = "stitch-lbr",
+	  "prof unwinds whole stacks without LBR, so leave it out" },
 	{ "record", .flags = "d,data W,weight phys-data data-page-size code-page-size transaction",
 	  "samples have no data addresses; -e cache-misses shows the code that misses, and -e mem:SYMBOL:w who writes a variable" },
 	{ "report", .flags = "mem-mode",
@@ -59,7 +60,7 @@ const struct perf_flags perf_flags[] = {
 	{ "top", .flags = "K,hide_kernel_symbols", "add :u to the event, as in -e cpu-clock:u" },
 	{ "top", .flags = "U,hide_user_symbols", "add :k to the event, as in -e cpu-clock:k" },
 	{ "record", .flags = "user-callchains kernel-callchains",
-	  "stacks have both parts, unless the event has :u" },
+	  "stacks have both user and kernel frames, unless the event has :u" },
 	{ "record", .flags = "I,intr-regs user-regs",
 	  "name the values that you want, as in -e 'func:NAME(size=arg1)'" },
 	{ "record", .flags = "k,clockid", "times are always CLOCK_MONOTONIC's, so leave it out" },
@@ -80,7 +81,7 @@ const struct perf_flags perf_flags[] = {
 	{ LIVE,
 	  .flags =
 		  "r,realtime affinity aio threads mmap-flush num-thread-synthesize proc-map-timeout synth tail-synthesize",
-	  "a thread of its own keeps the rings empty; if samples are lost, raise -m" },
+	  "prof already drains the ring buffers in a dedicated thread; if samples are lost, raise -m" },
 	{ LIVE, .flags = "namespaces", "containers need no flag; a view can use -s cgroup" },
 	{ "record", .flags = "clang-path clang-opt",
 	  "prof loads no BPF of yours; use --filter, or an event's named arguments" },
@@ -137,7 +138,7 @@ const struct perf_flags perf_flags[] = {
 	{ "report", .flags = "show-cpu-utilization",
 	  "-s dso tells the kernel's share from the program's" },
 	{ "report", .flags = "time-quantum",
-	  "choose a stretch with --time, or see 'prof export --format perfetto'" },
+	  "choose a time range with --time, or see 'prof export --format perfetto'" },
 	{ "report top", .flags = "hierarchy",
 	  "give -s several keys, or press Enter on a row in the browser" },
 	{ "report top", .flags = "max-stack ignore-callees", "--percent-limit shortens trees" },
@@ -172,7 +173,7 @@ const struct perf_flags perf_flags[] = {
 	{ 0 },
 };
 
-/* `words` may be patterns. */
+/* Whether `word` matches one of the space-separated shell patterns in `words`. */
 static bool has_word(const char *words, const char *word)
 {
 	SCOPED(string_vec_release) string_vec list = { 0 };
@@ -212,13 +213,14 @@ char *perf_list_as_condition(const char *key, const char *list)
 static const struct perf_values {
 	const char *option;
 	const char *words;  /* patterns, with spaces between them */
-	const char *advice; /* or NULL to pass over them */
+	const char *advice; /* what to use instead, or NULL to ignore these words */
 } perf_values[] = {
 	{ "sort", "overhead overhead_children period sample", NULL },
 	{ "sort", "parent", "use --callers, or --where 'stack~REGEX'" },
 	{ "sort", "srcfile", "use -s srcline --rewrite 'srcline=s/:[0-9]+$//'" },
 	{ "sort", "socket", "use -s cpu" },
-	{ "sort", "time", "choose a stretch with --time, or see 'prof export --format perfetto'" },
+	{ "sort", "time",
+	  "choose a time range with --time, or see 'prof export --format perfetto'" },
 	{ "sort", "*_from *_to mispredict cycles mem *daddr weight local_weight",
 	  "samples have neither branch records nor data addresses" },
 	{ "call-graph", "lbr",
@@ -260,7 +262,7 @@ struct error *perf_value_check(const char *option, const char *list, char **rest
 	return NULL;
 }
 
-struct error *perf_command_refuse(const char *name)
+struct error *perf_command_check(const char *name)
 {
 	static const struct {
 		const char *names, *advice;
@@ -269,10 +271,11 @@ struct error *perf_command_refuse(const char *name)
 		  "prof only samples; 'prof record -e EVENT,...' gives totals with where they arose" },
 		{ "probe", "nothing needs adding first: use -e func:NAME or -e %provider:name" },
 		{ "buildid-cache",
-		  "'prof sdt --scan' finds markers, and a recording holds its own names" },
+		  "'prof sdt --scan' finds markers, and a recording already holds its function names" },
 		{ "archive buildid-list",
-		  "a recording holds its own names, so copy just the file" },
-		{ "inject", "JIT names are read as they are, with no further step" },
+		  "a recording already holds its function names, so copy just the file" },
+		{ "inject",
+		  "prof reads perf maps and jitdump files directly, so nothing needs injecting" },
 		{ "sched lock kwork", "'prof record --off-cpu' shows where threads wait" },
 		{ "trace ftrace kmem",
 		  "record tracepoints with -e SYSTEM:NAME, and print them with 'prof script'" },

@@ -85,11 +85,13 @@ static __always_inline bool read_location(__u64 regs, const struct hit_location 
 	for (__u32 i = 0; i < HIT_MAX_DEREFS && i < at->derefs; i++) {
 		const void *address = (const void *)(*value + at->offsets[i]);
 
-		if (!*value)
+		__u64 length = i + 1 == at->derefs ? size : sizeof(*value);
+
+		barrier_var(length); /* older verifiers need to see this very register compared */
+		if (!*value || length > sizeof(*value))
 			return false;
 		*value = 0;
-		if (bpf_probe_read_user(value, i + 1 == at->derefs ? size : sizeof(*value),
-					address))
+		if (bpf_probe_read_user(value, length, address))
 			return false;
 	}
 

@@ -1,4 +1,4 @@
-# `make` builds ./prof. All else that is generated goes under build/.
+# `make` builds ./prof. Everything else that is generated goes under build/.
 
 BUILD ?= build
 PROGRAM ?= prof
@@ -28,8 +28,10 @@ PAGES := $(wildcard Documentation/prof*.adoc)
 -include $(wildcard lib/*/*.mk cmd/*/*.mk tests/*/*.mk)
 
 LIBRARY_FLAGS := $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
+# Capstone is not linked: lib/arch/arm64/decode.c loads it on demand. Zydis has no pkg-config file.
 # libgcc_s goes first, or libunwind would take over the handling of exceptions and thread exits.
-LIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread \
+LIBS := $(shell pkg-config --libs $(filter-out capstone,$(LIBRARIES)) 2>/dev/null) \
+	-lZydis -liberty -lm -pthread \
 	-Wl,--push-state,--no-as-needed -lgcc_s -Wl,--pop-state -lunwind-generic
 
 .PHONY: all check-libraries doc demo test test-programs bench lint format clean
@@ -56,7 +58,7 @@ BPF_ARCH ?= $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 	-idirafter /usr/include/$(shell cc -dumpmachine) -Wall -Wextra $(filter -Werror,$(CFLAGS))
 
-# Without clang they are empty, and dated so that they are built once it is there.
+# Without clang the BPF objects are empty, and dated 1970 so that they are rebuilt once it is there.
 $(BUILD)/bpf/%.bpf.o: %.bpf.c Makefile | check-libraries
 	@mkdir -p $(@D)
 ifneq ($(shell command -v $(firstword $(BPF_CC))),)
@@ -72,7 +74,8 @@ $(BUILD)/bpf/%.image.o: $(BUILD)/bpf/%.bpf.o lib/bpf/image.h
 		$(CC) $(COMPILE_FLAGS) $(CFLAGS) -include lib/bpf/image.h -x c -c -o $@ -
 
 check-libraries:
-	@pkg-config --exists $(LIBRARIES) libunwind-generic || { \
+	@pkg-config --exists $(LIBRARIES) libunwind-generic && \
+		$(CC) $(CPPFLAGS) -E -include Zydis/Defines.h -x c /dev/null >/dev/null 2>&1 || { \
 		echo "Libraries are missing. On Debian, run: tests/install-packages build" >&2; exit 1; }
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o \
@@ -84,7 +87,7 @@ doc: $(PAGES) $(wildcard Documentation/include/*.adoc)
 
 test-programs: $(PROGRAM) $(UNIT_TESTS)
 
-# These three install what they lack, and so look for the libraries only afterwards.
+# demo, test and bench install missing packages first, so they build in a second run of make.
 demo:
 	@tests/install-packages build demo
 	@$(MAKE) all

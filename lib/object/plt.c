@@ -1,5 +1,7 @@
 #include "lib/object/plt.h"
 
+#include "lib/arch/arm64/decode.h"
+#include "lib/arch/arm64/registers.h"
 #include "lib/object/relocation.h"
 
 static const uint8_t jump_through_slot[] = { 0xff, 0x25 }; /* jmp *OFFSET(%rip) */
@@ -63,27 +65,28 @@ static void scan_x86_64(struct plt *plt, const struct elf_file *file, struct cod
 static void scan_arm64(struct plt *plt, const struct elf_file *file, struct code_range section,
 		       struct map *by_slot)
 {
-	const uint32_t landing_pad = 0xd503245f, jump = 0xd61f0220;
-	struct cursor c = cursor_of(elf_file_bytes_at(file, section.start));
 	uint64_t start = 0, slot = 0;
-	uint32_t previous = 0;
+	bool follows_landing_pad = false;
+	struct cursor c = cursor_of(elf_file_bytes_at(file, section.start));
 
-	for (uint64_t addr = section.start; addr < section.end && cursor_more(&c); addr += 4) {
-		uint32_t word = cursor_u32(&c);
+	for (uint64_t addr = section.start; addr < section.end && cursor_more(&c);
+	     addr += ARM64_INSN_SIZE) {
+		struct insn insn = arm64_decode(cursor_bytes(&c, ARM64_INSN_SIZE), addr, NULL);
+		struct operation op = insn.op;
 
-		if ((word & 0x9f00001f) == 0x90000010) {
-			int64_t pages = (int32_t)(word << 8) >> 13;
-
-			start = addr - (previous == landing_pad ? 4 : 0);
-			slot = (addr & ~UINT64_C(0xfff)) + (pages * 4 + (word >> 29 & 3)) * 4096;
-		} else if ((word & 0xffc003ff) == 0xf9400211) {
-			slot += (word >> 10 & 0xfff) * 8;
-		} else if (word == jump && start) {
-			vec_push(&plt->stubs, (struct plt_stub){ { start, addr + 4 }, NULL });
+		if (op.kind == OP_PAGE_ADDRESS && op.reg == ARM64_X16) {
+			start = addr - (follows_landing_pad ? ARM64_INSN_SIZE : 0);
+			slot = op.offset;
+		} else if (op.kind == OP_LOAD && op.reg == ARM64_X17 && op.base == ARM64_X16) {
+			slot += op.offset;
+		} else if (op.kind == OP_BRANCH_TO_REGISTER && op.reg == ARM64_X17 &&
+			   insn.flow != FLOW_CALL && start) {
+			vec_push(&plt->stubs,
+				 (struct plt_stub){ { start, insn_end(&insn) }, NULL });
 			map_put(by_slot, slot, plt->stubs.count);
 			start = 0;
 		}
-		previous = word;
+		follows_landing_pad = op.kind == OP_LANDING_PAD;
 	}
 }
 

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "lib/arch/insn.h"
 #include "lib/base/map.h"
 #include "lib/probe/fetch.h"
 
@@ -17,21 +18,6 @@ enum site_exit {
 	EXIT_TAIL_CALL,	 /* the call goes on until the callee returns */
 	EXIT_CHAIN,	 /* the same, and the callee's entry is probed as well */
 	EXIT_LOOP,	 /* a jump back to the entry, whose next hit is therefore no call */
-};
-
-/* When a jump is taken. The site fetches one value for it. */
-struct jump_test {
-	enum jump_test_kind {
-		JUMP_ALWAYS,
-		JUMP_ON_X86_FLAGS,
-		JUMP_ON_ARM64_FLAGS,
-		JUMP_ON_ZERO, /* of the bits in `mask` */
-		JUMP_ON_NONZERO,
-		JUMP_OUTSIDE, /* an indirect one, which counts if it leaves its own function */
-	} kind;
-	uint8_t condition; /* as in the instruction */
-	uint64_t mask;
-	uint64_t before, after; /* the function's bytes on either side of the jump's address */
 };
 
 struct code_site {
@@ -71,5 +57,3 @@ struct site_hit {
 
 struct site_hit site_hit_decode(const code_sites *sites, const struct fetch_plan *plan,
 				struct bytes record, uint64_t runtime_addr);
-
-bool jump_is_taken(const struct jump_test *test, uint64_t tested, uint64_t runtime_addr);

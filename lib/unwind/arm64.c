@@ -1,29 +1,18 @@
 /* arm64: its registers, and the code without CFI that is common there. */
+#include "lib/arch/arm64/decode.h"
+#include "lib/arch/arm64/registers.h"
 #include "lib/unwind/walk.h"
-
-enum {
-	X19 = 19,
-	FP = 29,
-	LR,
-	SP,
-	PC,
-};
 
 static bool follows_call(const struct mapping *mapping, uint64_t addr, uint64_t *callee)
 {
-	struct cursor c = cursor_of(mapping_code(mapping, addr - 4));
-	uint32_t instruction = cursor_u32(&c);
+	uint64_t call_addr = addr - ARM64_INSN_SIZE;
 
-	if (instruction >> 26 == 0x25) { /* bl, with a signed count of words */
-		*callee = addr - 4 + ((int32_t)(instruction << 6) >> 4);
-		return true;
-	}
-	return (instruction & 0xfefff000) == 0xd63f0000; /* blr, and its authenticating forms */
+	return arm64_is_call(mapping_code(mapping, call_addr), call_addr, callee);
 }
 
 static bool return_by_link(struct walk *walk, int frame_size)
 {
-	return walk_return(walk, walk->regs.value[SP] + frame_size, 0, 0);
+	return walk_return(walk, walk->regs.value[ARM64_SP] + frame_size, 0, 0);
 }
 
 /* Only the stub that calls the dynamic loader has a frame, from its `stp x16, x30, [sp, #-16]!`. */
@@ -41,11 +30,12 @@ static bool step_out_of_stub(struct walk *walk)
  */
 static bool has_own_frame(const struct walk *walk)
 {
-	uint64_t mask = walk->arch->address_mask, link = walk->regs.value[LR] & mask, saved, callee;
+	uint64_t mask = walk->arch->address_mask, link = walk->regs.value[ARM64_LR] & mask, saved,
+		 callee;
 	struct object_function function;
 
-	if (!walk_knows(walk, LR) || !walk_follows_call(walk, link, &callee) ||
-	    (walk_peek(walk, walk->regs.value[FP] + 8, &saved) && (saved & mask) == link))
+	if (!walk_knows(walk, ARM64_LR) || !walk_follows_call(walk, link, &callee) ||
+	    (walk_peek(walk, walk->regs.value[ARM64_FP] + 8, &saved) && (saved & mask) == link))
 		return true;
 	/* A link into the function itself is left over from a call that it made from its frame. */
 	return object_find_function(walk->mapping->object, walk->pc - walk->mapping->bias,
@@ -65,15 +55,14 @@ static bool step_without_cfi(struct walk *walk, enum rule_kind kind)
 
 const struct arch arch_arm64 = {
 	.machine = EM_AARCH64,
-	.sp = SP,
-	.fp = FP,
-	.link = LR,
-	.register_count = PC,
-	.callee_saved = (UINT64_C(1) << SP) - (UINT64_C(1) << X19),
-	/* Pointer authentication signs return addresses in the bits above these. */
-	.address_mask = (UINT64_C(1) << 48) - 1,
-	.sample_pc = PC,
-	.sample_register_count = PC,
+	.sp = ARM64_SP,
+	.fp = ARM64_FP,
+	.link = ARM64_LR,
+	.register_count = ARM64_PC,
+	.callee_saved = (UINT64_C(1) << ARM64_SP) - (UINT64_C(1) << ARM64_X19),
+	.address_mask = ARM64_ADDRESS_MASK,
+	.sample_pc = ARM64_PC,
+	.sample_register_count = ARM64_PC,
 	.signal_return = { "\x68\x11\x80\xd2\x01\x00\x00\xd4", 8 }, /* mov x8, #139; svc #0 */
 	.signal_call_size = 4,
 	.signal_registers_at = 128 + 176 + 8, /* siginfo, ucontext's head, fault address */

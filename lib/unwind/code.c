@@ -1,5 +1,7 @@
 #include "lib/unwind/code.h"
 
+#include "lib/arch/x86/decode.h"
+
 enum {
 	MAX_INSTRUCTIONS = 1 << 20, /* the cache starts afresh beyond these */
 	LONGEST_SEARCH = 4096,
@@ -25,17 +27,28 @@ static struct bytes code_bytes(const struct code *code, uint64_t addr)
 	return cursor_bytes(&c, c.left);
 }
 
-union instruction code_instruction(struct code *code, uint64_t elf_addr)
+union cached_insn code_insn(struct code *code, uint64_t addr)
 {
-	union instruction instruction = { map_get(&code->instructions, elf_addr) };
+	union cached_insn cached = { map_get(&code->instructions, addr) };
 
-	if (instruction.bits)
-		return instruction;
+	if (cached.bits)
+		return cached;
 	if (code->instructions.count >= MAX_INSTRUCTIONS)
 		map_release(&code->instructions);
-	instruction = decoder_decode(code->decoder, code_bytes(code, elf_addr));
-	map_put(&code->instructions, elf_addr, instruction.bits);
-	return instruction;
+
+	struct insn insn = x86_decode(code_bytes(code, addr), addr, NULL);
+
+	cached.size = insn.size ?: 1;
+	if (insn.effect != EFFECT_LOSE_BOTH) {
+		cached.flow = insn.flow == FLOW_SWITCH ? FLOW_INDIRECT : insn.flow;
+		cached.effect = insn.effect;
+		cached.is_direct = insn.is_direct;
+		cached.continues = insn_continues(&insn);
+		cached.amount =
+			insn.is_direct ? (int32_t)(insn.target - insn_end(&insn)) : insn.amount;
+	}
+	map_put(&code->instructions, addr, cached.bits);
+	return cached;
 }
 
 static enum callee_kind callee_at_depth(struct code *code, uint64_t entry_addr, int depth);
@@ -49,26 +62,25 @@ static enum callee_kind search_for_return(struct code *code, uint64_t entry_addr
 	vec_push(&pending, entry_addr);
 	while (pending.count) {
 		uint64_t addr = pending.items[--pending.count];
-		union instruction next = code_instruction(code, addr);
+		union cached_insn next = code_insn(code, addr);
 
-		if (map_get(&seen, addr) || next.control == CONTROL_TRAP)
+		if (map_get(&seen, addr) || next.flow == FLOW_TRAP)
 			continue;
 		map_put(&seen, addr, true);
-		if (next.control == CONTROL_RETURN)
+		if (next.flow == FLOW_RETURN)
 			return on_return;
-		if (next.control == CONTROL_UNKNOWN || seen.count > LONGEST_SEARCH ||
-		    (next.control == CONTROL_JUMP && next.is_indirect))
+		if (next.flow == FLOW_UNKNOWN || next.flow == FLOW_INDIRECT ||
+		    seen.count > LONGEST_SEARCH)
 			return CALLEE_MAY_RETURN;
-		if (next.control == CONTROL_JUMP || next.control == CONTROL_BRANCH)
-			vec_push(&pending, instruction_target(next, addr));
-		if (next.control == CONTROL_CALL) {
+		if (next.flow == FLOW_JUMP)
+			vec_push(&pending, cached_insn_target(next, addr));
+		if (next.flow == FLOW_CALL) {
 			on_return = CALLEE_MAY_RETURN;
-			if (!next.is_indirect &&
-			    callee_at_depth(code, instruction_target(next, addr), depth + 1) ==
-				    CALLEE_NEVER_RETURNS)
+			if (next.is_direct && callee_at_depth(code, cached_insn_target(next, addr),
+							      depth + 1) == CALLEE_NEVER_RETURNS)
 				continue;
 		}
-		if (next.control != CONTROL_JUMP)
+		if (next.continues)
 			vec_push(&pending, addr + next.size);
 	}
 	return CALLEE_NEVER_RETURNS;
@@ -88,11 +100,15 @@ static enum callee_kind callee_at_depth(struct code *code, uint64_t entry_addr, 
 
 enum callee_kind code_callee(struct code *code, uint64_t entry_addr)
 {
-	/* A call in JIT code often leads to a stub that traps or is patched, and then returns. */
+	/* A call in generated code often leads to a stub that traps or is patched, and then
+	 * returns. */
 	return code->object ? callee_at_depth(code, entry_addr, 0) : CALLEE_MAY_RETURN;
 }
 
-/* The length of the opcode if this is `call TARGET` or `lea TARGET(%rip),REGISTER`, else 0. */
+/*
+ * The length of the opcode if this is `call TARGET` or `lea TARGET(%rip),REGISTER`, else 0. It is
+ * tried at every byte of a file's code, which is too many for the decoder.
+ */
 static size_t reference_opcode_size(const uint8_t *bytes)
 {
 	if (bytes[0] == 0xe8)

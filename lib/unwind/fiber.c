@@ -1,5 +1,8 @@
 #include "lib/unwind/fiber.h"
 
+#include "lib/arch/arm64/decode.h"
+#include "lib/arch/arm64/registers.h"
+
 enum {
 	LONGEST_TRAMPOLINE = 64, /* in instructions, over all its paths */
 	LONGEST_ARM64_TRAMPOLINE = 6,
@@ -19,28 +22,27 @@ struct trampoline_search {
 static bool ends_without_frame(struct trampoline_search *search, uint64_t addr)
 {
 	while (++search->steps <= LONGEST_TRAMPOLINE) {
-		union instruction next = code_instruction(search->code, addr);
+		union cached_insn next = code_insn(search->code, addr);
 
-		if (next.control == CONTROL_TRAP)
+		if (next.flow == FLOW_TRAP)
 			return true;
-		if (next.control == CONTROL_UNKNOWN || next.control == CONTROL_RETURN ||
-		    (next.control == CONTROL_JUMP && next.is_indirect) ||
-		    next.effect == EFFECT_PUSH_FP || next.effect == EFFECT_POP_FP ||
-		    next.effect == EFFECT_LEAVE || next.effect == EFFECT_SP_FROM_FP ||
-		    (next.effect == EFFECT_ADD_SP && next.number % 16))
+		if (next.flow == FLOW_UNKNOWN || next.flow == FLOW_RETURN ||
+		    next.flow == FLOW_INDIRECT || next.effect == EFFECT_PUSH_FP ||
+		    next.effect == EFFECT_POP_FP || next.effect == EFFECT_LEAVE ||
+		    next.effect == EFFECT_SP_FROM_FP ||
+		    (next.effect == EFFECT_ADD_SP && next.amount % 16))
 			return false;
-		if (next.control == CONTROL_CALL) {
+		if (next.flow == FLOW_CALL) {
 			search->has_call = true;
-			if (!next.is_indirect &&
-			    code_callee(search->code, instruction_target(next, addr)) ==
+			if (next.is_direct &&
+			    code_callee(search->code, cached_insn_target(next, addr)) ==
 				    CALLEE_NEVER_RETURNS)
 				return true;
 		}
-		if (next.control == CONTROL_BRANCH &&
-		    !ends_without_frame(search, instruction_target(next, addr)))
+		if (next.flow == FLOW_JUMP && next.continues &&
+		    !ends_without_frame(search, cached_insn_target(next, addr)))
 			return false;
-		addr = next.control == CONTROL_JUMP ? instruction_target(next, addr)
-						    : addr + next.size;
+		addr = next.continues ? addr + next.size : cached_insn_target(next, addr);
 	}
 	return false;
 }
@@ -72,24 +74,21 @@ bool fiber_is_called_by_trampoline(struct code *code, uint64_t return_addr)
  */
 bool fiber_is_arm64_trampoline(const struct object *object, uint64_t elf_addr)
 {
-	struct cursor c = cursor_of(elf_file_bytes_at(object->file, elf_addr));
 	bool has_odd_argument = false;
 
-	for (int i = 0; i < LONGEST_ARM64_TRAMPOLINE; i++) {
-		uint32_t word = cursor_u32(&c);
-		bool is_call = word >> 26 == 0x25 || (word & 0xfffffc1f) == 0xd63f0000;
-		bool is_move = ((word & 0x7fe0ffe0) == 0x2a0003e0 && (word >> 16 & 31) != 30) ||
-			       (word & 0x7f800000) == 0x52800000;
-		bool is_zero_test = (word & 0x7e000000) == 0x34000000; /* cbz or cbnz */
-		bool is_hint =
-			(word & 0xffffff3f) == 0xd503241f || word == 0xd503201f; /* bti or nop */
+	for (int i = 0; i < LONGEST_ARM64_TRAMPOLINE; i++, elf_addr += ARM64_INSN_SIZE) {
+		struct insn insn =
+			arm64_decode(elf_file_bytes_at(object->file, elf_addr), elf_addr, NULL);
+		struct operation op = insn.op;
+		bool is_move = op.kind == OP_MOVE && op.base < ARM64_LR && op.reg != ARM64_SP;
 
-		if (is_call || (has_odd_argument && word >> 26 == 0x05))
+		if (insn.flow == FLOW_CALL ||
+		    (has_odd_argument && insn.flow == FLOW_JUMP && !insn_continues(&insn)))
 			return true;
-		/* mov x0, x19 up to mov x0, x28 */
-		has_odd_argument |=
-			(word & 0xffe0ffff) == 0xaa0003e0 && (word >> 16 & 31) - 19 < 10;
-		if (!is_move && !is_zero_test && !is_hint)
+		has_odd_argument |= is_move && op.is_64_bit && op.reg == ARM64_X0 &&
+				    op.base >= ARM64_X19 && op.base < ARM64_FP;
+		if (!is_move && op.kind != OP_CONSTANT && op.kind != OP_COMPARE_AND_BRANCH &&
+		    op.kind != OP_NOP && op.kind != OP_LANDING_PAD)
 			return false;
 	}
 	return false;

@@ -90,25 +90,25 @@ static void load_fp(struct state *s, struct symbolic slot)
 	}
 }
 
-static void apply_effect(struct state *s, union instruction instruction)
+static void apply_effect(struct state *s, union cached_insn insn)
 {
-	switch ((enum frame_effect)instruction.effect) {
+	switch ((enum frame_effect)insn.effect) {
 	case EFFECT_NONE:
 		break;
 	case EFFECT_ADD_SP:
-		s->sp = plus(s->sp, instruction.number);
+		s->sp = plus(s->sp, insn.amount);
 		break;
 	case EFFECT_SP_FROM_FP:
-		s->sp = plus(s->fp, instruction.number);
+		s->sp = plus(s->fp, insn.amount);
 		break;
 	case EFFECT_FP_FROM_SP:
-		s->fp = plus(s->sp, instruction.number);
+		s->fp = plus(s->sp, insn.amount);
 		break;
 	case EFFECT_STORE_FP:
-		store_fp(s, plus(s->sp, instruction.number));
+		store_fp(s, plus(s->sp, insn.amount));
 		break;
 	case EFFECT_LOAD_FP:
-		load_fp(s, plus(s->sp, instruction.number));
+		load_fp(s, plus(s->sp, insn.amount));
 		break;
 	case EFFECT_PUSH_FP:
 		s->sp = plus(s->sp, -8);
@@ -116,13 +116,14 @@ static void apply_effect(struct state *s, union instruction instruction)
 		break;
 	case EFFECT_LEAVE:
 	case EFFECT_POP_FP:
-		s->sp = plus(instruction.effect == EFFECT_LEAVE ? s->fp : s->sp, 8);
+		s->sp = plus(insn.effect == EFFECT_LEAVE ? s->fp : s->sp, 8);
 		load_fp(s, plus(s->sp, -8));
 		break;
 	case EFFECT_ZERO_FP:
 	case EFFECT_LOSE_FP:
-		s->fp = (struct symbolic){ instruction.effect == EFFECT_ZERO_FP ? ZERO : LOST, 0 };
+		s->fp = (struct symbolic){ insn.effect == EFFECT_ZERO_FP ? ZERO : LOST, 0 };
 		break;
+	case EFFECT_LOSE_BOTH: /* code_insn() turns it into FLOW_UNKNOWN */
 	case EFFECT_LOSE_SP:
 		s->sp = (struct symbolic){ LOST, 0 };
 	}
@@ -168,24 +169,21 @@ static void pass_call(struct run *run, struct state s, enum callee_kind callee, 
 		run_add(run, s, next_addr);
 }
 
-static enum callee_kind callee_of(struct code *code, union instruction call, uint64_t addr)
+static enum callee_kind callee_of(struct code *code, union cached_insn call, uint64_t addr)
 {
-	return call.is_indirect ? CALLEE_MAY_RETURN
-				: code_callee(code, instruction_target(call, addr));
+	return call.is_direct ? code_callee(code, cached_insn_target(call, addr))
+			      : CALLEE_MAY_RETURN;
 }
 
-static void add_successors(struct run *run, struct state s, union instruction instruction)
+static void add_successors(struct run *run, struct state s, union cached_insn insn)
 {
-	enum control control = instruction.control;
-
-	apply_effect(&s, instruction);
-	if (control == CONTROL_CALL)
-		pass_call(run, s, callee_of(run->code, instruction, s.addr),
-			  s.addr + instruction.size);
-	if (control == CONTROL_NEXT || control == CONTROL_BRANCH)
-		run_add(run, s, s.addr + instruction.size);
-	if ((control == CONTROL_JUMP || control == CONTROL_BRANCH) && !instruction.is_indirect)
-		run_add(run, s, instruction_target(instruction, s.addr));
+	apply_effect(&s, insn);
+	if (insn.flow == FLOW_CALL)
+		pass_call(run, s, callee_of(run->code, insn, s.addr), s.addr + insn.size);
+	else if (insn.continues)
+		run_add(run, s, s.addr + insn.size);
+	if (insn.flow == FLOW_JUMP)
+		run_add(run, s, cached_insn_target(insn, s.addr));
 }
 
 static void vote(struct verdict *verdict, union rule rule)
@@ -232,25 +230,25 @@ static void vote_at_return(struct run *run, const struct state *s)
 static void run_to_returns(struct run *run, uint64_t pc, bool interrupted)
 {
 	struct state s = { .sp = first_sp, .fp = first_fp };
-	union instruction call = code_instruction(run->code, pc - 5);
+	union cached_insn call = code_insn(run->code, pc - 5);
 
 	if (interrupted)
 		run_add(run, s, pc);
 	else
 		pass_call(run, s,
-			  call.control == CONTROL_CALL && call.size == 5
+			  call.flow == FLOW_CALL && call.size == 5
 				  ? callee_of(run->code, call, pc - 5)
 				  : CALLEE_MAY_RETURN,
 			  pc);
 	while (run_next(run, &s)) {
-		union instruction instruction = code_instruction(run->code, s.addr);
+		union cached_insn insn = code_insn(run->code, s.addr);
 
 		/* A jump to a PLT stub is a tail call. */
-		if (instruction.control == CONTROL_RETURN ||
+		if (insn.flow == FLOW_RETURN ||
 		    (run->code->object && object_is_plt(run->code->object, s.addr)))
 			vote_at_return(run, &s);
-		else if (instruction.control != CONTROL_JUMP || !instruction.is_indirect)
-			add_successors(run, s, instruction);
+		else if (insn.flow != FLOW_INDIRECT)
+			add_successors(run, s, insn);
 		else if (!run->dispatch.addr && s.sp.base == FROM_SP)
 			run->dispatch = s;
 	}
@@ -286,13 +284,11 @@ static void run_from_entry(struct run *run, struct code_range function, uint64_t
 		if (s.addr < function.start || s.addr >= function.end)
 			continue;
 
-		union instruction instruction = code_instruction(run->code, s.addr);
+		union cached_insn insn = code_insn(run->code, s.addr);
 
-		if (interrupted ? s.addr == pc
-				: instruction.control == CONTROL_CALL &&
-					  s.addr + instruction.size == pc)
+		if (interrupted ? s.addr == pc : insn.flow == FLOW_CALL && s.addr + insn.size == pc)
 			vote_on_arrival(run, &s);
-		add_successors(run, s, instruction);
+		add_successors(run, s, insn);
 	}
 }
 

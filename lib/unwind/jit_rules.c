@@ -15,7 +15,6 @@ enum {
 void jit_rules_release(struct jit_rules *rules)
 {
 	map_release(&rules->rules);
-	decoder_free(rules->decoder);
 }
 
 static bool has_budget(const struct jit_rules *rules)
@@ -33,12 +32,8 @@ static union rule derive(struct jit_rules *rules, const struct walk *walk)
 	struct iovec theirs = { (void *)start, ours.iov_len };
 	ssize_t size = process_vm_readv((pid_t)walk->live_pid, &ours, 1, &theirs, 1, 0);
 
-	rules->decoder = rules->decoder ?: decoder_new();
-
 	SCOPED(code_release)
-	struct code code = { .decoder = rules->decoder,
-			     .copy = { bytes, MAX(size, 0) },
-			     .copy_addr = start };
+	struct code code = code_of_copy((struct bytes){ bytes, MAX(size, 0) }, start);
 	union rule rule = flow_derive_rule_to_returns(&code, walk->pc, walk->interrupted);
 
 	rules->instructions_decoded += code.instructions.count;

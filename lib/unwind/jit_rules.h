@@ -12,7 +12,6 @@
 /* Zeroed means empty. */
 struct jit_rules {
 	struct map rules; /* union rule, by process and run-time address */
-	struct decoder *decoder;
 	uint64_t walks, instructions_decoded;
 };
 

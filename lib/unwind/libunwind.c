@@ -1,4 +1,5 @@
 #include "lib/unwind/libunwind.h"
+#include "lib/arch/arm64/decode.h"
 #include "lib/arch/host.h"
 
 #include <libunwind.h>
@@ -118,12 +119,10 @@ void libunwind_free(struct libunwind *lu)
 /* libunwind 1.6 takes the CFI of pointer authentication for that of SPARC's register windows. */
 static bool signs_return_address(const struct object *object, struct code_range function)
 {
-	struct cursor c = cursor_of(elf_file_bytes_at(object->file, function.start));
+	struct bytes code = elf_file_bytes_at(object->file, function.start);
 
-	for (uint64_t at = function.start; at < function.end && cursor_more(&c); at += 4)
-		if ((cursor_u32(&c) & ~0x40U) == 0xd503233f) /* paciasp or pacibsp */
-			return true;
-	return false;
+	code.size = MIN(code.size, function.end - function.start);
+	return arm64_signs_return_address(code);
 }
 
 bool libunwind_covers(const struct walk *walk, uint64_t elf_addr)

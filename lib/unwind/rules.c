@@ -34,7 +34,6 @@ void rule_cache_release(struct rule_cache *cache)
 		dwarf_cfi_end(object->brief);
 	}
 	vec_release(&cache->objects);
-	decoder_free(cache->decoder);
 }
 
 /*
@@ -233,9 +232,8 @@ static struct code *code_of(struct rule_cache *cache, struct object *object)
 {
 	struct code *code = &vec_at(&cache->objects, object->id)->code;
 
-	cache->decoder = cache->decoder ?: decoder_new();
-	code->object = object;
-	code->decoder = cache->decoder;
+	if (!code->object)
+		*code = code_of_object(object);
 	return code;
 }
 

@@ -24,7 +24,6 @@ struct object_rules {
 struct rule_cache {
 	VEC(struct object_rules) objects; /* by object id */
 	VEC(Dwarf_Frame *) rows;
-	struct decoder *decoder;
 	size_t size;
 	struct unwind_stats stats;
 };

@@ -1,6 +1,7 @@
 /* Private to lib/unwind: the state of one walk up a stack, and what each CPU must provide. */
 #pragma once
 
+#include "lib/arch/insn.h"
 #include "lib/unwind/unwind.h"
 
 enum {
@@ -96,10 +97,6 @@ struct arch {
 
 	/* Steps out of a frame for which no rule is known. */
 	bool (*step_without_cfi)(struct walk *walk, enum rule_kind kind);
-};
-
-enum {
-	NO_REGISTER = 0xff
 };
 
 #define CODE(text) ((struct bytes){ text, sizeof(text) - 1 })

@@ -1,5 +1,6 @@
+#include "lib/arch/decode.h"
 #include "lib/object/name_pattern.h"
-#include "lib/probe/func/step.h"
+#include "lib/probe/site.h"
 #include "tests/unit/check.h"
 
 static bool matches(const char *text, const char *readable, bool is_glob)
@@ -72,12 +73,13 @@ TEST(names_with_the_signs_of_the_grammar_need_no_quotes)
 	assert_fails(event_specs_parse(&specs, "func:f(arg1)"), "has no name");
 }
 
-#define X86(text) step_x86(&stepper, (struct bytes){ text, sizeof(text) - 1 }, 0x1000)
+static struct insn_history history;
+
+#define X86(text) insn_decode(EM_X86_64, (struct bytes){ text, sizeof(text) - 1 }, 0x1000, &history)
 
 TEST(x86_instructions_that_the_kernel_mishandles_are_never_probed)
 {
-	SCOPED(stepper_release) struct stepper stepper = { 0 };
-	struct step broadcast = X86("\x62\xe2\x7d\x28\x7a\xc6");
+	struct insn broadcast = X86("\x62\xe2\x7d\x28\x7a\xc6");
 
 	assert_int_equal(broadcast.size, 6);
 	assert_int_equal(broadcast.probing, PROBING_UNSAFE);
@@ -90,12 +92,17 @@ TEST(x86_instructions_that_the_kernel_mishandles_are_never_probed)
 	assert_int_equal(X86("\xf3\xc3").probing, PROBING_STEPPED);    /* rep ret */
 	assert_int_equal(X86("\x41\x57").probing, PROBING_EMULATED);   /* push %r15 */
 	assert_int_equal(X86("\xe9\x00").flow, FLOW_UNKNOWN);
+	assert_int_equal(X86("\x64\xc5\xf9\x74\x00").probing, PROBING_UNSAFE); /* vpcmpeqb %fs: */
+	assert_int_equal(X86("\x8f\xe8\x78\xc2\xc1\x07").probing,
+			 PROBING_UNSAFE);				    /* XOP's vprotd */
+	assert_int_equal(X86("\xf3\xa4").probing, PROBING_UNSAFE);	    /* rep movsb */
+	assert_int_equal(X86("\x8e\xd0").probing, PROBING_UNSAFE);	    /* mov %eax,%ss */
+	assert_int_equal(X86("\xf3\x0f\x10\x07").probing, PROBING_STEPPED); /* movss */
 }
 
 TEST(x86_jumps_are_taken_as_their_flags_say)
 {
-	SCOPED(stepper_release) struct stepper stepper = { 0 };
-	struct step above = X86("\x77\x10"), at_most = X86("\x0f\x8e\x00\x01\x00\x00");
+	struct insn above = X86("\x77\x10"), at_most = X86("\x0f\x8e\x00\x01\x00\x00");
 
 	assert_int_equal(above.target, 0x1012);
 	assert_true(jump_is_taken(&above.test, 0, 0));
@@ -104,14 +111,14 @@ TEST(x86_jumps_are_taken_as_their_flags_say)
 	assert_false(jump_is_taken(&at_most.test, 0x880, 0));
 }
 
-static struct step arm64(uint32_t word)
+static struct insn arm64(uint32_t word)
 {
-	return step_arm64(&(struct stepper){ 0 }, (struct bytes){ &word, sizeof(word) }, 0x1000);
+	return insn_decode(EM_AARCH64, (struct bytes){ &word, sizeof(word) }, 0x1000, NULL);
 }
 
 TEST(arm64_branches_are_decoded)
 {
-	struct step less = arm64(0x5400004b), bit = arm64(0xb7080042), zero = arm64(0x34ffffe3);
+	struct insn less = arm64(0x5400004b), bit = arm64(0xb7080042), zero = arm64(0x34ffffe3);
 
 	assert_int_equal(less.target, 0x1008);
 	assert_true(jump_is_taken(&less.test, 1U << 31, 0));
@@ -126,6 +133,36 @@ TEST(arm64_branches_are_decoded)
 	assert_int_equal(arm64(0xc85f7c00).probing, PROBING_UNSAFE); /* ldxr */
 }
 
+static void assert_effect(struct insn insn, enum frame_effect effect, int32_t amount)
+{
+	assert_int_equal(insn.effect, effect);
+	assert_int_equal(insn.amount, amount);
+}
+
+TEST(changes_to_the_stack_and_frame_pointers_are_decoded)
+{
+	assert_effect(X86("\x55"), EFFECT_PUSH_FP, -8);
+	assert_effect(X86("\x48\x83\xec\x80"), EFFECT_ADD_SP, 128);	/* sub $-128,%rsp */
+	assert_effect(X86("\x48\x8d\x65\xd8"), EFFECT_SP_FROM_FP, -40); /* lea -40(%rbp),%rsp */
+	assert_effect(X86("\x48\x83\xe4\xf0"), EFFECT_LOSE_SP, 0);	/* and $-16,%rsp */
+	assert_effect(X86("\xc5\xfb\x93\xe8"), EFFECT_LOSE_FP, 0);	/* kmovd %k0,%ebp */
+	assert_effect(arm64(0xa9be7bfd), EFFECT_ADD_SP, -32);		/* stp x29,x30,[sp,#-32]! */
+	assert_effect(arm64(0xa8c27bfd), EFFECT_ADD_SP, 32);		/* ldp x29,x30,[sp],#32 */
+	assert_effect(arm64(0xd14007ff), EFFECT_ADD_SP, -4096);		/* sub sp,sp,#1,lsl #12 */
+	assert_effect(arm64(0x910003fd), EFFECT_FP_FROM_SP, 0);		/* mov x29,sp */
+	assert_effect(arm64(0xcb2063ff), EFFECT_LOSE_SP, 0);		/* sub sp,sp,x0 */
+	assert_effect(arm64(0xeb2063ff), EFFECT_NONE, 0);		/* cmp sp,x0 */
+}
+
+TEST(arm64_instructions_that_capstone_lacks_are_still_decoded)
+{
+	assert_int_equal(arm64(0xb8e00020).flow, FLOW_NEXT);	     /* ldaddal */
+	assert_int_equal(arm64(0xd65f0bff).flow, FLOW_RETURN);	     /* retaa */
+	assert_int_equal(arm64(0xd73f0822).flow, FLOW_CALL);	     /* blraa */
+	assert_int_equal(arm64(0x54000050).target, 0x1008);	     /* bc.eq */
+	assert_int_equal(arm64(0xd503245f).op.kind, OP_LANDING_PAD); /* bti c */
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -135,6 +172,8 @@ int main(void)
 		cmocka_unit_test(x86_instructions_that_the_kernel_mishandles_are_never_probed),
 		cmocka_unit_test(x86_jumps_are_taken_as_their_flags_say),
 		cmocka_unit_test(arm64_branches_are_decoded),
+		cmocka_unit_test(changes_to_the_stack_and_frame_pointers_are_decoded),
+		cmocka_unit_test(arm64_instructions_that_capstone_lacks_are_still_decoded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,7 +19,7 @@ typedef VEC(uint64_t) address_vec;
 
 void body_release(struct body *body)
 {
-	vec_release(&body->steps);
+	vec_release(&body->insns);
 	free(body->marks);
 }
 
@@ -28,7 +28,7 @@ static uint8_t *mark_at(const struct body *body, uint64_t elf_addr)
 	return &body->marks[elf_addr - body->range.start];
 }
 
-bool body_has_step(const struct body *body, uint64_t elf_addr)
+bool body_has_insn(const struct body *body, uint64_t elf_addr)
 {
 	return range_holds(body->range, elf_addr) && *mark_at(body, elf_addr) == MARK_START;
 }
@@ -40,14 +40,14 @@ static struct error *contradiction(const char *what, uint64_t elf_addr)
 
 bool range_has_instruction(struct image *image, struct code_range range, uint64_t elf_addr)
 {
-	struct step step = image_step(image, range.start);
+	struct insn insn = image_insn(image, range.start);
 
-	while (step.flow != FLOW_UNKNOWN && step.addr < elf_addr)
-		step = image_step(image, step_end(&step));
-	return step.flow != FLOW_UNKNOWN && step.addr == elf_addr;
+	while (insn.flow != FLOW_UNKNOWN && insn.addr < elf_addr)
+		insn = image_insn(image, insn_end(&insn));
+	return insn.flow != FLOW_UNKNOWN && insn.addr == elf_addr;
 }
 
-uint64_t table_target(struct image *image, const struct step *jump, size_t index)
+uint64_t table_target(struct image *image, const struct insn *jump, size_t index)
 {
 	struct cursor c = cursor_of(elf_file_bytes_at(image->object->file, jump->reference));
 
@@ -59,14 +59,14 @@ uint64_t table_target(struct image *image, const struct step *jump, size_t index
 	return jump->reference + cursor_int(&c, sizeof(int32_t));
 }
 
-static struct error *add_step(struct body *body, struct step step)
+static struct error *add_insn(struct body *body, struct insn insn)
 {
-	const uint8_t *code = elf_file_bytes_at(body->image->object->file, step.addr).data;
+	const uint8_t *code = elf_file_bytes_at(body->image->object->file, insn.addr).data;
 
-	if (step.flow == FLOW_UNKNOWN || step_end(&step) > body->range.end)
-		return contradiction("an instruction that cannot be decoded", step.addr);
-	for (uint64_t addr = step.addr + 1; addr < step_end(&step); addr++) {
-		bool follows_lock = addr == step.addr + 1 && *code == LOCK_PREFIX;
+	if (insn.flow == FLOW_UNKNOWN || insn_end(&insn) > body->range.end)
+		return contradiction("an instruction that cannot be decoded", insn.addr);
+	for (uint64_t addr = insn.addr + 1; addr < insn_end(&insn); addr++) {
+		bool follows_lock = addr == insn.addr + 1 && *code == LOCK_PREFIX;
 
 		if (*mark_at(body, addr) && follows_lock)
 			break;
@@ -74,14 +74,14 @@ static struct error *add_step(struct body *body, struct step step)
 			return contradiction("instructions that overlap", addr);
 		*mark_at(body, addr) = follows_lock ? MARK_AFTER_LOCK : MARK_INSIDE;
 	}
-	*mark_at(body, step.addr) = MARK_START;
-	for (size_t i = 0; step.is_indexed && i < TELLING_CASES; i++) {
-		uint64_t target = table_target(body->image, &step, i);
+	*mark_at(body, insn.addr) = MARK_START;
+	for (size_t i = 0; insn.is_indexed && i < TELLING_CASES; i++) {
+		uint64_t target = table_target(body->image, &insn, i);
 
 		if (range_holds(body->range, target) && target != body->range.start)
-			step.flow = FLOW_SWITCH;
+			insn.flow = FLOW_SWITCH;
 	}
-	vec_push(&body->steps, step);
+	vec_push(&body->insns, insn);
 	return NULL;
 }
 
@@ -93,14 +93,14 @@ static struct error *follow_run(struct body *body, uint64_t elf_addr, address_ve
 		if (*mark_at(body, elf_addr))
 			break;
 
-		struct step step = image_step(body->image, elf_addr);
+		struct insn insn = image_insn(body->image, elf_addr);
 
-		TRY(add_step(body, step));
-		if (step.flow == FLOW_JUMP)
-			vec_push(pending, step.target);
-		if (!step_continues(&step))
+		TRY(add_insn(body, insn));
+		if (insn.flow == FLOW_JUMP)
+			vec_push(pending, insn.target);
+		if (!insn_continues(&insn))
 			break;
-		elf_addr = step_end(&step);
+		elf_addr = insn_end(&insn);
 	}
 	return NULL;
 }
@@ -117,8 +117,8 @@ static struct error *follow(struct body *body, uint64_t elf_addr)
 
 static bool has_flow(const struct body *body, enum flow flow)
 {
-	vec_for(step, &body->steps)
-		if (step->flow == flow)
+	vec_for(insn, &body->insns)
+		if (insn->flow == flow)
 			return true;
 	return false;
 }
@@ -129,14 +129,14 @@ static bool jumps_indirectly(const struct body *body)
 }
 
 /* Code names addresses in itself only for the sake of a computed jump, or if data is there. */
-static bool names_data(const struct body *body, const struct step *step, bool has_computed_jump)
+static bool names_data(const struct body *body, const struct insn *insn, bool has_computed_jump)
 {
-	if (!range_holds(body->range, step->reference) || step->reference == body->range.start)
+	if (!range_holds(body->range, insn->reference) || insn->reference == body->range.start)
 		return false;
 	/* The base of a computed jump is code, unless it reads as a table of cases. */
-	if (step->is_indexed)
-		return range_holds(body->range, table_target(body->image, step, 0));
-	return !step->takes_address || !has_computed_jump;
+	if (insn->is_indexed)
+		return range_holds(body->range, table_target(body->image, insn, 0));
+	return !insn->takes_address || !has_computed_jump;
 }
 
 /* No jump names the cases of a switch, the handlers of exceptions, or where Go's recover lands. */
@@ -145,8 +145,8 @@ static bool has_hidden_blocks(const struct body *body)
 	struct object *object = body->image->object;
 	bool has_computed_jump = jumps_indirectly(body);
 
-	vec_for(step, &body->steps)
-		if (names_data(body, step, has_computed_jump))
+	vec_for(insn, &body->insns)
+		if (names_data(body, insn, has_computed_jump))
 			return false;
 	return has_computed_jump ||
 	       (has_flow(body, FLOW_CALL) &&
@@ -158,31 +158,31 @@ static struct error *check_references(const struct body *body)
 {
 	bool has_computed_jump = jumps_indirectly(body);
 
-	vec_for(step, &body->steps) {
-		if (!range_holds(body->range, step->reference))
+	vec_for(insn, &body->insns) {
+		if (!range_holds(body->range, insn->reference))
 			continue;
 
-		enum mark mark = *mark_at(body, step->reference);
-		bool is_data = names_data(body, step, has_computed_jump);
+		enum mark mark = *mark_at(body, insn->reference);
+		bool is_data = names_data(body, insn, has_computed_jump);
 
-		if (is_data ? mark != MARK_UNSEEN && !(mark == MARK_START && step->takes_address)
+		if (is_data ? mark != MARK_UNSEEN && !(mark == MARK_START && insn->takes_address)
 			    : mark == MARK_INSIDE)
-			return contradiction("data among its instructions", step->reference);
+			return contradiction("data among its instructions", insn->reference);
 		if (is_data && has_flow(body, FLOW_SWITCH))
-			return contradiction("both a switch and data", step->reference);
+			return contradiction("both a switch and data", insn->reference);
 	}
 	return NULL;
 }
 
 struct error *body_explore(struct body *body, uint64_t elf_addr)
 {
-	size_t before = body->steps.count;
+	size_t before = body->insns.count;
 
 	if (body->range.end - body->range.start > LARGEST_BODY)
 		return contradiction("too much code", body->range.start);
 	body->marks = body->marks ?: xcalloc(body->range.end - body->range.start, 1);
 	TRY(follow(body, elf_addr));
-	if (body->steps.count == before)
+	if (body->insns.count == before)
 		return NULL;
 	if (!body->is_filled && has_hidden_blocks(body)) {
 		body->is_filled = true;

@@ -12,7 +12,7 @@ struct body {
 	struct image *image;
 	struct code_range range;
 
-	VEC(struct step) steps; /* in order of discovery */
+	VEC(struct insn) insns; /* in order of discovery */
 	uint8_t *marks;		/* by offset */
 	bool is_filled;
 };
@@ -22,13 +22,13 @@ void body_release(struct body *body);
 /* Adds all that control can reach from that address without leaving the range. */
 struct error *body_explore(struct body *body, uint64_t elf_addr);
 
-bool body_has_step(const struct body *body, uint64_t elf_addr);
+bool body_has_insn(const struct body *body, uint64_t elf_addr);
 
 /* Whether an instruction starts there, when the range is decoded from its start. */
 bool range_has_instruction(struct image *image, struct code_range range, uint64_t elf_addr);
 
 /* Where an indexed jump goes for that index, if its table is so long. */
-uint64_t table_target(struct image *image, const struct step *jump, size_t index);
+uint64_t table_target(struct image *image, const struct insn *jump, size_t index);
 
 static inline bool range_holds(struct code_range range, uint64_t addr)
 {

@@ -24,15 +24,15 @@ static void add_function(struct census *c, struct code_place place)
 	struct body *body = vec_add(&c->bodies);
 	*body = (struct body){ .image = place.image, .range = function.range };
 	error_free(body_explore(body, place.elf_addr));
-	vec_sort_by_key(&body->steps);
-	vec_for(step, &body->steps) {
-		if (!step->target ||
-		    (step->flow != FLOW_CALL && range_holds(body->range, step->target)))
+	vec_sort_by_key(&body->insns);
+	vec_for(insn, &body->insns) {
+		if (!insn->target ||
+		    (insn->flow != FLOW_CALL && range_holds(body->range, insn->target)))
 			continue;
 
-		uint64_t key = code_place_key((struct code_place){ place.image, step->target });
+		uint64_t key = code_place_key((struct code_place){ place.image, insn->target });
 		vec_push(&c->sites,
-			 (struct call_site){ c->bodies.count - 1, step - body->steps.items,
+			 (struct call_site){ c->bodies.count - 1, insn - body->insns.items,
 					     map_get(&c->by_target, key) });
 		map_put(&c->by_target, key, c->sites.count);
 	}
@@ -56,32 +56,32 @@ size_t census_count_callers(const struct census *c, struct code_place target)
 
 static void push_instruction(const struct body *body, uint64_t elf_addr, id_vec *pending)
 {
-	const struct step *step = vec_floor(&body->steps, elf_addr);
+	const struct insn *insn = vec_floor(&body->insns, elf_addr);
 
-	if (step && step->addr == elf_addr)
-		vec_push(pending, step - body->steps.items);
+	if (insn && insn->addr == elf_addr)
+		vec_push(pending, insn - body->insns.items);
 }
 
 /* Whether control can come back to the instruction without leaving the function. */
 static bool is_in_loop(const struct body *body, uint32_t instruction)
 {
-	SCOPED(drop_memory) bool *is_seen = xcalloc(body->steps.count, sizeof(*is_seen));
+	SCOPED(drop_memory) bool *is_seen = xcalloc(body->insns.count, sizeof(*is_seen));
 	SCOPED(drop_vec) id_vec pending = { 0 };
 
-	push_instruction(body, step_end(&body->steps.items[instruction]), &pending);
+	push_instruction(body, insn_end(&body->insns.items[instruction]), &pending);
 	while (pending.count) {
 		uint32_t next = pending.items[--pending.count];
-		const struct step *step = &body->steps.items[next];
+		const struct insn *insn = &body->insns.items[next];
 
 		if (next == instruction)
 			return true;
 		if (is_seen[next])
 			continue;
 		is_seen[next] = true;
-		if (step->flow == FLOW_JUMP)
-			push_instruction(body, step->target, &pending);
-		if (step_continues(step))
-			push_instruction(body, step_end(step), &pending);
+		if (insn->flow == FLOW_JUMP)
+			push_instruction(body, insn->target, &pending);
+		if (insn_continues(insn))
+			push_instruction(body, insn_end(insn), &pending);
 	}
 	return false;
 }
@@ -95,7 +95,7 @@ bool census_is_called_in_loop(const struct census *c, struct code_place target)
 		const struct call_site *site = &c->sites.items[i - 1];
 		const struct body *body = &c->bodies.items[site->body];
 
-		if (body->steps.items[site->instruction].flow == FLOW_CALL &&
+		if (body->insns.items[site->instruction].flow == FLOW_CALL &&
 		    (++searched == MAX_SITES_SEARCHED || is_in_loop(body, site->instruction)))
 			return true;
 	}

@@ -38,7 +38,7 @@ static void add_words(struct fetch_plan *plan, const struct planned_site *site, 
 	SCOPED(drop_memory) char *constant = xasprintf("\\%zu", number);
 	const char *const words[SITE_WORDS] = {
 		[WORD_SITE] = constant,
-		[WORD_TESTED] = site->exit && *site->step.tested ? site->step.tested : "\\0",
+		[WORD_TESTED] = site->exit && *site->insn.tested ? site->insn.tested : "\\0",
 		[WORD_STACK_POINTER] = "%sp",
 		[WORD_RETURN_ADDRESS] = HOST_FETCH_RETURN_ADDRESS,
 		[WORD_GOROUTINE] = has_goroutine ? HOST_FETCH_GOROUTINE : "\\0",
@@ -58,15 +58,15 @@ static void describe_site(struct code_site *out, const struct event *event,
 	if (site->function->is_one_of_many)
 		name_add_plain(&name, site->function->readable);
 	*out = (struct code_site){ .inode = site->image->object->file->stat.st_ino,
-				   .elf_addr = site->step.addr,
+				   .elf_addr = site->insn.addr,
 				   .function = site->is_entry ? xstrdup(buffer_text(&name)) : NULL,
-				   .size = site->step.size,
-				   .is_stepped = site->step.probing == PROBING_STEPPED,
-				   .is_push = site->step.is_push,
+				   .size = site->insn.size,
+				   .is_stepped = site->insn.probing == PROBING_STEPPED,
+				   .is_push = site->insn.is_push,
 				   .is_thinned = event->filter || event->sampling.period != 1,
 				   .is_borrowed = site->is_borrowed,
 				   .exit = site->exit,
-				   .test = site->step.test };
+				   .test = site->insn.test };
 }
 
 static struct error *define_site(struct probe_builder *b, struct event *event,
@@ -89,7 +89,7 @@ static struct error *define_site(struct probe_builder *b, struct event *event,
 	describe_site(vec_add(&b->set->sites), event, site);
 	event->code_sites++;
 	event->stepped_sites += vec_last(&b->set->sites).is_stepped;
-	image_file_offset(site->image, site->step.addr, &probe.offset);
+	image_file_offset(site->image, site->insn.addr, &probe.offset);
 	return probe_builder_add_site(b, event, probe, &plan);
 }
 
@@ -98,7 +98,7 @@ static int compare_sites(const void *left, const void *right)
 {
 	const struct planned_site *a = left, *b = right;
 
-	return COMPARE(a->image->fd, b->image->fd) ?: COMPARE(a->step.addr, b->step.addr)
+	return COMPARE(a->image->fd, b->image->fd) ?: COMPARE(a->insn.addr, b->insn.addr)
 	       ?: COMPARE(b->is_entry, a->is_entry) ?: COMPARE(a->is_borrowed, b->is_borrowed)
 	       ?: COMPARE(a->exit, b->exit);
 }
@@ -110,12 +110,12 @@ static void merge_sites(planned_sites *sites)
 
 	vec_sort(sites, compare_sites);
 	vec_for(site, sites) {
-		if (!kept || kept->image != site->image || kept->step.addr != site->step.addr) {
+		if (!kept || kept->image != site->image || kept->insn.addr != site->insn.addr) {
 			kept = kept ? kept + 1 : sites->items;
 			*kept = *site;
 		} else if (!kept->exit) {
 			kept->exit = site->exit;
-			kept->step = site->step;
+			kept->insn = site->insn;
 			kept->jumps_to = site->jumps_to;
 		}
 	}

@@ -10,39 +10,39 @@ enum {
 /* Whether the code there saves the arguments and then has Go's runtime grow the stack. */
 static bool grows_stack(struct image *image, uint64_t elf_addr)
 {
-	struct step step = image_step(image, elf_addr);
+	struct insn insn = image_insn(image, elf_addr);
 	struct go_function callee;
 
-	for (int i = 0; i < LONGEST_SPILL && step.flow == FLOW_NEXT; i++)
-		step = image_step(image, step_end(&step));
-	return step.flow == FLOW_CALL &&
-	       go_table_find(object_go_table(image->object), step.target, &callee) &&
+	for (int i = 0; i < LONGEST_SPILL && insn.flow == FLOW_NEXT; i++)
+		insn = image_insn(image, insn_end(&insn));
+	return insn.flow == FLOW_CALL &&
+	       go_table_find(object_go_table(image->object), insn.target, &callee) &&
 	       text_starts_with(callee.name, "runtime.morestack");
 }
 
 /* After growing the stack, or after a preemption, Go starts the function again. */
 static uint64_t after_stack_check(struct image *image, uint64_t start)
 {
-	struct step step = image_step(image, start);
+	struct insn insn = image_insn(image, start);
 
-	for (int i = 0; i < LONGEST_STACK_CHECK && step_continues(&step); i++) {
-		if (step.flow == FLOW_JUMP && !grows_stack(image, step.target))
+	for (int i = 0; i < LONGEST_STACK_CHECK && insn_continues(&insn); i++) {
+		if (insn.flow == FLOW_JUMP && !grows_stack(image, insn.target))
 			break;
-		if (step.flow == FLOW_JUMP)
-			start = step_end(&step);
-		step = image_step(image, step_end(&step));
+		if (insn.flow == FLOW_JUMP)
+			start = insn_end(&insn);
+		insn = image_insn(image, insn_end(&insn));
 	}
 	return start;
 }
 
 /* The kernel emulates a push, at a fraction of what it takes to step over another instruction. */
-static struct step prefer_push(struct image *image, struct step first)
+static struct insn prefer_push(struct image *image, struct insn first)
 {
-	struct step step = first;
+	struct insn insn = first;
 
-	for (int i = 0; i < LONGEST_SLIDE && step.flow == FLOW_NEXT && !step.disturbs; i++)
-		step = image_step(image, step_end(&step));
-	return step.is_push && step.probing != PROBING_UNSAFE ? step : first;
+	for (int i = 0; i < LONGEST_SLIDE && insn.flow == FLOW_NEXT && !insn.clobbers; i++)
+		insn = image_insn(image, insn_end(&insn));
+	return insn.is_push && insn.probing != PROBING_UNSAFE ? insn : first;
 }
 
 struct error *plan_entry(const struct found_function *function, struct planned_site *out,
@@ -53,21 +53,21 @@ struct error *plan_entry(const struct found_function *function, struct planned_s
 
 	*loop_addr = function->is_go ? after_stack_check(image, start) : start;
 	*out = (struct planned_site){ .image = image,
-				      .step = image_step(image, *loop_addr),
+				      .insn = image_insn(image, *loop_addr),
 				      .function = function,
 				      .is_entry = true,
 				      .has_arguments = function->convention != CONVENTION_UNKNOWN };
-	for (int i = 0; out->step.probing == PROBING_UNSAFE; i++) {
-		if (i == LONGEST_SLIDE || out->step.flow != FLOW_NEXT ||
-		    out->step.disturbs == DISTURBS_FRAME)
+	for (int i = 0; out->insn.probing == PROBING_UNSAFE; i++) {
+		if (i == LONGEST_SLIDE || out->insn.flow != FLOW_NEXT ||
+		    out->insn.clobbers == CLOBBERS_FRAME)
 			return error_new(
 				ERROR_FAILED,
 				"it starts with an instruction that cannot be probed safely");
 		out->has_arguments &=
-			out->step.is_padding || (!out->step.disturbs && !function->is_go);
-		out->step = image_step(image, step_end(&out->step));
+			out->insn.is_padding || (!out->insn.clobbers && !function->is_go);
+		out->insn = image_insn(image, insn_end(&out->insn));
 	}
 	if (!function->is_go)
-		out->step = prefer_push(image, out->step);
+		out->insn = prefer_push(image, out->insn);
 	return NULL;
 }

@@ -14,7 +14,6 @@ void images_release(struct images *images)
 		map_for(entry, &image->slots)
 			free(entry->pointer);
 		map_release(&image->slots);
-		stepper_release(&image->stepper);
 		if (image->cfi)
 			dwarf_cfi_end(image->cfi);
 		elf_file_free(image->embedded);
@@ -169,15 +168,15 @@ bool image_file_offset(const struct image *image, uint64_t elf_addr, uint64_t *o
 	return false;
 }
 
-struct step image_step(struct image *image, uint64_t elf_addr)
+struct insn image_insn(struct image *image, uint64_t elf_addr)
 {
 	const struct elf_file *file = image->object->file;
 	uint64_t offset;
 
 	if (!image_file_offset(image, elf_addr, &offset))
-		return (struct step){ .addr = elf_addr };
-	return (file->header.e_machine == EM_AARCH64 ? step_arm64 : step_x86)(
-		&image->stepper, elf_file_bytes_at(file, elf_addr), elf_addr);
+		return (struct insn){ .addr = elf_addr };
+	return insn_decode(file->header.e_machine, elf_file_bytes_at(file, elf_addr), elf_addr,
+			   &image->history);
 }
 
 bool image_has_frame(struct image *image, uint64_t elf_addr)

@@ -1,9 +1,9 @@
 /* The files in which functions and variables are looked for, and what their code leads to. */
 #pragma once
 
+#include "lib/arch/decode.h"
 #include "lib/object/abi.h"
 #include "lib/object/object.h"
-#include "lib/probe/func/step.h"
 #include "lib/probe/marker.h"
 
 struct image {
@@ -13,7 +13,7 @@ struct image {
 	struct object *object;
 	struct elf_file *embedded;
 	Dwarf_CFI *cfi;
-	struct stepper stepper;
+	struct insn_history history;
 	struct map slots; /* by address: what a relocation puts there */
 	bool has_slots;
 };
@@ -59,7 +59,7 @@ static inline const char *image_path(const struct image *image)
 /* False unless the address is in code that the file holds. */
 bool image_file_offset(const struct image *image, uint64_t elf_addr, uint64_t *out);
 
-struct step image_step(struct image *image, uint64_t elf_addr);
+struct insn image_insn(struct image *image, uint64_t elf_addr);
 
 /* True only if the unwind tables say that the function has something on the stack there. */
 bool image_has_frame(struct image *image, uint64_t elf_addr);
@@ -78,5 +78,5 @@ typedef VEC(struct code_place) code_places;
 bool image_implementations(struct image *image, uint64_t resolver_addr, code_places *out);
 
 /* Appends all that a direct or an indirect jump may lead to, past any PLT. False if unknown. */
-bool images_follow(struct images *images, struct image *image, const struct step *jump,
+bool images_follow(struct images *images, struct image *image, const struct insn *jump,
 		   code_places *out);

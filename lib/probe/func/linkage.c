@@ -62,19 +62,19 @@ bool image_implementations(struct image *image, uint64_t resolver_addr, code_pla
 	if (!object_find_function(image->object, resolver_addr, &resolver))
 		return false;
 	for (uint64_t addr = resolver_addr; addr < resolver.range.end;) {
-		struct step step = image_step(image, addr);
-		uint64_t taken = step.takes_address ? step.reference
-				 : step.reference   ? image_pointer(image, step.reference)
+		struct insn insn = image_insn(image, addr);
+		uint64_t taken = insn.takes_address ? insn.reference
+				 : insn.reference   ? image_pointer(image, insn.reference)
 						    : 0;
 
-		if (step.flow == FLOW_UNKNOWN || names_vdso_function(image, taken))
+		if (insn.flow == FLOW_UNKNOWN || names_vdso_function(image, taken))
 			return false;
 		if (taken && object_find_function(image->object, taken, &function) &&
 		    function.range.start == taken) {
 			add_place(out, image, taken);
 			is_found = true;
 		}
-		addr = step_end(&step);
+		addr = insn_end(&insn);
 	}
 	return is_found;
 }
@@ -131,7 +131,7 @@ static bool follow_slot(struct images *images, struct image *image, uint64_t elf
 	return true;
 }
 
-bool images_follow(struct images *images, struct image *image, const struct step *jump,
+bool images_follow(struct images *images, struct image *image, const struct insn *jump,
 		   code_places *out)
 {
 	struct object_function stub;
@@ -144,10 +144,10 @@ bool images_follow(struct images *images, struct image *image, const struct step
 		return true;
 	}
 
-	struct step first = image_step(image, jump->target);
+	struct insn first = image_insn(image, jump->target);
 
 	if (first.is_padding)
-		first = image_step(image, step_end(&first));
+		first = image_insn(image, insn_end(&first));
 	if (first.flow == FLOW_INDIRECT)
 		return images_follow(images, image, &first, out);
 	if (!object_find_function(image->object, jump->target, &stub) || !stub.name.size)

@@ -76,17 +76,17 @@ static struct error *visit(struct planner *p, struct code_place place, bool is_b
 	return err;
 }
 
-static struct error *add_exit(struct planner *p, const struct part *part, struct step step,
+static struct error *add_exit(struct planner *p, const struct part *part, struct insn insn,
 			      enum site_exit exit)
 {
-	if (step.probing == PROBING_UNSAFE)
+	if (insn.probing == PROBING_UNSAFE)
 		return error_new(ERROR_FAILED,
 				 "the kernel cannot probe the instruction at 0x%" PRIx64 " safely",
-				 step.addr);
-	step.test.before = step.addr - part->body.range.start;
-	step.test.after = part->body.range.end - step.addr;
+				 insn.addr);
+	insn.test.before = insn.addr - part->body.range.start;
+	insn.test.after = part->body.range.end - insn.addr;
 	vec_push(p->out, (struct planned_site){ .image = part->body.image,
-						.step = step,
+						.insn = insn,
 						.function = p->request->function,
 						.has_arguments = p->entry.has_arguments,
 						.is_borrowed = part->is_borrowed,
@@ -108,15 +108,15 @@ static bool is_probed_entry(const struct planner *p, struct code_place place)
 }
 
 static enum site_exit follow_tail_call(struct planner *p, const struct part *part,
-				       const struct step *step)
+				       const struct insn *insn)
 {
 	SCOPED(drop_vec) code_places callees = { 0 };
 	enum site_exit exit = EXIT_TAIL_CALL;
 
 	if (p->request->stops_at_tail_calls ||
-	    !images_follow(p->request->images, part->body.image, step, &callees))
+	    !images_follow(p->request->images, part->body.image, insn, &callees))
 		return EXIT_UNFOLLOWED;
-	struct code_place named = { part->body.image, step->target };
+	struct code_place named = { part->body.image, insn->target };
 	if (!is_probed_entry(p, callees.items[0]) &&
 	    census_is_called_in_loop(p->request->census, named))
 		return EXIT_UNFOLLOWED;
@@ -147,15 +147,15 @@ static bool is_named_cold(const struct object_function *function)
  * end at the first entry that is no instruction of the function or of what may be its cold part.
  */
 static struct error *visit_cases(struct planner *p, const struct part *part,
-				 const struct step *step)
+				 const struct insn *insn)
 {
 	struct image *image = part->body.image;
 	struct object_function cold;
 
 	for (size_t i = 0; i < MAX_CASES; i++) {
-		uint64_t target = table_target(image, step, i);
+		uint64_t target = table_target(image, insn, i);
 
-		if (body_has_step(&part->body, target))
+		if (body_has_insn(&part->body, target))
 			continue;
 		if (range_holds(part->body.range, target) ||
 		    !object_find_function(image->object, target, &cold) ||
@@ -168,59 +168,59 @@ static struct error *visit_cases(struct planner *p, const struct part *part,
 }
 
 /* Whether a jump out of a range goes on with the same function, as into or out of a cold part. */
-static bool stays_in_function(const struct planner *p, struct image *image, const struct step *step)
+static bool stays_in_function(const struct planner *p, struct image *image, const struct insn *insn)
 {
 	const struct body *first = &p->parts.items[0]->body;
 	struct object_function target;
 
-	if (image == first->image && range_holds(first->range, step->target))
-		return step->target != p->request->function->place.elf_addr;
-	if (object_is_plt(image->object, step->target))
+	if (image == first->image && range_holds(first->range, insn->target))
+		return insn->target != p->request->function->place.elf_addr;
+	if (object_is_plt(image->object, insn->target))
 		return false;
-	return image_has_frame(image, step->addr) ||
-	       (object_find_function(image->object, step->target, &target) &&
+	return image_has_frame(image, insn->addr) ||
+	       (object_find_function(image->object, insn->target, &target) &&
 		is_named_cold(&target));
 }
 
-static bool loops(const struct planner *p, const struct part *part, const struct step *step)
+static bool loops(const struct planner *p, const struct part *part, const struct insn *insn)
 {
-	return step->flow == FLOW_JUMP && !part->is_borrowed && step->target >= p->loop_addr &&
-	       step->target <= p->entry.step.addr;
+	return insn->flow == FLOW_JUMP && !part->is_borrowed && insn->target >= p->loop_addr &&
+	       insn->target <= p->entry.insn.addr;
 }
 
 /* Assembly may run on, through padding, into the next function. */
 static struct error *run_on(struct planner *p, const struct part *part, uint64_t elf_addr)
 {
 	struct image *image = part->body.image;
-	struct step step = image_step(image, elf_addr);
+	struct insn insn = image_insn(image, elf_addr);
 	struct object_function next;
 
-	while (!object_find_function(image->object, step.addr, &next) && step.is_padding &&
-	       step.addr < elf_addr + LONGEST_PADDING)
-		step = image_step(image, step_end(&step));
-	return visit(p, (struct code_place){ image, step.addr }, part->is_borrowed);
+	while (!object_find_function(image->object, insn.addr, &next) && insn.is_padding &&
+	       insn.addr < elf_addr + LONGEST_PADDING)
+		insn = image_insn(image, insn_end(&insn));
+	return visit(p, (struct code_place){ image, insn.addr }, part->is_borrowed);
 }
 
-static struct error *scan_step(struct planner *p, const struct part *part, struct step step)
+static struct error *scan_insn(struct planner *p, const struct part *part, struct insn insn)
 {
 	struct image *image = part->body.image;
-	bool leaves = step.flow == FLOW_JUMP && !range_holds(part->body.range, step.target);
+	bool leaves = insn.flow == FLOW_JUMP && !range_holds(part->body.range, insn.target);
 
 	p->callee = part->callee;
 
-	if (step_end(&step) == part->body.range.end && step_continues(&step) &&
-	    step.flow != FLOW_CALL && !step.is_padding)
-		TRY(run_on(p, part, step_end(&step)));
-	if (loops(p, part, &step))
-		return add_exit(p, part, step, EXIT_LOOP);
-	if (step.flow == FLOW_RETURN)
-		return add_exit(p, part, step, EXIT_RETURN);
-	if (step.flow == FLOW_SWITCH)
-		return visit_cases(p, part, &step);
-	if (leaves && stays_in_function(p, image, &step))
-		return visit(p, (struct code_place){ image, step.target }, part->is_borrowed);
-	if (leaves || (step.flow == FLOW_INDIRECT && !image_has_frame(image, step.addr)))
-		return add_exit(p, part, step, follow_tail_call(p, part, &step));
+	if (insn_end(&insn) == part->body.range.end && insn_continues(&insn) &&
+	    insn.flow != FLOW_CALL && !insn.is_padding)
+		TRY(run_on(p, part, insn_end(&insn)));
+	if (loops(p, part, &insn))
+		return add_exit(p, part, insn, EXIT_LOOP);
+	if (insn.flow == FLOW_RETURN)
+		return add_exit(p, part, insn, EXIT_RETURN);
+	if (insn.flow == FLOW_SWITCH)
+		return visit_cases(p, part, &insn);
+	if (leaves && stays_in_function(p, image, &insn))
+		return visit(p, (struct code_place){ image, insn.target }, part->is_borrowed);
+	if (leaves || (insn.flow == FLOW_INDIRECT && !image_has_frame(image, insn.addr)))
+		return add_exit(p, part, insn, follow_tail_call(p, part, &insn));
 	return NULL;
 }
 
@@ -228,7 +228,7 @@ static struct error *scan_step(struct planner *p, const struct part *part, struc
 static struct part *unfinished_part(const struct planner *p)
 {
 	vec_for(part, &p->parts)
-		if (!(*part)->is_broken && (*part)->scanned < (*part)->body.steps.count)
+		if (!(*part)->is_broken && (*part)->scanned < (*part)->body.insns.count)
 			return *part;
 	return NULL;
 }
@@ -240,7 +240,7 @@ static struct error *plan_exits(struct planner *p)
 	TRY(visit(p, p->request->function->place, false));
 	for (struct part *part; (part = unfinished_part(p));) {
 		SCOPED(drop_error)
-		struct error *err = scan_step(p, part, part->body.steps.items[part->scanned++]);
+		struct error *err = scan_insn(p, part, part->body.insns.items[part->scanned++]);
 
 		/* A call that leaves a callee by a way which we lack is counted as unclosed. */
 		if (err && !part->is_borrowed)
@@ -260,9 +260,9 @@ static struct error *plan_loops(struct planner *p)
 
 	if (err)
 		return NULL;
-	vec_for(step, &p->parts.items[0]->body.steps)
-		if (loops(p, p->parts.items[0], step))
-			TRY(add_exit(p, p->parts.items[0], *step, EXIT_LOOP));
+	vec_for(insn, &p->parts.items[0]->body.insns)
+		if (loops(p, p->parts.items[0], insn))
+			TRY(add_exit(p, p->parts.items[0], *insn, EXIT_LOOP));
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include "lib/probe/func/census.h"
 #include "lib/probe/func/search.h"
+#include "lib/probe/site.h"
 
 /* A function that is probed only because a timed one ends in a jump to it. */
 struct tail_callee {
@@ -12,7 +13,7 @@ struct tail_callee {
 
 struct planned_site {
 	struct image *image;
-	struct step step;
+	struct insn insn;
 	const struct found_function *function; /* whose calls it serves */
 	bool is_entry;
 	bool has_arguments; /* they are still as the caller passed them */

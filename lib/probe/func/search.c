@@ -194,8 +194,8 @@ static bool wraps_namesake(const struct function_search *s, const struct found_f
 			body.range = extent.range;
 			error_free(body_explore(&body, function->place.elf_addr));
 		}
-		vec_for(step, &body.steps)
-			if (step->target == other->place.elf_addr)
+		vec_for(insn, &body.insns)
+			if (insn->target == other->place.elf_addr)
 				return true;
 	}
 	return false;

@@ -22,6 +22,10 @@ struct runtime_ops {
 	void *(*create)(const struct runtime_context *context);
 	void (*free)(void *state);
 
+	/* Steps through the runtime's frames. It has its own state, as it may run on other threads.
+	 */
+	const struct unwind_extension *unwind;
+
 	/* Takes each record that is not a sample, after `machine` has. */
 	void (*on_record)(void *state, struct machine *machine, const struct record *record);
 

@@ -1,9 +1,11 @@
 #include "lib/runtime/runtimes.h"
 
+#include "lib/runtime/go/unwind.h"
 #include "lib/runtime/jit/tracker.h"
 
 /* The first that has a name for a frame gives it. */
 static const struct runtime_ops *const table[] = {
+	&go_runtime,
 	&jit_runtime,
 };
 
@@ -34,7 +36,12 @@ void runtimes_free(struct runtimes *r)
 
 struct unwinder *runtimes_new_unwinder(enum unwinder_kind kind)
 {
-	return unwinder_new(kind);
+	struct unwinder *unwinder = unwinder_new(kind);
+
+	for (size_t i = 0; i < RUNTIMES; i++)
+		if (table[i]->unwind)
+			unwinder_add_extension(unwinder, table[i]->unwind);
+	return unwinder;
 }
 
 void runtimes_on_record(struct runtimes *r, struct machine *machine, const struct record *record)

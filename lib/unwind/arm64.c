@@ -50,7 +50,7 @@ static bool step_without_cfi(struct walk *walk, enum rule_kind kind)
 		return step_out_of_stub(walk);
 	if (kind == RULE_NO_CFI && walk->interrupted && !has_own_frame(walk))
 		return walk_stop(walk, STACK_NO_UNWIND_INFO);
-	return walk_follow_frame_pointer(walk);
+	return walk_follow_frame_pointer(walk, NULL, NULL);
 }
 
 const struct arch arch_arm64 = {

@@ -1,7 +1,6 @@
 #include "lib/unwind/rules.h"
 
 #include "lib/unwind/fiber.h"
-#include "lib/unwind/go.h"
 
 #include <dwarf.h>
 
@@ -249,6 +248,19 @@ static bool is_fiber_root(struct rule_cache *cache, const struct arch *arch, str
 		       : fiber_is_trampoline(code_of(cache, object), return_addr);
 }
 
+static bool find_extension_rule(const struct rule_cache *cache, struct object *object,
+				uint64_t elf_addr, union rule *out)
+{
+	vec_for(extension, &cache->extensions) {
+		if (!extension->ops->find_rule || !extension->ops->find_rule(object, elf_addr, out))
+			continue;
+		if (out->kind == RULE_EXTENSION)
+			out->kind += extension - cache->extensions.items;
+		return true;
+	}
+	return false;
+}
+
 static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
 			    struct object *object, uint64_t elf_addr, bool interrupted)
 {
@@ -256,9 +268,11 @@ static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
 
 	if (!object_is_readable(object) || object->file->header.e_machine != arch->machine)
 		return (union rule){ .kind = RULE_NO_FILE };
-	bool is_go = go_find_rule(object, elf_addr, &rule);
+
+	bool is_claimed = find_extension_rule(cache, object, elf_addr, &rule);
 	SCOPED(drop_memory)
-	Dwarf_Frame *row = is_go ? NULL : find_row(brief_eh_frame(cache, object), object, elf_addr);
+	Dwarf_Frame *row =
+		is_claimed ? NULL : find_row(brief_eh_frame(cache, object), object, elf_addr);
 
 	if (row)
 		rule = shrink_row(arch, row);
@@ -266,13 +280,13 @@ static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
 		/* CFI for this code is missing in musl and Go, and partial on arm64. */
 		if (is_signal_return(arch, object, elf_addr))
 			return (union rule){ .kind = RULE_SIGNAL };
-		if (!interrupted && !is_go && is_fiber_root(cache, arch, object, elf_addr + 1))
+		if (!interrupted && !is_claimed && is_fiber_root(cache, arch, object, elf_addr + 1))
 			return (union rule){ .kind = RULE_FIBER_ROOT };
 	}
 	if (row && interrupted && arch->link == NO_REGISTER &&
 	    starts_in_frame(object, row, rule, elf_addr))
 		rule.kind = RULE_SUSPECT;
-	if (is_go || row)
+	if (is_claimed || row)
 		return rule;
 	if (object_is_plt(object, elf_addr))
 		return (union rule){ .kind = RULE_PLT };
@@ -285,7 +299,7 @@ union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, st
 {
 	if (!object->file)
 		return (union rule){ .kind = object->identity.kind == OBJECT_ANONYMOUS
-						     ? RULE_JIT
+						     ? RULE_ANONYMOUS
 						     : RULE_NO_FILE };
 	if (cache->size >= MAX_RULES || cache->rows.count >= MAX_ROWS)
 		rule_cache_clear(cache);

@@ -8,7 +8,9 @@
  */
 #pragma once
 
+#include "lib/unwind/extension.h"
 #include "lib/unwind/flow.h"
+#include "lib/unwind/stats.h"
 
 struct object_rules {
 	struct map rules;     /* union rule, by rule_key() */
@@ -24,6 +26,7 @@ struct object_rules {
 struct rule_cache {
 	VEC(struct object_rules) objects; /* by object id */
 	VEC(Dwarf_Frame *) rows;
+	extension_list extensions; /* asked for a rule before the CFI; the unwinder owns them */
 	size_t size;
 	struct unwind_stats stats;
 };

@@ -6,11 +6,11 @@
  * CFI is trusted until a walk fails. Then it is repeated, checking that each row leads to a return
  * address. Where one does not, the rule is derived from the function's instructions instead.
  */
+#include "lib/unwind/unwind.h"
+
 #include "lib/arch/host.h"
 #include "lib/unwind/chain.h"
 #include "lib/unwind/fiber.h"
-#include "lib/unwind/go.h"
-#include "lib/unwind/jit_rules.h"
 #include "lib/unwind/libunwind.h"
 #include "lib/unwind/rules.h"
 
@@ -20,7 +20,6 @@ enum {
 
 struct unwinder {
 	struct rule_cache cache;
-	struct jit_rules jit_rules;
 	struct libunwind *libunwind; /* NULL unless it is the one to use */
 	VEC(struct unwound_frame) frames;
 };
@@ -45,9 +44,19 @@ void unwinder_free(struct unwinder *unwinder)
 		return;
 	libunwind_free(unwinder->libunwind);
 	rule_cache_release(&unwinder->cache);
-	jit_rules_release(&unwinder->jit_rules);
+	vec_for(extension, &unwinder->cache.extensions)
+		if (extension->ops->free)
+			extension->ops->free(extension->state);
+	vec_release(&unwinder->cache.extensions);
 	vec_release(&unwinder->frames);
 	free(unwinder);
+}
+
+void unwinder_add_extension(struct unwinder *unwinder, const struct unwind_extension *extension)
+{
+	vec_push(&unwinder->cache.extensions,
+		 (struct extension_instance){ extension,
+					      extension->create ? extension->create() : NULL });
 }
 
 const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder)
@@ -66,7 +75,7 @@ bool user_state_pc(const struct user_state *state, uint64_t *pc)
 	return (state->regs_mask & bit) && !c.overrun;
 }
 
-static bool walk_start(struct unwinder *unwinder, struct walk *walk, const struct user_state *state)
+static bool walk_start(struct walk *walk, const struct user_state *state)
 {
 	const struct arch *arch = walk->arch;
 	struct cursor c = cursor_of(state->regs);
@@ -86,15 +95,10 @@ static bool walk_start(struct unwinder *unwinder, struct walk *walk, const struc
 	walk->stack_addr = walk->regs.value[arch->sp];
 	walk->interrupted = true;
 	walk->extra_memory = state->extra_memory;
-	walk->live_pid = state->live_pid;
-	/* The JVM's calls that deoptimise never return, which a run past them cannot know. */
-	if (state->live_pid && arch == &arch_x86_64 && !state->runtime_lacks_flag)
-		walk->jit_rules = &unwinder->jit_rules;
-
 	walk->runtime_keeps_fp = state->runtime_keeps_fp && !state->runtime_lacks_flag;
 	if (state->extra_memory.size >= sizeof(uint64_t) &&
 	    load_u64(state->extra_memory.data) != walk->stack_addr - RED_ZONE_SIZE)
-		walk->routine_sp = load_u64(state->extra_memory.data);
+		walk->second_stack_sp = load_u64(state->extra_memory.data);
 	return !c.overrun && walk_knows(walk, arch->sp) && user_state_pc(state, &walk->pc);
 }
 
@@ -127,11 +131,31 @@ static bool is_borne_out(const struct walk *walk, union rule rule, uint64_t *cfa
 	return walk_follows_call(walk, return_addr & walk->arch->address_mask, &callee);
 }
 
+static bool step_in_anonymous_memory(struct unwinder *unwinder, struct walk *walk)
+{
+	vec_for(extension, &unwinder->cache.extensions) {
+		enum step_result result =
+			extension->ops->step_anonymous
+				? extension->ops->step_anonymous(extension->state, walk)
+				: STEP_DECLINED;
+
+		if (result != STEP_DECLINED)
+			return result == STEP_MOVED;
+	}
+	return walk_follow_frame_pointer(walk, NULL, NULL);
+}
+
 static bool step_without_cfi(struct unwinder *unwinder, struct walk *walk, union rule rule)
 {
 	const struct mapping *mapping = walk->mapping;
 	uint64_t cfa;
 
+	if (rule.kind >= RULE_EXTENSION) {
+		const struct extension_instance *extension =
+			&unwinder->cache.extensions.items[rule.kind - RULE_EXTENSION];
+
+		return extension->ops->step(extension->state, walk, rule);
+	}
 	if (rule.kind == RULE_NO_CFI) {
 		union rule derived = rule_cache_derive(&unwinder->cache, mapping->object,
 						       walk->pc - mapping->bias, walk->interrupted);
@@ -152,8 +176,8 @@ static bool step_without_cfi(struct unwinder *unwinder, struct walk *walk, union
 		return walk_stop(walk, STACK_NO_FILE);
 	case RULE_SIGNAL:
 		return walk_leave_signal_frame(walk);
-	case RULE_GO:
-		return go_step(walk, rule);
+	case RULE_ANONYMOUS:
+		return step_in_anonymous_memory(unwinder, walk);
 	default:
 		return walk->arch->step_without_cfi(walk, rule.kind);
 	}
@@ -306,7 +330,7 @@ static bool is_outermost(union rule rule)
 
 static bool keeps_frame_record(union rule rule)
 {
-	return rule.kind == RULE_GO ? rule.offset : rule.kind == RULE_FROM_FP;
+	return rule.kind >= RULE_EXTENSION ? rule.offset : rule.kind == RULE_FROM_FP;
 }
 
 /* Frames past one that has no record are kept only if they turn out to lead to the root. */
@@ -370,7 +394,7 @@ static enum stack_end walk_again(struct unwinder *unwinder, struct walk *walk,
 			       .space = walk->space,
 			       .careful = walk->careful,
 			       .verifies_cfi = walk->verifies_cfi };
-	walk_start(unwinder, walk, state);
+	walk_start(walk, state);
 	return walk_all(unwinder, walk);
 }
 
@@ -380,11 +404,13 @@ struct unwound unwind(struct unwinder *unwinder, const struct address_space *spa
 	const struct arch *arch = arch_of(state->machine);
 	struct walk walk = { .arch = arch, .space = space };
 
-	if (!arch || !walk_start(unwinder, &walk, state))
+	if (!arch || !walk_start(&walk, state))
 		return (struct unwound){ .end = STACK_UNSUPPORTED };
 
 	prefetch_return_addresses(unwinder, &walk);
-	unwinder->jit_rules.walks++;
+	vec_for(extension, &unwinder->cache.extensions)
+		if (extension->ops->begin_sample)
+			extension->ops->begin_sample(extension->state, state);
 
 	uint64_t first_fp = walk.regs.value[arch->fp];
 	enum stack_end end = walk_all(unwinder, &walk);

@@ -4,6 +4,7 @@
 #include "lib/process/space.h"
 #include "lib/profile/stack_end.h"
 #include "lib/record/user_state.h"
+#include "lib/unwind/stats.h"
 
 enum unwinder_kind {
 	UNWINDER_RULES, /* libdw's CFI, shrunk to cached rules */
@@ -24,13 +25,14 @@ struct unwound {
 	enum stack_end end;
 };
 
-struct unwind_stats {
-	uint64_t rule_hits;
-	uint64_t rule_misses;
-};
+struct unwind_extension;
 
+/* It knows only native code. runtimes_new_unwinder() makes one that knows the runtimes too. */
 struct unwinder *unwinder_new(enum unwinder_kind kind);
 void unwinder_free(struct unwinder *unwinder);
+
+/* Call it before the first unwind(). Extensions are asked in the order in which they were added. */
+void unwinder_add_extension(struct unwinder *unwinder, const struct unwind_extension *extension);
 
 /* All spaces given to one unwinder must take their objects from one store. */
 struct unwound unwind(struct unwinder *unwinder, const struct address_space *space,

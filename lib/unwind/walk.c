@@ -1,7 +1,5 @@
 #include "lib/unwind/walk.h"
 
-#include "lib/unwind/jit_rules.h"
-
 bool walk_stop_outside(struct walk *walk, uint64_t addr)
 {
 	enum {
@@ -172,16 +170,15 @@ static bool may_skip_frames(const struct walk *walk, uint64_t fp, uint64_t calle
 	return !is_current_function(walk, callee) && has_return_address_below(walk, fp);
 }
 
-bool walk_follow_frame_pointer(struct walk *walk)
+bool walk_follow_frame_pointer(struct walk *walk, walk_fallback *fallback, void *context)
 {
 	const struct arch *arch = walk->arch;
 	uint64_t fp = walk->regs.value[arch->fp], callee;
 	bool has_record = check_frame_record(walk, fp, &callee);
-	bool can_derive = walk->jit_rules && !walk->mapping->object->file;
 
 	if (!has_record ||
-	    ((can_derive || !walk->has_skipped) && may_skip_frames(walk, fp, callee))) {
-		if (can_derive && jit_rules_step(walk->jit_rules, walk))
+	    ((fallback || !walk->has_skipped) && may_skip_frames(walk, fp, callee))) {
+		if (fallback && fallback(context, walk))
 			return true;
 		if (!has_record)
 			return false;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "lib/arch/insn.h"
-#include "lib/unwind/unwind.h"
+#include "lib/process/space.h"
+#include "lib/profile/stack_end.h"
 
 enum {
 	MAX_REGISTERS = 33,
@@ -22,8 +23,6 @@ struct walk {
 	struct bytes extra_memory;
 	uint64_t stack_addr;
 	bool stack_full;
-	uint32_t live_pid;
-	struct jit_rules *jit_rules; /* NULL unless JIT code can be read from that process */
 
 	struct registers regs;
 	uint64_t pc;
@@ -34,8 +33,8 @@ struct walk {
 	bool has_skipped;   /* frames have been left out, or may have been */
 	bool has_followed_fp;  /* a step relied on nothing but the frame pointer */
 	bool runtime_keeps_fp; /* the process's JIT compiler gives every function a frame record */
-	uint64_t routine_sp;   /* where a goroutine's stack was left; 0 if unknown */
-	uint64_t frame_record; /* after a failed step: where the caller's fp and pc are, or 0 */
+	uint64_t second_stack_sp; /* where a goroutine's stack was left; 0 if unknown */
+	uint64_t frame_record;	  /* after a failed step: where the caller's fp and pc are, or 0 */
 
 	bool careful;	     /* restore every register, not just the stack and frame pointers */
 	bool verifies_cfi;   /* use a row only if it leads to a return address */
@@ -51,11 +50,15 @@ enum rule_kind {
 	RULE_OUTERMOST,
 	RULE_FIBER_ROOT, /* outermost, at a return address that no call precedes */
 	RULE_SIGNAL,	 /* the interrupted code's registers are on the stack */
-	RULE_GO,	 /* `offset` is the frame's size */
 	RULE_PLT,	 /* a stub without CFI */
 	RULE_NO_CFI,	 /* other code in a file */
-	RULE_JIT, /* code without a file; compilers that support profilers keep a frame pointer */
-	RULE_NO_FILE,
+	RULE_ANONYMOUS,	 /* code in anonymous memory, where a frame pointer is the best hope */
+	RULE_NO_FILE,	 /* code whose file is missing, changed, or for another CPU */
+	/*
+	 * An extension steps out of the frame; in the cache, the kind has that extension's index
+	 * added. `offset` must be nonzero if, and only if, the frame has a frame record.
+	 */
+	RULE_EXTENSION,
 };
 
 /*
@@ -69,11 +72,11 @@ union rule {
 		int offset : 24;
 		union {
 			int16_t pc_at;
-			uint16_t go_role;
+			uint16_t role; /* for an extension's own use, as is `function_offset` */
 		};
 		union {
 			int16_t fp_at;
-			uint16_t go_position; /* within the function */
+			uint16_t function_offset;
 		};
 	};
 };
@@ -110,9 +113,17 @@ bool mapping_code_is(const struct mapping *mapping, uint64_t runtime_addr, struc
 /* Whether `addr` can be a return address. *callee is what was called, or 0 if that is unknown. */
 bool walk_follows_call(const struct walk *walk, uint64_t addr, uint64_t *callee);
 
-/* These move to the caller, or stop the walk. */
+/* Restores the interrupted code's registers from a signal frame's ucontext, or stops the walk. */
 bool walk_leave_signal_frame(struct walk *walk);
-bool walk_follow_frame_pointer(struct walk *walk);
+
+/* Moves to the caller by other means than the frame pointer, or leaves the walk unchanged. */
+typedef bool walk_fallback(void *context, struct walk *walk);
+
+/*
+ * Moves to the caller by the frame pointer, or stops the walk. Where the frame pointer is invalid
+ * or may skip frames, `fallback` is tried first, unless it is NULL.
+ */
+bool walk_follow_frame_pointer(struct walk *walk, walk_fallback *fallback, void *context);
 
 /* False, with the walk unusable, unless the rule leads to a return address. Sets *callee too. */
 bool walk_step_by_derived_rule(struct walk *walk, union rule derived, uint64_t *callee);

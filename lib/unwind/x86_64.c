@@ -1,7 +1,6 @@
 /* x86-64: its registers, and how far code without CFI can be trusted. */
 #include "lib/arch/x86/decode.h"
 #include "lib/arch/x86/registers.h"
-#include "lib/base/text.h"
 #include "lib/unwind/walk.h"
 
 static bool follows_call(const struct mapping *mapping, uint64_t addr, uint64_t *callee)
@@ -52,39 +51,14 @@ static bool is_in_clone(const struct walk *walk)
 	return false;
 }
 
-/*
- * With -X perf, Python enters each function through a trampoline that pushes one word, calls the
- * interpreter and returns. Before 3.14 it keeps no frame pointer, and its unwind table, if it has
- * one, sits in a buffer until the process ends. The stack's alignment tells whether the word is
- * there, and only a call in Python itself leads to a trampoline.
- */
-static bool is_in_python_trampoline(const struct walk *walk, int words_pushed)
-{
-	uint64_t sp = walk->regs.value[X86_RSP], addr, callee = 0;
-
-	if ((walk_knows(walk, X86_RBP) && walk->regs.value[X86_RBP] == sp) ||
-	    !walk_peek(walk, sp + 8 * (uint64_t)words_pushed, &addr))
-		return false;
-
-	const struct mapping *caller = space_find(walk->space, addr);
-	const char *name = caller ? path_base(caller->object->identity.path) : "";
-
-	return (text_starts_with(name, "python3") || text_starts_with(name, "libpython3")) &&
-	       follows_call(caller, addr, &callee);
-}
-
 static bool step_without_cfi(struct walk *walk, enum rule_kind kind)
 {
-	int words_pushed = walk->regs.value[X86_RSP] % 16 == 0;
-
-	if (kind == RULE_JIT && is_in_python_trampoline(walk, words_pushed))
-		return return_from(walk, words_pushed);
 	if (kind == RULE_PLT)
 		return step_out_of_stub(walk);
 	if (walk->interrupted && is_in_clone(walk))
 		return walk->regs.value[X86_RAX] ? return_from(walk, 0)
 						 : walk_stop(walk, STACK_COMPLETE);
-	return walk_follow_frame_pointer(walk);
+	return walk_follow_frame_pointer(walk, NULL, NULL);
 }
 
 const struct arch arch_x86_64 = {

@@ -6,6 +6,7 @@
 #include "lib/arch/host.h"
 #include "lib/include/prof/labels.h"
 #include "lib/label/scope.h"
+#include "lib/runtime/runtimes.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <dlfcn.h>
@@ -47,8 +48,8 @@ static void prepare(void)
 	map_file(library.dli_fname);
 	map_file(loader.dli_fname);
 	map_file("seeds/object/go");
-	unwinders[0] = unwinder_new(UNWINDER_RULES);
-	unwinders[1] = unwinder_new(UNWINDER_LIBUNWIND);
+	unwinders[0] = runtimes_new_unwinder(UNWINDER_RULES);
+	unwinders[1] = runtimes_new_unwinder(UNWINDER_LIBUNWIND);
 }
 
 static uint64_t expand(uint64_t word, uint64_t own_addr)

@@ -4,6 +4,7 @@
  */
 #include "lib/arch/host.h"
 #include "lib/object/store.h"
+#include "lib/unwind/extension.h"
 #include "lib/unwind/unwind.h"
 #include "tests/unit/check.h"
 
@@ -254,6 +255,41 @@ TEST(a_sample_without_usable_registers_has_no_stack)
 	assert_unwinds(f, 0, STACK_UNSUPPORTED);
 }
 
+static bool claim_no_cfi(struct object *object, uint64_t elf_addr, union rule *out)
+{
+	struct object_function function;
+
+	*out = (union rule){ .kind = RULE_EXTENSION, .offset = 2 * FRAME_SIZE };
+	return object_find_function(object, elf_addr, &function) &&
+	       bytes_equal(function.name, bytes_of("no_cfi"));
+}
+
+static bool step_by_offset(void *state UNUSED, struct walk *walk, union rule rule)
+{
+	return walk_return(walk, walk->regs.value[walk->arch->sp] + rule.offset, -8, -16);
+}
+
+static enum step_result stop_in_anonymous(void *state UNUSED, struct walk *walk)
+{
+	walk_stop(walk, STACK_OFF_STACK);
+	return STEP_STOPPED;
+}
+
+TEST(extensions_step_out_of_the_frames_that_they_claim)
+{
+	static const struct unwind_extension idle, active = { .find_rule = claim_no_cfi,
+							      .step = step_by_offset,
+							      .step_anonymous = stop_in_anonymous };
+	struct fixture *f = STACK(AT(in_no_cfi), UNMAPPED_ADDR, AT(in_cfa_from_sp),
+				  ANONYMOUS_ADDR + 16, AT(in_root));
+
+	unwinder_add_extension(f->unwinder, &idle);
+	unwinder_add_extension(f->unwinder, &active);
+	/* The extension's frame is twice as large, and so covers the unmapped address. */
+	f->pcs = (const uint64_t[]){ AT(in_no_cfi), AT(in_cfa_from_sp), ANONYMOUS_ADDR + 16 };
+	assert_unwinds(f, 3, STACK_OFF_STACK);
+}
+
 #define WITH(kind, test) cmocka_unit_test_setup_teardown(test, set_up_##kind, tear_down)
 
 int main(void)
@@ -268,6 +304,7 @@ int main(void)
 		WITH(rules, an_unmapped_address_ends_the_stack),
 		WITH(rules, a_loop_of_frame_pointers_is_not_followed),
 		WITH(rules, a_sample_without_usable_registers_has_no_stack),
+		WITH(rules, extensions_step_out_of_the_frames_that_they_claim),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

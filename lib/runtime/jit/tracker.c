@@ -5,6 +5,7 @@
 #include "lib/process/procfs.h"
 #include "lib/runtime/jit/engines.h"
 #include "lib/runtime/jit/file.h"
+#include "lib/runtime/jit/unwind.h"
 
 #define RETRY_NS (100 * NS_PER_MS)
 #define START_UP_NS (100 * NS_PER_MS) /* by then a runtime has written its first names */
@@ -374,6 +375,7 @@ static void end_stack(void *state, uint32_t stack)
 const struct runtime_ops jit_runtime = {
 	.create = create,
 	.free = tracker_free,
+	.unwind = &jit_unwind_extension,
 	.on_record = on_record,
 	.before_unwind = before_unwind,
 	.begin_stack = begin_stack,

@@ -5,7 +5,9 @@
  * goroutine's, with those stretches in their place. The sample's copy holds only the stack that
  * was current, so the other has to come from a second copy or from the kernel's call chain.
  */
-#include "lib/unwind/go.h"
+#include "lib/runtime/go/unwind.h"
+
+#include "lib/unwind/extension.h"
 
 enum go_role {
 	GO_PLAIN,
@@ -47,7 +49,7 @@ static enum go_role role_of(const struct go_function *function)
 	return function->switches_stacks ? GO_SWITCHES : GO_PLAIN;
 }
 
-bool go_find_rule(struct object *object, uint64_t elf_addr, union rule *out)
+static bool find_rule(struct object *object, uint64_t elf_addr, union rule *out)
 {
 	const struct go_table *table = object_go_table(object);
 	struct go_function function;
@@ -64,10 +66,10 @@ bool go_find_rule(struct object *object, uint64_t elf_addr, union rule *out)
 	enum go_role role = role_of(&function);
 	int32_t size = go_frame_size(table, &function, elf_addr);
 
-	*out = (union rule){ .kind = role == GO_OUTERMOST ? RULE_OUTERMOST : RULE_GO };
+	*out = (union rule){ .kind = role == GO_OUTERMOST ? RULE_OUTERMOST : RULE_EXTENSION };
 	out->offset = size;
-	out->go_role = role;
-	out->go_position = MIN(elf_addr - function.range.start, UINT16_MAX);
+	out->role = role;
+	out->function_offset = MIN(elf_addr - function.range.start, UINT16_MAX);
 	return out->offset == size;
 }
 
@@ -114,7 +116,7 @@ static bool has_frame_at(const struct walk *walk, uint64_t sp, union rule rule, 
 	uint64_t callee;
 
 	return step_from(&trial, sp, rule.offset) && walk_follows_call(walk, trial.pc, &callee) &&
-	       (!strictly || callee == walk_address(walk) - rule.go_position);
+	       (!strictly || callee == walk_address(walk) - rule.function_offset);
 }
 
 /* Where a function that does not leave the thread's stack for C keeps its old stack pointer. */
@@ -143,25 +145,26 @@ static bool step_across_switch(struct walk *walk, union rule rule)
 		PROLOGUE_SIZE = 14
 	};
 	uint64_t sp = walk->regs.value[walk->arch->sp], fp = walk->regs.value[walk->arch->fp];
-	bool leaves = rule.go_role == GO_LEAVES_ROUTINE || rule.go_role == GO_CALLS_C;
+	bool leaves = rule.role == GO_LEAVES_ROUTINE || rule.role == GO_CALLS_C;
 	/* Those two have no frame on x86-64 before Go 1.21, and overwrite its pointer on arm64. */
 	bool has_record = rule.offset && walk_knows(walk, walk->arch->fp) &&
-			  !(leaves && has_link_register(walk)) && rule.go_position >= PROLOGUE_SIZE;
+			  !(leaves && has_link_register(walk)) &&
+			  rule.function_offset >= PROLOGUE_SIZE;
 	uint64_t own_sp = has_record ? fp - frame_record(walk, 0, rule.offset)
-			  : leaves   ? walk->routine_sp
+			  : leaves   ? walk->second_stack_sp
 				     : 0;
 
 	if (walk->interrupted && has_frame_at(walk, sp, rule, true))
 		return step_from(walk, sp, rule.offset);
-	if (rule.go_role == GO_CALLS_C && !has_record)
+	if (rule.role == GO_CALLS_C && !has_record)
 		find_unswitched_sp(walk, &own_sp);
-	if (rule.go_role == GO_CALLED_BY_C)
-		walk->routine_sp = sp + rule.offset + (has_link_register(walk) ? 0 : 8);
+	if (rule.role == GO_CALLED_BY_C)
+		walk->second_stack_sp = sp + rule.offset + (has_link_register(walk) ? 0 : 8);
 	if (own_sp && has_frame_at(walk, own_sp, rule, false)) {
 		walk->interrupted = false;
 		return step_from(walk, own_sp, rule.offset);
 	}
-	if (rule.go_role == GO_CALLED_BY_C)
+	if (rule.role == GO_CALLED_BY_C)
 		return step_over_c(walk, rule);
 	if (has_record ||
 	    (leaves && !has_link_register(walk) && walk_knows(walk, walk->arch->fp))) {
@@ -171,13 +174,13 @@ static bool step_across_switch(struct walk *walk, union rule rule)
 	return walk_stop(walk, STACK_OFF_STACK);
 }
 
-bool go_step(struct walk *walk, union rule rule)
+static bool step(void *state UNUSED, struct walk *walk, union rule rule)
 {
-	if (rule.go_role > GO_INJECTED)
+	if (rule.role > GO_INJECTED)
 		return step_across_switch(walk, rule);
 	if (!step_from(walk, walk->regs.value[walk->arch->sp], rule.offset))
 		return false;
-	if (rule.go_role == GO_INJECTED) {
+	if (rule.role == GO_INJECTED) {
 		uint64_t sp = walk->regs.value[walk->arch->sp], link;
 
 		walk->interrupted = true;
@@ -189,3 +192,7 @@ bool go_step(struct walk *walk, union rule rule)
 	}
 	return true;
 }
+
+static const struct unwind_extension extension = { .find_rule = find_rule, .step = step };
+
+const struct runtime_ops go_runtime = { .unwind = &extension };

@@ -1,6 +1,7 @@
 /*
- * Facts about the CPU that prof is built for. Each CPU defines the same names in a header of its
- * own, so that no other code needs an #ifdef. Recordings from another CPU do not use these.
+ * Constants of the CPU that prof is built for. Each CPU defines the same names in its own host.h,
+ * so that no other code needs an #ifdef. Code that reads a recording from another CPU must use that
+ * CPU's registers.h instead.
  */
 #pragma once
 

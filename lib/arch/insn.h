@@ -28,8 +28,7 @@ struct jump_test {
 		JUMP_ON_ARM64_FLAGS,
 		JUMP_ON_ZERO, /* of the bits in `mask` */
 		JUMP_ON_NONZERO,
-		JUMP_OUTSIDE, /* an indirect jump, which counts as taken if it leaves its function
-			       */
+		JUMP_OUTSIDE, /* an indirect jump; counts as taken if it leaves its function */
 	} kind;
 	uint8_t condition; /* the condition code, as the instruction encodes it */
 	uint64_t mask;

@@ -36,7 +36,10 @@ bool plt_contains(const struct plt *plt, uint64_t elf_addr)
 	return section && elf_addr < section->end;
 }
 
-/* Adds the section's stubs, and enters each one's position + 1 in `by_slot`. */
+/*
+ * Adds the section's stubs, and maps the GOT slot of each to its index + 1 in `by_slot`. x86-64
+ * stubs have a fixed size of 8 or 16 bytes, so each is searched for its jump, not decoded.
+ */
 static void scan_x86_64(struct plt *plt, const struct elf_file *file, struct code_range section,
 			struct map *by_slot)
 {
@@ -45,23 +48,23 @@ static void scan_x86_64(struct plt *plt, const struct elf_file *file, struct cod
 	size_t size = MIN(bytes.size, section.end - section.start);
 	bool narrow = size < 16 || (!memcmp(code, jump_through_slot, 2) &&
 				    !memcmp(code + 8, jump_through_slot, 2));
-	size_t step = narrow ? 8 : 16;
+	size_t stub_size = narrow ? 8 : 16;
 
-	for (size_t at = 0; at + step <= size; at += step) {
-		const uint8_t *jump = memmem(code + at, step - 4, jump_through_slot, 2);
+	for (size_t at = 0; at + stub_size <= size; at += stub_size) {
+		const uint8_t *jump = memmem(code + at, stub_size - 4, jump_through_slot, 2);
 		int32_t offset;
 
 		if (!jump)
 			continue;
 		memcpy(&offset, jump + 2, sizeof(offset));
 		vec_push(&plt->stubs,
-			 (struct plt_stub){ { section.start + at, section.start + at + step },
+			 (struct plt_stub){ { section.start + at, section.start + at + stub_size },
 					    NULL });
 		map_put(by_slot, section.start + (jump - code) + 6 + offset, plt->stubs.count);
 	}
 }
 
-/* The same for stubs of the form [bti c;] adrp x16,PAGE; ldr x17,[x16,#OFFSET]; ...; br x17. */
+/* As scan_x86_64(), for stubs like [bti c;] adrp x16,PAGE; ldr x17,[x16,#OFFSET]; ...; br x17. */
 static void scan_arm64(struct plt *plt, const struct elf_file *file, struct code_range section,
 		       struct map *by_slot)
 {
@@ -111,10 +114,10 @@ static void name_stubs(struct plt *plt, struct relocation_walk walk, const struc
 			continue;
 
 		const char *name = relocation_symbol(&walk, &relocation);
-		const struct elf_function *chooser = symtab_find(symbols, relocation.r_addend);
+		const struct elf_function *resolver = symtab_find(symbols, relocation.r_addend);
 
-		if (!name && chooser && chooser->start == (uint64_t)relocation.r_addend)
-			name = chooser->name;
+		if (!name && resolver && resolver->start == (uint64_t)relocation.r_addend)
+			name = resolver->name;
 		if (name)
 			plt->stubs.items[position - 1].name =
 				xasprintf("%.*s@plt", (int)strcspn(name, "@"), name);
@@ -138,7 +141,7 @@ const struct plt_stub *plt_find(struct plt *plt, const struct elf_file *file,
 	if (!stub || elf_addr >= stub->range.end)
 		return NULL;
 	if (!stub->name && plt->by_slot.count) {
-		name_stubs(plt, (struct relocation_walk){ .file = file }, symbols);
+		name_stubs(plt, relocation_walk_of(file), symbols);
 		map_release(&plt->by_slot);
 	}
 	return stub;

@@ -1,9 +1,9 @@
 /*
- * The places where functions are probed, and what a hit there says.
+ * The instructions at which functions are probed, and how to read the sample of a hit on one.
  *
- * The kernel's return probes change the return address, which breaks exceptions and Go. So a call
- * is timed by plain probes on its entry and on each way out. Both ends of one call have the same
- * stack pointer and return address, which is how they find each other.
+ * A uretprobe replaces the return address on the stack, which breaks C++ exceptions and Go. So a
+ * call is timed by plain uprobes on the function's entry and on each of its exits. The entry and
+ * the exit of one call see the same stack pointer and return address, and are paired by those.
  */
 #pragma once
 
@@ -14,32 +14,32 @@
 enum site_exit {
 	EXIT_NONE,
 	EXIT_RETURN,
-	EXIT_UNFOLLOWED, /* a tail call to code that we do not know; the time ends here */
-	EXIT_TAIL_CALL,	 /* the call goes on until the callee returns */
-	EXIT_CHAIN,	 /* the same, and the callee's entry is probed as well */
-	EXIT_LOOP,	 /* a jump back to the entry, whose next hit is therefore no call */
+	EXIT_UNFOLLOWED, /* a tail call whose callee is not probed; timing ends at the jump */
+	EXIT_TAIL_CALL,	 /* a tail call; timing goes on until the callee returns */
+	EXIT_CHAIN,	 /* a tail call to a function whose entry is probed as well */
+	EXIT_LOOP,	 /* a jump back to the entry, whose next hit is therefore not a call */
 };
 
 struct code_site {
 	uint64_t inode, elf_addr;
-	char *function;	 /* its name, at an entry; else NULL */
+	char *function;	 /* the function's name if this is its entry; else NULL */
 	uint8_t size;	 /* of the instruction */
-	bool is_stepped; /* the kernel runs a copy of it in the probe page, which is slow */
+	bool is_stepped; /* the kernel single-steps it in the XOL area, which is slow */
 	bool is_push;
-	bool is_thinned;  /* by a filter or a period, so that some hits leave no record */
-	bool is_borrowed; /* in a tail callee, so most of its hits are of no call of ours */
+	bool is_thinned;  /* a filter or a period makes some hits leave no sample */
+	bool is_borrowed; /* so most of its hits belong to calls that are not timed */
 	enum site_exit exit;
 	struct jump_test test;
-	uint32_t callee_group; /* of a tail call: the `callee_group` of the event on the callee, or
-				  0 */
+	/* For a tail call: the `callee_group` of the event that probes the callee. Else 0. */
+	uint32_t callee_group;
 };
 
 typedef VEC(struct code_site) code_sites;
 
-/* What every function probe fetches besides the arguments. */
+/* The words that every function probe fetches, besides the function's arguments. */
 enum site_word {
-	WORD_SITE, /* its position among the run's sites */
-	WORD_TESTED,
+	WORD_SITE,   /* the site's index in the code_sites */
+	WORD_TESTED, /* the value that tells whether a jump is taken: see struct jump_test */
 	WORD_STACK_POINTER,
 	WORD_RETURN_ADDRESS,
 	WORD_GOROUTINE,
@@ -49,11 +49,12 @@ enum site_word {
 
 struct site_hit {
 	const struct code_site *site; /* NULL for a marker */
-	enum site_exit exit;	      /* none if a jump was not taken */
-	uint64_t goroutine;	      /* or 0 */
-	uint64_t position;	      /* in the stack; it falls as calls nest */
+	enum site_exit exit;	      /* EXIT_NONE if the site is a jump that was not taken */
+	uint64_t goroutine;	      /* the address of Go's g, or 0 */
+	uint64_t position; /* sp, relative to the stack's top in Go; it falls as calls nest */
 	uint64_t stack_pointer, return_addr;
 };
 
+/* `record` is the sample's PERF_SAMPLE_RAW data, and `runtime_addr` its instruction pointer. */
 struct site_hit site_hit_decode(const code_sites *sites, const struct fetch_plan *plan,
 				struct bytes record, uint64_t runtime_addr);

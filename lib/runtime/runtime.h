@@ -13,8 +13,8 @@ struct runtime_context {
 	struct profile *profile;
 	const struct object_store *objects;
 	bool defers_unwinding; /* --unwind later: the stacks' frames are not known yet */
-	bool keeps_late_names; /* samples go to a file, so names may follow them: see late_names.h
-				*/
+	/* Samples go to a file, so names may be written after them: see late_names.h. */
+	bool keeps_late_names;
 };
 
 /* Any member may be NULL. `state` is what create() returned. */
@@ -22,14 +22,16 @@ struct runtime_ops {
 	void *(*create)(const struct runtime_context *context);
 	void (*free)(void *state);
 
-	/* Steps through the runtime's frames. It has its own state, as it may run on other threads.
-	 */
+	/* Steps out of the runtime's frames. Each unwinder keeps a state of its own for it. */
 	const struct unwind_extension *unwind;
 
-	/* Takes each record that is not a sample, after `machine` has. */
+	/* Receives each record that is not a sample, after it has been applied to `machine`. */
 	void (*on_record)(void *state, struct machine *machine, const struct record *record);
 
-	/* Tells the unwinder what it knows of the process. `pid` is 0 for a recorded stack copy. */
+	/*
+	 * Adds what the runtime knows of the process to `user`. `pid` is 0 for a stack copy that is
+	 * read from a recording.
+	 */
 	void (*before_unwind)(void *state, const struct address_space *space, uint32_t pid,
 			      struct user_state *user);
 
@@ -42,6 +44,6 @@ struct runtime_ops {
 	uint32_t (*name_frame)(void *state, uint64_t runtime_addr);
 	void (*end_stack)(void *state, uint32_t stack);
 
-	/* Puts the names that it has learnt since the last call in the profile's late names. */
+	/* Adds the names that were found since the last call to the profile's late names. */
 	void (*flush)(void *state, bool is_last);
 };

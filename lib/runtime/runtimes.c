@@ -3,7 +3,7 @@
 #include "lib/runtime/go/unwind.h"
 #include "lib/runtime/jit/tracker.h"
 
-/* The first that has a name for a frame gives it. */
+/* Add a new runtime here. If several could name a frame or step out of it, the first one does. */
 static const struct runtime_ops *const table[] = {
 	&go_runtime,
 	&jit_runtime,

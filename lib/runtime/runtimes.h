@@ -1,9 +1,9 @@
-/* Calls all the runtimes in the table. */
+/* The resolver's interface to all the runtimes in the table in runtimes.c. */
 #pragma once
 
 #include "lib/runtime/runtime.h"
 
-/* One state of each runtime. */
+/* Creates the state of each runtime. */
 struct runtimes *runtimes_new(const struct runtime_context *context);
 void runtimes_free(struct runtimes *runtimes);
 

@@ -1,4 +1,4 @@
-/* arm64: its registers, and the code without CFI that is common there. */
+/* The unwinder's struct arch for arm64, and its steps out of code that has no rule. */
 #include "lib/arch/arm64/decode.h"
 #include "lib/arch/arm64/registers.h"
 #include "lib/unwind/walk.h"
@@ -15,7 +15,10 @@ static bool return_by_link(struct walk *walk, int frame_size)
 	return walk_return(walk, walk->regs.value[ARM64_SP] + frame_size, 0, 0);
 }
 
-/* Only the stub that calls the dynamic loader has a frame, from its `stp x16, x30, [sp, #-16]!`. */
+/*
+ * Only the first PLT entry, which calls the dynamic loader, has a frame. It makes that frame with
+ * `stp x16, x30, [sp, #-16]!`.
+ */
 static bool step_out_of_stub(struct walk *walk)
 {
 	for (uint64_t addr = walk->pc - 4; addr >= walk->pc - 16; addr -= 4)
@@ -37,7 +40,10 @@ static bool has_own_frame(const struct walk *walk)
 	if (!walk_knows(walk, ARM64_LR) || !walk_follows_call(walk, link, &callee) ||
 	    (walk_peek(walk, walk->regs.value[ARM64_FP] + 8, &saved) && (saved & mask) == link))
 		return true;
-	/* A link into the function itself is left over from a call that it made from its frame. */
+	/*
+	 * A link register that points into the function itself is left from a call that it made,
+	 * for which it must have set up its frame.
+	 */
 	return object_find_function(walk->mapping->object, walk->pc - walk->mapping->bias,
 				    &function) &&
 	       link - walk->mapping->bias - function.range.start <

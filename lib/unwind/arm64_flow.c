@@ -1,7 +1,8 @@
 /*
- * Rules for arm64 code without CFI, such as the vDSO. Only a few instructions can move the stack
- * pointer or save the link register, so we follow every path from the function's entry and note
- * what those do. Two paths that disagree about one instruction void the result.
+ * Derives rules for arm64 code without CFI, such as the vDSO. Only a few instructions can move the
+ * stack pointer or save the link register, so we follow every path from the function's entry and
+ * track what those instructions do to the frame's layout. If two paths reach one instruction with
+ * different layouts, no rule is given.
  */
 #include "lib/arch/arm64/decode.h"
 #include "lib/arch/arm64/registers.h"
@@ -14,11 +15,11 @@ enum {
 /* Offsets are from the CFA, which is the stack pointer at the entry. */
 struct frame_layout {
 	int16_t sp_at;
-	int16_t link_at, fp_at; /* where they are saved, or 0 */
+	int16_t link_at, fp_at; /* where lr and fp are saved, or 0 */
 	bool is_lost : 1;	/* `sp_at` is not known */
-	bool has_record : 1;	/* fp points to where it was saved */
+	bool has_record : 1;	/* fp points to the saved fp */
 	uint8_t unused : 6;
-	bool is_seen; /* so that no shape is all zeros */
+	bool is_seen; /* always true, so that no layout is 0 as a map value */
 };
 
 struct path_state {

@@ -4,10 +4,10 @@
 
 enum {
 	STACK_LIMIT = 32,
-	STEP_LIMIT = 512
+	MAX_OPERATIONS = 512
 };
 
-/* A fault sticks, like a cursor's overrun. */
+/* The DWARF expression stack. Once `fault` is set it stays set, so it is checked only once. */
 struct machine_stack {
 	uint64_t items[STACK_LIMIT];
 	size_t count;
@@ -177,8 +177,8 @@ bool expression_evaluate(struct walk *walk, const Dwarf_Op *ops, size_t count, u
 	bool ok = true;
 
 	out->is_value = false;
-	for (size_t next = 0, steps = 0; ok && next < count && !s.fault;
-	     s.fault |= ++steps > STEP_LIMIT) {
+	for (size_t next = 0, executed = 0; ok && next < count && !s.fault;
+	     s.fault |= ++executed > MAX_OPERATIONS) {
 		const Dwarf_Op *op = &ops[next++];
 
 		switch (op->atom) {

@@ -1,4 +1,4 @@
-/* Private to lib/unwind: the part of DWARF's stack machine that CFI uses. */
+/* Private to lib/unwind: evaluates the subset of DWARF expressions that CFI uses. */
 #pragma once
 
 #include "lib/unwind/walk.h"
@@ -8,6 +8,6 @@ struct expression_result {
 	bool is_value; /* rather than the address of the value */
 };
 
-/* False, with the walk stopped, if it cannot be evaluated. */
+/* Returns false, with the walk stopped, if the expression cannot be evaluated. */
 bool expression_evaluate(struct walk *walk, const Dwarf_Op *ops, size_t count, uint64_t cfa,
 			 struct expression_result *out);

@@ -11,7 +11,7 @@ enum {
 
 struct trampoline_search {
 	struct code *code;
-	unsigned int steps;
+	unsigned int insns_seen;
 	bool has_call;
 };
 
@@ -21,7 +21,7 @@ struct trampoline_search {
  */
 static bool ends_without_frame(struct trampoline_search *search, uint64_t addr)
 {
-	while (++search->steps <= LONGEST_TRAMPOLINE) {
+	while (++search->insns_seen <= LONGEST_TRAMPOLINE) {
 		union cached_insn next = code_insn(search->code, addr);
 
 		if (next.flow == FLOW_TRAP)
@@ -69,8 +69,9 @@ bool fiber_is_called_by_trampoline(struct code *code, uint64_t return_addr)
 }
 
 /*
- * A function that calls without saving the link register can never return, and none takes an
- * argument from a callee-saved register, as glibc's trampoline does before it jumps.
+ * Two things mark a trampoline. It calls without saving the link register, and so can never return.
+ * Or, like glibc's, it takes an argument from a callee-saved register and then jumps, which no
+ * ordinary function does at its entry.
  */
 bool fiber_is_arm64_trampoline(const struct object *object, uint64_t elf_addr)
 {
@@ -105,7 +106,9 @@ static bool is_page_blank(const struct walk *walk, uint64_t addr)
 	return true;
 }
 
-/* Wrong rules often lead to a zero, so it counts only if two independent ones agree on its place.
+/*
+ * A wrong rule often reads a zero too. So a null return address counts only if the CFI and the
+ * derived rule agree on the CFA.
  */
 bool fiber_has_null_return(const struct walk *frame, const struct walk *caller, union rule derived)
 {

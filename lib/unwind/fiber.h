@@ -1,9 +1,9 @@
 /*
  * Private to lib/unwind: recognises the root frame of a makecontext stack or a fiber.
  *
- * Whoever sets up such a stack stores a return address for the fiber's function by hand. It points
- * to a trampoline that switches to another context or exits, or else it is null. Few trampolines
- * have CFI that says so, and few have a symbol.
+ * The code that sets up such a stack stores a return address for the fiber's function by hand. That
+ * address is null, or points to a trampoline that switches to another context or exits. Few
+ * trampolines have CFI that marks them as outermost, and few have a symbol.
  */
 #pragma once
 
@@ -14,12 +14,11 @@
 bool fiber_is_trampoline(struct code *code, uint64_t elf_addr);
 bool fiber_is_arm64_trampoline(const struct object *object, uint64_t elf_addr);
 
-/* Whether that is a return address in a trampoline that calls its fiber's function through a
- * pointer. */
+/* Whether `return_addr` is in a trampoline that calls its fiber's function through a pointer. */
 bool fiber_is_called_by_trampoline(struct code *code, uint64_t return_addr);
 
 /*
- * Whether `frame`, whose CFI gave the unmapped return address that `caller` now has, is a root.
- * `derived` is the rule that the frame's instructions give.
+ * Whether `frame` is the root of a fiber because its return address is null. `caller` is the walk
+ * after a step by the CFI, and `derived` is the rule that the frame's instructions give.
  */
 bool fiber_has_null_return(const struct walk *frame, const struct walk *caller, union rule derived);

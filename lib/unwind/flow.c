@@ -1,26 +1,26 @@
 /*
- * Code that has no CFI still has to find its own return address. So we run it symbolically, along
- * every path, keeping track of nothing but the stack and frame pointers:
+ * Derives rules for x86-64 code without CFI. Such code still has to find its own return address, so
+ * we execute it symbolically along every path, tracking only the stack and frame pointers:
  *
  * - forward from the frame's address to a `ret`, where the return address is on top of the stack.
- *   That needs no symbols.
- * - failing that, as in a function that never returns, from the function's entry to the address.
+ *   This needs no symbols.
+ * - if that fails, as in a function that never returns, from the function's entry to the address.
  *
- * A rule is given only if all paths agree. The one false path is past a call that never returns,
- * into whatever the linker put next. Such callees are recognised where their code is in the file,
- * and where the call ends its function. For the others the ABI helps: the stack is 16-byte aligned
- * at a call, and never at an entry.
+ * A rule is given only if all paths agree. A path is false if it goes past a call that never
+ * returns, into whatever the linker put next. Such a call is recognised if the callee's code is in
+ * the same file, or if the call is the last instruction of its function. Other false paths are
+ * caught by the ABI's alignment: the stack is 16-byte aligned at a call, and never at an entry.
  */
 #include "lib/unwind/flow.h"
 
 enum {
-	MAX_STEPS = 1 << 15,
+	MAX_STATES = 1 << 15,
 	MAX_VISITS = 16, /* of one instruction, in different states */
 	MAX_ENTRIES = 3,
 	LONGEST_FUNCTION = 16 << 10,
 };
 
-/* In terms of the registers where the run started. */
+/* A value in terms of the sp and fp at the start of the run. */
 struct symbolic {
 	enum {
 		LOST,
@@ -36,11 +36,11 @@ struct symbolic {
 struct state {
 	uint64_t addr;
 	struct symbolic sp, fp;
-	struct symbolic fp_slot; /* where the first fp has been saved */
+	struct symbolic fp_slot; /* where the initial fp has been saved */
 	struct symbolic call_sp; /* at the last call that may not have returned, modulo 16 */
 };
 
-/* What the paths have said so far about one form of the rule. */
+/* The rule that the paths so far give, and whether any two of them disagree. */
 struct verdict {
 	union rule rule;
 	bool disputed;
@@ -51,7 +51,7 @@ struct run {
 	VEC(struct state) pending;
 	struct map seen, visits;
 	struct verdict by_sp, by_fp;
-	struct state dispatch; /* at an indirect jump, if one was met */
+	struct state dispatch; /* the state at the first indirect jump; `addr` is 0 if none */
 	uint64_t function_end; /* 0 if unknown */
 };
 
@@ -141,7 +141,7 @@ static void run_add(struct run *run, struct state s, uint64_t addr)
 	uint64_t visits = map_get(&run->visits, addr), hash = 0;
 
 	s.addr = addr;
-	/* A loop that moves the stack pointer has no end of states. */
+	/* A loop that moves the stack pointer would give endlessly many states. */
 	if (visits >= MAX_VISITS)
 		s.sp = s.call_sp = (struct symbolic){ LOST, 0 };
 	for (size_t at = 0; at < sizeof(s); at += sizeof(hash))
@@ -155,7 +155,7 @@ static void run_add(struct run *run, struct state s, uint64_t addr)
 
 static bool run_next(struct run *run, struct state *out)
 {
-	if (!run->pending.count || run->seen.count > MAX_STEPS)
+	if (!run->pending.count || run->seen.count > MAX_STATES)
 		return false;
 	*out = run->pending.items[--run->pending.count];
 	return true;
@@ -254,13 +254,13 @@ static void run_to_returns(struct run *run, uint64_t pc, bool interrupted)
 	}
 }
 
-/* In a run from the entry, the CFA is the first sp + 8. */
+/* Called when a run from the entry reaches the frame's address. The CFA is the initial sp + 8. */
 static void vote_on_arrival(struct run *run, const struct state *s)
 {
 	bool is_saved = s->fp_slot.base == FROM_SP;
 	int64_t fp_at = is_saved ? s->fp_slot.offset - 8 : 0;
 
-	/* The ABI's mark of an outermost frame: fp is cleared for good. */
+	/* The ABI marks the outermost frame by zeroing fp without saving it. */
 	if (!is_saved && s->fp.base == ZERO) {
 		vote(&run->by_sp, (union rule){ .kind = RULE_OUTERMOST });
 	} else if ((is_saved || is_same(s->fp, first_fp)) &&
@@ -312,7 +312,10 @@ static union rule rule_from_entry(struct code *code, uint64_t pc, bool interrupt
 	return run_result(&run);
 }
 
-/* A case of a switch is reached only through a table, but it may lead back to the jump. */
+/*
+ * A run from the entry cannot reach a case of a switch, which only a jump table leads to. But if
+ * the case loops back to the switch's jump, its rule follows from the rule at that jump.
+ */
 static union rule rule_from_dispatch(struct code *code, const struct state *dispatch)
 {
 	union rule rule = rule_from_entry(code, dispatch->addr, true);

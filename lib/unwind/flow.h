@@ -10,8 +10,8 @@
  */
 union rule flow_derive_rule(struct code *code, uint64_t pc, bool interrupted);
 
-/* The same for code whose functions are unknown, as a JIT compiler's are. */
+/* As flow_derive_rule(), for code whose function boundaries are unknown, such as generated code. */
 union rule flow_derive_rule_to_returns(struct code *code, uint64_t pc, bool interrupted);
 
-/* Those were for x86-64. This needs the function to have a symbol. */
+/* The two functions above are for x86-64. This one needs the function to have a symbol. */
 union rule flow_derive_arm64_rule(struct object *object, uint64_t pc, bool interrupted);

@@ -4,7 +4,7 @@
 
 #include <libunwind.h>
 
-/* Exported, and what every remote unwinder uses, but declared in no public header. */
+/* libunwind exports this and every remote unwinder uses it, but no public header declares it. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
 			unw_proc_info_t *info, int need_unwind_info, void *context);
@@ -12,7 +12,7 @@ int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *t
 struct libunwind {
 	unw_addr_space_t address_space;
 	unw_cursor_t cursor;
-	uint64_t space_serial; /* of the space that its cache describes */
+	uint64_t space_serial; /* of the address space that libunwind's cache describes */
 	struct walk *walk;
 	struct registers first_regs; /* of the frame that the cursor started at */
 	uint64_t first_addr;
@@ -130,7 +130,7 @@ bool libunwind_covers(const struct walk *walk, uint64_t elf_addr)
 	struct object *object = walk->mapping->object;
 	struct code_range range;
 
-	/* It is built for one architecture, and on arm64 misreads the vDSO's signal frame. */
+	/* libunwind is built for one CPU, and on arm64 it misreads the vDSO's signal frame. */
 	if (walk->arch->machine != HOST_MACHINE || walk->sp_is_inexact ||
 	    (walk->arch->link != NO_REGISTER &&
 	     mapping_code_is(walk->mapping, walk->pc, walk->arch->signal_return)))
@@ -173,7 +173,10 @@ bool libunwind_step(struct libunwind *lu, struct walk *walk, bool restart)
 		return false;
 	bool has_fp = !unw_get_reg(&lu->cursor, arch->fp, &fp);
 
-	/* In an epilogue its slot is below the copy, and it has been popped from there already. */
+	/*
+	 * In an epilogue, fp's slot is below the stack copy, but fp has been restored from it
+	 * already.
+	 */
 	lu->must_restart = !has_fp && walk->interrupted;
 	walk->regs.known &= (uint64_t)lu->must_restart << arch->fp;
 	if (has_fp)

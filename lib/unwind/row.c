@@ -1,4 +1,4 @@
-/* The general path: a step by a whole CFI row. */
+/* The slow path: a step that evaluates a whole CFI row, for rows that a union rule cannot hold. */
 #include "lib/unwind/expression.h"
 #include "lib/unwind/rules.h"
 
@@ -47,7 +47,7 @@ bool row_step(struct walk *walk, Dwarf_Frame *row)
 	for (int number = 0; number < arch->register_count; number++)
 		if (recover(walk, row, number, cfa.number, &value))
 			registers_set(&caller, number, value);
-	walk->lacks_register = false; /* those matter only when a later rule wants them */
+	walk->lacks_register = false; /* a lost register matters only if a later rule needs it */
 
 	/* Only a signal may change stacks, and only a leaf may have no frame. */
 	if (!is_signal_frame &&

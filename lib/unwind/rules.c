@@ -8,7 +8,7 @@ enum {
 	MAX_RULES = 1 << 21, /* the cache starts afresh beyond these */
 	MAX_ROWS = 1 << 16,
 	ENTRY_CODE_SIZE = 128,
-	BRIEF_USES = 256,
+	TRANSIENT_USES = 256,
 };
 
 static void rule_cache_clear(struct rule_cache *cache)
@@ -30,14 +30,15 @@ void rule_cache_release(struct rule_cache *cache)
 	rule_cache_clear(cache);
 	vec_for(object, &cache->objects) {
 		dwarf_cfi_end(object->eh_frame);
-		dwarf_cfi_end(object->brief);
+		dwarf_cfi_end(object->transient);
 	}
 	vec_release(&cache->objects);
 }
 
 /*
- * libdw uses the search table only if its section comes before .eh_frame. gold puts it after, and
- * libdw then reads every entry. With that section out of sight, it finds both by their segment.
+ * libdw uses the search table in .eh_frame_hdr only if that section comes before .eh_frame. gold
+ * puts it after, and libdw then reads every FDE. If .eh_frame's name is hidden for a moment, libdw
+ * finds both through PT_GNU_EH_FRAME instead.
  */
 static Dwarf_CFI *open_eh_frame(const struct elf_file *file)
 {
@@ -60,7 +61,7 @@ static Dwarf_CFI *open_eh_frame(const struct elf_file *file)
 	return cfi ?: dwarf_getcfi_elf(file->elf);
 }
 
-static Dwarf_CFI *lasting_eh_frame(struct rule_cache *cache, const struct object *object)
+static Dwarf_CFI *persistent_eh_frame(struct rule_cache *cache, const struct object *object)
 {
 	struct object_rules *rules = vec_at(&cache->objects, object->id);
 
@@ -68,23 +69,26 @@ static Dwarf_CFI *lasting_eh_frame(struct rule_cache *cache, const struct object
 }
 
 /*
- * libdw keeps every entry that it has read in a tree, whose upkeep soon costs more than reading
- * does. Where the file has a search table, nothing is lost by starting afresh now and then.
+ * libdw keeps every FDE that it has read in a tree, which soon costs more to maintain than the FDEs
+ * do to read. If the file has a search table, nothing is lost by reopening the CFI now and then.
  */
-static Dwarf_CFI *brief_eh_frame(struct rule_cache *cache, struct object *object)
+static Dwarf_CFI *transient_eh_frame(struct rule_cache *cache, struct object *object)
 {
 	struct object_rules *rules = vec_at(&cache->objects, object->id);
 
 	if (!object_fdes(object)->table.size)
-		return lasting_eh_frame(cache, object);
-	if (rules->brief_uses++ % BRIEF_USES == 0) {
-		dwarf_cfi_end(rules->brief);
-		rules->brief = open_eh_frame(object->file);
+		return persistent_eh_frame(cache, object);
+	if (rules->transient_uses++ % TRANSIENT_USES == 0) {
+		dwarf_cfi_end(rules->transient);
+		rules->transient = open_eh_frame(object->file);
 	}
-	return rules->brief;
+	return rules->transient;
 }
 
-/* The table is chosen per address: one file often has some code in each. The caller frees it. */
+/*
+ * Tries .eh_frame and then .debug_frame for each address, since one file often has some code in
+ * each. The caller frees the row.
+ */
 static Dwarf_Frame *find_row(Dwarf_CFI *eh_frame, struct object *object, uint64_t elf_addr)
 {
 	Dwarf_Frame *row;
@@ -134,8 +138,8 @@ static bool is_short_offset(const struct saved *s)
 	return s->how == SAVED_AT_OFFSET && s->offset == (int16_t)s->offset;
 }
 
-/* The short rule for a row; its kind is RULE_GENERAL if the row has no such form. */
-static union rule shrink_row(const struct arch *arch, Dwarf_Frame *row)
+/* Packs a row into a rule. The kind is RULE_GENERAL if the row does not fit. */
+static union rule pack_row(const struct arch *arch, Dwarf_Frame *row)
 {
 	const union rule general = { .kind = RULE_GENERAL };
 	struct saved pc, sp, fp;
@@ -179,12 +183,15 @@ static bool is_entry_code(struct object *object, uint64_t elf_addr)
 	    fde_index_find(object_fdes(object), object->file, entry, &range) ||
 	    !elf_file_is_program(object->file))
 		return false;
-	/* Labels within it are common, but a function with a size of its own is other code. */
+	/* Labels are common within entry code, but a symbol with a size is some other function. */
 	return !object_find_function(object, elf_addr, &function) ||
 	       function.range.start == entry || function.is_label;
 }
 
-/* A handler returns to its first byte, so that is looked up by the address before it. */
+/*
+ * Whether the address is in the sigreturn trampoline. A signal handler returns to the trampoline's
+ * first byte, which is looked up as the address before it, like any return address.
+ */
 static bool is_signal_return(const struct arch *arch, const struct object *object,
 			     uint64_t elf_addr)
 {
@@ -201,9 +208,12 @@ static bool is_signal_return(const struct arch *arch, const struct object *objec
 	return false;
 }
 
-/* Looking at the code costs a page fault as often as not, so a usual row is taken at its word. */
-static bool is_plainly_ordinary(const struct arch *arch, Dwarf_Frame *row, union rule rule,
-				uint64_t elf_addr)
+/*
+ * Whether the row cannot be that of a sigreturn or fiber trampoline. Checking the code itself often
+ * costs a page fault, so it is skipped for such rows.
+ */
+static bool is_ordinary_row(const struct arch *arch, Dwarf_Frame *row, union rule rule,
+			    uint64_t elf_addr)
 {
 	Dwarf_Addr end;
 
@@ -212,8 +222,9 @@ static bool is_plainly_ordinary(const struct arch *arch, Dwarf_Frame *row, union
 }
 
 /*
- * A function has no frame at its entry. An FDE that starts with one is for the cold part of a
- * function, or was written by hand for a whole interpreter, together with any helpers in its midst.
+ * A function has no frame at its entry. An FDE that starts with a frame is for the cold part of a
+ * function, or was written by hand for a whole interpreter. In the second case it may also cover
+ * helper functions, for which it is wrong.
  */
 static bool starts_in_frame(struct object *object, Dwarf_Frame *row, union rule rule,
 			    uint64_t elf_addr)
@@ -272,12 +283,15 @@ static union rule find_rule(struct rule_cache *cache, const struct arch *arch,
 	bool is_claimed = find_extension_rule(cache, object, elf_addr, &rule);
 	SCOPED(drop_memory)
 	Dwarf_Frame *row =
-		is_claimed ? NULL : find_row(brief_eh_frame(cache, object), object, elf_addr);
+		is_claimed ? NULL : find_row(transient_eh_frame(cache, object), object, elf_addr);
 
 	if (row)
-		rule = shrink_row(arch, row);
-	if (!is_plainly_ordinary(arch, row, rule, elf_addr)) {
-		/* CFI for this code is missing in musl and Go, and partial on arm64. */
+		rule = pack_row(arch, row);
+	if (!is_ordinary_row(arch, row, rule, elf_addr)) {
+		/*
+		 * The sigreturn trampoline often has no CFI, as in musl, or partial CFI, as on
+		 * arm64.
+		 */
 		if (is_signal_return(arch, object, elf_addr))
 			return (union rule){ .kind = RULE_SIGNAL };
 		if (!interrupted && !is_claimed && is_fiber_root(cache, arch, object, elf_addr + 1))
@@ -308,7 +322,8 @@ union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, st
 
 	if (rule.kind == RULE_GENERAL) {
 		rule.offset = (int)cache->rows.count;
-		vec_push(&cache->rows, find_row(lasting_eh_frame(cache, object), object, elf_addr));
+		vec_push(&cache->rows,
+			 find_row(persistent_eh_frame(cache, object), object, elf_addr));
 	}
 	map_put(&vec_at(&cache->objects, object->id)->rules, rule_key(elf_addr, interrupted),
 		rule.bits);
@@ -349,7 +364,7 @@ Dwarf_Frame *rule_cache_row(struct rule_cache *cache, struct object *object, uin
 		return cache->rows.items[position - 1];
 
 	Dwarf_Frame *row = object_is_readable(object)
-				   ? find_row(lasting_eh_frame(cache, object), object, elf_addr)
+				   ? find_row(persistent_eh_frame(cache, object), object, elf_addr)
 				   : NULL;
 
 	vec_push(&cache->rows, row);

@@ -3,7 +3,7 @@
  *
  * libdw takes microseconds to find and run the CFI for an address, but a program returns to the
  * same few thousand addresses over and over, and nearly every row has one of two shapes. So a row
- * is worked out once, shrunk to eight bytes, and kept by object and ELF address, which all
+ * is worked out once, packed into eight bytes, and kept by object and ELF address, which all
  * processes share. The rare row with an expression or an odd register is kept whole.
  */
 #pragma once
@@ -14,12 +14,12 @@
 
 struct object_rules {
 	struct map rules;     /* union rule, by rule_key() */
-	struct map row_index; /* position in `rows` + 1, for careful walks */
+	struct map row_index; /* index in `rows` + 1, for walks that restore all registers */
 	struct map derived;   /* union rule, for code without CFI */
 	struct code code;
-	Dwarf_CFI *eh_frame; /* for rows that are kept */
-	Dwarf_CFI *brief;    /* for rows that are only shrunk */
-	unsigned int brief_uses;
+	Dwarf_CFI *eh_frame;  /* for rows that are kept */
+	Dwarf_CFI *transient; /* for rows that are only packed; reopened now and then */
+	unsigned int transient_uses;
 };
 
 /* Zeroed means empty. */
@@ -33,7 +33,10 @@ struct rule_cache {
 
 void rule_cache_release(struct rule_cache *cache);
 
-/* The byte before a return address that no call precedes can also be an instruction's start. */
+/*
+ * `interrupted` is part of the key because one address can have two rules: a fiber's trampoline is
+ * looked up by the byte before it, which can also be the start of another instruction.
+ */
 static inline uint64_t rule_key(uint64_t elf_addr, bool interrupted)
 {
 	return elf_addr << 1 | interrupted;
@@ -57,11 +60,11 @@ static inline union rule rule_cache_get(struct rule_cache *cache, const struct a
 	return rule;
 }
 
-/* The whole row behind a rule of the first three kinds, or NULL. */
+/* The whole CFI row behind a rule of kind RULE_FROM_SP, RULE_FROM_FP or RULE_GENERAL; or NULL. */
 Dwarf_Frame *rule_cache_row(struct rule_cache *cache, struct object *object, uint64_t elf_addr,
 			    union rule rule);
 
-/* What the instructions at an address say, whether or not it has CFI. That is kept too. */
+/* The rule that follows from the instructions at `pc`, whether or not they have CFI. Cached. */
 union rule rule_cache_derive(struct rule_cache *cache, struct object *object, uint64_t pc,
 			     bool interrupted);
 

@@ -1,10 +1,11 @@
 /*
- * The walk. Nearly every frame needs only the stack pointer, the frame pointer and the return
- * address, so the first attempt restores nothing else. If a rule further up turns out to want
- * another register, the stack is walked again, carefully, by whole CFI rows.
+ * Walks a stack from the sampled frame to the root. Nearly every frame needs only the stack
+ * pointer, the frame pointer and the return address, so the first attempt restores nothing else. If
+ * a rule further up needs another register, the stack is walked again by whole CFI rows.
  *
- * CFI is trusted until a walk fails. Then it is repeated, checking that each row leads to a return
- * address. Where one does not, the rule is derived from the function's instructions instead.
+ * CFI is trusted until a walk fails. The walk is then repeated, checking that each row leads to a
+ * return address. Where a row does not, the rule is derived from the function's instructions
+ * instead. If the walk still stops short, the kernel's call chain may supply the remaining frames.
  */
 #include "lib/unwind/unwind.h"
 
@@ -20,7 +21,7 @@ enum {
 
 struct unwinder {
 	struct rule_cache cache;
-	struct libunwind *libunwind; /* NULL unless it is the one to use */
+	struct libunwind *libunwind; /* NULL unless the kind is UNWINDER_LIBUNWIND */
 	VEC(struct unwound_frame) frames;
 };
 
@@ -102,7 +103,10 @@ static bool walk_start(struct walk *walk, const struct user_state *state)
 	return !c.overrun && walk_knows(walk, arch->sp) && user_state_pc(state, &walk->pc);
 }
 
-/* A frame's saved fp is what its own fp points to, which places the frame without its sp. */
+/*
+ * On arm64, following a frame pointer does not give the caller's sp. But the caller's fp points to
+ * its saved fp, whose offset from the CFA the rule gives, and sp follows from that.
+ */
 static bool find_exact_sp(struct walk *walk, union rule rule)
 {
 	const struct arch *arch = walk->arch;
@@ -115,8 +119,8 @@ static bool find_exact_sp(struct walk *walk, union rule rule)
 	return true;
 }
 
-/* A derived rule counts only if it leads to a return address. */
-static bool is_borne_out(const struct walk *walk, union rule rule, uint64_t *cfa)
+/* Whether a derived rule leads to a return address. Only then is it used. */
+static bool leads_to_return_address(const struct walk *walk, union rule rule, uint64_t *cfa)
 {
 	unsigned int base = rule.kind == RULE_FROM_SP ? walk->arch->sp : walk->arch->fp;
 	uint64_t return_addr = 0, callee;
@@ -127,7 +131,7 @@ static bool is_borne_out(const struct walk *walk, union rule rule, uint64_t *cfa
 	if (!rule.pc_at)
 		return_addr = walk->regs.value[walk->arch->link];
 	else if (!walk_peek(walk, *cfa + rule.pc_at, &return_addr))
-		return true; /* the step will say that the copy ends */
+		return true; /* the step itself will report that the copy ends */
 	return walk_follows_call(walk, return_addr & walk->arch->address_mask, &callee);
 }
 
@@ -161,7 +165,7 @@ static bool step_without_cfi(struct unwinder *unwinder, struct walk *walk, union
 						       walk->pc - mapping->bias, walk->interrupted);
 
 		if ((!walk->sp_is_inexact || find_exact_sp(walk, derived)) &&
-		    is_borne_out(walk, derived, &cfa))
+		    leads_to_return_address(walk, derived, &cfa))
 			return walk_return(walk, cfa, derived.pc_at, derived.fp_at);
 		if (derived.kind == RULE_OUTERMOST)
 			rule = derived;
@@ -192,7 +196,7 @@ static inline bool step_by_cfi(struct unwinder *unwinder, struct walk *walk, uin
 
 	if (walk->sp_is_inexact && !find_exact_sp(walk, rule))
 		return false;
-	if (rule.kind == RULE_GENERAL || walk->careful)
+	if (rule.kind == RULE_GENERAL || walk->restores_all_registers)
 		return row_step(walk, rule_cache_row(&unwinder->cache, object, elf_addr, rule));
 	return walk_register(walk, rule.kind == RULE_FROM_SP ? arch->sp : arch->fp, &base) &&
 	       walk_return(walk, base + rule.offset, rule.pc_at, rule.fp_at);
@@ -205,8 +209,9 @@ static union rule derive_rule(struct unwinder *unwinder, const struct walk *walk
 }
 
 /*
- * An FDE that says that there is a frame is wrong for any function that is called inside it. That
- * must be found out even if its row happens to lead to some other frame's return address.
+ * For RULE_SUSPECT: steps by the derived rule if the frame is a helper function that lies inside a
+ * hand-written FDE. The FDE's row is wrong for such a helper, and verifying the row would not show
+ * that, because it may happen to lead to some other frame's return address.
  */
 static bool step_out_of_helper(struct unwinder *unwinder, struct walk *walk, union rule rule)
 {
@@ -260,7 +265,7 @@ static bool step_by_verified_cfi(struct unwinder *unwinder, struct walk *walk, u
 	}
 	if (has_caller && fiber_has_null_return(walk, &by_cfi, derived))
 		return walk_stop(walk, STACK_COMPLETE);
-	/* An address in code that no call precedes is some pointer, and not a caller. */
+	/* A code address that no call precedes is a function pointer, not a return address. */
 	if (has_caller && space_find(walk->space, by_cfi.pc - 1))
 		return walk_stop(walk, STACK_BAD_FRAME);
 	*walk = by_cfi;
@@ -284,7 +289,10 @@ static inline bool step_by_rules(struct unwinder *unwinder, struct walk *walk, u
 	return step_by_cfi(unwinder, walk, elf_addr, rule);
 }
 
-/* What libunwind cannot do, such as Go, .debug_frame and code without CFI, is left to the rules. */
+/*
+ * Frames that libunwind cannot handle are left to the rules: those of extensions, of code with only
+ * .debug_frame, and of code without CFI.
+ */
 static bool step_by_libunwind(struct unwinder *unwinder, struct walk *walk, uint64_t elf_addr,
 			      bool *has_cursor)
 {
@@ -333,7 +341,10 @@ static bool keeps_frame_record(union rule rule)
 	return rule.kind >= RULE_EXTENSION ? rule.offset : rule.kind == RULE_FROM_FP;
 }
 
-/* Frames past one that has no record are kept only if they turn out to lead to the root. */
+/*
+ * Appends the frames of the kernel's call chain. After a function without a frame record the chain
+ * may be wrong, so later frames are kept only if they lead to an outermost frame.
+ */
 static enum stack_end follow_chain(struct unwinder *unwinder, struct walk *walk, struct bytes chain,
 				   enum stack_end end)
 {
@@ -362,8 +373,9 @@ static enum stack_end follow_chain(struct unwinder *unwinder, struct walk *walk,
 }
 
 /*
- * A copy is seldom in the CPU's cache, and each return address leads to the next, so the walk would
- * wait for them one by one. Most are where the last stack had them: fetch those all at once.
+ * A stack copy is seldom in the CPU's cache, and each return address leads to the next, so the walk
+ * would wait for one cache miss after another. Most return addresses are where the previous
+ * sample's stack had them, so prefetch those all at once.
  */
 static void prefetch_return_addresses(const struct unwinder *unwinder, const struct walk *walk)
 {
@@ -374,7 +386,7 @@ static void prefetch_return_addresses(const struct unwinder *unwinder, const str
 }
 
 /* Whether a wrong row can explain why the walk stopped. */
-static bool may_be_misled(const struct walk *walk, enum stack_end end)
+static bool may_have_used_wrong_row(const struct walk *walk, enum stack_end end)
 {
 	uint64_t callee;
 
@@ -382,7 +394,10 @@ static bool may_be_misled(const struct walk *walk, enum stack_end end)
 		return true;
 	if (end == STACK_TOO_DEEP || end == STACK_RED_ZONE || end == STACK_NO_FILE)
 		return false;
-	/* A wrong row leads off the stack from the sampled frame, or to a mere pointer to code. */
+	/*
+	 * A wrong row leads off the stack from the sampled frame, or else to a code address that no
+	 * call precedes.
+	 */
 	return walk->interrupted ? end == STACK_OFF_STACK
 				 : !walk_follows_call(walk, walk->pc, &callee);
 }
@@ -392,7 +407,7 @@ static enum stack_end walk_again(struct unwinder *unwinder, struct walk *walk,
 {
 	*walk = (struct walk){ .arch = walk->arch,
 			       .space = walk->space,
-			       .careful = walk->careful,
+			       .restores_all_registers = walk->restores_all_registers,
 			       .verifies_cfi = walk->verifies_cfi };
 	walk_start(walk, state);
 	return walk_all(unwinder, walk);
@@ -416,9 +431,9 @@ struct unwound unwind(struct unwinder *unwinder, const struct address_space *spa
 	enum stack_end end = walk_all(unwinder, &walk);
 
 	while (end != STACK_COMPLETE && !unwinder->libunwind) {
-		if (walk.lacks_register && !walk.careful)
-			walk.careful = true;
-		else if (!walk.verifies_cfi && may_be_misled(&walk, end))
+		if (walk.lacks_register && !walk.restores_all_registers)
+			walk.restores_all_registers = true;
+		else if (!walk.verifies_cfi && may_have_used_wrong_row(&walk, end))
 			walk.verifies_cfi = true;
 		else
 			break;

@@ -7,7 +7,7 @@
 #include "lib/unwind/stats.h"
 
 enum unwinder_kind {
-	UNWINDER_RULES, /* libdw's CFI, shrunk to cached rules */
+	UNWINDER_RULES, /* libdw's CFI, packed into cached rules */
 	UNWINDER_LIBUNWIND,
 };
 
@@ -38,11 +38,11 @@ void unwinder_add_extension(struct unwinder *unwinder, const struct unwind_exten
 struct unwound unwind(struct unwinder *unwinder, const struct address_space *space,
 		      const struct user_state *state);
 
-/* Whether the address is in code that nothing calls, such as _start. */
+/* Whether the address is in a thread's outermost function, such as _start. */
 bool unwinder_is_outermost(struct unwinder *unwinder, const struct address_space *space,
 			   uint64_t runtime_addr);
 
 const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder);
 
-/* The sampled user instruction. False if the registers do not say. */
+/* Reads the sampled user-space pc. False if it is not among the registers. */
 bool user_state_pc(const struct user_state *state, uint64_t *pc);

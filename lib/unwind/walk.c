@@ -118,8 +118,7 @@ static bool has_return_address_below(const struct walk *walk, uint64_t fp)
 	return false;
 }
 
-/* Even where all functions have a frame record, the sampled one may be setting it up or removing
- * it. */
+/* Even if every function has a frame record, the sampled one may be in its prologue or epilogue. */
 static bool is_outside_frame_record(const struct walk *walk, uint64_t fp)
 {
 	uint64_t sp = walk->regs.value[walk->arch->sp], word, callee;

@@ -1,4 +1,11 @@
-/* Private to lib/unwind: the state of one walk up a stack, and what each CPU must provide. */
+/*
+ * The state of one walk up a stack, the rules by which it steps from a frame to its caller, and
+ * what each CPU must provide. Only lib/unwind and its extensions (extension.h) use this.
+ *
+ * A step function returns true after it has moved the walk to the caller. Otherwise it records why
+ * the stack ends, with walk_stop(), and returns false. A frame record is the pair of a saved frame
+ * pointer and a return address that the frame pointer points to.
+ */
 #pragma once
 
 #include "lib/arch/insn.h"
@@ -29,24 +36,24 @@ struct walk {
 	bool interrupted;	       /* `pc` is about to run, rather than a return address */
 	const struct mapping *mapping; /* of the current frame */
 
-	bool sp_is_inexact; /* a frame pointer led here, which on arm64 is anywhere in its frame */
-	bool has_skipped;   /* frames have been left out, or may have been */
-	bool has_followed_fp;  /* a step relied on nothing but the frame pointer */
-	bool runtime_keeps_fp; /* the process's JIT compiler gives every function a frame record */
-	uint64_t second_stack_sp; /* where a goroutine's stack was left; 0 if unknown */
+	bool sp_is_inexact;	  /* arm64: sp is only a lower bound after a frame-pointer step */
+	bool has_skipped;	  /* frames have been left out, or may have been */
+	bool has_followed_fp;	  /* a step relied on nothing but the frame pointer */
+	bool runtime_keeps_fp;	  /* the process's runtime gives every function a frame record */
+	uint64_t second_stack_sp; /* sp on the thread's other stack, if it has one; else 0 */
 	uint64_t frame_record;	  /* after a failed step: where the caller's fp and pc are, or 0 */
 
-	bool careful;	     /* restore every register, not just the stack and frame pointers */
-	bool verifies_cfi;   /* use a row only if it leads to a return address */
-	bool lacks_register; /* a rule wanted one that was not restored */
-	enum stack_end end;  /* set by a step that returns false */
+	bool restores_all_registers; /* not just the stack and frame pointers */
+	bool verifies_cfi;	     /* use a row only if it leads to a return address */
+	bool lacks_register;	     /* a rule wanted one that was not restored */
+	enum stack_end end;	     /* set by a step that returns false */
 };
 
 enum rule_kind {
 	RULE_FROM_SP = 1, /* cfa = sp + offset */
 	RULE_FROM_FP,	  /* cfa = fp + offset */
 	RULE_GENERAL,	  /* `offset` is the index of a full CFI row */
-	RULE_SUSPECT, /* as RULE_FROM_SP, but its FDE may also cover functions of other shapes */
+	RULE_SUSPECT,	  /* as RULE_FROM_SP, but see starts_in_frame() in rules.c */
 	RULE_OUTERMOST,
 	RULE_FIBER_ROOT, /* outermost, at a return address that no call precedes */
 	RULE_SIGNAL,	 /* the interrupted code's registers are on the stack */
@@ -62,8 +69,8 @@ enum rule_kind {
 };
 
 /*
- * In the first two kinds: sp = cfa; pc = [cfa + pc_at], or the link register if pc_at is 0;
- * fp = [cfa + fp_at] unless fp_at is 0.
+ * How to step out of one address. For RULE_FROM_SP and RULE_FROM_FP, the caller has sp = cfa; pc =
+ * [cfa + pc_at], or the link register if pc_at is 0; and fp = [cfa + fp_at] unless fp_at is 0.
  */
 union rule {
 	uint64_t bits; /* never 0 */
@@ -86,13 +93,13 @@ struct arch {
 	uint8_t sp, fp, link, register_count;
 	uint64_t callee_saved;	      /* a bit for each */
 	uint64_t address_mask;	      /* the bits of a saved return address that are the address */
-	uint8_t sample_pc;	      /* the kernel's number for it */
-	const uint8_t *dwarf_numbers; /* by the kernel's number; NULL if they are the same */
+	uint8_t sample_pc;	      /* the pc's number in sample_regs_user */
+	const uint8_t *dwarf_numbers; /* by sample_regs_user's number; NULL if the same */
 	size_t sample_register_count;
 
 	struct bytes signal_return;   /* the code that signal handlers return to */
 	uint8_t signal_call_size;     /* of its last instruction, the system call */
-	uint16_t signal_registers_at; /* from that code's stack pointer */
+	uint16_t signal_registers_at; /* the offset of the saved registers from sp there */
 	const uint8_t *signal_order;  /* their DWARF numbers; NULL if they are in order */
 
 	/* Whether a call ends at `addr`. Sets *callee if it is a direct one. */
@@ -125,7 +132,10 @@ typedef bool walk_fallback(void *context, struct walk *walk);
  */
 bool walk_follow_frame_pointer(struct walk *walk, walk_fallback *fallback, void *context);
 
-/* False, with the walk unusable, unless the rule leads to a return address. Sets *callee too. */
+/*
+ * Steps by a derived rule, and sets *callee as walk_follows_call() does. If the rule does not lead
+ * to a return address, this returns false and leaves the walk unusable, so pass it a copy.
+ */
 bool walk_step_by_derived_rule(struct walk *walk, union rule derived, uint64_t *callee);
 
 static inline bool walk_stop(struct walk *walk, enum stack_end end)
@@ -144,6 +154,7 @@ static inline bool walk_has(const struct walk *walk, uint64_t addr, size_t size)
 	return offset < walk->stack.size && size <= walk->stack.size - offset;
 }
 
+/* Reads a word from `extra_memory`. */
 bool walk_peek_elsewhere(const struct walk *walk, uint64_t addr, uint64_t *out);
 
 /* Reads a word of any stack that was copied. */
@@ -155,7 +166,7 @@ static inline bool walk_peek(const struct walk *walk, uint64_t addr, uint64_t *o
 	return true;
 }
 
-/* The same, but stops the walk if it cannot. */
+/* As walk_peek(), but stops the walk if the word was not copied. */
 static inline bool walk_read(struct walk *walk, uint64_t addr, uint64_t *out)
 {
 	if (walk_peek(walk, addr, out))
@@ -165,8 +176,9 @@ static inline bool walk_read(struct walk *walk, uint64_t addr, uint64_t *out)
 }
 
 /*
- * Reads a register's slot below the current frame's stack pointer. Where that fails the register is
- * taken to be unchanged: in an epilogue, CFI still names the slot that it has been popped from.
+ * Reads a register's slot in the red zone, below the current frame's stack pointer. If that fails,
+ * callers take the register to be unchanged: in an epilogue, CFI still names the slot that the
+ * register has been popped from.
  */
 static inline bool walk_peek_red_zone(const struct walk *walk, uint64_t addr, uint64_t *out)
 {
@@ -212,8 +224,8 @@ static inline void walk_enter_caller(struct walk *walk, uint64_t return_addr, ui
 }
 
 /*
- * Moves to the caller by a rule of the first two kinds whose CFA is known. Afterwards only the
- * stack and frame pointers are.
+ * Moves to the caller, given the CFA and the offsets of a RULE_FROM_SP or RULE_FROM_FP rule.
+ * Afterwards no register is known but the stack and frame pointers.
  */
 static inline bool walk_return(struct walk *walk, uint64_t cfa, int pc_at, int fp_at)
 {

@@ -1,4 +1,4 @@
-/* x86-64: its registers, and how far code without CFI can be trusted. */
+/* The unwinder's struct arch for x86-64, and its steps out of code that has no rule. */
 #include "lib/arch/x86/decode.h"
 #include "lib/arch/x86/registers.h"
 #include "lib/unwind/walk.h"

@@ -1,7 +1,8 @@
 /*
- * Registers and stack bytes, unwound through the real C library and loader, and through the seeds'
- * Go program, and searched for scope labels. A word's top byte can make it an address in one of
- * those or in the stack, or a scope's mark, since chance would seldom hit one.
+ * Takes the input as registers and stack bytes, unwinds them through the real C library, the loader
+ * and the Go program among the seeds, and searches them for scope labels. Random words would seldom
+ * be valid pointers, so a word's top byte can turn it into an address in one of those files, an
+ * address in the stack, or a scope's magic number.
  */
 #include "lib/arch/host.h"
 #include "lib/include/prof/labels.h"

@@ -55,7 +55,7 @@ static void add_record(struct buffer *out, uint32_t kind, uint64_t time_ns, cons
 	buffer_add(out, name, strlen(name) + 1);
 }
 
-/* "old" is loaded at 0x100 and moved to 0x200, and "new" takes its place. */
+/* "old" is loaded at 0x100 and moved to 0x200, and then "new" is loaded at 0x100. */
 static void make_dump(struct buffer *out)
 {
 	const uint32_t header[10] = { 0x4a695444, 1, sizeof(header) };
@@ -76,7 +76,7 @@ TEST(a_jitdump_reads_the_same_wherever_it_is_split)
 	make_dump(&file);
 	for (size_t split = 0; split <= file.size; split++) {
 		SCOPED(jit_table_release) struct jit_table table = { 0 };
-		struct jit_dump dump = { .has_our_clock = true };
+		struct jit_dump dump = jit_dump_start(true, 0);
 		size_t used = jit_dump_parse(&dump, &table, (struct bytes){ file.data, split });
 
 		used += jit_dump_parse(&dump, &table,

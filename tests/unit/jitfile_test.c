@@ -1,4 +1,4 @@
-/* Which times on a JIT map show that an earlier process with the same pid has left it. */
+/* A perf map is ignored if its mtime shows that an earlier process with the same pid left it. */
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/runtime/jit/file.h"
@@ -6,8 +6,8 @@
 
 #include <fcntl.h>
 
-/* Whether this process's map is read, if it bears that time and the process started at another. */
-static bool is_believed(uint64_t written_ns, uint64_t started_ns)
+/* Whether this process's perf map is read, given the map's mtime and the process's start time. */
+static bool is_trusted(uint64_t written_ns, uint64_t started_ns)
 {
 	SCOPED(drop_memory) char *path = xasprintf("/tmp/perf-%d.map", getpid());
 	SCOPED(object_store_release) struct object_store objects = { 0 };
@@ -37,16 +37,16 @@ TEST(a_map_may_bear_the_time_of_the_tick_before_its_process)
 {
 	uint64_t started_ns = whole_second() + 900 * NS_PER_MS;
 
-	assert_true(is_believed(started_ns - 10 * NS_PER_MS, started_ns));
-	assert_false(is_believed(started_ns - 200 * NS_PER_MS, started_ns));
+	assert_true(is_trusted(started_ns - 10 * NS_PER_MS, started_ns));
+	assert_false(is_trusted(started_ns - 200 * NS_PER_MS, started_ns));
 }
 
 TEST(a_map_may_bear_a_time_that_is_rounded_down_to_seconds)
 {
 	uint64_t second_ns = whole_second(), started_ns = second_ns + 900 * NS_PER_MS;
 
-	assert_true(is_believed(second_ns, started_ns));
-	assert_false(is_believed(second_ns - NS_PER_S, started_ns));
+	assert_true(is_trusted(second_ns, started_ns));
+	assert_false(is_trusted(second_ns - NS_PER_S, started_ns));
 }
 
 int main(void)

@@ -234,8 +234,7 @@ TEST(a_loop_of_frame_pointers_is_not_followed)
 	struct fixture *f =
 		STACK(AT(in_cfa_from_fp), AT(in_cfa_from_fp), AT(in_cfa_from_fp), AT(in_root));
 
-	/* Where the CFI leads in a circle, the function's instructions still give its frame size.
-	 */
+	/* Where the CFI leads in a circle, the instructions still give the frame's size. */
 	f->frames[1].saved_fp = frame_pointer(0);
 	assert_unwinds(f, 4, STACK_COMPLETE);
 

@@ -6,7 +6,7 @@
 
 enum {
 	HOST_MACHINE = EM_X86_64,
-	HOST_COMPAT_MACHINE = EM_386, /* its 32-bit programs can be probed too */
+	HOST_COMPAT_MACHINE = EM_386, /* 32-bit programs can have uprobes too */
 
 	/* Registers, as perf_event_open(2) numbers them in sample_regs_user. */
 	HOST_REG_SP = 7,
@@ -22,7 +22,7 @@ enum {
 	HOST_HAS_WATCHPOINTS = true,
 };
 
-/* The registers that unwinding needs: all general ones, without the flags and segments. */
+/* sample_regs_user for unwinding: all general registers, without the flags and segments. */
 #define HOST_SAMPLE_REGS UINT64_C(0xff01ff)
 
 /* The members of struct pt_regs in order, as uprobe_events names them. */
@@ -42,7 +42,10 @@ enum {
 #define HOST_FETCH_RETURN_ADDRESS "+0(%sp)"
 #define HOST_FETCH_GOROUTINE "%r14"
 
-/* Two functions: the kernel emulates the first instruction of one, and single-steps the other's. */
+/*
+ * The bodies of two functions on which lib/probe/cost.c measures the cost of a uprobe. The kernel
+ * emulates the first instruction of one, and single-steps that of the other.
+ */
 #define HOST_ASM_EMULATED "jmp 1f\n1: ret\n"
 #define HOST_ASM_STEPPED "ret\n"
 
@@ -51,4 +54,5 @@ enum {
 #define HOST_32_BIT_FOLDERS \
 	"/lib/i386-linux-gnu:/usr/lib/i386-linux-gnu:/lib32:/usr/lib32:/usr/libx32"
 
+/* The register number by which libunwind asks for the program counter. */
 #define HOST_LIBUNWIND_PC UNW_REG_IP

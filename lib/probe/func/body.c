@@ -6,13 +6,13 @@ enum mark {
 	MARK_UNSEEN,
 	MARK_START,
 	MARK_INSIDE,
-	MARK_AFTER_LOCK, /* C libraries jump over that prefix when they have one thread */
+	MARK_AFTER_LOCK, /* a single-threaded C library jumps over the lock prefix to here */
 };
 
 enum {
 	LARGEST_BODY = 16 << 20,
 	LOCK_PREFIX = 0xf0,
-	TELLING_CASES = 4 /* the first few cases of a switch are not all in its cold part */
+	CASES_TO_CHECK = 4 /* a jump is a switch if one of these first cases is in the range */
 };
 
 typedef VEC(uint64_t) address_vec;
@@ -33,7 +33,7 @@ bool body_has_insn(const struct body *body, uint64_t elf_addr)
 	return range_holds(body->range, elf_addr) && *mark_at(body, elf_addr) == MARK_START;
 }
 
-static struct error *contradiction(const char *what, uint64_t elf_addr)
+static struct error *decode_error(const char *what, uint64_t elf_addr)
 {
 	return error_new(ERROR_FAILED, "it has %s at 0x%" PRIx64, what, elf_addr);
 }
@@ -64,18 +64,18 @@ static struct error *add_insn(struct body *body, struct insn insn)
 	const uint8_t *code = elf_file_bytes_at(body->image->object->file, insn.addr).data;
 
 	if (insn.flow == FLOW_UNKNOWN || insn_end(&insn) > body->range.end)
-		return contradiction("an instruction that cannot be decoded", insn.addr);
+		return decode_error("an instruction that cannot be decoded", insn.addr);
 	for (uint64_t addr = insn.addr + 1; addr < insn_end(&insn); addr++) {
 		bool follows_lock = addr == insn.addr + 1 && *code == LOCK_PREFIX;
 
 		if (*mark_at(body, addr) && follows_lock)
 			break;
 		if (*mark_at(body, addr))
-			return contradiction("instructions that overlap", addr);
+			return decode_error("instructions that overlap", addr);
 		*mark_at(body, addr) = follows_lock ? MARK_AFTER_LOCK : MARK_INSIDE;
 	}
 	*mark_at(body, insn.addr) = MARK_START;
-	for (size_t i = 0; insn.is_indexed && i < TELLING_CASES; i++) {
+	for (size_t i = 0; insn.is_indexed && i < CASES_TO_CHECK; i++) {
 		uint64_t target = table_target(body->image, &insn, i);
 
 		if (range_holds(body->range, target) && target != body->range.start)
@@ -89,7 +89,7 @@ static struct error *follow_run(struct body *body, uint64_t elf_addr, address_ve
 {
 	while (range_holds(body->range, elf_addr)) {
 		if (*mark_at(body, elf_addr) == MARK_INSIDE)
-			return contradiction("instructions that overlap", elf_addr);
+			return decode_error("instructions that overlap", elf_addr);
 		if (*mark_at(body, elf_addr))
 			break;
 
@@ -128,25 +128,31 @@ static bool jumps_indirectly(const struct body *body)
 	return has_flow(body, FLOW_SWITCH) || has_flow(body, FLOW_INDIRECT);
 }
 
-/* Code names addresses in itself only for the sake of a computed jump, or if data is there. */
-static bool names_data(const struct body *body, const struct insn *insn, bool has_computed_jump)
+/*
+ * Whether the instruction refers to data inside the function's own range. The only other reason for
+ * code to refer to an address within itself is a computed jump.
+ */
+static bool refers_to_data(const struct body *body, const struct insn *insn, bool has_computed_jump)
 {
 	if (!range_holds(body->range, insn->reference) || insn->reference == body->range.start)
 		return false;
-	/* The base of a computed jump is code, unless it reads as a table of cases. */
+	/* The base of a computed jump is code, unless it reads as a jump table. */
 	if (insn->is_indexed)
 		return range_holds(body->range, table_target(body->image, insn, 0));
 	return !insn->takes_address || !has_computed_jump;
 }
 
-/* No jump names the cases of a switch, the handlers of exceptions, or where Go's recover lands. */
+/*
+ * Whether the range may have blocks that no direct jump leads to: the cases of a switch, the
+ * landing pads of exceptions, or the code at which Go resumes after a recover().
+ */
 static bool has_hidden_blocks(const struct body *body)
 {
 	struct object *object = body->image->object;
 	bool has_computed_jump = jumps_indirectly(body);
 
 	vec_for(insn, &body->insns)
-		if (names_data(body, insn, has_computed_jump))
+		if (refers_to_data(body, insn, has_computed_jump))
 			return false;
 	return has_computed_jump ||
 	       (has_flow(body, FLOW_CALL) &&
@@ -163,13 +169,13 @@ static struct error *check_references(const struct body *body)
 			continue;
 
 		enum mark mark = *mark_at(body, insn->reference);
-		bool is_data = names_data(body, insn, has_computed_jump);
+		bool is_data = refers_to_data(body, insn, has_computed_jump);
 
 		if (is_data ? mark != MARK_UNSEEN && !(mark == MARK_START && insn->takes_address)
 			    : mark == MARK_INSIDE)
-			return contradiction("data among its instructions", insn->reference);
+			return decode_error("data among its instructions", insn->reference);
 		if (is_data && has_flow(body, FLOW_SWITCH))
-			return contradiction("both a switch and data", insn->reference);
+			return decode_error("both a switch and data", insn->reference);
 	}
 	return NULL;
 }
@@ -179,13 +185,13 @@ struct error *body_explore(struct body *body, uint64_t elf_addr)
 	size_t before = body->insns.count;
 
 	if (body->range.end - body->range.start > LARGEST_BODY)
-		return contradiction("too much code", body->range.start);
+		return decode_error("more than 16 MiB of code", body->range.start);
 	body->marks = body->marks ?: xcalloc(body->range.end - body->range.start, 1);
 	TRY(follow(body, elf_addr));
 	if (body->insns.count == before)
 		return NULL;
-	if (!body->is_filled && has_hidden_blocks(body)) {
-		body->is_filled = true;
+	if (!body->has_swept_gaps && has_hidden_blocks(body)) {
+		body->has_swept_gaps = true;
 		for (uint64_t addr = body->range.start; addr < body->range.end; addr++)
 			if (!*mark_at(body, addr))
 				TRY(follow(body, addr));

@@ -1,4 +1,7 @@
-/* Functions as events: one for all their entries, and if calls are timed, one for their exits. */
+/*
+ * Turns func:NAME into uprobe events: one event for the entries of all matching functions and, if
+ * calls are timed, further events for their exits and for the exits of their tail callees.
+ */
 #include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -7,7 +10,7 @@
 
 enum {
 	MAX_STACK_ARGUMENTS = 16,
-	/* Each is a kernel event, which costs the target a little at every context switch. */
+	/* Each group is a perf event, which costs the target a little at every context switch. */
 	CALLEE_GROUPS = 4,
 };
 
@@ -64,7 +67,7 @@ static void describe_site(struct code_site *out, const struct event *event,
 				   .is_stepped = site->insn.probing == PROBING_STEPPED,
 				   .is_push = site->insn.is_push,
 				   .is_thinned = event->filter || event->sampling.period != 1,
-				   .is_borrowed = site->is_borrowed,
+				   .is_borrowed = site->is_in_tail_callee,
 				   .exit = site->exit,
 				   .test = site->insn.test };
 }
@@ -93,17 +96,17 @@ static struct error *define_site(struct probe_builder *b, struct event *event,
 	return probe_builder_add_site(b, event, probe, &plan);
 }
 
-/* Of those at one address, the entry goes first, and then a function's own view of it. */
+/* At one address, an entry sorts first, and a function's own exit before a tail callee's. */
 static int compare_sites(const void *left, const void *right)
 {
 	const struct planned_site *a = left, *b = right;
 
 	return COMPARE(a->image->fd, b->image->fd) ?: COMPARE(a->insn.addr, b->insn.addr)
-	       ?: COMPARE(b->is_entry, a->is_entry) ?: COMPARE(a->is_borrowed, b->is_borrowed)
+	       ?: COMPARE(b->is_entry, a->is_entry) ?: COMPARE(a->is_in_tail_callee, b->is_in_tail_callee)
 	       ?: COMPARE(a->exit, b->exit);
 }
 
-/* Two probes on one instruction would fire in no known order. */
+/* Leaves one site for each instruction: two uprobes on it would fire in no known order. */
 static void merge_sites(planned_sites *sites)
 {
 	struct planned_site *kept = NULL;
@@ -122,22 +125,22 @@ static void merge_sites(planned_sites *sites)
 	sites->count = kept ? kept - sites->items + 1 : 0;
 }
 
-static struct error *refusal(const struct plan_request *request, struct error *err)
+static struct error *explain_failure(const struct plan_request *request, struct error *err)
 {
 	err = error_wrap(err, "cannot %s '%s' in %s", request->wants_exits ? "time" : "probe",
 			 request->function->readable,
-			 path_base(image_path(request->function->place.image)));
+			 path_base(image_path(request->function->location.image)));
 	return error_advise(err, request->wants_exits
 					 ? "count its calls with -e, or close its span with --until"
 					 : "probe a caller instead");
 }
 
-/* A pattern does without the functions that are refused, if it has others. */
+/* A glob pattern skips the functions that cannot be probed, as long as some others can. */
 static struct error *plan_all(struct probe_builder *b, struct plan_request *request,
 			      planned_sites *out)
 {
 	SCOPED(drop_error) struct error *first = NULL;
-	size_t refused = 0;
+	size_t failures = 0;
 
 	vec_for(function, &request->search->found) {
 		size_t before = out->count;
@@ -148,16 +151,16 @@ static struct error *plan_all(struct probe_builder *b, struct plan_request *requ
 
 		if (!err)
 			continue;
-		first = error_first(first, refusal(request, err));
+		first = error_first(first, explain_failure(request, err));
 		out->count = before;
-		refused++;
+		failures++;
 	}
 	if (first && (!out->count || !request->search->pattern.is_glob))
 		return MOVE(first);
 	if (first)
 		notify(&b->events->request.notifier,
 		       "func:%s leaves out %zu function%s; for one, %s",
-		       request->search->pattern.text, refused, plural(refused), first->message);
+		       request->search->pattern.text, failures, plural(failures), first->message);
 	merge_sites(out);
 	return NULL;
 }
@@ -169,12 +172,12 @@ static struct error *check_sites(const struct probe_builder *b, const struct eve
 		if (site->exit == EXIT_LOOP && event->sampling.period != 1)
 			return error_new(
 				ERROR_USAGE,
-				"'%s' starts with a loop, whose turns would count towards a period; leave out -c, period= and freq=",
+				"'%s' starts with a loop, so each iteration would count as a call towards the sampling period; leave out -c, period= and freq=",
 				site->function->readable);
 		if (site->is_entry && !site->has_arguments && spec->filter)
 			return error_new(
 				ERROR_FAILED,
-				"the arguments of '%s' are not where its convention has them; leave out --filter",
+				"the arguments of '%s' are not where the calling convention puts them, so they cannot be filtered on; leave out --filter",
 				site->function->readable);
 		if (site->is_entry && !site->has_arguments && spec->arguments.count)
 			notify(&b->events->request.notifier,
@@ -185,22 +188,23 @@ static struct error *check_sites(const struct probe_builder *b, const struct eve
 }
 
 /*
- * Only a whole kernel event can be removed, so tail callees are spread over a few: one each while
- * that is possible, and else by how many callers they have, since popular helpers are the hot ones.
+ * Probes on a tail callee that turns out to be hot are removed while recording, but only a whole
+ * perf event can be removed. So callees are spread over a few groups: one callee each if there are
+ * few enough, and otherwise by their number of callers, since popular callees are the hot ones.
  */
 static void group_callees(const planned_sites *sites, struct map *groups)
 {
 	uint32_t count = 0;
 
 	vec_for(site, sites)
-		if (site->is_borrowed && !map_get(groups, site->within.key))
+		if (site->is_in_tail_callee && !map_get(groups, site->within.key))
 			map_put(groups, site->within.key, ++count);
 	if (count <= CALLEE_GROUPS)
 		return;
 	vec_for(site, sites) {
 		size_t callers = site->within.callers;
 
-		if (site->is_borrowed)
+		if (site->is_in_tail_callee)
 			map_put(groups, site->within.key,
 				1 + (callers > 1) + (callers > 4) + (callers > 16));
 	}
@@ -219,12 +223,14 @@ static struct error *define_sites(struct probe_builder *b, const struct event_sp
 	group_callees(sites, &groups);
 	b->callee_groups += CALLEE_GROUPS;
 
-	/* Round -1 is for the entries, round 0 for the functions' own exits, and the rest for
-	 * groups. */
+	/*
+	 * Each round makes one event: round -1 for the entries, round 0 for the functions' own
+	 * exits, and the later rounds for the groups of tail callees.
+	 */
 	for (int round = -1; round <= (times_calls ? CALLEE_GROUPS : -1); round++) {
 		vec_for(site, sites) {
 			int own_round = site->is_entry || !times_calls ? -1
-					: site->is_borrowed
+					: site->is_in_tail_callee
 						? (int)map_get(&groups, site->within.key)
 						: 0;
 			uint32_t callee_group = map_get(&groups, site->jumps_to.key);
@@ -260,24 +266,24 @@ static struct error *check_arguments(const struct event_spec *spec)
 struct error *add_function_events(struct probe_builder *b, const struct event_spec *spec)
 {
 	SCOPED(function_search_release)
-	struct function_search search = { .demangle = b->request->demangle,
-					  .notifier = &b->events->request.notifier };
-	SCOPED(census_release) struct census census = { 0 };
+	struct function_search search = { 0 };
+	SCOPED(call_index_release) struct call_index calls = { 0 };
 	struct plan_request request = { .images = &b->images,
-					.census = &census,
+					.calls = &calls,
 					.search = &search,
 					.wants_exits =
 						spec_times_calls(b->events->request.specs, spec),
 					.stops_at_tail_calls = spec->stops_at_tail_calls };
 	SCOPED(drop_vec) planned_sites sites = { 0 };
 
-	name_pattern_init(&search.pattern, spec->name + strlen("func:"));
+	function_search_init(&search, spec->name + strlen("func:"), b->request->demangle,
+			     &b->events->request.notifier);
 	TRY(check_arguments(spec));
 	TRY(probe_builder_prepare(b, spec));
 	TRY(images_choose(&b->images, spec->file, &search.images));
 	TRY(function_search_run(&search));
 	if (request.wants_exits)
-		census_take(&census, &search);
+		call_index_build(&calls, &search);
 	TRY(plan_all(b, &request, &sites));
 	return define_sites(b, spec, &sites, request.wants_exits);
 }

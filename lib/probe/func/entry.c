@@ -1,13 +1,18 @@
+/*
+ * Chooses the instruction at which a function's entry is probed. That is not always its first: the
+ * probe moves forward past Go's stack check, past instructions that the kernel cannot probe safely,
+ * and on to a push, as long as nothing on the way changes what the probe fetches.
+ */
 #include "lib/base/text.h"
 #include "lib/probe/func/plan.h"
 
 enum {
-	LONGEST_STACK_CHECK = 10, /* in instructions, as are the next */
+	LONGEST_STACK_CHECK = 10, /* these three count instructions */
 	LONGEST_SPILL = 64,
-	LONGEST_SLIDE = 16,
+	MAX_SKIPPED_INSNS = 16,
 };
 
-/* Whether the code there saves the arguments and then has Go's runtime grow the stack. */
+/* Whether the code at `elf_addr` spills the arguments and then calls runtime.morestack. */
 static bool grows_stack(struct image *image, uint64_t elf_addr)
 {
 	struct insn insn = image_insn(image, elf_addr);
@@ -20,7 +25,10 @@ static bool grows_stack(struct image *image, uint64_t elf_addr)
 	       text_starts_with(callee.name, "runtime.morestack");
 }
 
-/* After growing the stack, or after a preemption, Go starts the function again. */
+/*
+ * After growing the stack, or after a preemption, Go restarts the function from its first
+ * instruction. A probe must come after the stack check, or it would count such a call twice.
+ */
 static uint64_t after_stack_check(struct image *image, uint64_t start)
 {
 	struct insn insn = image_insn(image, start);
@@ -35,12 +43,12 @@ static uint64_t after_stack_check(struct image *image, uint64_t start)
 	return start;
 }
 
-/* The kernel emulates a push, at a fraction of what it takes to step over another instruction. */
+/* The kernel emulates a push, at a fraction of the cost of single-stepping an instruction. */
 static struct insn prefer_push(struct image *image, struct insn first)
 {
 	struct insn insn = first;
 
-	for (int i = 0; i < LONGEST_SLIDE && insn.flow == FLOW_NEXT && !insn.clobbers; i++)
+	for (int i = 0; i < MAX_SKIPPED_INSNS && insn.flow == FLOW_NEXT && !insn.clobbers; i++)
 		insn = image_insn(image, insn_end(&insn));
 	return insn.is_push && insn.probing != PROBING_UNSAFE ? insn : first;
 }
@@ -48,8 +56,8 @@ static struct insn prefer_push(struct image *image, struct insn first)
 struct error *plan_entry(const struct found_function *function, struct planned_site *out,
 			 uint64_t *loop_addr)
 {
-	struct image *image = function->place.image;
-	uint64_t start = function->place.elf_addr;
+	struct image *image = function->location.image;
+	uint64_t start = function->location.elf_addr;
 
 	*loop_addr = function->is_go ? after_stack_check(image, start) : start;
 	*out = (struct planned_site){ .image = image,
@@ -58,7 +66,7 @@ struct error *plan_entry(const struct found_function *function, struct planned_s
 				      .is_entry = true,
 				      .has_arguments = function->convention != CONVENTION_UNKNOWN };
 	for (int i = 0; out->insn.probing == PROBING_UNSAFE; i++) {
-		if (i == LONGEST_SLIDE || out->insn.flow != FLOW_NEXT ||
+		if (i == MAX_SKIPPED_INSNS || out->insn.flow != FLOW_NEXT ||
 		    out->insn.clobbers == CLOBBERS_FRAME)
 			return error_new(
 				ERROR_FAILED,

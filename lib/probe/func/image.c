@@ -28,7 +28,7 @@ void images_release(struct images *images)
 	vec_release(&images->foreign);
 }
 
-/* NULL with errno set; ENOEXEC if it is no 64-bit ELF file for this machine. */
+/* Returns NULL with errno set on failure: ENOEXEC unless it is a 64-bit ELF file for this CPU. */
 static struct image *add_image(struct images *images, const char *path, const char *open_path)
 {
 	struct stat st;
@@ -86,7 +86,10 @@ static void load_target(struct images *images)
 	images->target_count = images->all.count;
 }
 
-/* The target's own comes first, since it may be in a container or have been replaced. */
+/*
+ * Names are matched against the target's own files before the file system is searched, since the
+ * target may be in a container, or its file may have been replaced.
+ */
 static bool is_named(const struct image *image, const char *name)
 {
 	if (strchr(name, '/'))
@@ -151,8 +154,7 @@ bool image_symbols_next(struct image_symbols *s, GElf_Sym *symbol, const char **
 		return false;
 	if (!object_debug_file(image->object) && !image->embedded)
 		image->embedded = elf_file_open_embedded(image->object->file);
-	s->walk =
-		(struct symbol_walk){ .file = object_debug_file(image->object) ?: image->embedded };
+	s->walk = symbol_walk_of(object_debug_file(image->object) ?: image->embedded);
 	return s->walk.file && symbol_walk_next(&s->walk, symbol, name);
 }
 

@@ -1,4 +1,4 @@
-/* Counts the inlined copies of a function, whose calls no probe on it can see. */
+/* Counts the inlined copies of a function, in order to warn that a probe misses their calls. */
 #include "lib/probe/func/search.h"
 
 #include <dwarf.h>
@@ -11,7 +11,7 @@ enum {
 
 struct counter {
 	struct function_search *search;
-	struct map verdicts; /* by the address of an entry or a name: 1 + whether it matches */
+	struct map matches; /* by the address of a name: 1 + whether it matches */
 	size_t copies;
 };
 
@@ -32,13 +32,16 @@ static Dwarf_Word number_attribute(Dwarf_Die *entry, unsigned int name)
 
 static bool is_wanted(struct counter *c, const char *name)
 {
-	if (name && !map_get(&c->verdicts, (uintptr_t)name))
-		map_put(&c->verdicts, (uintptr_t)name,
+	if (name && !map_get(&c->matches, (uintptr_t)name))
+		map_put(&c->matches, (uintptr_t)name,
 			1 + function_search_matches(c->search, bytes_of(name)));
-	return name && map_get(&c->verdicts, (uintptr_t)name) == 2;
+	return name && map_get(&c->matches, (uintptr_t)name) == 2;
 }
 
-/* GCC says that a function which it has split and joined again is inlined where declared. */
+/*
+ * When GCC splits a function and then inlines the split part back into it, the
+ * DW_TAG_inlined_subroutine has the function's own declaration as its call site.
+ */
 static bool is_rejoined(Dwarf_Die *copy)
 {
 	return number_attribute(copy, DW_AT_call_line) == number_attribute(copy, DW_AT_decl_line) &&
@@ -86,7 +89,7 @@ static void count_in_go(struct counter *c, const struct go_table *go)
 	struct go_function function;
 
 	for (uint64_t number = 0; go_table_at(go, number, &function); number++) {
-		/* An adapter that has swallowed the function is probed in its stead. */
+		/* A Go wrapper into which the function was inlined is itself probed. */
 		if (function.is_special && is_wanted(c, function.name))
 			continue;
 		for (uint32_t call = go_inlined_count(go, &function); call--;)
@@ -101,10 +104,10 @@ size_t count_inlined(struct function_search *search, struct image *image)
 	bool wants_c = !go->format;
 
 	vec_for(function, &search->found)
-		wants_c |= function->place.image == image && !function->is_go;
+		wants_c |= function->location.image == image && !function->is_go;
 	count_in_go(&counter, go);
 	if (wants_c)
 		count_in_dwarf(&counter, image->object);
-	map_release(&counter.verdicts);
+	map_release(&counter.matches);
 	return counter.copies;
 }

@@ -1,4 +1,7 @@
-/* Where the dynamic loader sends calls: through the PLT and the GOT, and to indirect functions. */
+/*
+ * Works out from the files alone where the dynamic loader will send a call: through the PLT and the
+ * GOT to a definition in some file, or through an IFUNC's resolver to an implementation.
+ */
 #include "lib/base/text.h"
 #include "lib/object/relocation.h"
 #include "lib/probe/func/image.h"
@@ -11,7 +14,7 @@ struct slot {
 
 static const struct slot *slot_at(struct image *image, uint64_t elf_addr)
 {
-	struct relocation_walk walk = { .file = image->object->file };
+	struct relocation_walk walk = relocation_walk_of(image->object->file);
 	GElf_Rela relocation;
 
 	while (!image->has_slots && relocation_walk_next(&walk, &relocation)) {
@@ -37,15 +40,15 @@ uint64_t image_pointer(struct image *image, uint64_t elf_addr)
 	return cursor_u64(&c);
 }
 
-static void add_place(code_places *places, struct image *image, uint64_t elf_addr)
+static void add_location(code_locations *locations, struct image *image, uint64_t elf_addr)
 {
-	vec_for(place, places)
-		if (place->image == image && place->elf_addr == elf_addr)
+	vec_for(location, locations)
+		if (location->image == image && location->elf_addr == elf_addr)
 			return;
-	vec_push(places, (struct code_place){ image, elf_addr });
+	vec_push(locations, (struct code_location){ image, elf_addr });
 }
 
-static bool names_vdso_function(const struct image *image, uint64_t elf_addr)
+static bool is_vdso_symbol_name(const struct image *image, uint64_t elf_addr)
 {
 	struct cursor c = cursor_of(elf_file_bytes_at(image->object->file, elf_addr));
 	const char *text = cursor_string(&c);
@@ -53,8 +56,8 @@ static bool names_vdso_function(const struct image *image, uint64_t elf_addr)
 	return text_starts_with(text, "__vdso_") || text_starts_with(text, "__kernel_");
 }
 
-/* A resolver returns one of the functions whose addresses it takes. */
-bool image_implementations(struct image *image, uint64_t resolver_addr, code_places *out)
+/* An IFUNC's resolver is assumed to return one of the functions whose addresses it takes. */
+bool image_implementations(struct image *image, uint64_t resolver_addr, code_locations *out)
 {
 	struct object_function resolver, function;
 	bool is_found = false;
@@ -67,11 +70,11 @@ bool image_implementations(struct image *image, uint64_t resolver_addr, code_pla
 				 : insn.reference   ? image_pointer(image, insn.reference)
 						    : 0;
 
-		if (insn.flow == FLOW_UNKNOWN || names_vdso_function(image, taken))
+		if (insn.flow == FLOW_UNKNOWN || is_vdso_symbol_name(image, taken))
 			return false;
 		if (taken && object_find_function(image->object, taken, &function) &&
 		    function.range.start == taken) {
-			add_place(out, image, taken);
+			add_location(out, image, taken);
 			is_found = true;
 		}
 		addr = insn_end(&insn);
@@ -81,10 +84,10 @@ bool image_implementations(struct image *image, uint64_t resolver_addr, code_pla
 
 /* Any file that exports the name may be the one that the loader picks. */
 static bool find_definitions(struct images *images, struct image *user, struct bytes wanted,
-			     code_places *out)
+			     code_locations *out)
 {
 	vec_for(image, &images->all) {
-		struct symbol_walk walk = { .file = (*image)->object->file };
+		struct symbol_walk walk = symbol_walk_of((*image)->object->file);
 		const char *name;
 		GElf_Sym symbol;
 
@@ -96,7 +99,7 @@ static bool find_definitions(struct images *images, struct image *user, struct b
 			     (*image != user || type != STT_GNU_IFUNC)))
 				continue;
 			if (type == STT_FUNC)
-				add_place(out, *image, symbol.st_value);
+				add_location(out, *image, symbol.st_value);
 			else if (type != STT_GNU_IFUNC ||
 				 !image_implementations(*image, symbol.st_value, out))
 				return false;
@@ -105,7 +108,7 @@ static bool find_definitions(struct images *images, struct image *user, struct b
 	return out->count;
 }
 
-/* A pointer anywhere else is a variable, which the program may change. */
+/* A function pointer outside the GOT is a variable, which the program may change. */
 static bool is_in_got(const struct image *image, uint64_t elf_addr)
 {
 	GElf_Shdr got;
@@ -117,7 +120,7 @@ static bool is_in_got(const struct image *image, uint64_t elf_addr)
 }
 
 static bool follow_slot(struct images *images, struct image *image, uint64_t elf_addr,
-			code_places *out)
+			code_locations *out)
 {
 	const struct slot *slot = slot_at(image, elf_addr);
 
@@ -127,12 +130,12 @@ static bool follow_slot(struct images *images, struct image *image, uint64_t elf
 		return find_definitions(images, image, bytes_of(slot->symbol), out);
 	if (slot && slot->is_resolver)
 		return image_implementations(image, slot->addend, out);
-	add_place(out, image, image_pointer(image, elf_addr));
+	add_location(out, image, image_pointer(image, elf_addr));
 	return true;
 }
 
 bool images_follow(struct images *images, struct image *image, const struct insn *jump,
-		   code_places *out)
+		   code_locations *out)
 {
 	struct object_function stub;
 
@@ -140,7 +143,7 @@ bool images_follow(struct images *images, struct image *image, const struct insn
 		return jump->reference && !jump->is_indexed &&
 		       follow_slot(images, image, jump->reference, out);
 	if (!object_is_plt(image->object, jump->target)) {
-		add_place(out, image, jump->target);
+		add_location(out, image, jump->target);
 		return true;
 	}
 
@@ -153,7 +156,7 @@ bool images_follow(struct images *images, struct image *image, const struct insn
 	if (!object_find_function(image->object, jump->target, &stub) || !stub.name.size)
 		return false;
 
-	/* A stub is named TARGET@plt, but any other symbol may lie among them. */
+	/* A stub is named TARGET@plt, but other symbols may lie in a PLT section too. */
 	const char *name = stub.name.data, *at = memchr(name, '@', stub.name.size);
 
 	return at && find_definitions(images, image, (struct bytes){ name, at - name }, out);

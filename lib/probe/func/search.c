@@ -11,6 +11,13 @@ enum {
 	FARTHEST_SUGGESTION = 4
 };
 
+void function_search_init(struct function_search *s, const char *pattern, demangler *demangle,
+			  const struct notifier *notifier)
+{
+	*s = (struct function_search){ .demangle = demangle, .notifier = notifier };
+	name_pattern_init(&s->pattern, pattern);
+}
+
 void function_search_release(struct function_search *s)
 {
 	vec_for(function, &s->found)
@@ -68,12 +75,12 @@ static void search_go(struct function_search *s, struct image *image)
 	for (uint64_t number = 0; go_table_at(go, number, &function); number++)
 		if (go_frame_size(go, &function, function.range.start) >= 0 &&
 		    function_search_matches(s, bytes_of(function.name)))
-			add_found(s,
-				  (struct found_function){ .place = { image, function.range.start },
-							   .convention = go_convention(
-								   go, &function, uses_registers),
-							   .is_go = true,
-							   .may_be_wrapper = function.is_special });
+			add_found(s, (struct found_function){
+					     .location = { image, function.range.start },
+					     .convention =
+						     go_convention(go, &function, uses_registers),
+					     .is_go = true,
+					     .may_be_wrapper = function.is_special });
 }
 
 static bool is_rust(const char *mangled, size_t length)
@@ -86,13 +93,14 @@ static bool is_rust(const char *mangled, size_t length)
 
 static struct error *add_symbol(struct function_search *s, struct found_function function, int type)
 {
-	SCOPED(drop_vec) code_places choices = { 0 };
+	SCOPED(drop_vec) code_locations choices = { 0 };
 
 	if (type == STT_FUNC) {
 		add_found(s, function);
-	} else if (image_implementations(function.place.image, function.place.elf_addr, &choices)) {
+	} else if (image_implementations(function.location.image, function.location.elf_addr,
+					 &choices)) {
 		vec_for(choice, &choices)
-			add_found(s, (struct found_function){ .place = *choice });
+			add_found(s, (struct found_function){ .location = *choice });
 	} else if (!s->pattern.is_glob) {
 		return error_new(
 			ERROR_FAILED,
@@ -113,7 +121,7 @@ static bool is_function(struct image *image, const GElf_Sym *symbol)
 
 static struct error *search_symbols(struct function_search *s, struct image *image)
 {
-	struct image_symbols symbols = { .image = image };
+	struct image_symbols symbols = image_symbols_of(image);
 	enum symbol_variant variant;
 	const char *name;
 	GElf_Sym symbol;
@@ -133,7 +141,7 @@ static struct error *search_symbols(struct function_search *s, struct image *ima
 
 		TRY(add_symbol(s,
 			       (struct found_function){
-				       .place = { image, symbol.st_value },
+				       .location = { image, symbol.st_value },
 				       .convention = variant ? CONVENTION_UNKNOWN : own,
 				       .may_be_wrapper = own == CONVENTION_C && !variant },
 			       GELF_ST_TYPE(symbol.st_info)));
@@ -150,12 +158,12 @@ static struct error *search_all(struct function_search *s)
 	return NULL;
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_locations(const void *left, const void *right)
 {
 	const struct found_function *a = left, *b = right;
 
-	return COMPARE(a->place.image->fd, b->place.image->fd)
-		       ?: COMPARE(a->place.elf_addr, b->place.elf_addr);
+	return COMPARE(a->location.image->fd, b->location.image->fd)
+		       ?: COMPARE(a->location.elf_addr, b->location.elf_addr);
 }
 
 /* Of aliases, the shortest name goes first. */
@@ -163,39 +171,42 @@ static int compare_functions(const void *left, const void *right)
 {
 	const struct found_function *a = left, *b = right;
 
-	return compare_places(a, b) ?: COMPARE(strlen(a->readable), strlen(b->readable))
+	return compare_locations(a, b) ?: COMPARE(strlen(a->readable), strlen(b->readable))
 					       ?: strcmp(a->readable, b->readable);
 }
 
-/* A function that calls a clone of itself is recursive, and no wrapper. */
-static bool are_namesakes(const struct found_function *a, const struct found_function *b)
+/*
+ * Whether two functions of one file have the same name. A compiler's clone does not count: a
+ * function that calls a clone of itself is recursive, not a wrapper.
+ */
+static bool have_same_name(const struct found_function *a, const struct found_function *b)
 {
 	const char *ends = a->is_go ? "[" : "";
 
-	return a->readable && b->readable && a->place.image == b->place.image &&
-	       a->place.elf_addr != b->place.elf_addr &&
+	return a->readable && b->readable && a->location.image == b->location.image &&
+	       a->location.elf_addr != b->location.elf_addr &&
 	       (a->is_go || b->convention != CONVENTION_UNKNOWN) &&
 	       bytes_equal((struct bytes){ a->readable, strcspn(a->readable, ends) },
 			   (struct bytes){ b->readable, strcspn(b->readable, ends) });
 }
 
-/* Go's adapters and the variants of a C++ destructor would make one call count twice. */
-static bool wraps_namesake(const struct function_search *s, const struct found_function *function)
+/* Probing Go's ABI wrappers, or all variants of a C++ destructor, would count one call twice. */
+static bool is_wrapper(const struct function_search *s, const struct found_function *function)
 {
-	struct image *image = function->place.image;
-	SCOPED(body_release) struct body body = { .image = image };
+	struct image *image = function->location.image;
+	SCOPED(body_release) struct body body = { 0 };
 	struct object_function extent;
 
 	vec_for(other, &s->found) {
-		if (!function->may_be_wrapper || !are_namesakes(function, other))
+		if (!function->may_be_wrapper || !have_same_name(function, other))
 			continue;
 		if (!body.marks &&
-		    object_find_function(image->object, function->place.elf_addr, &extent)) {
-			body.range = extent.range;
-			error_free(body_explore(&body, function->place.elf_addr));
+		    object_find_function(image->object, function->location.elf_addr, &extent)) {
+			body = body_of(image, extent.range);
+			error_free(body_explore(&body, function->location.elf_addr));
 		}
 		vec_for(insn, &body.insns)
-			if (insn->target == other->place.elf_addr)
+			if (insn->target == other->location.elf_addr)
 				return true;
 	}
 	return false;
@@ -203,11 +214,11 @@ static bool wraps_namesake(const struct function_search *s, const struct found_f
 
 static bool is_alias(const struct function_search *s, const struct found_function *function)
 {
-	return function > s->found.items && !compare_places(function, function - 1);
+	return function > s->found.items && !compare_locations(function, function - 1);
 }
 
-static void drop_those(struct function_search *s, bool (*is_surplus)(const struct function_search *,
-								     const struct found_function *))
+static void remove_if(struct function_search *s, bool (*is_surplus)(const struct function_search *,
+								    const struct found_function *))
 {
 	size_t kept = 0;
 
@@ -225,7 +236,8 @@ struct suggestions {
 	struct buffer plain;
 };
 
-static void offer(struct function_search *s, struct suggestions *near, struct bytes mangled)
+static void add_suggestion(struct function_search *s, struct suggestions *near,
+			   struct bytes mangled)
 {
 	const char *readable = make_readable(s, mangled);
 
@@ -250,11 +262,12 @@ static void list_suggestions(struct function_search *s, struct buffer *out)
 
 	vec_for(image, &s->images) {
 		for (uint64_t n = 0; go_table_at(object_go_table((*image)->object), n, &go); n++)
-			offer(s, &near, bytes_of(go.name));
-		for (struct image_symbols all = { .image = *image };
+			add_suggestion(s, &near, bytes_of(go.name));
+		for (struct image_symbols all = image_symbols_of(*image);
 		     image_symbols_next(&all, &symbol, &name);)
 			if (is_function(*image, &symbol) && !strstr(name, ".cold"))
-				offer(s, &near, (struct bytes){ name, strcspn(name, "@") });
+				add_suggestion(s, &near,
+					       (struct bytes){ name, strcspn(name, "@") });
 	}
 	for (size_t distance = 0; distance <= FARTHEST_SUGGESTION; distance++) {
 		bool is_nearest = !out->size;
@@ -270,7 +283,7 @@ static void list_suggestions(struct function_search *s, struct buffer *out)
 static struct error *not_found(struct function_search *s)
 {
 	SCOPED(buffer_release) struct buffer near = { 0 };
-	const char *place = s->images.count == 1 ? image_path(s->images.items[0])
+	const char *where = s->images.count == 1 ? image_path(s->images.items[0])
 						 : "the target or the libraries that it links";
 
 	vec_for(image, &s->images)
@@ -289,22 +302,22 @@ static struct error *not_found(struct function_search *s)
 	list_suggestions(s, &near);
 	if (near.size)
 		return error_new(ERROR_USAGE, "there is no function '%s' in %s; did you mean %s?",
-				 s->pattern.text, place, buffer_text(&near));
+				 s->pattern.text, where, buffer_text(&near));
 	return error_new(
 		ERROR_USAGE,
 		"there is no function '%s' in %s; if it is loaded later write func:NAME@FILE, and if its file is stripped install the debug symbols",
-		s->pattern.text, place);
+		s->pattern.text, where);
 }
 
-static void tell_of_files(struct function_search *s)
+static void warn_of_files_and_inlining(struct function_search *s)
 {
 	SCOPED(buffer_release) struct buffer list = { 0 };
 	size_t count = 0;
 
 	vec_for(function, &s->found) {
-		struct image *image = function->place.image;
+		struct image *image = function->location.image;
 
-		if (function > s->found.items && image == function[-1].place.image)
+		if (function > s->found.items && image == function[-1].location.image)
 			continue;
 		if (count++ < MAX_NAMED_FILES)
 			buffer_printf(&list, "%s%s", list.size ? ", " : "", image_path(image));
@@ -333,14 +346,14 @@ struct error *function_search_run(struct function_search *s)
 	if (!s->found.count)
 		return not_found(s);
 	vec_sort(&s->found, compare_functions);
-	drop_those(s, is_alias);
+	remove_if(s, is_alias);
 	if (s->found.count > MAX_FUNCTIONS)
 		return error_new(
 			ERROR_USAGE,
 			"func:%s matches %s functions, and the most is %s; narrow it, or add @FILE",
 			s->pattern.text, format_count(s->found.count).text,
 			format_count(MAX_FUNCTIONS).text);
-	drop_those(s, wraps_namesake);
-	tell_of_files(s);
+	remove_if(s, is_wrapper);
+	warn_of_files_and_inlining(s);
 	return NULL;
 }

@@ -6,7 +6,7 @@
 
 enum convention {
 	CONVENTION_C,
-	CONVENTION_RUST, /* C's registers, but text comes with its length */
+	CONVENTION_RUST, /* C's registers, but a string is a pointer and a length */
 	CONVENTION_GO,
 	CONVENTION_GO_GENERIC, /* a dictionary of types comes first */
 	CONVENTION_GO_STACK,   /* before Go passed arguments in registers */
@@ -14,33 +14,37 @@ enum convention {
 };
 
 struct found_function {
-	struct code_place place;
+	struct code_location location;
 	char *readable;
 	enum convention convention;
 	bool is_go;
-	bool is_one_of_many; /* a pattern matched it */
-	bool may_be_wrapper; /* then it is dropped if it calls a namesake */
+	bool is_one_of_many; /* a glob pattern matched it */
+	bool may_be_wrapper; /* it is dropped if it calls a function of the same name */
 };
 
 typedef void demangler(struct buffer *out, const char *name);
 
-/* Set the first group, set up `pattern`, and leave the rest zero. */
+/* Set one up with function_search_init(), and then add the images to search. */
 struct function_search {
 	demangler *demangle;
 	const struct notifier *notifier;
 	image_list images;
 
 	struct name_pattern pattern;
-	VEC(struct found_function) found; /* by file and address, none twice */
+	VEC(struct found_function) found; /* sorted by file and address, without aliases */
 	struct buffer readable;
 };
 
-/* Fails if there is none. Tells of calls that probes on those will miss. */
+/* `pattern` is the NAME of func:NAME. `notifier` may be NULL if the search is not run. */
+void function_search_init(struct function_search *search, const char *pattern, demangler *demangle,
+			  const struct notifier *notifier);
+
+/* Fills in `found`, and warns of inlined calls that probes will miss. Fails if nothing matches. */
 struct error *function_search_run(struct function_search *search);
 void function_search_release(struct function_search *search);
 
-/* Whether a symbol's name is the pattern's, with `readable` then set. */
+/* Whether a symbol matches the pattern. If so, `readable` holds its demangled name. */
 bool function_search_matches(struct function_search *search, struct bytes mangled);
 
-/* inlined.c: how many copies of matching functions have been inlined in that file. */
+/* Defined in inlined.c. Counts the inlined copies of matching functions in that image. */
 size_t count_inlined(struct function_search *search, struct image *image);

@@ -1,9 +1,10 @@
 /*
- * Go's table gives the size of the frame at each instruction, which is all that a step needs
- * until the runtime changes stacks. It leaves a goroutine's stack for the thread's own to run C,
- * the collector or the vDSO, and goes back when C calls Go. The stack that we show is the
- * goroutine's, with those stretches in their place. The sample's copy holds only the stack that
- * was current, so the other has to come from a second copy or from the kernel's call chain.
+ * Unwinds Go code. Its pclntab gives the size of the frame at each instruction, which is all that a
+ * step needs until the runtime switches stacks. The runtime leaves a goroutine's stack for the
+ * thread's own (g0) to run C, the garbage collector or the vDSO, and switches back when C calls Go.
+ * We show one stack: the goroutine's, with the frames from g0 where they were called. A sample's
+ * stack copy holds only the stack that was current, so the other one has to come from a second
+ * copy, made by BPF, or from the kernel's call chain.
  */
 #include "lib/runtime/go/unwind.h"
 
@@ -11,10 +12,10 @@
 
 enum go_role {
 	GO_PLAIN,
-	GO_INJECTED,	   /* a signal handler made its caller seem to have called it */
-	GO_SWITCHES,	   /* its stack pointer may be anywhere, but its frame pointer stays */
-	GO_LEAVES_ROUTINE, /* it notes where the goroutine's stack ends, then leaves it */
-	GO_CALLS_C,	   /* the same, unless it is on the thread's stack already */
+	GO_INJECTED,	 /* a signal handler faked a call of it from the interrupted code */
+	GO_SWITCHES,	 /* its stack pointer may be anywhere, but its frame pointer stays */
+	GO_SYSTEM_STACK, /* it saves the goroutine's sp in g.sched, then switches to g0 */
+	GO_CALLS_C,	 /* the same, unless it is on g0 already */
 	GO_CALLED_BY_C,
 	GO_OUTERMOST,
 };
@@ -25,17 +26,17 @@ static enum go_role role_of(const struct go_function *function)
 		const char *name;
 		enum go_role role;
 	} known[] = {
-		{ "runtime.systemstack", GO_LEAVES_ROUTINE },
+		{ "runtime.systemstack", GO_SYSTEM_STACK },
 		{ "runtime.asmcgocall", GO_CALLS_C },
 		{ "runtime.cgocallback", GO_CALLED_BY_C },
 		{ "runtime.asyncPreempt", GO_INJECTED },
 		{ "runtime.sigpanic", GO_INJECTED },
-		/* Marked as outermost, but the interrupted code is beyond it. */
+		/* The pclntab marks it as outermost, but the interrupted code lies beyond it. */
 		{ "runtime.sigtramp", GO_PLAIN },
-		/* These start the thread's stack afresh for the scheduler, and never return. */
+		/* These reset g0's stack to run the scheduler, and never return. */
 		{ "runtime.mcall", GO_OUTERMOST },
 		{ "runtime.morestack", GO_OUTERMOST },
-		/* Older versions do not mark these. */
+		/* Older versions of Go do not mark these as outermost. */
 		{ "runtime.goexit", GO_OUTERMOST },
 		{ "runtime.mstart", GO_OUTERMOST },
 		{ "runtime.rt0_go", GO_OUTERMOST },
@@ -57,7 +58,9 @@ static bool find_rule(struct object *object, uint64_t elf_addr, union rule *out)
 	if (!go_table_find(table, elf_addr, &function))
 		return false;
 
-	/* On arm64 its frame is laid out as C's, which only its instructions show. */
+	/*
+	 * On arm64, crosscall2 has a C frame layout, so its rule is derived from its instructions.
+	 */
 	if (object->file->header.e_machine == EM_AARCH64 && !strcmp(function.name, "crosscall2")) {
 		*out = (union rule){ .kind = RULE_NO_CFI };
 		return true;
@@ -78,7 +81,10 @@ static bool has_link_register(const struct walk *walk)
 	return walk->arch->link != NO_REGISTER;
 }
 
-/* From a frame of that size at `sp`, where the frame pointer is if the function has set it. */
+/*
+ * The address of the frame record in a frame of that size at `sp`. The frame pointer points there
+ * once the function has set it.
+ */
 static uint64_t frame_record(const struct walk *walk, uint64_t sp, int size)
 {
 	return has_link_register(walk) ? sp - 8 : sp + size - 8;
@@ -109,7 +115,10 @@ static bool step_from(struct walk *walk, uint64_t sp, int size)
 	return true;
 }
 
-/* Whether the frame at `sp` has a return address, or with `strictly` one from a call of it. */
+/*
+ * Whether a frame at `sp` would have a valid return address. With `strictly`, that address must
+ * follow a direct call of the current function.
+ */
 static bool has_frame_at(const struct walk *walk, uint64_t sp, union rule rule, bool strictly)
 {
 	struct walk trial = *walk;
@@ -119,13 +128,16 @@ static bool has_frame_at(const struct walk *walk, uint64_t sp, union rule rule, 
 	       (!strictly || callee == walk_address(walk) - rule.function_offset);
 }
 
-/* Where a function that does not leave the thread's stack for C keeps its old stack pointer. */
+/*
+ * When runtime.asmcgocall is entered on g0, it does not switch stacks. It then saves a nil g and
+ * its old stack pointer in its frame; this reads that stack pointer.
+ */
 static bool find_unswitched_sp(const struct walk *walk, uint64_t *out)
 {
-	uint64_t sp = walk->regs.value[walk->arch->sp], routine;
+	uint64_t sp = walk->regs.value[walk->arch->sp], saved_g;
 
 	return !walk->interrupted &&
-	       walk_peek(walk, sp + (has_link_register(walk) ? 0 : 48), &routine) && !routine &&
+	       walk_peek(walk, sp + (has_link_register(walk) ? 0 : 48), &saved_g) && !saved_g &&
 	       walk_peek(walk, sp + (has_link_register(walk) ? 8 : 40), out);
 }
 
@@ -145,8 +157,11 @@ static bool step_across_switch(struct walk *walk, union rule rule)
 		PROLOGUE_SIZE = 14
 	};
 	uint64_t sp = walk->regs.value[walk->arch->sp], fp = walk->regs.value[walk->arch->fp];
-	bool leaves = rule.role == GO_LEAVES_ROUTINE || rule.role == GO_CALLS_C;
-	/* Those two have no frame on x86-64 before Go 1.21, and overwrite its pointer on arm64. */
+	bool leaves = rule.role == GO_SYSTEM_STACK || rule.role == GO_CALLS_C;
+	/*
+	 * systemstack and asmcgocall have no frame on x86-64 before Go 1.21, and on arm64 they
+	 * overwrite the frame pointer.
+	 */
 	bool has_record = rule.offset && walk_knows(walk, walk->arch->fp) &&
 			  !(leaves && has_link_register(walk)) &&
 			  rule.function_offset >= PROLOGUE_SIZE;
@@ -169,7 +184,7 @@ static bool step_across_switch(struct walk *walk, union rule rule)
 	if (has_record ||
 	    (leaves && !has_link_register(walk) && walk_knows(walk, walk->arch->fp))) {
 		walk->frame_record = fp;
-		walk->has_skipped |= !has_record; /* the record is that of its caller */
+		walk->has_skipped |= !has_record; /* the frame record is its caller's */
 	}
 	return walk_stop(walk, STACK_OFF_STACK);
 }
@@ -184,7 +199,7 @@ static bool step(void *state UNUSED, struct walk *walk, union rule rule)
 		uint64_t sp = walk->regs.value[walk->arch->sp], link;
 
 		walk->interrupted = true;
-		/* On arm64 the handler pushed the link register to make room for that call. */
+		/* On arm64 the signal handler pushed the link register before it faked the call. */
 		if (has_link_register(walk) && walk_peek(walk, sp, &link)) {
 			registers_set(&walk->regs, walk->arch->link, link);
 			registers_set(&walk->regs, walk->arch->sp, sp + 16);

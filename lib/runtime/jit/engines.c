@@ -26,7 +26,7 @@ enum jit_engine jit_engine_of(const char *path)
 	unsigned long minor = strtoul(name + strlen("python3."), NULL, 10);
 
 	if (!minor)
-		return ENGINE_NONE; /* libpython3.so only forwards */
+		return ENGINE_NONE; /* libpython3.so is only a stub for the stable ABI */
 	return minor < FIRST_PYTHON_WITH_NAMES ? ENGINE_OLD_PYTHON : ENGINE_PYTHON;
 }
 

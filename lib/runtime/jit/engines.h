@@ -8,17 +8,17 @@ enum jit_engine {
 	ENGINE_JVM,
 	ENGINE_NODE,
 	ENGINE_PYTHON,
-	ENGINE_OLD_PYTHON, /* it has no way to */
+	ENGINE_OLD_PYTHON, /* before 3.12, which cannot write a perf map */
 };
 
-/* The runtime that a mapped file is, going by its name. */
+/* Which engine a mapped file belongs to, judging by the file's name. */
 enum jit_engine jit_engine_of(const char *path);
 
-/* What to tell the user whose process has written no names. */
+/* The advice for a user whose process has written neither a perf map nor a jitdump. */
 const char *jit_engine_advice(enum jit_engine engine);
 
 /* Whether the space has a runtime whose JIT compiler gives every function a frame record. */
 bool jit_engine_keeps_frame_pointers(const struct address_space *space);
 
-/* The JVM does so only with an option. True if a live process is seen to lack that. */
+/* Whether a live process is a JVM that was started without -XX:+PreserveFramePointer. */
 bool jit_engine_lacks_frame_pointer_flag(enum jit_engine engine, uint32_t pid);

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 
 enum {
-	READ_STEP = 256 << 10,
+	READ_SIZE = 256 << 10,
 	LONGEST_ENTRY = 64 << 20,
 };
 
@@ -28,7 +28,7 @@ void jit_file_init(struct jit_file *f, const struct object_store *objects, uint3
 		f->started_ns = clock_wall_ns() - (clock_now_ns() - started_ns);
 }
 
-/* Links in a container's files must lead to the container's files, not to ours. */
+/* Symbolic links in a container must resolve within the container's root, not within ours. */
 static int open_folder_under(const char *root, const char *folder)
 {
 	SCOPED(drop_fd) int root_fd = open(root, O_PATH | O_CLOEXEC);
@@ -41,11 +41,11 @@ static int open_folder_under(const char *root, const char *folder)
 	return openat(root_fd, folder + strspn(folder, "/"), (int)how.flags | O_NOFOLLOW);
 }
 
-static void ask_process(struct jit_file *f)
+static void read_process_info(struct jit_file *f)
 {
 	struct procfs_facts facts;
 
-	/* Once it has gone, its id may be another's. */
+	/* After the process has exited, its pid may have been reused. */
 	if (!procfs_facts(f->pid, &facts) ||
 	    (f->started_ns && facts.started_ns > f->started_ns + NS_PER_S))
 		return;
@@ -54,13 +54,13 @@ static void ask_process(struct jit_file *f)
 	f->started_ns = f->started_ns ?: facts.started_ns;
 }
 
-void jit_file_look(struct jit_file *f)
+void jit_file_locate(struct jit_file *f)
 {
 	const struct recording_origin *origin = f->objects->origin;
 
-	if (f->has_looked)
+	if (f->is_located)
 		return;
-	f->has_looked = true;
+	f->is_located = true;
 
 	SCOPED(drop_memory)
 	char *folder = f->dump_path ? xstrndup(f->dump_path, path_base(f->dump_path) - f->dump_path)
@@ -68,7 +68,7 @@ void jit_file_look(struct jit_file *f)
 	SCOPED(drop_memory) char *root = xasprintf("/proc/%u/root", f->pid);
 
 	if (!origin) {
-		ask_process(f);
+		read_process_info(f);
 		f->folder_fd = open_folder_under(root, folder);
 	} else if (f->objects->symfs) {
 		f->folder_fd = open_folder_under(f->objects->symfs, folder);
@@ -94,17 +94,16 @@ void jit_file_use_dump(struct jit_file *f, const char *path)
 	f->folder_fd = -1;
 	free(f->dump_path);
 	f->dump_path = xstrdup(path);
-	f->dump = (struct jit_dump){ .has_our_clock =
-					     !f->objects->origin || f->objects->origin->monotonic };
-	if (!f->objects->origin)
-		f->dump.clock_offset_ns = clock_namespace_offset_ns(f->pid);
-	f->has_looked = false;
-	jit_file_look(f);
+	f->dump = f->objects->origin ? jit_dump_start(f->objects->origin->monotonic, 0)
+				     : jit_dump_start(true, clock_namespace_offset_ns(f->pid));
+	f->is_located = false;
+	jit_file_locate(f);
 }
 
 /*
- * A file's time is that of the kernel's last tick, which a busy machine delivers late, and some
- * file systems keep whole seconds. So a map written right after a fork can bear a time before it.
+ * Whether the file was left by an earlier process with the same pid. An mtime is the time of the
+ * kernel's last tick, which a busy machine delivers late, and some file systems keep only whole
+ * seconds. So a map that is written right after a fork can have an mtime before the fork.
  */
 static bool predates_process(const struct jit_file *f, const struct stat *st)
 {
@@ -113,20 +112,20 @@ static bool predates_process(const struct jit_file *f, const struct stat *st)
 	return stat_mtime_ns(st) + rounding_ns + FILE_TIME_LAG_NS < f->started_ns;
 }
 
-/* Anyone can put a file in /tmp under the name of a pid that is yet to come. */
+/* Any user can create /tmp/perf-PID.map for a pid that does not exist yet. */
 static bool is_trusted(struct jit_file *f, const char *name, const struct stat *st)
 {
 	if (st->st_uid != f->uid && !f->objects->origin)
-		ask_process(f); /* it may have changed its user */
+		read_process_info(f); /* the process may have changed its uid */
 	if (predates_process(f, st))
 		return false;
 	if (st->st_uid == f->uid || st->st_uid == geteuid() || !st->st_uid)
 		return true;
-	if (!f->is_refused)
+	if (!f->has_warned)
 		notify(&f->objects->notifier,
 		       "ignoring the JIT names in '%s': it belongs to user %u, who may not be the one that ran the process; chown it if you trust it",
 		       name, st->st_uid);
-	f->is_refused = true;
+	f->has_warned = true;
 	return false;
 }
 
@@ -136,13 +135,13 @@ static bool open_file(struct jit_file *f)
 	char *name = f->dump_path ? xstrdup(path_base(f->dump_path))
 				  : xasprintf("perf-%u.map", f->inner_pid);
 
-	jit_file_look(f);
+	jit_file_locate(f);
 
-	SCOPED(drop_fd) int place = openat(f->folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	SCOPED(drop_memory) char *path = xasprintf("/proc/self/fd/%d", place);
+	SCOPED(drop_fd) int path_fd = openat(f->folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	SCOPED(drop_memory) char *path = xasprintf("/proc/self/fd/%d", path_fd);
 	struct stat st;
 
-	if (place >= 0 && !fstat(place, &st) && S_ISREG(st.st_mode) && is_trusted(f, name, &st))
+	if (path_fd >= 0 && !fstat(path_fd, &st) && S_ISREG(st.st_mode) && is_trusted(f, name, &st))
 		f->fd = io_open_regular(path, &st);
 	return f->fd >= 0;
 }
@@ -170,11 +169,11 @@ static void parse(struct jit_file *f, uint64_t time_ns)
 
 static void give_up(struct jit_file *f)
 {
-	if (!f->is_refused)
+	if (!f->has_warned)
 		notify(&f->objects->notifier,
-		       "the file with the JIT names of process %u is damaged, or beyond 4 GiB or 64 MiB an entry, so later names are missing",
+		       "the perf map or jitdump of process %u is damaged, or beyond 4 GiB or 64 MiB an entry, so later JIT names are missing",
 		       f->pid);
-	f->is_refused = true;
+	f->has_warned = true;
 	buffer_release(&f->unparsed);
 }
 
@@ -186,11 +185,11 @@ bool jit_file_read(struct jit_file *f, uint64_t time_ns)
 		return false;
 	if ((uint64_t)st.st_size == f->offset && stat_mtime_ns(&st) == f->mtime_ns)
 		return true;
-	/* Each time that the JVM is asked for its map, it starts the file again. */
+	/* The JVM rewrites the whole file each time that it is asked for its map. */
 	if (!f->dump_path && read_tail(f) != f->tail)
 		f->offset = f->unparsed.size = 0;
 	while (f->offset < MIN((uint64_t)st.st_size, LARGEST_FILE) && !f->dump.is_broken) {
-		ssize_t got = pread(f->fd, buffer_reserve(&f->unparsed, READ_STEP), READ_STEP,
+		ssize_t got = pread(f->fd, buffer_reserve(&f->unparsed, READ_SIZE), READ_SIZE,
 				    (off_t)f->offset);
 
 		if (got <= 0)

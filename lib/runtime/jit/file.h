@@ -1,6 +1,6 @@
 /*
- * The file in which a process names its JIT code: found as that process sees it, trusted only if
- * it can be that process's, and read as it grows.
+ * The perf map or jitdump of one process. It is looked for in the process's own mount and pid
+ * namespaces, trusted only if its owner and its mtime fit the process, and read as it grows.
  */
 #pragma once
 
@@ -9,18 +9,18 @@
 #include "lib/runtime/jit/formats.h"
 
 struct jit_file {
-	const struct object_store *objects; /* says where and whose the process is */
+	const struct object_store *objects; /* tells a live process from a recorded one */
 	uint32_t pid, inner_pid;
 	uint32_t uid;
 	uint64_t started_ns; /* on the wall clock; 0 if unknown */
-	int folder_fd;	     /* held, since a container's /tmp is out of reach once it has exited */
-	char *dump_path;     /* NULL for a map */
-	bool has_looked;
-	bool is_refused;
+	int folder_fd;	     /* kept open: a container's /tmp is unreachable after its exit */
+	char *dump_path;     /* NULL for a perf map */
+	bool is_located;
+	bool has_warned;
 
 	int fd;
 	uint64_t offset, mtime_ns;
-	uint64_t tail; /* the bytes before `offset`, which change if the file is written anew */
+	uint64_t tail; /* the 8 bytes before `offset`, to detect that the file was rewritten */
 	struct buffer unparsed;
 	struct jit_dump dump;
 	struct jit_table table;
@@ -30,13 +30,19 @@ struct jit_file {
 void jit_file_init(struct jit_file *file, const struct object_store *objects, uint32_t pid,
 		   uint64_t started_ns);
 
-/* Learns what it needs from the process, which should still be alive. */
-void jit_file_look(struct jit_file *file);
+/*
+ * Reads the process's uid and namespace pid from /proc, and opens the folder that the file will be
+ * in. Call it early, while the process is still alive. Later calls do nothing.
+ */
+void jit_file_locate(struct jit_file *file);
 
 /* Switches from the process's map to the jitdump at `path`. */
 void jit_file_use_dump(struct jit_file *file, const char *path);
 
-/* Adds what is new to the table; a map's lines count from `time_ns`. False if there is no file. */
+/*
+ * Adds the file's new entries to the table. The lines of a perf map have no timestamps, so they
+ * take effect from `time_ns`. False if there is no usable file.
+ */
 bool jit_file_read(struct jit_file *file, uint64_t time_ns);
 
 void jit_file_release(struct jit_file *file);

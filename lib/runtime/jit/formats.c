@@ -14,7 +14,7 @@ enum {
 	DUMP_MOVE = 1,
 };
 
-/* Takes a number, which the JVM writes with 0x, and the space behind it. */
+/* Reads a hexadecimal number, which the JVM writes with 0x, and the space after it. */
 static uint64_t take_hex(struct cursor *c)
 {
 	uint64_t value = 0;
@@ -45,14 +45,14 @@ size_t jit_map_parse(struct jit_table *table, struct bytes text, uint64_t time_n
 static void take_dump_record(struct jit_table *table, uint32_t kind, uint64_t time_ns,
 			     struct cursor *c)
 {
-	cursor_take(c, 2, sizeof(uint64_t)); /* the thread, and an address that is given again */
+	cursor_take(c, 2, sizeof(uint64_t)); /* pid and tid, and vma, which repeats the address */
 
 	uint64_t old_start = kind == DUMP_MOVE ? cursor_u64(c) : 0;
 	uint64_t start = cursor_u64(c), size = cursor_u64(c);
 	const struct jit_symbol *moved =
 		old_start ? jit_table_find(table, old_start, time_ns) : NULL;
 
-	cursor_u64(c); /* a serial number */
+	cursor_u64(c); /* code_index */
 	if (kind == DUMP_LOAD)
 		jit_table_add(table, start, size, time_ns, bytes_of(cursor_string(c)));
 	else if (moved && !c->overrun)

@@ -10,12 +10,18 @@
 /* A perf map has no timestamps, so its lines take effect from `time_ns`. */
 size_t jit_map_parse(struct jit_table *table, struct bytes text, uint64_t time_ns);
 
-/* The state of one jitdump file. The caller sets the first two members. */
+/* The state of parsing one jitdump file. Make one with jit_dump_start(). */
 struct jit_dump {
 	int64_t clock_offset_ns; /* how far the writer's time namespace is ahead of the samples */
-	bool has_our_clock;	 /* the samples are stamped with CLOCK_MONOTONIC too */
+	bool has_our_clock;	 /* the samples use CLOCK_MONOTONIC, as the jitdump does */
 	bool has_header;
 	bool is_broken;
 };
+
+static inline struct jit_dump jit_dump_start(bool has_our_clock, int64_t clock_offset_ns)
+{
+	return (struct jit_dump){ .clock_offset_ns = clock_offset_ns,
+				  .has_our_clock = has_our_clock };
+}
 
 size_t jit_dump_parse(struct jit_dump *dump, struct jit_table *table, struct bytes bytes);

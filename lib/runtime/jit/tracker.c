@@ -23,8 +23,8 @@ struct jit_tracker {
 	struct map processes;
 	struct jit_process *current; /* of the stack that is being interned */
 	uint64_t time_ns;	     /* of the latest record */
-	struct map keeps_fp;	     /* by the serial of an address space: the answer + 1 */
-	struct map lacks_fp_flag;    /* the set of pids */
+	struct map keeps_fp;	     /* by an address space's serial: keeps frame pointers + 1 */
+	struct map lacks_fp_flag;    /* the pids of JVMs without -XX:+PreserveFramePointer */
 };
 
 struct jit_process {
@@ -32,21 +32,21 @@ struct jit_process {
 	size_t references;
 	uint64_t since_ns;
 	struct jit_file file;
-	bool is_read;	   /* for the current sample */
+	bool is_read;	   /* the file has been read for the current sample */
 	uint64_t retry_ns; /* when to look again for a file that was not there */
 
-	/* A forked child runs the code that its parent had made until then. */
+	/* A forked child inherits the first `inherited` symbols of its parent's table. */
 	struct jit_process *parent;
 	size_t inherited;
 
 	struct map nameless; /* the addresses that wait for a late name */
-	bool is_listed;	     /* among the late names */
-	bool has_news;
+	bool is_listed;	     /* the process has a table in the late names */
+	bool has_new_addresses;
 	size_t symbols_seen;
 
 	enum jit_engine engine;
 	uint64_t running_since_ns; /* when it was first seen to run a script */
-	unsigned int samples;	   /* in the runtime, as far as it matters */
+	unsigned int samples;	   /* in the engine; counted up to SAMPLES_WORTH_ADVICE */
 };
 
 static struct late_names *late_of(const struct jit_process *p)
@@ -98,7 +98,7 @@ static void collect_names(struct jit_process *p)
 	if (p->tracker->keeps_all) {
 		for (size_t i = p->symbols_seen; i < table->symbols.count; i++)
 			send_late(p, &table->symbols.items[i]);
-	} else if (p->has_news || p->symbols_seen < table->symbols.count) {
+	} else if (p->has_new_addresses || p->symbols_seen < table->symbols.count) {
 		map_for(slot, &p->nameless) {
 			struct jit_search search = { .table = table, .addr = slot->key };
 
@@ -107,13 +107,13 @@ static void collect_names(struct jit_process *p)
 		}
 	}
 	p->symbols_seen = table->symbols.count;
-	p->has_news = false;
+	p->has_new_addresses = false;
 }
 
 static void advise_on_names(struct jit_process *p)
 {
 	if (p->samples == SAMPLES_WORTH_ADVICE && !jit_file_read(&p->file, p->tracker->time_ns) &&
-	    !p->file.is_refused && !p->inherited &&
+	    !p->file.has_warned && !p->inherited &&
 	    !(p->tracker->objects->origin && p->tracker->objects->origin->other_host))
 		notify(&p->tracker->objects->notifier, "%s", jit_engine_advice(p->engine));
 }
@@ -185,7 +185,7 @@ static void before_unwind(void *state, const struct address_space *space, uint32
 	user->runtime_lacks_flag |= map_get(&t->lacks_fp_flag, pid);
 }
 
-/* The answer stays until another process with that pid maps an engine. */
+/* The result is kept until another process with that pid maps an engine. */
 static void check_frame_pointer_flag(struct jit_tracker *t, const struct record *mmap)
 {
 	enum jit_engine engine = jit_engine_of(mmap->mmap.path.data);
@@ -209,7 +209,7 @@ static void apply_fork(struct jit_tracker *t, const struct record *record)
 	struct jit_process *child = process_get(t, record->pid, record->time_ns);
 
 	child->engine = parent->engine;
-	if (parent->file.has_looked)
+	if (parent->file.is_located)
 		jit_file_read(&parent->file, t->time_ns);
 	child->inherited = parent->file.table.symbols.count;
 	if (child->inherited) {
@@ -238,7 +238,7 @@ static void apply_mmap(struct jit_tracker *t, const struct process *process,
 	} else if (identity && identity->kind == OBJECT_ANONYMOUS &&
 		   !text_starts_with(identity->path, "[v") &&
 		   strcmp(identity->path, "[uprobes]") != 0) {
-		jit_file_look(&process_get(t, record->pid, process->started_ns)->file);
+		jit_file_locate(&process_get(t, record->pid, process->started_ns)->file);
 	}
 }
 
@@ -277,7 +277,10 @@ static void add_inherited_names(const struct jit_process *p, struct jit_table *o
 static void expect_late_names(struct jit_process *p)
 {
 	if (!p->is_listed) {
-		/* Even an empty table ends the names of an earlier program with this pid. */
+		/*
+		 * Even an empty table is needed: it hides the names of an earlier program with this
+		 * pid.
+		 */
 		struct jit_table *table = late_names_table(late_of(p), p->file.pid, p->since_ns);
 
 		if (p->tracker->keeps_all)
@@ -296,7 +299,7 @@ static bool begin_stack(void *state, const struct record *sample)
 	if (!p)
 		return false;
 	p->is_read = false;
-	if (t->keeps_all && (p->file.has_looked || p->parent))
+	if (t->keeps_all && (p->file.is_located || p->parent))
 		expect_late_names(p);
 	return true;
 }
@@ -322,7 +325,10 @@ static uint32_t name_frame(void *state, uint64_t runtime_addr)
 		p->retry_ns = t->time_ns + RETRY_NS;
 	p->is_read = true;
 
-	/* What these have said so far may be about code that has since been replaced. */
+	/*
+	 * A jitdump is buffered and the JVM's map is a snapshot, so a name that is there now may be
+	 * that of code which has since been replaced.
+	 */
 	bool lags = p->file.dump_path || p->engine == ENGINE_JVM;
 	const struct jit_symbol *symbol = jit_table_find(&p->file.table, runtime_addr, t->time_ns);
 	uint32_t frame = symbol ? 0 : inherited_frame(p, runtime_addr);
@@ -332,12 +338,12 @@ static uint32_t name_frame(void *state, uint64_t runtime_addr)
 	if (!frame && p->tracker->keeps_late_names && !map_get(&p->nameless, runtime_addr)) {
 		expect_late_names(p);
 		map_put(&p->nameless, runtime_addr, 1);
-		p->has_news = true;
+		p->has_new_addresses = true;
 	}
 	return frame;
 }
 
-/* A program may have a runtime loaded and never run it. */
+/* Whether the stack shows the engine running: a program may load one and never use it. */
 static bool is_in_engine(const struct jit_process *p, uint32_t stack)
 {
 	const struct tables *tables = &p->tracker->profile->tables;

@@ -1,11 +1,11 @@
-#include "lib/probe/func/census.h"
+#include "lib/probe/func/call_index.h"
 
 enum {
 	/* A helper with this many callers among the timed functions counts as called in a loop. */
 	MAX_SITES_SEARCHED = 256
 };
 
-void census_release(struct census *c)
+void call_index_release(struct call_index *c)
 {
 	vec_for(body, &c->bodies)
 		body_release(body);
@@ -14,23 +14,24 @@ void census_release(struct census *c)
 	map_release(&c->by_target);
 }
 
-static void add_function(struct census *c, struct code_place place)
+static void add_function(struct call_index *c, struct code_location location)
 {
 	struct object_function function;
 
-	if (!object_find_function(place.image->object, place.elf_addr, &function))
+	if (!object_find_function(location.image->object, location.elf_addr, &function))
 		return;
 
 	struct body *body = vec_add(&c->bodies);
-	*body = (struct body){ .image = place.image, .range = function.range };
-	error_free(body_explore(body, place.elf_addr));
+	*body = body_of(location.image, function.range);
+	error_free(body_explore(body, location.elf_addr));
 	vec_sort_by_key(&body->insns);
 	vec_for(insn, &body->insns) {
 		if (!insn->target ||
 		    (insn->flow != FLOW_CALL && range_holds(body->range, insn->target)))
 			continue;
 
-		uint64_t key = code_place_key((struct code_place){ place.image, insn->target });
+		uint64_t key =
+			code_location_key((struct code_location){ location.image, insn->target });
 		vec_push(&c->sites,
 			 (struct call_site){ c->bodies.count - 1, insn - body->insns.items,
 					     map_get(&c->by_target, key) });
@@ -38,17 +39,17 @@ static void add_function(struct census *c, struct code_place place)
 	}
 }
 
-void census_take(struct census *c, const struct function_search *search)
+void call_index_build(struct call_index *c, const struct function_search *search)
 {
 	vec_for(function, &search->found)
-		add_function(c, function->place);
+		add_function(c, function->location);
 }
 
-size_t census_count_callers(const struct census *c, struct code_place target)
+size_t call_index_count_callers(const struct call_index *c, struct code_location target)
 {
 	size_t count = 0;
 
-	for (uint32_t i = map_get(&c->by_target, code_place_key(target)); i;
+	for (uint32_t i = map_get(&c->by_target, code_location_key(target)); i;
 	     i = c->sites.items[i - 1].next)
 		count++;
 	return count;
@@ -86,11 +87,11 @@ static bool is_in_loop(const struct body *body, uint32_t instruction)
 	return false;
 }
 
-bool census_is_called_in_loop(const struct census *c, struct code_place target)
+bool call_index_is_called_in_loop(const struct call_index *c, struct code_location target)
 {
 	size_t searched = 0;
 
-	for (uint32_t i = map_get(&c->by_target, code_place_key(target)); i;
+	for (uint32_t i = map_get(&c->by_target, code_location_key(target)); i;
 	     i = c->sites.items[i - 1].next) {
 		const struct call_site *site = &c->sites.items[i - 1];
 		const struct body *body = &c->bodies.items[site->body];

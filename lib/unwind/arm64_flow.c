@@ -9,7 +9,20 @@
 #include "lib/unwind/flow.h"
 
 enum {
-	MAX_INSNS = 1 << 15
+	MAX_INSNS = 1 << 15, /* of one function */
+	MAX_CACHED_INSNS = 1 << 20,
+};
+
+/* A function is followed again for each of its addresses, and Capstone is slow, hence a cache. */
+union cached_arm64_insn {
+	uint64_t bits; /* 0 if it could not be decoded */
+	struct {
+		int64_t amount : 29;		  /* the effect's, or the distance of a jump */
+		int64_t offset : 17;		  /* from sp, of a load or store */
+		uint64_t reg : 5, second_reg : 5; /* that it loads or stores; 0 if none */
+		uint64_t effect : 4;
+		uint64_t is_load : 1, is_jump : 1, continues : 1, is_decoded : 1;
+	};
 };
 
 /* Offsets are from the CFA, which is the stack pointer at the entry. */
@@ -47,29 +60,64 @@ static void transfer(struct frame_layout *s, unsigned int reg, bool is_load, int
 		*slot = (int16_t)at;
 }
 
-static void apply(struct frame_layout *s, const struct insn *insn)
+static union cached_arm64_insn pack(const struct insn *insn)
 {
 	const struct operation *op = &insn->op;
+	union cached_arm64_insn out = { 0 };
 
+	if (!insn->size)
+		return out;
+	out.is_decoded = true;
+	out.is_jump = insn->flow == FLOW_JUMP;
+	out.continues = insn_continues(insn);
+	out.effect = insn->effect;
+	out.amount = out.is_jump ? (int64_t)(insn->target - insn->addr) : insn->amount;
 	if ((op->kind == OP_LOAD || op->kind == OP_STORE) && op->base == ARM64_SP) {
-		transfer(s, op->reg, op->kind == OP_LOAD, op->offset);
-		transfer(s, op->second_reg, op->kind == OP_LOAD, op->offset + 8);
+		out.is_load = op->kind == OP_LOAD;
+		out.offset = op->offset;
+		out.reg = op->reg == NO_REGISTER ? 0 : op->reg;
+		out.second_reg = op->second_reg == NO_REGISTER ? 0 : op->second_reg;
 	}
-	if (insn->effect == EFFECT_SP_FROM_FP && !insn->amount && s->has_record) {
+	return out;
+}
+
+static union cached_arm64_insn insn_at(struct code *code, uint64_t elf_addr)
+{
+	union cached_arm64_insn cached = { map_get(&code->instructions, elf_addr) };
+
+	if (cached.bits)
+		return cached;
+	if (code->instructions.count >= MAX_CACHED_INSNS)
+		map_release(&code->instructions);
+
+	struct insn insn =
+		arm64_decode(elf_file_bytes_at(code->object->file, elf_addr), elf_addr, NULL);
+
+	cached = pack(&insn);
+	if (cached.bits)
+		map_put(&code->instructions, elf_addr, cached.bits);
+	return cached;
+}
+
+static void apply(struct frame_layout *s, union cached_arm64_insn insn)
+{
+	transfer(s, insn.reg, insn.is_load, insn.offset);
+	transfer(s, insn.second_reg, insn.is_load, (int64_t)insn.offset + 8);
+	if (insn.effect == EFFECT_SP_FROM_FP && !insn.amount && s->has_record) {
 		s->sp_at = s->fp_at;
 		s->is_lost = false;
-	} else if (insn->effect == EFFECT_FP_FROM_SP) {
-		s->has_record = !s->is_lost && s->fp_at && s->sp_at + insn->amount == s->fp_at;
-	} else if (insn->effect == EFFECT_ADD_SP) {
-		move_sp(s, insn->amount);
-	} else if (insn->effect != EFFECT_NONE) {
+	} else if (insn.effect == EFFECT_FP_FROM_SP) {
+		s->has_record = !s->is_lost && s->fp_at && s->sp_at + insn.amount == s->fp_at;
+	} else if (insn.effect == EFFECT_ADD_SP) {
+		move_sp(s, insn.amount);
+	} else if (insn.effect != EFFECT_NONE) {
 		s->is_lost = true;
 	}
 	if (s->is_lost)
 		s->sp_at = 0;
 }
 
-static bool find_layout(const struct object *object, struct code_range function, uint64_t addr,
+static bool find_layout(struct code *code, struct code_range function, uint64_t addr,
 			struct frame_layout *out)
 {
 	SCOPED(drop_vec) VEC(struct path_state) pending = { 0 };
@@ -88,29 +136,28 @@ static bool find_layout(const struct object *object, struct code_range function,
 		if (p.addr == addr)
 			*out = p.layout;
 
-		struct insn insn =
-			arm64_decode(elf_file_bytes_at(object->file, p.addr), p.addr, NULL);
+		union cached_arm64_insn insn = insn_at(code, p.addr);
 
-		if (!insn.size)
+		if (!insn.is_decoded)
 			return false;
-		apply(&p.layout, &insn);
-		if (insn.flow == FLOW_JUMP)
-			vec_push(&pending, (struct path_state){ insn.target, p.layout });
-		if (insn_continues(&insn))
-			vec_push(&pending, (struct path_state){ insn_end(&insn), p.layout });
+		apply(&p.layout, insn);
+		if (insn.is_jump)
+			vec_push(&pending, (struct path_state){ p.addr + insn.amount, p.layout });
+		if (insn.continues)
+			vec_push(&pending,
+				 (struct path_state){ p.addr + ARM64_INSN_SIZE, p.layout });
 	}
 	return !pending.count && out->is_seen && (!out->is_lost || out->has_record);
 }
 
-union rule flow_derive_arm64_rule(struct object *object, uint64_t pc, bool interrupted)
+union rule flow_derive_arm64_rule(struct code *code, uint64_t pc, bool interrupted)
 {
 	uint64_t addr = interrupted ? pc : pc - 4;
 	struct object_function function;
 	struct frame_layout layout = { 0 };
 
-	if (!object_find_function(object, addr, &function) ||
-	    !find_layout(object, function.range, addr, &layout) ||
-	    (!interrupted && !layout.link_at))
+	if (!object_find_function(code->object, addr, &function) ||
+	    !find_layout(code, function.range, addr, &layout) || (!interrupted && !layout.link_at))
 		return (union rule){ .kind = RULE_NO_CFI };
 	return (union rule){ .kind = layout.is_lost ? RULE_FROM_FP : RULE_FROM_SP,
 			     .offset = layout.is_lost ? -layout.fp_at : -layout.sp_at,

@@ -1,6 +1,7 @@
 /*
- * The x86-64 instructions of an object or of a copy of memory, decoded on demand and cached, and
- * what the unwinder can tell from them about whether a function returns and where it starts.
+ * The instructions of an object or of a copy of memory, decoded on demand and cached, and what the
+ * unwinder can tell from them about whether a function returns and where it starts. The functions
+ * that look at instructions are for x86-64; arm64_flow.c shares only the cache.
  */
 #pragma once
 
@@ -26,7 +27,7 @@ struct code {
 	struct bytes copy;
 	uint64_t copy_addr;
 
-	struct map instructions; /* union cached_insn, by address */
+	struct map instructions; /* by address: union cached_insn or cached_arm64_insn */
 	struct map callees;	 /* enum callee_kind, by the address of a function's entry */
 	VEC(uint64_t) entries;	 /* sorted; see code_entry_before() */
 	bool has_entries;

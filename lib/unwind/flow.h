@@ -14,4 +14,4 @@ union rule flow_derive_rule(struct code *code, uint64_t pc, bool interrupted);
 union rule flow_derive_rule_to_returns(struct code *code, uint64_t pc, bool interrupted);
 
 /* The two functions above are for x86-64. This one needs the function to have a symbol. */
-union rule flow_derive_arm64_rule(struct object *object, uint64_t pc, bool interrupted);
+union rule flow_derive_arm64_rule(struct code *code, uint64_t pc, bool interrupted);

@@ -343,7 +343,7 @@ union rule rule_cache_derive(struct rule_cache *cache, struct object *object, ui
 	if (!object_is_readable(object))
 		return (union rule){ .kind = RULE_NO_CFI };
 	if (object->file->header.e_machine == EM_AARCH64)
-		rule = flow_derive_arm64_rule(object, pc, interrupted);
+		rule = flow_derive_arm64_rule(code_of(cache, object), pc, interrupted);
 	else if (!interrupted && fiber_is_called_by_trampoline(code_of(cache, object), pc))
 		rule = (union rule){ .kind = RULE_OUTERMOST };
 	else

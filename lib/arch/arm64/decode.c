@@ -68,7 +68,7 @@ static bool run_capstone(uint32_t word, uint64_t addr, struct decoded *out)
 	if (insn && capstone.disasm_iter(capstone.handle, &bytes, &size, &addr, insn))
 		*out = (struct decoded){ insn->id, insn->detail->arm64 };
 	else
-		*out = (struct decoded){ ARM64_INS_INVALID };
+		*out = (struct decoded){ .id = ARM64_INS_INVALID };
 	pthread_mutex_unlock(&capstone.lock);
 	return insn;
 }

@@ -179,7 +179,7 @@ static uint64_t default_ring_bytes(size_t cpus, uint64_t locked_limit)
 		.cpus = cpus,
 		.bytes_per_second[RING_SAMPLES] = (uint64_t)DEFAULT_FREQUENCY * UINT16_MAX,
 		.largest_record = UINT16_MAX,
-		.allowance = locked_limit });
+		.memlock_limit = locked_limit });
 
 	return sizes.of[RING_SIDEBAND] + sizes.of[RING_SAMPLES] +
 	       (size_t)RING_CLASSES * getpagesize();

@@ -128,7 +128,7 @@ static struct error *run(struct recorder *r)
 	uint64_t flushed_ns = session->profile.start_ns, shown_ns = flushed_ns;
 
 	while (!session_is_finished(session)) {
-		TRY(session_step(session, -1, PROGRESS_EVERY_MS));
+		TRY(session_poll(session, -1, PROGRESS_EVERY_MS));
 
 		uint64_t now_ns = clock_now_ns();
 

@@ -74,7 +74,7 @@ static struct error *purge(char **paths)
 {
 	SCOPED(drop_memory) char *folder = cache_folder();
 	SCOPED(sdt_lock_release)
-	struct sdt_lock lock = { .folder = folder, .notifier = warning_notifier };
+	struct sdt_lock lock = sdt_lock_of(folder, warning_notifier);
 
 	if (*paths)
 		return error_new(ERROR_USAGE, "--purge takes no path; to drop one, use --remove");

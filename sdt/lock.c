@@ -61,7 +61,7 @@ static struct error *try_once(struct sdt_lock *lock, int folder_fd)
 
 struct error *sdt_lock_take(struct sdt_lock *lock)
 {
-	uint64_t start_ns = clock_now_ns(), patience_ns = lock->patience_ns ?: DEFAULT_TIMEOUT_NS;
+	uint64_t start_ns = clock_now_ns(), timeout_ns = lock->timeout_ns ?: DEFAULT_TIMEOUT_NS;
 	SCOPED(drop_fd) int folder_fd = -1;
 	struct error *err = open_safe_folder(lock->folder, true, &folder_fd);
 	bool has_told = false;
@@ -69,7 +69,7 @@ struct error *sdt_lock_take(struct sdt_lock *lock)
 	while (!err && !(err = try_once(lock, folder_fd)) && !lock->is_held) {
 		uint64_t waited_ns = clock_now_ns() - start_ns;
 
-		if (waited_ns >= patience_ns)
+		if (waited_ns >= timeout_ns)
 			return error_new(
 				ERROR_FAILED,
 				"another process still holds '%s/%s'; let its scan finish, or set PROF_CACHE_DIR to another folder",
@@ -77,7 +77,7 @@ struct error *sdt_lock_take(struct sdt_lock *lock)
 		if (waited_ns >= SILENT_WAIT_NS && !has_told) {
 			notify(&lock->notifier,
 			       "waiting up to %.0f s for another process to finish with the marker cache in '%s'",
-			       (double)patience_ns / NS_PER_S, lock->folder);
+			       (double)timeout_ns / NS_PER_S, lock->folder);
 			has_told = true;
 		}
 		usleep(PAUSE_US);

@@ -10,7 +10,7 @@
 struct sdt_lock {
 	const char *folder; /* borrowed */
 	struct notifier notifier;
-	uint64_t patience_ns; /* 0 means half a minute */
+	uint64_t timeout_ns; /* 0 means half a minute */
 
 	bool is_held;
 	int folder_fd, fd;

@@ -67,7 +67,7 @@ static bool parse_x86_register(const char *name, struct sdt_operand *out)
 	return false;
 }
 
-static enum operand_place parse_x86(char *text, struct sdt_operand *out)
+static enum sdt_operand_kind parse_x86(char *text, struct sdt_operand *out)
 {
 	char *base = strchr(text, '(');
 
@@ -111,7 +111,7 @@ static bool parse_arm64_register(const char *name, struct sdt_operand *out)
 }
 
 /* [BASE], [BASE, OFFSET] or [BASE, #:lo12:SYMBOL], without the brackets */
-static enum operand_place parse_arm64_memory(char *text, struct sdt_operand *out)
+static enum sdt_operand_kind parse_arm64_memory(char *text, struct sdt_operand *out)
 {
 	static const char low_bits[] = ":lo12:";
 	const char *base = text_trim(strsep(&text, ","));
@@ -126,7 +126,7 @@ static enum operand_place parse_arm64_memory(char *text, struct sdt_operand *out
 	return !*out->symbol || out->is_page_offset ? OPERAND_MEMORY : OPERAND_UNREADABLE;
 }
 
-static enum operand_place parse_arm64(char *text, struct sdt_operand *out)
+static enum sdt_operand_kind parse_arm64(char *text, struct sdt_operand *out)
 {
 	if (*text == '[' && text_ends_with(text, "]")) {
 		text[strlen(text) - 1] = 0;
@@ -158,12 +158,12 @@ static void parse_argument(char *text, uint16_t machine, struct sdt_operand *out
 		text = rest + is_float + 1;
 	}
 	if (machine == EM_X86_64 || machine == EM_386)
-		out->place = parse_x86(text, out);
+		out->kind = parse_x86(text, out);
 	else if (machine == EM_AARCH64)
-		out->place = parse_arm64(text, out);
+		out->kind = parse_arm64(text, out);
 	/* On i386 a 64-bit value takes two registers, and the note names only one. */
-	if (machine == EM_386 && out->place == OPERAND_REGISTER && out->size == 8)
-		out->place = OPERAND_UNREADABLE;
+	if (machine == EM_386 && out->kind == OPERAND_REGISTER && out->size == 8)
+		out->kind = OPERAND_UNREADABLE;
 }
 
 void sdt_operands_parse(sdt_operands *operands, const char *arguments, uint16_t machine)

@@ -4,12 +4,12 @@
 #include "lib/base/vec.h"
 
 struct sdt_operand {
-	enum operand_place {
+	enum sdt_operand_kind {
 		OPERAND_UNREADABLE, /* indexed addressing, a vector register, TLS, or bad syntax */
 		OPERAND_CONSTANT,   /* offset + symbol */
 		OPERAND_REGISTER,
 		OPERAND_MEMORY, /* at register + offset + symbol; the register may be absent */
-	} place;
+	} kind;
 	uint8_t size;
 	bool is_signed, is_float;
 	bool is_high_byte;   /* %ah, %bh, %ch or %dh */

@@ -14,7 +14,7 @@ static void json_figures(struct json *json, const struct change *change)
 		json_double(json_key(json, "change_percent"), change->growth);
 	else
 		json_null(json_key(json, "change_percent"));
-	json_double(json_key(json, "p_value"), change->chance);
+	json_double(json_key(json, "p_value"), change->p_value);
 	json_string(json_key(json, "verdict"), verdict_name(change->verdict));
 }
 
@@ -74,6 +74,6 @@ void print_changes_csv(FILE *out, const struct changes *c, bool with_header)
 			change->cost[SIDE_NEW], change->share[SIDE_OLD], change->share[SIDE_NEW]);
 		if (isfinite(change->growth))
 			fprintf(out, "%.4f", change->growth);
-		fprintf(out, ",%.3g,%s\n", change->chance, verdict_name(change->verdict));
+		fprintf(out, ",%.3g,%s\n", change->p_value, verdict_name(change->verdict));
 	}
 }

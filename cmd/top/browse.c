@@ -50,7 +50,7 @@ static void show_notice(void *context, const char *text)
 static struct dataset current_dataset(struct live_browser *l)
 {
 	struct monitor *m = &l->monitor;
-	const struct stretch *shown =
+	const struct history_interval *shown =
 		history_shown(&m->history, l->query.since_start || m->has_ended);
 
 	return (struct dataset){ &m->session.profile, &m->settings->view,

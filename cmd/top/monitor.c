@@ -26,7 +26,7 @@ static size_t debug_info_size(struct object *object)
 	       elf_file_section_bytes(file, ".zdebug_info").size;
 }
 
-static bool may_read_source(struct symbolizer *symbolizer, struct object *object)
+static bool may_read_debug_info(struct symbolizer *symbolizer, struct object *object)
 {
 	struct monitor *m = CONTAINER_OF(symbolizer, struct monitor, symbolizer);
 	enum source_choice *choice = vec_at(&m->source_choices, object->id);
@@ -122,11 +122,10 @@ struct error *monitor_open(struct monitor *m, struct top_settings *settings,
 	settings->live.wall_clock = view->rules.wall_clock;
 	TRY(live_settings_check(&settings->live));
 	TRY(session_open(&m->session, &settings->live, streams, notifier, message_notifier));
-	m->symbolizer = (struct symbolizer){ .tables = &m->session.profile.tables,
-					     .objects = &m->session.objects,
-					     .rewriter = name_rewriter_of(&view->rules.rewrites),
-					     .no_inlines = view->no_inlines,
-					     .may_read_source = may_read_source };
+	symbolizer_init(&m->symbolizer, &m->session.profile.tables, &m->session.objects);
+	m->symbolizer.rewriter = name_rewriter_of(&view->rules.rewrites);
+	m->symbolizer.no_inlines = view->no_inlines;
+	m->symbolizer.may_read_debug_info = may_read_debug_info;
 	selection_init(&m->selection, &view->rules, &m->session.profile, &m->symbolizer,
 		       &m->history.sink);
 	return check_event_choice(m);
@@ -177,7 +176,7 @@ struct error *monitor_poll(struct monitor *m, int other_fd, bool *has_advanced)
 {
 	uint64_t now_ns = clock_now_ns(), newest_ns = m->history.newest_ns;
 
-	TRY(session_step(&m->session, other_fd,
+	TRY(session_poll(&m->session, other_fd,
 			 (int)((m->due_ns - MIN(now_ns, m->due_ns)) / NS_PER_MS + 1)));
 	now_ns = clock_now_ns();
 	if (m->history.newest_ns != newest_ns)

@@ -50,18 +50,18 @@ static void print_spans(struct monitor *m, const struct section_request *request
 }
 
 /* `caveats` is NULL for an interval's table. For the final totals, it collects the warnings. */
-static void print_event(struct monitor *m, const struct stretch *stretch, uint32_t event,
+static void print_event(struct monitor *m, const struct history_interval *interval, uint32_t event,
 			string_vec *caveats)
 {
 	const struct section_request request = {
 		.view = &m->settings->view,
 		.profile = &m->session.profile,
 		.symbolizer = &m->symbolizer,
-		.aggregate = &stretch->aggregate,
+		.aggregate = &interval->aggregate,
 		.event = event,
 		.seen = selection_seen(&m->selection, event),
 		.for_people = true,
-		.most_rows = caveats ? 0 : INTERVAL_ROWS,
+		.max_rows = caveats ? 0 : INTERVAL_ROWS,
 	};
 
 	if (m->session.profile.events.items[event].kind == PROFILE_SPAN) {
@@ -76,15 +76,16 @@ static void print_event(struct monitor *m, const struct stretch *stretch, uint32
 		count_from_last_table(m, &section, event);
 	print_section_header(stdout, &section);
 	if (event_counts_hits(section.event))
-		printf("# %s hits/s\n",
-		       format_rate(section.slice.weight.period, stretch->end_ns - stretch->start_ns)
-			       .text);
+		printf("# %s hits/s\n", format_rate(section.slice.weight.period,
+						    interval->end_ns - interval->start_ns)
+						.text);
 	print_section_table(stdout, &section, terminal_width(STDOUT_FILENO));
 	if (caveats)
 		section_caveats(&section, caveats);
 }
 
-static void print_events(struct monitor *m, const struct stretch *stretch, string_vec *caveats)
+static void print_events(struct monitor *m, const struct history_interval *interval,
+			 string_vec *caveats)
 {
 	const struct profile *profile = &m->session.profile;
 	size_t printed = 0;
@@ -95,13 +96,13 @@ static void print_events(struct monitor *m, const struct stretch *stretch, strin
 			continue;
 		if (printed++)
 			putchar('\n');
-		print_event(m, stretch, event, caveats);
+		print_event(m, interval, event, caveats);
 	}
 }
 
 static struct error *print_interval(struct monitor *m)
 {
-	const struct stretch *recent = &m->history.recent;
+	const struct history_interval *recent = &m->history.recent;
 
 	struct short_text slowdown = format_slowdown(&m->session.profile.overhead);
 

@@ -76,8 +76,7 @@ struct error *query_save(const struct query *query, const struct dataset *datase
 			 uint64_t *samples)
 {
 	SCOPED(saver_release)
-	struct saver s = { .copier = { .from = &dataset->profile->tables,
-				       .to = &s.profile.tables } };
+	struct saver s = { .copier = copier_of(&dataset->profile->tables, &s.profile.tables) };
 	struct query each = *query;
 	struct stat st;
 

@@ -104,7 +104,7 @@ static void keep_warning(void *profile, const char *text)
 /* The caller sets the path, profile, unwinder and sink of `request`; this sets the rest. */
 static struct error *read_recording(struct input *in, struct replay_request request)
 {
-	selection_set_source(&in->selection, request.profile, request.path);
+	selection_set_recording(&in->selection, request.profile, request.path);
 	request.objects = &in->objects;
 	request.origin = &in->origin;
 	request.stats = &in->unwinding;
@@ -114,7 +114,7 @@ static struct error *read_recording(struct input *in, struct replay_request requ
 
 	struct error *err = replay_recording(&request);
 
-	selection_set_source(&in->selection, &in->profile, NULL);
+	selection_set_recording(&in->selection, &in->profile, NULL);
 	return err;
 }
 
@@ -153,13 +153,12 @@ static void input_init(struct input *in, const struct input_settings *settings,
 	in->profile.has_wall_clock = view->rules.wall_clock;
 	in->objects.recorded_at_ns = &in->profile.start_wall_ns;
 	in->objects.notifier = (struct notifier){ keep_warning, &in->profile };
-	in->debug_server = (struct debug_server){ .warnings = in->objects.notifier,
-						  .progress.notify = show_progress };
+	debug_server_init(&in->debug_server, in->objects.notifier,
+			  (struct notifier){ .notify = show_progress });
 	in->objects.debug_server = &in->debug_server;
-	in->symbolizer = (struct symbolizer){ .tables = &in->profile.tables,
-					      .objects = &in->objects,
-					      .rewriter = name_rewriter_of(&view->rules.rewrites),
-					      .no_inlines = view->no_inlines };
+	symbolizer_init(&in->symbolizer, &in->profile.tables, &in->objects);
+	in->symbolizer.rewriter = name_rewriter_of(&view->rules.rewrites);
+	in->symbolizer.no_inlines = view->no_inlines;
 	/*
 	 * Functions of the same name get a suffix, as in "helper [parse.c:12]", only once a second
 	 * one is seen. A filter runs before that, so the symbolizer is told which names the filters

@@ -53,7 +53,7 @@ static void decode_arguments(struct uprobe_analysis *u, struct pending_sample *p
 	fetch_plan_decode(plan, p->record.sample.raw, &u->arguments);
 	rodata_fill_strings(plan, p->record.sample.raw, space, u->arguments.items);
 	for (size_t i = 0; i < u->arguments.count; i++)
-		label_make_readable(&u->arguments.items[i], plan->arguments.items[i].type.form,
+		field_make_readable(&u->arguments.items[i], plan->arguments.items[i].type.form,
 				    space, &u->texts);
 	p->arguments = &u->arguments;
 	for (size_t i = 0; p->event->use == USE_SAMPLE && i < p->event->named_arguments; i++) {

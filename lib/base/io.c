@@ -1,7 +1,5 @@
 #include "lib/base/io.h"
 
-#include "lib/base/units.h"
-
 #include <fcntl.h>
 
 ssize_t io_read(int fd, void *data, size_t size)
@@ -85,19 +83,6 @@ int io_open_regular(const char *path, struct stat *st)
 	/* Reopen through the O_PATH descriptor, to get the same file that was just checked. */
 	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
 	return open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-bool io_list_numbers(const char *path, id_vec *out)
-{
-	SCOPED(drop_dir) DIR *dir = opendir(path);
-	uint64_t number;
-
-	if (!dir)
-		return false;
-	for (struct dirent *entry; (entry = readdir(dir));)
-		if (parse_uint(entry->d_name, &number))
-			vec_push(out, number);
-	return true;
 }
 
 bool io_has_spare_descriptors(size_t count)

@@ -29,9 +29,6 @@ long io_read_number(const char *path, long fallback);
  */
 int io_open_regular(const char *path, struct stat *st);
 
-/* Appends the entries of a folder that are numbers. False with errno set on failure. */
-bool io_list_numbers(const char *path, id_vec *out);
-
 static inline uint64_t stat_mtime_ns(const struct stat *st)
 {
 	return (uint64_t)st->st_mtim.tv_sec * 1000000000 + st->st_mtim.tv_nsec;

@@ -58,9 +58,10 @@ static struct error *open_in_place(struct output *out, int path_fd, const struct
 	SCOPED(drop_memory) char *again = xasprintf("/proc/self/fd/%d", path_fd);
 
 	if (!S_ISDIR(st->st_mode) && file_is_untrusted(st))
-		return error_new(ERROR_FAILED,
-				 "it is a FIFO or device of user %u, which root does not write to",
-				 st->st_uid);
+		return error_new(
+			ERROR_FAILED,
+			"it is a FIFO or device owned by user %u, which root does not write to",
+			st->st_uid);
 	out->fd = open(again, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	return NULL;
 }

@@ -54,9 +54,10 @@ static struct error *follow(struct walk *w, const char *name, int link, const st
 	if (!fstatfs(link, &system) && system.f_type == PROC_SUPER_MAGIC)
 		return move_to(w, name, 0);
 	if (file_is_untrusted(st))
-		return error_new(ERROR_FAILED,
-				 "'%s' is a link of user %u, which root does not follow", name,
-				 st->st_uid);
+		return error_new(
+			ERROR_FAILED,
+			"'%s' is a symbolic link owned by user %u, which root does not follow",
+			name, st->st_uid);
 	errno = ELOOP;
 	if (++w->links > MAX_LINKS || readlinkat(link, "", target, sizeof(target) - 1) < 0)
 		return failure();

@@ -32,7 +32,7 @@ static bool has_privilege(struct programs *p)
 	else if (!has_capability(CAP_SYS_ADMIN) &&
 		 !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
 		p->load_error = xstrdup(
-			"that takes CAP_BPF and CAP_PERFMON; use sudo, or grant them with 'setcap cap_bpf,cap_perfmon=ep' on prof");
+			"loading BPF programs needs CAP_BPF and CAP_PERFMON; use sudo, or grant them with 'setcap cap_bpf,cap_perfmon=ep' on prof");
 	libbpf_set_print(print_if_debugging);
 	return !p->load_error;
 }

@@ -220,7 +220,7 @@ static struct error *attach_machine(struct descriptors *d, const struct target *
 	/* Side-band records cover all processes, since any of them may move into the cgroup. */
 	TRY(open_scope(d, &(struct event_scope){ .pid = -1, .sideband = true }, &target->cpus));
 	TRY(open_scope(d, &sampled, &target->cpus));
-	io_list_numbers("/proc", &d->processes);
+	procfs_processes(&d->processes);
 	return NULL;
 }
 

@@ -56,7 +56,7 @@ static struct error *cannot_map(const struct descriptors *d, size_t size, int er
 struct error *descriptors_map_rings(struct descriptors *d, size_t ring_size, size_t online_cpus)
 {
 	struct ring_demand demand = { .cpus = d->cpus.count,
-				      .allowance = ring_locked_limit(online_cpus) };
+				      .memlock_limit = ring_locked_limit(online_cpus) };
 
 	channels_demand(&d->channels, &demand);
 

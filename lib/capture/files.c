@@ -3,7 +3,7 @@
 #include "lib/base/intern.h"
 #include "lib/base/io.h"
 #include "lib/object/elf.h"
-#include "lib/process/linked.h"
+#include "lib/process/linked_files.h"
 #include "lib/process/procfs.h"
 
 #include <inttypes.h>
@@ -66,7 +66,7 @@ static void list_mapped(const struct target *target, target_files *out)
 	SCOPED(drop_vec) id_vec pids = { 0 };
 
 	if (target_is_machine(target))
-		io_list_numbers("/proc", &pids);
+		procfs_processes(&pids);
 	error_free(target_list_processes(target, &pids)); /* reported later, on attach */
 	vec_for(tid, &target->tids)
 		vec_push(&pids, procfs_process_of(*tid));

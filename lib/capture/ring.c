@@ -134,7 +134,7 @@ bool ring_sizes_shrink(struct ring_sizes *sizes, size_t largest_record)
 
 struct ring_sizes ring_sizes_for(const struct ring_demand *demand)
 {
-	uint64_t per_cpu = MIN(demand->allowance, MACHINE_BUDGET) / demand->cpus;
+	uint64_t per_cpu = MIN(demand->memlock_limit, MACHINE_BUDGET) / demand->cpus;
 	struct ring_sizes sizes;
 
 	for (int kind = 0; kind < RING_CLASSES; kind++) {

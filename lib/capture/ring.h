@@ -59,7 +59,7 @@ struct ring_demand {
 	size_t cpus;
 	uint64_t bytes_per_second[RING_CLASSES]; /* of one busy CPU */
 	size_t largest_record;
-	uint64_t allowance; /* lockable bytes in all */
+	uint64_t memlock_limit; /* lockable bytes in all */
 };
 
 struct ring_sizes {

@@ -18,7 +18,7 @@ static struct sampling with_defaults(struct sampling own, const struct sampling 
 		own.period = common->period;
 	}
 	own.call_graph = own.call_graph ?: common->call_graph ?: CALL_GRAPH_DWARF;
-	own.stack_size = own.stack_size ?: common->stack_size ?: LARGEST_STACK_COPY;
+	own.stack_size = own.stack_size ?: common->stack_size ?: MAX_STACK_COPY;
 	return own;
 }
 
@@ -233,9 +233,10 @@ static struct error *check_terms(const struct event_builder *b, const struct eve
 	vec_for(argument, &spec->arguments)
 		has_weight |= !strcmp(argument->key, WEIGHT_KEY);
 	if (spec->unit && (!has_weight || spec->use != USE_SAMPLE))
-		return error_new(ERROR_USAGE,
-				 "unit= is that of a weight; write -e '%s(weight=arg1)/unit=%s/'",
-				 spec->name, spec->unit);
+		return error_new(
+			ERROR_USAGE,
+			"unit= applies only to a weight argument; write -e '%s(weight=arg1)/unit=%s/'",
+			spec->name, spec->unit);
 	if (spec->length && spec_kind(spec) != EVENT_WATCHPOINT)
 		return error_new(ERROR_USAGE, "len= is for watchpoints; leave it out of '%s'",
 				 spec->text);

@@ -38,8 +38,8 @@ static struct error *parse_stack_size(struct sampling *sampling, const char *tex
 	/* People write 64K for the largest copy. */
 	if (!parse_size(text, &size) || size < 8 || size > 64 << 10)
 		return error_new(ERROR_USAGE, "'%s' is not a stack size; give 8 to %d bytes", text,
-				 LARGEST_STACK_COPY);
-	sampling->stack_size = MIN((size + 7) & ~UINT64_C(7), LARGEST_STACK_COPY);
+				 MAX_STACK_COPY);
+	sampling->stack_size = MIN((size + 7) & ~UINT64_C(7), MAX_STACK_COPY);
 	return NULL;
 }
 

@@ -348,7 +348,7 @@ static struct error *write_perfetto(struct export_job *job, FILE *out)
 		vec_push(
 			&job->caveats,
 			xasprintf(
-				"Perfetto shows slices only %d deep, so deeper stacks have just their leaf end; the other formats keep them whole",
+				"Perfetto shows slices only %d deep, so deeper stacks keep only their innermost frames; the other formats keep them whole",
 				MAX_SLICE_DEPTH));
 	return NULL;
 }

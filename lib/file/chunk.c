@@ -119,7 +119,7 @@ static struct error *try_chunk(struct chunk_reader *r, struct chunk *out)
 	if (r->tried_bytes > MAX_TRIED_BYTES + stream_offset(r->in))
 		return error_new(
 			ERROR_CORRUPT,
-			"it is full of false starts of chunks, which no accident causes; record again");
+			"it has too many invalid chunk headers, more than accidental damage can cause; record again");
 	r->tried_bytes += stored;
 	TRY(stream_fill(r->in, CHUNK_HEADER_SIZE + stored));
 

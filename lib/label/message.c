@@ -11,7 +11,7 @@ enum {
 
 /* A provider's items, as a sequence of byte strings. */
 struct decoder {
-	struct reading *reading;
+	struct label_reading *reading;
 	struct cursor items;
 	bool failed;
 	uint64_t expected_count; /* from ITEM_COUNT, or 0 */
@@ -106,8 +106,8 @@ static void add_text(struct decoder *d, struct bytes key, struct bytes text, boo
 	struct field *label = vec_add(d->reading->labels);
 
 	label->key = key;
-	label_set_text(label, (struct bytes){ text.data, MIN(text.size, PROF_VALUE_MAX) },
-		       is_cut || text.size > PROF_VALUE_MAX);
+	field_borrow_text(label, (struct bytes){ text.data, MIN(text.size, PROF_VALUE_MAX) },
+			  is_cut || text.size > PROF_VALUE_MAX);
 }
 
 static void decode_pairs(struct decoder *d)
@@ -173,7 +173,7 @@ static void decode_variable(struct decoder *d, const struct provider *provider, 
 		vec_add(d->reading->labels)->key = provider->key;
 		field_set_number(&vec_last(d->reading->labels), type, cursor_uint(&c, type.size));
 	}
-	label_make_readable(&vec_last(d->reading->labels), type.form, d->reading->space,
+	field_make_readable(&vec_last(d->reading->labels), type.form, d->reading->space,
 			    d->reading->texts);
 }
 
@@ -186,7 +186,7 @@ static void add_id(struct decoder *d, const char *key, struct bytes id)
 		return;
 	buffer_add_hex(&hex, id);
 	vec_add(d->reading->labels)->key = bytes_of(key);
-	label_keep_text(&vec_last(d->reading->labels), xstrdup(buffer_text(&hex)),
+	field_keep_text(&vec_last(d->reading->labels), xstrdup(buffer_text(&hex)),
 			d->reading->texts);
 }
 
@@ -233,7 +233,8 @@ static void decode_otel(struct decoder *d, struct bytes head)
 	decode_otel_attributes(d, buffer_bytes(&area));
 }
 
-void message_decode(struct reading *reading, const struct provider *provider, struct cursor items)
+void message_decode(struct label_reading *reading, const struct provider *provider,
+		    struct cursor items)
 {
 	struct decoder d = { .reading = reading, .items = items };
 	size_t before = reading->labels->count;

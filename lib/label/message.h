@@ -6,7 +6,7 @@
 #include "lib/process/space.h"
 
 /* The state of decoding one sample's labels. */
-struct reading {
+struct label_reading {
 	const struct address_space *space;
 	uint32_t pid;
 	struct otel_process *otel;
@@ -23,4 +23,5 @@ bool message_find(struct bytes message, uint64_t variable_id, struct cursor *ite
 bool message_is_full(struct bytes message);
 
 /* Adds all of the provider's labels or, if any of them cannot be read, none. */
-void message_decode(struct reading *reading, const struct provider *provider, struct cursor items);
+void message_decode(struct label_reading *reading, const struct provider *provider,
+		    struct cursor items);

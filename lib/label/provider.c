@@ -39,7 +39,7 @@ static bool is_named(const char *symbol, const char *wanted)
 static int count_variables(const struct elf_file *file, const char *wanted, GElf_Sym *out,
 			   const char **symbol_name)
 {
-	struct symbol_walk walk = { .file = file };
+	struct symbol_walk walk = symbol_walk_of(file);
 	const char *name;
 	GElf_Sym symbol;
 	int count = 0;
@@ -172,7 +172,7 @@ static void find_variable(const struct provider_search *search, struct variable_
  */
 static void set_guard(struct label_variable *label_var, const struct elf_file *file)
 {
-	struct elf_notes notes = { .file = file };
+	struct elf_notes notes = elf_notes_of(file);
 	struct elf_note note;
 
 	while (elf_notes_next(&notes, &note)) {

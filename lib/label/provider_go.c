@@ -191,7 +191,7 @@ void providers_find_go(const struct provider_search *search)
 		       provider.is_stacks_only ? "" : "its labels are not read and ");
 	} else if (!provider.is_stacks_only) {
 		notify(search->notifier,
-		       "'%s' was built by a Go version whose pprof labels prof cannot read; it knows Go 1.%d to 1.%d",
+		       "'%s' was built by a Go version whose pprof labels prof cannot read; prof supports Go 1.%d to 1.%d",
 		       object->identity.path, FIRST_VERSION, LAST_VERSION);
 	}
 }

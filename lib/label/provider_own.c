@@ -39,7 +39,7 @@ void providers_find_own(const struct provider_search *search)
 	const struct elf_file *file = search->object->file;
 	const GElf_Phdr *segment = elf_file_segment(file, PT_TLS);
 	struct bytes image = elf_file_bytes_at(file, segment->p_vaddr);
-	struct elf_notes notes = { .file = file };
+	struct elf_notes notes = elf_notes_of(file);
 	struct provider provider;
 	struct elf_note note;
 	uint64_t offset;

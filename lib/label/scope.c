@@ -17,7 +17,7 @@ void scopes_release(struct scopes *scopes)
 
 bool scopes_are_in_file(const struct elf_file *file)
 {
-	struct elf_notes notes = { .file = file };
+	struct elf_notes notes = elf_notes_of(file);
 	struct elf_note note;
 
 	while (elf_notes_next(&notes, &note))
@@ -75,8 +75,8 @@ static bool take_label(struct cursor *c, const struct prof_scope *head, struct f
 		out->kind = VALUE_SIGNED;
 		out->bits = cursor_u64(c);
 	} else if (head->type == PROF_TYPE_STR) {
-		label_set_text(out, cursor_bytes(c, MIN(head->value_length, PROF_VALUE_MAX)),
-			       head->value_length > PROF_VALUE_MAX);
+		field_borrow_text(out, cursor_bytes(c, MIN(head->value_length, PROF_VALUE_MAX)),
+				  head->value_length > PROF_VALUE_MAX);
 	}
 	return !c->overrun && head->key_length && head->type <= PROF_TYPE_STR;
 }

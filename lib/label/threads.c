@@ -1,7 +1,7 @@
 #include "lib/label/threads.h"
 
 #include "lib/base/units.h"
-#include "lib/process/linked.h"
+#include "lib/process/linked_files.h"
 #include "lib/process/procfs.h"
 
 /*
@@ -67,8 +67,9 @@ static struct error *scanner_take(struct record_sink *sink, const struct record 
 
 void thread_labels_scan_process(struct thread_labels *t, struct object_store *objects, uint32_t pid)
 {
-	struct scanner scanner = { .sink = { scanner_take }, .machine.objects = objects };
+	struct scanner scanner = { .sink = { scanner_take } };
 
+	machine_init(&scanner.machine, objects);
 	error_free(procfs_describe_mappings(pid, &scanner.sink));
 	registry_process(&t->registry, pid,
 			 machine_thread(&scanner.machine, pid, pid)->process->space);
@@ -129,11 +130,11 @@ enum labels_state thread_labels_read(struct thread_labels *t, const struct threa
 	if (!process)
 		return LABELS_COMPLETE;
 
-	struct reading reading = { .space = space,
-				   .pid = record->pid,
-				   .otel = &process->otel,
-				   .labels = out,
-				   .texts = &t->texts };
+	struct label_reading reading = { .space = space,
+					 .pid = record->pid,
+					 .otel = &process->otel,
+					 .labels = out,
+					 .texts = &t->texts };
 	struct cursor items;
 
 	string_vec_release(&t->texts);

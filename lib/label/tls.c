@@ -45,7 +45,7 @@ static enum variable_location location_of(uint16_t machine, uint64_t type)
 
 static bool find_own_symbol(const struct elf_file *file, const char *wanted, uint64_t *block_offset)
 {
-	struct symbol_walk walk = { .file = file };
+	struct symbol_walk walk = symbol_walk_of(file);
 	const char *name;
 	GElf_Sym symbol;
 
@@ -72,7 +72,7 @@ bool tls_locate(const struct elf_file *file, const char *name, uint64_t block_of
 		BY_NAME
 	} best = NONE;
 	const GElf_Phdr *segment = elf_file_segment(file, PT_TLS);
-	struct relocation_walk walk = { .file = file };
+	struct relocation_walk walk = relocation_walk_of(file);
 	GElf_Rela relocation;
 
 	if (segment && tls_is_main_module(file)) {

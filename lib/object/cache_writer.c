@@ -4,7 +4,7 @@
 #include "lib/object/cache.h"
 #include "lib/object/compressed.h"
 #include "lib/object/debugfile.h"
-#include "lib/object/split.h"
+#include "lib/object/split_dwarf.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "lib/object/debuginfod.h"
 #include "lib/object/elf.h"
-#include "lib/object/server.h"
 
 /* Opens the debug file for `file`, which is at `path`, or NULL. The caller frees `*found_at`. */
 struct elf_file *debug_file_find_in_roots(const struct elf_file *file, const char *path,

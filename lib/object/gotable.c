@@ -264,17 +264,17 @@ static const char *file_at(const struct go_table *table, const struct go_functio
 	return number < 0 || c.overrun || !*name ? NULL : name;
 }
 
-struct go_place go_place_at(const struct go_table *table, const struct go_function *function,
-			    uint64_t elf_addr)
+struct go_location go_location_at(const struct go_table *table, const struct go_function *function,
+				  uint64_t elf_addr)
 {
 	int32_t line = value_at(table, function, function->lines, elf_addr);
 	int32_t call = value_at(table, function, function->inline_indexes, elf_addr);
-	struct go_place location = { function->name, file_at(table, function, elf_addr),
-				     MAX(line, 0), 0 };
+	struct go_location location = { function->name, file_at(table, function, elf_addr),
+					MAX(line, 0), 0 };
 
 	/* Without the inline tree, omit the line: it belongs to the unknown inlined callee. */
 	if (call >= 0 && table->problem)
-		return (struct go_place){ .function = function->name };
+		return (struct go_location){ .function = function->name };
 	if (call < 0 || !function->inline_tree_addr)
 		return location;
 

@@ -41,7 +41,7 @@ struct go_function {
 };
 
 /* One inlining level at an address. The strings are borrowed from the file. */
-struct go_place {
+struct go_location {
 	const char *function;
 	const char *file; /* NULL if unknown */
 	uint32_t line;
@@ -69,5 +69,5 @@ const char *go_inlined_name(const struct go_table *table, const struct go_functi
 int32_t go_frame_size(const struct go_table *table, const struct go_function *function,
 		      uint64_t elf_addr);
 
-struct go_place go_place_at(const struct go_table *table, const struct go_function *function,
-			    uint64_t elf_addr);
+struct go_location go_location_at(const struct go_table *table, const struct go_function *function,
+				  uint64_t elf_addr);

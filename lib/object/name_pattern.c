@@ -173,7 +173,7 @@ size_t symbol_stem(const char *name, enum symbol_variant *variant)
 		const char *text;
 		enum symbol_variant variant;
 	} suffixes[] = {
-		{ ".cold", VARIANT_PIECE },	   { ".part.", VARIANT_PIECE },
+		{ ".cold", VARIANT_FRAGMENT },	   { ".part.", VARIANT_FRAGMENT },
 		{ ".constprop.", VARIANT_CLONE },  { ".isra.", VARIANT_CLONE },
 		{ ".specialized", VARIANT_CLONE }, { ".argprom", VARIANT_CLONE },
 		{ ".argelim", VARIANT_CLONE },	   { ".lto_priv.", VARIANT_WHOLE },

@@ -28,8 +28,8 @@ size_t name_pattern_distance(const struct name_pattern *pattern, const char *pla
 
 enum symbol_variant {
 	VARIANT_WHOLE,
-	VARIANT_CLONE, /* such as .isra or .constprop: the parameters differ from the source */
-	VARIANT_PIECE, /* .cold or .part: a fragment that is not the function's entry point */
+	VARIANT_CLONE,	  /* such as .isra or .constprop: the parameters differ from the source */
+	VARIANT_FRAGMENT, /* .cold or .part: a fragment that is not the function's entry point */
 };
 
 /* The length of a symbol's name without @VERSION and compiler suffixes such as .isra.0. */

@@ -5,7 +5,7 @@
 #include "lib/object/compressed.h"
 #include "lib/object/debugfile.h"
 #include "lib/object/debugframe.h"
-#include "lib/object/split.h"
+#include "lib/object/split_dwarf.h"
 
 void object_free(struct object *object)
 {

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "lib/object/debuginfod.h"
 #include "lib/object/gotable.h"
 #include "lib/object/identity.h"
 #include "lib/object/plt.h"
-#include "lib/object/server.h"
 
 #include <elfutils/libdw.h>
 

@@ -132,8 +132,7 @@ const struct plt_stub *plt_find(struct plt *plt, const struct elf_file *file,
 	if (!plt->has_stubs) {
 		plt->has_stubs = true;
 		find_stubs(plt, file);
-		name_stubs(plt, (struct relocation_walk){ .file = file, .only_calls = true },
-			   symbols);
+		name_stubs(plt, relocation_walk_of_plt(file), symbols);
 	}
 
 	const struct plt_stub *stub = vec_floor(&plt->stubs, elf_addr);

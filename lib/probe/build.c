@@ -40,7 +40,7 @@ struct error *probe_set_build(struct probe_set *set, struct event_list *list,
 	struct event_request events = *given;
 
 	set->tag = hash_u64(clock_now_ns() + getpid());
-	b.images.source = &b.markers;
+	images_init(&b.images, &b.markers);
 	events.add_probed = add_probed;
 	events.can_thin_with_bpf = can_thin_with_bpf;
 	events.context = &b;

@@ -42,14 +42,14 @@ static bool access_operand(struct access *access, const struct sdt_operand *oper
 {
 	uint64_t symbol = 0;
 
-	if (operand->place == OPERAND_UNREADABLE ||
+	if (operand->kind == OPERAND_UNREADABLE ||
 	    (*operand->symbol && !request->find_symbol(request->context, operand->symbol, &symbol)))
 		return false;
 
 	uint64_t number =
 		(operand->offset + symbol) & (operand->is_page_offset ? 0xfff : UINT64_MAX);
 
-	if (operand->place == OPERAND_CONSTANT) {
+	if (operand->kind == OPERAND_CONSTANT) {
 		buffer_printf(&access->text, "\\%" PRId64, (int64_t)number);
 	} else if (*operand->reg) {
 		buffer_printf(&access->text, "%%%s", operand->reg);
@@ -62,7 +62,7 @@ static bool access_operand(struct access *access, const struct sdt_operand *oper
 		if (!symbol)
 			return false;
 	}
-	if (operand->place == OPERAND_MEMORY)
+	if (operand->kind == OPERAND_MEMORY)
 		access_follow(access, (int64_t)number,
 			      *operand->reg && strcmp(operand->reg, "sp") != 0);
 	return true;

@@ -22,7 +22,7 @@ static void marker_symbols_release(struct marker_symbols *symbols)
 /* Several static variables may have one name, and then we cannot know which is meant. */
 static bool find_unique(const struct elf_file *file, const char *wanted, uint64_t *elf_addr)
 {
-	struct symbol_walk walk = { .file = file };
+	struct symbol_walk walk = symbol_walk_of(file);
 	bool found = false;
 	const char *name;
 	GElf_Sym symbol;

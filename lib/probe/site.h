@@ -26,8 +26,8 @@ struct code_site {
 	uint8_t size;	 /* of the instruction */
 	bool is_stepped; /* the kernel single-steps it in the XOL area, which is slow */
 	bool is_push;
-	bool is_thinned;  /* a filter or a period makes some hits leave no sample */
-	bool is_borrowed; /* so most of its hits belong to calls that are not timed */
+	bool drops_hits;	/* a filter or a period makes some hits leave no sample */
+	bool is_in_tail_callee; /* so most of its hits belong to calls that are not timed */
 	enum site_exit exit;
 	struct jump_test test;
 	/* For a tail call: the `callee_group` of the event that probes the callee. Else 0. */

@@ -47,7 +47,7 @@ static struct error *find_variable(struct function_search *search, struct variab
 	GElf_Sym symbol;
 
 	vec_for(image, &search->images) {
-		for (struct image_symbols all = { .image = *image };
+		for (struct image_symbols all = image_symbols_of(*image);
 		     image_symbols_next(&all, &symbol, &name);) {
 			int type = GELF_ST_TYPE(symbol.st_info);
 
@@ -80,9 +80,9 @@ static struct error *locate(struct probe_builder *b, const struct event_spec *sp
 			    const char *name, struct variable *out)
 {
 	SCOPED(function_search_release)
-	struct function_search search = { .demangle = b->request->demangle };
+	struct function_search search = { 0 };
 
-	name_pattern_init(&search.pattern, name);
+	function_search_init(&search, name, b->request->demangle, NULL);
 	if (parse_uint(name, &out->symbol.st_value))
 		return NULL;
 	TRY(images_choose(&b->images, spec->file, &search.images));

@@ -15,7 +15,7 @@ void xol_fixup_init(struct xol_fixup *fixup, const code_sites *sites)
 {
 	vec_for(site, sites) {
 		map_put_pointer(&fixup->sites, site_key(site->inode, site->elf_addr), site);
-		if (site->is_stepped && site->is_thinned)
+		if (site->is_stepped && site->drops_hits)
 			vec_push(&fixup->thinned, site);
 	}
 }

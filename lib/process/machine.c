@@ -1,9 +1,9 @@
 #include "lib/process/machine.h"
 
 #include "lib/base/units.h"
-#include "lib/process/loaded.h"
-#include "lib/process/moved.h"
+#include "lib/process/embedded_image.h"
 #include "lib/process/procfs.h"
+#include "lib/process/remapped_text.h"
 
 #define REREAD_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -258,7 +258,7 @@ static void examine_mapping(struct machine *machine, struct process *process, ui
 	    id_vec_contains(&process->examined, (uint32_t)hash_u64(mapping->start)))
 		return;
 	vec_push(&process->examined, (uint32_t)hash_u64(mapping->start));
-	if (loaded_image_find(machine->objects, process->pid, runtime_addr, &found))
+	if (embedded_image_find(machine->objects, process->pid, runtime_addr, &found))
 		process_map(machine, process, found);
 }
 

@@ -3,7 +3,7 @@
 #include "lib/base/io.h"
 #include "lib/base/map.h"
 #include "lib/base/units.h"
-#include "lib/process/moved.h"
+#include "lib/process/remapped_text.h"
 
 #include <time.h>
 
@@ -46,14 +46,14 @@ static uint64_t start_time(struct buffer *stat)
 	       strtoull(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
-bool procfs_facts(uint32_t pid, struct procfs_facts *out)
+bool procfs_read_info(uint32_t pid, struct procfs_info *out)
 {
 	SCOPED(buffer_release) struct buffer status = { 0 }, stat = { 0 };
 
 	if (!procfs_read(pid, pid, "status", &status) || !procfs_read(pid, pid, "stat", &stat))
 		return false;
-	*out = (struct procfs_facts){ last_number(&status, "\nUid:"),
-				      last_number(&status, "\nNStgid:") ?: pid, start_time(&stat) };
+	*out = (struct procfs_info){ last_number(&status, "\nUid:"),
+				     last_number(&status, "\nNStgid:") ?: pid, start_time(&stat) };
 	return true;
 }
 

@@ -17,14 +17,14 @@ void procfs_processes(id_vec *out);
 /* Appends the process's tids. Returns false if the process has exited. */
 bool procfs_threads(uint32_t pid, id_vec *out);
 
-struct procfs_facts {
+struct procfs_info {
 	uint32_t uid;	     /* the file system uid, which owns the files that it creates */
 	uint32_t inner_pid;  /* the pid in the process's own pid namespace */
 	uint64_t started_ns; /* on the wall clock, rounded down */
 };
 
 /* Returns false if the process has exited. */
-bool procfs_facts(uint32_t pid, struct procfs_facts *out);
+bool procfs_read_info(uint32_t pid, struct procfs_info *out);
 
 /* True only if /proc/PID/cmdline and environ can be read and neither contains `text`. */
 bool procfs_lacks_setting(uint32_t pid, const char *text);

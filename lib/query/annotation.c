@@ -196,7 +196,7 @@ static void open_source(struct annotator *a, struct source_file *source,
 		vec_push(
 			&a->out->caveats,
 			xasprintf(
-				"the source '%s' is not at hand; name a folder that has it in PROF_SOURCE_DIRS",
+				"the source file '%s' was not found; name a folder that has it in PROF_SOURCE_DIRS",
 				path));
 	else if (built_ns && source->mtime_ns > built_ns)
 		vec_push(

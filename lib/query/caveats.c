@@ -32,7 +32,7 @@ void caveats_of_profile(string_vec *out, const struct profile *profile)
 		vec_push(
 			out,
 			xasprintf(
-				"%s notices of mappings and threads were lost, so some function and thread names may be missing or wrong; record on a less busy machine, or with sudo",
+				"%s mmap, comm or fork records were lost, so some function and thread names may be missing or wrong; record on a less busy machine, or with sudo",
 				format_count(profile->lost_sideband).text));
 	if (profile->throttles)
 		vec_push(
@@ -51,7 +51,7 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 		vec_push(
 			out,
 			xasprintf(
-				"%s samples of %s (%s) were lost because the rings were full; raise -m, lower the sampling rate, or copy less stack with --call-graph dwarf,BYTES",
+				"%s samples of %s (%s) were lost because the ring buffers were full; raise -m, lower the sampling rate, or copy less stack with --call-graph dwarf,BYTES",
 				format_count(event->lost).text, event->name,
 				format_share(event->lost, event->lost + seen).text));
 	if (percent_of(event->skipped, event->skipped + seen) >= NOTABLE_SAMPLE_PERCENT)
@@ -68,7 +68,7 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 		vec_push(
 			out,
 			xasprintf(
-				"%s samples (%s) have labels that could not be read; they show as (unread), and 'man prof-labels' lists the causes",
+				"%s samples (%s) have labels that could not be read; they show as (unread), and 'prof help labels' lists the causes",
 				format_count(slice->by_labels_state[LABELS_UNREAD]).text,
 				format_share(slice->by_labels_state[LABELS_UNREAD], samples).text));
 	if (slice->by_labels_state[LABELS_CUT])
@@ -155,7 +155,7 @@ static char *go_caveat(struct symbolizer *symbolizer, const struct module_share 
 		"'%s' has a Go function table in a layout that prof does not know, so %s; prof knows Go 1.16 to 1.27",
 		object->identity.path,
 		problem == GO_UNKNOWN_TABLE
-			? "its names and stacks rest on its symbols and debug info alone"
+			? "its names and stacks come only from its symbols and debug info"
 			: "its inlined calls and their lines are not shown");
 }
 

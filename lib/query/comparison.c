@@ -156,9 +156,9 @@ static void judge(struct builder *b, struct change *change, bool by_share, doubl
 	}
 	change->size = compared[SIDE_NEW] - compared[SIDE_OLD];
 	change->growth = change->size ? 100 * change->size / compared[SIDE_OLD] : 0;
-	change->chance =
+	change->p_value =
 		(by_share ? p_value_of_share : p_value_of_cost)(&seen[SIDE_OLD], &seen[SIDE_NEW]);
-	if (change->chance < FALSE_ALARM_RATE * part_of_rate &&
+	if (change->p_value < FALSE_ALARM_RATE * part_of_rate &&
 	    stands_out_from_runs(b, change, by_share))
 		change->verdict = change->size > 0 ? VERDICT_UP : VERDICT_DOWN;
 }

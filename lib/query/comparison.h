@@ -40,7 +40,7 @@ struct change {
 	double share[SIDE_COUNT]; /* in percent */
 	double size;		  /* new minus old, in cost or share, whichever is compared */
 	double growth;		  /* size as a percentage of the old value; infinite if that is 0 */
-	double chance;		  /* two-sided; see noise.h */
+	double p_value;		  /* two-sided; see noise.h */
 	enum verdict verdict;
 	uint32_t id;
 };

@@ -73,7 +73,7 @@ static void explain_missing_key(string_vec *out, const struct selection *s, cons
 		if (!labels.count)
 			buffer_add_text(
 				&text,
-				", or any other label; 'man prof-labels' says how to record labels");
+				", or any other label; 'prof help labels' says how to record labels");
 	}
 	if (!string_vec_contains(out, buffer_text(&text)))
 		vec_push(out, xstrdup(buffer_text(&text)));
@@ -205,7 +205,7 @@ void hints_of_selection(string_vec *out, const struct selection *s, const key_li
 		vec_push(
 			out,
 			xasprintf(
-				"no sample is within --time; they lie from +%s to +%s, or from %.6f to %.6f",
+				"no sample is within --time; the samples run from +%s to +%s, or from %.6f to %.6f",
 				format_duration(s->first_ns -
 						MIN(s->first_ns, s->profile->start_ns))
 					.text,
@@ -230,5 +230,5 @@ void hints_of_selection(string_vec *out, const struct selection *s, const key_li
 	if (!s->kept_count && !is_explained)
 		vec_push(
 			out,
-			xstrdup("each condition holds for some samples, but for none do they all hold; to accept either of two values, write KEY~'^(A|B)$'"));
+			xstrdup("each condition matches some samples, but no sample matches all of them; to accept either of two values, write KEY~'^(A|B)$'"));
 }

@@ -8,21 +8,21 @@ enum {
 	BYTES_PER_ENTRY = 32, /* an estimate that includes the hash index */
 };
 
-static void interval_clear(struct stretch *stretch, uint64_t now_ns)
+static void interval_clear(struct history_interval *interval, uint64_t now_ns)
 {
-	aggregate_release(&stretch->aggregate);
-	aggregate_init(&stretch->aggregate, true);
-	stretch->start_ns = stretch->end_ns = now_ns;
+	aggregate_release(&interval->aggregate);
+	aggregate_init(&interval->aggregate, true);
+	interval->start_ns = interval->end_ns = now_ns;
 }
 
-static void interval_append(struct stretch *stretch, const struct stretch *later)
+static void interval_append(struct history_interval *interval, const struct history_interval *later)
 {
 	const struct aggregate *from = &later->aggregate;
 
 	for (uint32_t bucket = 1; bucket < from->contexts.count; bucket++)
-		aggregate_add(&stretch->aggregate, aggregate_context(from, bucket),
+		aggregate_add(&interval->aggregate, aggregate_context(from, bucket),
 			      from->weights.items[bucket]);
-	stretch->end_ns = later->end_ns;
+	interval->end_ns = later->end_ns;
 }
 
 static struct error *history_take(struct sample_sink *sink, const struct sample *sample)
@@ -44,7 +44,7 @@ static void drop_oldest(struct history *h)
 {
 	aggregate_release(&h->intervals.items[0].aggregate);
 	memmove(h->intervals.items, h->intervals.items + 1,
-		--h->intervals.count * sizeof(struct stretch));
+		--h->intervals.count * sizeof(struct history_interval));
 }
 
 void history_reset(struct history *h, uint64_t now_ns)
@@ -70,7 +70,8 @@ void history_release(struct history *h)
 	aggregate_release(&h->frozen_total.aggregate);
 }
 
-static bool is_mostly_past(const struct history *h, const struct stretch *interval, uint64_t now_ns)
+static bool is_mostly_past(const struct history *h, const struct history_interval *interval,
+			   uint64_t now_ns)
 {
 	return now_ns - (interval->start_ns + interval->end_ns) / 2 > h->window_ns;
 }
@@ -80,7 +81,7 @@ void history_advance(struct history *h, uint64_t now_ns)
 	now_ns = h->open.end_ns = MAX(now_ns, h->open.start_ns);
 	interval_append(&h->total, &h->open);
 	vec_push(&h->intervals, h->open);
-	h->open = (struct stretch){ 0 };
+	h->open = (struct history_interval){ 0 };
 	interval_clear(&h->open, now_ns);
 	while (h->intervals.count > 1 && is_mostly_past(h, &h->intervals.items[0], now_ns))
 		drop_oldest(h);
@@ -102,7 +103,7 @@ void history_freeze(struct history *h, bool frozen)
 	interval_append(&h->frozen_total, &h->total);
 }
 
-const struct stretch *history_shown(const struct history *h, bool since_start)
+const struct history_interval *history_shown(const struct history *h, bool since_start)
 {
 	if (h->frozen)
 		return since_start ? &h->frozen_total : &h->frozen_recent;
@@ -119,16 +120,17 @@ static size_t history_size(const struct history *h)
 				  h->total.aggregate.contexts.count);
 }
 
-static void interval_copy_to_new_tables(struct stretch *stretch, struct table_copier *copier)
+static void interval_copy_to_new_tables(struct history_interval *interval,
+					struct table_copier *copier)
 {
-	SCOPED(aggregate_release) struct aggregate old = stretch->aggregate;
+	SCOPED(aggregate_release) struct aggregate old = interval->aggregate;
 
-	aggregate_init(&stretch->aggregate, true);
+	aggregate_init(&interval->aggregate, true);
 	for (uint32_t bucket = 1; bucket < old.contexts.count; bucket++) {
 		struct sample_context copy =
 			copier_copy_context(copier, aggregate_context(&old, bucket));
 
-		aggregate_add(&stretch->aggregate, &copy, old.weights.items[bucket]);
+		aggregate_add(&interval->aggregate, &copy, old.weights.items[bucket]);
 	}
 }
 
@@ -152,7 +154,8 @@ bool history_compact(struct history *h)
 {
 	if (history_size(h) < h->size_when_compacted + MAX(h->size_when_compacted / 4, MIN_GROWTH))
 		return false;
-	aggregate_thin(&h->total.aggregate, &h->recent.aggregate, h->tables, &default_prune_limits);
+	aggregate_prune(&h->total.aggregate, &h->recent.aggregate, h->tables,
+			&default_prune_limits);
 	rebuild_tables(h);
 	h->size_when_compacted = history_size(h);
 	return true;

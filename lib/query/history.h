@@ -4,7 +4,7 @@
 #include "lib/query/aggregate.h"
 
 /* The aggregated samples of a time interval. */
-struct stretch {
+struct history_interval {
 	struct aggregate aggregate;
 	uint64_t start_ns, end_ns;
 };
@@ -19,11 +19,11 @@ struct history {
 	uint64_t window_ns;
 	uint64_t newest_ns; /* the time of the last sample */
 
-	struct stretch open;
-	VEC(struct stretch) intervals; /* those within the window, oldest first */
-	struct stretch recent, total;
+	struct history_interval open;
+	VEC(struct history_interval) intervals; /* those within the window, oldest first */
+	struct history_interval recent, total;
 	bool frozen;
-	struct stretch frozen_recent, frozen_total;
+	struct history_interval frozen_recent, frozen_total;
 	size_t size_when_compacted;
 };
 
@@ -43,7 +43,7 @@ void history_reset(struct history *history, uint64_t now_ns);
 /* While frozen, history_shown() returns a snapshot. New samples still accumulate. */
 void history_freeze(struct history *history, bool frozen);
 
-const struct stretch *history_shown(const struct history *history, bool since_start);
+const struct history_interval *history_shown(const struct history *history, bool since_start);
 
 /*
  * If the tables have grown enough, prunes `total` (see prune.h) and rebuilds the tables with only

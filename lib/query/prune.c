@@ -2,7 +2,7 @@
 
 #include "lib/base/map.h"
 
-const struct thinning_limits default_prune_limits = {
+const struct prune_limits default_prune_limits = {
 	.threads = 500,
 	.names = 500,
 	.label_values = 2000,
@@ -192,8 +192,8 @@ static void coarsen_lightest(struct pruner *t, coarsen_fn *coarsen, size_t spare
 	*old = result;
 }
 
-void aggregate_thin(struct aggregate *aggregate, const struct aggregate *active,
-		    struct tables *tables, const struct thinning_limits *limits)
+void aggregate_prune(struct aggregate *aggregate, const struct aggregate *active,
+		     struct tables *tables, const struct prune_limits *limits)
 {
 	struct pruner t = { .aggregate = aggregate,
 			    .tables = tables,

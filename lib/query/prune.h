@@ -9,7 +9,7 @@
 #include "lib/query/aggregate.h"
 
 /* How many of each kind are kept unchanged. Those with the most samples are kept. */
-struct thinning_limits {
+struct prune_limits {
 	/* These are in addition to the active ones. `names` counts comms and cgroup paths. */
 	size_t threads, names, label_values;
 	size_t stacks_of_folded_threads, leaves_of_folded_threads;
@@ -17,8 +17,8 @@ struct thinning_limits {
 	size_t contexts; /* the others keep only their event and CPU */
 };
 
-extern const struct thinning_limits default_prune_limits;
+extern const struct prune_limits default_prune_limits;
 
 /* The threads and label values in `active` are left alone. Adds a few entries to `tables`. */
-void aggregate_thin(struct aggregate *aggregate, const struct aggregate *active,
-		    struct tables *tables, const struct thinning_limits *limits);
+void aggregate_prune(struct aggregate *aggregate, const struct aggregate *active,
+		     struct tables *tables, const struct prune_limits *limits);

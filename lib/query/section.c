@@ -26,7 +26,7 @@ static size_t count_shown(const struct section *s, const struct section_request 
 	}
 	if (!request->for_people)
 		return count;
-	return MIN(count, request->most_rows ?: s->trees ? DEFAULT_ROWS_WITH_TREES : DEFAULT_ROWS);
+	return MIN(count, request->max_rows ?: s->trees ? DEFAULT_ROWS_WITH_TREES : DEFAULT_ROWS);
 }
 
 static void build_trees(struct section *s, const struct view_settings *view)

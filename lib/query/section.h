@@ -15,7 +15,7 @@ struct section_request {
 	/*
 	 * The row limit with `for_people`, unless the view has a percent limit; 0 for the default.
 	 */
-	size_t most_rows;
+	size_t max_rows;
 };
 
 /* Points into itself, so it must not move after section_init(). */

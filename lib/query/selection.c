@@ -193,7 +193,7 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 		condition->has_held = false;
 }
 
-void selection_set_source(struct selection *s, const struct profile *recording, const char *path)
+void selection_set_recording(struct selection *s, const struct profile *recording, const char *path)
 {
 	s->recording = recording;
 	s->path = path;

@@ -55,8 +55,8 @@ void selection_init(struct selection *selection, struct selection_rules *rules,
 void selection_release(struct selection *selection);
 
 /* Says which recording the next samples are from. It gives their host, file and start time. */
-void selection_set_source(struct selection *selection, const struct profile *recording,
-			  const char *path);
+void selection_set_recording(struct selection *selection, const struct profile *recording,
+			     const char *path);
 
 /* How many samples of the event there were before any filter. */
 uint64_t selection_seen(const struct selection *selection, uint32_t event);

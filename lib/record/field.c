@@ -19,7 +19,7 @@ size_t fields_size(const struct field *fields, size_t count)
 	return size;
 }
 
-struct field *fields_place(void *memory, const struct field *fields, size_t count)
+struct field *fields_copy_to(void *memory, const struct field *fields, size_t count)
 {
 	struct field *copies = memory;
 	char *end = (char *)(copies + count);
@@ -34,5 +34,5 @@ struct field *fields_place(void *memory, const struct field *fields, size_t coun
 
 struct field *fields_copy(const struct field *fields, size_t count)
 {
-	return fields_place(xmalloc(fields_size(fields, count)), fields, count);
+	return fields_copy_to(xmalloc(fields_size(fields, count)), fields, count);
 }

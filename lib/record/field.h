@@ -36,4 +36,4 @@ struct field *fields_copy(const struct field *fields, size_t count);
 
 /* Like fields_copy(), but into fields_size() bytes of the caller's memory. */
 size_t fields_size(const struct field *fields, size_t count);
-struct field *fields_place(void *memory, const struct field *fields, size_t count);
+struct field *fields_copy_to(void *memory, const struct field *fields, size_t count);

@@ -12,7 +12,7 @@ enum call_graph {
 };
 
 enum {
-	LARGEST_STACK_COPY = 65528 /* the kernel's limit for sample_stack_user */
+	MAX_STACK_COPY = 65528 /* the kernel's limit for sample_stack_user */
 };
 
 /* How often to sample, and how much of the stack. Zero means the default. */

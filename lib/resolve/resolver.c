@@ -24,7 +24,7 @@ struct held_sample *resolver_hold(struct resolver *r, struct pending_sample *p)
 	*held = (struct held_sample){
 		.record = record_copy(room, &record),
 		.event = p->event,
-		.labels = fields_place(room + record_size, p->thread_labels.items, count),
+		.labels = fields_copy_to(room + record_size, p->thread_labels.items, count),
 		.label_count = count,
 		.labels_state = p->sample.context.labels_state,
 		.lost_stack = p->lost_stack,
@@ -155,14 +155,13 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	*r = (struct resolver){
 		.input.take = take_record,
 		.options = *options,
-		.machine.objects = options->objects,
 		.runtimes = runtimes,
 		.unwinder = runtimes_new_unwinder(options->unwinder),
 		.elf_machine = origin ? origin->machine : HOST_MACHINE,
-		.builder = { .tables = &options->profile->tables,
-			     .runtimes = runtimes,
-			     .kernel = { .origin = origin, .lookup = options->kernel_lookup } },
+		.builder = { .tables = &options->profile->tables, .runtimes = runtimes },
 	};
+	machine_init(&r->machine, options->objects);
+	kernel_names_init(&r->builder.kernel, origin, options->kernel_lookup);
 	return r;
 }
 

@@ -54,7 +54,7 @@ static struct error *open_input(const char *path, struct input *input)
 			return error_advise(error_from_errno(EISDIR, "cannot read '%s'", path),
 					    "name a recording");
 	}
-	input->stream.fd = input->fd;
+	input->stream = stream_of_fd(input->fd);
 	return NULL;
 }
 
@@ -178,7 +178,7 @@ static struct error *read_own_format(struct input *input)
 
 	request->objects->origin = NULL;
 	input->unwound.take = add_late_names;
-	input->late = (struct late_namer){ .tables = &profile->tables, .late = &profile->late };
+	input->late = late_namer_of(&profile->tables, &profile->late);
 	deferred_init(&deferred, profile, request->objects, request->unwinder, &input->unwound);
 	TRY(recording_read_stream(&input->stream, profile, &deferred.sink));
 	request->stats->rule_hits += unwinder_stats(deferred.unwinder)->rule_hits;

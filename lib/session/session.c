@@ -318,7 +318,7 @@ static void watch_command(struct session *s, uint64_t now_ns)
 	}
 }
 
-struct error *session_step(struct session *s, int other_fd, int timeout_ms)
+struct error *session_poll(struct session *s, int other_fd, int timeout_ms)
 {
 	struct pollfd fds[] = { { capture_fd(s->capture), POLLIN, 0 },
 				{ s->signal_fd, POLLIN, 0 },

@@ -49,7 +49,7 @@ struct error *session_open(struct session *session, struct live_settings *settin
 struct error *session_start(struct session *session, struct sample_sink *sink);
 
 /* Waits for records, a signal, `other_fd` (or -1) or the timeout, then does a little work. */
-struct error *session_step(struct session *session, int other_fd, int timeout_ms);
+struct error *session_poll(struct session *session, int other_fd, int timeout_ms);
 
 /* Whether the last sample has been delivered, which is a while after sampling stops. */
 bool session_is_finished(const struct session *session);

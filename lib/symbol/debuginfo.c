@@ -346,7 +346,7 @@ static bool collect_go_locations(debug_locations *locations, const struct go_tab
 	if (!go_table_find(table, elf_addr, &function))
 		return false;
 	while (elf_addr && locations->count < MAX_NESTING) {
-		struct go_place location = go_place_at(table, &function, elf_addr);
+		struct go_location location = go_location_at(table, &function, elf_addr);
 
 		vec_push(locations, (struct debug_location){ .function = location.function,
 							     .file = location.file,

@@ -1,7 +1,7 @@
 #include "lib/symbol/demangle.h"
 
 #include "lib/base/text.h"
-#include "lib/symbol/schemes.h"
+#include "lib/symbol/demangle_extra.h"
 
 #include <ctype.h>
 #include <setjmp.h>

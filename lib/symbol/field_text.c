@@ -5,14 +5,14 @@
 
 #include <inttypes.h>
 
-void label_set_text(struct field *field, struct bytes text, bool is_cut)
+void field_borrow_text(struct field *field, struct bytes text, bool is_cut)
 {
 	field->kind = VALUE_TEXT;
 	field->cut = is_cut;
 	field->text = is_cut ? utf8_trim(text) : text;
 }
 
-void label_keep_text(struct field *field, char *text, string_vec *keep)
+void field_keep_text(struct field *field, char *text, string_vec *keep)
 {
 	vec_push(keep, text);
 	field->kind = VALUE_TEXT;
@@ -38,7 +38,7 @@ static void add_function_at(struct buffer *out, const struct address_space *spac
 		buffer_printf(out, "+0x%" PRIx64, offset);
 }
 
-void label_make_readable(struct field *field, enum value_form form,
+void field_make_readable(struct field *field, enum value_form form,
 			 const struct address_space *space, string_vec *keep)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
@@ -51,5 +51,5 @@ void label_make_readable(struct field *field, enum value_form form,
 		(*mangled == '_' ? demangle : demangle_type)(&text, mangled);
 	}
 	if (text.size)
-		label_keep_text(field, xstrdup(buffer_text(&text)), keep);
+		field_keep_text(field, xstrdup(buffer_text(&text)), keep);
 }

@@ -6,11 +6,11 @@
 #include "lib/record/field.h"
 
 /* Borrows `text`. If `is_cut` says that it was truncated, a partial UTF-8 character is dropped. */
-void label_set_text(struct field *field, struct bytes text, bool is_cut);
+void field_borrow_text(struct field *field, struct bytes text, bool is_cut);
 
 /* Sets the field to the allocated `text`, and moves ownership of the text to `keep`. */
-void label_keep_text(struct field *field, char *text, string_vec *keep);
+void field_keep_text(struct field *field, char *text, string_vec *keep);
 
 /* Demangles a FORM_DEMANGLE string, or replaces a FORM_SYMBOL address with its function's name. */
-void label_make_readable(struct field *field, enum value_form form,
+void field_make_readable(struct field *field, enum value_form form,
 			 const struct address_space *space, string_vec *keep);

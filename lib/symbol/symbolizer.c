@@ -189,7 +189,8 @@ static const debug_locations *find_debug_locations(struct symbolizer *symbolizer
 	struct object *object = symbolizer_object(symbolizer, module);
 
 	if (!object || vec_at(&symbolizer->limits, module)->no_debug_info ||
-	    (symbolizer->may_read_source && !symbolizer->may_read_source(symbolizer, object)))
+	    (symbolizer->may_read_debug_info &&
+	     !symbolizer->may_read_debug_info(symbolizer, object)))
 		return NULL;
 	symbolizer->debuginfo = symbolizer->debuginfo ?: debuginfo_new();
 

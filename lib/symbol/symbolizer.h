@@ -66,7 +66,7 @@ struct symbolizer {
 	VEC(struct module_limits) limits; /* by module */
 	struct interner allowed_symbols;
 	/* If set, decides whether to do the slow reading of an object's debug info. */
-	bool (*may_read_source)(struct symbolizer *symbolizer, struct object *object);
+	bool (*may_read_debug_info)(struct symbolizer *symbolizer, struct object *object);
 
 	/* Maintained by the symbolizer. */
 	VEC(struct location) locations;

@@ -34,7 +34,7 @@ total() { figure "$1" '$'; }
 	mkdir elsewhere
 	mv src elsewhere/
 	run -0 prof annotate checksum
-	contains "$output" 'is not at hand; name a folder that has it in PROF_SOURCE_DIRS'
+	contains "$output" 'was not found; name a folder that has it in PROF_SOURCE_DIRS'
 	lacks "$output" 'long loop'
 	export PROF_SOURCE_DIRS=elsewhere
 	run -0 prof annotate checksum

@@ -51,7 +51,7 @@ load screen
 @test "--per-cpu-timers is refused without BPF, and for single threads" {
 	need_user_sampling
 	run -1 as_user prof record --per-cpu-timers true
-	contains "$output" "--per-cpu-timers needs BPF, but that takes CAP_BPF and CAP_PERFMON; use sudo"
+	contains "$output" "--per-cpu-timers needs BPF, but loading BPF programs needs CAP_BPF and CAP_PERFMON; use sudo"
 	refuses 2 "use -p in place of -t" record --per-cpu-timers -t $$
 }
 

@@ -196,7 +196,7 @@ nesting() {
 		12|hit|1|1|api|$(seq -f f%g -s ';' 600)
 		15|cpu-clock|1|5000000|api|$(seq -f f%g -s ';' 600)
 	END
-	contains "$(prof export -s comm -o t.perfetto.json 2>&1)" "deeper stacks have just their leaf end"
+	contains "$(prof export -s comm -o t.perfetto.json 2>&1)" "deeper stacks keep only their innermost frames"
 	same "$(nesting)" '[512,["cpu-clock","comm=api","[stack cut]","f93","f600"]]'
 	same "$(jq '.traceEvents[] | select(.ph == "i").args.stack | length' t.perfetto.json)" 601
 	prof export --callers -o t.perfetto.json

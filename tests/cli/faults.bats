@@ -76,7 +76,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	prlimit --nofile=$((80 + 20 * $(nproc --all))) "$PROF" record ./restless forks 3000
 	same "$(samples 'map(select(.stack_end == "complete" and (names | index("in_child"))) | .pid) | group_by(.) | map(select(length > 4)) | length >= 6')" true
 	at_least "$(whole_in after)" 20
-	lacks "$(must prof report 2>&1)" "notices of mappings"
+	lacks "$(must prof report 2>&1)" "mmap, comm or fork records"
 }
 
 @test "a target that changes its user is still sampled" {
@@ -126,11 +126,11 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	as_planter mkfifo fifo
 	ln -s folder ours
 	prof record true
-	refuses 1 "'folder' is a link of user 65534, which root does not follow; choose another" record -o folder/file true
-	refuses 1 "'folder' is a link of user 65534" export -o ours/file --format folded
-	refuses 1 "FIFO or device of user 65534" record -o fifo true
-	PROF_CACHE_DIR=folder/below refuses 1 "'folder' is a link of user 65534" sdt --scan /bin/true
-	PROF_CACHE_DIR=ours refuses 1 "'folder' is a link of user 65534" sdt --purge
+	refuses 1 "'folder' is a symbolic link owned by user 65534, which root does not follow; choose another" record -o folder/file true
+	refuses 1 "'folder' is a symbolic link owned by user 65534" export -o ours/file --format folded
+	refuses 1 "FIFO or device owned by user 65534" record -o fifo true
+	PROF_CACHE_DIR=folder/below refuses 1 "'folder' is a symbolic link owned by user 65534" sdt --scan /bin/true
+	PROF_CACHE_DIR=ours refuses 1 "'folder' is a symbolic link owned by user 65534" sdt --purge
 	as_planter mkdir cache
 	as_planter ln -s ../secret/file cache/markers
 	prof sdt --scan /bin/true

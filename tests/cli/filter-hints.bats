@@ -27,9 +27,9 @@ labelled_hints() { hints -i "$LABELLED" "$@"; }
 	same "$(labelled_hints --where label:tenant=acne)" "no sample matches 'label:tenant=acne'; did you mean 'acme'?"
 	same "$(labelled_hints --where comm=postgres)" "no sample matches 'comm=postgres'; the recording has 'kept'"
 	same "$(labelled_hints --where dso~^libz)" "no sample matches 'dso~^libz'; the recording has 'kept'"
-	contains "$(labelled_hints --time +100s,+200s)" "no sample is within --time; they lie from +"
+	contains "$(labelled_hints --time +100s,+200s)" "no sample is within --time; the samples run from +"
 	contains "$(labelled_hints -i "$ROOT/tests/formats/too-deep.data" --where comm=kept --where comm=bottomless)" \
-		"for none do they all hold"
+		"no sample matches all of them"
 	# A condition is not blamed for the samples that an earlier one has dropped.
 	same "$(labelled_hints --where pid=0 --where comm=kept | cut -d ';' -f 1)" "no sample matches 'pid=0'"
 }

@@ -179,7 +179,7 @@ check_go() {
 	refuses 1 'it never returns; count its calls with -e' record --span func:finish@calls ./calls
 	refuses 2 'narrow it' record -e 'func:*' ./calls
 	refuses 2 'vector register' record -e 'func:fib(x=arg1:f64)' ./calls
-	refuses 2 'is that of a weight' record -e func:fib/unit=bytes/ ./calls
+	refuses 2 'applies only to a weight argument' record -e func:fib/unit=bytes/ ./calls
 	refuses 2 'no-tail-calls is for --span' record -e func:fib/no-tail-calls/ ./calls
 	refuses 2 'a weight is an integer' record -e 'func:fib(weight=arg1:str)' ./calls
 	refuses 1 'name a 64-bit program' record -e "func:fib@$WORKLOADS/probes/nap.h" ./calls

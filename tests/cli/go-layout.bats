@@ -55,7 +55,7 @@ leaf_lines() { stacks 'in_leaf("main.leaf") | map(lines[:2] | join(" ")) | kinds
 	copy_word -1 22
 	record ./program 100 plain
 	run -0 prof report --stdio
-	contains "$output" "rest on its symbols and debug info alone"
+	contains "$output" "come only from its symbols and debug info"
 }
 
 @test "Go 1.27 has its labels read, but not a later Go or one whose g is not as expected" {
@@ -67,7 +67,7 @@ leaf_lines() { stacks 'in_leaf("main.leaf") | map(lines[:2] | join(" ")) | kinds
 
 	replace_text 'go1\.27' go1.28
 	run -0 prof record ./program
-	contains "$output" "it knows Go 1.17 to 1.27"
+	contains "$output" "prof supports Go 1.17 to 1.27"
 
 	replace_text 'go1\.28' go1.27
 	replace_text '\x04curg' '\x04gruc'

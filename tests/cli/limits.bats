@@ -66,7 +66,7 @@ prof() {
 @test "a file full of false chunk headers is refused instead of being checksummed again and again" {
 	oversized stack 1
 	printf 'PRFC\2\0\0\0\0\0\0\0\0\0\20\0\0\0\0\0\0\0\0\0%.0s' {1..100000} >>prof.data
-	refuses 1 "false starts of chunks" report
+	refuses 1 "too many invalid chunk headers" report
 }
 
 @test "an endless file is refused wherever one can be named" {

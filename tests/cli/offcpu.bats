@@ -57,7 +57,7 @@ matches_lifetimes() {
 	need_root
 	build dozing
 	prof record --off-cpu -m 64 ./dozing >slept
-	contains "$(prof report 2>&1)" "lost because the rings were full"
+	contains "$(prof report 2>&1)" "lost because the ring buffers were full"
 	slept_in() { report .period --only-event off-cpu --where "stack=$1"; }
 	between "$(slept_in sleep_through) / $(jq .through slept)" 0.97 1.01
 	between "$(slept_in sleep_before)" 0.9e9 "$(jq .before slept) * 1.01"

@@ -142,7 +142,7 @@ load record
 	between "$(report '.lost + .samples')" 400 1000
 	run -0 --separate-stderr prof report
 	[[ $output =~ [1-9][0-9,]*\ lost\ \([0-9.]+%\) ]]
-	contains "$stderr" "were lost because the rings were full; raise -m"
+	contains "$stderr" "were lost because the ring buffers were full; raise -m"
 }
 
 @test "a reader that stalls causes no lost samples" {

@@ -2,7 +2,7 @@
  * A program's debug info: its names, lines and inlined calls, and its .debug_frame. The file is
  * also its own .dwp package.
  */
-#include "lib/object/split.h"
+#include "lib/object/split_dwarf.h"
 #include "lib/symbol/debuginfo.h"
 #include "tests/fuzz/fuzz.h"
 

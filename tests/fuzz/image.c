@@ -1,5 +1,5 @@
 /* An ELF image that a process has loaded into anonymous memory by itself. The process is ours. */
-#include "lib/process/loaded.h"
+#include "lib/process/embedded_image.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/mman.h>
@@ -16,8 +16,8 @@ void fuzz(struct bytes input)
 	REQUIRE(memory != MAP_FAILED &&
 		!mprotect(memory + page, size - page, PROT_READ | PROT_WRITE));
 	memcpy(memory + page, input.data, input.size);
-	if (loaded_image_find(&store, getpid(), (uintptr_t)memory + page + input.size / 4,
-			      &found) &&
+	if (embedded_image_find(&store, getpid(), (uintptr_t)memory + page + input.size / 4,
+				&found) &&
 	    object_find_function(found.object, found.object->file->header.e_entry, &function))
 		fuzz_touch(function.name);
 	munmap(memory, size);

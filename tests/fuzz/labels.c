@@ -10,11 +10,11 @@ static void decode(struct provider provider, struct cursor items, struct otel_pr
 	SCOPED(drop_vec) field_list labels = { 0 };
 	SCOPED(string_vec_release) string_vec texts = { 0 };
 
-	struct reading reading = { .space = &(struct address_space){ 0 },
-				   .pid = getpid(),
-				   .otel = otel,
-				   .labels = &labels,
-				   .texts = &texts };
+	struct label_reading reading = { .space = &(struct address_space){ 0 },
+					 .pid = getpid(),
+					 .otel = otel,
+					 .labels = &labels,
+					 .texts = &texts };
 
 	provider.key = bytes_of("key");
 	message_decode(&reading, &provider, items);

@@ -9,7 +9,7 @@ static void ask_go(const struct go_table *table, uint64_t elf_addr)
 	if (!go_table_find(table, elf_addr, &function))
 		return;
 
-	struct go_place location = go_place_at(table, &function, elf_addr);
+	struct go_location location = go_location_at(table, &function, elf_addr);
 
 	REQUIRE(go_frame_size(table, &function, elf_addr) >= 0);
 	fuzz_touch(bytes_of(location.function));

@@ -23,7 +23,8 @@ static void plain_chunks_release(plain_chunks *chunks)
 
 static struct error *unpack(struct bytes file, plain_chunks *out)
 {
-	SCOPED(chunk_reader_release) struct chunk_reader in = { .fd = fuzz_file(file)->fd };
+	SCOPED(chunk_reader_release)
+	struct chunk_reader in = chunk_reader_of_fd(fuzz_file(file)->fd);
 
 	TRY(chunk_reader_start(&in));
 	for (struct chunk chunk;;) {
@@ -61,7 +62,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 	mutate(&chunks.items[seed / 16 % chunks.count].payload, seed % 16 == 1);
 
 	SCOPED(chunk_writer_release)
-	struct chunk_writer out = { .fd = fuzz_file(bytes_of(""))->fd };
+	struct chunk_writer out = chunk_writer_of(fuzz_file(bytes_of(""))->fd);
 
 	vec_for(chunk, &chunks)
 		error_free(chunk_write(&out, chunk->kind, buffer_bytes(&chunk->payload)));

@@ -269,8 +269,8 @@ static void read_edited(struct reading *r, const struct fixture *f, chunk_editor
 			uint64_t *seed)
 {
 	SCOPED(drop_fd) int from = file_of(buffer_bytes(&f->file)), to = file_of(bytes_of(""));
-	SCOPED(chunk_reader_release) struct chunk_reader in = { .fd = from };
-	SCOPED(chunk_writer_release) struct chunk_writer out = { .fd = to };
+	SCOPED(chunk_reader_release) struct chunk_reader in = chunk_reader_of_fd(from);
+	SCOPED(chunk_writer_release) struct chunk_writer out = chunk_writer_of(to);
 	SCOPED(buffer_release) struct buffer payload = { 0 };
 	struct chunk chunk;
 

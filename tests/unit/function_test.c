@@ -50,7 +50,7 @@ TEST(clones_and_pieces_are_told_from_whole_functions)
 	assert_int_equal(symbol_stem("f.constprop.0.isra.0", &variant), 1);
 	assert_int_equal(variant, VARIANT_CLONE);
 	assert_int_equal(symbol_stem("f.isra.0.cold", &variant), 1);
-	assert_int_equal(variant, VARIANT_PIECE);
+	assert_int_equal(variant, VARIANT_FRAGMENT);
 	assert_int_equal(symbol_stem("_ZN7a..coldE.llvm.1@V", &variant), strlen("_ZN7a..coldE"));
 	assert_int_equal(variant, VARIANT_WHOLE);
 }

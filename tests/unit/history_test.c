@@ -60,23 +60,23 @@ static void assert_buckets(const struct aggregate *aggregate, const struct table
 	assert_string_equal(buffer_text(&text), expected);
 }
 
-static uint64_t period_of(const struct stretch *stretch)
+static uint64_t period_of(const struct history_interval *interval)
 {
 	SCOPED(slice_release) struct slice slice;
 
-	slice_init(&slice, &stretch->aggregate, 0, NULL, NULL);
+	slice_init(&slice, &interval->aggregate, 0, NULL, NULL);
 	return slice.weight.period;
 }
 
 TEST(pruning_keeps_costly_and_active_entries_and_the_total_cost)
 {
-	struct thinning_limits limits = { .threads = 1,
-					  .names = 2,
-					  .label_values = 1,
-					  .stacks_of_folded_threads = 1,
-					  .leaves_of_folded_threads = 100,
-					  .stacks = 100,
-					  .contexts = 100 };
+	struct prune_limits limits = { .threads = 1,
+				       .names = 2,
+				       .label_values = 1,
+				       .stacks_of_folded_threads = 1,
+				       .leaves_of_folded_threads = 100,
+				       .stacks = 100,
+				       .contexts = 100 };
 	SCOPED(tables_release) struct tables t;
 	SCOPED(aggregate_release) struct aggregate all, active;
 
@@ -90,12 +90,12 @@ TEST(pruning_keeps_costly_and_active_entries_and_the_total_cost)
 		if (owner == 1)
 			aggregate_add(&active, &context, (struct weight){ 1, 10 });
 	}
-	aggregate_thin(&all, &active, &t, &limits);
+	aggregate_prune(&all, &active, &t, &limits);
 	assert_buckets(
 		&all, &t,
 		"1 app 1 work<main 10;-1 app (other) work<(other) 50;-1 app (other) work<main 40;5 app 5 work<main 50;");
 	limits.contexts = 1;
-	aggregate_thin(&all, &active, &t, &limits);
+	aggregate_prune(&all, &active, &t, &limits);
 	assert_buckets(&all, &t, "-1 (other) (other) (other)< 60;-1 app (other) work<(other) 90;");
 }
 

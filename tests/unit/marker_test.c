@@ -8,14 +8,14 @@
 
 static void assert_operand(uint16_t machine, const char *text, const char *expected)
 {
-	static const char *const places[] = { "unreadable", "constant", "register", "memory" };
+	static const char *const kinds[] = { "unreadable", "constant", "register", "memory" };
 	SCOPED(drop_vec) sdt_operands operands = { 0 };
 	SCOPED(buffer_release) struct buffer seen = { 0 };
 
 	sdt_operands_parse(&operands, text, machine);
 	vec_for(o, &operands) {
-		buffer_printf(&seen, "%s%s", seen.size ? "; " : "", places[o->place]);
-		if (o->place != OPERAND_UNREADABLE)
+		buffer_printf(&seen, "%s%s", seen.size ? "; " : "", kinds[o->kind]);
+		if (o->kind != OPERAND_UNREADABLE)
 			buffer_printf(&seen, " %c%d %s%s %s%+" PRId64,
 				      o->is_float    ? 'f'
 				      : o->is_signed ? 's'
@@ -131,7 +131,7 @@ TEST(only_the_folders_owner_can_take_the_lock_and_waiting_for_it_times_out)
 	SCOPED(drop_memory)
 	char *folder = xasprintf("%s/prof-lock-XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	struct sdt_lock first = { .folder = folder },
-			second = { .folder = folder, .patience_ns = 1 };
+			second = { .folder = folder, .timeout_ns = 1 };
 	uid_t owner = geteuid() ?: 65534;
 	struct stat st;
 

@@ -7,17 +7,17 @@ enum {
 	KERNEL_ALLOWANCE_PER_CPU = 516 << 10,
 };
 
-static struct ring_demand default_demand(size_t cpus, uint64_t allowance)
+static struct ring_demand default_demand(size_t cpus, uint64_t memlock_limit)
 {
 	return (struct ring_demand){ .cpus = cpus,
 				     .bytes_per_second[RING_SAMPLES] = 999 * (uint64_t)STACK_RECORD,
 				     .largest_record = STACK_RECORD,
-				     .allowance = allowance };
+				     .memlock_limit = memlock_limit };
 }
 
-static void check_fit(size_t cpus, uint64_t allowance)
+static void check_fit(size_t cpus, uint64_t memlock_limit)
 {
-	struct ring_demand demand = default_demand(cpus, allowance);
+	struct ring_demand demand = default_demand(cpus, memlock_limit);
 	struct ring_sizes sizes = ring_sizes_for(&demand);
 	uint64_t locked = 0;
 
@@ -25,7 +25,7 @@ static void check_fit(size_t cpus, uint64_t allowance)
 		assert_int_equal(__builtin_popcountll(sizes.of[kind]), 1);
 		locked += cpus * (sizes.of[kind] + getpagesize());
 	}
-	assert_in_range(locked, 1, MIN(allowance, UINT64_C(512) << 20));
+	assert_in_range(locked, 1, MIN(memlock_limit, UINT64_C(512) << 20));
 	assert_true(sizes.of[RING_SAMPLES] > 2 * (size_t)STACK_RECORD);
 }
 

@@ -30,7 +30,9 @@ TEST(goroutines_keep_their_labels_until_their_own_process_ends)
 {
 	struct event setter = { .use = USE_SET_LABEL, .span = 1 };
 	struct event_list events = { .events = { &setter, 1, 1 }, .spans = 1 };
-	SCOPED(spans_release) struct spans spans = { .events = &events };
+	SCOPED(spans_release) struct spans spans;
+
+	spans_init(&spans, &events, NULL);
 
 	set_label(&spans, 10, GOROUTINE);
 	set_label(&spans, 10, 2 * (uint64_t)GOROUTINE);

@@ -192,7 +192,7 @@ static void take_stored_labels(struct span_analysis *s, const struct record *rec
 			string_vec_release(&s->texts);
 			hit_labels_decode(plan, event->named_arguments, message, &s->fields);
 			for (size_t i = 0; i < s->fields.count; i++)
-				label_make_readable(&s->fields.items[i],
+				field_make_readable(&s->fields.items[i],
 						    plan->arguments.items[i].type.form,
 						    thread->process->space, &s->texts);
 			spans_open(&s->spans, &(struct span_hit){ .record = record,

@@ -211,7 +211,7 @@ static struct error *leave_call(struct spans *spans, struct span_state *state,
 		struct span_opening *opening = &state->openings.items[i];
 
 		if (opening->return_addr != at->return_addr ||
-		    (at->site->is_borrowed && !opening->has_tail_called)) {
+		    (at->site->is_in_tail_callee && !opening->has_tail_called)) {
 			abandon(spans, state, i);
 			continue;
 		}
@@ -219,7 +219,7 @@ static struct error *leave_call(struct spans *spans, struct span_state *state,
 		if (at->exit == EXIT_RETURN || at->exit == EXIT_UNFOLLOWED)
 			TRY(finish(spans, state, i, hit));
 	}
-	if (!is_found && at->exit == EXIT_RETURN && !at->site->is_borrowed)
+	if (!is_found && at->exit == EXIT_RETURN && !at->site->is_in_tail_callee)
 		count_unopened(spans, hit->event);
 	return NULL;
 }

@@ -26,9 +26,8 @@ static struct otlp_batch *batch_new(const struct otlp_stream_options *options)
 
 	tables_init(&b->profile.tables);
 	b->copier = copier_of(&options->profile->tables, &b->profile.tables);
-	b->symbolizer = (struct symbolizer){ .tables = &b->profile.tables,
-					     .objects = options->objects,
-					     .may_read_source = never_read_source };
+	symbolizer_init(&b->symbolizer, &b->profile.tables, options->objects);
+	b->symbolizer.may_read_debug_info = never_read_source;
 	b->job = (struct export_job){ .format = &otlp_format,
 				      .view.keys = &no_keys,
 				      .profile = &b->profile,

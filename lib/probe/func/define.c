@@ -66,8 +66,8 @@ static void describe_site(struct code_site *out, const struct event *event,
 				   .size = site->insn.size,
 				   .is_stepped = site->insn.probing == PROBING_STEPPED,
 				   .is_push = site->insn.is_push,
-				   .is_thinned = event->filter || event->sampling.period != 1,
-				   .is_borrowed = site->is_in_tail_callee,
+				   .drops_hits = event->filter || event->sampling.period != 1,
+				   .is_in_tail_callee = site->is_in_tail_callee,
 				   .exit = site->exit,
 				   .test = site->insn.test };
 }

@@ -55,7 +55,7 @@ static struct image *add_image(struct images *images, const char *path, const ch
 	image->found_as = xstrdup(path);
 	image->object = xcalloc(1, sizeof(*image->object));
 	image->object->identity.path = (open_path ? NULL : realpath(path, NULL)) ?: xstrdup(path);
-	image->object->notifier = &images->source->notifier;
+	image->object->notifier = &images->markers->notifier;
 	image->object->file = MOVE(file);
 	vec_push(&images->all, image);
 	return image;
@@ -68,7 +68,7 @@ static void load_target(struct images *images)
 	if (images->has_target)
 		return;
 	images->has_target = true;
-	images->source->list_target_files(images->source->context, &files);
+	images->markers->list_target_files(images->markers->context, &files);
 	vec_for(file, &files) {
 		if (add_image(images, file->path, file->open_path))
 			continue;

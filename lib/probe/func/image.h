@@ -30,7 +30,7 @@ struct foreign_file {
 
 /* Set one up with images_init(). */
 struct images {
-	const struct marker_search *source;
+	const struct marker_search *markers;
 	image_list all;
 	size_t target_count; /* this many at the start of `all` are the target's files */
 	bool has_target;
@@ -42,7 +42,7 @@ struct images {
 /* `markers` lists the target's files, and must outlive the images. */
 static inline void images_init(struct images *images, const struct marker_search *markers)
 {
-	*images = (struct images){ .source = markers };
+	*images = (struct images){ .markers = markers };
 }
 
 void images_release(struct images *images);

@@ -54,7 +54,7 @@ static void add_found(struct function_search *s, struct found_function function)
 static enum convention go_convention(const struct go_table *go, const struct go_function *function,
 				     bool uses_registers)
 {
-	const char *file = go_place_at(go, function, function->range.start).file;
+	const char *file = go_location_at(go, function, function->range.start).file;
 	bool is_shared = !function->is_special &&
 			 (strstr(function->name, "[...]") || strstr(function->name, "[go.shape"));
 
@@ -131,7 +131,7 @@ static struct error *search_symbols(struct function_search *s, struct image *ima
 
 		if (!strcmp(name, s->pattern.text) && !strstr(name, ".cold"))
 			length = strlen(name);
-		else if (variant == VARIANT_PIECE)
+		else if (variant == VARIANT_FRAGMENT)
 			continue;
 		if (!is_function(image, &symbol) ||
 		    !function_search_matches(s, (struct bytes){ name, length }))

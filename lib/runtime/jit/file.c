@@ -43,15 +43,15 @@ static int open_folder_under(const char *root, const char *folder)
 
 static void read_process_info(struct jit_file *f)
 {
-	struct procfs_facts facts;
+	struct procfs_info info;
 
 	/* After the process has exited, its pid may have been reused. */
-	if (!procfs_facts(f->pid, &facts) ||
-	    (f->started_ns && facts.started_ns > f->started_ns + NS_PER_S))
+	if (!procfs_read_info(f->pid, &info) ||
+	    (f->started_ns && info.started_ns > f->started_ns + NS_PER_S))
 		return;
-	f->uid = facts.uid;
-	f->inner_pid = facts.inner_pid;
-	f->started_ns = f->started_ns ?: facts.started_ns;
+	f->uid = info.uid;
+	f->inner_pid = info.inner_pid;
+	f->started_ns = f->started_ns ?: info.started_ns;
 }
 
 void jit_file_locate(struct jit_file *f)

@@ -100,7 +100,7 @@ static void collect_names(struct jit_process *p)
 			send_late(p, &table->symbols.items[i]);
 	} else if (p->has_new_addresses || p->symbols_seen < table->symbols.count) {
 		map_for(slot, &p->nameless) {
-			struct jit_search search = { .table = table, .addr = slot->key };
+			struct jit_search search = jit_search_of(table, slot->key);
 
 			for (struct jit_symbol *symbol; (symbol = jit_search_next(&search));)
 				send_late(p, symbol);

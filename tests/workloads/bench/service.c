@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum {
-	MOST_THREADS = 64,
+	MAX_THREADS = 64,
 	NAMES = 2000,
 	NAME_SIZE = 24
 };
@@ -61,9 +61,9 @@ int main(int argc, char **argv)
 {
 	uint64_t until_ms = argc > 1 ? (uint64_t)(1000 * strtod(argv[1], NULL)) : 0;
 	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 2;
-	pthread_t threads[MOST_THREADS];
+	pthread_t threads[MAX_THREADS];
 
-	if (count > MOST_THREADS)
+	if (count > MAX_THREADS)
 		return 2;
 	for (long i = 0; i < count; i++)
 		pthread_create(&threads[i], NULL, work, &until_ms);

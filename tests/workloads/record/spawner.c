@@ -14,7 +14,7 @@
 enum {
 	PAGES = 5,
 	READY_AT = 20,
-	MOST_THREADS = 600
+	MAX_THREADS = 600
 };
 
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
@@ -43,7 +43,7 @@ static void *fresh_pages(void)
 
 int main(void)
 {
-	static pthread_t threads[MOST_THREADS];
+	static pthread_t threads[MAX_THREADS];
 	const struct timespec pause = { .tv_nsec = 300000 };
 	int count = 0;
 	sigset_t go;
@@ -52,8 +52,8 @@ int main(void)
 	sigaddset(&go, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &go, NULL);
 	pthread_rwlock_wrlock(&gate);
-	while (sigtimedwait(&go, NULL, count < MOST_THREADS ? &pause : NULL) < 0) {
-		if (count < MOST_THREADS &&
+	while (sigtimedwait(&go, NULL, count < MAX_THREADS ? &pause : NULL) < 0) {
+		if (count < MAX_THREADS &&
 		    !pthread_create(&threads[count], NULL, run, fresh_pages()))
 			count++;
 		if (count == READY_AT)

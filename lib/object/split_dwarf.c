@@ -4,7 +4,7 @@
  * libdw is given a small synthetic skeleton that names the memfd. This also keeps libdw from
  * opening an arbitrary path, such as a FIFO, named by an untrusted binary.
  */
-#include "lib/object/split.h"
+#include "lib/object/split_dwarf.h"
 
 #include "lib/base/text.h"
 #include "lib/object/compressed.h"

@@ -1,4 +1,4 @@
-#include "lib/process/moved.h"
+#include "lib/process/remapped_text.h"
 
 #include "lib/base/text.h"
 #include "lib/process/memory.h"

@@ -1,4 +1,4 @@
-#include "lib/process/linked.h"
+#include "lib/process/linked_files.h"
 
 #include "lib/arch/host.h"
 #include "lib/base/ldcache.h"

@@ -1,4 +1,4 @@
-#include "lib/symbol/schemes.h"
+#include "lib/symbol/demangle_extra.h"
 
 #include "lib/base/text.h"
 

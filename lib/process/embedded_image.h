@@ -10,5 +10,5 @@
 #include "lib/process/space.h"
 
 /* If `runtime_addr` in a live process is in the code of an embedded image, sets its mapping. */
-bool loaded_image_find(struct object_store *objects, uint32_t pid, uint64_t runtime_addr,
-		       struct mapping *out);
+bool embedded_image_find(struct object_store *objects, uint32_t pid, uint64_t runtime_addr,
+			 struct mapping *out);

@@ -1,4 +1,4 @@
-#include "lib/process/loaded.h"
+#include "lib/process/embedded_image.h"
 
 #include "lib/base/text.h"
 #include "lib/process/memory.h"
@@ -139,8 +139,8 @@ static struct object *open_image(struct object_store *objects, const struct imag
 		       : NULL;
 }
 
-bool loaded_image_find(struct object_store *objects, uint32_t pid, uint64_t runtime_addr,
-		       struct mapping *out)
+bool embedded_image_find(struct object_store *objects, uint32_t pid, uint64_t runtime_addr,
+			 struct mapping *out)
 {
 	SCOPED(procfs_maps_release) struct procfs_maps maps = { 0 };
 

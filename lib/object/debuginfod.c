@@ -1,4 +1,4 @@
-#include "lib/object/server.h"
+#include "lib/object/debuginfod.h"
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"

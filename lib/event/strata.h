@@ -55,7 +55,7 @@ strata_take(struct strata *s, const struct strata_rate *rate, __u64 weight, __u6
 	int adapts = rate->is_time || rate->is_weighted;
 
 	if (!adapts || !s->next_length)
-		s->next_length = adapts ? 1 : rate->interval;
+		s->next_length = adapts || !rate->interval ? 1 : rate->interval;
 	if (!s->length) {
 		s->seed = now_ns;
 		strata_begin(s, 0, now_ns);

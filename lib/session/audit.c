@@ -214,13 +214,12 @@ static void keep_within_limit(struct audit *a, const struct measurement *m)
 	uint64_t cpu_ns = m->cpu_ns - MIN(m->cpu_ns, a->base.cpu_ns);
 
 	vec_at(&a->base.events, m->events.count - 1);
-	if (a->base.time_ns < a->base_after_ns) {
-		measurement_copy(&a->base, m);
-	} else if (cpu_ns >= SHORTEST_WINDOW_NS && enforce_limit(a, m, cpu_ns)) {
+	bool is_base_stale = a->base.time_ns < a->base_after_ns;
+
+	if (!is_base_stale && cpu_ns >= SHORTEST_WINDOW_NS && enforce_limit(a, m, cpu_ns))
 		a->base_after_ns = clock_now_ns();
-	} else if (cpu_ns >= LONGEST_WINDOW_NS) {
+	else if (is_base_stale || cpu_ns >= LONGEST_WINDOW_NS)
 		measurement_copy(&a->base, m);
-	}
 }
 
 void audit_update(struct audit *a)

@@ -113,7 +113,7 @@ def bench_redis(options: Options) -> None:
     with harness.running(server) as pid:
         await_success([*cli, "rpush", "items", *map(str, range(500))])
         recorder: Command = [options.prof, "record", "-p", str(pid)]
-        lrange = [*load, "-n", "20000", "lrange", "items", "0", "299"]
+        lrange: Command = [*load, "-n", "20000", "lrange", "items", "0", "299"]
 
         def own_figure() -> float:
             """Redis's own mean time of the command, in seconds, since it was last asked."""
@@ -140,7 +140,8 @@ def bench_redis(options: Options) -> None:
 
         def turn(flags: list[str]) -> Turn:
             before = harness.process_cpu(pid)
-            usage = measure([*recorder, *flags, "--", *lrange] if flags else lrange)
+            recorded: Command = [*recorder, *flags, "--", *lrange]
+            usage = measure(recorded if flags else lrange)
             return Turn(harness.process_cpu(pid) - before, estimate_in(usage))
 
         compare_estimate(options, "A span: Redis's lrangeCommand", turn,

@@ -174,7 +174,8 @@ static void a_child_has_its_parents_code_until_it_calls_exec(void **state)
 {
 	struct fixture *f = *state;
 
-	feed(f, (struct record){ .kind = RECORD_FORK, .pid = CHILD, .task = { f->pid, f->pid } });
+	feed(f, (struct record){
+			.kind = RECORD_FORK, .pid = CHILD, .task = { f->pid, f->pid, false } });
 	feed_sample(f, (struct record){ .pid = CHILD });
 	feed(f, (struct record){
 			.kind = RECORD_COMM, .pid = CHILD, .comm = { bytes_of("other"), true } });

@@ -9,39 +9,39 @@
 
 static volatile long sink;
 
-KEEP void reply(long value)
+static KEEP void reply(long value)
 {
 	sink += value;
 }
 
-KEEP void release(long value)
+static KEEP void release(long value)
 {
 	sink -= value;
 }
 
-KEEP void flush(long value)
+static KEEP void flush(long value)
 {
 	sink ^= value;
 }
 
-KEEP void op_ping(void)
+static KEEP void op_ping(void)
 {
 	reply(1);
 }
 
-KEEP void op_list(void)
+static KEEP void op_list(void)
 {
 	for (int i = 0; i < 1000; i++)
 		reply(i);
 	sink++;
 }
 
-KEEP void op_store(void)
+static KEEP void op_store(void)
 {
 	release(1);
 }
 
-KEEP void op_flush(void)
+static KEEP void op_flush(void)
 {
 	flush(1);
 }

@@ -13,7 +13,7 @@
 
 static char *pages;
 
-KEEP void take(long size)
+static KEEP void take(long size)
 {
 	__asm__ volatile("" : : "r"(size));
 }
@@ -26,17 +26,17 @@ static inline __attribute__((always_inline)) void turn(long size)
 	pages += 4096;
 }
 
-KEEP void big(void)
+static KEEP void big(void)
 {
 	turn(4096);
 }
 
-KEEP void small(void)
+static KEEP void small(void)
 {
 	turn(16);
 }
 
-KEEP void rare(long size)
+static KEEP void rare(long size)
 {
 	take(size);
 }

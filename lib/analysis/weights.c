@@ -5,7 +5,7 @@
  */
 #include "lib/analysis/analyses.h"
 
-/* Any sum of an event's periods then fits a signed 64-bit number, as pprof and OTLP need. */
+/* The limit on an event's total period, so that any sum fits the int64 of pprof and OTLP. */
 #define MAX_TOTAL ((uint64_t)INT64_MAX)
 
 struct event_weights {

@@ -130,5 +130,6 @@ struct attachments attachment_store_take(struct attachment_store *store, struct 
 			   sample_register(record, HOST_REG_SP));
 		record->sample.extra_memory = buffer_bytes(&store->extra_memory);
 	}
+	taken.by_type[ATTACHMENT_SECOND_STACK].size = taken.by_type[ATTACHMENT_RED_ZONE].size = 0;
 	return taken;
 }

@@ -1,7 +1,7 @@
 /*
  * The compiled BPF programs are part of prof, so that its users need no compiler. The Makefile
- * embeds each NAME.bpf.c under lib/, and BPF_IMAGE(NAME) gives its ELF image. The image is empty
- * if prof was built without clang.
+ * embeds each NAME.bpf.c in a folder of lib/ or one of their subfolders, and BPF_IMAGE(NAME) gives
+ * its ELF image. The image is empty if prof was built without clang.
  */
 #pragma once
 

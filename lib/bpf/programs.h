@@ -58,7 +58,10 @@ bool programs_open(struct programs *programs, bool extends_stacks);
 /* Puts a program in front of the chain. That must be done before the events are opened. */
 void programs_prepend(struct programs *programs, struct bpf_object *object, const char *name);
 
-/* Makes a program the last of the chain, at any time. */
+/*
+ * Sets the program that the stack program tail-calls, at any time. There is one such slot, which
+ * the label program uses: a second call replaces the first.
+ */
 void programs_append(struct programs *programs, struct bpf_object *object, const char *name);
 
 /* Puts the program that keeps only the target's samples in front of the chain. */

@@ -42,7 +42,7 @@ static inline __attribute__((always_inline)) __u64 strata_begin(struct strata *s
 	random = (random ^ random >> 30) * 0xbf58476d1ce4e5b9;
 	random = (random ^ random >> 27) * 0x94d049bb133111eb;
 
-	__u64 length = s->next_length > used ? s->next_length : used;
+	__u64 length = (s->next_length > used ? s->next_length : used) ?: 1;
 	*s = (struct strata){ s->next_length, length, used, (random ^ random >> 31) % length, 0, 0,
 			      now_ns,	      s->seed };
 	return s->point < used ? length : 0;
@@ -55,7 +55,7 @@ strata_take(struct strata *s, const struct strata_rate *rate, __u64 weight, __u6
 	int adapts = rate->is_time || rate->is_weighted;
 
 	if (!adapts || !s->next_length)
-		s->next_length = adapts || !rate->interval ? 1 : rate->interval;
+		s->next_length = adapts ? 1 : rate->interval;
 	if (!s->length) {
 		s->seed = now_ns;
 		strata_begin(s, 0, now_ns);

@@ -74,7 +74,10 @@ static bool read_constant(const struct address_space *space, uint64_t runtime_ad
 	return false;
 }
 
-/* False at the end of the provider's items, or at a failure. */
+/*
+ * Gets the next byte string that BPF sent for this label variable. False after the last one, or if
+ * BPF could not read one, which sets `failed`.
+ */
 static bool next_bytes(struct decoder *d, struct bytes *out)
 {
 	uint32_t kind;
@@ -121,7 +124,7 @@ static void decode_pairs(struct decoder *d)
 }
 
 /* Adds an integer label, or the name of an enum's value if it has one. */
-static void add_number(struct decoder *d, const struct provider *provider, int64_t number)
+static void add_number(struct decoder *d, const struct label_provider *provider, int64_t number)
 {
 	struct cursor c = cursor_of(provider->enum_names);
 
@@ -138,7 +141,7 @@ static void add_number(struct decoder *d, const struct provider *provider, int64
 							     .bits = number });
 }
 
-static void decode_own(struct decoder *d, const struct provider *provider, struct bytes bytes)
+static void decode_own(struct decoder *d, const struct label_provider *provider, struct bytes bytes)
 {
 	struct cursor c = cursor_of(bytes);
 	uint64_t magic = cursor_u64(&c);
@@ -161,7 +164,8 @@ static void decode_own(struct decoder *d, const struct provider *provider, struc
 	}
 }
 
-static void decode_variable(struct decoder *d, const struct provider *provider, struct bytes bytes)
+static void decode_variable(struct decoder *d, const struct label_provider *provider,
+			    struct bytes bytes)
 {
 	struct value_type type = provider->variable->type;
 	struct cursor c = cursor_of(bytes);
@@ -233,7 +237,7 @@ static void decode_otel(struct decoder *d, struct bytes head)
 	decode_otel_attributes(d, buffer_bytes(&area));
 }
 
-void message_decode(struct label_reading *reading, const struct provider *provider,
+void message_decode(struct label_reading *reading, const struct label_provider *provider,
 		    struct cursor items)
 {
 	struct decoder d = { .reading = reading, .items = items };

@@ -23,5 +23,5 @@ bool message_find(struct bytes message, uint64_t variable_id, struct cursor *ite
 bool message_is_full(struct bytes message);
 
 /* Adds all of the provider's labels or, if any of them cannot be read, none. */
-void message_decode(struct label_reading *reading, const struct provider *provider,
+void message_decode(struct label_reading *reading, const struct label_provider *provider,
 		    struct cursor items);

@@ -56,7 +56,7 @@ static int count_variables(const struct elf_file *file, const char *wanted, GElf
 	return count;
 }
 
-static bool add_at_symbol(const struct provider_search *search, struct provider provider,
+static bool add_at_symbol(const struct provider_search *search, struct label_provider provider,
 			  const GElf_Sym *symbol, const char *name)
 {
 	const struct elf_file *file = search->object->file;
@@ -106,9 +106,9 @@ static void find_polar(const struct provider_search *search)
 		       search->object->identity.path, version);
 	else if (count_variables(file, sets[version], &symbol, &name))
 		add_at_symbol(search,
-			      (struct provider){ .kind = PROVIDER_POLAR,
-						 .label_var.reader =
-							 version ? READ_POLAR_1 : READ_POLAR_0 },
+			      (struct label_provider){ .kind = PROVIDER_POLAR,
+						       .label_var.reader = version ? READ_POLAR_1
+										   : READ_POLAR_0 },
 			      &symbol, name);
 }
 
@@ -120,10 +120,10 @@ static void find_otel(const struct provider_search *search)
 
 	if (mentions(search->object->file, context) &&
 	    count_variables(search->object->file, context, &symbol, &name))
-		add_at_symbol(
-			search,
-			(struct provider){ .kind = PROVIDER_OTEL, .label_var.reader = READ_OTEL },
-			&symbol, name);
+		add_at_symbol(search,
+			      (struct label_provider){ .kind = PROVIDER_OTEL,
+						       .label_var.reader = READ_OTEL },
+			      &symbol, name);
 }
 
 static void find_variable(const struct provider_search *search, struct variable_label *variable)
@@ -156,7 +156,7 @@ static void find_variable(const struct provider_search *search, struct variable_
 	else
 		add_at_symbol(
 			search,
-			(struct provider){
+			(struct label_provider){
 				.kind = PROVIDER_VARIABLE,
 				.label_var = { .reader = is_pointer ? READ_STRING : READ_BYTES,
 					       .size = MIN(variable->type.size, LONGEST_ITEM) },

@@ -13,7 +13,7 @@ enum provider_kind {
 	PROVIDER_GO,
 };
 
-struct provider {
+struct label_provider {
 	enum provider_kind kind;
 	struct label_variable label_var; /* with ELF addresses, and no id */
 	bool in_program;		 /* it is in the executable rather than a library */
@@ -24,7 +24,7 @@ struct provider {
 	struct variable_label *variable; /* the --var-label option, for PROVIDER_VARIABLE */
 };
 
-typedef VEC(struct provider) provider_list;
+typedef VEC(struct label_provider) provider_list;
 
 struct provider_search {
 	struct object *object; /* object_is_readable() must hold */

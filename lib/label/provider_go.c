@@ -150,7 +150,7 @@ static bool find_offsets(struct object *object, struct label_variable *out)
 void providers_find_go(const struct provider_search *search)
 {
 	struct object *object = search->object;
-	struct provider provider = { .kind = PROVIDER_GO };
+	struct label_provider provider = { .kind = PROVIDER_GO };
 	struct code_range range;
 	GElf_Shdr build_info;
 

@@ -6,11 +6,11 @@
 #include "lib/label/provider.h"
 #include "lib/label/tls.h"
 
-static bool take_declaration(struct bytes body, struct provider *out)
+static bool take_declaration(struct bytes body, struct label_provider *out)
 {
 	struct cursor c = cursor_of(body);
 
-	*out = (struct provider){ .kind = PROVIDER_OWN, .own_type = cursor_u32(&c) };
+	*out = (struct label_provider){ .kind = PROVIDER_OWN, .own_type = cursor_u32(&c) };
 	out->key = cursor_bytes(&c, PROF_NAME_ROOM);
 	out->key.size = strnlen(out->key.data, out->key.size);
 	out->enum_names = cursor_bytes(&c, c.left);
@@ -40,7 +40,7 @@ void providers_find_own(const struct provider_search *search)
 	const GElf_Phdr *segment = elf_file_segment(file, PT_TLS);
 	struct bytes image = elf_file_bytes_at(file, segment->p_vaddr);
 	struct elf_notes notes = elf_notes_of(file);
-	struct provider provider;
+	struct label_provider provider;
 	struct elf_note note;
 	uint64_t offset;
 

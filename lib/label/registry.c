@@ -59,7 +59,7 @@ static void explain_if_unreadable(struct registry *r, const struct object *objec
 
 	if (range.first == range.end || load_program(r))
 		return;
-	for (const struct provider *p = r->providers.items + range.first;
+	for (const struct label_provider *p = r->providers.items + range.first;
 	     p < r->providers.items + range.end; p++) {
 		if (!p->is_stacks_only && !(listed & 1U << p->kind))
 			buffer_printf(&kinds, "%s%s", kinds.size ? " and " : "",
@@ -108,10 +108,10 @@ static struct instance instance_of(const struct registry *r, uint32_t provider, 
 static bool is_superseded(const struct registry *r, const struct labelled_process *process,
 			  const struct instance *candidate)
 {
-	const struct provider *provider = &r->providers.items[candidate->provider];
+	const struct label_provider *provider = &r->providers.items[candidate->provider];
 
 	vec_for(instance, &process->instances) {
-		const struct provider *other = &r->providers.items[instance->provider];
+		const struct label_provider *other = &r->providers.items[instance->provider];
 
 		if (instance->label_var.id == candidate->label_var.id ||
 		    (provider->variable && other->variable == provider->variable &&

@@ -141,7 +141,8 @@ enum labels_state thread_labels_read(struct thread_labels *t, const struct threa
 
 	reading.is_cut = message_is_full(message);
 	vec_for(instance, &process->instances) {
-		const struct provider *provider = &t->registry.providers.items[instance->provider];
+		const struct label_provider *provider =
+			&t->registry.providers.items[instance->provider];
 
 		if (message_find(message, instance->label_var.id, &items)) {
 			message_decode(&reading, provider, items);

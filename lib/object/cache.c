@@ -95,8 +95,10 @@ static struct error *read_limit(uint64_t *limit)
 
 static struct error *not_private(const char *folder, const char *own)
 {
-	return error_new(ERROR_FAILED, "'%s/%s' is not a folder that only you can write", folder,
-			 own);
+	return error_new(
+		ERROR_FAILED,
+		"'%s/%s' is not a folder that only you can write, so it cannot be the build-ID cache; check its owner, and run 'chmod go-w' on it",
+		folder, own);
 }
 
 struct error *build_cache_check(uint64_t *limit)

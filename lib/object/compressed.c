@@ -93,7 +93,10 @@ Elf_Data *elf_file_debug_data(struct elf_file *file, const char *name)
 	GElf_Shdr header;
 	Elf_Scn *section = elf_file_section(file, name, &header);
 
-	/* Each call leaves a section alone unless it is compressed in that call's format. */
+	/*
+	 * expand_section() decompresses zstd, elf_compress() zlib, and elf_compress_gnu() the old
+	 * .zdebug sections. Each ignores the other formats.
+	 */
 	if (section) {
 		expand_section(file, section);
 		elf_compress(section, 0, 0);

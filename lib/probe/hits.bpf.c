@@ -54,7 +54,7 @@ struct labels_attachment {
 /* A sample can interrupt a hit, so a hit fills the copy that is not current, and then switches. */
 struct stored_labels {
 	__u64 mm;    /* the mm_struct when they were set; exec changes it */
-	__u64 state; /* the index of the current copy, and UNSENT */
+	__u64 state; /* bit 0 is the index of the current copy; UNSENT if it is yet to be sent */
 	struct labels_attachment copies[2];
 	char slack[HIT_LABEL_ROOM]; /* unused; without it the verifier cannot prove the bounds */
 };

@@ -10,7 +10,7 @@ struct repair {
 	const semaphore_sites *sites;
 	const struct semaphore_site *first; /* of those that share the semaphore */
 	int memory;
-	uint64_t semaphore_addr; /* in the last mapping of its page */
+	uint64_t semaphore_addr; /* in the last mapping of the semaphore's page of the file */
 	uint16_t breakpoints;
 };
 

@@ -1,6 +1,7 @@
 /*
  * An analysis watches the records and samples of a live run. It may change a sample, add labels to
  * it, drop it, or keep it and emit it later with another time and period. lib/analysis has them.
+ * Records that are read from a perf.data file pass through no analysis.
  */
 #pragma once
 
@@ -49,8 +50,8 @@ void resolver_read_labels(struct resolver *resolver, struct pending_sample *pend
 void resolver_unwind(struct resolver *resolver, struct pending_sample *pending);
 
 /*
- * Copies a sample's record and thread labels, so that it can be emitted later. It holds no number
- * of the profile's tables, since those may be reset meanwhile.
+ * Copies a sample's record, attachments and thread labels, so that it can be emitted later. The
+ * copy has no ids of the profile's tables, since those may be reset meanwhile.
  */
 struct held_sample *resolver_hold(struct resolver *resolver, struct pending_sample *pending);
 

@@ -1,4 +1,4 @@
-/* The third stage. It turns a sample's thread, frames and labels into numbers of the tables. */
+/* The third stage. It interns a sample's thread, frames and labels in the profile's tables. */
 #include "lib/profile/fieldset.h"
 #include "lib/resolve/stages.h"
 
@@ -45,11 +45,11 @@ static uint32_t intern_layout(struct resolver *r, const struct address_space *sp
 
 static uint32_t intern_stack(struct resolver *r, const struct pending_sample *p)
 {
-	runtimes_begin_stack(r->runtimes, &p->record);
+	runtimes_begin_stack(r->runtimes, &p->record, &p->attachments);
 
 	uint32_t stack = stack_builder_user(&r->builder, p->frames, p->depth);
 
-	runtimes_end_stack(r->runtimes, stack);
+	stack = runtimes_end_stack(r->runtimes, stack);
 	return stack_builder_kernel(&r->builder, stack, p->kernel_chain);
 }
 

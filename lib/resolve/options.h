@@ -16,6 +16,7 @@ struct resolver_options {
 
 	/* For a live run only. */
 	const struct event_list *events;
+	struct programs *programs;
 	struct thread_labels *thread_labels;
 	field_list given_labels; /* for every sample */
 	bool defers_unwinding;	 /* samples keep their stack copies, for --unwind later */

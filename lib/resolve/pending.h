@@ -42,10 +42,11 @@ struct pending_sample {
 	struct sample sample;
 };
 
-/* A copy of a pending sample's record and thread labels. It is one allocation, for free(). */
+/* A copy of what the first stage gave a pending sample. It is one allocation, for free(). */
 struct held_sample {
 	const struct record *record;
 	const struct event *event;
+	struct attachments attachments; /* those that have not been used up */
 	const struct field *labels;
 	size_t label_count;
 	enum labels_state labels_state;

@@ -17,18 +17,30 @@ struct held_sample *resolver_hold(struct resolver *r, struct pending_sample *p)
 	record.sample.raw = (struct bytes){ 0 };
 
 	size_t record_size = record_copy_size(&record), count = p->thread_labels.count;
-	struct held_sample *held =
-		xmalloc(sizeof(*held) + record_size + fields_size(p->thread_labels.items, count));
+	size_t size = record_size + fields_size(p->thread_labels.items, count), attached = 0;
+
+	for (int type = 0; type < ATTACHMENT_TYPES; type++)
+		attached += p->attachments.by_type[type].size;
+
+	struct held_sample *held = xmalloc(sizeof(*held) + size + attached);
 	char *room = (char *)(held + 1);
 
 	*held = (struct held_sample){
 		.record = record_copy(room, &record),
 		.event = p->event,
+		.attachments = p->attachments,
 		.labels = fields_copy_to(room + record_size, p->thread_labels.items, count),
 		.label_count = count,
 		.labels_state = p->sample.context.labels_state,
 		.lost_stack = p->lost_stack,
 	};
+	for (int type = 0; type < ATTACHMENT_TYPES; type++) {
+		struct bytes *data = &held->attachments.by_type[type];
+
+		if (data->size)
+			data->data = memcpy(room + size, data->data, data->size);
+		size += data->size;
+	}
 	return held;
 }
 
@@ -46,6 +58,7 @@ struct pending_sample *resolver_resume(struct resolver *r, const struct held_sam
 	for (size_t i = 0; i < held->label_count; i++)
 		vec_push(&p->thread_labels, held->labels[i]);
 	p->has_thread_labels = true;
+	p->attachments = held->attachments;
 	p->sample.context.labels_state = held->labels_state;
 	p->lost_stack = held->lost_stack;
 	return p;
@@ -148,6 +161,7 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	struct runtimes *runtimes = runtimes_new(&(struct runtime_context){
 		.profile = options->profile,
 		.objects = options->objects,
+		.programs = options->programs,
 		.defers_unwinding = options->defers_unwinding,
 		.keeps_late_names = options->keeps_late_names,
 	});

@@ -5,7 +5,7 @@
  *
  *   assemble.c  joins it with its BPF attachments and its stack record, and finds its thread;
  *   unwind.c    turns its registers and stack copy, or its call chain, into frames;
- *   intern.c    turns its thread, frames and labels into numbers of the profile's tables.
+ *   intern.c    turns its thread, frames and labels into ids of the profile's tables.
  *
  * Analyses (analysis.h) see the sample between the stages, and language runtimes
  * (lib/runtime/runtime.h) take part in the last two. The resolver knows neither by name.

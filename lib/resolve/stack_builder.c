@@ -2,7 +2,7 @@
 
 #include "lib/object/cache_writer.h"
 
-static void forget_numbers(struct stack_builder *b)
+static void forget_ids(struct stack_builder *b)
 {
 	vec_for(object, &b->objects) {
 		map_release(&object->frames);
@@ -15,14 +15,14 @@ static void forget_numbers(struct stack_builder *b)
 
 void stack_builder_release(struct stack_builder *b)
 {
-	forget_numbers(b);
+	forget_ids(b);
 	kernel_names_release(&b->kernel);
 }
 
 static void follow_generation(struct stack_builder *b)
 {
 	if (b->generation != b->tables->generation)
-		forget_numbers(b);
+		forget_ids(b);
 	b->generation = b->tables->generation;
 }
 

@@ -36,7 +36,7 @@ struct stack_builder {
 
 void stack_builder_release(struct stack_builder *builder);
 
-/* The object's number in the tables. A recorder also copies its file to the build-ID cache. */
+/* The object's module id. A recorder also copies its file to the build-ID cache. */
 uint32_t stack_builder_module(struct stack_builder *builder, struct object *object);
 
 /* `frames` is leaf first. */

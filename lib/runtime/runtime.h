@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "lib/bpf/attachments.h"
+#include "lib/bpf/programs.h"
 #include "lib/process/machine.h"
 #include "lib/profile/profile.h"
 #include "lib/unwind/unwind.h"
@@ -12,7 +14,8 @@
 struct runtime_context {
 	struct profile *profile;
 	const struct object_store *objects;
-	bool defers_unwinding; /* --unwind later: the stacks' frames are not known yet */
+	struct programs *programs; /* to load a BPF program with; NULL unless the run is live */
+	bool defers_unwinding;	   /* --unwind later: the stacks' frames are not known yet */
 	/* Samples go to a file, so names may be written after them: see late_names.h. */
 	bool keeps_late_names;
 };
@@ -38,11 +41,13 @@ struct runtime_ops {
 	/*
 	 * These three are called for each sample as its stack is interned. If begin_stack() returns
 	 * true, name_frame() is asked for each address in anonymous memory, and returns a frame of
-	 * the profile's tables or 0. end_stack() then gets the finished user stack.
+	 * the profile's tables or 0. end_stack() then gets the interned user stack, and returns it,
+	 * or a new one with an interpreter's frames merged in.
 	 */
-	bool (*begin_stack)(void *state, const struct record *sample);
+	bool (*begin_stack)(void *state, const struct record *sample,
+			    const struct attachments *attachments);
 	uint32_t (*name_frame)(void *state, uint64_t runtime_addr);
-	void (*end_stack)(void *state, uint32_t stack);
+	uint32_t (*end_stack)(void *state, uint32_t stack);
 
 	/* Adds the names that were found since the last call to the profile's late names. */
 	void (*flush)(void *state, bool is_last);

@@ -59,11 +59,12 @@ void runtimes_before_unwind(struct runtimes *r, const struct address_space *spac
 			table[i]->before_unwind(r->states[i], space, pid, user);
 }
 
-void runtimes_begin_stack(struct runtimes *r, const struct record *sample)
+void runtimes_begin_stack(struct runtimes *r, const struct record *sample,
+			  const struct attachments *attachments)
 {
 	for (size_t i = 0; i < RUNTIMES; i++)
-		r->is_in_stack[i] =
-			table[i]->begin_stack && table[i]->begin_stack(r->states[i], sample);
+		r->is_in_stack[i] = table[i]->begin_stack &&
+				    table[i]->begin_stack(r->states[i], sample, attachments);
 }
 
 uint32_t runtimes_name_frame(struct runtimes *r, uint64_t runtime_addr)
@@ -76,13 +77,14 @@ uint32_t runtimes_name_frame(struct runtimes *r, uint64_t runtime_addr)
 	return frame;
 }
 
-void runtimes_end_stack(struct runtimes *r, uint32_t stack)
+uint32_t runtimes_end_stack(struct runtimes *r, uint32_t stack)
 {
 	for (size_t i = 0; i < RUNTIMES; i++) {
 		if (r->is_in_stack[i] && table[i]->end_stack)
-			table[i]->end_stack(r->states[i], stack);
+			stack = table[i]->end_stack(r->states[i], stack);
 		r->is_in_stack[i] = false;
 	}
+	return stack;
 }
 
 void runtimes_flush(struct runtimes *r, bool is_last)

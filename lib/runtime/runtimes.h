@@ -15,7 +15,8 @@ void runtimes_on_record(struct runtimes *runtimes, struct machine *machine,
 			const struct record *record);
 void runtimes_before_unwind(struct runtimes *runtimes, const struct address_space *space,
 			    uint32_t pid, struct user_state *user);
-void runtimes_begin_stack(struct runtimes *runtimes, const struct record *sample);
+void runtimes_begin_stack(struct runtimes *runtimes, const struct record *sample,
+			  const struct attachments *attachments);
 uint32_t runtimes_name_frame(struct runtimes *runtimes, uint64_t runtime_addr);
-void runtimes_end_stack(struct runtimes *runtimes, uint32_t stack);
+uint32_t runtimes_end_stack(struct runtimes *runtimes, uint32_t stack);
 void runtimes_flush(struct runtimes *runtimes, bool is_last);

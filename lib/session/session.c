@@ -231,6 +231,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.kernel_lookup = { programs_name_kernel_address, &s->programs },
 		.sink = sink,
 		.events = &s->events,
+		.programs = &s->programs,
 		.thread_labels = &s->thread_labels,
 		.given_labels = s->settings->labels,
 		.defers_unwinding = s->settings->unwind_later,

@@ -59,7 +59,7 @@ bool fiber_is_called_by_trampoline(struct code *code, uint64_t return_addr)
 	struct object_function function;
 	uint64_t callee = 0;
 
-	/* The cold part of a function has no prologue either, and often ends in abort(). */
+	/* A NAME.cold fragment resembles a trampoline: it has no prologue, and may never return. */
 	return arch_x86_64.follows_call(&(struct mapping){ .object = code->object }, return_addr,
 					&callee) &&
 	       !callee && object_find_function(code->object, return_addr - 1, &function) &&

@@ -5,7 +5,7 @@
 #include "lib/label/message.h"
 #include "tests/fuzz/fuzz.h"
 
-static void decode(struct provider provider, struct cursor items, struct otel_process *otel)
+static void decode(struct label_provider provider, struct cursor items, struct otel_process *otel)
 {
 	SCOPED(drop_vec) field_list labels = { 0 };
 	SCOPED(string_vec_release) string_vec texts = { 0 };
@@ -40,14 +40,15 @@ void fuzz(struct bytes input)
 	if (!message_find(input, 1, &items))
 		return;
 	for (uint32_t type = 0; type <= PROF_TYPE_MAP; type++)
-		decode((struct provider){ .own_type = type,
-					  .enum_names = { names, sizeof(names) } },
+		decode((struct label_provider){ .own_type = type,
+						.enum_names = { names, sizeof(names) } },
 		       items, &otel);
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		decode((struct provider){ .kind = PROVIDER_VARIABLE,
-					  .variable =
-						  &(struct variable_label){ .type = types[i] } },
-		       items, &otel);
+		decode(
+			(struct label_provider){
+				.kind = PROVIDER_VARIABLE,
+				.variable = &(struct variable_label){ .type = types[i] } },
+			items, &otel);
 	for (int kind = PROVIDER_POLAR; kind <= PROVIDER_GO; kind++)
-		decode((struct provider){ .kind = kind }, items, &otel);
+		decode((struct label_provider){ .kind = kind }, items, &otel);
 }

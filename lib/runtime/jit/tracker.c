@@ -290,7 +290,8 @@ static void expect_late_names(struct jit_process *p)
 }
 
 /* False if the process has shown no sign of a JIT compiler. */
-static bool begin_stack(void *state, const struct record *sample)
+static bool begin_stack(void *state, const struct record *sample,
+			const struct attachments *attachments UNUSED)
 {
 	struct jit_tracker *t = state;
 	struct jit_process *p = t->current = map_get_pointer(&t->processes, sample->pid);
@@ -359,9 +360,8 @@ static bool is_in_engine(const struct jit_process *p, uint32_t stack)
 }
 
 /* Warns once a process has run for a while without a flag that its engine needs. */
-static void end_stack(void *state, uint32_t stack)
+static void warn_of_missing_flags(struct jit_process *p, uint32_t stack)
 {
-	struct jit_process *p = ((struct jit_tracker *)state)->current;
 	const struct object_store *objects = p->tracker->objects;
 
 	if (!p->engine || p->samples == SAMPLES_WORTH_ADVICE || !is_in_engine(p, stack))
@@ -376,6 +376,12 @@ static void end_stack(void *state, uint32_t stack)
 		       "stacks stop at compiled Java methods, or skip them; start java with -XX:+PreserveFramePointer");
 	if (p->engine != ENGINE_JVM || !p->tracker->keeps_late_names)
 		advise_on_names(p);
+}
+
+static uint32_t end_stack(void *state, uint32_t stack)
+{
+	warn_of_missing_flags(((struct jit_tracker *)state)->current, stack);
+	return stack;
 }
 
 const struct runtime_ops jit_runtime = {

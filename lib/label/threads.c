@@ -6,7 +6,7 @@
 
 /*
  * A sample always follows its message unless the kernel reports a loss. But a hit may be dropped by
- * a filter, and then only the message's age shows that it is not for the next hit.
+ * a filter or by thinning, and then only the message's age shows that it is not for the next hit.
  */
 #define LONGEST_WAIT_FOR_HIT_NS NS_PER_MS
 
@@ -104,24 +104,30 @@ void thread_labels_apply(struct thread_labels *t, struct machine *machine,
 
 /* Returns the sample's label message, or nothing if it is missing or belongs to another hit. */
 static struct bytes message_of(const struct record *record, const struct attachments *attachments,
-			       bool is_hit)
+			       const struct event *event)
 {
-	struct bytes message = attachments->by_type[ATTACHMENT_LABELS];
+	struct bytes message = attachments->by_type[ATTACHMENT_LABELS], none = { "", 0 };
 
-	if (message.size < sizeof(struct message_head) ||
-	    (is_hit && (record->time_ns - attachments->time_ns > LONGEST_WAIT_FOR_HIT_NS ||
-			load_u64(message.data) != record->sample.ip)))
-		return (struct bytes){ "", 0 };
+	if (message.size < sizeof(struct message_head))
+		return none;
+	if (!event_has_hits(event))
+		return message;
+
+	bool drops_hits = event->filter || event->sampling.period != 1;
+
+	if (load_u64(message.data) != record->sample.ip ||
+	    (drops_hits && record->time_ns - attachments->time_ns > LONGEST_WAIT_FOR_HIT_NS))
+		return none;
 	return message;
 }
 
 enum labels_state thread_labels_read(struct thread_labels *t, const struct thread *thread,
 				     const struct record *record,
-				     const struct attachments *attachments, bool is_hit,
-				     field_list *out)
+				     const struct attachments *attachments,
+				     const struct event *event, field_list *out)
 {
 	const struct address_space *space = thread->process->space;
-	struct bytes message = message_of(record, attachments, is_hit);
+	struct bytes message = message_of(record, attachments, event);
 	/* A thread has no labels while it is in exec or exiting. */
 	bool is_idle = record->sample.in_kernel && (thread->in_exec || thread->exited);
 	struct labelled_process *process =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/bpf/attachments.h"
+#include "lib/event/event.h"
 #include "lib/label/message.h"
 #include "lib/label/registry.h"
 #include "lib/object/store.h"
@@ -39,8 +40,8 @@ void thread_labels_apply(struct thread_labels *labels, struct machine *machine,
  */
 enum labels_state thread_labels_read(struct thread_labels *labels, const struct thread *thread,
 				     const struct record *record,
-				     const struct attachments *attachments, bool is_hit,
-				     field_list *out);
+				     const struct attachments *attachments,
+				     const struct event *event, field_list *out);
 
 /* Warns of each --var-label whose variable never turned up. */
 void thread_labels_finish(struct thread_labels *labels);

@@ -88,7 +88,7 @@ void resolver_read_labels(struct resolver *r, struct pending_sample *p)
 
 	enum labels_state state =
 		thread_labels_read(r->options.thread_labels, p->thread, &p->record, &p->attachments,
-				   event_has_hits(p->event), &p->thread_labels);
+				   p->event, &p->thread_labels);
 
 	p->attachments.by_type[ATTACHMENT_LABELS].size = 0;
 	p->sample.context.labels_state = MAX(p->sample.context.labels_state, (uint8_t)state);

@@ -235,8 +235,8 @@ load markers
 	prof script | iconv -f UTF-8 -t UTF-8 >/dev/null
 }
 
-@test "a marker's hits carry the thread's labels, even after another thread or process has exited" {
-	need_root
+# hits_have_labels [WRAPPER...]
+hits_have_labels() {
 	cat >hits.c <<-'END'
 		#include <prof/labels.h>
 		#include <sys/sdt.h>
@@ -244,12 +244,19 @@ load markers
 		int main(void) { for (int i = 0; i < 300; i++) { PROF_SET(turn, i); STAP_PROBE1(shop, tick, i); } }
 	END
 	gcc -O2 -I"$ROOT/lib/include" -o hits hits.c
+	prof record -e %shop:tick "$@" ./hits
+	same "$(samples 'map(select(.labels.turn == .args.arg1)) | length')" 300
+}
+
+@test "a marker's hits carry the thread's labels" {
+	need_root
+	hits_have_labels env
+}
+
+@test "hits keep their labels after another thread or process has exited" {
+	need_root
 	# strace forks children that exit at once, to test what the kernel can do.
-	for wrapper in env "strace -o /dev/null"; do
-		# shellcheck disable=SC2086
-		prof record -e %shop:tick $wrapper ./hits
-		same "$(samples 'map(select(.labels.turn == .args.arg1)) | length')" 300
-	done
+	hits_have_labels strace -o /dev/null
 }
 
 @test "without the privilege, recording goes on and one line says what to grant" {

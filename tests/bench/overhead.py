@@ -100,6 +100,7 @@ def bench_postgres(options: Options) -> None:
                 "sampled": lambda: rate(protocol, []),
                 "--var-label": lambda: rate(protocol, VAR_LABEL),
                 "--set-label": lambda: rate(protocol, SET_LABEL),
+                "README": lambda: rate(protocol, ["-F", "99", *SET_LABEL]),
             })
             harness.compare("transactions a second", runs, lambda tps: tps)
 

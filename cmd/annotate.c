@@ -156,6 +156,11 @@ static struct error *not_found(const struct annotate *a)
 	struct error *err =
 		error_new(ERROR_FAILED, "no sample has the function '%s'", a->settings->function);
 
+	if (a->input.selection.frames.has_managed && !a->settings->view.rules.frames &&
+	    !a->partial_match)
+		return error_advise(
+			err,
+			"'prof report' lists the functions that were sampled; for one of the interpreter's own, add --frames all");
 	if (a->near.best || a->partial_match)
 		return error_advise(err, "did you mean '%s'?", a->near.best ?: a->partial_match);
 	return error_advise(err, "'prof report' lists the functions that were sampled");

@@ -162,7 +162,8 @@ static struct finding check_bpf(const struct host_state *p)
 	SCOPED(programs_release) struct programs programs = { 0 };
 
 	if (programs_open(&programs, true))
-		return works("thread labels, and stacks deeper than 64 KB");
+		return works(
+			"thread labels, Python, Ruby and PHP frames, and stacks deeper than 64 KB");
 	if (!strstr(programs.load_error, "CAP_BPF"))
 		return impossible(programs.load_error);
 	if (!geteuid())

@@ -2,6 +2,7 @@
 #include "cmd/export/destination.h"
 #include "cmd/message.h"
 #include "lib/base/units.h"
+#include "lib/export/flame/flame.h"
 #include "lib/export/formats.h"
 #include "lib/query/caveats.h"
 
@@ -77,6 +78,7 @@ static void add_caveats(struct export_job *e, struct input *in, const struct vie
 	SCOPED(slice_release) struct slice slice;
 
 	slice_init(&slice, &e->aggregate, index, NULL, NULL);
+	frame_filter_apply_to_slice(&in->selection.frames, &slice);
 	caveats_of_event(&e->caveats, &event, &slice, selection_seen(&in->selection, index));
 	caveats_of_names(&e->caveats, &event, e->symbolizer, &slice);
 }
@@ -155,6 +157,12 @@ static struct error *export_recording(struct export_settings *settings)
 			e.format->name);
 	TRY(otlp_options_settle(&e.otlp, OTLP_DETAIL_FULL));
 	TRY(destination_open(&destination, &e, &settings->input));
+	/* Other tools get the whole stack. A flame graph is for people, and its page can switch. */
+	view->rules.frames = view->rules.frames
+				     ?: e.format == &flamegraph_format ? SHOW_MIXED
+								       : SHOW_ALL;
+	view->rules.keeps_all_frames = e.format == &flamegraph_format;
+	e.view.frames = view->rules.keeps_all_frames ? view->rules.frames : SHOW_DEFAULT;
 	settings->input.any_order = !e.format->timed;
 	export_init(&e);
 	TRY(input_read(&input, &settings->input, view, &e.sink));

@@ -220,11 +220,14 @@ const struct option_def what_options[] = {
 	{ 0, "max-overhead", "PERCENT",
 	  "if profiling slows the target by more than PERCENT, lower the sampling rate or remove the costliest probe",
 	  OPTION_CALLS(set_max_overhead) },
-	{ 0, "var-label", "[KEY=]SYMBOL:TYPE[@FILE]",
-	  "label each sample with the value of a global or thread-local variable of the target",
+	{ 0, "no-managed-frames", NULL,
+	  "do not read the frames of Python, Ruby or PHP, which makes each sample and hit cheaper",
+	  OPTION_SETS(struct live_settings, no_managed_frames) },
+	{ 0, "var-label", "[KEY=]VARIABLE",
+	  "label each sample with the value of a global or thread-local variable, written SYMBOL:TYPE[@FILE], or of a Python function's local variable, written py:FUNCTION:NAME",
 	  OPTION_CALLS(add_variable) },
 	{ 0, "var-labels", "FILE",
-	  "label samples with the variables listed in FILE, one [KEY=]SYMBOL:TYPE on each line",
+	  "label samples with the variables listed in FILE, one [KEY=]SYMBOL:TYPE or [KEY=]py:FUNCTION:NAME on each line",
 	  OPTION_CALLS(add_variable_list) },
 	{ 0, "label", "KEY=VALUE", "add this constant label to every sample",
 	  OPTION_CALLS(add_label) },
@@ -312,6 +315,13 @@ struct error *live_settings_check(const struct live_settings *s)
 	if (s->per_cpu_timers && target->tids.count)
 		return error_new(ERROR_USAGE,
 				 "--per-cpu-timers selects whole processes; use -p in place of -t");
+	vec_for(variable, &s->variables)
+		if (variable->function && (s->no_managed_frames || s->unwind_later))
+			return error_new(
+				ERROR_USAGE,
+				"the label '%s' is read from Python's frames; leave out %s",
+				variable->key,
+				s->unwind_later ? "--unwind later" : "--no-managed-frames");
 	if (s->nests && !s->spans)
 		return error_new(ERROR_USAGE, "--nest applies only to spans; add --span EVENT");
 	vec_for(spec, &s->events)

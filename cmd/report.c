@@ -180,6 +180,7 @@ static struct error *report(struct report_settings *settings)
 			"CSV cannot hold call trees; use --format json, or leave out --callers, --callees and -g");
 	TRY(choose_display(settings, &browses));
 	aggregate_init(&r.aggregate, view_needs_cpu(&settings->view));
+	settings->view.rules.keeps_all_frames = browses;
 	r.aggregate.merges_threads = !browses && !key_list_has_thread_key(&settings->view.keys);
 	TRY(input_read(&r.input, &settings->input, &settings->view, &r.aggregate.sink));
 	if (view_trees(&settings->view))

@@ -60,6 +60,7 @@ static struct error *script(struct script_settings *settings)
 	sample_printer_init(&s.printer, profile, &s.input.symbolizer,
 			    settings->input.path_count > 1);
 	TRY(output_format_parse(settings->format, FORMAT_JSON, &s.format));
+	settings->view.rules.frames = settings->view.rules.frames ?: SHOW_ALL;
 	TRY(input_read(&s.input, &settings->input, &settings->view, &s.sink));
 	for (uint32_t i = 0; i < profile->events.count; i++) {
 		struct profile_event event = view_event(&settings->view, profile, i);

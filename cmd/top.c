@@ -58,6 +58,7 @@ static struct error *top(struct display_settings *display, int *status)
 	target->whole_machine |= !settings->live.command && !target_is_named(target);
 	settings->delay_ns = settings->delay_ns ?: is_plain ? 2 * NS_PER_S : NS_PER_S;
 	settings->window_ns = settings->window_ns ?: is_plain ? 1 : DEFAULT_WINDOW_NS;
+	settings->view.rules.keeps_all_frames = !is_plain;
 	return is_plain ? top_print(settings, status) : top_browse(settings, status);
 }
 

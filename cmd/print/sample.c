@@ -52,7 +52,7 @@ static uint32_t arguments_of(struct sample_printer *p, const struct sample *samp
 	return fieldset_add_arguments(p->symbolizer->tables, &p->fields);
 }
 
-typedef void location_formatter(struct buffer *out, const struct tables *tables,
+typedef void location_formatter(struct buffer *out, struct symbolizer *symbolizer,
 				const struct location *location);
 
 static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t stack,
@@ -64,7 +64,7 @@ static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t sta
 
 		if (!*known) {
 			p->scratch.size = 0;
-			format(&p->scratch, &p->profile->tables,
+			format(&p->scratch, p->symbolizer,
 			       &p->symbolizer->locations.items[*location]);
 			*known = interner_add(&p->formatted, buffer_bytes(&p->scratch));
 		}
@@ -77,13 +77,17 @@ static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t sta
 	}
 }
 
-static void format_location_text(struct buffer *out, const struct tables *tables,
+static void format_location_text(struct buffer *out, struct symbolizer *symbolizer,
 				 const struct location *location)
 {
+	const struct tables *tables = symbolizer->tables;
+	bool is_managed = module_is_managed(tables_frame_module(tables, location->frame));
+
 	buffer_printf(out, "\t%16" PRIx64 " ", tables_frame_address(tables, location->frame));
 	if (location->named) {
 		text_escape(out, tables_string(tables, location->function));
-		buffer_printf(out, "+0x%x", tables_frame(tables, location->frame)->offset);
+		if (!is_managed)
+			buffer_printf(out, "+0x%x", tables_frame(tables, location->frame)->offset);
 	} else {
 		buffer_add_text(out, "[unknown]");
 	}
@@ -93,6 +97,8 @@ static void format_location_text(struct buffer *out, const struct tables *tables
 			    ? bytes_of("inlined")
 			    : tables_string(tables,
 					    tables_frame_module(tables, location->frame)->path));
+	if (is_managed && location->line)
+		buffer_printf(out, ":%u", location->line);
 	buffer_add_text(out, ")\n");
 }
 
@@ -182,9 +188,10 @@ void print_sample_text(struct sample_printer *p, const struct sample *sample, FI
 	fwrite(p->text.data, 1, p->text.size, out);
 }
 
-static void format_location_json(struct buffer *out, const struct tables *tables,
+static void format_location_json(struct buffer *out, struct symbolizer *symbolizer,
 				 const struct location *location)
 {
+	const struct tables *tables = symbolizer->tables;
 	const struct module *module = tables_frame_module(tables, location->frame);
 	SCOPED(buffer_release) struct buffer hex = { 0 };
 	SCOPED(json_release) struct json json = { 0 };
@@ -192,6 +199,7 @@ static void format_location_json(struct buffer *out, const struct tables *tables
 	json_open(&json, '{');
 	json_string(json_key(&json, "function"),
 		    location->named ? tables_text(tables, location->function) : NULL);
+	json_string(json_key(&json, "kind"), symbolizer_frame_kind(symbolizer, location->frame));
 	json_bytes(json_key(&json, "module"), tables_string(tables, module->path));
 	buffer_add_hex(&hex, tables_string(tables, module->build_id));
 	if (hex.size)

@@ -173,6 +173,17 @@ static void next_event(struct browser *b)
 	nav_invalidate(b);
 }
 
+static void next_frames(struct browser *b)
+{
+	if (!b->summary.has_managed_frames) {
+		browser_notify(b, "no sample has Python, Ruby or PHP frames");
+		return;
+	}
+	b->query.frames = frames_choice_next(b->query.frames);
+	current_level(b)->pane.chosen = 0;
+	nav_invalidate(b);
+}
+
 static void act_live(struct browser *b, enum request request)
 {
 	if (!b->options.is_live) {
@@ -214,6 +225,8 @@ static void act_anywhere(struct browser *b, enum request request)
 		return next_order(b);
 	case REQUEST_EVENT:
 		return next_event(b);
+	case REQUEST_FRAMES:
+		return next_frames(b);
 	case REQUEST_REDRAW:
 		return screen_force_repaint();
 	default:

@@ -13,13 +13,15 @@
 struct query_filter {
 	condition_list conditions;
 	struct symbolizer *symbolizer;
+	struct frame_filter frames;
 };
 
 static bool query_filter_accepts(void *state, const struct sample_context *context)
 {
 	struct query_filter *matcher = state;
 
-	return condition_list_holds(&matcher->conditions, matcher->symbolizer, context);
+	return condition_list_holds(&matcher->conditions, matcher->symbolizer, context,
+				    frame_filter_apply(&matcher->frames, context->stack));
 }
 
 static void query_filter_add(struct query_filter *matcher, const struct filter *filter)
@@ -50,7 +52,9 @@ uint32_t dataset_event_from(const struct dataset *dataset, uint32_t event)
 
 uint64_t query_slice(const struct query *query, const struct dataset *dataset, struct slice *out)
 {
-	struct query_filter matcher = { .symbolizer = dataset->symbolizer };
+	struct query_filter matcher = { .symbolizer = dataset->symbolizer,
+					.frames = { .tables = dataset->symbolizer->tables,
+						    .choice = query->frames } };
 	uint32_t event = dataset_event_from(dataset, query->event);
 	uint64_t unfiltered = 0;
 
@@ -59,6 +63,9 @@ uint64_t query_slice(const struct query *query, const struct dataset *dataset, s
 	slice_init(out, dataset->aggregate, event,
 		   query->filters.count ? query_filter_accepts : NULL, &matcher);
 	condition_list_release(&matcher.conditions);
+	if (!query->keeps_all_frames)
+		frame_filter_apply_to_slice(&matcher.frames, out);
+	frame_filter_release(&matcher.frames);
 	if (!query->filters.count)
 		return out->weight.samples;
 	for (uint32_t bucket = 1; bucket < dataset->aggregate->contexts.count; bucket++)
@@ -138,6 +145,7 @@ static void summarize(struct summary *s, const struct dataset *dataset, uint32_t
 	s->target = escaped(profile->target);
 	s->event = escaped(event->name);
 	s->where = describe_rules(&dataset->view->rules);
+	s->has_managed_frames = tables_have_managed_frames(&profile->tables);
 	s->event_number = number;
 	s->event_count = profile->events.count;
 	s->next_event = dataset_event_from(dataset, number + 1);
@@ -163,8 +171,8 @@ static void summarize(struct summary *s, const struct dataset *dataset, uint32_t
 static bool has_too_many_frames(const struct dataset *dataset, const struct slice *slice)
 {
 	return dataset->max_frames &&
-	       aggregate_count_frames(dataset->aggregate, &slice->buckets,
-				      &dataset->profile->tables, true) > dataset->max_frames;
+	       aggregate_count_frames(slice->aggregate, &slice->buckets, &dataset->profile->tables,
+				      true) > dataset->max_frames;
 }
 
 struct reply *query_answer(const struct query *asked, const struct dataset *dataset)

@@ -34,6 +34,8 @@ static void draw_banner(const struct browser *b)
 	SCOPED(buffer_release) struct buffer right = { 0 };
 	struct pen pen = pen_at(0);
 
+	if (s->has_managed_frames)
+		buffer_printf(&right, "  %s frames", frames_choice_name(b->query.frames));
 	if (*s->slowdown.text)
 		buffer_printf(&right, "  overhead %s",
 			      s->slowdown.text + (text_starts_with(s->slowdown.text, "about ")
@@ -256,6 +258,9 @@ static void draw_hints(const struct browser *b, int y)
 		      b->levels.count > 1 || level->pane.search ? "Esc:back" : "q:quit");
 	if (s->next_event != s->event_number)
 		buffer_add_text(&text, " Tab:event");
+	if (s->has_managed_frames)
+		buffer_printf(&text, " m:%s",
+			      frames_choice_name(frames_choice_next(b->query.frames)));
 	buffer_printf(&text, " %s", views[level->view]->hints);
 	if (b->options.is_live && !s->has_ended)
 		buffer_printf(&text, " p:%s T:%s", b->query.paused ? "resume" : "pause",

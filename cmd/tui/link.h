@@ -17,6 +17,7 @@
 /* What the header shows. Its texts are safe for a terminal. */
 struct summary {
 	char *target, *event;
+	bool has_managed_frames;
 	char *where; /* the conditions of the command line */
 	uint32_t event_number, event_count;
 	uint32_t next_event;

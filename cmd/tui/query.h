@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/base/vec.h"
+#include "lib/query/frames.h"
 
 #define DEFAULT_KEYS "dso,sym"
 
@@ -43,6 +43,8 @@ struct query {
 	filter_list filters;
 	char *keys; /* as for -s */
 	uint32_t event;
+	enum frames_choice frames;
+	bool keeps_all_frames; /* `frames` only says which leaf the filters test */
 	bool since_start, paused;
 };
 

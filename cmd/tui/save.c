@@ -91,6 +91,7 @@ struct error *query_save(const struct query *query, const struct dataset *datase
 
 		if (dataset_event_from(dataset, each.event) != each.event)
 			continue;
+		each.keeps_all_frames = true;
 		query_slice(&each, dataset, &slice);
 		*samples += slice.weight.samples;
 		TRY(write_slice(&s, &slice));

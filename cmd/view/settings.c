@@ -91,6 +91,11 @@ static struct error *choose_wall_clock(void *s, const char *value UNUSED)
 	return check_one_choice_of_event(&view_of(s)->rules);
 }
 
+static struct error *choose_frames(void *s, const char *value)
+{
+	return frames_choice_parse(value, &view_of(s)->rules.frames);
+}
+
 const struct option_def view_options[] = {
 	{ 's', "sort", "KEY,...", "group samples into rows by these keys: " KEY_NAMES,
 	  OPTION_CALLS(add_keys), .choices = KEY_NAMES },
@@ -120,6 +125,9 @@ const struct option_def view_options[] = {
 	  OPTION_CALLS(count_self) },
 	{ 0, "no-inline", NULL, "attribute inlined code to the function that it was inlined into",
 	  OPTION_SETS(struct view_settings, no_inlines) },
+	{ 0, "frames", "WHICH",
+	  "frames to show of Python, Ruby and PHP: mixed (without the interpreter's own C frames), all, native or managed",
+	  OPTION_CALLS(choose_frames), .choices = FRAMES_CHOICES },
 	{ 0, "percent-limit", "N",
 	  "hide rows and call-tree branches with less than N percent of the cost; 0 shows all",
 	  OPTION_CALLS(set_limit) },

@@ -32,7 +32,7 @@ static bool belongs_to(struct sides *s, enum side side, const struct sample_cont
 	bool is_rest = !conditions[side].count && !has_two_inputs(s->settings);
 
 	return condition_list_holds(&conditions[is_rest ? !side : side], &s->reading->symbolizer,
-				    context) != is_rest;
+				    context, context->stack) != is_rest;
 }
 
 static struct error *sides_take(struct sample_sink *sink, const struct sample *sample)
@@ -86,7 +86,7 @@ static bool is_recording_kept(struct sides *s, const struct sample_context *cont
 	vec_for(condition, &s->reading->selection.rules->conditions)
 		if (chooses_recordings(condition) &&
 		    !condition_list_holds(&(condition_list){ condition, 1, 1 },
-					  &s->reading->symbolizer, context))
+					  &s->reading->symbolizer, context, context->stack))
 			return false;
 	return true;
 }

@@ -16,12 +16,18 @@
  */
 enum attachment_type {
 	ATTACHMENT_NONE,	  /* no data: it only orders a sample after its stack pieces */
+	ATTACHMENT_CODE,	  /* struct code_description; many, and for no one sample */
 	ATTACHMENT_STORED_LABELS, /* struct hit_labels */
 	ATTACHMENT_HIT,		  /* struct hit_message */
 	ATTACHMENT_STACK_PIECE,	  /* struct stack_piece and its bytes; there may be many */
 	ATTACHMENT_RED_ZONE,	  /* struct memory_piece and its bytes */
-	ATTACHMENT_SECOND_STACK,  /* likewise: the stack that a runtime has switched away from */
-	ATTACHMENT_LABELS,	  /* struct message_head and its items */
+	ATTACHMENT_VARIABLES, /* a struct variable_value for each local variable that is a label */
+	ATTACHMENT_PYTHON_FRAMES, /* struct frames_head and its frames */
+	ATTACHMENT_RUBY_FRAMES,
+	ATTACHMENT_PHP_FRAMES,
+	ATTACHMENT_SECOND_STACK, /* struct memory_piece: the stack that a runtime has switched away
+				    from */
+	ATTACHMENT_LABELS,	 /* struct message_head and its items */
 	ATTACHMENT_TYPES,
 };
 
@@ -54,8 +60,47 @@ struct stack_piece {
 
 /* Offsets of kernel fields, for programs that do without CO-RE: see lib/bpf/btf.h. */
 struct kernel_offsets {
-	__u32 mm_at, thread_pointer_at;		/* in task_struct */
-	__u32 start_stack_at, sp_at, vm_end_at; /* in mm_struct, pt_regs and vm_area_struct */
+	__u32 mm_at, thread_pointer_at;			  /* in task_struct */
+	__u32 start_code_at, start_stack_at, exe_file_at; /* in mm_struct */
+	__u32 inode_at, inode_number_at, file_size_at;	  /* in file, and then in inode */
+	__u32 sp_at, vm_end_at;				  /* in pt_regs and vm_area_struct */
+};
+
+/*
+ * The key under which a program finds its settings for a process, made from fields of the process's
+ * mm_struct. Forked processes have the same key. A key with only the `program_` members set matches
+ * every process that runs that program.
+ */
+struct mm_key {
+	__u64 start_code, start_stack;
+	__u64 program_inode, program_size;
+};
+
+/*
+ * How to find a variable. TP is the thread pointer, [a] is the word at address a, and block(m) is
+ * the thread's TLS block of module m.
+ */
+enum variable_location {
+	AT_ADDRESS,	/* address */
+	AT_POINTER,	/* [address] */
+	AT_THREAD,	/* TP + offset */
+	AT_THREAD_SLOT, /* TP + [address] + offset */
+	AT_MODULE,	/* block([address]) + offset */
+	AT_MODULE_SLOT, /* block([address]) + [address + 8] + offset */
+	AT_DESCRIPTOR,	/* where the TLS descriptor at `address` leads, + offset */
+	AT_GO_REGISTER, /* no variable: the goroutine is in a register */
+};
+
+/* Where a variable of the target is. lib/bpf/variable.h fills it in, and variable.bpf.h uses it. */
+struct target_variable {
+	__u64 address;
+	__s64 offset;
+	/*
+	 * If the word at `guard_address` is not `guard`, the library has been unloaded. An address
+	 * of 0 turns the check off.
+	 */
+	__u64 guard_address, guard;
+	__u64 location;
 };
 
 /* The read-only data of stacks.bpf.c. */

@@ -76,7 +76,7 @@ void attachment_store_apply(struct attachment_store *store, const struct record 
 
 	if (attachment.type == ATTACHMENT_STACK_PIECE) {
 		deep_stacks_add(&store->deep_stacks, record, attachment.data);
-	} else if (attachment.type) {
+	} else if (attachment.type > ATTACHMENT_CODE) {
 		keep(store, record, attachment);
 	} else if (record->kind == RECORD_LOST) {
 		deep_stacks_drop(&store->deep_stacks, record->cpu);

@@ -10,6 +10,12 @@
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
+#ifdef __TARGET_ARCH_arm64
+#define IS_ARM64 true
+#else
+#define IS_ARM64 false
+#endif
+
 enum {
 	PAGE = 4096
 };
@@ -22,14 +28,17 @@ enum {
 		__uint(value_size, 4);                       \
 	} name SEC(".maps")
 
-/* A program in the chain ends with bpf_tail_call(context, &next_program, 0). */
-#define NEXT_PROGRAM_MAP                               \
+/*
+ * A program in the chain of samples ends with bpf_tail_call(context, &next_program, 0). One in the
+ * chain of hits does the same with a map named next_hit_program.
+ */
+#define NEXT_PROGRAM_MAP(name)                         \
 	struct {                                       \
 		__uint(type, BPF_MAP_TYPE_PROG_ARRAY); \
 		__uint(max_entries, 1);                \
 		__uint(key_size, 4);                   \
 		__uint(value_size, 4);                 \
-	} next_program SEC(".maps")
+	} name SEC(".maps")
 
 /* Sends the `size` bytes that follow `*header`, which it sets. False if the ring is full. */
 static __always_inline bool send_attachment(void *context, void *output, enum attachment_type type,

@@ -49,6 +49,11 @@ bool programs_can_load(struct programs *p)
 		{ "task_struct.mm", &p->offsets.mm_at },
 		{ HOST_THREAD_POINTER_FIELD, &p->offsets.thread_pointer_at },
 		{ "mm_struct.start_stack", &p->offsets.start_stack_at },
+		{ "mm_struct.start_code", &p->offsets.start_code_at },
+		{ "mm_struct.exe_file", &p->offsets.exe_file_at },
+		{ "file.f_inode", &p->offsets.inode_at },
+		{ "inode.i_ino", &p->offsets.inode_number_at },
+		{ "inode.i_size", &p->offsets.file_size_at },
 		{ "pt_regs.sp", &p->offsets.sp_at },
 		{ "vm_area_struct.vm_end", &p->offsets.vm_end_at },
 	};
@@ -62,7 +67,12 @@ struct bpf_object *programs_load(struct programs *p, struct bytes image, struct 
 {
 	SCOPED(drop_bpf_object)
 	struct bpf_object *object = bpf_object__open_mem(image.data, image.size, NULL);
+	/* Verifying a program is most of what loading costs. */
+	struct bpf_program *on_hit =
+		object ? bpf_object__find_program_by_name(object, "on_hit") : NULL;
 
+	if (on_hit)
+		bpf_program__set_autoload(on_hit, p->host.has_probes);
 	if (object && settings.size)
 		bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
 					   settings.data, settings.size);
@@ -77,21 +87,59 @@ int bpf_object_program_fd(struct bpf_object *object, const char *name)
 	return bpf_program__fd(bpf_object__find_program_by_name(object, name));
 }
 
-static void set_next_program(struct bpf_object *object, int program_fd)
+static void set_next_program(struct bpf_object *object, const char *map, int program_fd)
 {
-	bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, "next_program"),
-			    &(uint32_t){ 0 }, &program_fd, BPF_ANY);
+	bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, map), &(uint32_t){ 0 },
+			    &program_fd, BPF_ANY);
 }
 
 void programs_prepend(struct programs *p, struct bpf_object *object, const char *name)
 {
-	set_next_program(object, p->first_fd);
+	set_next_program(object, "next_program", p->first_fd);
 	p->first_fd = bpf_object_program_fd(object, name);
 }
 
-void programs_append(struct programs *p, struct bpf_object *object, const char *name)
+static void link_late_programs(const struct programs *p, struct bpf_object *from,
+			       struct bpf_object *to)
 {
-	set_next_program(p->stacks, bpf_object_program_fd(object, name));
+	set_next_program(from, "next_program", bpf_object_program_fd(to, "on_sample"));
+	if (p->host.has_probes)
+		set_next_program(from, "next_hit_program", bpf_object_program_fd(to, "on_hit"));
+}
+
+struct bpf_object *programs_load_late(struct programs *p, struct bytes image,
+				      enum attachment_type type)
+{
+	struct bpf_object *before = p->stacks, *after = NULL;
+
+	if (p->late[type] || p->load_error)
+		return p->late[type];
+
+	struct bpf_object *object =
+		programs_load(p, image, (struct bytes){ &p->offsets, sizeof(p->offsets) });
+
+	if (!object)
+		return NULL;
+	for (enum attachment_type other = 0; other < ATTACHMENT_TYPES; other++) {
+		if (p->late[other] && other < type)
+			before = p->late[other];
+		else
+			after = after ?: p->late[other];
+	}
+	programs_connect(p, object);
+	if (after)
+		link_late_programs(p, object, after);
+	link_late_programs(p, before, object);
+	if (before == p->stacks && !after)
+		p->host.attach_to_probes(p->host.context, PROBE_PROGRAM_CHAIN,
+					 bpf_object_program_fd(p->stacks, "before_hit"));
+	return p->late[type] = object;
+}
+
+void programs_continue_hits(const struct programs *p, struct bpf_object *object)
+{
+	set_next_program(object, "next_hit_program",
+			 bpf_object_program_fd(p->stacks, "before_hit"));
 }
 
 static bool load_stacks(struct programs *p, struct stack_settings settings)
@@ -181,6 +229,8 @@ bool programs_name_kernel_address(void *programs, uint64_t runtime_addr, struct 
 void programs_release(struct programs *p)
 {
 	bpf_link__destroy(p->fork_link);
+	for (int type = 0; type < ATTACHMENT_TYPES; type++)
+		bpf_object__close(p->late[type]);
 	bpf_object__close(p->target_filter);
 	bpf_object__close(p->stacks);
 	free(p->load_error);

@@ -2,9 +2,12 @@
  * Loads BPF programs, and chains with tail calls those that run before each sample.
  *
  * A perf event takes only one program, and an inherited event keeps the program that its parent had
- * at the fork. So the head of the chain must be attached before sampling starts. A program that is
- * needed only later is added as a tail call from the last one. The order is: the target filter,
- * stored labels, deep stacks, thread labels. Only the deep-stack program is always present.
+ * at the fork. So the head of the chain must be attached before sampling starts. It is the target
+ * filter, stored labels and deep stacks, of which only the last is always present.
+ *
+ * A late program is one that is loaded when a process turns out to need it, such as the readers of
+ * interpreters' frames and of thread labels. Those follow the head, and form a second chain at
+ * the hits of uprobes.
  */
 #pragma once
 
@@ -14,10 +17,10 @@
 
 struct bpf_object;
 
-/* The programs that can run at a uprobe's hits. They run in this order. */
+/* The programs that can be attached to a uprobe. The first continues with the second by itself. */
 enum probe_program {
 	PROBE_PROGRAM_ARGUMENTS,
-	PROBE_PROGRAM_LABELS,
+	PROBE_PROGRAM_CHAIN,
 	PROBE_PROGRAMS,
 };
 
@@ -31,11 +34,13 @@ struct program_host {
 	/* Attaches a program to each of this run's uprobes that needs that kind of program. */
 	void (*attach_to_probes)(void *context, enum probe_program kind, int program_fd);
 	void *context;
+	bool has_probes;
 };
 
 /* A zeroed one has nothing loaded. */
 struct programs {
 	struct bpf_object *stacks, *target_filter;
+	struct bpf_object *late[ATTACHMENT_TYPES]; /* by the last type that each sends */
 	int first_fd; /* of the program that starts the chain; 0 if there is none */
 	struct bpf_link *fork_link;
 	struct program_host host;
@@ -59,10 +64,15 @@ bool programs_open(struct programs *programs, bool extends_stacks);
 void programs_prepend(struct programs *programs, struct bpf_object *object, const char *name);
 
 /*
- * Sets the program that the stack program tail-calls, at any time. There is one such slot, which
- * the label program uses: a second call replaces the first.
+ * Loads a late program, at any time after programs_set_host(), and adds its functions on_sample()
+ * and on_hit() to the chains. `type` is the last attachment that it sends, which gives its
+ * position. The result belongs to `programs`. It is NULL, with `load_error` set, on failure.
  */
-void programs_append(struct programs *programs, struct bpf_object *object, const char *name);
+struct bpf_object *programs_load_late(struct programs *programs, struct bytes image,
+				      enum attachment_type type);
+
+/* Makes the object's next_hit_program map lead to the late programs. */
+void programs_continue_hits(const struct programs *programs, struct bpf_object *object);
 
 /* Puts the program that keeps only the target's samples in front of the chain. */
 struct error *programs_load_target_filter(struct programs *programs);

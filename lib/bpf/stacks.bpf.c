@@ -30,7 +30,8 @@ struct {
 	__type(value, struct piece_buffer);
 } buffers SEC(".maps");
 
-NEXT_PROGRAM_MAP;
+NEXT_PROGRAM_MAP(next_program);
+NEXT_PROGRAM_MAP(next_hit_program);
 
 static __always_inline bool is_main_thread(void)
 {
@@ -206,6 +207,14 @@ int before_sample(void *context)
 	}
 	bpf_tail_call(context, &next_program, 0);
 	return 1; /* let the sample be written */
+}
+
+/* Starts the chain of late programs at a uprobe's hit. */
+SEC("uprobe")
+int before_hit(void *context)
+{
+	bpf_tail_call(context, &next_hit_program, 0);
+	return 1;
 }
 
 /*

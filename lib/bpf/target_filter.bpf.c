@@ -18,7 +18,7 @@ struct {
 	__type(value, int);
 } targets SEC(".maps");
 
-NEXT_PROGRAM_MAP;
+NEXT_PROGRAM_MAP(next_program);
 
 static __always_inline bool is_target(struct task_struct *task)
 {

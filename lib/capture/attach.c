@@ -51,7 +51,7 @@ static void open_program_holders(struct channel *channel, const struct event_sco
 
 	for (int slot = 0; slot < PROBE_PROGRAMS; slot++) {
 		if (channel->program_holders[slot] ||
-		    (slot == PROBE_PROGRAM_ARGUMENTS && !channel->kernel_event->has_hit_program))
+		    (slot == PROBE_PROGRAM_ARGUMENTS) != channel->kernel_event->has_hit_program)
 			continue;
 		int fd = perf_open(&attr, scope->pid, cpu, -1, scope->flags);
 		channel->program_holders[slot] = MAX(fd, 0);

@@ -309,18 +309,22 @@ static void attach_to_probes(void *context, enum probe_program kind, int program
 
 	for (uint32_t number = 1; number < d->target_channels; number++) {
 		const struct channel *channel = &d->channels.items[number];
-		bool makes_samples =
-			channel->event->use == USE_SAMPLE || channel->event->use == USE_OPEN;
+		bool has_hit_program = channel->kernel_event->has_hit_program;
 
-		if (kind == PROBE_PROGRAM_LABELS ? makes_samples
-						 : channel->kernel_event->has_hit_program)
+		if (kind == PROBE_PROGRAM_ARGUMENTS
+			    ? has_hit_program
+			    : !has_hit_program && event_makes_samples(channel->event))
 			descriptors_attach_program(d, number, kind, program_fd);
 	}
 }
 
 struct program_host capture_program_host(struct capture *capture)
 {
-	return (struct program_host){ output_fd, attach_to_probes, capture };
+	bool has_probes = false;
+
+	vec_for(channel, &capture->descriptors.channels)
+		has_probes |= channel->kernel_event && channel->kernel_event->probe;
+	return (struct program_host){ output_fd, attach_to_probes, capture, has_probes };
 }
 
 const struct descriptors *capture_descriptors(const struct capture *capture)

@@ -111,6 +111,12 @@ static inline bool event_has_hits(const struct event *event)
 	return event_is_uprobe(event) || event->kind == EVENT_TRACEPOINT;
 }
 
+/* False for an event whose hits only close spans or set labels. */
+static inline bool event_makes_samples(const struct event *event)
+{
+	return event->use == USE_SAMPLE || event->use == USE_OPEN;
+}
+
 /* Whether the kernel writes a record for every hit that passes the filter and BPF. */
 static inline bool event_keeps_every_hit(const struct event *event)
 {

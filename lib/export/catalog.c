@@ -98,9 +98,12 @@ static uint32_t add_location(struct catalog *c, const struct shown_frame *inner,
 		const struct module *module = tables_frame_module(tables, leaf->frame);
 
 		location.address = tables_frame_address(tables, leaf->frame);
-		location.mapping =
-			add_mapping(c, tables_frame_function(tables, leaf->frame)->module);
-		location.kind = location.mapping ? module->kind : MODULE_UNKNOWN;
+		/* Managed code has a source file, but no mapping. */
+		if (!module_is_managed(module))
+			location.mapping =
+				add_mapping(c, tables_frame_function(tables, leaf->frame)->module);
+		location.kind = location.mapping || module_is_managed(module) ? module->kind
+									      : MODULE_UNKNOWN;
 	}
 	for (size_t i = 0; i < count; i++)
 		add_line(c, inner - i);

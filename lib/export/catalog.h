@@ -23,7 +23,7 @@ struct catalog_line {
 /* A frame, with a line for each function inlined there, innermost first. */
 struct catalog_location {
 	uint64_t address; /* in the ELF file */
-	uint32_t mapping; /* 0 for a synthetic frame, such as "[stack cut]" */
+	uint32_t mapping; /* 0 for a managed frame, or a synthetic one such as "[stack cut]" */
 	enum module_kind kind;
 	uint32_t first_line, end_line;
 };

@@ -6,13 +6,14 @@
 #pragma once
 
 #include "lib/export/otlp/settings.h"
-#include "lib/query/aggregate.h"
+#include "lib/query/frames.h"
 #include "lib/query/key_value.h"
 #include "lib/record/trace_format.h"
 
 /* How stacks are to be shown; lib/export/shape.h applies it. Zeroed means as they are. */
 struct export_view {
-	const key_list *keys; /* context keys become root frames; frame keys name the frames */
+	const key_list *keys;	   /* context keys become root frames; frame keys name the frames */
+	enum frames_choice frames; /* SHOW_DEFAULT if the samples have just the frames to show */
 	bool inverted;
 	bool leaves_only;
 	double limit; /* in percent; a lighter branch is cut off, and its cost goes to its parent */

@@ -71,7 +71,8 @@ static void add_code_frames(struct shaper *s, const struct sample_context *conte
 	bool by_module_only = !s->names_functions && !key_list_has(view->keys, KEY_SYM) &&
 			      !key_list_has(view->keys, KEY_SRCLINE);
 
-	symbolizer_stack(s->job->symbolizer, context->stack, &s->locations);
+	symbolizer_stack(s->job->symbolizer, frame_filter_apply(&s->frames, context->stack),
+			 &s->locations);
 
 	size_t count = view->leaves_only ? 1 : s->locations.count;
 
@@ -192,6 +193,8 @@ void shaper_init(struct shaper *s, struct export_job *job)
 
 	*s = (struct shaper){
 		.job = job,
+		.frames = { .tables = job->symbolizer->tables,
+			    .choice = job->view.frames ?: SHOW_ALL },
 		.names_functions = !key_list_has(keys, KEY_DSO) && !key_list_has(keys, KEY_SRCLINE),
 	};
 	if (job->view.limit > 0)
@@ -202,6 +205,7 @@ void shaper_init(struct shaper *s, struct export_job *job)
 
 void shaper_release(struct shaper *s)
 {
+	frame_filter_release(&s->frames);
 	vec_release(&s->stack);
 	vec_release(&s->locations);
 	vec_release(&s->name_by_location);

@@ -37,6 +37,7 @@ struct name_node {
 
 struct shaper {
 	struct export_job *job;
+	struct frame_filter frames;
 	shown_stack stack; /* the last result, root first */
 	id_vec locations, name_by_location;
 	id_vec kept_by_bucket; /* how many frames reach the percent limit; empty without a limit */

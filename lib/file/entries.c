@@ -58,9 +58,12 @@ static uint32_t decode_string(struct decoder *d, uint32_t id UNUSED)
 static void encode_module(struct encoder *e, uint32_t id)
 {
 	const struct module *m = tables_module(e->tables, id);
-	const uint64_t fields[] = {
-		m->kind, m->problem, m->path, m->build_id, m->size, m->mtime_ns
-	};
+	const uint64_t fields[] = { m->kind | (m->is_interpreter ? MODULE_IS_INTERPRETER : 0),
+				    m->problem,
+				    m->path,
+				    m->build_id,
+				    m->size,
+				    m->mtime_ns };
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		put(e, 0, fields[i]);
@@ -68,9 +71,11 @@ static void encode_module(struct encoder *e, uint32_t id)
 
 static uint32_t decode_module(struct decoder *d, uint32_t id UNUSED)
 {
-	struct module m;
+	uint64_t kind = get(d, 0);
+	struct module m = { .is_interpreter = kind == (MODULE_FILE | MODULE_IS_INTERPRETER) };
 
-	m.kind = get_below(d, 0, MODULE_KIND_COUNT);
+	d->columns[0].overrun |= kind >= MODULE_KIND_COUNT && !m.is_interpreter;
+	m.kind = kind < MODULE_KIND_COUNT ? kind : MODULE_FILE;
 	m.problem = get_below(d, 0, OBJECT_NOT_ELF + 1);
 	m.path = get_number(d, 0, SECTION_STRINGS);
 	m.build_id = get_number(d, 0, SECTION_STRINGS);

@@ -7,13 +7,14 @@
 #define CHUNK_MAGIC "PRFC"
 
 enum {
-	FORMAT_VERSION = 1,
+	FORMAT_VERSION = 2,
 	FILE_HEADER_SIZE = 16,
 	CHUNK_HEADER_SIZE = 24,
 	LARGEST_CHUNK = 64 << 20,    /* stored or unpacked */
 	MAX_TABLE_ENTRIES = 1 << 23, /* between two CHUNK_FORGET chunks, which reset the tables */
 	MAX_EVENTS = 4096,
 	MAX_CPUS = 1 << 16,
+	MODULE_IS_INTERPRETER = 64, /* added to a module's kind */
 };
 
 enum chunk_kind {

@@ -5,7 +5,7 @@
 #include "lib/label/provider.h"
 
 #include "lib/base/text.h"
-#include "lib/label/tls.h"
+#include "lib/bpf/variable.h"
 #include "lib/symbol/demangle.h"
 
 const char *provider_kind_name(enum provider_kind kind)
@@ -62,9 +62,9 @@ static bool add_at_symbol(const struct provider_search *search, struct label_pro
 	const struct elf_file *file = search->object->file;
 
 	if (GELF_ST_TYPE(symbol->st_info) != STT_TLS) {
-		provider.label_var.location = AT_ADDRESS;
-		provider.label_var.address = symbol->st_value;
-	} else if (!tls_locate(file, name, symbol->st_value, &provider.label_var)) {
+		provider.label_var.at.location = AT_ADDRESS;
+		provider.label_var.at.address = symbol->st_value;
+	} else if (!tls_locate(file, name, symbol->st_value, &provider.label_var.at)) {
 		notify(search->notifier,
 		       "the thread-local '%s' in '%s' cannot be located, as the file has no TLS relocation for it; its labels are left out",
 		       name, search->object->identity.path);
@@ -72,16 +72,6 @@ static bool add_at_symbol(const struct provider_search *search, struct label_pro
 	}
 	vec_push(search->out, provider);
 	return true;
-}
-
-/* Searches the string tables, which is far cheaper than walking every library's symbols. */
-static bool mentions(const struct elf_file *file, const char *word)
-{
-	struct bytes exported = elf_file_section_bytes(file, ".dynstr"),
-		     all = elf_file_section_bytes(file, ".strtab");
-
-	return memmem(exported.data, exported.size, word, strlen(word)) ||
-	       memmem(all.data, all.size, word, strlen(word));
 }
 
 static void find_polar(const struct provider_search *search)
@@ -92,7 +82,7 @@ static void find_polar(const struct provider_search *search)
 	const char *name;
 	GElf_Sym symbol;
 
-	if (!mentions(file, "custom_labels_abi_version") ||
+	if (!elf_file_mentions_symbol(file, "custom_labels_abi_version") ||
 	    !count_variables(file, "custom_labels_abi_version", &symbol, &name))
 		return;
 
@@ -118,7 +108,7 @@ static void find_otel(const struct provider_search *search)
 	const char *name;
 	GElf_Sym symbol;
 
-	if (mentions(search->object->file, context) &&
+	if (elf_file_mentions_symbol(search->object->file, context) &&
 	    count_variables(search->object->file, context, &symbol, &name))
 		add_at_symbol(search,
 			      (struct label_provider){ .kind = PROVIDER_OTEL,
@@ -133,7 +123,7 @@ static void find_variable(const struct provider_search *search, struct variable_
 		variable->type.form == FORM_STRING || variable->type.form == FORM_DEMANGLE;
 	GElf_Sym symbol;
 
-	if (!variable_label_wants_file(variable, path))
+	if (variable->function || !variable_label_wants_file(variable, path))
 		return;
 
 	int count = count_variables(search->object->file, variable->symbol, &symbol, &name)
@@ -166,31 +156,6 @@ static void find_variable(const struct provider_search *search, struct variable_
 			&symbol, name);
 }
 
-/*
- * Chooses a word of the file, from its build id if possible, by which BPF can tell that dlclose()
- * has unmapped it and something else is at its address.
- */
-static void set_guard(struct label_variable *label_var, const struct elf_file *file)
-{
-	struct elf_notes notes = elf_notes_of(file);
-	struct elf_note note;
-
-	while (elf_notes_next(&notes, &note)) {
-		if (note.type == NT_GNU_BUILD_ID && note.body.size >= sizeof(uint64_t) &&
-		    bytes_equal(note.owner, bytes_of("GNU"))) {
-			label_var->guard_address = note.body_addr;
-			label_var->guard = load_u64(note.body.data);
-			return;
-		}
-	}
-	vec_for(segment, &file->segments) {
-		if (segment->p_type == PT_LOAD && !segment->p_offset) {
-			label_var->guard_address = segment->p_vaddr + offsetof(Elf64_Ehdr, e_shoff);
-			label_var->guard = file->header.e_shoff;
-		}
-	}
-}
-
 void providers_find(const struct provider_search *search)
 {
 	const struct elf_file *file = search->object->file;
@@ -214,6 +179,6 @@ void providers_find(const struct provider_search *search)
 	for (size_t i = first; i < search->out->count; i++) {
 		search->out->items[i].in_program = tls_is_main_module(file);
 		if (!search->out->items[i].in_program)
-			set_guard(&search->out->items[i].label_var, file);
+			variable_set_guard(&search->out->items[i].label_var.at, file);
 	}
 }

@@ -1,8 +1,8 @@
 /* A provider is a label variable of one ELF file, with what is needed to decode its labels. */
 #pragma once
 
+#include "lib/event/variable_label.h"
 #include "lib/label/bpf/abi.h"
-#include "lib/label/variable.h"
 #include "lib/object/object.h"
 
 enum provider_kind {

@@ -77,7 +77,7 @@ static struct cursor code_of(struct object *object, const char *function, uint64
 }
 
 /* runtime.stackcheck starts by loading g. */
-static bool locate_x86_64(struct object *object, struct label_variable *out)
+static bool locate_x86_64(struct object *object, struct target_variable *out)
 {
 	uint64_t addr = 0;
 	struct cursor c = code_of(object, "runtime.stackcheck", &addr);
@@ -99,7 +99,7 @@ static bool locate_x86_64(struct object *object, struct label_variable *out)
 }
 
 /* Without cgo, g never leaves its register. With it, runtime.load_g puts the offset in x27. */
-static bool locate_arm64(struct object *object, struct label_variable *out)
+static bool locate_arm64(struct object *object, struct target_variable *out)
 {
 	enum {
 		MRS_TPIDR = 0xd53bd040,
@@ -180,7 +180,7 @@ void providers_find_go(const struct provider_search *search)
 
 	if (is_known && find_offsets(object, &provider.label_var) &&
 	    (object->file->header.e_machine == EM_AARCH64 ? locate_arm64 : locate_x86_64)(
-		    object, &provider.label_var)) {
+		    object, &provider.label_var.at)) {
 		provider.label_var.reader =
 			version < FIRST_VERSION_WITH_SLICE ? READ_GO_MAP : READ_GO_SLICE;
 		vec_push(search->out, provider);

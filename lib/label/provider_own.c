@@ -2,9 +2,9 @@
  * Finds the thread labels of <prof/labels.h>. An ELF note declares each, and its offset is found by
  * searching the TLS initialisation image for its magic number and key.
  */
+#include "lib/bpf/variable.h"
 #include "lib/include/prof/labels.h"
 #include "lib/label/provider.h"
-#include "lib/label/tls.h"
 
 static bool take_declaration(struct bytes body, struct label_provider *out)
 {
@@ -54,7 +54,7 @@ void providers_find_own(const struct provider_search *search)
 		 */
 		if (take_declaration(note.body, &provider) &&
 		    find_in_image(image, provider.key, &offset) &&
-		    tls_locate(file, NULL, offset, &provider.label_var))
+		    tls_locate(file, NULL, offset, &provider.label_var.at))
 			vec_push(search->out, provider);
 	}
 }

@@ -1,9 +1,9 @@
 #include "lib/label/registry.h"
 
-#include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/bpf/image.h"
-#include "lib/process/procfs.h"
+#include "lib/bpf/mm_key.h"
+#include "lib/bpf/variable.h"
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
@@ -31,24 +31,13 @@ void registry_release(struct registry *r)
 	map_release(&r->processes);
 	vec_release(&r->providers);
 	vec_release(&r->by_object);
-	bpf_object__close(MOVE(r->program));
 }
 
 /* Loads the label program if that has not been done. False if it cannot be. */
 static bool load_program(struct registry *r)
 {
-	struct programs *programs = r->programs;
-
-	if (r->program || programs->load_error)
-		return r->program;
-	r->program = programs_load(programs, BPF_IMAGE(labels), (struct bytes){ 0 });
-	if (!r->program)
-		return false;
-	programs_connect(programs, r->program);
-	programs_append(programs, r->program, "on_sample");
-	programs->host.attach_to_probes(programs->host.context, PROBE_PROGRAM_LABELS,
-					bpf_object_program_fd(r->program, "on_hit"));
-	return true;
+	r->program = programs_load_late(r->programs, BPF_IMAGE(labels), ATTACHMENT_LABELS);
+	return r->program;
 }
 
 static void explain_if_unreadable(struct registry *r, const struct object *object,
@@ -98,9 +87,8 @@ static struct instance instance_of(const struct registry *r, uint32_t provider, 
 {
 	struct label_variable label_var = r->providers.items[provider].label_var;
 
-	label_var.address += label_var.address ? bias : 0;
-	label_var.guard_address += label_var.guard_address ? bias : 0;
-	label_var.id = hash_u64(label_var.address) + provider;
+	variable_relocate(&label_var.at, bias);
+	label_var.id = hash_u64(label_var.at.address) + provider;
 	return (struct instance){ provider, label_var };
 }
 
@@ -142,42 +130,6 @@ static void add_instances(struct registry *r, struct labelled_process *process,
 	}
 }
 
-static bool read_mm_key_of_thread(uint32_t pid, uint32_t tid, struct mm_key *out)
-{
-	enum {
-		FIRST_FIELD_AFTER_NAME = 3,
-		START_CODE = 26,
-		START_STACK = 28
-	};
-	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/task/%u/stat", pid, tid);
-	SCOPED(buffer_release) struct buffer text = { 0 };
-	SCOPED(string_vec_release) string_vec fields = { 0 };
-	const char *rest = io_read_file(path, &text) ? strrchr(buffer_text(&text), ')') : NULL;
-	uint64_t code, stack;
-
-	string_vec_split(&fields, rest ? rest + 1 : "", " ");
-	if (fields.count <= START_STACK - FIRST_FIELD_AFTER_NAME ||
-	    !parse_uint(fields.items[START_CODE - FIRST_FIELD_AFTER_NAME], &code) ||
-	    !parse_uint(fields.items[START_STACK - FIRST_FIELD_AFTER_NAME], &stack))
-		return false;
-	*out = (struct mm_key){ .start_code = code, .start_stack = stack };
-	return stack;
-}
-
-/* The stat file of a main thread that has exited lacks these fields, so try other threads too. */
-static bool read_mm_key(uint32_t pid, struct mm_key *out)
-{
-	SCOPED(drop_vec) id_vec threads = { 0 };
-
-	if (read_mm_key_of_thread(pid, pid, out))
-		return true;
-	procfs_threads(pid, &threads);
-	vec_for(tid, &threads)
-		if (read_mm_key_of_thread(pid, *tid, out))
-			return true;
-	return false;
-}
-
 /*
  * Writes the process's label variables to the BPF map. Variables that are already under that key
  * are kept while there is room, since forked processes share the key and may need them.
@@ -208,7 +160,7 @@ static void announce(struct registry *r, uint32_t pid, struct labelled_process *
 	struct mm_key key;
 
 	process->announced_ns = clock_now_ns();
-	if (r->program && read_mm_key(pid, &key))
+	if (r->program && mm_key_of_process(pid, &key))
 		update_config(r, &key, process);
 }
 
@@ -225,14 +177,14 @@ void registry_announce_program(struct registry *r, struct object *object)
 
 	add_instances(r, &any, object, 0, true);
 	vec_for(instance, &any.instances)
-		if (!instance->label_var.address || object->file->header.e_type == ET_EXEC)
+		if (!instance->label_var.at.address || object->file->header.e_type == ET_EXEC)
 			any.instances.items[kept++] = *instance;
 	any.instances.count = kept;
-	if (kept && r->program)
-		update_config(r,
-			      &(struct mm_key){ .program_inode = object->file->stat.st_ino,
-						.program_size = object->file->stat.st_size },
-			      &any);
+	if (kept && r->program) {
+		struct mm_key key = mm_key_of_program(object->file);
+
+		update_config(r, &key, &any);
+	}
 	vec_release(&any.instances);
 }
 
@@ -245,15 +197,6 @@ static uint64_t sum_of_ids(const struct labelled_process *process)
 	return sum;
 }
 
-static bool asks_for_musl(struct object *object)
-{
-	struct bytes loader = object_is_readable(object)
-				      ? elf_file_section_bytes(object->file, ".interp")
-				      : bytes_of("");
-
-	return memmem(loader.data, loader.size, "ld-musl", strlen("ld-musl"));
-}
-
 static void scan_mappings(struct registry *r, struct labelled_process *process,
 			  const struct address_space *space)
 {
@@ -262,8 +205,7 @@ static void scan_mappings(struct registry *r, struct labelled_process *process,
 	for (int in_program = 1; in_program >= 0; in_program--)
 		vec_for(mapping, &space->mappings)
 			add_instances(r, process, mapping->object, mapping->bias, in_program);
-	vec_for(mapping, &space->mappings)
-		process->has_musl |= process->instances.count && asks_for_musl(mapping->object);
+	process->has_musl = process->instances.count && space_has_musl(space);
 }
 
 struct labelled_process *registry_process(struct registry *r, uint32_t pid,

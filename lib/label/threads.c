@@ -1,8 +1,6 @@
 #include "lib/label/threads.h"
 
 #include "lib/base/units.h"
-#include "lib/process/linked_files.h"
-#include "lib/process/procfs.h"
 
 /*
  * A sample always follows its message unless the kernel reports a loss. But a hit may be dropped by
@@ -26,56 +24,20 @@ void thread_labels_release(struct thread_labels *t)
 	string_vec_release(&t->texts);
 }
 
-bool thread_labels_expect(struct thread_labels *t, struct object_store *objects,
-			  char *const *command)
+bool thread_labels_expect_file(struct thread_labels *t, struct object *object)
 {
-	SCOPED(string_vec_release) string_vec paths = { 0 };
-	bool must_hold = false;
-	struct stat st;
-
-	if (t->registry.programs->load_error)
+	if (!registry_has_providers(&t->registry, object))
 		return false;
-	linked_files_of_command(command, &paths);
-	vec_for(path, &paths) {
-		SCOPED(drop_memory) char *real = realpath(*path, NULL);
-
-		if (!real || stat(real, &st))
-			continue;
-
-		struct object *object = object_store_map(
-			objects, getpid(), 0,
-			&(struct record_mmap){ .inode = st.st_ino, .path = bytes_of(real) });
-
-		if (!registry_has_providers(&t->registry, object))
-			continue;
-		registry_announce_program(&t->registry, object);
-		must_hold = true;
-	}
-	return must_hold && t->registry.program;
+	registry_announce_program(&t->registry, object);
+	return t->registry.program;
 }
 
-struct scanner {
-	struct record_sink sink;
-	struct machine machine;
-};
-
-static struct error *scanner_take(struct record_sink *sink, const struct record *record)
+void thread_labels_expect_process(struct thread_labels *t, uint32_t pid,
+				  const struct address_space *space)
 {
-	machine_apply(&CONTAINER_OF(sink, struct scanner, sink)->machine, record);
-	return NULL;
-}
-
-void thread_labels_scan_process(struct thread_labels *t, struct object_store *objects, uint32_t pid)
-{
-	struct scanner scanner = { .sink = { scanner_take } };
-
-	machine_init(&scanner.machine, objects);
-	error_free(procfs_describe_mappings(pid, &scanner.sink));
-	registry_process(&t->registry, pid,
-			 machine_thread(&scanner.machine, pid, pid)->process->space);
+	registry_process(&t->registry, pid, space);
 	/* The process's mmap records will register it again, in time order. */
 	registry_forget(&t->registry, pid);
-	machine_release(&scanner.machine);
 }
 
 void thread_labels_apply(struct thread_labels *t, struct machine *machine,
@@ -165,7 +127,7 @@ enum labels_state thread_labels_read(struct thread_labels *t, const struct threa
 void thread_labels_finish(struct thread_labels *t)
 {
 	vec_for(variable, t->registry.variables)
-		if (!variable->was_found)
+		if (!variable->was_found && !variable->function)
 			notify(&t->registry.notifier,
 			       "no variable '%s' was found%s%s; check its name with nm, and for a stripped file install its debug symbols",
 			       variable->symbol, variable->file ? " in " : "",

@@ -21,14 +21,13 @@ void thread_labels_init(struct thread_labels *labels, struct programs *programs,
 void thread_labels_release(struct thread_labels *labels);
 
 /*
- * Scans the files that a command will load. Returns true if it has label variables. The command
- * must then be stopped after loading and passed to thread_labels_scan_process(), so that its first
+ * Scans a file that the command will load. Returns true if it has label variables. The command must
+ * then be stopped after loading and passed to thread_labels_expect_process(), so that its first
  * samples have labels.
  */
-bool thread_labels_expect(struct thread_labels *labels, struct object_store *objects,
-			  char *const *command);
-void thread_labels_scan_process(struct thread_labels *labels, struct object_store *objects,
-				uint32_t pid);
+bool thread_labels_expect_file(struct thread_labels *labels, struct object *object);
+void thread_labels_expect_process(struct thread_labels *labels, uint32_t pid,
+				  const struct address_space *space);
 
 /* Takes every record that is not a sample, after machine_apply() has. */
 void thread_labels_apply(struct thread_labels *labels, struct machine *machine,

@@ -25,6 +25,7 @@ struct object {
 	struct object_identity identity;
 	enum object_problem problem;
 	struct elf_file *file; /* NULL if there is a problem, or the object is anonymous */
+	bool is_interpreter; /* a runtime has found that it holds an interpreter, and little else */
 
 	/* Private, and loaded on demand. */
 	const struct notifier *notifier;

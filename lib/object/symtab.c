@@ -107,6 +107,28 @@ bool symbol_walk_next(struct symbol_walk *walk, GElf_Sym *symbol, const char **n
 	}
 }
 
+bool elf_file_mentions_symbol(const struct elf_file *file, const char *word)
+{
+	struct bytes exported = elf_file_section_bytes(file, ".dynstr"),
+		     all = elf_file_section_bytes(file, ".strtab");
+
+	return memmem(exported.data, exported.size, word, strlen(word)) ||
+	       memmem(all.data, all.size, word, strlen(word));
+}
+
+bool elf_file_find_symbol(const struct elf_file *file, const char *wanted, GElf_Sym *out)
+{
+	struct symbol_walk walk = symbol_walk_of(file);
+	const char *name;
+
+	if (!elf_file_mentions_symbol(file, wanted))
+		return false;
+	while (symbol_walk_next(&walk, out, &name))
+		if (!strcmp(name, wanted))
+			return true;
+	return false;
+}
+
 /* The end of the code section that holds the symbol, or 0 if it is not in one. */
 static uint64_t code_section_end(const struct elf_file *file, const GElf_Sym *symbol)
 {

@@ -39,6 +39,15 @@ static inline struct symbol_walk symbol_walk_of(const struct elf_file *file)
 
 bool symbol_walk_next(struct symbol_walk *walk, GElf_Sym *symbol, const char **name);
 
+/*
+ * Whether a symbol's name may contain `word`. It searches the string tables, which is far cheaper
+ * than walking the symbols.
+ */
+bool elf_file_mentions_symbol(const struct elf_file *file, const char *word);
+
+/* Finds a symbol that the file defines. */
+bool elf_file_find_symbol(const struct elf_file *file, const char *wanted, GElf_Sym *out);
+
 /* Add each file that describes the object, then finish once before any look-up. */
 void symtab_add(struct symtab *table, const struct elf_file *file);
 void symtab_finish(struct symtab *table);

@@ -35,8 +35,8 @@ struct hit_site {
 	__u8 always_sends;
 	__u8 labelling;
 	__u8 label_count;
-	__u8 text_labels; /* a bit for each label that is a pointer to text */
-	__u32 unused;
+	__u8 text_labels;    /* a bit for each label that is a pointer to text */
+	__u32 makes_samples; /* so the late programs run at the hits that are kept */
 	struct hit_location labels[HIT_MAX_LABELS];
 	struct hit_location weight;
 	struct hit_location strings[HIT_MAX_STRINGS];

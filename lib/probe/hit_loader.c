@@ -49,6 +49,7 @@ void hit_program_attach(struct hit_program *p, const struct probe_set *probes)
 					    &(uint32_t){ hit_site_key(number, site->file_offset) },
 					    &site->reads, BPF_ANY);
 	programs_connect(p->programs, p->object);
+	programs_continue_hits(p->programs, p->object);
 	host->attach_to_probes(host->context, PROBE_PROGRAM_ARGUMENTS,
 			       bpf_object_program_fd(p->object, "read_arguments"));
 }

@@ -70,7 +70,8 @@ struct {
 	__type(value, struct stored_labels);
 } stored SEC(".maps");
 
-NEXT_PROGRAM_MAP;
+NEXT_PROGRAM_MAP(next_program);
+NEXT_PROGRAM_MAP(next_hit_program);
 
 const volatile struct hit_settings settings;
 
@@ -246,5 +247,7 @@ int read_arguments(void *context)
 	if (!send_prefixes(context, regs, site, key, period) && (period || site->always_sends))
 		send_attachment(context, &hit_output, ATTACHMENT_HIT, (__u64[]){ 0, key, period },
 				__builtin_offsetof(struct hit_message, prefixes));
+	if (site->makes_samples)
+		bpf_tail_call(context, &next_hit_program, 0);
 	return 1;
 }

@@ -115,6 +115,7 @@ struct error *probe_builder_add_site(struct probe_builder *b, struct event *even
 	bool has_prefixes = plan_hit_program(b, event, plan, &program_site.reads);
 	struct kernel_event *shared = NULL;
 
+	program_site.reads.makes_samples = event_makes_samples(event);
 	vec_for(other, &event->kernel_events) {
 		const struct uprobe *uprobe = probe_set_get(b->set, other->probe);
 

@@ -142,3 +142,20 @@ struct mapping mapping_of(const struct record_mmap *mmap, struct object *object)
 	return (struct mapping){ mmap->start, mmap->start + mmap->size, mmap->start - first_addr,
 				 object };
 }
+
+static bool asks_for_musl(struct object *object)
+{
+	struct bytes loader = object_is_readable(object)
+				      ? elf_file_section_bytes(object->file, ".interp")
+				      : bytes_of("");
+
+	return memmem(loader.data, loader.size, "ld-musl", strlen("ld-musl"));
+}
+
+bool space_has_musl(const struct address_space *space)
+{
+	vec_for(mapping, &space->mappings)
+		if (asks_for_musl(mapping->object))
+			return true;
+	return false;
+}

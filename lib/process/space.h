@@ -38,3 +38,6 @@ const struct mapping *space_find(const struct address_space *space, uint64_t run
 
 /* Converts an mmap record to a mapping, computing the load bias from the object's segments. */
 struct mapping mapping_of(const struct record_mmap *mmap, struct object *object);
+
+/* Whether the program was linked for musl's dynamic loader. */
+bool space_has_musl(const struct address_space *space);

@@ -33,6 +33,8 @@ static const struct {
 			     "stop in assembly whose unwind rules read the red zone below the stack pointer, which the kernel does not copy; record as root, with no size in --call-graph" },
 	[STACK_TOO_DEEP] = { "too_deep",
 			     "are cut at the limit of 65,536 frames (kernel.perf_event_max_stack with --call-graph fp); their inner frames are correct" },
+	[STACK_MANAGED_CUT] = { "managed_cut",
+				"are cut at the limit of 1,536 Python, Ruby or PHP frames; their inner frames are correct" },
 };
 
 const char *stack_end_name(enum stack_end end)

@@ -18,6 +18,7 @@ enum stack_end {
 	STACK_SKIPS_FRAMES,   /* it reaches the root, but frames are or may be missing on the way */
 	STACK_RED_ZONE,	      /* a rule reads below the stack pointer, which was not copied */
 	STACK_TOO_DEEP,	      /* it has more frames than we or the kernel follow */
+	STACK_MANAGED_CUT,    /* an interpreter has more frames than we read */
 	STACK_END_COUNT,
 };
 

@@ -40,6 +40,16 @@ size_t tables_memory(const struct tables *t)
 	       table_memory(&t->threads) + interner_memory(&t->sets) + interner_memory(&t->layouts);
 }
 
+const char *module_frame_kind(enum module_kind kind)
+{
+	static const char *const names[MODULE_KIND_COUNT] = {
+		[MODULE_ANONYMOUS] = "jit", [MODULE_KERNEL] = "kernel", [MODULE_PYTHON] = "python",
+		[MODULE_RUBY] = "ruby",	    [MODULE_PHP] = "php",
+	};
+
+	return names[kind] ?: "native";
+}
+
 uint32_t tables_add_object(struct tables *t, const struct object *object)
 {
 	const struct object_identity *identity = &object->identity;
@@ -49,6 +59,7 @@ uint32_t tables_add_object(struct tables *t, const struct object *object)
 		.path = tables_add_text(t, identity->path),
 		.build_id = interner_add(&t->strings, build_id_bytes(&identity->build_id)),
 		.kind = identity->kind,
+		.is_interpreter = object->is_interpreter,
 		.problem = object->file ? OBJECT_FINE : object->problem,
 	};
 

@@ -17,6 +17,13 @@ enum module_kind {
 	/* Its addresses are offsets from the kernel's first address. */
 	MODULE_KERNEL,
 	MODULE_UNKNOWN,
+	/*
+	 * Managed code: the module is a source file. A function's `start` is its first line, and a
+	 * frame's `offset` is its current line, or 0 if that is not known.
+	 */
+	MODULE_PYTHON,
+	MODULE_RUBY,
+	MODULE_PHP,
 	MODULE_KIND_COUNT,
 };
 
@@ -24,13 +31,22 @@ struct module {
 	uint64_t size, mtime_ns; /* tell builds apart when there is no build ID */
 	uint32_t path;
 	uint32_t build_id; /* a string of its bytes */
-	uint32_t kind;
+	uint16_t kind;
+	uint16_t is_interpreter; /* 1 if its frames only run managed ones */
 	/*
 	 * Enum object_problem: why the recorder could not read the file; if set, the module's
 	 * addresses are file offsets.
 	 */
 	uint32_t problem;
 };
+
+static inline bool module_is_managed(const struct module *module)
+{
+	return module->kind >= MODULE_PYTHON;
+}
+
+/* What JSON calls the frames of that kind of module, such as "kernel" or "python". */
+const char *module_frame_kind(enum module_kind kind);
 
 struct function {
 	uint64_t start;
@@ -193,7 +209,10 @@ static inline const struct module *tables_frame_module(const struct tables *t, u
 	return tables_module(t, tables_frame_function(t, frame)->module);
 }
 
+/* 0 for a managed frame. */
 static inline uint64_t tables_frame_address(const struct tables *t, uint32_t frame)
 {
+	if (module_is_managed(tables_frame_module(t, frame)))
+		return 0;
 	return tables_frame_function(t, frame)->start + tables_frame(t, frame)->offset;
 }

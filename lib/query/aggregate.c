@@ -80,4 +80,7 @@ void slice_init(struct slice *slice, const struct aggregate *aggregate, uint32_t
 void slice_release(struct slice *slice)
 {
 	vec_release(&slice->buckets);
+	if (slice->own_aggregate)
+		aggregate_release(slice->own_aggregate);
+	free(MOVE(slice->own_aggregate));
 }

@@ -56,6 +56,7 @@ static inline void weight_add(struct weight *sum, struct weight more)
 /* Some of an aggregate's buckets, all of one event, with their totals. Zeroed means empty. */
 struct slice {
 	const struct aggregate *aggregate;
+	struct aggregate *own_aggregate; /* the same, if the slice must free it; else NULL */
 	id_vec buckets;
 	struct weight weight;
 	uint64_t by_stack_end[STACK_END_COUNT];

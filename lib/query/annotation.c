@@ -190,6 +190,8 @@ static void open_source(struct annotator *a, struct source_file *source,
 	const struct object *object = symbolizer_object(a->symbolizer, cost->module);
 	const char *path = tables_text(a->symbolizer->tables, cost->file);
 	uint64_t built_ns = object && object->file ? stat_mtime_ns(&object->file->stat) : 0;
+	const uint64_t *recorded_ns = a->symbolizer->objects->recorded_at_ns;
+	bool is_managed = module_is_managed(tables_module(a->symbolizer->tables, cost->module));
 
 	add_text_line(a, (struct annotation_line){ .kind = LINE_FILE, .file = cost->file }, path);
 	if (!source_file_find(source, path))
@@ -197,6 +199,12 @@ static void open_source(struct annotator *a, struct source_file *source,
 			&a->out->caveats,
 			xasprintf(
 				"the source file '%s' was not found; name a folder that has it in PROF_SOURCE_DIRS",
+				path));
+	else if (is_managed && recorded_ns && *recorded_ns && source->mtime_ns > *recorded_ns)
+		vec_push(
+			&a->out->caveats,
+			xasprintf(
+				"'%s' has changed since the recording began, so its lines may have moved; restart the program and sample again",
 				path));
 	else if (built_ns && source->mtime_ns > built_ns)
 		vec_push(
@@ -247,6 +255,8 @@ static void add_unknown(struct annotator *a, const struct line_cost *cost)
 		      (struct annotation_line){
 			      .kind = LINE_UNKNOWN, .self = cost->self, .total = cost->total },
 		      "(no line information)");
+	if (module_is_managed(module))
+		return;
 	if (module->kind != MODULE_FILE)
 		vec_push(
 			&a->out->caveats,

@@ -34,8 +34,8 @@ static void build_list_release(build_list *builds)
 static bool is_same_build(const struct tables *ours, const struct module *a,
 			  const struct tables *theirs, const struct module *b)
 {
-	return a->kind != MODULE_ANONYMOUS && a->kind == b->kind && a->size == b->size &&
-	       a->mtime_ns == b->mtime_ns &&
+	return a->kind != MODULE_ANONYMOUS && !module_is_managed(a) && a->kind == b->kind &&
+	       a->size == b->size && a->mtime_ns == b->mtime_ns &&
 	       bytes_equal(tables_string(ours, a->build_id), tables_string(theirs, b->build_id));
 }
 

@@ -121,6 +121,10 @@ static char *nameless_caveat(const struct symbolizer *symbolizer, const struct m
 		return xasprintf(
 			"%s of the cost is in kernel code without symbols; record with sudo, or lower kernel.kptr_restrict",
 			part.text);
+	if (module->is_interpreter) /* its debug symbols would not name the user's functions */
+		return xasprintf(
+			"%s of the cost is in stripped functions of the interpreter %s, shown by address; 'prof help languages' tells how to see the functions that it runs",
+			part.text, path_base(path));
 	if (module->kind == MODULE_FILE)
 		return xasprintf(
 			"%s of the cost is in stripped functions of %s, shown by address; install its debug symbols (on Debian, its -dbgsym package) and report again",

@@ -300,7 +300,7 @@ static bool test_labels_state(struct condition *c, struct tables *tables, enum l
 }
 
 static bool test_context(struct condition *c, struct symbolizer *symbolizer,
-			 const struct sample_context *context)
+			 const struct sample_context *context, uint32_t shown)
 {
 	const struct tables *tables = symbolizer->tables;
 
@@ -309,7 +309,7 @@ static bool test_context(struct condition *c, struct symbolizer *symbolizer,
 	if (c->key.kind == KEY_LABELS_STATE)
 		return test_labels_state(c, symbolizer->tables, context->labels_state);
 	if (key_is_of_frame(&c->key))
-		return test_frame(c, symbolizer, tables_stack(tables, context->stack)->frame);
+		return test_frame(c, symbolizer, tables_stack(tables, shown)->frame);
 
 	/* CPU_UNKNOWN wraps to 0. */
 	uint32_t subject = c->key.kind == KEY_LABEL ? context->labels
@@ -324,16 +324,16 @@ static bool test_context(struct condition *c, struct symbolizer *symbolizer,
 }
 
 bool condition_list_holds(condition_list *conditions, struct symbolizer *symbolizer,
-			  const struct sample_context *context)
+			  const struct sample_context *context, uint32_t shown)
 {
 	vec_for(c, conditions)
-		if (test_context(c, symbolizer, context) == c->negated)
+		if (test_context(c, symbolizer, context, shown) == c->negated)
 			return false;
 	return true;
 }
 
 bool condition_list_select(condition_list *conditions, struct symbolizer *symbolizer,
-			   const struct sample_context *context)
+			   const struct sample_context *context, uint32_t shown)
 {
 	bool all_hold = true;
 
@@ -341,7 +341,7 @@ bool condition_list_select(condition_list *conditions, struct symbolizer *symbol
 		if (!all_hold && c->has_held)
 			continue;
 
-		bool holds = test_context(c, symbolizer, context) != c->negated;
+		bool holds = test_context(c, symbolizer, context, shown) != c->negated;
 
 		c->has_held |= holds;
 		all_hold &= holds;

@@ -50,12 +50,14 @@ void condition_list_release(condition_list *conditions);
 /* Drops the cached results. Call it when the tables have been reset. */
 void condition_list_forget(condition_list *conditions);
 
+/* The key `stack` tests all frames. Other keys test the leaf of `shown`, which --frames has chosen.
+ */
 bool condition_list_holds(condition_list *conditions, struct symbolizer *symbolizer,
-			  const struct sample_context *context);
+			  const struct sample_context *context, uint32_t shown);
 
 /*
  * Like condition_list_holds(), but also updates `has_held` in every condition, even those after the
  * first that fails.
  */
 bool condition_list_select(condition_list *conditions, struct symbolizer *symbolizer,
-			   const struct sample_context *context);
+			   const struct sample_context *context, uint32_t shown);

@@ -214,6 +214,10 @@ void hints_of_selection(string_vec *out, const struct selection *s, const key_li
 				(double)s->first_ns / NS_PER_S, (double)s->last_ns / NS_PER_S));
 	if (!s->in_time_count)
 		return;
+	if (s->rules->frames == SHOW_MANAGED && !s->frames.has_managed)
+		vec_push(
+			out,
+			xstrdup("no sample has Python, Ruby or PHP frames; leave out --frames, or see 'prof help languages'"));
 	vec_for(key, sort_keys)
 		if (is_missing(s, key))
 			explain_missing_key(out, s, key);

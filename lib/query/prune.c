@@ -1,6 +1,7 @@
 #include "lib/query/prune.h"
 
 #include "lib/base/map.h"
+#include "lib/query/frames.h"
 
 const struct prune_limits default_prune_limits = {
 	.threads = 500,
@@ -15,6 +16,7 @@ const struct prune_limits default_prune_limits = {
 struct pruner {
 	struct aggregate *aggregate;
 	struct tables *tables;
+	bool has_managed;
 	uint32_t other_text, other_stack;
 	struct map threads, names, values; /* the ones to keep */
 	VEC(struct value) labels;
@@ -137,11 +139,21 @@ static void coarsen_thread_and_labels(struct pruner *t, struct sample_context *c
 	context->stack = without_kernel_offsets(t, context->stack);
 }
 
+/* Keeps the leaf, and the innermost managed frame, into which a view may fold the leaf. */
 static void coarsen_callers(struct pruner *t, struct sample_context *context)
 {
-	if (context->stack != t->other_stack)
-		context->stack = tables_push_frame(t->tables, t->other_stack,
-						   tables_stack(t->tables, context->stack)->frame);
+	struct stack_node leaf = *tables_stack(t->tables, context->stack);
+	uint32_t callers = t->other_stack, managed = t->has_managed ? context->stack : 0;
+
+	if (context->stack == t->other_stack)
+		return;
+	while (managed && !module_is_managed(tables_frame_module(
+				  t->tables, tables_stack(t->tables, managed)->frame)))
+		managed = tables_stack(t->tables, managed)->caller;
+	if (managed && managed != context->stack)
+		callers = tables_push_frame(t->tables, callers,
+					    tables_stack(t->tables, managed)->frame);
+	context->stack = tables_push_frame(t->tables, callers, leaf.frame);
 }
 
 static void coarsen_callers_of_folded(struct pruner *t, struct sample_context *context)
@@ -152,8 +164,10 @@ static void coarsen_callers_of_folded(struct pruner *t, struct sample_context *c
 
 static void coarsen_leaf_of_folded(struct pruner *t, struct sample_context *context)
 {
+	uint32_t caller = tables_stack(t->tables, context->stack)->caller;
+
 	if (tables_thread(t->tables, context->thread)->pid == OTHER_ID &&
-	    tables_stack(t->tables, context->stack)->caller == t->other_stack)
+	    (caller == t->other_stack || tables_stack(t->tables, caller)->caller == t->other_stack))
 		context->stack = t->other_stack;
 }
 
@@ -197,6 +211,7 @@ void aggregate_prune(struct aggregate *aggregate, const struct aggregate *active
 {
 	struct pruner t = { .aggregate = aggregate,
 			    .tables = tables,
+			    .has_managed = tables_have_managed_frames(tables),
 			    .other_text = tables_add_text(tables, OTHER_TEXT) };
 
 	t.other_stack = tables_add_placeholder(tables, OTHER_TEXT, OTHER_TEXT);

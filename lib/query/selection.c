@@ -171,8 +171,13 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 	if (s->rules->rewrites.count)
 		sample.context.labels = rewrite_set(s, sample.context.labels);
 	sample.context.thread = rewrite_thread(s, sample.context.thread);
-	if (!condition_list_select(&s->rules->conditions, s->symbolizer, &sample.context))
+
+	uint32_t shown = frame_filter_apply(&s->frames, sample.context.stack);
+
+	if (!condition_list_select(&s->rules->conditions, s->symbolizer, &sample.context, shown))
 		return NULL;
+	if (!s->rules->keeps_all_frames)
+		sample.context.stack = shown;
 	s->kept_count++;
 	if (s->profile->events.items[sample.context.event].kind == PROFILE_SPAN)
 		sample.context.length_class = length_class_of(sample.period);
@@ -187,7 +192,9 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 				 .rules = rules,
 				 .profile = profile,
 				 .recording = profile,
-				 .symbolizer = symbolizer };
+				 .symbolizer = symbolizer,
+				 .frames = { .tables = &profile->tables,
+					     .choice = rules->frames } };
 	condition_list_forget(&rules->conditions);
 	vec_for(condition, &rules->conditions)
 		condition->has_held = false;
@@ -204,6 +211,7 @@ void selection_set_recording(struct selection *s, const struct profile *recordin
 void selection_release(struct selection *s)
 {
 	vec_release(&s->events);
+	frame_filter_release(&s->frames);
 	vec_release(&s->noted_sets);
 	interner_release(&s->label_keys);
 	vec_release(&s->rewritten_sets);

@@ -1,10 +1,11 @@
 /*
- * The pipeline stage in front of a view. It applies --rewrite to samples, and passes on those that
- * match the chosen event, --time and --where.
+ * The pipeline stage in front of a view. It applies --rewrite and --frames to samples, and passes
+ * on those that match the chosen event, --time and --where.
  */
 #pragma once
 
 #include "lib/query/condition.h"
+#include "lib/query/frames.h"
 #include "lib/query/timerange.h"
 
 struct selection_rules {
@@ -13,6 +14,9 @@ struct selection_rules {
 	time_ranges times;
 	const char *event; /* a name or a glob; NULL for all */
 	bool wall_clock;   /* count on-CPU samples in the off-CPU event, and select only that */
+	enum frames_choice frames;
+	bool keeps_all_frames; /* the view lets the user change `frames`, and so applies it itself
+				*/
 };
 
 void selection_rules_release(struct selection_rules *rules);
@@ -39,6 +43,7 @@ struct selection {
 	VEC(struct event_tally) events;
 	id_vec rewritten_sets, rewritten_threads; /* new id + 1, indexed by old id */
 	uint32_t generation;
+	struct frame_filter frames;
 
 	/* What the input contained, so that hints.c can explain a filter that matches nothing. */
 	/* Samples left after the event, --time and --where filters. */

@@ -62,5 +62,8 @@ struct pending_sample *resolver_resume(struct resolver *resolver, const struct h
 struct pending_sample *resolver_begin(struct resolver *resolver, const struct event *event,
 				      const struct record *record);
 
+/* For a made-up sample of a thread that is asleep: reads what BPF would have attached to it. */
+void resolver_read_sleeper(struct resolver *resolver, struct pending_sample *pending);
+
 /* Runs the second and third stages, and gives the sample to the sink. */
 struct error *resolver_emit(struct resolver *resolver, struct pending_sample *pending);

@@ -71,7 +71,9 @@ static struct error *deferred_take(struct sample_sink *sink, const struct sample
 		add_scope_labels(d, given->raw, &unwound, &sample.context);
 	if (unwound.depth)
 		sample.context.stack = put_recorded_on_top(
-			d, stack_builder_user(&d->builder, unwound.frames + 1, unwound.depth - 1),
+			d,
+			stack_builder_user(&d->builder, unwound.frames + 1, unwound.depth - 1,
+					   &(inserted_frames){ 0 }),
 			given->context.stack);
 	return d->next->take(d->next, &sample);
 }

@@ -43,13 +43,25 @@ static uint32_t intern_layout(struct resolver *r, const struct address_space *sp
 	return layout;
 }
 
-static uint32_t intern_stack(struct resolver *r, const struct pending_sample *p)
+static uint32_t intern_stack(struct resolver *r, struct pending_sample *p)
 {
-	runtimes_begin_stack(r->runtimes, &p->record, &p->attachments);
+	r->inserted.count = 0;
+	runtimes_add_frames(r->runtimes, &(struct runtime_sample){
+						 .record = &p->record,
+						 .attachments = &p->attachments,
+						 .space = p->thread->process->space,
+						 .is_hit = p->event && event_has_hits(p->event),
+						 .frames = p->frames,
+						 .depth = p->depth,
+						 .context = &p->sample.context,
+						 .inserted = &r->inserted,
+						 .labels = &p->thread_labels,
+					 });
+	runtimes_begin_stack(r->runtimes, &p->record);
 
-	uint32_t stack = stack_builder_user(&r->builder, p->frames, p->depth);
+	uint32_t stack = stack_builder_user(&r->builder, p->frames, p->depth, &r->inserted);
 
-	stack = runtimes_end_stack(r->runtimes, stack);
+	runtimes_end_stack(r->runtimes, stack);
 	return stack_builder_kernel(&r->builder, stack, p->kernel_chain);
 }
 

@@ -18,7 +18,9 @@ struct resolver_options {
 	const struct event_list *events;
 	struct programs *programs;
 	struct thread_labels *thread_labels;
+	const variable_labels *variables;
 	field_list given_labels; /* for every sample */
 	bool defers_unwinding;	 /* samples keep their stack copies, for --unwind later */
-	bool keeps_late_names;	 /* as in struct runtime_context */
+	bool no_managed_frames;
+	bool keeps_late_names; /* as in struct runtime_context */
 };

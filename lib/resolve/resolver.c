@@ -51,6 +51,11 @@ struct pending_sample *resolver_begin(struct resolver *r, const struct event *ev
 	return &r->resumed;
 }
 
+void resolver_read_sleeper(struct resolver *r, struct pending_sample *p)
+{
+	runtimes_read_sleeper(r->runtimes, p->thread, &p->attachments);
+}
+
 struct pending_sample *resolver_resume(struct resolver *r, const struct held_sample *held)
 {
 	struct pending_sample *p = resolver_begin(r, held->event, held->record);
@@ -129,6 +134,10 @@ static struct error *take_record(struct record_sink *input, const struct record 
 	vec_for(analysis, &r->analyses)
 		if ((*analysis)->ops->on_record)
 			TRY((*analysis)->ops->on_record(*analysis, record));
+	if (is_sample && record->layout->role == ROLE_ATTACHMENT)
+		runtimes_on_attachment(
+			r->runtimes, machine_thread(&r->machine, record->pid, record->tid)->process,
+			attachment_of(record));
 	if (is_sample || (is_live && record_repeats_sideband(record)))
 		return NULL;
 	machine_apply(&r->machine, record);
@@ -162,6 +171,8 @@ struct resolver *resolver_new(const struct resolver_options *options)
 		.profile = options->profile,
 		.objects = options->objects,
 		.programs = options->programs,
+		.variables = options->variables,
+		.no_managed_frames = options->no_managed_frames,
 		.defers_unwinding = options->defers_unwinding,
 		.keeps_late_names = options->keeps_late_names,
 	});
@@ -205,8 +216,14 @@ void resolver_free(struct resolver *r)
 	vec_release(&r->chain_frames);
 	scopes_release(&r->scopes);
 	stack_builder_release(&r->builder);
+	vec_release(&r->inserted);
 	map_release(&r->layouts);
 	free(r);
+}
+
+struct runtimes *resolver_runtimes(struct resolver *r)
+{
+	return r->runtimes;
 }
 
 struct record_sink *resolver_input(struct resolver *r)

@@ -17,6 +17,9 @@
 struct resolver *resolver_new(const struct resolver_options *options);
 void resolver_free(struct resolver *resolver);
 
+/* The language runtimes, so that they can be told what to expect before sampling starts. */
+struct runtimes *resolver_runtimes(struct resolver *resolver);
+
 /* The sink that takes the records, in time order. */
 struct record_sink *resolver_input(struct resolver *resolver);
 

@@ -106,32 +106,48 @@ static void prefetch_frames(const struct stack_builder *b, const struct unwound_
 				     f->runtime_addr - f->mapping->bias);
 }
 
+/* Returns the stack that has the path's first `level` frames and then this one. */
+static inline uint32_t extend_path(struct stack_builder *b, size_t level, struct object *object,
+				   uint64_t elf_addr, uint32_t runtime_frame)
+{
+	if (level >= b->path.count || b->path.items[level].elf_addr != elf_addr ||
+	    b->path.items[level].object != object ||
+	    b->path.items[level].runtime_frame != runtime_frame) {
+		uint32_t stack =
+			tables_push_frame(b->tables, level ? b->path.items[level - 1].stack : 0,
+					  runtime_frame ?: user_frame(b, object, elf_addr));
+
+		b->path.count = level;
+		vec_push(&b->path, (struct path_frame){ object, elf_addr, stack, runtime_frame });
+	}
+	return b->path.items[level].stack;
+}
+
 uint32_t stack_builder_user(struct stack_builder *b, const struct unwound_frame *frames,
-			    size_t depth)
+			    size_t depth, const inserted_frames *inserted)
 {
 	uint32_t stack = 0;
 
 	follow_generation(b);
 	prefetch_frames(b, frames, depth);
-	for (size_t level = 0; level < depth; level++) {
-		const struct unwound_frame *frame = &frames[depth - 1 - level];
+	for (size_t native = 0, added = 0; native < depth || added < inserted->count;) {
+		size_t level = native + added;
+
+		if (added < inserted->count &&
+		    (inserted->items[added].callers <= native || native == depth)) {
+			stack = extend_path(b, level, NULL, 0, inserted->items[added++].frame);
+			continue;
+		}
+
+		const struct unwound_frame *frame = &frames[depth - ++native];
 		struct object *object = frame->mapping ? frame->mapping->object : NULL;
 		uint64_t elf_addr =
 			frame->runtime_addr - (frame->mapping ? frame->mapping->bias : 0);
-
 		uint32_t named = object && object->identity.kind == OBJECT_ANONYMOUS
 					 ? runtimes_name_frame(b->runtimes, elf_addr)
 					 : 0;
 
-		if (level >= b->path.count || b->path.items[level].elf_addr != elf_addr ||
-		    b->path.items[level].object != object ||
-		    b->path.items[level].runtime_frame != named) {
-			b->path.count = level;
-			stack = tables_push_frame(b->tables, stack,
-						  named ?: user_frame(b, object, elf_addr));
-			vec_push(&b->path, (struct path_frame){ object, elf_addr, stack, named });
-		}
-		stack = b->path.items[level].stack;
+		stack = extend_path(b, level, object, elf_addr, named);
 	}
 	return stack;
 }

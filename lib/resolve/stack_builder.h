@@ -17,7 +17,8 @@ struct path_frame {
 	const struct object *object;
 	uint64_t elf_addr;
 	uint32_t stack;
-	uint32_t runtime_frame; /* what a runtime called the address at that time, or 0 */
+	uint32_t runtime_frame; /* what a runtime has inserted, or called the address at that time;
+				   or 0 */
 };
 
 /* The caller sets the first three members. */
@@ -41,7 +42,7 @@ uint32_t stack_builder_module(struct stack_builder *builder, struct object *obje
 
 /* `frames` is leaf first. */
 uint32_t stack_builder_user(struct stack_builder *builder, const struct unwound_frame *frames,
-			    size_t depth);
+			    size_t depth, const inserted_frames *inserted);
 
 /* Puts kernel frames, given as u64 addresses with the leaf first, on top of `stack`. */
 uint32_t stack_builder_kernel(struct stack_builder *builder, uint32_t stack,

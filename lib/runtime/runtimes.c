@@ -2,11 +2,13 @@
 
 #include "lib/runtime/go/unwind.h"
 #include "lib/runtime/jit/tracker.h"
+#include "lib/runtime/php/php.h"
+#include "lib/runtime/python/python.h"
+#include "lib/runtime/ruby/ruby.h"
 
 /* Add a new runtime here. If several could name a frame or step out of it, the first one does. */
 static const struct runtime_ops *const table[] = {
-	&go_runtime,
-	&jit_runtime,
+	&go_runtime, &jit_runtime, &python_runtime, &ruby_runtime, &php_runtime,
 };
 
 #define RUNTIMES ARRAY_SIZE(table)
@@ -44,6 +46,56 @@ struct unwinder *runtimes_new_unwinder(enum unwinder_kind kind)
 	return unwinder;
 }
 
+bool runtimes_expect_file(struct runtimes *r, struct object *object)
+{
+	bool wants_process = false;
+
+	for (size_t i = 0; i < RUNTIMES; i++)
+		wants_process |=
+			table[i]->expect_file && table[i]->expect_file(r->states[i], object);
+	return wants_process;
+}
+
+void runtimes_expect_process(struct runtimes *r, uint32_t pid, const struct address_space *space)
+{
+	for (size_t i = 0; i < RUNTIMES; i++)
+		if (table[i]->expect_process)
+			table[i]->expect_process(r->states[i], pid, space);
+}
+
+void runtimes_on_attachment(struct runtimes *r, const struct process *process,
+			    struct attachment attachment)
+{
+	for (size_t i = 0; i < RUNTIMES; i++)
+		if (table[i]->on_attachment)
+			table[i]->on_attachment(r->states[i], process, attachment);
+}
+
+void runtimes_read_sleeper(struct runtimes *r, const struct thread *thread, struct attachments *out)
+{
+	for (size_t i = 0; i < RUNTIMES; i++)
+		if (table[i]->read_sleeper)
+			table[i]->read_sleeper(r->states[i], thread, out);
+}
+
+void runtimes_add_frames(struct runtimes *r, struct runtime_sample *sample)
+{
+	inserted_frames *all = sample->inserted;
+
+	for (size_t i = 0; i < RUNTIMES; i++)
+		if (table[i]->add_frames)
+			table[i]->add_frames(r->states[i], sample);
+	/* Each runtime's frames are in order, and seldom has more than one added any. */
+	for (size_t i = 1; i < all->count; i++) {
+		struct inserted_frame frame = all->items[i];
+		size_t at = i;
+
+		for (; at && all->items[at - 1].callers > frame.callers; at--)
+			all->items[at] = all->items[at - 1];
+		all->items[at] = frame;
+	}
+}
+
 void runtimes_on_record(struct runtimes *r, struct machine *machine, const struct record *record)
 {
 	for (size_t i = 0; i < RUNTIMES; i++)
@@ -59,12 +111,11 @@ void runtimes_before_unwind(struct runtimes *r, const struct address_space *spac
 			table[i]->before_unwind(r->states[i], space, pid, user);
 }
 
-void runtimes_begin_stack(struct runtimes *r, const struct record *sample,
-			  const struct attachments *attachments)
+void runtimes_begin_stack(struct runtimes *r, const struct record *sample)
 {
 	for (size_t i = 0; i < RUNTIMES; i++)
-		r->is_in_stack[i] = table[i]->begin_stack &&
-				    table[i]->begin_stack(r->states[i], sample, attachments);
+		r->is_in_stack[i] =
+			table[i]->begin_stack && table[i]->begin_stack(r->states[i], sample);
 }
 
 uint32_t runtimes_name_frame(struct runtimes *r, uint64_t runtime_addr)
@@ -77,14 +128,13 @@ uint32_t runtimes_name_frame(struct runtimes *r, uint64_t runtime_addr)
 	return frame;
 }
 
-uint32_t runtimes_end_stack(struct runtimes *r, uint32_t stack)
+void runtimes_end_stack(struct runtimes *r, uint32_t stack)
 {
 	for (size_t i = 0; i < RUNTIMES; i++) {
 		if (r->is_in_stack[i] && table[i]->end_stack)
-			stack = table[i]->end_stack(r->states[i], stack);
+			table[i]->end_stack(r->states[i], stack);
 		r->is_in_stack[i] = false;
 	}
-	return stack;
 }
 
 void runtimes_flush(struct runtimes *r, bool is_last)

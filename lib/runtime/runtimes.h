@@ -11,12 +11,19 @@ void runtimes_free(struct runtimes *runtimes);
 struct unwinder *runtimes_new_unwinder(enum unwinder_kind kind);
 
 /* Each of these calls the operation of the same name in all runtimes. */
+bool runtimes_expect_file(struct runtimes *runtimes, struct object *object);
+void runtimes_expect_process(struct runtimes *runtimes, uint32_t pid,
+			     const struct address_space *space);
+void runtimes_on_attachment(struct runtimes *runtimes, const struct process *process,
+			    struct attachment attachment);
+void runtimes_read_sleeper(struct runtimes *runtimes, const struct thread *thread,
+			   struct attachments *out);
+void runtimes_add_frames(struct runtimes *runtimes, struct runtime_sample *sample);
 void runtimes_on_record(struct runtimes *runtimes, struct machine *machine,
 			const struct record *record);
 void runtimes_before_unwind(struct runtimes *runtimes, const struct address_space *space,
 			    uint32_t pid, struct user_state *user);
-void runtimes_begin_stack(struct runtimes *runtimes, const struct record *sample,
-			  const struct attachments *attachments);
+void runtimes_begin_stack(struct runtimes *runtimes, const struct record *sample);
 uint32_t runtimes_name_frame(struct runtimes *runtimes, uint64_t runtime_addr);
-uint32_t runtimes_end_stack(struct runtimes *runtimes, uint32_t stack);
+void runtimes_end_stack(struct runtimes *runtimes, uint32_t stack);
 void runtimes_flush(struct runtimes *runtimes, bool is_last);

@@ -10,6 +10,7 @@
 #include "lib/probe/semaphore.h"
 #include "lib/process/procfs.h"
 #include "lib/session/describe.h"
+#include "lib/session/expect.h"
 #include "lib/symbol/demangle.h"
 
 #include <poll.h>
@@ -184,10 +185,6 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	TRY(take_over_signals(s));
 	TRY(build_events(s));
 	TRY(open_capture(s));
-	/* This comes before sampling starts, so that the first samples have their labels. */
-	if (!s->programs.load_error)
-		vec_for(pid, capture_first_processes(s->capture))
-			thread_labels_scan_process(&s->thread_labels, &s->objects, *pid);
 	if (settings->spans && settings->target.cpus.count)
 		notify(&s->objects.notifier,
 		       "-C hides the hits on other CPUs, so spans and their labels are wrong for threads that move; pin the target, or leave -C out");
@@ -195,23 +192,23 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	return NULL;
 }
 
-static struct error *start_command(struct session *s)
+static struct error *start_command(struct session *s, const struct expectation *expectation)
 {
 	const struct target *target = &s->settings->target;
 	bool is_sampled = !target_is_named(target) || target_is_machine(target);
-	bool has_labels = is_sampled && thread_labels_expect(&s->thread_labels, &s->objects,
-							     s->settings->command);
+	bool is_expected = is_sampled && !s->programs.load_error &&
+			   expect_command(expectation, s->settings->command);
 	bool must_relocate = false;
 
 	vec_for(event, &s->events.events)
 		must_relocate |= is_sampled && event_needs_relocation(event);
-	TRY(launch_start(&s->launch, has_labels || must_relocate ||
+	TRY(launch_start(&s->launch, is_expected || must_relocate ||
 					     (is_sampled && s->probes.semaphores.count)));
 	if (must_relocate)
 		relocate_watchpoints(s, true);
 	if (s->launch.held) {
 		semaphores_repair(&s->probes.semaphores, s->launch.pid);
-		thread_labels_scan_process(&s->thread_labels, &s->objects, s->launch.pid);
+		expect_process(expectation, s->launch.pid);
 	}
 	launch_resume(&s->launch);
 	return NULL;
@@ -233,6 +230,8 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.events = &s->events,
 		.programs = &s->programs,
 		.thread_labels = &s->thread_labels,
+		.variables = &s->settings->variables,
+		.no_managed_frames = s->settings->no_managed_frames,
 		.given_labels = s->settings->labels,
 		.defers_unwinding = s->settings->unwind_later,
 		.keeps_late_names = s->settings->keeps_late_names,
@@ -258,7 +257,12 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 			!s->settings->per_cpu_timers && !target_is_machine(&s->settings->target),
 	};
 	struct record_sink *input = resolver_input(s->resolver);
+	struct expectation expectation = { &s->objects, &s->thread_labels,
+					   resolver_runtimes(s->resolver) };
 
+	if (!s->programs.load_error)
+		vec_for(pid, capture_first_processes(s->capture))
+			expect_process(&expectation, *pid);
 	TRY(capture_start(s->capture, input));
 	TRY(watchdog_start(
 		&s->watchdog,
@@ -277,7 +281,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 								 .pid = procfs_process_of(*tid),
 								 .tid = *tid,
 								 .time_ns = s->profile.start_ns }));
-	return s->launch.pid ? start_command(s) : NULL;
+	return s->launch.pid ? start_command(s, &expectation) : NULL;
 }
 
 static void session_stop(struct session *s)

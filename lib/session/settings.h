@@ -3,7 +3,7 @@
 
 #include "lib/capture/target.h"
 #include "lib/event/syntax.h"
-#include "lib/label/variable.h"
+#include "lib/event/variable_label.h"
 #include "lib/record/field.h"
 #include "lib/unwind/unwind.h"
 
@@ -16,6 +16,7 @@ struct live_settings {
 	bool keeps_late_names; /* the samples go to a file: see lib/profile/late_names.h */
 	field_list labels;     /* they borrow from the command line */
 	variable_labels variables;
+	bool no_managed_frames;
 	bool off_cpu;
 	bool wall_clock; /* see `has_wall_clock` in struct profile */
 	bool per_cpu_timers;

@@ -43,7 +43,11 @@ static enum suffix_kind suffix_between(const struct tables *tables, const struct
 {
 	const char *a_file = tables_text(tables, a->file), *b_file = tables_text(tables, b->file);
 
-	if (a->module != b->module || (a->is_external && b->is_external && a->symbol == b->symbol))
+	/* Modules of one name are builds of one file, unless they are source files. */
+	bool is_other_build =
+		a->module != b->module && !module_is_managed(tables_module(tables, a->module));
+
+	if (is_other_build || (a->is_external && b->is_external && a->symbol == b->symbol))
 		return SUFFIX_NONE;
 	/* C++ constructors and destructors have several symbols (C1, C2, D0) for one function. */
 	if (a->symbol != b->symbol &&

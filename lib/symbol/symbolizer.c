@@ -127,9 +127,11 @@ static void add_location(struct symbolizer *symbolizer, struct location location
 			.module = function.module,
 			.dso = location.dso,
 			.symbol = function.name,
-			.name = readable_name(
-				symbolizer, function.name,
-				is_ada(symbolizer, function.module, function.name, level)),
+			.name = module_is_managed(tables_module(tables, function.module))
+					? function.name
+					: readable_name(symbolizer, function.name,
+							is_ada(symbolizer, function.module,
+							       function.name, level)),
 			.is_external = level->is_external,
 		};
 
@@ -199,11 +201,26 @@ static const debug_locations *find_debug_locations(struct symbolizer *symbolizer
 	return levels->count ? levels : NULL;
 }
 
-static void add_locations(struct symbolizer *symbolizer, uint32_t frame)
+/* A managed frame carries what debug info would give. */
+static void add_managed_location(struct symbolizer *symbolizer, uint32_t frame)
+{
+	const struct tables *tables = symbolizer->tables;
+	struct function function = *tables_frame_function(tables, frame);
+	const char *file = tables_text(tables, tables_module(tables, function.module)->path);
+	struct debug_location level = { .function = tables_text(tables, function.name),
+					.file = file,
+					.line = tables_frame(tables, frame)->offset,
+					.defined_in = file,
+					.defined_at = MAX(function.start, 1) };
+
+	function.start = 0;
+	add_location(symbolizer, (struct location){ .frame = frame }, function, &level);
+}
+
+static void add_native_locations(struct symbolizer *symbolizer, uint32_t frame)
 {
 	struct tables *tables = symbolizer->tables;
-	uint32_t module = tables_frame_function(tables, frame)->module,
-		 first = symbolizer->locations.count;
+	uint32_t module = tables_frame_function(tables, frame)->module;
 	const debug_locations *levels =
 		find_debug_locations(symbolizer, module, tables_frame_address(tables, frame));
 	const struct debug_location outer =
@@ -222,6 +239,16 @@ static void add_locations(struct symbolizer *symbolizer, uint32_t frame)
 	}
 	add_location(symbolizer, (struct location){ .frame = frame },
 		     outer_function(symbolizer, frame, outer.function), &outer);
+}
+
+static void add_locations(struct symbolizer *symbolizer, uint32_t frame)
+{
+	uint32_t first = symbolizer->locations.count;
+
+	if (module_is_managed(tables_frame_module(symbolizer->tables, frame)))
+		add_managed_location(symbolizer, frame);
+	else
+		add_native_locations(symbolizer, frame);
 	*vec_at(&symbolizer->by_frame, frame) =
 		(struct location_range){ first, symbolizer->locations.count };
 }
@@ -335,4 +362,17 @@ uint32_t symbolizer_source_line(struct symbolizer *symbolizer, uint32_t position
 	buffer_printf(scratch(symbolizer), "%s:%u", tables_text(symbolizer->tables, location->file),
 		      location->line);
 	return keep_scratch(symbolizer, NAME_SOURCE_LINE);
+}
+
+const char *symbolizer_frame_kind(struct symbolizer *symbolizer, uint32_t frame)
+{
+	const struct tables *tables = symbolizer->tables;
+	struct object *object =
+		symbolizer_object(symbolizer, tables_frame_function(tables, frame)->module);
+	struct go_function function;
+
+	if (object && object_is_readable(object) &&
+	    go_table_find(object_go_table(object), tables_frame_address(tables, frame), &function))
+		return "go";
+	return module_frame_kind(tables_frame_module(tables, frame)->kind);
 }

@@ -115,3 +115,6 @@ struct object *symbolizer_object(struct symbolizer *symbolizer, uint32_t module)
 
 /* The string "FILE:LINE" for the location at that position, or 0 if it has no line. */
 uint32_t symbolizer_source_line(struct symbolizer *symbolizer, uint32_t position);
+
+/* What JSON calls the frame: as module_frame_kind() does, or "go" if its file shows that. */
+const char *symbolizer_frame_kind(struct symbolizer *symbolizer, uint32_t frame);

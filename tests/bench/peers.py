@@ -29,6 +29,13 @@ class Recording:
     samples: int
 
 
+def find(command: str, toolchain: str) -> str | None:
+    """A command on the PATH, or in one of the optional toolchains."""
+    cache = os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
+    toolchains = os.environ.get("PROF_TOOLCHAINS", f"{cache}/prof-toolchains")
+    return shutil.which(command) or shutil.which(f"{toolchains}/{toolchain}/bin/{command}")
+
+
 def need(command: str) -> None:
     if not shutil.which(command):
         raise Skip(f"needs {command}")

@@ -1,18 +1,9 @@
 """Reading perf's own recordings of two stock programs, beside perf and samply."""
-import os
-import shutil
-from pathlib import Path
 
 import harness
 import peers
 from harness import ROOT, Options, measure, output
 from peers import PROGRAMS, RATE
-
-
-def find_samply() -> str | None:
-    cache = os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
-    toolchains = os.environ.get("PROF_TOOLCHAINS", f"{cache}/prof-toolchains")
-    return shutil.which("samply") or shutil.which(f"{toolchains}/samply/bin/samply")
 
 
 def run(options: Options) -> None:
@@ -22,7 +13,7 @@ def run(options: Options) -> None:
         "prof": lambda: measure([options.prof, *flags[:-1]]),
         "perf": lambda: peers.perf(*flags),
     }
-    if samply := find_samply():
+    if samply := peers.find("samply", "samply"):
         converter = [samply, "import", "-s", "perf.data"]
         contenders["samply"] = lambda: measure(converter)
     else:

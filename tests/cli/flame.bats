@@ -54,6 +54,7 @@ real() {
 	prof export -o known.svg
 	prof export -o viewed.html -s label:tenant --callers --where label:tenant
 	prof export -o empty.html --where comm=nobody
+	prof export "$ROOT/tests/formats/version-2-managed.data" -o managed.html --where comm=php
 	awkward
 	comparisons
 	real

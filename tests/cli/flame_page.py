@@ -186,6 +186,19 @@ class Page(unittest.TestCase):
                 self.assertTrue(said.startswith(f"{name} "), said)
                 self.assertEqual("within noise" in said, row["verdict"] == "noise", said)
 
+    def test_m_goes_through_the_choices_of_frames(self) -> None:
+        self.open("managed.html")
+        summary, shown = text("#summary"), []
+        for _ in range(4):
+            tab.evaluate("var search = document.querySelector('#search'); search.value = '^work$';"
+                         "search.dispatchEvent(new Event('input'))")
+            shown.append((tab.evaluate("document.querySelector('#frames').value"),
+                          text("#matched").startswith("0")))
+            self.assertEqual(text("#summary"), summary)
+            tab.evaluate("dispatchEvent(new KeyboardEvent('keydown', {key: 'm'}))")
+        self.assertEqual(shown, [("mixed frames", False), ("all frames", False),
+                                 ("native frames", True), ("managed frames", False)])
+
     def test_an_empty_profile_says_so(self) -> None:
         self.open("empty.html")
         self.assertIn("0 samples", text("#summary"))

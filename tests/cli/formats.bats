@@ -4,13 +4,15 @@
 load helpers
 
 @test "a recording of every format version gives all its samples, with no warning of damage" {
-	local version file newest
+	local version file newest frames
 	newest=$(sed -n 's/.*FORMAT_VERSION = \([0-9]*\).*/\1/p' "$ROOT/lib/file/format.h")
 	at_least "$newest" 1
 	for ((version = 1; version <= newest; version++)); do
-		for file in "$ROOT/tests/formats/version-$version"-{live,later}; do
+		for file in "$ROOT/tests/formats/version-$version"-*.data; do
+			file=${file%.data} frames=all
+			[[ $file != *-managed ]] || frames=managed
 			same "$(od -An -j 8 -N 4 -t u4 "$file.data" | xargs)" "$version"
-			run -0 --separate-stderr prof script --format json "$file.data"
+			run -0 --separate-stderr prof script --format json --frames "$frames" "$file.data"
 			diff "$file.jsonl" <(jq -c -f "$ROOT/tests/formats/facts.jq" <<<"$output")
 			lacks "$stderr" "the recording"
 			prof report --callers "$file.data"

@@ -58,6 +58,7 @@ example_value() {
 	*' MEASURE') echo share ;;
 	*' LEVEL') echo compact ;;
 	*' MODE') echo fp ;;
+	*' WHICH') echo all ;;
 	*' WHEN') echo later ;;
 	*' [FORM]') echo caller ;;
 	*) echo 1 ;;

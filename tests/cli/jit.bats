@@ -131,13 +131,14 @@ need_node() {
 	contains "$(warnings)" --perf-basic-prof
 }
 
-@test "for Python, a warning names -X perf or says that the version is too old" {
+@test "for Python whose frames are not read, a warning names -X perf if the version has it" {
 	if /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then
-		record /usr/bin/python3 "$WORKLOADS/calls.py" 300
-		contains "$(warnings)" "can show only C frames"
+		record --unwind later /usr/bin/python3 "$WORKLOADS/calls.py" 300
+		contains "$(warnings)" "only the interpreter's C frames"
+		lacks "$(warnings)" "-X perf"
 	fi
 	toolchain python3.12
-	record "$TOOLCHAIN/bin/python3" "$WORKLOADS/calls.py" 300
+	record --unwind later "$TOOLCHAIN/bin/python3" "$WORKLOADS/calls.py" 300
 	contains "$(warnings)" "start python with -X perf"
 }
 

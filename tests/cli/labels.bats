@@ -283,7 +283,7 @@ hits_have_labels() {
 	programs() { grep -l '^prog_type:' /proc/"$1"/fdinfo/* | wc -l; }
 	start "$PROF" record -o plain.data sleep 60
 	eventually test -e plain.data
-	same "$(programs "$PID")" 2 # for stacks and for kernel names
+	same "$(programs "$PID")" 3 # the heads of the two chains, and one for kernel names
 	kill "$PID"
 	wait "$PID"
 	start "$PROF" record -o labelled.data -- env ROTATE_MS=1 sh -c './own; exec sleep 60' ./own

@@ -67,7 +67,7 @@ runs() {
 	ln -s "$PROF" "$ROOT/lib" .
 	ln -s "$WORKLOADS/interp.py" tests/workloads
 	run -0 Documentation/examples/demo
-	contains "$output" _PyEval_EvalFrameDefault
+	contains "$output" "$([ "$(id -u)" -eq 0 ] && echo one_round || echo _PyEval_EvalFrameDefault)"
 	same "$(report '.rows[0].keys[]' -s label:tenant build/demo/shop.data)" acme
 }
 

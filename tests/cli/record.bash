@@ -14,7 +14,7 @@ workload() {
 }
 
 # total_share FUNCTION: the percentage of the first event's cost that is in it or its callees.
-total_share() { report "100 * (.rows[] | select(.keys.sym == \"$1\") | .total) / .period"; }
+total_share() { report "100 * (.rows[] | select(.keys.sym == \"$1\") | .total) / .period" "${@:2}"; }
 
 # spinners: which of the three functions of the workload "family" were sampled.
 spinners() { samples '[.[] | names[] | select(IN("in_main", "in_thread", "in_child"))] | unique | join(" ")'; }

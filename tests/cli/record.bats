@@ -41,7 +41,7 @@ load record
 	need_sampling
 	prof record /usr/bin/python3 "$WORKLOADS/interp.py" 40
 	at_least "$(report '100 * .complete_stacks / .samples')" 99.5
-	at_least "$(total_share Py_BytesMain)" 99
+	at_least "$(total_share Py_BytesMain --frames native)" 99
 }
 
 @test "at least 96% of clang's stacks are whole, and the rest are marked" {

@@ -1,6 +1,6 @@
 /* What is typed: events, variables, conditions' times, numbers, and literals to fold. */
 #include "lib/base/units.h"
-#include "lib/label/variable.h"
+#include "lib/event/variable_label.h"
 #include "lib/probe/fetch.h"
 #include "lib/query/fold.h"
 #include "lib/query/timerange.h"

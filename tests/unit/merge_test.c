@@ -59,7 +59,7 @@ TEST(a_condition_on_an_unknown_cpu_needs_no_extra_memory)
 	tables_init(&tables);
 	assert_ok(condition_list_add(&conditions, "cpu=0"));
 	assert_false(condition_list_holds(&conditions, &(struct symbolizer){ .tables = &tables },
-					  &(struct sample_context){ .cpu = CPU_UNKNOWN }));
+					  &(struct sample_context){ .cpu = CPU_UNKNOWN }, 0));
 	assert_int_equal(conditions.items->verdicts.count, 1);
 }
 

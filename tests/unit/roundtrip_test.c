@@ -51,8 +51,10 @@ static uint32_t any_module(struct maker *m)
 				 any_string(m),
 				 any_string(m),
 				 random_below(&m->seed, MODULE_KIND_COUNT),
+				 false,
 				 random_below(&m->seed, OBJECT_NOT_ELF + 1) };
 
+	module.is_interpreter = module.kind == MODULE_FILE && random_below(&m->seed, 2);
 	return table_add(&m->tables->modules, &module);
 }
 
@@ -141,7 +143,8 @@ static void note_module(struct transcript *t, uint32_t id)
 {
 	const struct module *module = tables_module(&t->profile.tables, id);
 
-	NOTE(t, module->size, module->mtime_ns, module->kind, module->problem);
+	NOTE(t, module->size, module->mtime_ns, module->kind, module->is_interpreter,
+	     module->problem);
 	note_string(t, module->path);
 	note_string(t, module->build_id);
 }

@@ -20,8 +20,10 @@ static struct offcpu_analysis *state_of(struct analysis *analysis)
 static struct held_sample *hold(struct offcpu_tracker *tracker, const struct record *record)
 {
 	struct offcpu_analysis *o = CONTAINER_OF(tracker, struct offcpu_analysis, tracker);
+	struct pending_sample *p = resolver_begin(o->resolver, o->event, record);
 
-	return resolver_hold(o->resolver, resolver_begin(o->resolver, o->event, record));
+	resolver_read_sleeper(o->resolver, p);
+	return resolver_hold(o->resolver, p);
 }
 
 static struct error *emit(struct offcpu_tracker *tracker, const struct offcpu_interval *interval,

@@ -81,7 +81,14 @@ static void adopt_thread(struct offcpu_tracker *o, uint32_t pid, uint32_t tid, u
 	if (sleeper_read(&sleeper, pid, tid)) {
 		o->sleeper_layout = sleeper.layout;
 		sleeper.record.layout = &o->sleeper_layout;
-		offcpu_tracker_switch_out(o, o->ops.hold(o, &sleeper.record));
+
+		struct held_sample *sample = o->ops.hold(o, &sleeper.record);
+
+		/* Holding it has read more of its memory, such as an interpreter's frames. */
+		if (sleeper_is_unchanged(&sleeper))
+			offcpu_tracker_switch_out(o, sample);
+		else
+			free(sample);
 	}
 	begin_interval(o, pid, tid, since_ns);
 }

@@ -15,6 +15,7 @@ enum {
 void sleeper_release(struct sleeper *sleeper)
 {
 	buffer_release(&sleeper->stack);
+	buffer_release(&sleeper->system_call);
 }
 
 /* /proc/PID/task/TID/syscall holds "NUMBER ARGUMENTS... SP PC", or "running". */
@@ -29,10 +30,8 @@ static bool parse_registers(const char *text, uint64_t regs[2])
 
 bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 {
-	SCOPED(buffer_release) struct buffer before = { 0 }, after = { 0 };
-
-	if (!procfs_read(pid, tid, "syscall", &before) ||
-	    !parse_registers(buffer_text(&before), s->regs))
+	if (!procfs_read(pid, tid, "syscall", &s->system_call) ||
+	    !parse_registers(buffer_text(&s->system_call), s->regs))
 		return false;
 
 	/* Unlike /proc/PID/mem, process_vm_readv() stops at the guard page of the next stack. */
@@ -40,8 +39,7 @@ bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 		     theirs = { (void *)s->regs[0], LARGEST_COPY };
 	ssize_t size = process_vm_readv((pid_t)tid, &ours, 1, &theirs, 1, 0);
 
-	if (size <= 0 || !procfs_read(pid, tid, "syscall", &after) ||
-	    !bytes_equal(buffer_bytes(&before), buffer_bytes(&after)))
+	if (size <= 0)
 		return false;
 	s->record = (struct record){
 		.kind = RECORD_SAMPLE, .pid = pid, .tid = tid, .layout = &s->layout
@@ -56,7 +54,15 @@ bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 		.stack = { s->stack.data, size },
 		.stack_full = size == LARGEST_COPY,
 	};
-	return true;
+	return sleeper_is_unchanged(s);
+}
+
+bool sleeper_is_unchanged(const struct sleeper *s)
+{
+	SCOPED(buffer_release) struct buffer now = { 0 };
+
+	return procfs_read(s->record.pid, s->record.tid, "syscall", &now) &&
+	       bytes_equal(buffer_bytes(&s->system_call), buffer_bytes(&now));
 }
 
 uint64_t sleeper_count_timeslices(uint32_t pid, uint32_t tid)

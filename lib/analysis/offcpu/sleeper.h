@@ -9,7 +9,7 @@ struct sleeper {
 	struct record record;
 	struct record_layout layout;
 	uint64_t regs[2];
-	struct buffer stack;
+	struct buffer stack, system_call;
 };
 
 /*
@@ -18,6 +18,9 @@ struct sleeper {
  * check.
  */
 bool sleeper_read(struct sleeper *sleeper, uint32_t pid, uint32_t tid);
+
+/* Whether the thread is still in the system call in which sleeper_read() found it. */
+bool sleeper_is_unchanged(const struct sleeper *sleeper);
 /* How many times the thread has been put on a CPU; 0 if that cannot be read. */
 uint64_t sleeper_count_timeslices(uint32_t pid, uint32_t tid);
 

@@ -24,7 +24,11 @@ enum {
 extern __attribute__((visibility("hidden"))) const char flame_page[];
 __asm__(".pushsection .rodata\nflame_page:\n.incbin \"" FLAME_PAGE "\"\n.byte 0\n.popsection");
 
-/* The samples that share a stack, facet values, event and side, and so differ only in time. */
+/*
+ * The samples that share a stack, facet values, event and side, and so differ only in time. If the
+ * page offers choices of frames, the entries of each choice follow those of the last as more
+ * events.
+ */
 struct entry {
 	uint32_t node, set, event, side;
 };
@@ -36,12 +40,19 @@ struct cell {
 	double squares;
 };
 
+/* One side's samples under one choice of frames. */
+struct layer {
+	const struct export_job *job;
+	id_vec entry_by_bucket;
+};
+
 struct page {
 	const struct flame_request *request;
 	struct flame_stacks stacks;
 	struct facets facets;
 	struct table entries;
-	id_vec entry_by_bucket[SIDE_COUNT];
+	VEC(struct layer) layers;
+	VEC(enum frames_choice) choices; /* the first is shown at the start */
 	VEC(struct cell) cells;
 	uint64_t first_ns, bin_ns; /* from the start of a recording */
 	uint32_t bins;
@@ -52,15 +63,18 @@ static void page_release(struct page *p)
 	facets_release(&p->facets);
 	flame_stacks_release(&p->stacks);
 	table_release(&p->entries);
-	vec_release(&p->entry_by_bucket[SIDE_OLD]);
-	vec_release(&p->entry_by_bucket[SIDE_NEW]);
+	vec_for(layer, &p->layers)
+		vec_release(&layer->entry_by_bucket);
+	vec_release(&p->layers);
+	vec_release(&p->choices);
 	vec_release(&p->cells);
 }
 
 /* The page's script inverts stacks and adds root frames for keys, so neither is done here. */
-static void add_entries(struct page *p, enum side side)
+static void add_entries(struct page *p, enum side side, size_t choice)
 {
 	const struct export_job *job = p->request->sides[side].job;
+	struct layer *layer = vec_add(&p->layers);
 	struct export_view view = job->view;
 	SCOPED(drop_vec) key_list frame_keys = { 0 };
 	SCOPED(drop_vec) id_vec nodes = { 0 };
@@ -70,16 +84,19 @@ static void add_entries(struct page *p, enum side side)
 			vec_push(&frame_keys, *key);
 	view.keys = &frame_keys;
 	view.inverted = false;
+	view.frames = p->choices.items[choice];
+	layer->job = job;
 	flame_stacks_add(&p->stacks, job, &view, &nodes);
 	for (uint32_t bucket = 1; bucket < job->aggregate.contexts.count; bucket++) {
 		const struct sample_context *context = export_context(job, bucket);
 		struct entry entry = { .node = nodes.items[bucket], .side = side };
-		uint32_t *id = vec_at(&p->entry_by_bucket[side], bucket);
+		uint32_t *id = vec_at(&layer->entry_by_bucket, bucket);
 
 		if (!entry.node)
 			continue;
 		while (job->events.items[entry.event] != context->event)
 			entry.event++;
+		entry.event += choice * job->events.count;
 		entry.set = facets_add_set(&p->facets, job->symbolizer->tables, context);
 		*id = table_add(&p->entries, &entry);
 	}
@@ -107,8 +124,8 @@ static void renumber_entries(struct page *p)
 	vec_for(position, &order)
 		*vec_at(&numbers, *position + 1) =
 			table_add(&p->entries, table_get(&old, struct entry, *position + 1));
-	for (enum side side = 0; side < SIDE_COUNT; side++)
-		vec_for(id, &p->entry_by_bucket[side])
+	vec_for(layer, &p->layers)
+		vec_for(id, &layer->entry_by_bucket)
 			*id = *vec_at(&numbers, *id);
 }
 
@@ -135,13 +152,13 @@ static void choose_bins(struct page *p, uint32_t max_bins)
 }
 
 /* Samples are in time order, so an entry's latest cell is the only one that can still grow. */
-static void add_cells(struct page *p, enum side side)
+static void add_cells(struct page *p, const struct layer *layer)
 {
-	const struct export_job *job = p->request->sides[side].job;
+	const struct export_job *job = layer->job;
 	SCOPED(drop_vec) VEC(size_t) latest = { 0 };
 
 	vec_for(sample, &job->samples) {
-		uint32_t entry = p->entry_by_bucket[side].items[sample->bucket];
+		uint32_t entry = layer->entry_by_bucket.items[sample->bucket];
 		uint32_t bin = (offset_of(job, sample) - p->first_ns) / p->bin_ns;
 		size_t *end = vec_at(&latest, entry);
 
@@ -175,8 +192,8 @@ static void fill_bins(struct page *p)
 	     max_bins /= 2) {
 		choose_bins(p, max_bins);
 		p->cells.count = 0;
-		for (size_t side = 0; side < p->request->side_count; side++)
-			add_cells(p, side);
+		vec_for(layer, &p->layers)
+			add_cells(p, layer);
 		if (p->cells.count <= MAX_CELLS)
 			break;
 	}
@@ -231,6 +248,10 @@ static void json_head(struct json *json, struct page *p)
 	json_uint(json_key(json, "firstNs"), p->first_ns);
 	json_uint(json_key(json, "binNs"), p->bin_ns);
 	json_uint(json_key(json, "bins"), p->bins);
+	json_open(json_key(json, "frameChoices"), '[');
+	vec_for(choice, &p->choices)
+		json_string(json, frames_choice_name(*choice));
+	json_close(json, ']');
 	json_open(json_key(json, "groups"), '[');
 	vec_for(key, view->keys)
 		if (!key_is_of_frame(key))
@@ -353,6 +374,19 @@ static void add_data(struct buffer *out, struct page *p)
 	add_base64(out, packed.data, packed.size);
 }
 
+static void list_choices(struct page *p)
+{
+	const struct export_job *job = p->request->sides[0].job;
+	enum frames_choice first = job->view.frames;
+
+	vec_push(&p->choices, first);
+	if (!first || !tables_have_managed_frames(job->symbolizer->tables))
+		return;
+	for (enum frames_choice next = frames_choice_next(first); next != first;
+	     next = frames_choice_next(next))
+		vec_push(&p->choices, next);
+}
+
 void flame_draw_page(struct buffer *out, const struct flame_request *request)
 {
 	static const char mark[] = "@DATA@";
@@ -362,8 +396,10 @@ void flame_draw_page(struct buffer *out, const struct flame_request *request)
 	flame_stacks_init(&p.stacks);
 	facets_init(&p.facets, &p.stacks, request->sides[0].job->view.keys);
 	table_init(&p.entries, sizeof(struct entry));
-	for (size_t side = 0; side < request->side_count; side++)
-		add_entries(&p, side);
+	list_choices(&p);
+	for (size_t choice = 0; choice < p.choices.count; choice++)
+		for (size_t side = 0; side < request->side_count; side++)
+			add_entries(&p, side, choice);
 	renumber_entries(&p);
 	fill_bins(&p);
 	buffer_add(out, flame_page, gap - flame_page);

@@ -30,6 +30,8 @@ static enum box_kind kind_of(const struct tables *tables, const struct module *m
 
 	if (module->kind == MODULE_KERNEL || module->kind == MODULE_VDSO)
 		return BOX_KERNEL;
+	if (module_is_managed(module))
+		return BOX_MANAGED;
 	if (module->kind != MODULE_FILE)
 		return module->kind == MODULE_ANONYMOUS ? BOX_JIT : BOX_OTHER;
 	return text_ends_with(name, ".so") || strstr(name, ".so.") ? BOX_LIBRARY : BOX_PROGRAM;

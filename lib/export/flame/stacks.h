@@ -9,6 +9,7 @@ enum box_kind {
 	BOX_LIBRARY,
 	BOX_KERNEL,
 	BOX_JIT,
+	BOX_MANAGED,
 	BOX_OTHER, /* not code: a key's value, or a note such as "[stack cut]" */
 	BOX_KIND_COUNT
 };

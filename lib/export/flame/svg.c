@@ -205,8 +205,8 @@ static double change_of(const struct picture *p, const struct box *box)
 static void add_colour(struct buffer *out, const struct picture *p, const struct box *box,
 		       struct bytes name)
 {
-	static const int hues[BOX_KIND_COUNT] = { 22, 150, 215, 42, 220 };
-	static const int saturations[BOX_KIND_COUNT] = { 90, 45, 75, 80, 10 };
+	static const int hues[BOX_KIND_COUNT] = { 22, 150, 215, 42, 285, 220 };
+	static const int saturations[BOX_KIND_COUNT] = { 90, 45, 75, 80, 55, 10 };
 	uint32_t hash = 0;
 
 	if (p->request->side_count > 1) {
@@ -295,7 +295,7 @@ static void add_head(struct buffer *out, const struct picture *p)
 	else
 		buffer_add_text(
 			out,
-			". Orange is the program, green its libraries, yellow JIT code and blue the kernel.");
+			". Orange is the program, green its libraries, yellow JIT code, purple Python, Ruby or PHP, and blue the kernel.");
 	buffer_add_text(out, "</text>\n");
 }
 

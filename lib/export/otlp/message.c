@@ -327,6 +327,15 @@ static void add_mappings(struct encoder *e, struct buffer *out)
 	}
 }
 
+/* The value of profile.frame.type in OpenTelemetry's semantic conventions, or NULL. */
+static const char *frame_type(const struct catalog_location *location)
+{
+	if (location->kind == MODULE_ANONYMOUS ||
+	    (location->kind == MODULE_UNKNOWN && !location->mapping))
+		return NULL;
+	return location->kind == MODULE_PYTHON ? "cpython" : module_frame_kind(location->kind);
+}
+
 static void add_locations(struct encoder *e, struct buffer *out)
 {
 	struct catalog *c = &e->catalog;
@@ -334,12 +343,12 @@ static void add_locations(struct encoder *e, struct buffer *out)
 
 	vec_for(location, &c->locations) {
 		size_t message = protobuf_open(out, DICTIONARY_LOCATION);
-		const char *type = location->kind == MODULE_KERNEL ? "kernel" : "native";
+		const char *type = frame_type(location);
 
 		protobuf_add_uint(out, LOCATION_MAPPING, location->mapping);
 		protobuf_add_uint(out, LOCATION_ADDRESS, location->address);
 		catalog_add_lines(c, location, LOCATION_LINE, out);
-		if (location->mapping && location->kind != MODULE_ANONYMOUS)
+		if (type && location != c->locations.items)
 			add_only_attribute(out, LOCATION_ATTRIBUTES,
 					   text_attribute(e, key, catalog_text(c, type)));
 		protobuf_close(out, message);

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include <linux/types.h>
+#include "lib/bpf/abi.h"
 
 enum {
 	MAX_LABEL_VARIABLES = 64, /* in one process */
@@ -16,20 +16,6 @@ enum {
 	LONGEST_ITEM = 256 + 8,	  /* a value, and enough more to detect truncation */
 	LARGEST_ITEM = 2048,
 	MESSAGE_ROOM = 28 << 10,
-};
-
-/*
- * How to find a variable. TP is the thread pointer, [a] is the word at address a, and block(m) is
- * the thread's TLS block of module m.
- */
-enum variable_location {
-	AT_ADDRESS,	/* address */
-	AT_THREAD,	/* TP + offset */
-	AT_THREAD_SLOT, /* TP + [address] + offset */
-	AT_MODULE,	/* block([address]) + offset */
-	AT_MODULE_SLOT, /* block([address]) + [address + 8] + offset */
-	AT_DESCRIPTOR,	/* where the TLS descriptor at `address` leads, + offset */
-	AT_GO_REGISTER, /* no variable: the goroutine is in a register */
 };
 
 /* The format of the variable's contents. */
@@ -46,28 +32,13 @@ enum label_reader {
 
 struct label_variable {
 	__u64 id; /* BPF only copies it into the message */
-	__u64 address;
-	__s64 offset;
-	/*
-	 * If the word at `guard_address` is not `guard`, the library has been unloaded. An address
-	 * of 0 turns the check off.
-	 */
-	__u64 guard_address, guard;
+	struct target_variable at;
 	__u16 size;
 	__u16 go_curg, go_labels; /* offsets in Go's m and g */
-	__u8 location, reader;
+	__u8 reader;
 };
 
-/*
- * The key of a process's struct mm_label_config, made from fields of its mm_struct. Forked
- * processes have the same key, and so share their label variables. A key with only the `program_`
- * members set matches every process that runs that program.
- */
-struct mm_key {
-	__u64 start_code, start_stack;
-	__u64 program_inode, program_size;
-};
-
+/* The label variables of the processes that have one struct mm_key. */
 struct mm_label_config {
 	__u32 count;
 	__u32 has_musl; /* musl lays out the DTV differently from glibc */

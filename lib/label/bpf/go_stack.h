@@ -5,10 +5,11 @@
  */
 #pragma once
 
-#include "lib/label/bpf/kernel.h"
+#include "lib/bpf/task.bpf.h"
 
 enum {
-	GO_SAVED_SP = 56, /* the offset of sched.sp in a g */
+	ARM64_GOROUTINE_AT = 28 * 8, /* x28 in pt_regs */
+	GO_SAVED_SP = 56,	     /* the offset of sched.sp in a g */
 	GO_STACK_CHUNK = 2048,
 	GO_STACK_CHUNKS = 7,
 };
@@ -48,7 +49,7 @@ __noinline int copy_go_stack_chunk(__u32 slot, __u64 end)
 __noinline int copy_go_second_stack(__u32 slot, __u64 m, __u64 user_g)
 {
 	struct second_stack *stack = bpf_map_lookup_elem(&second_stacks, &slot);
-	__u64 sp = KERNEL_FIELD(user_registers()->sp), bounds[2], g = user_g, end;
+	__u64 sp = user_register(kernel_offsets.sp_at), bounds[2], g = user_g, end;
 
 	if (!stack || stack->piece.size || !read_user(bounds, sizeof(bounds), user_g))
 		return 0;

@@ -6,11 +6,7 @@
 #include "lib/label/bpf/go_stack.h"
 #include "lib/label/bpf/readers.h"
 
-/* What locate() gives instead of an address. */
-enum {
-	NO_VARIABLE,
-	UNREADABLE
-};
+#include "lib/bpf/variable.bpf.h"
 
 OUTPUT_MAP(sample_output);
 OUTPUT_MAP(hit_output);
@@ -24,98 +20,7 @@ struct {
 
 static __always_inline struct mm_label_config *current_config(void)
 {
-	struct mm_struct *mm = KERNEL_FIELD(current_task()->mm);
-	struct file *program = KERNEL_FIELD(mm->exe_file);
-	struct inode *inode = KERNEL_FIELD(program->f_inode);
-	struct mm_key key = { KERNEL_FIELD(mm->start_code), KERNEL_FIELD(mm->start_stack), 0, 0 };
-	struct mm_label_config *config = bpf_map_lookup_elem(&configs, &key);
-
-	if (config || !inode)
-		return config;
-	key = (struct mm_key){ 0, 0, KERNEL_FIELD(inode->i_ino), KERNEL_FIELD(inode->i_size) };
-	return bpf_map_lookup_elem(&configs, &key);
-}
-
-/*
- * Finds the thread's TLS block of a module in the DTV, as __tls_get_addr() does. glibc allocates
- * the block only when the thread first uses it.
- */
-static __always_inline __u64 module_block(__u64 thread, __u64 module, __u64 generation,
-					  bool has_musl)
-{
-#ifdef __TARGET_ARCH_arm64
-	__u64 vector_at = has_musl ? thread - 8 : thread;
-#else
-	__u64 vector_at = thread + 8;
-#endif
-	__u64 vector, count, current, block;
-
-	if (!module) /* the loader has yet to relocate the library */
-		return NO_VARIABLE;
-	if (!read_user(&vector, 8, vector_at) ||
-	    !read_user(&count, 8, has_musl ? vector : vector - 16) ||
-	    !read_user(&current, 8, vector))
-		return UNREADABLE;
-	if (module > count || (!has_musl && current < generation))
-		return NO_VARIABLE;
-	if (!read_user(&block, 8, vector + module * (has_musl ? 8 : 16)))
-		return UNREADABLE;
-	return block == -1ULL ? NO_VARIABLE : block;
-}
-
-static __always_inline __u64 plus(__u64 block, __u64 offset)
-{
-	return block <= UNREADABLE ? block : block + offset;
-}
-
-static __always_inline __u64 follow_descriptor(__u64 thread, __u64 argument, bool has_musl)
-{
-	enum {
-		LARGEST_STATIC_BLOCK = 1 << 20
-	};
-	struct {
-		__u64 module, offset, generation;
-	} index;
-
-	if (!argument)
-		return NO_VARIABLE;
-	/*
-	 * The argument of a static TLS descriptor is an offset from the thread pointer. That of a
-	 * dynamic one is a pointer.
-	 */
-	if ((__s64)argument < LARGEST_STATIC_BLOCK)
-		return thread + argument;
-	if (!read_user(&index, sizeof(index), argument))
-		return UNREADABLE;
-	return plus(module_block(thread, index.module, index.generation, has_musl), index.offset);
-}
-
-static __always_inline __u64 locate(const struct label_variable *variable, bool has_musl)
-{
-	__u64 thread = thread_pointer(), words[2] = { 0, 0 };
-
-	if (variable->guard_address && read_user(words, 8, variable->guard_address) &&
-	    words[0] != variable->guard)
-		return NO_VARIABLE;
-	if (variable->location == AT_ADDRESS)
-		return variable->address;
-	if (!thread) /* the C library has yet to set the thread pointer */
-		return NO_VARIABLE;
-	if (variable->location == AT_THREAD)
-		return thread + variable->offset;
-	/*
-	 * The loader has written to this GOT page, so it is resident unless the library is
-	 * unloaded.
-	 */
-	if (!read_user(words, 8, variable->address) || !words[0])
-		return NO_VARIABLE;
-	if (variable->location == AT_THREAD_SLOT)
-		return thread + words[0] + variable->offset;
-	if (variable->location != AT_MODULE && !read_user(&words[1], 8, variable->address + 8))
-		return UNREADABLE;
-	if (variable->location == AT_DESCRIPTOR)
-		return plus(follow_descriptor(thread, words[1], has_musl), variable->offset);
-	return plus(module_block(thread, words[0], 0, has_musl), words[1] + variable->offset);
+	return process_settings(&configs);
 }
 
 /*
@@ -159,11 +64,11 @@ __noinline int read_variable(__u32 slot, __u64 index)
 	const struct label_variable *variable = &config->variables[index];
 
 	put_words(slot, ITEM_VARIABLE, variable->id, 0);
-#ifdef __TARGET_ARCH_arm64
-	if (variable->location == AT_GO_REGISTER)
-		return read_pointee(slot, KERNEL_FIELD(user_registers()->regs[28]), variable);
-#endif
-	__u64 address = locate(variable, config->has_musl), pointer;
+	if (IS_ARM64 && variable->at.location == AT_GO_REGISTER)
+		return read_pointee(slot, user_register(ARM64_GOROUTINE_AT), variable);
+
+	__u64 address = variable_address(&variable->at, thread_pointer(), config->has_musl),
+	      pointer;
 
 	if (address <= UNREADABLE)
 		return address == UNREADABLE ? put_mark(slot, ITEM_FAILED) : 0;

@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "lib/label/bpf/kernel.h"
+#include "lib/bpf/task.bpf.h"
+#include "lib/label/bpf/abi.h"
 
 struct message_buffer {
 	__u64 is_busy;

@@ -3,10 +3,6 @@
 #include "lib/base/text.h"
 #include "lib/process/procfs.h"
 
-enum {
-	FIRST_PYTHON_WITH_NAMES = 12
-};
-
 enum jit_engine jit_engine_of(const char *path)
 {
 	const char *name = path_base(path);
@@ -16,18 +12,7 @@ enum jit_engine jit_engine_of(const char *path)
 	if (!strcmp(name, "node") || !strcmp(name, "nodejs") ||
 	    text_starts_with(name, "libnode.so"))
 		return ENGINE_NODE;
-	if (text_starts_with(name, "lib"))
-		name += strlen("lib");
-	if (text_starts_with(name, "python2."))
-		return ENGINE_OLD_PYTHON;
-	if (!text_starts_with(name, "python3."))
-		return ENGINE_NONE;
-
-	unsigned long minor = strtoul(name + strlen("python3."), NULL, 10);
-
-	if (!minor)
-		return ENGINE_NONE; /* libpython3.so is only a stub for the stable ABI */
-	return minor < FIRST_PYTHON_WITH_NAMES ? ENGINE_OLD_PYTHON : ENGINE_PYTHON;
+	return ENGINE_NONE;
 }
 
 const char *jit_engine_advice(enum jit_engine engine)
@@ -37,10 +22,6 @@ const char *jit_engine_advice(enum jit_engine engine)
 			"Java methods have no names; start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run 'jcmd PID Compiler.perfmap' before sampling ends",
 		[ENGINE_NODE] =
 			"JavaScript functions have no names; start node with --perf-basic-prof --interpreted-frames-native-stack",
-		[ENGINE_PYTHON] =
-			"Python functions are not shown, only the interpreter's C frames; start python with -X perf, or set PYTHONPERFSUPPORT=1",
-		[ENGINE_OLD_PYTHON] =
-			"this version of Python can show only C frames; to see Python functions, use 3.12 or later with -X perf",
 	};
 
 	return advice[engine];

@@ -7,8 +7,6 @@ enum jit_engine {
 	ENGINE_NONE,
 	ENGINE_JVM,
 	ENGINE_NODE,
-	ENGINE_PYTHON,
-	ENGINE_OLD_PYTHON, /* before 3.12, which cannot write a perf map */
 };
 
 /* Which engine a mapped file belongs to, judging by the file's name. */

@@ -157,7 +157,7 @@ static void *create(const struct runtime_context *context)
 	return t;
 }
 
-static void tracker_free(void *state)
+static void jit_tracker_free(void *state)
 {
 	struct jit_tracker *t = state;
 
@@ -290,8 +290,7 @@ static void expect_late_names(struct jit_process *p)
 }
 
 /* False if the process has shown no sign of a JIT compiler. */
-static bool begin_stack(void *state, const struct record *sample,
-			const struct attachments *attachments UNUSED)
+static bool begin_stack(void *state, const struct record *sample)
 {
 	struct jit_tracker *t = state;
 	struct jit_process *p = t->current = map_get_pointer(&t->processes, sample->pid);
@@ -351,9 +350,7 @@ static bool is_in_engine(const struct jit_process *p, uint32_t stack)
 	for (; stack; stack = tables_stack(tables, stack)->caller) {
 		uint32_t frame = tables_stack(tables, stack)->frame;
 
-		if (tables_frame_module(tables, frame)->kind == MODULE_ANONYMOUS ||
-		    strstr(tables_text(tables, tables_frame_function(tables, frame)->name),
-			   "PyEval_EvalFrame"))
+		if (tables_frame_module(tables, frame)->kind == MODULE_ANONYMOUS)
 			return true;
 	}
 	return false;
@@ -378,15 +375,14 @@ static void warn_of_missing_flags(struct jit_process *p, uint32_t stack)
 		advise_on_names(p);
 }
 
-static uint32_t end_stack(void *state, uint32_t stack)
+static void end_stack(void *state, uint32_t stack)
 {
 	warn_of_missing_flags(((struct jit_tracker *)state)->current, stack);
-	return stack;
 }
 
 const struct runtime_ops jit_runtime = {
 	.create = create,
-	.free = tracker_free,
+	.free = jit_tracker_free,
 	.unwind = &jit_unwind_extension,
 	.on_record = on_record,
 	.before_unwind = before_unwind,

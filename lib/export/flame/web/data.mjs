@@ -17,6 +17,7 @@
  * @property {number} firstNs
  * @property {number} binNs
  * @property {number} bins
+ * @property {string[]} frameChoices as --frames spells them; each has its own run of events in the entries
  * @property {number[]} groups
  * @property {string[]} facets
  * @property {string[]} strings

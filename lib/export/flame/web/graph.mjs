@@ -12,6 +12,7 @@ export const KINDS = [
 	{ name: "library", hue: 150, saturation: 45 },
 	{ name: "kernel", hue: 215, saturation: 75 },
 	{ name: "JIT", hue: 42, saturation: 80 },
+	{ name: "managed", hue: 285, saturation: 55 },
 	{ name: "", hue: 220, saturation: 10 },
 ];
 

@@ -13,6 +13,7 @@ import { fillTooltip, placeTooltip } from "./tooltip.mjs";
 const HINT = "Click a box to zoom, drag above to choose a time, or pick values in the panel.";
 const searchField = /** @type {HTMLInputElement} */ (byId("search"));
 const eventField = /** @type {HTMLSelectElement} */ (byId("event"));
+const framesField = /** @type {HTMLSelectElement} */ (byId("frames"));
 
 /** @param {Selection} selection */
 function summaryOf(selection) {
@@ -61,11 +62,14 @@ class Page {
 	}
 
 	showHead() {
-		const { sides, events, warnings } = this.profile.head, title = sides.map(side => side.title).join(" → ");
+		const { sides, events, frameChoices, warnings } = this.profile.head;
+		const title = sides.map(side => side.title).join(" → ");
 		document.title = `${title} – flame graph`;
 		byId("title").textContent = byId("title").title = title;
 		eventField.append(...events.map(event => new Option(event.name)));
 		eventField.hidden = events.length < 2;
+		framesField.append(...frameChoices.map(name => new Option(`${name} frames`)));
+		framesField.hidden = frameChoices.length < 2;
 		byId("warnings").hidden = !warnings.length;
 		byId("warnings").replaceChildren(
 			element("summary", "", `${warnings.length} warning${warnings.length > 1 ? "s" : ""}`),
@@ -99,6 +103,7 @@ class Page {
 		byId("legend").replaceChildren(...legendOf(this.profile));
 		if (searchField.value !== state.search) searchField.value = state.search;
 		eventField.selectedIndex = state.event;
+		framesField.selectedIndex = state.frames;
 	}
 
 	/** @param {boolean} [revealsZoom] */
@@ -145,6 +150,7 @@ class Page {
 	listenToControls() {
 		searchField.addEventListener("input", () => this.choose({ search: searchField.value }, false));
 		eventField.addEventListener("change", () => this.choose({ event: eventField.selectedIndex, zoom: [] }));
+		framesField.addEventListener("change", () => this.choose({ frames: framesField.selectedIndex, zoom: [] }));
 		byId("invert").addEventListener("click", () => this.invert());
 		byId("reset").addEventListener("click", () =>
 			this.choose({ ...firstState(this.profile), event: this.selection.state.event }));
@@ -165,8 +171,9 @@ class Page {
 		if (isCommand ? key === "f" : key === "/" && target !== searchField) searchField.select();
 		else if (isCommand || event.altKey) return;
 		else if (key === "Escape") this.choose(state.search ? { search: "" } : { zoom: state.zoom.slice(0, -1) });
-		else if (target === searchField || target === eventField) return;
+		else if (target === searchField || target === eventField || target === framesField) return;
 		else if (key === "i") this.invert();
+		else if (key === "m" && framesField.length > 1) this.choose({ frames: (state.frames + 1) % framesField.length, zoom: [] });
 		else if (key === "Enter" && target === canvas && current) this.choose({ zoom: pathOf(current) });
 		else if (key.startsWith("Arrow") && (target === canvas || target === document.body)) this.moveFocus(key);
 		else return;

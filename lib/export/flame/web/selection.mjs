@@ -66,6 +66,8 @@ export class Selection {
 		this.profile = profile;
 		/** @type {import("./state.mjs").State} */
 		this.state = state;
+		/** The event of the entries that are shown. */
+		this.event = state.event + state.frames * profile.head.events.length;
 		/** @type {Sums} */
 		this.sums = before && before.state.range === range ? before.sums : this.addUpCells();
 		/** @type {Order} */
@@ -133,19 +135,19 @@ export class Selection {
 
 	/** Flags each entry of the current event that is within the zoomed box, ignoring the filters. */
 	markZoom() {
-		const { entries } = this.order, { event, zoom } = this.state, events = this.profile.entries.event;
+		const { entries } = this.order, { event, state: { zoom } } = this, events = this.profile.entries.event;
 		const marks = new Uint8Array(entries.length), { start, end } = this.order.follow(entries, zoom)[zoom.length];
 		for (let i = start; i < end; i++) marks[entries[i]] = events[entries[i]] === event ? 1 : 0;
 		return marks;
 	}
 
 	choose() {
-		const { event, set } = this.profile.entries, { entries } = this.order, { failure, sums, state } = this;
+		const { event, set } = this.profile.entries, { entries } = this.order, { failure, sums } = this;
 		const chosen = new Int32Array(entries.length);
 		let size = 0;
 		for (let i = 0; i < entries.length; i++) {
 			const entry = entries[i];
-			if (event[entry] === state.event && sums.samples[entry] && failure[set[entry]] === PASSES)
+			if (event[entry] === this.event && sums.samples[entry] && failure[set[entry]] === PASSES)
 				chosen[size++] = entry;
 		}
 		return chosen.subarray(0, size);

@@ -3,6 +3,7 @@
 /**
  * @typedef {object} State
  * @property {number} event
+ * @property {number} frames an index in head.frameChoices
  * @property {number[]} groups facets, whose values go at the root
  * @property {number[]} picked facet values; a sample must have one of them for each facet that has any
  * @property {number[]} range the first bin and the one after the last, or nothing
@@ -17,7 +18,7 @@
  */
 export function firstState(profile) {
 	const { groups, inverted } = profile.head;
-	return { event: 0, groups, picked: [], range: [], zoom: [], inverted, search: "" };
+	return { event: 0, frames: 0, groups, picked: [], range: [], zoom: [], inverted, search: "" };
 }
 
 /**
@@ -38,6 +39,7 @@ export function stateFromUrl(profile) {
 	try {
 		const state = { ...first, ...JSON.parse(decodeURIComponent(location.hash.slice(1))) };
 		const fits = areBelow([state.event], head.events.length) &&
+			areBelow([state.frames], head.frameChoices.length) &&
 			areBelow(state.groups, profile.facets.length) &&
 			areBelow(state.picked, profile.values.length) &&
 			areBelow(state.zoom, profile.keyCount) &&

@@ -70,7 +70,7 @@ export class Strip {
 		for (const series of [this.all, this.chosen, this.found]) series.fill(0);
 		for (let cell = 0; cell < cells.entry.length; cell++) {
 			const entry = cells.entry[cell], bin = cells.bin[cell];
-			if (entries.event[entry] !== state.event) continue;
+			if (entries.event[entry] !== selection.event) continue;
 			this.all[bin] += cells.period[cell];
 			if (!isInZoom[entry] || failure[entries.set[entry]] !== PASSES) continue;
 			this.chosen[bin] += cells.period[cell];

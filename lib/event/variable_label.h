@@ -1,14 +1,24 @@
-/* What --var-label and --var-labels ask for: [KEY=]SYMBOL:TYPE[@FILE] */
+/* What --var-label and --var-labels ask for: [KEY=]SYMBOL:TYPE[@FILE] or [KEY=]py:FUNCTION:VARIABLE
+ */
 #pragma once
 
 #include "lib/base/cursor.h"
 #include "lib/event/syntax.h"
+
+enum {
+	MAX_LOCAL_LABELS = 8,
+	MAX_LOCAL_PATH = 5,
+};
 
 struct variable_label {
 	char *key, *symbol;
 	char *file; /* or NULL */
 	struct value_type type;
 	bool was_found;
+
+	/* For a local variable of a Python function. `symbol` is then its whole path, as typed. */
+	char *function;	 /* NULL for a variable of an ELF file */
+	string_vec path; /* the variable's name, and then keys or attributes */
 };
 
 typedef VEC(struct variable_label) variable_labels;

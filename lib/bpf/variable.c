@@ -1,4 +1,4 @@
-#include "lib/label/tls.h"
+#include "lib/bpf/variable.h"
 
 #include "lib/object/relocation.h"
 #include "lib/object/symtab.h"
@@ -59,7 +59,7 @@ static bool find_own_symbol(const struct elf_file *file, const char *wanted, uin
 }
 
 bool tls_locate(const struct elf_file *file, const char *name, uint64_t block_offset,
-		struct label_variable *out)
+		struct target_variable *out)
 {
 	/*
 	 * How well a GOT slot locates the variable, worst first. The slot for the variable's own
@@ -102,4 +102,31 @@ bool tls_locate(const struct elf_file *file, const char *name, uint64_t block_of
 						: block_offset - slot_offset - relocation.r_addend);
 	}
 	return best != NONE;
+}
+
+void variable_set_guard(struct target_variable *variable, const struct elf_file *file)
+{
+	struct elf_notes notes = elf_notes_of(file);
+	struct elf_note note;
+
+	while (elf_notes_next(&notes, &note)) {
+		if (note.type == NT_GNU_BUILD_ID && note.body.size >= sizeof(uint64_t) &&
+		    bytes_equal(note.owner, bytes_of("GNU"))) {
+			variable->guard_address = note.body_addr;
+			variable->guard = load_u64(note.body.data);
+			return;
+		}
+	}
+	vec_for(segment, &file->segments) {
+		if (segment->p_type == PT_LOAD && !segment->p_offset) {
+			variable->guard_address = segment->p_vaddr + offsetof(Elf64_Ehdr, e_shoff);
+			variable->guard = file->header.e_shoff;
+		}
+	}
+}
+
+void variable_relocate(struct target_variable *variable, uint64_t bias)
+{
+	variable->address += variable->address ? bias : 0;
+	variable->guard_address += variable->guard_address ? bias : 0;
 }

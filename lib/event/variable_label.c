@@ -1,12 +1,71 @@
-#include "lib/label/variable.h"
+#include "lib/event/variable_label.h"
 
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
 
 #include <iconv.h>
 
+static struct error *bad_local(void)
+{
+	return error_new(ERROR_USAGE,
+			 "write [KEY=]py:FUNCTION:VARIABLE, as in tenant=py:Shop.handle:tenant");
+}
+
+/* `key` may be NULL. `text` is FUNCTION:VARIABLE[.NAME]... */
+static struct error *parse_local(struct variable_label *label, const char *key, char *text)
+{
+	enum {
+		LONGEST_NAME =
+			64 /* bytes of UTF-8; at four bytes a character, BPF hashes all of it */
+	};
+	char *function = text_trim(strsep(&text, ":"));
+
+	label->function = xstrdup(function);
+	label->symbol = xstrdup(text_trim(text));
+	for (char *name; (name = strsep(&text, "."));)
+		vec_push(&label->path, xstrdup(text_trim(name)));
+	label->key = xstrdup(key ?: vec_last(&label->path));
+	if (!*label->key || !*function || string_vec_contains(&label->path, "") ||
+	    strchr(label->symbol, ':'))
+		return bad_local();
+	if (label->path.count > MAX_LOCAL_PATH)
+		return error_new(
+			ERROR_USAGE,
+			"at most %d keys or attributes may follow the variable; start from a function that has a nearer one",
+			MAX_LOCAL_PATH - 1);
+	if (strlen(function) > 4 * LONGEST_NAME)
+		return error_new(
+			ERROR_USAGE,
+			"the function's name is longer than %d bytes; choose another function",
+			4 * LONGEST_NAME);
+	vec_for(name, &label->path)
+		if (strlen(*name) > LONGEST_NAME)
+			return error_new(ERROR_USAGE,
+					 "a name is longer than %d bytes; choose another variable",
+					 LONGEST_NAME);
+	return NULL;
+}
+
+/* Returns what follows "py:", or NULL. In py:u32 and py::count:u32, py is part of a symbol. */
+static char *local_part(char *text)
+{
+	char *start = strchr(text, '=') ? strchr(text, '=') + 1 : text;
+
+	start += strspn(start, " \t");
+	return text_starts_with(start, "py:") && start[3] != ':' && strchr(start + 3, ':') &&
+			       !strchr(start, '@')
+		       ? start + 3
+		       : NULL;
+}
+
 static struct error *parse(struct variable_label *label, char *text)
 {
+	char *local = local_part(text);
+
+	if (local)
+		return parse_local(label, strchr(text, '=') ? text_trim(strsep(&text, "=")) : NULL,
+				   local);
+
 	char *rest = text, *head = strsep(&rest, "@");
 	char *type = strrchr(head, ':'), *equals = strchr(head, '=');
 
@@ -25,7 +84,13 @@ static struct error *parse(struct variable_label *label, char *text)
 			"the key, symbol or file is empty; write [KEY=]SYMBOL:TYPE[@FILE]");
 	if (rest)
 		label->file = realpath(text_trim(rest), NULL) ?: xstrdup(text_trim(rest));
-	return value_type_parse(text_trim(type), &label->type);
+
+	struct error *err = value_type_parse(text_trim(type), &label->type);
+
+	if (!err || strcmp(label->symbol, "py") != 0)
+		return err;
+	error_free(err);
+	return bad_local();
 }
 
 struct error *variable_labels_add(variable_labels *labels, const char *text)
@@ -33,7 +98,14 @@ struct error *variable_labels_add(variable_labels *labels, const char *text)
 	SCOPED(drop_memory) char *copy = xstrdup(text);
 	struct variable_label *label = vec_add(labels);
 	struct error *err = parse(label, copy);
+	size_t locals = 0;
 
+	vec_for(other, labels)
+		locals += other->function != NULL;
+	if (!err && locals > MAX_LOCAL_LABELS)
+		err = error_new(ERROR_USAGE,
+				"at most %d Python variables can be labels; leave some out",
+				MAX_LOCAL_LABELS);
 	for (const struct variable_label *earlier = labels->items; !err && earlier < label;
 	     earlier++)
 		if (!strcmp(earlier->key, label->key))
@@ -118,6 +190,8 @@ void variable_labels_release(variable_labels *labels)
 		free(label->key);
 		free(label->symbol);
 		free(label->file);
+		free(label->function);
+		string_vec_release(&label->path);
 	}
 	vec_release(labels);
 }

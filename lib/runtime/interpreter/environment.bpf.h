@@ -1,0 +1,78 @@
+/* What walk.h needs in order to be compiled as BPF. environment.h is the recorder's version. */
+#pragma once
+
+#include "lib/bpf/task.bpf.h"
+#include "lib/runtime/interpreter/walk_state.h"
+
+#define WALK_FUNCTION __noinline
+
+/* Stops clang from testing a copy of the variable, from which the verifier would learn no bound. */
+#define KEEP_BOUND(variable) barrier_var(variable)
+
+enum {
+	LARGEST_LINE_TABLE = 8 << 10,
+	DESCRIPTIONS_SENT_AT = 10 << 10,
+	CACHED_THREADS = 4096,
+};
+
+struct descriptions {
+	__u64 size;
+	__u64 header, language;
+	__u8 bytes[DESCRIPTIONS_SENT_AT + sizeof(struct code_description) + 3 * LONGEST_NAME +
+		   2 * LARGEST_LINE_TABLE + 8];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 2);
+	__type(key, __u32);
+	__type(value, struct descriptions);
+} unsent SEC(".maps");
+
+/* The ids that the recorder has been told of. It clears a slot to have that code described again.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, DESCRIBED_SLOTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} described SEC(".maps");
+
+struct cached_thread {
+	__u64 tid, state;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, CACHED_THREADS);
+	__type(key, __u32);
+	__type(value, struct cached_thread);
+} cached_threads SEC(".maps");
+
+static __always_inline struct descriptions *descriptions_of(const struct frame_walk *w)
+{
+	return bpf_map_lookup_elem(&unsent, &(__u32){ w->slot });
+}
+
+/* Returns whether the id is new. */
+static __always_inline bool mark_described(__u64 id)
+{
+	__u64 *slot = bpf_map_lookup_elem(&described, &(__u32){ id % DESCRIBED_SLOTS });
+
+	if (!slot || *slot == id)
+		return false;
+	*slot = id;
+	return true;
+}
+
+/* Where a walker may keep one address for the thread between walks. It starts as 0. May be NULL. */
+static __always_inline __u64 *thread_cache(const struct frame_walk *w)
+{
+	struct cached_thread *slot =
+		bpf_map_lookup_elem(&cached_threads, &(__u32){ w->tid % CACHED_THREADS });
+
+	if (slot && slot->tid != w->tid)
+		*slot = (struct cached_thread){ w->tid, 0 };
+	return slot ? &slot->state : NULL;
+}

@@ -1,0 +1,52 @@
+/*
+ * What walk.h needs in order to be compiled into the recorder; environment.bpf.h explains each
+ * name. A language's walker.c includes this, its own walk.h and then walker.h.
+ */
+#pragma once
+
+#include "lib/arch/host.h"
+#include "lib/process/memory.h"
+#include "lib/runtime/interpreter/process_walk.h"
+
+#define WALK_FUNCTION static
+#define KEEP_BOUND(variable) ((void)0)
+#define IS_ARM64 (HOST_MACHINE == EM_AARCH64)
+
+enum {
+	LARGEST_LINE_TABLE = 4 << 20,
+	DESCRIPTIONS_SENT_AT = 0,
+};
+
+struct descriptions {
+	__u64 size;
+	__u8 bytes[sizeof(struct code_description) + 3 * LONGEST_NAME + 2 * LARGEST_LINE_TABLE + 8];
+};
+
+/* These stand for what BPF gets from its current task and its maps. Only one thread walks. */
+static uint32_t walked_pid;
+static struct descriptions *unsent;
+
+static inline bool read_user(void *to, __u32 size, __u64 address)
+{
+	return !size || memory_read(walked_pid, address, to, size);
+}
+
+static inline __u64 user_register(__u32 offset UNUSED)
+{
+	return 0;
+}
+
+static inline struct descriptions *descriptions_of(const struct frame_walk *w UNUSED)
+{
+	return unsent;
+}
+
+static inline bool mark_described(__u64 id UNUSED)
+{
+	return true;
+}
+
+static inline __u64 *thread_cache(const struct frame_walk *w UNUSED)
+{
+	return NULL;
+}

@@ -1,0 +1,248 @@
+#!/usr/bin/env bats
+# Reading the frames of Python, Ruby and PHP. interpreters-views.bats is about showing them.
+load helpers
+load interpreters
+
+@test "Debian's python3, ruby and php have the right functions and lines, in code that is freed too" {
+	names_all /usr/bin/python3 calls.py
+	names_all /usr/bin/ruby calls.rb
+	names_all /usr/bin/php calls.php
+}
+
+@test "so have Python 3.9 and 3.10, whose names lack their classes" {
+	for version in 3.9 3.10; do
+		toolchain python$version
+		names_all "$TOOLCHAIN/bin/python3" calls.py --short-names
+	done
+}
+
+@test "so have Python 3.12 to 3.15" {
+	for version in 3.12 3.13 3.15; do
+		toolchain python$version
+		names_all "$TOOLCHAIN/bin/python3" calls.py
+	done
+}
+
+@test "so have Ruby 3.2, and Ruby 4.0 without a symbol for its execution context" {
+	toolchain ruby3.2
+	names_all "$TOOLCHAIN/bin/ruby" calls.rb
+	toolchain ruby4.0
+	strip -o libruby.so.4.0 "$TOOLCHAIN/lib/libruby.so"
+	serve env RUBYLIB="$("$TOOLCHAIN/bin/ruby" -e 'puts $:.join(":")')" \
+		LD_LIBRARY_PATH="$TOOLCHAIN/lib" LD_PRELOAD="$PWD/libruby.so.4.0" "$TOOLCHAIN/bin/ruby" "$MANAGED/calls.rb"
+	grep -q "$PWD/libruby" "/proc/$PID/maps"
+	sample_until 500
+	check_frames calls.rb
+}
+
+@test "so have PHP 8.0 and 8.5" {
+	for version in 8.0 8.5; do
+		toolchain php$version
+		names_all "$TOOLCHAIN/bin/php" calls.php
+	done
+}
+
+@test "the stored layouts are those that the runtimes' headers give" {
+	local generate=$ROOT/lib/runtime/interpreter/generate-layout includes
+	"$generate" --check python "-I$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+	read -ra includes < <(/usr/bin/php-config --includes)
+	"$generate" --check php -D_GNU_SOURCE "${includes[@]}"
+	for version in 3.9 3.15; do
+		toolchain python$version
+		"$generate" --check python "-I$TOOLCHAIN/include/python$version"
+	done
+}
+
+python_is_in_place() {
+	serve "$1" "$MANAGED/calls.py"
+	sample_until 500
+	kill "$PID"
+	has_stack 'calls.py [^;]*handle;.*libc.so.6 qsort.*;calls.py compare;.*calls.py spin'
+	has_stack 'calls.py compress;.*libz[^;]* deflate'
+	has_stack 'calls.py serve;.*calls.py fetch;.*calls.py spin'
+	no_stack 'calls.py (compare|spin);.*qsort|qsort.*calls.py [^;]*handle|deflate.*calls.py'
+}
+
+@test "managed frames stand among the native ones, through callbacks and without the GIL" {
+	python_is_in_place /usr/bin/python3
+	has_stack ' _PyEval_EvalFrameDefault;calls.py <module>;calls.py Shop.handle'
+	serve /usr/bin/ruby "$MANAGED/calls.rb"
+	sample_until 500
+	kill "$PID"
+	has_stack 'calls.rb Work#compress;.*libz[^;]* deflate'
+	has_stack 'calls.rb Store::Shop#handle;.* rb_yield.*;calls.rb block in Store::Shop#handle[^;]*;calls.rb Work.spin'
+	serve /usr/bin/php "$MANAGED/calls.php"
+	sample_until 500
+	has_stack ' execute_ex;calls.php .main.;calls.php Store.*Shop::handle;.* zend_sort.* execute_ex;calls.php Store.*Shop::compare'
+	has_stack ' zend_generator_resume.*;calls.php Store.*squares;calls.php Store.*spin'
+	no_stack 'Shop::compare.*zend_sort'
+	kill "$PID"
+	for version in 3.9 3.15; do
+		toolchain python$version
+		python_is_in_place "$TOOLCHAIN/bin/python3"
+	done
+}
+
+@test "1,500 frames are read, and a deeper stack is marked as cut" {
+	deepest() { stacks --frames managed | awk -F ';' '{ most = NF > most ? NF : most } END { print most }'; }
+	serve /usr/bin/python3 "$MANAGED/waits.py" 1500
+	sample_until 50 499
+	kill "$PID"
+	same "$(deepest)" 1502
+	serve /usr/bin/python3 "$MANAGED/waits.py" 5000
+	sample_until 50 499
+	same "$(deepest)" $((1536 + 1))
+	has_stack '^.stack cut.;waits.py descend;' --frames managed
+	contains "$(prof report 2>&1)" "are cut at the limit of 1,536"
+}
+
+@test "off-CPU samples, markers, function probes and spans have the Python line" {
+	local lines='map(.stack[0] | "\(.function):\(.line)") | unique'
+	serve /usr/bin/python3 "$MANAGED/waits.py" 0
+	prof record -p "$PID" --duration 0.5 --off-cpu -e 'func:malloc(size=arg1),func:malloc(weight=arg1)/period=3000000,name=thinned/' \
+		-e '%python:function__return(name=arg2:str)' --span func:clock_nanosleep@libc
+	# One thread was asleep before the recording began.
+	contains "$(samples "$lines" --frames managed --only-event off-cpu --where label:off-cpu=blocked)" '"nap:12","sleeper:8"'
+	same "$(samples "$lines" --frames managed --where 'label:size>1000000')" '["allocate:16"]'
+	contains "$(samples "$lines" --frames managed --only-event thinned)" '"allocate:16"'
+	same "$(samples "$lines" --frames managed --only-event '*clock_nanosleep*')" '["nap:12"]'
+	same "$(samples "$lines" --frames managed --where label:name=allocate)" '["allocate:16"]'
+}
+
+@test "a launched interpreter has frames from its start, and so have its forks and later programs" {
+	need_root
+	cat >fork.py <<-'EOF'
+		import os
+		def child(): sum(range(5000000))
+		os.waitpid(os.fork() or os._exit(child() or 0), 0)
+	EOF
+	# shellcheck disable=SC2016
+	prof record -e cpu-clock sh -c '$0 fork.py && $0 fork.py' /usr/bin/python3
+	same "$(samples 'map(select(names | index("child")) | .pid) | unique | length' --frames managed)" 2
+	prof record -e cpu-clock /usr/bin/ruby --disable-gems -e 'def early = 300_000.times {}; early'
+	has_stack ' Object#early'
+	prof record -e cpu-clock /usr/bin/php -n -r 'function early() { for ($i = 0; $i < 5000000; $i++); } early();'
+	has_stack ' early'
+}
+
+@test "an interpreter in a container is read from the container's own file" {
+	need_namespaces
+	cp /usr/bin/python3 python3
+	serve unshare -mpf --kill-child sh -c "mount --bind python3 /usr/bin/tac && rm python3 && exec /usr/bin/tac $MANAGED/calls.py"
+	PID=$(pgrep -P "$PID")
+	sample_until 500
+	check_frames calls.py
+}
+
+@test "Python that is embedded is read, from a library or in a stripped program" {
+	local version folder
+	version=$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+	folder=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_config_var("LIBPL"))')
+	build managed/embed "-lpython$version"
+	serve ./embed "$MANAGED/calls.py"
+	sample_until 500
+	kill "$PID"
+	check_frames calls.py
+	build managed/embed -o static -s -no-pie "$folder/libpython$version.a" -lm -lz -lexpat
+	printf 'def busy():\n print("ready", flush=True)\n while True: sum(range(1000))\nbusy()\n' >busy.py
+	serve ./static busy.py
+	sample_until 200
+	at_least "$(samples 'share(names | index("busy"))' --frames managed)" 99
+}
+
+ask_fpm() { SCRIPT_FILENAME=$PWD/$1.php REQUEST_METHOD=GET cgi-fcgi -bind -connect "$PWD/socket" </dev/null; }
+
+@test "php-fpm's workers name the code of each request, with and without the opcode cache" {
+	need_root
+	printf '[global]\nerror_log=log\n[www]\nuser=nobody\nlisten=%s/socket\npm=static\npm.max_children=2\n' "$PWD" >fpm.conf
+	for name in aaaa bbbb; do
+		# shellcheck disable=SC2016
+		printf '<?php class C%s { static function %s() { for ($i = 0; $i < 500000; $i++); } }\nC%s::%s();' $name{,,,} >$name.php
+	done
+	touch -d yesterday ./*.php
+	export -f ask_fpm
+	for cache in 0 1; do
+		start /usr/sbin/php-fpm8* -F -p "$PWD" -y fpm.conf -d opcache.enable=$cache
+		eventually ask_fpm aaaa
+		mapfile -t workers < <(pgrep -P "$PID")
+		end_with_test "${workers[@]}"
+		prof record -e cpu-clock --tree "$PID" -- bash -c 'for _ in {1..15}; do ask_fpm aaaa; ask_fpm bbbb; done' >/dev/null
+		same "$(stacks --frames managed | sed -n '/::/s/ [0-9]*$//p' | xargs)" \
+			"aaaa.php {main};aaaa.php Caaaa::aaaa bbbb.php {main};bbbb.php Cbbbb::bbbb"
+		kill "$PID" && wait "$PID"
+	done
+}
+
+# explains TEXT: the recording has only native frames, and one line with the cause.
+explains() {
+	contains "$(<err)" "$1"
+	same "$(grep -c 'only native frames\|functions are not shown' err)" 1
+	same "$(report '[.rows[].keys.dso] | join(" ")' --frames managed)" '[native]'
+}
+
+@test "an unknown version, a wrong layout or a free-threaded build gives native frames and the cause" {
+	local tag
+	tag=$(/usr/bin/python3 -c 'import sys; print(sys.implementation.cache_tag)')
+	printf 'print("ready", flush=True)\nwhile True: sum(range(1000))\n' >busy.py
+	sed "s/$tag/cpython-399/g" /usr/bin/python3 | install /dev/stdin python3
+	serve ./python3 -B busy.py
+	sample_until 300
+	kill "$PID"
+	explains "cannot read Python 3.99 in '$PWD/python3', as it knows only 3.9 to 3.15"
+	sed "s/$tag/cpython-310/g" /usr/bin/python3 | install /dev/stdin python3
+	serve ./python3 -B busy.py
+	sample_until 300
+	kill "$PID"
+	explains "may be a patched or unusual build"
+	toolchain python3.14t
+	serve "$TOOLCHAIN/bin/python3" busy.py
+	sample_until 300
+	explains "it is a free-threaded build; start python with -X perf"
+}
+
+@test "a chain of frames that is damaged gives native frames and the cause" {
+	cat >damage.py <<-'EOF'
+		import ctypes
+		def victim():
+		    ctypes.c_void_p.from_address(id(victim.__code__) + 8).value = id(int)  # its type
+		    print("ready", flush=True)
+		    while True: pass
+		victim()
+	EOF
+	serve /usr/bin/python3 damage.py
+	sample_until 300
+	explains "the chain of frames failed validation"
+}
+
+@test "without BPF, one line says what to grant, and none that debug symbols will help" {
+	need_user_sampling
+	# shellcheck disable=SC2016
+	as_user prof record -e cpu-clock php -n -r 'for ($i = 0; $i < 100000000; $i++);' 2>err
+	explains "PHP functions are not shown, only the interpreter's C frames: loading BPF programs needs CAP_BPF"
+	rm prof.data
+	as_user prof record -e cpu-clock ruby -e 'i = 0; i += 1 while i < 30_000_000' 2>err
+	explains "Ruby functions are not shown"
+	lacks "$(prof report 2>&1)" "debug symbols"
+}
+
+@test "no walker is loaded for a target without an interpreter, or with --no-managed-frames" {
+	need_root
+	need_plain_build
+	strace -e bpf -o with "$PROF" record /usr/bin/python3 -c pass
+	strace -e bpf -o without "$PROF" record sh -c :
+	strace -e bpf -o unwanted "$PROF" record --no-managed-frames /usr/bin/python3 -c pass
+	grep -q 'prog_name="on_sample"' with
+	run -1 grep 'prog_name="on_sample"' without unwanted
+}
+
+# bats test_tags=guest
+@test "the walkers of all three languages load, and find a frame" {
+	need_root
+	prof record -e cpu-clock -F 199 --var-label n=py:busy:n /usr/bin/python3 -S -c $'def busy(n):\n while __import__("time").process_time() < n: pass\nbusy(1)'
+	has_stack ' busy' --where label:n=1
+	prof record -e cpu-clock -F 199 /usr/bin/ruby --disable-gems -e 'def busy = (nil while Process.times.utime < 0.5); busy'
+	has_stack ' Object#busy'
+	# shellcheck disable=SC2016
+	prof record -e cpu-clock -F 199 /usr/bin/php -n -r 'function busy() { for ($t = microtime(true); microtime(true) < $t + 0.3;); } busy();'
+	has_stack ' busy'
+}

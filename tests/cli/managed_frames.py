@@ -1,0 +1,82 @@
+"""Usage: prof script --format json | managed_frames.py SOURCE [--short-names]
+
+Checks the managed frames of each sample against the comments in tests/workloads/managed/calls.*.
+It fails unless 99% of the samples have the right functions and lines, and none has a wrong function.
+"""
+import collections
+import json
+import re
+import sys
+from typing import Any, NamedTuple
+
+Frame = dict[str, Any]
+
+
+class Line(NamedTuple):
+    functions: list[str]
+    callees: list[str]
+
+
+def read_comments(path: str, short_names: bool) -> dict[int, Line]:
+    lines = {}
+    with open(path, encoding="utf-8") as source:
+        for number, text in enumerate(source, 1):
+            if match := re.search(r" (?:#|//): (.*?)(?: > (.*))?$", text):
+                comment = [re.sub(r"Shop\.", "", part) if short_names else part
+                           for part in match.groups("")]
+                lines[number] = Line(comment[0].split(" | "), comment[1].split())
+    return lines
+
+
+def check_made(caller: Frame, frame: Frame) -> str:
+    """call_K calls made_N, with N % 3 == K, which has K empty lines before it."""
+    remainder = int(caller["function"][-1])
+    number = re.search(r"made_(\d+)$", frame["function"])
+    if int(number[1]) % 3 != remainder if number else "{closure" not in frame["function"]:
+        return "wrong function"
+    if "line" not in frame:
+        return "no line"
+    return "" if frame["line"] - remainder in (1, 2) else "wrong line"
+
+
+def check(frames: list[Frame], path: str, lines: dict[int, Line]) -> str:
+    """Returns what is wrong with a stack's managed frames, which are outermost first."""
+    if not frames:
+        return "no frames"
+    problems = [""]
+    caller = None
+    for frame in frames:
+        callees = lines[caller["line"]].callees if caller else []
+        if frame["module"] != path:
+            if caller and "made" in callees and "<internal:" not in frame["module"]:
+                problems.append(check_made(caller, frame))
+            caller = None
+            continue
+        name, line = frame["function"].split(" [")[0], lines.get(frame.get("line", 0))
+        if not any(name in known.functions for known in lines.values()) or (
+                caller and name not in callees and name.split()[0] not in callees):
+            return "wrong function"
+        is_right = line is not None and name in line.functions
+        problems.append("" if is_right else "wrong line" if "line" in frame else "no line")
+        caller = frame if is_right else None
+    return max(problems, key=lambda problem: (problem == "wrong function", problem))
+
+
+def main() -> int:
+    path = sys.argv[1]
+    lines = read_comments(path, "--short-names" in sys.argv)
+    counts: collections.Counter[str] = collections.Counter()
+    for text in sys.stdin:
+        frames = [frame for frame in reversed(json.loads(text)["stack"])
+                  if frame["kind"] in ("python", "ruby", "php")]
+        problem = check(frames, path, lines) or "right"
+        counts[problem] += 1
+        if problem != "right" and counts[problem] <= 3:
+            print(problem, [f"{frame['function']}:{frame.get('line')}" for frame in frames])
+    print(dict(counts))
+    total = sum(counts.values())
+    return int(total < 200 or counts["right"] < 0.99 * total or counts["wrong function"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

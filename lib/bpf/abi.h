@@ -3,7 +3,8 @@
  *
  * A BPF program cannot add data to the sample that the kernel is about to write. So it writes an
  * attachment: a record of a bpf-output event, which goes into the same ring just ahead of the
- * sample. Every attachment starts with a __u64 that gives its type.
+ * sample. Every attachment starts with a __u64. Its low half is the type, and its high half
+ * the nanoseconds that the program took, or 0.
  */
 #pragma once
 

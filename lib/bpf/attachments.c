@@ -8,9 +8,10 @@ struct attachment attachment_of(const struct record *record)
 		return (struct attachment){ 0 };
 
 	struct cursor c = cursor_of(record->sample.raw);
-	uint64_t type = cursor_u64(&c);
+	uint32_t type = cursor_u32(&c), cost_ns = cursor_u32(&c);
 
 	return (struct attachment){ type < ATTACHMENT_TYPES ? type : ATTACHMENT_NONE,
+				    cost_ns,
 				    { c.pos, c.left } };
 }
 

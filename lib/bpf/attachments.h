@@ -12,6 +12,7 @@
 
 struct attachment {
 	enum attachment_type type;
+	uint32_t cost_ns; /* what making it took from the target; 0 if that was not timed */
 	struct bytes data;
 };
 

@@ -41,12 +41,19 @@ enum {
 	} name SEC(".maps")
 
 /* Sends the `size` bytes that follow `*header`, which it sets. False if the ring is full. */
+static __always_inline bool send_timed_attachment(void *context, void *output,
+						  enum attachment_type type, __u64 cost_ns,
+						  __u64 *header, __u64 size)
+{
+	*header = cost_ns << 32 | type;
+	return !bpf_perf_event_output(context, output, BPF_F_CURRENT_CPU, header,
+				      sizeof(*header) + size);
+}
+
 static __always_inline bool send_attachment(void *context, void *output, enum attachment_type type,
 					    __u64 *header, __u64 size)
 {
-	*header = type;
-	return !bpf_perf_event_output(context, output, BPF_F_CURRENT_CPU, header,
-				      sizeof(*header) + size);
+	return send_timed_attachment(context, output, type, 0, header, size);
 }
 
 /* 0 if it cannot be read. */

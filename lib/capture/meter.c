@@ -2,6 +2,7 @@
 
 #include "lib/base/io.h"
 #include "lib/base/units.h"
+#include "lib/bpf/attachments.h"
 
 #include <time.h>
 
@@ -34,6 +35,7 @@ void meter_release(struct meter *m)
 {
 	vec_release(&m->traffic);
 	vec_release(&m->last_stacks);
+	vec_release(&m->attached_ns);
 	vec_release(&m->pending.events);
 	vec_release(&m->pending_hits);
 	vec_release(&m->latest.events);
@@ -242,7 +244,8 @@ static void finish_measurement(struct meter *m)
 		traffic->switches_ns += (m->switches - MIN(m->switches, m->charged_switches)) *
 					switch_cost_ns(m, event);
 		own->switches_ns = traffic->switches_ns;
-		own->cost_ns = own->switches_ns +
+		own->attached_ns = traffic->attached_ns;
+		own->cost_ns = own->switches_ns + own->attached_ns +
 			       cost_of(m, event, traffic,
 				       drops_hits ? m->pending_hits.items[i] : own->count);
 	}
@@ -290,6 +293,8 @@ void meter_note(struct meter *m, const struct record *record)
 		finish_measurement(m);
 	if (record->kind == RECORD_EXIT && record->layout->role == ROLE_SIDEBAND)
 		m->exits++;
+	if (record->kind == RECORD_SAMPLE && record->layout->role == ROLE_ATTACHMENT)
+		*vec_at(&m->attached_ns, record->cpu) += attachment_of(record).cost_ns;
 	if ((record->kind != RECORD_SAMPLE && record->kind != RECORD_SWITCH) ||
 	    record->layout->role == ROLE_ATTACHMENT)
 		return;
@@ -306,6 +311,8 @@ void meter_note(struct meter *m, const struct record *record)
 	if (record->layout->role != ROLE_SAMPLE)
 		return;
 	t->samples++;
+	t->attached_ns += *vec_at(&m->attached_ns, record->cpu);
+	m->attached_ns.items[record->cpu] = 0;
 	t->period += record->sample.period;
 	t->stepped_hits += is_stepped(m, record);
 }

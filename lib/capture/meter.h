@@ -17,6 +17,7 @@ struct event_measurement {
 	uint64_t count;		  /* the kernel's count, in the unit of `period` */
 	uint64_t cost_ns;	  /* estimated */
 	uint64_t switches_ns;	  /* the part of `cost_ns` for timer restarts */
+	uint64_t attached_ns;	  /* and the part that BPF programs have timed themselves */
 };
 
 /* All figures are totals since sampling began. */
@@ -35,7 +36,7 @@ struct event_traffic {
 	uint64_t records, stacks, stack_bytes;
 	/* Stack records whose cost was measured from timestamps, and that cost. */
 	uint64_t timed_stacks, timed_stacks_ns;
-	uint64_t switches_ns;
+	uint64_t switches_ns, attached_ns;
 	uint64_t stepped_hits; /* samples on a single-stepped instruction */
 };
 
@@ -58,6 +59,7 @@ struct meter {
 
 	VEC(struct event_traffic) traffic;
 	VEC(struct last_stack) last_stacks; /* by CPU */
+	VEC(uint64_t) attached_ns; /* by CPU: the cost of the attachments that await a sample */
 	uint64_t exits;
 	uint64_t switches;	   /* of the target's threads, if the user may count them */
 	uint64_t charged_switches; /* those that are already part of the events' costs */

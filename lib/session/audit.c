@@ -113,6 +113,8 @@ static const char *cheaper_way(const struct event *event, const struct event_mea
 {
 	if (m->switches_ns > m->cost_ns / 2)
 		return "its timer is restarted at each of many context switches, so use -F 49, or --per-cpu-timers";
+	if (m->attached_ns > m->cost_ns / 2)
+		return "most of that is reading the interpreter's frames, so take fewer samples, or use --no-managed-frames";
 	if (event->kind == EVENT_COUNTER)
 		return event->sampling.frequency ? "lower -F" : "raise -c";
 	if (event->kind == EVENT_OFF_CPU)

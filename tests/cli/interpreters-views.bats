@@ -53,7 +53,7 @@ kinds() { samples '[.[].stack[].kind] | unique - ["kernel"]' "$@"; }
 	prof record -e cpu-clock -o old.data /usr/bin/python3 -B -c 'import a, b; a.f(); b.f()'
 	same "$(report '[.rows[].keys.sym | select(startswith("f "))] | sort | join(",")' old.data)" \
 		"f [$PWD/a/__init__.py:1],f [$PWD/b/__init__.py:1]"
-	sed -i '1i\\' a/__init__.py b/__init__.py
+	sed -i '1i pass' a/__init__.py b/__init__.py
 	prof record -e cpu-clock -o new.data /usr/bin/python3 -B -c 'import a, b; a.f(); b.f()'
 	same "$(prof diff old.data new.data --format csv | grep -c 'f \[')" 2
 }

@@ -10,6 +10,8 @@ serve() {
 	eventually grep -qs ready out
 }
 
+turn_to_child() { PID=$(pgrep -P "$PID"); }
+
 # sample_until COUNT [FREQUENCY]: attaches to the workload until there are that many samples.
 sample_until() {
 	local seconds

@@ -4,41 +4,41 @@ load helpers
 load interpreters
 
 @test "Debian's python3, ruby and php have the right functions and lines, in code that is freed too" {
-	names_all /usr/bin/python3 calls.py
-	names_all /usr/bin/ruby calls.rb
-	names_all /usr/bin/php calls.php
+	names_all /usr/bin/python3 tree.py
+	names_all /usr/bin/ruby tree.rb
+	names_all /usr/bin/php tree.php
 }
 
 @test "so have Python 3.9 and 3.10, whose names lack their classes" {
 	for version in 3.9 3.10; do
 		toolchain python$version
-		names_all "$TOOLCHAIN/bin/python3" calls.py --short-names
+		names_all "$TOOLCHAIN/bin/python3" tree.py --short-names
 	done
 }
 
 @test "so have Python 3.12 to 3.15" {
 	for version in 3.12 3.13 3.15; do
 		toolchain python$version
-		names_all "$TOOLCHAIN/bin/python3" calls.py
+		names_all "$TOOLCHAIN/bin/python3" tree.py
 	done
 }
 
 @test "so have Ruby 3.2, and Ruby 4.0 without a symbol for its execution context" {
 	toolchain ruby3.2
-	names_all "$TOOLCHAIN/bin/ruby" calls.rb
+	names_all "$TOOLCHAIN/bin/ruby" tree.rb
 	toolchain ruby4.0
 	strip -o libruby.so.4.0 "$TOOLCHAIN/lib/libruby.so"
 	serve env RUBYLIB="$("$TOOLCHAIN/bin/ruby" -e 'puts $:.join(":")')" \
-		LD_LIBRARY_PATH="$TOOLCHAIN/lib" LD_PRELOAD="$PWD/libruby.so.4.0" "$TOOLCHAIN/bin/ruby" "$MANAGED/calls.rb"
+		LD_LIBRARY_PATH="$TOOLCHAIN/lib" LD_PRELOAD="$PWD/libruby.so.4.0" "$TOOLCHAIN/bin/ruby" "$MANAGED/tree.rb"
 	grep -q "$PWD/libruby" "/proc/$PID/maps"
 	sample_until 500
-	check_frames calls.rb
+	check_frames tree.rb
 }
 
 @test "so have PHP 8.0 and 8.5" {
 	for version in 8.0 8.5; do
 		toolchain php$version
-		names_all "$TOOLCHAIN/bin/php" calls.php
+		names_all "$TOOLCHAIN/bin/php" tree.php
 	done
 }
 
@@ -54,27 +54,27 @@ load interpreters
 }
 
 python_is_in_place() {
-	serve "$1" "$MANAGED/calls.py"
+	serve "$1" "$MANAGED/tree.py"
 	sample_until 500
 	kill "$PID"
-	has_stack 'calls.py [^;]*handle;.*libc.so.6 qsort.*;calls.py compare;.*calls.py spin'
-	has_stack 'calls.py compress;.*libz[^;]* deflate'
-	has_stack 'calls.py serve;.*calls.py fetch;.*calls.py spin'
-	no_stack 'calls.py (compare|spin);.*qsort|qsort.*calls.py [^;]*handle|deflate.*calls.py'
+	has_stack 'tree.py [^;]*handle;.*libc.so.6 qsort.*;tree.py compare;.*tree.py spin'
+	has_stack 'tree.py compress;.*libz[^;]* deflate'
+	has_stack 'tree.py serve;.*tree.py fetch;.*tree.py spin'
+	no_stack 'tree.py (compare|spin);.*qsort|qsort.*tree.py [^;]*handle|deflate.*tree.py'
 }
 
 @test "managed frames stand among the native ones, through callbacks and without the GIL" {
 	python_is_in_place /usr/bin/python3
-	has_stack ' _PyEval_EvalFrameDefault;calls.py <module>;calls.py Shop.handle'
-	serve /usr/bin/ruby "$MANAGED/calls.rb"
+	has_stack ' _PyEval_EvalFrameDefault;tree.py <module>;tree.py Shop.handle'
+	serve /usr/bin/ruby "$MANAGED/tree.rb"
 	sample_until 500
 	kill "$PID"
-	has_stack 'calls.rb Work#compress;.*libz[^;]* deflate'
-	has_stack 'calls.rb Store::Shop#handle;.* rb_yield.*;calls.rb block in Store::Shop#handle[^;]*;calls.rb Work.spin'
-	serve /usr/bin/php "$MANAGED/calls.php"
+	has_stack 'tree.rb Work#compress;.*libz[^;]* deflate'
+	has_stack 'tree.rb Store::Shop#handle;.* rb_yield.*;tree.rb block in Store::Shop#handle[^;]*;tree.rb Work.spin'
+	serve /usr/bin/php "$MANAGED/tree.php"
 	sample_until 500
-	has_stack ' execute_ex;calls.php .main.;calls.php Store.*Shop::handle;.* zend_sort.* execute_ex;calls.php Store.*Shop::compare'
-	has_stack ' zend_generator_resume.*;calls.php Store.*squares;calls.php Store.*spin'
+	has_stack ' execute_ex;tree.php .main.;tree.php Store.*Shop::handle;.* zend_sort.* execute_ex;tree.php Store.*Shop::compare'
+	has_stack ' zend_generator_resume.*;tree.php Store.*squares;tree.php Store.*spin'
 	no_stack 'Shop::compare.*zend_sort'
 	kill "$PID"
 	for version in 3.9 3.15; do
@@ -97,16 +97,16 @@ python_is_in_place() {
 }
 
 @test "off-CPU samples, markers, function probes and spans have the Python line" {
-	local lines='map(.stack[0] | "\(.function):\(.line)") | unique'
+	local leaves='map(.stack[0] | "\(.function):\(.line)") | unique'
 	serve /usr/bin/python3 "$MANAGED/waits.py" 0
 	prof record -p "$PID" --duration 0.5 --off-cpu -e 'func:malloc(size=arg1),func:malloc(weight=arg1)/period=3000000,name=thinned/' \
 		-e '%python:function__return(name=arg2:str)' --span func:clock_nanosleep@libc
 	# One thread was asleep before the recording began.
-	contains "$(samples "$lines" --frames managed --only-event off-cpu --where label:off-cpu=blocked)" '"nap:12","sleeper:8"'
-	same "$(samples "$lines" --frames managed --where 'label:size>1000000')" '["allocate:16"]'
-	contains "$(samples "$lines" --frames managed --only-event thinned)" '"allocate:16"'
-	same "$(samples "$lines" --frames managed --only-event '*clock_nanosleep*')" '["nap:12"]'
-	same "$(samples "$lines" --frames managed --where label:name=allocate)" '["allocate:16"]'
+	contains "$(samples "$leaves" --frames managed --only-event off-cpu --where label:off-cpu=blocked)" '"nap:12","sleeper:8"'
+	same "$(samples "$leaves" --frames managed --where 'label:size>1000000')" '["allocate:16"]'
+	contains "$(samples "$leaves" --frames managed --only-event thinned)" '"allocate:16"'
+	same "$(samples "$leaves" --frames managed --only-event '*clock_nanosleep*')" '["nap:12"]'
+	same "$(samples "$leaves" --frames managed --where label:name=allocate)" '["allocate:16"]'
 }
 
 @test "a launched interpreter has frames from its start, and so have its forks and later programs" {
@@ -121,6 +121,7 @@ python_is_in_place() {
 	same "$(samples 'map(select(names | index("child")) | .pid) | unique | length' --frames managed)" 2
 	prof record -e cpu-clock /usr/bin/ruby --disable-gems -e 'def early = 300_000.times {}; early'
 	has_stack ' Object#early'
+	# shellcheck disable=SC2016
 	prof record -e cpu-clock /usr/bin/php -n -r 'function early() { for ($i = 0; $i < 5000000; $i++); } early();'
 	has_stack ' early'
 }
@@ -128,10 +129,10 @@ python_is_in_place() {
 @test "an interpreter in a container is read from the container's own file" {
 	need_namespaces
 	cp /usr/bin/python3 python3
-	serve unshare -mpf --kill-child sh -c "mount --bind python3 /usr/bin/tac && rm python3 && exec /usr/bin/tac $MANAGED/calls.py"
-	PID=$(pgrep -P "$PID")
+	serve unshare -mpf --kill-child sh -c "mount --bind python3 /usr/bin/tac && rm python3 && exec /usr/bin/tac $MANAGED/tree.py"
+	turn_to_child
 	sample_until 500
-	check_frames calls.py
+	check_frames tree.py
 }
 
 @test "Python that is embedded is read, from a library or in a stripped program" {
@@ -139,10 +140,10 @@ python_is_in_place() {
 	version=$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 	folder=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_config_var("LIBPL"))')
 	build managed/embed "-lpython$version"
-	serve ./embed "$MANAGED/calls.py"
+	serve ./embed "$MANAGED/tree.py"
 	sample_until 500
 	kill "$PID"
-	check_frames calls.py
+	check_frames tree.py
 	build managed/embed -o static -s -no-pie "$folder/libpython$version.a" -lm -lz -lexpat
 	printf 'def busy():\n print("ready", flush=True)\n while True: sum(range(1000))\nbusy()\n' >busy.py
 	serve ./static busy.py

@@ -1,7 +1,7 @@
 """Usage: prof script --format json | managed_frames.py SOURCE [--short-names]
 
-Checks the managed frames of each sample against the comments in tests/workloads/managed/calls.*.
-It fails unless 99% of the samples have the right functions and lines, and none has a wrong function.
+Checks the managed frames of each sample against the comments in tests/workloads/managed/tree.*.
+It fails unless 99% have the right functions and lines, and none has a wrong function.
 """
 import collections
 import json
@@ -44,7 +44,7 @@ def check(frames: list[Frame], path: str, lines: dict[int, Line]) -> str:
     if not frames:
         return "no frames"
     problems = [""]
-    caller = None
+    caller: Frame | None = None
     for frame in frames:
         callees = lines[caller["line"]].callees if caller else []
         if frame["module"] != path:

@@ -99,9 +99,9 @@ struct process_interpreter builds_of_space(struct builds *b, const struct addres
 	return (struct process_interpreter){ builds_of_object(b, mapping->object), mapping->bias };
 }
 
-struct interpreter_config builds_config(struct builds *b, const struct address_space *space)
+struct interpreter_config builds_config(struct process_interpreter found,
+					const struct address_space *space)
 {
-	struct process_interpreter found = builds_of_space(b, space);
 	struct interpreter_config config = found.build->config;
 
 	variable_relocate(&config.state, found.bias);
@@ -143,7 +143,8 @@ void builds_announce_program(struct builds *b, const struct interpreter_build *b
 
 void builds_announce_process(struct builds *b, uint32_t pid, const struct address_space *space)
 {
-	const struct interpreter_build *build = builds_of_space(b, space).build;
+	struct process_interpreter found = builds_of_space(b, space);
+	const struct interpreter_build *build = found.build;
 	struct mm_key key;
 
 	if (!build || !builds_can_read(b, build))
@@ -152,7 +153,7 @@ void builds_announce_process(struct builds *b, uint32_t pid, const struct addres
 	if (!mm_key_of_process(pid, &key))
 		return;
 
-	struct interpreter_config config = builds_config(b, space);
+	struct interpreter_config config = builds_config(found, space);
 
 	update_config(b, key, &config);
 }

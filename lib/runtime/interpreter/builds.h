@@ -34,8 +34,9 @@ struct interpreter_build *builds_of_object(struct builds *builds, struct object 
 struct process_interpreter builds_of_space(struct builds *builds,
 					   const struct address_space *space);
 
-/* The configuration of a walker in that address space, which must have the interpreter. */
-struct interpreter_config builds_config(struct builds *builds, const struct address_space *space);
+/* The configuration of a walker for the interpreter that was found in that address space. */
+struct interpreter_config builds_config(struct process_interpreter found,
+					const struct address_space *space);
 
 /* Loads the BPF program for a build, if need be. False if the build's frames cannot be read. */
 bool builds_can_read(struct builds *builds, const struct interpreter_build *build);

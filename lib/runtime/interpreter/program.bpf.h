@@ -5,6 +5,10 @@
  */
 #pragma once
 
+enum {
+	LONGEST_WALK_NS = 2000000
+};
+
 OUTPUT_MAP(sample_output);
 OUTPUT_MAP(hit_output);
 NEXT_PROGRAM_MAP(next_program);
@@ -52,7 +56,7 @@ static __always_inline void send_frames(void *context, void *output, struct fram
 {
 	struct descriptions *descriptions = descriptions_of(w);
 	bool has_more = true;
-	__u64 size;
+	__u64 size, start_ns = bpf_ktime_get_ns();
 
 	start_walk(w);
 	for (int round = 0; descriptions && has_more && round < WALK_ROUNDS; round++) {
@@ -70,11 +74,16 @@ static __always_inline void send_frames(void *context, void *output, struct fram
 	KEEP_BOUND(size);
 	if (size <= sizeof(w->values) && w->config.variable_count)
 		send_attachment(context, output, ATTACHMENT_VARIABLES, &w->values_header, size);
+
+	/* A walk that seems to take longer was preempted. */
+	__u64 cost_ns = bpf_ktime_get_ns() - start_ns;
+
 	size = w->head.count * sizeof(struct managed_frame);
 	KEEP_BOUND(size);
 	if (size <= sizeof(w->frames))
-		send_attachment(context, output, FRAMES_ATTACHMENT, &w->header,
-				sizeof(w->head) + size);
+		send_timed_attachment(context, output, FRAMES_ATTACHMENT,
+				      cost_ns < LONGEST_WALK_NS ? cost_ns : 0, &w->header,
+				      sizeof(w->head) + size);
 }
 
 static __always_inline void run_walk(void *context, void *output, __u32 slot)

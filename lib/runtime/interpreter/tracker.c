@@ -127,13 +127,13 @@ void tracker_read_sleeper(void *state, const struct thread *thread, struct attac
 {
 	struct tracker *t = state;
 	const struct process *process = thread->process;
-	const struct interpreter_build *build = builds_of_space(&t->builds, process->space).build;
+	struct process_interpreter found = builds_of_space(&t->builds, process->space);
 	SCOPED(buffer_release) struct buffer descriptions = { 0 };
 
-	if (!build || !builds_can_read(&t->builds, build))
+	if (!found.build || !builds_can_read(&t->builds, found.build))
 		return;
 
-	struct interpreter_config config = builds_config(&t->builds, process->space);
+	struct interpreter_config config = builds_config(found, process->space);
 	struct frame_walk *w = process_walk_new(&config, process->pid, thread->tid);
 
 	free(t->sleeper);

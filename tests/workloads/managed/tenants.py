@@ -1,4 +1,4 @@
-"""Two asyncio tasks with different tenants. Each does its work in a function named after its tenant."""
+"""Two asyncio tasks with different tenants. Each works in a function named after its tenant."""
 import asyncio
 import sys
 import time

@@ -1,4 +1,4 @@
-"""Usage: waits.py DEPTH. A thread sleeps for ever, while the main one naps, allocates and recurses."""
+"""Usage: waits.py DEPTH. One thread sleeps, while the other naps, allocates and recurses."""
 import sys
 import threading
 import time

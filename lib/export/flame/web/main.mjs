@@ -141,6 +141,10 @@ class Page {
 		this.choose({ inverted: !inverted, zoom: zoom.slice(0, groups.length) });
 	}
 
+	nextFrames() {
+		this.choose({ frames: (this.selection.state.frames + 1) % framesField.length, zoom: [] });
+	}
+
 	/** @param {boolean} isDark */
 	setTheme(isDark) {
 		document.documentElement.classList.toggle("dark", isDark);
@@ -173,7 +177,7 @@ class Page {
 		else if (key === "Escape") this.choose(state.search ? { search: "" } : { zoom: state.zoom.slice(0, -1) });
 		else if (target === searchField || target === eventField || target === framesField) return;
 		else if (key === "i") this.invert();
-		else if (key === "m" && framesField.length > 1) this.choose({ frames: (state.frames + 1) % framesField.length, zoom: [] });
+		else if (key === "m" && !framesField.hidden) this.nextFrames();
 		else if (key === "Enter" && target === canvas && current) this.choose({ zoom: pathOf(current) });
 		else if (key.startsWith("Arrow") && (target === canvas || target === document.body)) this.moveFocus(key);
 		else return;

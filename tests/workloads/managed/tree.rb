@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Runs until it is killed, with a call tree that tests/cli/managed_frames.py can check. See calls.py.
+# Runs until it is killed, with a call tree that tests/cli/managed_frames.py can check. See tree.py.
 require "zlib"
 
 BLOB = (0..255).map(&:chr).join * 400

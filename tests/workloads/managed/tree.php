@@ -1,6 +1,6 @@
 <?php
 
-// Runs until it is killed, with a call tree that tests/cli/managed_frames.py can check. See calls.py.
+// Runs until it is killed, with a call tree that tests/cli/managed_frames.py can check. See tree.py.
 
 declare(strict_types=1);
 

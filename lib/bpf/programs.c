@@ -112,14 +112,17 @@ struct bpf_object *programs_load_late(struct programs *p, struct bytes image,
 {
 	struct bpf_object *before = p->stacks, *after = NULL;
 
-	if (p->late[type] || p->load_error)
+	if (p->late[type] || programs_late_error(p, type))
 		return p->late[type];
 
 	struct bpf_object *object =
 		programs_load(p, image, (struct bytes){ &p->offsets, sizeof(p->offsets) });
 
-	if (!object)
+	if (!object) {
+		/* The kernel may still accept the others. */
+		p->late_errors[type] = MOVE(p->load_error);
 		return NULL;
+	}
 	for (enum attachment_type other = 0; other < ATTACHMENT_TYPES; other++) {
 		if (p->late[other] && other < type)
 			before = p->late[other];
@@ -229,8 +232,10 @@ bool programs_name_kernel_address(void *programs, uint64_t runtime_addr, struct 
 void programs_release(struct programs *p)
 {
 	bpf_link__destroy(p->fork_link);
-	for (int type = 0; type < ATTACHMENT_TYPES; type++)
+	for (int type = 0; type < ATTACHMENT_TYPES; type++) {
 		bpf_object__close(p->late[type]);
+		free(p->late_errors[type]);
+	}
 	bpf_object__close(p->target_filter);
 	bpf_object__close(p->stacks);
 	free(p->load_error);

@@ -41,6 +41,7 @@ struct program_host {
 struct programs {
 	struct bpf_object *stacks, *target_filter;
 	struct bpf_object *late[ATTACHMENT_TYPES]; /* by the last type that each sends */
+	char *late_errors[ATTACHMENT_TYPES];
 	int first_fd; /* of the program that starts the chain; 0 if there is none */
 	struct bpf_link *fork_link;
 	struct program_host host;
@@ -66,10 +67,17 @@ void programs_prepend(struct programs *programs, struct bpf_object *object, cons
 /*
  * Loads a late program, at any time after programs_set_host(), and adds its functions on_sample()
  * and on_hit() to the chains. `type` is the last attachment that it sends, which gives its
- * position. The result belongs to `programs`. It is NULL, with `load_error` set, on failure.
+ * position. The result belongs to `programs`. It is NULL on failure.
  */
 struct bpf_object *programs_load_late(struct programs *programs, struct bytes image,
 				      enum attachment_type type);
+
+/* Why a late program cannot be loaded, with the remedy; or NULL. */
+static inline const char *programs_late_error(const struct programs *programs,
+					      enum attachment_type type)
+{
+	return programs->load_error ?: programs->late_errors[type];
+}
 
 /* Makes the object's next_hit_program map lead to the late programs. */
 void programs_continue_hits(const struct programs *programs, struct bpf_object *object);

@@ -7,16 +7,16 @@
 
 static struct error *bad_local(void)
 {
-	return error_new(ERROR_USAGE,
-			 "write [KEY=]py:FUNCTION:VARIABLE, as in tenant=py:Shop.handle:tenant");
+	return error_new(
+		ERROR_USAGE,
+		"write [KEY=]py:FUNCTION:VARIABLE, as in tenant=py:Shop.handle:tenant; only Python's local variables can be labels");
 }
 
 /* `key` may be NULL. `text` is FUNCTION:VARIABLE[.NAME]... */
 static struct error *parse_local(struct variable_label *label, const char *key, char *text)
 {
 	enum {
-		LONGEST_NAME =
-			64 /* bytes of UTF-8; at four bytes a character, BPF hashes all of it */
+		LONGEST_NAME = 1000 /* even at four bytes a character, BPF hashes all of it */
 	};
 	char *function = text_trim(strsep(&text, ":"));
 
@@ -33,16 +33,10 @@ static struct error *parse_local(struct variable_label *label, const char *key, 
 			ERROR_USAGE,
 			"at most %d keys or attributes may follow the variable; start from a function that has a nearer one",
 			MAX_LOCAL_PATH - 1);
-	if (strlen(function) > 4 * LONGEST_NAME)
-		return error_new(
-			ERROR_USAGE,
-			"the function's name is longer than %d bytes; choose another function",
-			4 * LONGEST_NAME);
-	vec_for(name, &label->path)
-		if (strlen(*name) > LONGEST_NAME)
-			return error_new(ERROR_USAGE,
-					 "a name is longer than %d bytes; choose another variable",
-					 LONGEST_NAME);
+	if (strlen(function) > LONGEST_NAME || strlen(label->symbol) > LONGEST_NAME)
+		return error_new(ERROR_USAGE,
+				 "a name is longer than %d bytes; choose another variable",
+				 LONGEST_NAME);
 	return NULL;
 }
 
@@ -56,6 +50,16 @@ static char *local_part(char *text)
 			       !strchr(start, '@')
 		       ? start + 3
 		       : NULL;
+}
+
+static bool is_language(const char *word)
+{
+	static const char *const words[] = { "py", "python", "rb", "ruby", "php" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (!strcmp(word, words[i]))
+			return true;
+	return false;
 }
 
 static struct error *parse(struct variable_label *label, char *text)
@@ -87,7 +91,9 @@ static struct error *parse(struct variable_label *label, char *text)
 
 	struct error *err = value_type_parse(text_trim(type), &label->type);
 
-	if (!err || strcmp(label->symbol, "py") != 0)
+	SCOPED(drop_memory) char *language = xstrndup(label->symbol, strcspn(label->symbol, ":"));
+
+	if (!err || !is_language(language))
 		return err;
 	error_free(err);
 	return bad_local();

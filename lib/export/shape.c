@@ -71,8 +71,7 @@ static void add_code_frames(struct shaper *s, const struct sample_context *conte
 	bool by_module_only = !s->names_functions && !key_list_has(view->keys, KEY_SYM) &&
 			      !key_list_has(view->keys, KEY_SRCLINE);
 
-	symbolizer_stack(s->job->symbolizer, frame_filter_apply(&s->frames, context->stack),
-			 &s->locations);
+	symbolizer_stack(s->job->symbolizer, context->stack, &s->locations);
 
 	size_t count = view->leaves_only ? 1 : s->locations.count;
 
@@ -108,7 +107,9 @@ static void limit_depth(struct shaper *s, size_t key_count)
 const shown_stack *shaper_stack(struct shaper *s, uint32_t bucket)
 {
 	const struct export_view *view = &s->job->view;
-	const struct sample_context *context = export_context(s->job, bucket);
+	const struct sample_context shown = frame_filter_apply_to_context(
+					    &s->frames, export_context(s->job, bucket)),
+				    *context = &shown;
 
 	s->stack.count = 0;
 	vec_for(key, view->keys)

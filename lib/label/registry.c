@@ -57,7 +57,7 @@ static void explain_if_unreadable(struct registry *r, const struct object *objec
 	}
 	if (kinds.size)
 		notify(&r->notifier, "the %s in '%s' cannot be read: %s", buffer_text(&kinds),
-		       object->identity.path, r->programs->load_error);
+		       object->identity.path, programs_late_error(r->programs, ATTACHMENT_LABELS));
 }
 
 static struct provider_range providers_of(struct registry *r, struct object *object)

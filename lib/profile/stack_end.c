@@ -34,7 +34,9 @@ static const struct {
 	[STACK_TOO_DEEP] = { "too_deep",
 			     "are cut at the limit of 65,536 frames (kernel.perf_event_max_stack with --call-graph fp); their inner frames are correct" },
 	[STACK_MANAGED_CUT] = { "managed_cut",
-				"are cut at the limit of 1,536 Python, Ruby or PHP frames; their inner frames are correct" },
+				"are cut at the limit of 1,536 Python, Ruby or PHP frames, or of 640 KB of names and line tables that are new in one sample; their inner frames are correct" },
+	[STACK_MANAGED_JIT] = { "managed_jit",
+				"have all their Ruby or PHP frames, but lack the native frames outside JIT-compiled code, which has no unwind tables; --frames managed shows them whole" },
 };
 
 const char *stack_end_name(enum stack_end end)

@@ -19,6 +19,7 @@ enum stack_end {
 	STACK_RED_ZONE,	      /* a rule reads below the stack pointer, which was not copied */
 	STACK_TOO_DEEP,	      /* it has more frames than we or the kernel follow */
 	STACK_MANAGED_CUT,    /* an interpreter has more frames than we read */
+	STACK_MANAGED_JIT,    /* it has all managed frames, but the native ones stop in JIT code */
 	STACK_END_COUNT,
 };
 

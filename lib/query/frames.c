@@ -99,6 +99,20 @@ uint32_t frame_filter_apply(struct frame_filter *f, uint32_t stack)
 		       : stack;
 }
 
+struct sample_context frame_filter_apply_to_context(struct frame_filter *f,
+						    const struct sample_context *whole)
+{
+	struct sample_context context = *whole;
+
+	context.stack = frame_filter_apply(f, whole->stack);
+	/* Whether managed frames are missing does not depend on where the native ones stop. */
+	if (f->choice == SHOW_MANAGED && context.stack_end != STACK_MANAGED_CUT &&
+	    context.stack_end != STACK_NOT_RECORDED &&
+	    vec_at(&f->by_stack, whole->stack)->has_managed)
+		context.stack_end = STACK_COMPLETE;
+	return context;
+}
+
 void frame_filter_apply_to_slice(struct frame_filter *f, struct slice *slice)
 {
 	if (!has_work(f) || !slice->buckets.count)
@@ -110,9 +124,9 @@ void frame_filter_apply_to_slice(struct frame_filter *f, struct slice *slice)
 
 	aggregate_init(shown, whole->keeps_cpu);
 	vec_for(bucket, &slice->buckets) {
-		struct sample_context context = *aggregate_context(whole, *bucket);
+		struct sample_context context =
+			frame_filter_apply_to_context(f, aggregate_context(whole, *bucket));
 
-		context.stack = frame_filter_apply(f, context.stack);
 		aggregate_add(shown, &context, whole->weights.items[*bucket]);
 	}
 	slice_release(slice);

@@ -43,6 +43,10 @@ void frame_filter_release(struct frame_filter *filter);
 /* With SHOW_MANAGED, a stack without managed frames becomes a placeholder. Else it is unchanged. */
 uint32_t frame_filter_apply(struct frame_filter *filter, uint32_t stack);
 
+/* The context with the stack that is shown, and with how that stack ends. */
+struct sample_context frame_filter_apply_to_context(struct frame_filter *filter,
+						    const struct sample_context *whole);
+
 /* Moves the slice to an aggregate of its own, whose stacks are those that are shown. */
 void frame_filter_apply_to_slice(struct frame_filter *filter, struct slice *slice);
 

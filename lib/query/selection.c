@@ -172,12 +172,13 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 		sample.context.labels = rewrite_set(s, sample.context.labels);
 	sample.context.thread = rewrite_thread(s, sample.context.thread);
 
-	uint32_t shown = frame_filter_apply(&s->frames, sample.context.stack);
+	struct sample_context shown = frame_filter_apply_to_context(&s->frames, &sample.context);
 
-	if (!condition_list_select(&s->rules->conditions, s->symbolizer, &sample.context, shown))
+	if (!condition_list_select(&s->rules->conditions, s->symbolizer, &sample.context,
+				   shown.stack))
 		return NULL;
 	if (!s->rules->keeps_all_frames)
-		sample.context.stack = shown;
+		sample.context = shown;
 	s->kept_count++;
 	if (s->profile->events.items[sample.context.event].kind == PROFILE_SPAN)
 		sample.context.length_class = length_class_of(sample.period);

@@ -96,6 +96,72 @@ python_is_in_place() {
 	contains "$(prof report 2>&1)" "are cut at the limit of 1,536"
 }
 
+@test "the first hit has all of 1,100 new functions" {
+	need_root
+	cat >deep.py <<-'EOF'
+		import os, sys
+		sys.setrecursionlimit(9999)
+		for n in range(1100): exec(f"def f{n}():\n" + " x = 1\n" * 15 + f" f{n + 1}()")
+		f1100 = os.getppid
+		f0()
+	EOF
+	prof record -e func:getppid@libc /usr/bin/python3 deep.py
+	same "$(samples 'map([.stack_end, (.stack | length)])' --frames managed)" '[["complete",1101]]'
+}
+
+@test "a function that is replaced by one with other lines at its start gets those lines" {
+	need_root
+	cat >replace.py <<-'EOF'
+		def run(before):
+		    scope = {}
+		    exec("def f():" + "\n" * before + " sum(range(200000))" + "\n" * (30 - before) + " x = 1\n" * 100, scope)
+		    scope.pop("f")()
+		def early(): run(6)
+		def late(): run(21)
+		for _ in range(30): early(), late()
+	EOF
+	prof record -e cpu-clock /usr/bin/python3 replace.py
+	lines_under() { samples 'map(.stack[0].line | select(1 < . and . < 30)) | unique' --frames managed --where sym=f --where "stack=$1"; }
+	same "$(lines_under early) $(lines_under late)" '[7] [22]'
+}
+
+@test "a subinterpreter's frames come inside those of the code that calls it" {
+	need_root
+	cat >sub.py <<-'EOF'
+		from concurrent import interpreters
+		def outer(): interpreters.create().exec("def crunch(): sum(range(20000000))\ncrunch()")
+		sum(range(2000000)), outer()
+	EOF
+	toolchain python3.15
+	prof record -e cpu-clock "$TOOLCHAIN/bin/python3" sub.py
+	has_stack 'sub.py outer;.* crunch' --frames managed
+}
+
+@test "JIT-compiled PHP has its functions, no stale line, and no advice to install debug files" {
+	need_root
+	# shellcheck disable=SC2016
+	echo '<?php function f($n) { return $n < 2 ? $n : f($n - 1) + f($n - 2); } f(38);' >fib.php
+	touch -d yesterday fib.php
+	prof record -e cpu-clock /usr/bin/php -d opcache.enable_cli=1 -d opcache.jit=function -d opcache.jit_buffer_size=8M fib.php
+	same "$(samples 'map(select(.stack_end == "managed_jit") | .stack[0] | [.function, .line]) | unique' --where sym=f)" '[["f",null]]'
+	lacks "$(prof report 2>&1)" "debug file"
+	no_stack 'stack cut.*fib.php' --frames managed
+}
+
+@test "the stacks of 1,000 sleeping threads take a number of reads that grows no faster than they do" {
+	need_plain_build
+	cat >idle.py <<-'EOF'
+		import threading, time
+		def idle(): time.sleep(1000)
+		for _ in range(1000): threading.Thread(target=idle).start()
+		time.sleep(0.2), print("ready", flush=True)
+	EOF
+	serve /usr/bin/python3 idle.py
+	strace -c -e process_vm_readv -o calls "$PROF" record -p "$PID" --off-cpu --duration 0.1
+	between "$(awk '$NF == "total" { print $4 }' calls)" 1000 100000
+	at_least "$(report '.rows | length' --only-event off-cpu -s tid --where stack=idle)" 990
+}
+
 @test "off-CPU samples, markers, function probes and spans have the Python line" {
 	local leaves='map(.stack[0] | "\(.function):\(.line)") | unique'
 	serve /usr/bin/python3 "$MANAGED/waits.py" 0

@@ -36,6 +36,23 @@ labels_tasks() {
 	same "$(samples 'map(select((names | indices("f") | length) == 2) | [(.labels.v | length), .labels_state]) | unique')" '[[259,"cut"]]'
 }
 
+@test "a tuple is not taken for a cell, and an int may use all 64 bits" {
+	need_root
+	cat >values.py <<-'EOF'
+		def f(v): sum(range(2000000))
+		def text(): f("\udc80x")
+		def tuples(): [f((0,) * size) for size in range(9)]
+		def large(): f(2**64 - 1), f(-2**63)
+		def too_large(): f(2**64), f(-2**63 - 1)
+		text(), tuples(), large(), too_large()
+	EOF
+	prof record -e cpu-clock --var-label py:f:v /usr/bin/python3 values.py
+	values() { samples 'map(.labels.v // .labels_state) | unique' --frames managed --where stack=f --where "stack=$1"; }
+	same "$(values tuples) $(values too_large)" '["unread"] ["unread"]'
+	same "$(values text)" '["�x"]'
+	same "$(values large)" '["-9223372036854775808","18446744073709551615"]'
+}
+
 @test "a variable that gives no label is explained" {
 	need_root
 	prof record -e cpu-clock --var-label a=py:Shop.handel:tenant --var-label b=py:Shop.handle:tennant \
@@ -52,6 +69,7 @@ labels_tasks() {
 	refuses 2 "write [KEY=]py:FUNCTION:VARIABLE" record --var-label k=py:f:a..b true
 	refuses 2 "write [KEY=]py:FUNCTION:VARIABLE" record --var-label py:f:a:str true
 	refuses 2 "as in tenant=py:Shop.handle:tenant" record --var-label py:tenant true
+	refuses 2 "only Python's local variables" record --var-label rb:Shop#total:id true
 	refuses 2 "at most 4 keys or attributes" record --var-label py:f:a.b.c.d.e.f true
 	refuses 2 "leave out --no-managed-frames" record --no-managed-frames --var-label py:f:a true
 	refuses 2 "at most 8 Python variables" record --var-label=py:f:{a..i} true

@@ -69,6 +69,7 @@ static void walk(const struct interpreter *language, struct interpreter_build *b
 		 struct bytes input)
 {
 	SCOPED(buffer_release) struct buffer descriptions = { 0 };
+	SCOPED(map_release) struct map hints = { 0 };
 
 	build->config.state.address = (uint64_t)heap;
 	build->config.state_size = sizeof(uint64_t);
@@ -77,7 +78,7 @@ static void walk(const struct interpreter *language, struct interpreter_build *b
 	SCOPED(drop_memory) struct frame_walk *w = process_walk_new(&build->config, getpid(), 0);
 
 	w->thread_pointer = 1;
-	language->walker->walk(w, &descriptions);
+	language->walker->walk(w, &hints, &descriptions);
 	REQUIRE(w->head.count <= MAX_MANAGED_FRAMES);
 	language->walker->describe(w, (uint64_t)heap, heap[0], &descriptions);
 	decode(language, buffer_bytes(&descriptions), NULL);

@@ -3,9 +3,9 @@
  *
  * An interpreter keeps its frames on the heap, so they must be read at the instant of the sample. A
  * walker sends each frame as a code id and a position in that code. The id is a hash of the code's
- * name, file and line table, and not of its address. So code that is freed cannot lend its name to
- * the next code at that address, and processes that run the same code share an id. The first time
- * that a walker meets an id, it also sends a description with those texts.
+ * name, file and line table, rather than of its address. So code that is freed cannot lend its name
+ * to the next code at that address, and processes that run the same code share an id. The first
+ * time that a walker meets an id, it also sends a description with those texts.
  */
 #pragma once
 
@@ -103,6 +103,7 @@ enum variable_state {
 	VARIABLE_WRONG_TYPE,
 	VARIABLE_UNREADABLE,
 	VARIABLE_INTEGER,
+	VARIABLE_UNSIGNED, /* 2^63 or more */
 	VARIABLE_TEXT,
 	VARIABLE_STATES,
 };

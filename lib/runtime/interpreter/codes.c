@@ -105,7 +105,11 @@ static struct code *code_new(const struct interpreter *language, const struct de
 	if (has_names) {
 		language->format_name(&fields, &name);
 		code->name = xstrdup(buffer_text(&name));
-		code->file = xstrdup(buffer_text(&texts[FIELD_FILE]));
+
+		struct bytes path =
+			(language->source_path ?: bytes_of)(buffer_text(&texts[FIELD_FILE]));
+
+		code->file = xstrndup(path.data, path.size);
 	}
 	if (language->decode_lines && !(d->head.partial_fields & ~NAME_FIELDS))
 		language->decode_lines(&fields, &code->lines);

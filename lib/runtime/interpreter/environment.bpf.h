@@ -76,3 +76,10 @@ static __always_inline __u64 *thread_cache(const struct frame_walk *w)
 		*slot = (struct cached_thread){ w->tid, 0 };
 	return slot ? &slot->state : NULL;
 }
+
+/* Offers a value for the cache of another thread, whose pthread_t is `owner`. */
+static __always_inline void hint_thread(const struct frame_walk *w __attribute__((unused)),
+					__u64 owner __attribute__((unused)),
+					__u64 value __attribute__((unused)))
+{
+}

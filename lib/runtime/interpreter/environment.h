@@ -25,6 +25,7 @@ struct descriptions {
 /* These stand for what BPF gets from its current task and its maps. Only one thread walks. */
 static uint32_t walked_pid;
 static struct descriptions *unsent;
+static struct map *thread_hints;
 
 static inline bool read_user(void *to, __u32 size, __u64 address)
 {
@@ -46,7 +47,23 @@ static inline bool mark_described(__u64 id UNUSED)
 	return true;
 }
 
-static inline __u64 *thread_cache(const struct frame_walk *w UNUSED)
+/* A thread pointer and its pthread_t are close together, and those of other threads a stack away.
+ */
+static inline uint64_t hint_key(const struct frame_walk *w, __u64 address)
 {
-	return NULL;
+	return hash_u64(address >> 14) + w->pid;
+}
+
+static inline __u64 *thread_cache(const struct frame_walk *w)
+{
+	static __u64 cached;
+
+	cached = map_get(thread_hints, hint_key(w, w->thread_pointer));
+	return &cached;
+}
+
+static inline void hint_thread(const struct frame_walk *w, __u64 owner, __u64 value)
+{
+	if (value)
+		map_put(thread_hints, hint_key(w, owner), value);
 }

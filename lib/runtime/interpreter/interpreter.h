@@ -52,6 +52,9 @@ struct interpreter {
 	/* Appends the function's qualified name. */
 	void (*format_name)(const struct code_fields *code, struct buffer *out);
 
+	/* Returns the part of the file's name that is its path. May be NULL. */
+	struct bytes (*source_path)(const char *file);
+
 	/* Fills in a table in order of position. NULL if a frame's position is its line. */
 	void (*decode_lines)(const struct code_fields *code, line_table *out);
 };

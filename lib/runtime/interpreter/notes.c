@@ -7,7 +7,7 @@
 
 enum {
 	SAMPLES_WORTH_A_NOTE = 50,
-	INVALID_WORTH_A_NOTE = 3,
+	FEWEST_WORTH_A_NOTE = 5, /* in a whole run */
 };
 
 static void explain_absent(const struct frame_notes *n)
@@ -32,7 +32,8 @@ static void explain_absent(const struct frame_notes *n)
 		buffer_add_text(&text,
 				"--unwind later cannot place them in its stacks; leave it out");
 	else
-		buffer_add_text(&text, context->programs->load_error);
+		buffer_add_text(&text, programs_late_error(context->programs,
+							   n->builds->language->attachment));
 	if (build->flag && !n->is_readable)
 		buffer_printf(&text, "%s %s", context->programs && build->problem ? ";" : ", or",
 			      build->flag);
@@ -48,15 +49,15 @@ static void explain_invalid(const struct frame_notes *n)
 }
 
 /* Start-up, and a thread that runs no code, leave a few samples without frames in any run. */
-static void explain_if_notable(struct frame_notes *n, uint64_t least_invalid, bool has_started)
+static void explain_if_notable(struct frame_notes *n, uint64_t least, bool has_started)
 {
 	if (n->has_explained)
 		return;
 	n->has_explained = true;
-	if (n->invalid >= least_invalid &&
-	    percent_of(n->invalid, n->samples) >= NOTABLE_INVALID_PERCENT)
+	if (n->invalid >= least && percent_of(n->invalid, n->samples) >= NOTABLE_INVALID_PERCENT)
 		explain_invalid(n);
-	else if (has_started && n->without >= SAMPLES_WORTH_A_NOTE && n->without > n->named &&
+	else if (has_started && n->without >= (n->is_readable ? SAMPLES_WORTH_A_NOTE : least) &&
+		 n->without > n->named &&
 		 !(n->is_readable && (n->found || !n->build->object->is_interpreter)))
 		explain_absent(n);
 	else
@@ -99,5 +100,5 @@ void notes_count(struct frame_notes *n, const struct interpreter_build *build,
 
 void notes_finish(struct frame_notes *n)
 {
-	explain_if_notable(n, INVALID_WORTH_A_NOTE, true);
+	explain_if_notable(n, FEWEST_WORTH_A_NOTE, true);
 }

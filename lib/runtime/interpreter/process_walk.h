@@ -3,12 +3,17 @@
 #pragma once
 
 #include "lib/base/buffer.h"
+#include "lib/base/map.h"
 #include "lib/runtime/interpreter/walk_state.h"
 
 /* A language's walker as compiled for the recorder: see environment.h. */
 struct walker {
-	/* Walks the thread's frames, and appends a description of each code to `descriptions`. */
-	void (*walk)(struct frame_walk *w, struct buffer *descriptions);
+	/*
+	 * Walks the thread's frames, and appends a description of each code to `descriptions`. Keep
+	 * `hints` between calls, so that an interpreter's list of threads is not searched again for
+	 * each thread.
+	 */
+	void (*walk)(struct frame_walk *w, struct map *hints, struct buffer *descriptions);
 	/* Appends the description of one code. False if it is not valid. */
 	bool (*describe)(struct frame_walk *w, uint64_t address, uint64_t owner,
 			 struct buffer *descriptions);

@@ -14,10 +14,15 @@ void wide_text_to_utf8(struct buffer *out, struct bytes text, unsigned int width
 		buffer_add(out, text.data, text.size);
 		return;
 	}
-	for (struct cursor c = cursor_of(text); c.left >= width;)
-		buffer_add_uint(&wide, cursor_uint(&c, width), sizeof(uint32_t));
+	for (struct cursor c = cursor_of(text); c.left >= width;) {
+		uint32_t character = cursor_uint(&c, width);
+		bool has_no_utf8 =
+			(character >= 0xd800 && character <= 0xdfff) || character > 0x10ffff;
 
-	iconv_t converter = iconv_open("UTF-8//IGNORE", "UCS-4LE");
+		buffer_add_uint(&wide, has_no_utf8 ? 0xfffd : character, sizeof(character));
+	}
+
+	iconv_t converter = iconv_open("UTF-8", "UCS-4LE");
 	size_t unread = wide.size, left = wide.size;
 	char *from = (char *)wide.data, *to = (char *)buffer_reserve(out, left);
 

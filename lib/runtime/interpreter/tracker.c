@@ -24,6 +24,7 @@ struct tracker {
 	VEC(struct code *) frame_codes;
 	id_vec callers;
 	struct frame_walk *sleeper;
+	struct map thread_hints;
 };
 
 void *tracker_new(const struct runtime_context *context, const struct interpreter *language)
@@ -62,6 +63,7 @@ void tracker_free(void *state)
 	vec_release(&t->frame_codes);
 	vec_release(&t->callers);
 	free(t->sleeper);
+	map_release(&t->thread_hints);
 	free(t);
 }
 
@@ -141,7 +143,7 @@ void tracker_read_sleeper(void *state, const struct thread *thread, struct attac
 	w->thread_pointer = process_thread_pointer(process->pid, thread->tid);
 	if (!w->thread_pointer && !t->language->has_global_frames)
 		return;
-	t->language->walker->walk(w, &descriptions);
+	t->language->walker->walk(w, &t->thread_hints, &descriptions);
 	codes_add(&t->codes, buffer_bytes(&descriptions), process->pid, NULL);
 	out->by_type[t->language->attachment] =
 		(struct bytes){ &w->head, sizeof(w->head) + w->head.count * sizeof(*w->frames) };
@@ -214,6 +216,11 @@ static void insert_frames(struct tracker *t, struct process_interpreter interpre
 					 .is_native_whole = *stack_end == STACK_COMPLETE },
 		&t->callers);
 
+	const struct mapping *outermost = sample->frames[sample->depth - 1].mapping;
+
+	if (*stack_end == STACK_NO_UNWIND_INFO && t->language->has_jit && outermost &&
+	    outermost->object->identity.kind == OBJECT_ANONYMOUS)
+		*stack_end = STACK_MANAGED_JIT;
 	/* Compiled code stores its position only when it makes a call. */
 	if (is_jit && !head.is_in_builtin)
 		t->frames.items[0].position = NO_POSITION;
@@ -268,5 +275,5 @@ void tracker_flush(void *state, bool is_last)
 		return;
 	notes_finish(&t->notes);
 	if (t->notes.found || !t->notes.has_explained)
-		variables_explain(&t->variables, &t->context.objects->notifier);
+		variables_explain(&t->variables, t->notes.found, &t->context.objects->notifier);
 }

@@ -55,8 +55,9 @@ enum labels_state variables_read(struct variable_reader *r, struct bytes message
 		memcpy(&value, sent, sizeof(value));
 		value.state = value.state < VARIABLE_STATES ? value.state : VARIABLE_UNREADABLE;
 		r->seen[n++] |= 1U << value.state;
-		if (value.state == VARIABLE_INTEGER) {
-			label.kind = VALUE_SIGNED;
+		if (value.state == VARIABLE_INTEGER || value.state == VARIABLE_UNSIGNED) {
+			label.kind =
+				value.state == VARIABLE_INTEGER ? VALUE_SIGNED : VALUE_UNSIGNED;
 			label.bits = value.integer;
 			vec_push(out, label);
 		} else if (value.state == VARIABLE_TEXT) {
@@ -78,7 +79,8 @@ enum labels_state variables_read(struct variable_reader *r, struct bytes message
 	return result;
 }
 
-void variables_explain(const struct variable_reader *r, const struct notifier *notifier)
+void variables_explain(const struct variable_reader *r, bool has_run,
+		       const struct notifier *notifier)
 {
 	const unsigned int *seen = r->seen;
 
@@ -88,12 +90,14 @@ void variables_explain(const struct variable_reader *r, const struct notifier *n
 
 		unsigned int states = *seen++;
 
-		if (states & 1U << VARIABLE_WRONG_TYPE)
+		if (!has_run)
+			notify(notifier, "no sample has the label '%s', as none has Python frames",
+			       variable->key);
+		else if (states & 1U << VARIABLE_WRONG_TYPE)
 			notify(notifier,
 			       "the label '%s' is unread where '%s' is not a str or a 64-bit int; name a key or an attribute of it, as in %s.id, that is not in __slots__",
 			       variable->key, variable->symbol, variable->symbol);
-		else if (states &
-			 (1U << VARIABLE_INTEGER | 1U << VARIABLE_TEXT | 1U << VARIABLE_UNREADABLE))
+		else if (states >> VARIABLE_UNREADABLE) /* or any later state */
 			continue;
 		else if (states & 1U << VARIABLE_UNSET)
 			notify(notifier,
@@ -101,7 +105,7 @@ void variables_explain(const struct variable_reader *r, const struct notifier *n
 			       variable->key, variable->symbol);
 		else if (states & 1U << VARIABLE_UNKNOWN)
 			notify(notifier,
-			       "the Python function '%s' has no argument or local variable '%s'; check its spelling",
+			       "the Python function '%s' has no argument or local variable '%s'; check its spelling, and note that globals cannot be read",
 			       variable->function, variable->path.items[0]);
 		else
 			notify(notifier,

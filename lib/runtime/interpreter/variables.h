@@ -23,5 +23,9 @@ void variables_configure(struct interpreter_build *build, const variable_labels 
 enum labels_state variables_read(struct variable_reader *reader, struct bytes message,
 				 bool is_whole, field_list *out);
 
-/* Warns of each variable that never gave a label, or that had a value which cannot be one. */
-void variables_explain(const struct variable_reader *reader, const struct notifier *notifier);
+/*
+ * Warns of each variable that never gave a label, or that had a value which cannot be one.
+ * `has_run` says that some sample had frames.
+ */
+void variables_explain(const struct variable_reader *reader, bool has_run,
+		       const struct notifier *notifier);

@@ -68,29 +68,41 @@ static __always_inline bool field_changes(struct field_source *field, __u64 obje
 	return true;
 }
 
-/* Of a long field only the end is hashed, since that is where paths differ, and its address. */
+/* Adds up to HASHED_BYTES at `address` to the field's hash. */
+WALK_FUNCTION int hash_piece(struct frame_walk *w, struct field_source *field, __u64 address,
+			     __u64 size)
+{
+	if (!w || !field)
+		return 0;
+
+	__u64 hash = field->hash;
+
+	KEEP_BOUND(size);
+	if (size > HASHED_BYTES)
+		size = HASHED_BYTES;
+	w->words[(size - 1) / 8 % (HASHED_BYTES / 8)] = 0;
+	if (!read_user(w->words, size, address))
+		field->is_absent = true;
+	for (__u64 i = 0; i < HASHED_BYTES / 8 && 8 * i < size; i++)
+		hash = hash_step(hash, w->words[i]);
+	field->hash = hash;
+	return 0;
+}
+
+/* Of a field beyond 4 KB, such as a large module's line table, the address stands for the rest. */
 WALK_FUNCTION int hash_field(struct frame_walk *w, struct field_source *field)
 {
 	if (!w || !field || field->hash)
 		return 0;
-
-	__u64 size = field->size, hash = hash_start(size, field->width), address = field->address;
-
-	if (size > HASHED_BYTES) {
-		hash = hash_step(hash, address);
-		address += size - HASHED_BYTES;
-		size = HASHED_BYTES;
-	}
-	KEEP_BOUND(size);
-	w->words[(size - 1) / 8 % (HASHED_BYTES / 8)] = 0;
-	if (size > HASHED_BYTES || (size && !read_user(w->words, size, address)))
-		field->is_absent = true;
-	for (__u64 i = 0; i < HASHED_BYTES / 8 && 8 * i < size; i++)
-		hash = hash_step(hash, w->words[i]);
+	field->hash = hash_start(field->size, field->width);
+	for (__u64 at = 0; at < LONGEST_HASHED && at < field->size; at += HASHED_BYTES)
+		hash_piece(w, field, field->address + at, field->size - at);
+	if (field->size > LONGEST_HASHED)
+		field->hash = hash_step(field->hash, field->address);
 	/* A page that this process has not touched holds nothing that it has freed and reused. */
 	if (field->is_absent)
-		hash = hash_step(hash_step(1, field->object), w->pid);
-	field->hash = hash | 1;
+		field->hash = hash_step(hash_step(1, field->object), w->pid);
+	field->hash |= 1;
 	return 0;
 }
 
@@ -212,7 +224,8 @@ WALK_FUNCTION int start_walk(struct frame_walk *w)
 {
 	if (!w)
 		return false;
-	w->frame = w->last_frame = w->saved[0] = w->saved[1] = w->saved[2] = w->recent_mask = 0;
+	w->frame = w->last_frame = w->recent_mask = 0;
+	__builtin_memset(w->saved, 0, sizeof(w->saved));
 	w->first_line = w->flags = 0;
 	for (int i = 0; i < CODE_FIELDS; i++)
 		w->fields[i] = (struct field_source){ 0 };
@@ -228,8 +241,8 @@ WALK_FUNCTION int start_walk(struct frame_walk *w)
 /* The verifier checks each turn of a loop, so three short loops load far faster than a long one. */
 enum {
 	STEPS_PER_RUN = 20,
-	RUNS_PER_ROUND = 16,
-	WALK_ROUNDS = 16,
+	RUNS_PER_ROUND = 6,
+	WALK_ROUNDS = 64,
 };
 
 /* Takes one step. False if the walk is over, or the descriptions must be sent first. */

@@ -5,7 +5,8 @@
 
 enum {
 	OBJECT_ROOM = 256,
-	HASHED_BYTES = 256,
+	HASHED_BYTES = 256, /* at a time */
+	LONGEST_HASHED = 4096,
 	RECENT_CODES = 64,
 	LONGEST_NAME = 1024,
 };
@@ -38,7 +39,7 @@ struct frame_walk {
 
 	/* For the language's walker. `frame` is the next frame, and 0 ends the walk. */
 	__u64 frame, last_frame;
-	__u64 saved[3];
+	__u64 saved[4];
 	__u8 object[OBJECT_ROOM]; /* a copy of the start of one of the target's structs */
 
 	/* The code that was last looked up. */

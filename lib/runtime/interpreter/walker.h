@@ -8,11 +8,12 @@ static void open_process(const struct frame_walk *w)
 	unsent->size = 0;
 }
 
-static void walk_process(struct frame_walk *w, struct buffer *descriptions)
+static void walk_process(struct frame_walk *w, struct map *hints, struct buffer *descriptions)
 {
 	bool has_more = true;
 
 	open_process(w);
+	thread_hints = hints;
 	start_walk(w);
 	/* Here a round ends at each description. */
 	for (int round = 0; has_more && round < WALK_ROUNDS + MAX_MANAGED_FRAMES; round++) {

@@ -29,6 +29,11 @@ static __always_inline bool is_object(__u64 result)
 	return result >= VARIABLE_STATES;
 }
 
+static __always_inline __u64 checked_object(__u64 word)
+{
+	return is_object(word) ? word : word ? VARIABLE_UNREADABLE : VARIABLE_UNSET;
+}
+
 /* Whether the word at `address` points to a str with that text. */
 WALK_FUNCTION int holds_name(struct frame_walk *w, __u64 address, __u64 hash, __u64 size)
 {
@@ -73,9 +78,8 @@ WALK_FUNCTION __u64 find_item(struct frame_walk *w, __u64 keys, __u64 values,
 
 	if (index == count)
 		return count > MAX_SEARCHED ? VARIABLE_UNREADABLE : VARIABLE_UNSET;
-	return user_word(values ? values + PYTHON(w)->values_items + 8 * index
-				: first + index * stride + 8)
-		       ?: VARIABLE_UNSET;
+	return checked_object(user_word(values ? values + PYTHON(w)->values_items + 8 * index
+					       : first + index * stride + 8));
 }
 
 /* One step of a path. An instance may keep its attributes without having made a dict for them. */
@@ -160,10 +164,11 @@ WALK_FUNCTION __u64 find_local(struct frame_walk *w, __u64 frame, __u64 code,
 	__u64 object =
 		user_word(frame + PYTHON(w)->frame_locals + 8ULL * slot) & ~(__u64)POINTER_TAG;
 	__u64 type = type_of(object);
-	bool is_cell = type_size(w, type) == CELL_VALUE + 8 &&
+	/* A tuple has that size too, but also a tp_itemsize, which comes next. */
+	bool is_cell = type_size(w, type) == CELL_VALUE + 8 && !type_size(w, type + 8) &&
 		       (type_flags(w, type) & (FLAG_HAS_GC | FLAG_HEAP_TYPE)) == FLAG_HAS_GC;
 
-	return (is_cell ? user_word(object + CELL_VALUE) : object) ?: VARIABLE_UNSET;
+	return checked_object(is_cell ? user_word(object + CELL_VALUE) : object);
 }
 
 static __always_inline int read_integer(const struct frame_walk *w, __u64 object,
@@ -177,13 +182,15 @@ static __always_inline int read_integer(const struct frame_walk *w, __u64 object
 	__u32 digits[3] = { 0, 0, 0 };
 
 	KEEP_BOUND(count);
-	if (count > 3 || !read_user(digits, 4 * count, object + INT_DIGITS) || digits[2] >> 3)
+	if (count > 3 || !read_user(digits, 4 * count, object + INT_DIGITS) || digits[2] >> 4)
 		return VARIABLE_WRONG_TYPE;
 
 	__u64 magnitude =
 		digits[0] | (__u64)digits[1] << DIGIT_BITS | (__u64)digits[2] << 2 * DIGIT_BITS;
 
 	value->integer = (__s64)(is_negative ? -magnitude : magnitude);
+	if (is_negative != (value->integer < 0))
+		return is_negative ? VARIABLE_WRONG_TYPE : VARIABLE_UNSIGNED;
 	return VARIABLE_INTEGER;
 }
 

@@ -27,6 +27,7 @@ enum {
 	SAVED_CFRAME,
 	SAVED_CODE_TYPE,
 	SAVED_RESTARTED,
+	SAVED_INTERPRETER, /* the next one to search */
 };
 
 /* Sets `frame` if `state` is this thread's PyThreadState, and is running Python code. */
@@ -38,9 +39,12 @@ WALK_FUNCTION int try_thread_state(struct frame_walk *w, __u64 state)
 	const struct python_layout *layout = PYTHON(w);
 
 	/* A pthread_t is the thread pointer on x86-64, and lies a little below it on arm64. */
-	if (w->thread_pointer - user_word(state + layout->thread_id) >=
-	    (IS_ARM64 ? LARGEST_PTHREAD : 1))
+	__u64 owner = user_word(state + layout->thread_id);
+
+	if (w->thread_pointer - owner >= (IS_ARM64 ? LARGEST_PTHREAD : 1)) {
+		hint_thread(w, owner, state);
 		return false;
+	}
 	if (layout->thread_cframe)
 		w->saved[SAVED_CFRAME] = user_word(state + layout->thread_cframe);
 	w->frame = user_word(layout->thread_frame ? state + layout->thread_frame
@@ -60,34 +64,50 @@ WALK_FUNCTION __u64 search_threads(struct frame_walk *w, __u64 state)
 	return state;
 }
 
-WALK_FUNCTION int begin_walk(struct frame_walk *w)
+/*
+ * Finds the thread's frames in the next interpreter that has any. The newest one is first in the
+ * list, so a subinterpreter's frames come before those of the code that has called into it.
+ */
+WALK_FUNCTION int search_interpreters(struct frame_walk *w)
 {
-	if (!w || !w->thread_pointer)
-		return true;
+	__u64 state = 0;
 
-	__u64 *cache = thread_cache(w), state = cache ? *cache : 0;
+	for (int i = 0; w && i < MAX_INTERPRETERS + THREAD_SEARCHES; i++) {
+		__u64 interpreter = w->saved[SAVED_INTERPRETER];
 
-	if (state && try_thread_state(w, state))
-		return true;
-
-	__u64 interpreter = user_word(w->state + PYTHON(w)->interpreters);
-
-	state = 0;
-	for (int i = 0; i < MAX_INTERPRETERS + THREAD_SEARCHES; i++) {
 		if (!state && !interpreter)
 			return true;
 		if (!state) {
 			state = user_word(interpreter + PYTHON(w)->threads);
-			interpreter = user_word(interpreter + PYTHON(w)->next_interpreter);
+			w->saved[SAVED_INTERPRETER] =
+				user_word(interpreter + PYTHON(w)->next_interpreter);
 		}
 		state = search_threads(w, state);
 		if (w->frame) {
+			__u64 *cache = thread_cache(w);
+
 			if (cache)
 				*cache = state;
 			return true;
 		}
 	}
 	return false;
+}
+
+WALK_FUNCTION int begin_walk(struct frame_walk *w)
+{
+	if (!w || !w->thread_pointer)
+		return true;
+
+	__u64 *cache = thread_cache(w), state = cache ? *cache : 0;
+	__u64 interpreter = user_word(w->state + PYTHON(w)->interpreters);
+
+	/* A thread has a state in each interpreter that it uses. */
+	if (state && !user_word(interpreter + PYTHON(w)->next_interpreter) &&
+	    try_thread_state(w, state))
+		return true;
+	w->saved[SAVED_INTERPRETER] = interpreter;
+	return search_interpreters(w);
 }
 
 WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 address,
@@ -182,8 +202,10 @@ WALK_FUNCTION int read_frame(struct frame_walk *w)
 
 WALK_FUNCTION int step_walk(struct frame_walk *w)
 {
-	if (!w || read_frame(w))
-		return true;
+	if (!w)
+		return false;
+	if (read_frame(w))
+		return w->frame || w->head.state == FRAMES_CUT || search_interpreters(w);
 
 	/*
 	 * In 3.11 and 3.12, a call of the loop links its _PyCFrame a few instructions before it has

@@ -1,6 +1,7 @@
 /* Recognises a build of CRuby, and decodes the names and lines of its methods. */
 #include "lib/runtime/ruby/ruby.h"
 
+#include "lib/base/text.h"
 #include "lib/bpf/image.h"
 #include "lib/bpf/variable.h"
 #include "lib/runtime/interpreter/tracker.h"
@@ -72,6 +73,16 @@ static void format_name(const struct code_fields *code, struct buffer *out)
 	buffer_add_text(out, method);
 }
 
+/* RubyGems wraps the paths of some files like this, to keep them out of warnings. */
+static struct bytes source_path(const char *file)
+{
+	static const char prefix[] = "<internal:";
+
+	if (!text_starts_with(file, "<internal:/") || !text_ends_with(file, ">"))
+		return bytes_of(file);
+	return (struct bytes){ file + strlen(prefix), strlen(file) - strlen(prefix) - 1 };
+}
+
 /* Starts a line at `position`, with the next entry of the line table. */
 static void add_line(struct cursor *entries, size_t entry_size, uint64_t position, line_table *out)
 {
@@ -125,6 +136,7 @@ const struct interpreter ruby_interpreter = {
 	.has_jit = true,
 	.inspect = inspect,
 	.format_name = format_name,
+	.source_path = source_path,
 	.decode_lines = decode_lines,
 };
 

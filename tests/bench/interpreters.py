@@ -8,7 +8,9 @@ import json
 import math
 import os
 import re
+import signal
 import subprocess
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,14 +20,17 @@ import peers
 from harness import WORKLOADS, Command, Options, Skip
 
 RATE = "999"
+GENTLE_RATE = "100"
 TURNS_PER_ROUND = 3
 SHOWN_FUNCTIONS = 4
+# py-spy --native can fall so far behind that it never lets the target run for long.
+PATIENCE_SECONDS = 12
 RUBY = """require "json"; require "zlib"
 def tree(depth) = depth.zero? ? rand : (0..3).to_h { |i| ["k#{i}", tree(depth - 1)] }
 def pack(text) = Zlib.inflate(Zlib.deflate(text))
 def numbers(text) = text.scan(/\\d\\.\\d+/).sort_by(&:to_f)
 def one_round = numbers(JSON.generate(JSON.parse(pack(JSON.generate(tree(7))))))
-80.times { one_round }
+Integer(ARGV[0]).times { one_round }
 """
 
 
@@ -45,7 +50,10 @@ def turn(program: Command, profiler: Command) -> Turn:
             return Turn(time.monotonic() - start, 0)
         with subprocess.Popen([*profiler, str(target.pid)], stdout=subprocess.DEVNULL,
                               stderr=subprocess.DEVNULL) as process:
+            limit = threading.Timer(PATIENCE_SECONDS, os.kill, [process.pid, signal.SIGINT])
+            limit.start()
             target.wait()
+            limit.cancel()
             wall = time.monotonic() - start
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
             return Turn(wall, harness.process_cpu(process.pid))
@@ -70,7 +78,13 @@ def peer_counts(path: str) -> collections.Counter[str]:
     return counts
 
 
-def compare_shares(options: Options, peer: str) -> None:
+def compare_shares(options: Options, program: Command, peer: str, command: Command) -> None:
+    """Both watch one run. At 999 Hz a peer falls behind in deep stacks, which skews its shares."""
+    with subprocess.Popen(program, stdout=subprocess.DEVNULL) as target:
+        time.sleep(0.1)
+        with subprocess.Popen([*command, str(target.pid)], stdout=subprocess.DEVNULL,
+                              stderr=subprocess.DEVNULL):
+            harness.measure([options.prof, "record", "-p", str(target.pid)])
     ours, theirs = own_counts(options), peer_counts(f"{peer}.txt")
     for name, count in ours.most_common(SHOWN_FUNCTIONS):
         share, other = count / ours.total(), theirs[name] / theirs.total()
@@ -88,20 +102,24 @@ def compare(options: Options, program: Command, others: dict[str, Command]) -> N
     harness.compare("target's time", runs, lambda run: run.wall, harness.seconds)
     harness.compare("profiler's CPU", {name: runs[name] for name in ["prof", *others]},
                     lambda run: run.profiler_cpu, harness.seconds)
-    compare_shares(options, next(iter(others)))
 
 
 def run(options: Options) -> None:
     py_spy, rbspy = peers.find("py-spy", "spies"), peers.find("rbspy", "spies")
     if os.geteuid() or not py_spy or not rbspy:
         raise Skip("needs root, and py-spy and rbspy from tests/install-toolchains")
+    print(f"A profiler is stopped after {PATIENCE_SECONDS} s, so longer times are lower bounds.")
     harness.heading("python3 interp.py; native is prof with --no-managed-frames")
-    spy: Command = [py_spy, "record", "-r", RATE, "-f", "raw"]
-    compare(options, ["/usr/bin/python3", WORKLOADS / "interp.py", "60"], {
-        "py-spy": [*spy, "-o", "py-spy.txt", "-p"],
-        "py-spy -n": [*spy, "--native", "-o", "py-spy-native.txt", "-p"]})
+    python: Command = ["/usr/bin/python3", WORKLOADS / "interp.py"]
+    spy: Command = [py_spy, "record", "-f", "raw", "-o", "py-spy.txt", "-r"]
+    compare(options, [*python, "40"], {"py-spy": [*spy, RATE, "-p"],
+                                       "py-spy -n": [*spy, RATE, "--native", "-p"]})
+    compare_shares(options, [*python, "300"], "py-spy", [*spy, GENTLE_RATE, "-p"])
+
     harness.heading("ruby, with the same kind of work")
     Path("interp.rb").write_text(RUBY)
-    compare(options, ["/usr/bin/ruby", "interp.rb"], {
-        "rbspy": [rbspy, "record", "-r", RATE, "--format", "collapsed", "--raw-file", "raw.gz",
-                  "-f", "rbspy.txt", "--silent", "-p"]})
+    ruby: Command = ["/usr/bin/ruby", "interp.rb"]
+    spy = [rbspy, "record", "--format", "collapsed", "--raw-file", "raw.gz", "-f", "rbspy.txt",
+           "--silent", "-r"]
+    compare(options, [*ruby, "40"], {"rbspy": [*spy, RATE, "-p"]})
+    compare_shares(options, [*ruby, "180"], "rbspy", [*spy, GENTLE_RATE, "-p"])

@@ -125,6 +125,26 @@ python_is_in_place() {
 	same "$(lines_under early) $(lines_under late)" '[7] [22]'
 }
 
+@test "a Ruby method that takes the place of an old one has its own name" {
+	need_root
+	cat >replace.rb <<-'EOF'
+		def even(name) = send(name)
+		def odd(name) = send(name)
+		100.times do |turn|
+		  name = "a_rather_long_generated_method_name_#{turn % 2}"
+		  Object.class_eval "def #{name}; i = 0; i += 1 while i < 100000; end"
+		  3.times { GC.start }
+		  turn.even? ? even(name) : odd(name)
+		  Object.send(:remove_method, name)
+		  GC.start
+		end
+	EOF
+	toolchain ruby4.0
+	prof record -e cpu-clock "$TOOLCHAIN/bin/ruby" --disable-gems replace.rb
+	has_stack 'odd;.*name_1' --frames managed
+	no_stack 'even;.*name_1|odd;.*name_0' --frames managed
+}
+
 @test "a subinterpreter's frames come inside those of the code that calls it" {
 	need_root
 	cat >sub.py <<-'EOF'
@@ -305,9 +325,10 @@ explains() {
 # bats test_tags=guest
 @test "the walkers of all three languages load, and find a frame" {
 	need_root
-	prof record -e cpu-clock -F 199 --var-label n=py:busy:n /usr/bin/python3 -S -c $'def busy(n):\n while __import__("time").process_time() < n: pass\nbusy(1)'
+	prof record -e cpu-clock -F 199 --var-label n=py:busy:n /usr/bin/python3 -S -c \
+		$'from time import process_time as now\ndef busy(n, t):\n while now() < t + 0.3: pass\nbusy(1, now())'
 	has_stack ' busy' --where label:n=1
-	prof record -e cpu-clock -F 199 /usr/bin/ruby --disable-gems -e 'def busy = (nil while Process.times.utime < 0.5); busy'
+	prof record -e cpu-clock -F 199 /usr/bin/ruby --disable-gems -e 'def busy(t) = (nil while Process.times.utime < t + 0.3); busy(Process.times.utime)'
 	has_stack ' Object#busy'
 	# shellcheck disable=SC2016
 	prof record -e cpu-clock -F 199 /usr/bin/php -n -r 'function busy() { for ($t = microtime(true); microtime(true) < $t + 0.3;); } busy();'

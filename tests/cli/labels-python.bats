@@ -7,7 +7,7 @@ labels_tasks() {
 	need_root
 	printf '%s\n' '# Paths, and a variable that a closure has captured.' py:Shop.handle:user.name \
 		'id = py:Shop.handle:user.number' city=py:Shop.handle:request.headers.x-städte py:Shop.handle:captured >list
-	prof record -e cpu-clock --var-label tenant=py:Shop.handle:tenant --var-labels list "$1" "$MANAGED/tenants.py" 0.7 2>err
+	prof record -e cpu-clock --var-label tenant=py:Shop.handle:tenant --var-labels list "$1" "$MANAGED/tenants.py" 0.4 2>err
 	local acme='{"captured":"Köln","city":"Köln","id":"4611686018427387904","name":"Ann","tenant":"acme"}'
 	local globex='{"captured":"東京","city":"東京","id":-5,"name":"Bob","tenant":"globex"}'
 	same "$(samples 'map(.labels) | unique[]' --frames managed --where stack=work_for_acme)" "$acme"

@@ -36,7 +36,7 @@ struct interpreter_config {
 	__u8 has_musl;
 	__u16 variable_count;
 	__u32 state_size;
-	__u64 layout[12]; /* the language's own struct of offsets */
+	__u64 layout[13]; /* the language's own struct of offsets */
 	struct wanted_variable variables[MAX_LOCAL_VARIABLES];
 };
 
@@ -87,7 +87,7 @@ enum code_field {
  */
 struct code_description {
 	__u64 id;
-	__u64 address, owner; /* what the walker's find_fields() was given */
+	__u64 address, owner; /* of the code in its process, and of its class in Ruby */
 	__u32 first_line;
 	__u32 flags; /* the language's own */
 	__u32 sizes[CODE_FIELDS];

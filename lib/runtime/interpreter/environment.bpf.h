@@ -13,6 +13,9 @@ enum {
 	LARGEST_LINE_TABLE = 8 << 10,
 	DESCRIPTIONS_SENT_AT = 10 << 10,
 	CACHED_THREADS = 4096,
+	KEEPS_SUMMARIES = true,
+	KEPT_SUMMARIES = 8192,
+	STAMP_LIFETIME_NS = 16000000,
 };
 
 struct descriptions {
@@ -49,6 +52,61 @@ struct {
 	__type(key, __u32);
 	__type(value, struct cached_thread);
 } cached_threads SEC(".maps");
+
+/* CPUs write these without a lock, so `check` covers the key and all the rest. */
+struct kept_summary {
+	struct code_summary code;
+	__u64 kept_ns, check;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, KEPT_SUMMARIES);
+	__type(key, __u32);
+	__type(value, struct kept_summary);
+} kept_summaries SEC(".maps");
+
+static __always_inline __u64 check_of(const struct code_summary *code, __u64 kept_ns, __u64 key)
+{
+	__u64 sizes = (__u64)code->size << 32 | code->first_position << 16 | code->is_trampoline;
+
+	key = hash_step(hash_step(hash_step(key, code->address), code->owner), kept_ns);
+	return hash_step(
+		hash_step(hash_step(hash_step(key, code->id), code->name_hash), code->start),
+		sizes);
+}
+
+__noinline int keep_summary(struct frame_walk *w, __u64 key)
+{
+	struct kept_summary *kept =
+		bpf_map_lookup_elem(&kept_summaries, &(__u32){ key % KEPT_SUMMARIES });
+
+	if (w && kept)
+		*kept = (struct kept_summary){ w->code, w->start_ns,
+					       check_of(&w->code, w->start_ns, key) };
+	return 0;
+}
+
+/* Sets `w->code` from a recent walk. False if there is none, or the recorder has lost that code. */
+__noinline int recall_summary(struct frame_walk *w, __u64 key)
+{
+	const struct kept_summary *kept =
+		bpf_map_lookup_elem(&kept_summaries, &(__u32){ key % KEPT_SUMMARIES });
+
+	if (!w || !kept)
+		return false;
+
+	__u64 kept_ns = kept->kept_ns;
+
+	w->code = kept->code;
+	barrier();
+
+	const __u64 *told =
+		bpf_map_lookup_elem(&described, &(__u32){ w->code.id % DESCRIBED_SLOTS });
+
+	return w->start_ns - kept_ns < STAMP_LIFETIME_NS && told && *told == w->code.id &&
+	       kept->check == check_of(&w->code, kept_ns, key);
+}
 
 static __always_inline struct descriptions *descriptions_of(const struct frame_walk *w)
 {

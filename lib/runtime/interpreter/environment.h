@@ -15,6 +15,7 @@
 enum {
 	LARGEST_LINE_TABLE = 4 << 20,
 	DESCRIPTIONS_SENT_AT = 0,
+	KEEPS_SUMMARIES = false,
 };
 
 struct descriptions {
@@ -40,6 +41,15 @@ static inline __u64 user_register(__u32 offset UNUSED)
 static inline struct descriptions *descriptions_of(const struct frame_walk *w UNUSED)
 {
 	return unsent;
+}
+
+static inline void keep_summary(const struct frame_walk *w UNUSED, __u64 key UNUSED)
+{
+}
+
+static inline bool recall_summary(const struct frame_walk *w UNUSED, __u64 key UNUSED)
+{
+	return false;
 }
 
 static inline bool mark_described(__u64 id UNUSED)

@@ -46,6 +46,9 @@ __noinline int claim_walk(struct frame_walk *w, __u32 slot)
 	w->slot = slot;
 	w->pid = ids >> 32;
 	w->tid = ids;
+	w->process_key =
+		hash_step(w->pid, kernel_word(bpf_get_current_task() + kernel_offsets.mm_at));
+	w->start_ns = bpf_ktime_get_ns();
 	w->thread_pointer = thread_pointer();
 	w->head = (struct frames_head){ .ip = user_ip(),
 					.stack_pointer = user_register(kernel_offsets.sp_at) };
@@ -56,7 +59,7 @@ static __always_inline void send_frames(void *context, void *output, struct fram
 {
 	struct descriptions *descriptions = descriptions_of(w);
 	bool has_more = true;
-	__u64 size, start_ns = bpf_ktime_get_ns();
+	__u64 size;
 
 	start_walk(w);
 	for (int round = 0; descriptions && has_more && round < WALK_ROUNDS; round++) {
@@ -76,7 +79,7 @@ static __always_inline void send_frames(void *context, void *output, struct fram
 		send_attachment(context, output, ATTACHMENT_VARIABLES, &w->values_header, size);
 
 	/* A walk that seems to take longer was preempted. */
-	__u64 cost_ns = bpf_ktime_get_ns() - start_ns;
+	__u64 cost_ns = bpf_ktime_get_ns() - w->start_ns;
 
 	size = w->head.count * sizeof(struct managed_frame);
 	KEEP_BOUND(size);

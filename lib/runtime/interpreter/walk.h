@@ -5,6 +5,7 @@
  *
  * A WALK_FUNCTION is a BPF global function, which the verifier checks once rather than on every
  * path to it. It must therefore test its pointer, and bound every index that it takes from memory.
+ * It must also use every parameter, since clang does not pass one that it ignores.
  * Linux 6.1 allows only eight nested calls, of which step_walk() is the fourth.
  * The target's memory is untrusted, and any read of it may fail.
  */
@@ -12,7 +13,7 @@
 
 #include "lib/bpf/variable.bpf.h"
 
-/* Each language defines these four. The first three return false if the walk cannot go on. */
+/* Each language defines these five. The first three return false if the walk cannot go on. */
 
 /* Sets `frame` to the thread's innermost frame, or leaves it 0 if the thread has none. */
 WALK_FUNCTION int begin_walk(struct frame_walk *w);
@@ -22,7 +23,13 @@ WALK_FUNCTION int step_walk(struct frame_walk *w);
 
 /* Checks the code at `address`, and sets `fields`, `first_line`, `flags` and the range in `code`.
  */
-WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 address, __u64 owner);
+WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 address);
+
+/*
+ * Returns a number that stays the same only while the code at `address` does, for at least
+ * STAMP_LIFETIME_NS; or 0 if the interpreter gives no such assurance. `object` holds the frame.
+ */
+static __always_inline __u64 code_stamp(struct frame_walk *w, __u64 address);
 
 /* Reads the values of the variables whose frames step_walk() has put in `scopes`. */
 static __always_inline void read_variables(struct frame_walk *w);
@@ -154,21 +161,11 @@ WALK_FUNCTION int describe_code(struct frame_walk *w)
 	return true;
 }
 
-/* Sets `w->code` for the code at `address`, and describes that code if it is new. */
-WALK_FUNCTION int find_code(struct frame_walk *w, __u64 address, __u64 owner)
+/* Reads and hashes the code's fields, which takes 10 to 30 reads, and describes it if it is new. */
+static __always_inline bool identify_code(struct frame_walk *w, __u64 address, __u64 owner)
 {
-	if (!w)
-		return false;
-
-	__u64 slot = hash_step(0, address) % RECENT_CODES;
-	struct code_summary *recent = &w->recent[slot];
-
-	if (w->recent_mask >> slot & 1 && recent->address == address && recent->owner == owner) {
-		w->code = *recent;
-		return true;
-	}
 	w->code = (struct code_summary){ .address = address, .owner = owner };
-	if (!find_fields(w, address, owner)) {
+	if (!find_fields(w, address)) {
 		for (int i = 0; i < CODE_FIELDS; i++)
 			w->fields[i] = (struct field_source){ 0 };
 		return false;
@@ -182,9 +179,35 @@ WALK_FUNCTION int find_code(struct frame_walk *w, __u64 address, __u64 owner)
 	}
 	w->code.id = id;
 	w->code.name_hash = w->fields[FIELD_NAME].hash;
+	return !mark_described(id) || describe_code(w);
+}
+
+/* Sets `w->code` for the code at `address`. */
+WALK_FUNCTION int find_code(struct frame_walk *w, __u64 address, __u64 owner)
+{
+	if (!w)
+		return false;
+
+	__u64 slot = hash_step(0, address) % RECENT_CODES;
+	struct code_summary *recent = &w->recent[slot];
+
+	if (w->recent_mask >> slot & 1 && recent->address == address && recent->owner == owner) {
+		w->code = *recent;
+		return true;
+	}
+
+	__u64 stamp = KEEPS_SUMMARIES ? code_stamp(w, address) : 0;
+	__u64 key = hash_step(hash_step(hash_step(w->process_key, address), owner), stamp);
+
+	if (!stamp || !recall_summary(w, key)) {
+		if (!identify_code(w, address, owner))
+			return false;
+		if (stamp)
+			keep_summary(w, key);
+	}
 	*recent = w->code;
 	w->recent_mask |= 1ULL << slot;
-	return !mark_described(id) || describe_code(w);
+	return true;
 }
 
 /* Adds a frame of `w->code`. */

@@ -19,7 +19,7 @@ struct field_source {
 	__u32 width, is_absent;
 };
 
-/* What a walk knows about a piece of code. It is valid during that walk only. */
+/* What a walk knows about a piece of code. A later walk may use it only if the code has a stamp. */
 struct code_summary {
 	__u64 address, owner;
 	__u64 id, name_hash;
@@ -34,12 +34,14 @@ struct frame_walk {
 	__u64 is_busy;
 	struct interpreter_config config;
 	__u64 state, thread_pointer;
+	__u64 process_key; /* changes at exec too */
+	__u64 start_ns;
 	__u32 pid, tid;
 	__u32 slot; /* 0 for a sample, and 1 for a hit, which a sample can interrupt */
 
 	/* For the language's walker. `frame` is the next frame, and 0 ends the walk. */
 	__u64 frame, last_frame;
-	__u64 saved[4];
+	__u64 saved[5];
 	__u8 object[OBJECT_ROOM]; /* a copy of the start of one of the target's structs */
 
 	/* The code that was last looked up. */

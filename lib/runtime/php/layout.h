@@ -5,7 +5,7 @@
 
 struct __attribute__((may_alias)) php_layout {
 	__u32 version; /* the module API's number */
-	__u32 top_call_flag, trampoline_flag;
+	__u32 top_call_flag, immutable_flag, trampoline_flag;
 	__u16 globals_frame, globals_exception_ops, globals_fiber, fiber_bottom;
 	__u16 frame_opline, frame_function, frame_call_info, frame_previous;
 	__u16 function_flags, function_name, function_scope, function_op_count, function_ops;

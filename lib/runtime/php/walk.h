@@ -26,6 +26,11 @@ enum {
 	OPLINE_REGISTER = IS_ARM64 ? 28 * 8 : 0, /* x28, or r15 */
 };
 
+/* What the walk keeps in `saved`. */
+enum {
+	SAVED_FUNCTION_START /* the first word of the frame's function: its type and flags */
+};
+
 WALK_FUNCTION int begin_walk(struct frame_walk *w)
 {
 	if (!w)
@@ -54,8 +59,15 @@ WALK_FUNCTION int find_string(struct frame_walk *w, struct field_source *field, 
 	return (string[0] >> 32 & 0x0f) == STRING_TYPE && field->size < LONGEST_STRING;
 }
 
-WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 function,
-			      __u64 owner __attribute__((unused)))
+/* Code in the opcode cache stays where it is until that cache is restarted. */
+static __always_inline __u64 code_stamp(struct frame_walk *w,
+					__u64 function __attribute__((unused)))
+{
+	return w->saved[SAVED_FUNCTION_START] >> 8 * (PHP(w)->function_flags & 7) &
+	       PHP(w)->immutable_flag;
+}
+
+WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 function)
 {
 	if (!w || !read_object(w, function, PHP(w)->function_first_line + 4))
 		return false;
@@ -91,7 +103,8 @@ WALK_FUNCTION int step_walk(struct frame_walk *w)
 	__u32 line = NO_POSITION;
 
 	w->frame = frame == w->last_frame ? 0 : object_word(w, layout->frame_previous);
-	if (!function || (user_word(function) & 0xff) == INTERNAL_FUNCTION) {
+	w->saved[SAVED_FUNCTION_START] = user_word(function);
+	if (!function || (w->saved[SAVED_FUNCTION_START] & 0xff) == INTERNAL_FUNCTION) {
 		w->head.is_in_builtin |= !w->head.count;
 		return true;
 	}

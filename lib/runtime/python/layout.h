@@ -10,6 +10,7 @@ struct __attribute__((may_alias)) python_layout {
 	__u16 frame_previous, frame_code, frame_position, frame_owner, frame_is_entry, frame_locals;
 	__u16 code_name, code_file, code_first_line, code_lines, code_instructions, code_size;
 	__u16 code_first_traceable, code_names, code_cell_names, code_free_names;
+	__u16 code_version, frame_function, function_version;
 	__u16 type_size, type_flags, type_dict_offset, type_keys;
 	__u16 ascii_size, compact_size, tuple_items;
 	__u16 dict_keys, dict_values, keys_count, keys_indices, values_items;

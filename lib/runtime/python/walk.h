@@ -27,6 +27,7 @@ enum {
 	SAVED_CFRAME,
 	SAVED_CODE_TYPE,
 	SAVED_RESTARTED,
+	SAVED_HAS_SUBINTERPRETERS,
 	SAVED_INTERPRETER, /* the next one to search */
 };
 
@@ -103,15 +104,33 @@ WALK_FUNCTION int begin_walk(struct frame_walk *w)
 	__u64 interpreter = user_word(w->state + PYTHON(w)->interpreters);
 
 	/* A thread has a state in each interpreter that it uses. */
-	if (state && !user_word(interpreter + PYTHON(w)->next_interpreter) &&
-	    try_thread_state(w, state))
+	w->saved[SAVED_HAS_SUBINTERPRETERS] = user_word(interpreter + PYTHON(w)->next_interpreter);
+	if (state && !w->saved[SAVED_HAS_SUBINTERPRETERS] && try_thread_state(w, state))
 		return true;
 	w->saved[SAVED_INTERPRETER] = interpreter;
 	return search_interpreters(w);
 }
 
-WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 address,
-			      __u64 owner __attribute__((unused)))
+/*
+ * From 3.12 on, each code object has a serial number. In 3.11 a function gets one when a call of it
+ * is specialized. Each interpreter counts by itself, so they are of no use with several.
+ */
+static __always_inline __u64 code_stamp(struct frame_walk *w, __u64 address)
+{
+	const struct python_layout *layout = PYTHON(w);
+	__u32 version = 0;
+
+	if (w->saved[SAVED_HAS_SUBINTERPRETERS])
+		return 0;
+	if (layout->code_version)
+		read_user(&version, sizeof(version), address + layout->code_version);
+	else if (layout->function_version)
+		read_user(&version, sizeof(version),
+			  object_word(w, layout->frame_function) + layout->function_version);
+	return version;
+}
+
+WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 address)
 {
 	if (!w || !read_object(w, address, PYTHON(w)->code_bytes))
 		return false;

@@ -11,7 +11,8 @@ struct __attribute__((may_alias)) ruby_layout {
 	__u16 body_lines, body_line_count, body_line_index, line_size;
 	__u16 method_definition, method_owner;
 	__u16 string_pointer, string_items, array_pointer, array_items;
-	__u16 singleton_flag, class_path, class_attached, class_extension, extension_variables;
+	__u16 old_flags, singleton_flag, class_path, class_attached, class_extension,
+		extension_variables;
 	__u16 table_count, table_entries;
 	__u16 vm_shapes, shape_size, shape_name, shape_count, shape_parent;
 };

@@ -87,7 +87,35 @@ static __always_inline __u64 real_path(const struct frame_walk *w, __u64 path)
 	return flags_of(real) ? real : user_word(items);
 }
 
-WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 iseq, __u64 class)
+/*
+ * For another old iseq to take an old one's address and body, a major collection must free that,
+ * and more must follow to age the new one. A program can force those quickly, so the name counts
+ * too.
+ */
+static __always_inline __u64 code_stamp(struct frame_walk *w, __u64 iseq)
+{
+	__u64 wanted = IMEMO_ISEQ | RUBY(w)->old_flags;
+
+	if (!read_object(w, iseq, RUBY(w)->iseq_body + 8) ||
+	    (object_word(w, 0) & (IMEMO_MASK | RUBY(w)->old_flags)) != wanted)
+		return 0;
+
+	__u64 body = object_word(w, RUBY(w)->iseq_body);
+	struct field_source *name = &w->fields[FIELD_NAME];
+
+	if (!read_object(w, body, BODY_BYTES) ||
+	    !find_string(w, name, object_word(w, RUBY(w)->body_label)))
+		return 0;
+	hash_field(w, name);
+
+	__u64 extent = (__u64)object_u32(w, RUBY(w)->body_first_line) << 32 |
+		       object_u32(w, RUBY(w)->body_size);
+
+	return hash_step(hash_step(hash_step(name->hash, body), extent),
+			 object_word(w, RUBY(w)->body_instructions));
+}
+
+WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 iseq)
 {
 	if (!w || !read_object(w, iseq, RUBY(w)->iseq_body + 8) ||
 	    (object_word(w, 0) & IMEMO_MASK) != IMEMO_ISEQ ||
@@ -118,25 +146,29 @@ WALK_FUNCTION int find_fields(struct frame_walk *w, __u64 iseq, __u64 class)
 	    !find_string(w, &w->fields[FIELD_FILE],
 			 real_path(w, object_word(w, layout->body_path))))
 		return false;
-	find_class_name(w, class);
+	find_class_name(w, w->code.owner);
 	return true;
+}
+
+/* Copies an internal object, which has at least five words, and returns its type; or 0. */
+static __always_inline __u64 read_imemo(struct frame_walk *w, __u64 value)
+{
+	return value > 8 && read_object(w, value, 40) ? object_word(w, 0) & IMEMO_MASK : 0;
 }
 
 /* The class that defines the method which an environment belongs to, as a block's does; or 0. */
 WALK_FUNCTION __u64 find_method_class(struct frame_walk *w, struct environment *environment)
 {
 	for (int i = 0; w && environment && i < DEEPEST_BLOCK; i++) {
-		__u64 method = environment->method_or_scope, flags = flags_of(method);
+		__u64 type = read_imemo(w, environment->method_or_scope);
 
-		if ((flags & IMEMO_MASK) == IMEMO_SVAR) {
-			method = user_word(method + 8);
-			flags = flags_of(method);
-		}
-		if ((flags & IMEMO_MASK) == IMEMO_METHOD)
-			return user_word(user_word(method + RUBY(w)->method_definition)) &
+		if (type == IMEMO_SVAR)
+			type = read_imemo(w, object_word(w, 8));
+		if (type == IMEMO_METHOD)
+			return user_word(object_word(w, RUBY(w)->method_definition)) &
 					       METHOD_TYPE_MASK
 				       ? 0
-				       : user_word(method + RUBY(w)->method_owner);
+				       : object_word(w, RUBY(w)->method_owner);
 		if (environment->flags & ENVIRONMENT_IS_LOCAL ||
 		    !read_user(environment, sizeof(*environment),
 			       (environment->previous & ~3ULL) - 16))

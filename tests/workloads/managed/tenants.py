@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Any, Dict
 
+END = time.process_time() + float(sys.argv[1])
+
 
 def work_for_acme() -> None:
     for _ in range(20000):
@@ -26,7 +28,7 @@ class Shop:
         captured = request["headers"]["x-städte"]
         nothing = None
         work = {"acme": work_for_acme, "globex": work_for_globex}[tenant]
-        while (lambda: captured or nothing)() and time.process_time() < float(sys.argv[1]):
+        while (lambda: captured or nothing)() and time.process_time() < END:
             work()
             await asyncio.sleep(0)
 

@@ -305,7 +305,7 @@ static struct error *not_found(struct function_search *s)
 				 s->pattern.text, where, buffer_text(&near));
 	return error_new(
 		ERROR_USAGE,
-		"there is no function '%s' in %s; if it is loaded later write func:NAME@FILE, and if its file is stripped install the debug symbols",
+		"there is no function '%s' in %s; if it is loaded later write func:NAME@FILE, and if its file is stripped install the debug symbols. Only native functions can be probed",
 		s->pattern.text, where);
 }
 

@@ -56,7 +56,8 @@ matches_lifetimes() {
 @test "after a ring overflows, sleeping threads keep their time, and none is made up" {
 	need_root
 	build dozing
-	prof record --off-cpu -m 64 ./dozing >slept
+	# The rings must hold the stacks of all threads as they start, even if prof is slow to read them.
+	prof record --off-cpu -m 512 ./dozing >slept
 	contains "$(prof report 2>&1)" "lost because the ring buffers were full"
 	slept_in() { report .period --only-event off-cpu --where "stack=$1"; }
 	between "$(slept_in sleep_through) / $(jq .through slept)" 0.97 1.01

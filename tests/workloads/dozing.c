@@ -79,7 +79,7 @@ int main(void)
 	sleep(1);
 
 	kill(getppid(), SIGSTOP);
-	for (int i = 0; i < 20000; i++) {
+	for (int i = 0; i < 40000; i++) {
 		sem_post(&ping);
 		sem_wait(&pong);
 	}

@@ -92,7 +92,9 @@ static bool may_hide_losses(const struct descriptors *d)
 
 /*
  * A uprobe event's count includes every hit, recorded or not, so the losses are the count less the
- * records received.
+ * records received. However, a hit that is in progress when the event is disabled may be counted
+ * and not written (see perf_swevent_event() in the kernel). That hit is outside the recording, so
+ * up to one hit per CPU is not a loss unless the kernel reported it as one.
  */
 static void derive_from_hit_counts(struct capture_losses *losses, struct descriptors *d)
 {
@@ -107,9 +109,10 @@ static void derive_from_hit_counts(struct capture_losses *losses, struct descrip
 	}
 	for (size_t i = 0; i < losses->events.count; i++) {
 		struct event_losses *event = &losses->events.items[i];
+		uint64_t missing = counted[i] - MIN(counted[i], event->received);
 
-		if (counted[i])
-			event->lost = counted[i] - MIN(counted[i], event->received);
+		if (counted[i] && (missing < event->lost || missing > event->lost + d->cpus.count))
+			event->lost = missing;
 	}
 }
 

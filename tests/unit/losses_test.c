@@ -65,6 +65,38 @@ TEST(only_timer_events_have_skipped_ticks)
 	assert_split(settle(PERF_COUNT_SW_PAGE_FAULTS, 218, 0, false), 218, 0);
 }
 
+/* The losses of a function probe on one CPU, which has been removed after 100 records. */
+static uint64_t lost_hits(uint64_t counted, uint64_t lost_by_kernel)
+{
+	struct kernel_event probe = { .attr.sample_period = 1 };
+	struct event event = { .kind = EVENT_FUNCTION, .kernel_events = { &probe, 1, 1 } };
+	struct event_list events = { .events = { &event, 1, 1 }, .support.lost_counts = true };
+	struct channel channel = { .ring = RING_SAMPLES, .event = &event };
+	struct ring rings[RING_CLASSES] = { 0 };
+	struct descriptor descriptor = { .fd = -1,
+					 .last = { .count = counted, .lost = lost_by_kernel } };
+	uint32_t cpu = 0;
+	struct descriptors d = { .channels = { &channel, 1, 1 },
+				 .cpus = { &cpu, 1, 1 },
+				 .rings = { rings, RING_CLASSES, RING_CLASSES },
+				 .all = { &descriptor, 1, 1 } };
+	SCOPED(losses_release) struct capture_losses losses;
+
+	losses_init(&losses, &events);
+	losses.events.items[0].received = 100;
+	losses_update(&losses, &d, true);
+	return losses.events.items[0].lost;
+}
+
+TEST(a_hit_in_progress_when_its_probe_is_disabled_is_not_lost)
+{
+	assert_int_equal(lost_hits(100, 0), 0);
+	assert_int_equal(lost_hits(101, 0), 0);
+	assert_int_equal(lost_hits(101, 1), 1);
+	assert_int_equal(lost_hits(108, 7), 7);
+	assert_int_equal(lost_hits(102, 0), 2);
+}
+
 /* The warning for an event with 1,000 ticks. The caller frees it. */
 static char *warning_of(uint64_t skipped, uint32_t frequency)
 {
@@ -97,6 +129,7 @@ int main(void)
 		cmocka_unit_test(timer_losses_that_no_lost_record_announced_count_as_skipped),
 		cmocka_unit_test(all_losses_count_as_lost_if_the_ring_ended_full),
 		cmocka_unit_test(only_timer_events_have_skipped_ticks),
+		cmocka_unit_test(a_hit_in_progress_when_its_probe_is_disabled_is_not_lost),
 		cmocka_unit_test(many_skipped_ticks_get_the_remedy_for_how_the_rate_was_given),
 	};
 

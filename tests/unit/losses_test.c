@@ -3,26 +3,22 @@
 #include "lib/query/caveats.h"
 #include "tests/unit/check.h"
 
-#include <fcntl.h>
+/* What the kernel and the recorder know at the end of a recording of one event on one CPU. */
+struct final_state {
+	struct descriptor_values kernel;
+	uint64_t received;  /* samples */
+	uint64_t announced; /* by PERF_RECORD_LOST */
+	bool may_hide_loss;
+};
 
-/* One software event on one CPU. A pipe stands for its descriptor, and gives the kernel's count. */
-static struct event_losses settle(uint64_t config, uint64_t counted, uint64_t announced,
-				  bool may_hide_loss)
+static struct event_losses final_losses(struct event *event, struct perf_event_attr attr,
+					struct final_state state)
 {
-	struct event event = { .kind = EVENT_COUNTER };
-	struct event_list events = { .events = { &event, 1, 1 }, .support.lost_counts = true };
-	struct channel channel = { .attr = { .type = PERF_TYPE_SOFTWARE, .config = config },
-				   .ring = RING_SAMPLES,
-				   .event = &event };
-	struct ring rings[RING_CLASSES] = { [RING_SAMPLES].may_hide_loss = may_hide_loss };
-	const uint64_t reading[] = { 0, counted };
+	struct event_list events = { .events = { event, 1, 1 }, .support.lost_counts = true };
+	struct channel channel = { .attr = attr, .ring = RING_SAMPLES, .event = event };
+	struct ring rings[RING_CLASSES] = { [RING_SAMPLES].may_hide_loss = state.may_hide_loss };
+	struct descriptor descriptor = { .fd = -1, .last = state.kernel };
 	uint32_t cpu = 0;
-	int ends[2];
-
-	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
-	assert_int_equal(write(ends[1], reading, sizeof(reading)), sizeof(reading));
-
-	struct descriptor descriptor = { .fd = ends[0] };
 	struct descriptors d = { .channels = { &channel, 1, 1 },
 				 .cpus = { &cpu, 1, 1 },
 				 .rings = { rings, RING_CLASSES, RING_CLASSES },
@@ -30,15 +26,27 @@ static struct event_losses settle(uint64_t config, uint64_t counted, uint64_t an
 	SCOPED(losses_release) struct capture_losses losses;
 
 	losses_init(&losses, &events);
+	losses.events.items[0].received = state.received;
 	map_put(&d.by_id, 7, 1);
-	if (announced)
-		losses_note(&losses, &d,
-			    &(struct record){ .kind = RECORD_LOST, .id = 7, .lost = announced });
+	if (state.announced)
+		losses_note(
+			&losses, &d,
+			&(struct record){ .kind = RECORD_LOST, .id = 7, .lost = state.announced });
 	losses_update(&losses, &d, true);
 	map_release(&d.by_id);
-	close(ends[0]);
-	close(ends[1]);
 	return losses.events.items[0];
+}
+
+/* The losses of a software event. */
+static struct event_losses settle(uint64_t config, uint64_t counted, uint64_t announced,
+				  bool may_hide_loss)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .config = config };
+	struct final_state state = { .kernel.lost = counted,
+				     .announced = announced,
+				     .may_hide_loss = may_hide_loss };
+
+	return final_losses(&(struct event){ .kind = EVENT_COUNTER }, attr, state);
 }
 
 #define assert_split(losses, lost_, skipped_)             \
@@ -70,22 +78,10 @@ static uint64_t lost_hits(uint64_t counted, uint64_t lost_by_kernel)
 {
 	struct kernel_event probe = { .attr.sample_period = 1 };
 	struct event event = { .kind = EVENT_FUNCTION, .kernel_events = { &probe, 1, 1 } };
-	struct event_list events = { .events = { &event, 1, 1 }, .support.lost_counts = true };
-	struct channel channel = { .ring = RING_SAMPLES, .event = &event };
-	struct ring rings[RING_CLASSES] = { 0 };
-	struct descriptor descriptor = { .fd = -1,
-					 .last = { .count = counted, .lost = lost_by_kernel } };
-	uint32_t cpu = 0;
-	struct descriptors d = { .channels = { &channel, 1, 1 },
-				 .cpus = { &cpu, 1, 1 },
-				 .rings = { rings, RING_CLASSES, RING_CLASSES },
-				 .all = { &descriptor, 1, 1 } };
-	SCOPED(losses_release) struct capture_losses losses;
+	struct final_state state = { .kernel = { .count = counted, .lost = lost_by_kernel },
+				     .received = 100 };
 
-	losses_init(&losses, &events);
-	losses.events.items[0].received = 100;
-	losses_update(&losses, &d, true);
-	return losses.events.items[0].lost;
+	return final_losses(&event, probe.attr, state).lost;
 }
 
 TEST(a_hit_in_progress_when_its_probe_is_disabled_is_not_lost)

@@ -93,13 +93,13 @@ static void format_location_text(struct buffer *out, struct symbolizer *symboliz
 	}
 	buffer_add_text(out, " (");
 	text_escape(out,
-		    location->inlined
+		    location->inlined && !is_managed
 			    ? bytes_of("inlined")
 			    : tables_string(tables,
 					    tables_frame_module(tables, location->frame)->path));
 	if (is_managed && location->line)
 		buffer_printf(out, ":%u", location->line);
-	buffer_add_text(out, ")\n");
+	buffer_add_text(out, is_managed && location->inlined ? ", inlined)\n" : ")\n");
 }
 
 static void add_values_text(struct sample_printer *p, uint32_t set)

@@ -54,7 +54,9 @@ uint64_t query_slice(const struct query *query, const struct dataset *dataset, s
 {
 	struct query_filter matcher = { .symbolizer = dataset->symbolizer,
 					.frames = { .tables = dataset->symbolizer->tables,
-						    .choice = query->frames } };
+						    .choice = query->frames,
+						    .no_inlines =
+							    dataset->symbolizer->no_inlines } };
 	uint32_t event = dataset_event_from(dataset, query->event);
 	uint64_t unfiltered = 0;
 

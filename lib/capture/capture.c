@@ -387,6 +387,11 @@ struct error *capture_deliver(struct capture *capture, struct record_sink *sink,
 	return deliver_removals(capture, capture_time_ns(capture));
 }
 
+void capture_limit_delay(struct capture *capture, uint64_t delay_ns)
+{
+	drain_limit_delay(capture->drain, delay_ns);
+}
+
 static void stop_sampling(struct capture *capture)
 {
 	descriptors_enable(&capture->descriptors, false);

@@ -86,3 +86,9 @@ const struct capture_losses *capture_losses(struct capture *capture);
 
 void capture_free(struct capture *capture);
 DEFINE_DROP(capture, struct capture, capture_free)
+
+/*
+ * Delivers records within about that time, instead of in batches; UINT64_MAX ends that. It costs
+ * wake-ups, and a record from a CPU that stalls for longer may be delivered out of order.
+ */
+void capture_limit_delay(struct capture *capture, uint64_t delay_ns);

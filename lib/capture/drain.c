@@ -9,6 +9,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
@@ -32,7 +33,8 @@ struct drain {
 	pthread_t thread;
 	struct descriptors *descriptors;
 	struct queue *queue;
-	int stop_fd;
+	int stop_fd, wake_fd;
+	_Atomic uint64_t delay_ns; /* set by the main thread */
 	size_t next_watched;
 	struct record_block *block;
 	size_t backlog;
@@ -148,14 +150,15 @@ static void drain_ring(struct drain *drain, size_t number)
 
 static bool is_batch_due(const struct drain *drain, uint64_t complete_ns)
 {
-	return drain->urgent_ns > drain->pushed_until_ns || drain->backlog >= BATCH_BYTES ||
-	       complete_ns - drain->pushed_until_ns >= BATCH_MS * NS_PER_MS;
+	return drain->delay_ns != UINT64_MAX || drain->urgent_ns > drain->pushed_until_ns ||
+	       drain->backlog >= BATCH_BYTES ||
+	       complete_ns >= drain->pushed_until_ns + BATCH_MS * NS_PER_MS;
 }
 
 static void drain_all(struct drain *drain, bool is_last)
 {
 	struct descriptors *d = drain->descriptors;
-	uint64_t complete_ns = clock_now_ns() - SETTLING_MS * NS_PER_MS;
+	uint64_t complete_ns = clock_now_ns() - MIN(SETTLING_MS * NS_PER_MS, drain->delay_ns / 4);
 
 	drain->backlog = queue_backlog(drain->queue);
 	if (drain->backlog > BACKLOG_LIMIT && !is_last) {
@@ -171,7 +174,7 @@ static void drain_all(struct drain *drain, bool is_last)
 	pthread_mutex_unlock(&d->lock);
 	if (!is_last && !is_batch_due(drain, complete_ns))
 		return;
-	drain->pushed_until_ns = is_last ? UINT64_MAX : complete_ns;
+	drain->pushed_until_ns = is_last ? UINT64_MAX : MAX(complete_ns, drain->pushed_until_ns);
 	queue_push(drain->queue, MOVE(drain->block), drain->pushed_until_ns);
 }
 
@@ -182,15 +185,19 @@ static bool drain_wait(struct drain *drain, struct pollfd *fds, size_t count)
 {
 	const struct descriptors *d = drain->descriptors;
 	struct pollfd *stop = &fds[count - 2], *watched = &fds[count - 1];
+	int timeout_ms = (int)MIN(IDLE_MS, MAX(drain->delay_ns / NS_PER_MS * 3 / 4, 1));
+	eventfd_t wakes;
 
 	for (size_t i = 0; i < d->rings.count; i++)
 		fds[i].fd = ring_is_open(&d->rings.items[i]) ? d->rings.items[i].fd : -1;
 	/* To learn when all targets have gone, it is enough to watch one that has not. */
 	do {
 		watched->fd = d->watched.count ? d->watched.items[drain->next_watched] : -1;
-		if (poll(fds, count, IDLE_MS) < 0)
+		if (poll(fds, count, timeout_ms) < 0)
 			return true;
 	} while ((watched->revents & POLLHUP) && ++drain->next_watched < d->watched.count);
+	if (fds[count - 3].revents)
+		eventfd_read(drain->wake_fd, &wakes);
 	return !stop->revents && !(watched->revents & POLLHUP);
 }
 
@@ -207,6 +214,7 @@ static void *drain_run(void *context)
 	setpriority(PRIO_PROCESS, gettid(), -20);
 	vec_for(ring, &drain->descriptors->rings)
 		vec_push(&fds, (struct pollfd){ .events = POLLIN });
+	vec_push(&fds, (struct pollfd){ .fd = drain->wake_fd, .events = POLLIN });
 	vec_push(&fds, (struct pollfd){ .fd = drain->stop_fd, .events = POLLIN });
 	vec_push(&fds, (struct pollfd){ .events = POLLIN });
 	while (drain_wait(drain, fds.items, fds.count))
@@ -218,14 +226,16 @@ static void *drain_run(void *context)
 struct error *drain_start(struct descriptors *descriptors, struct queue *queue, struct drain **out)
 {
 	SCOPED(drop_memory) struct drain *drain = xcalloc(1, sizeof(*drain));
-	SCOPED(drop_fd) int stop_fd = eventfd(0, EFD_CLOEXEC);
+	SCOPED(drop_fd) int stop_fd = eventfd(0, EFD_CLOEXEC), wake_fd = eventfd(0, EFD_CLOEXEC);
 	sigset_t all, before;
 
-	if (stop_fd < 0)
+	if (stop_fd < 0 || wake_fd < 0)
 		return error_from_errno(errno, "cannot create an event descriptor");
 	drain->descriptors = descriptors;
 	drain->queue = queue;
 	drain->stop_fd = stop_fd;
+	drain->wake_fd = wake_fd;
+	drain->delay_ns = UINT64_MAX;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
@@ -235,9 +245,15 @@ struct error *drain_start(struct descriptors *descriptors, struct queue *queue, 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (errnum)
 		return error_from_errno(errnum, "cannot start a thread");
-	stop_fd = -1;
+	stop_fd = wake_fd = -1;
 	*out = MOVE(drain);
 	return NULL;
+}
+
+void drain_limit_delay(struct drain *drain, uint64_t delay_ns)
+{
+	if (delay_ns < atomic_exchange(&drain->delay_ns, delay_ns) / 2)
+		eventfd_write(drain->wake_fd, 1);
 }
 
 void drain_stop(struct drain *drain)
@@ -252,5 +268,6 @@ void drain_free(struct drain *drain)
 	drain_stop(drain);
 	pthread_join(drain->thread, NULL);
 	close(drain->stop_fd);
+	close(drain->wake_fd);
 	free(drain);
 }

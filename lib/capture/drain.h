@@ -12,6 +12,9 @@ struct drain;
  */
 struct error *drain_start(struct descriptors *descriptors, struct queue *queue, struct drain **out);
 
+/* See capture_limit_delay(). */
+void drain_limit_delay(struct drain *drain, uint64_t delay_ns);
+
 /* Asks the thread to empty the rings once more and end. */
 void drain_stop(struct drain *drain);
 

@@ -118,7 +118,9 @@ static bool is_inlined_into(const struct catalog *c, const struct shown_frame *i
 {
 	const struct location *location = shown_frame_location(c->job, inner);
 
-	return location && location->inlined && outer->location == inner->location + 1;
+	/* A managed frame that is inlined is a frame of its own, with its own module. */
+	return location && location->inlined && outer->location == inner->location + 1 &&
+	       location[1].frame == location->frame;
 }
 
 void catalog_load_stack(struct catalog *c, uint32_t bucket)

@@ -195,7 +195,8 @@ void shaper_init(struct shaper *s, struct export_job *job)
 	*s = (struct shaper){
 		.job = job,
 		.frames = { .tables = job->symbolizer->tables,
-			    .choice = job->view.frames ?: SHOW_ALL },
+			    .choice = job->view.frames ?: SHOW_ALL,
+			    .no_inlines = job->symbolizer->no_inlines },
 		.names_functions = !key_list_has(keys, KEY_DSO) && !key_list_has(keys, KEY_SRCLINE),
 	};
 	if (job->view.limit > 0)

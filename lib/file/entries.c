@@ -72,9 +72,11 @@ static void encode_module(struct encoder *e, uint32_t id)
 static uint32_t decode_module(struct decoder *d, uint32_t id UNUSED)
 {
 	uint64_t kind = get(d, 0);
-	struct module m = { .is_interpreter = kind == (MODULE_FILE | MODULE_IS_INTERPRETER) };
+	struct module m = { .is_interpreter = kind == (MODULE_FILE | MODULE_IS_INTERPRETER) ||
+					      kind == (MODULE_ANONYMOUS | MODULE_IS_INTERPRETER) };
 
-	d->columns[0].overrun |= kind >= MODULE_KIND_COUNT && !m.is_interpreter;
+	kind -= m.is_interpreter ? MODULE_IS_INTERPRETER : 0;
+	d->columns[0].overrun |= kind >= MODULE_KIND_COUNT;
 	m.kind = kind < MODULE_KIND_COUNT ? kind : MODULE_FILE;
 	m.problem = get_below(d, 0, OBJECT_NOT_ELF + 1);
 	m.path = get_number(d, 0, SECTION_STRINGS);

@@ -7,7 +7,7 @@
 #define CHUNK_MAGIC "PRFC"
 
 enum {
-	FORMAT_VERSION = 2,
+	FORMAT_VERSION = 3,
 	FILE_HEADER_SIZE = 16,
 	CHUNK_HEADER_SIZE = 24,
 	LARGEST_CHUNK = 64 << 20,    /* stored or unpacked */

@@ -98,3 +98,25 @@ bool fde_index_find(const struct fde_index *index, const struct elf_file *file, 
 	return low && read_entry(file, table_address(index, low - 1, 1), out) &&
 	       out->start == table_address(index, low - 1, 0) && elf_addr < out->end;
 }
+
+struct code_range fde_index_largest_gap(const struct fde_index *index, const struct elf_file *file)
+{
+	size_t count = index->table.size / PAIR_SIZE, best = 0;
+	uint64_t widest = 0;
+	struct code_range before;
+
+	for (size_t i = 1; i < count; i++) {
+		uint64_t distance = table_address(index, i, 0) - table_address(index, i - 1, 0);
+
+		if (distance > widest &&
+		    read_entry(file, table_address(index, i - 1, 1), &before) &&
+		    distance - (before.end - before.start) > widest) {
+			widest = distance - (before.end - before.start);
+			best = i;
+		}
+	}
+	if (!best)
+		return (struct code_range){ 0 };
+	return (struct code_range){ table_address(index, best, 0) - widest,
+				    table_address(index, best, 0) };
+}

@@ -21,5 +21,8 @@ struct fde_index {
 
 void fde_index_init(struct fde_index *index, const struct elf_file *file);
 void fde_index_release(struct fde_index *index);
+/* The largest range between two FDEs. Code that a build tool has generated may have none. */
+struct code_range fde_index_largest_gap(const struct fde_index *index, const struct elf_file *file);
+
 bool fde_index_find(const struct fde_index *index, const struct elf_file *file, uint64_t elf_addr,
 		    struct code_range *out);

@@ -26,6 +26,7 @@ struct object {
 	enum object_problem problem;
 	struct elf_file *file; /* NULL if there is a problem, or the object is anonymous */
 	bool is_interpreter; /* a runtime has found that it holds an interpreter, and little else */
+	struct code_range interpreter_code; /* or that only this part of it is one */
 
 	/* Private, and loaded on demand. */
 	const struct notifier *notifier;

@@ -32,6 +32,14 @@ uint32_t procfs_process_of(uint32_t tid)
 	return procfs_read(tid, tid, "status", &status) ? last_number(&status, "\nTgid:") : 0;
 }
 
+uint32_t procfs_inner_tid(uint32_t pid, uint32_t tid)
+{
+	SCOPED(buffer_release) struct buffer status = { 0 };
+
+	procfs_read(pid, tid, "status", &status);
+	return last_number(&status, "\nNSpid:") ?: tid;
+}
+
 /* The wall-clock start time, from `starttime`: the 20th field after comm, in ticks since boot. */
 static uint64_t start_time(struct buffer *stat)
 {

@@ -11,6 +11,9 @@ bool procfs_read(uint32_t pid, uint32_t tid, const char *name, struct buffer *ou
 /* The process that a thread belongs to, or 0 if there is no such thread. */
 uint32_t procfs_process_of(uint32_t tid);
 
+/* The id that a thread has in its own pid namespace. */
+uint32_t procfs_inner_tid(uint32_t pid, uint32_t tid);
+
 /* Appends the pids of all processes that /proc lists. */
 void procfs_processes(id_vec *out);
 

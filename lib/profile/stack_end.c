@@ -37,6 +37,8 @@ static const struct {
 				"are cut at the limit of 1,536 Python, Ruby or PHP frames, or of 640 KB of names and line tables that are new in one sample; their inner frames are correct" },
 	[STACK_MANAGED_JIT] = { "managed_jit",
 				"have all their Ruby or PHP frames, but lack the native frames outside JIT-compiled code, which has no unwind tables; --frames managed shows them whole" },
+	[STACK_MANAGED_UNREAD] = { "managed_unread",
+				   "have a Java or JavaScript frame that could not be read, mostly because the process exited, or freed or moved its code, just after the sample; the frames that have names are correct" },
 };
 
 const char *stack_end_name(enum stack_end end)

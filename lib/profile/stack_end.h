@@ -20,6 +20,8 @@ enum stack_end {
 	STACK_TOO_DEEP,	      /* it has more frames than we or the kernel follow */
 	STACK_MANAGED_CUT,    /* an interpreter has more frames than we read */
 	STACK_MANAGED_JIT,    /* it has all managed frames, but the native ones stop in JIT code */
+	STACK_MANAGED_UNREAD, /* a Java or JavaScript frame has no name, or the stack stops at one
+			       */
 	STACK_END_COUNT,
 };
 

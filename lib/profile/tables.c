@@ -44,7 +44,8 @@ const char *module_frame_kind(enum module_kind kind)
 {
 	static const char *const names[MODULE_KIND_COUNT] = {
 		[MODULE_ANONYMOUS] = "jit", [MODULE_KERNEL] = "kernel", [MODULE_PYTHON] = "python",
-		[MODULE_RUBY] = "ruby",	    [MODULE_PHP] = "php",
+		[MODULE_RUBY] = "ruby",	    [MODULE_PHP] = "php",	[MODULE_JAVA] = "java",
+		[MODULE_JAVASCRIPT] = "js",
 	};
 
 	return names[kind] ?: "native";

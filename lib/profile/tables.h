@@ -19,11 +19,14 @@ enum module_kind {
 	MODULE_UNKNOWN,
 	/*
 	 * Managed code: the module is a source file. A function's `start` is its first line, and a
-	 * frame's `offset` is its current line, or 0 if that is not known.
+	 * frame's `offset` is its current line, or 0 if that is not known, plus FRAME_IS_INLINED.
 	 */
 	MODULE_PYTHON,
 	MODULE_RUBY,
 	MODULE_PHP,
+	/* The frames of these two are on the native stack, and end where it does. */
+	MODULE_JAVA,
+	MODULE_JAVASCRIPT,
 	MODULE_KIND_COUNT,
 };
 
@@ -58,6 +61,9 @@ struct frame {
 	uint32_t function;
 	uint32_t offset; /* from the function's start */
 };
+
+/* Set in the `offset` of a managed frame that a JIT compiler has inlined into its caller. */
+#define FRAME_IS_INLINED (UINT32_C(1) << 31)
 
 /* A stack is its leaf frame and the stack of its caller. */
 struct stack_node {

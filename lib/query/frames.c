@@ -45,11 +45,13 @@ static bool has_work(struct frame_filter *f)
 		frame_filter_release(f);
 		*f = (struct frame_filter){ .tables = f->tables,
 					    .choice = f->choice,
+					    .no_inlines = f->no_inlines,
 					    .generation = f->tables->generation };
 	}
 	while (f->modules_seen < f->tables->modules.count)
 		f->has_managed |= module_is_managed(tables_module(f->tables, f->modules_seen++));
-	return f->choice == SHOW_MANAGED || (f->choice != SHOW_ALL && f->has_managed);
+	return f->choice == SHOW_MANAGED ||
+	       ((f->choice != SHOW_ALL || f->no_inlines) && f->has_managed);
 }
 
 static uint32_t push_if_shown(const struct frame_filter *f, uint32_t stack, uint32_t frame)
@@ -59,14 +61,16 @@ static uint32_t push_if_shown(const struct frame_filter *f, uint32_t stack, uint
 
 	if (!module_is_managed(module)) {
 		bool is_hidden = f->choice == SHOW_MANAGED ||
-				 (f->choice != SHOW_NATIVE && module->is_interpreter);
+				 (f->choice <= SHOW_MIXED && module->is_interpreter);
 
 		return is_hidden ? stack : tables_push_frame(f->tables, stack, frame);
 	}
-	if (f->choice == SHOW_NATIVE)
+	if (f->choice == SHOW_NATIVE ||
+	    (f->no_inlines && (tables_frame(f->tables, frame)->offset & FRAME_IS_INLINED)))
 		return stack;
 	/* JIT-compiled code, or a trampoline of python -X perf, is the same call once more. */
-	if (stack && tables_frame_module(f->tables, top->frame)->kind == MODULE_ANONYMOUS)
+	if (stack && f->choice != SHOW_ALL &&
+	    tables_frame_module(f->tables, top->frame)->kind == MODULE_ANONYMOUS)
 		stack = top->caller;
 	return tables_push_frame(f->tables, stack, frame);
 }
@@ -89,6 +93,7 @@ uint32_t frame_filter_apply(struct frame_filter *f, uint32_t stack)
 
 		result.is_known = true;
 		result.has_managed |= module_is_managed(tables_frame_module(f->tables, frame));
+		result.needs_native |= tables_frame_module(f->tables, frame)->kind >= MODULE_JAVA;
 		result.stack = push_if_shown(f, result.stack, frame);
 		f->by_stack.items[id] = result;
 	}
@@ -105,10 +110,12 @@ struct sample_context frame_filter_apply_to_context(struct frame_filter *f,
 	struct sample_context context = *whole;
 
 	context.stack = frame_filter_apply(f, whole->stack);
-	/* Whether managed frames are missing does not depend on where the native ones stop. */
+	/* Whether an interpreter's frames are missing does not depend on where the native ones
+	 * stop. */
 	if (f->choice == SHOW_MANAGED && context.stack_end != STACK_MANAGED_CUT &&
 	    context.stack_end != STACK_NOT_RECORDED &&
-	    vec_at(&f->by_stack, whole->stack)->has_managed)
+	    vec_at(&f->by_stack, whole->stack)->has_managed &&
+	    !vec_at(&f->by_stack, whole->stack)->needs_native)
 		context.stack_end = STACK_COMPLETE;
 	return context;
 }

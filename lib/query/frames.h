@@ -23,13 +23,15 @@ enum frames_choice frames_choice_next(enum frames_choice choice);
 struct filtered_stack {
 	uint32_t stack; /* without the frames that the choice leaves out */
 	bool is_known, has_managed;
+	bool needs_native; /* its managed frames were found by unwinding the native ones */
 };
 
-/* Maps stacks to the stacks that are shown, adding those to the tables. The caller sets two
+/* Maps stacks to the stacks that are shown, adding those to the tables. The caller sets three
  * members. */
 struct frame_filter {
 	struct tables *tables;
 	enum frames_choice choice;
+	bool no_inlines; /* leave out the managed frames that were inlined */
 
 	uint32_t generation;
 	uint32_t modules_seen;

@@ -195,7 +195,8 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 				 .recording = profile,
 				 .symbolizer = symbolizer,
 				 .frames = { .tables = &profile->tables,
-					     .choice = rules->frames } };
+					     .choice = rules->frames,
+					     .no_inlines = symbolizer->no_inlines } };
 	condition_list_forget(&rules->conditions);
 	vec_for(condition, &rules->conditions)
 		condition->has_held = false;

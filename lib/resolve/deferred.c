@@ -84,10 +84,10 @@ void deferred_init(struct deferred *d, struct profile *profile, struct object_st
 	*d = (struct deferred){ .sink = { deferred_take },
 				.next = next,
 				.objects = objects,
-				.builder.tables = &profile->tables,
-				.unwinder = runtimes_new_unwinder(kind) };
+				.builder.tables = &profile->tables };
 	d->builder.runtimes =
 		runtimes_new(&(struct runtime_context){ .profile = profile, .objects = objects });
+	d->unwinder = runtimes_new_unwinder(d->builder.runtimes, kind);
 }
 
 void deferred_release(struct deferred *d)

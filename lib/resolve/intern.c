@@ -6,12 +6,16 @@ enum {
 	MAX_REMEMBERED_LAYOUTS = 4096
 };
 
-static uint32_t intern_thread(struct resolver *r, const struct thread *thread, uint64_t cgroup)
+static uint32_t intern_thread(struct resolver *r, const struct thread *thread,
+			      const struct record *sample)
 {
+	uint64_t cgroup = sample->sample.cgroup;
 	struct tables *tables = r->builder.tables;
 	struct thread_name name = { .pid = thread->process->pid,
 				    .tid = thread->tid,
-				    .comm = tables_add_text(tables, thread->comm) };
+				    .comm = tables_add_text(
+					    tables, runtimes_name_thread(r->runtimes, thread,
+									 sample->time_ns)) };
 
 	if (cgroup)
 		name.cgroup = tables_add_text(tables, cgroups_path(&r->machine.cgroups, cgroup,
@@ -74,7 +78,7 @@ void intern(struct resolver *r, struct pending_sample *p)
 
 	if (p->arguments)
 		p->sample.arguments = fieldset_add_arguments(tables, p->arguments);
-	context->thread = intern_thread(r, p->thread, p->record.sample.cgroup);
+	context->thread = intern_thread(r, p->thread, &p->record);
 	if (!(p->record.layout->sample_type & PERF_SAMPLE_CPU))
 		context->cpu = CPU_UNKNOWN;
 	if (p->sample.raw)

@@ -181,7 +181,7 @@ struct resolver *resolver_new(const struct resolver_options *options)
 		.input.take = take_record,
 		.options = *options,
 		.runtimes = runtimes,
-		.unwinder = runtimes_new_unwinder(options->unwinder),
+		.unwinder = runtimes_new_unwinder(runtimes, options->unwinder),
 		.elf_machine = origin ? origin->machine : HOST_MACHINE,
 		.builder = { .tables = &options->profile->tables, .runtimes = runtimes },
 	};

@@ -58,11 +58,23 @@ uint32_t stack_builder_module(struct stack_builder *b, struct object *object)
 	return known->module = known->module ?: tables_add_object(b->tables, object);
 }
 
+/* The part of a file that only runs managed code is a module of its own, which views can hide. */
+static uint32_t module_at(struct stack_builder *b, struct object *object, uint64_t elf_addr)
+{
+	uint32_t whole = stack_builder_module(b, object);
+	struct module part = *tables_module(b->tables, whole);
+
+	if (elf_addr < object->interpreter_code.start || elf_addr >= object->interpreter_code.end)
+		return whole;
+	part.is_interpreter = true;
+	return table_add(&b->tables->modules, &part);
+}
+
 /* C++ names are long, so each is looked up once and not for every address in its function. */
 static uint32_t frame_in_function(struct stack_builder *b, struct object *object,
 				  const struct object_function *function, uint64_t elf_addr)
 {
-	uint32_t module = stack_builder_module(b, object);
+	uint32_t module = module_at(b, object, elf_addr);
 	struct map *functions = &b->objects.items[object->id].functions;
 	uint64_t start = function->range.start;
 	uint32_t known = map_get(functions, start);
@@ -91,8 +103,8 @@ static uint32_t user_frame(struct stack_builder *b, struct object *object, uint6
 	if (object_find_function(object, elf_addr, &function))
 		frame = frame_in_function(b, object, &function, elf_addr);
 	else
-		frame = add_frame(b->tables, stack_builder_module(b, object), elf_addr,
-				  bytes_of(""), elf_addr);
+		frame = add_frame(b->tables, module_at(b, object, elf_addr), elf_addr, bytes_of(""),
+				  elf_addr);
 	map_put(&b->objects.items[object->id].frames, elf_addr, frame);
 	return frame;
 }
@@ -130,11 +142,11 @@ uint32_t stack_builder_user(struct stack_builder *b, const struct unwound_frame 
 
 	follow_generation(b);
 	prefetch_frames(b, frames, depth);
-	for (size_t native = 0, added = 0; native < depth || added < inserted->count;) {
-		size_t level = native + added;
-
+	for (size_t native = 0, added = 0, level = 0; native < depth || added < inserted->count;
+	     level++) {
 		if (added < inserted->count &&
 		    (inserted->items[added].callers <= native || native == depth)) {
+			native += inserted->items[added].replaces && native < depth;
 			stack = extend_path(b, level, NULL, 0, inserted->items[added++].frame);
 			continue;
 		}

@@ -21,12 +21,19 @@ struct runtime_context {
 	bool defers_unwinding;		  /* --unwind later: the stacks' frames are not known yet */
 	/* Samples go to a file, so names may be written after them: see late_names.h. */
 	bool keeps_late_names;
+	/*
+	 * Set by runtimes_new(). By pid, for each process in which a virtual machine has been
+	 * found: why its frames are not read, or "" if they are. The advice on perf maps depends on
+	 * it.
+	 */
+	struct map *vm_status;
 };
 
 /* A frame of the profile's tables that goes between a sample's native frames. */
 struct inserted_frame {
 	uint32_t callers; /* the number of native frames on its outer side */
 	uint32_t frame;
+	bool replaces; /* it stands for the next native frame, which is left out */
 };
 
 typedef VEC(struct inserted_frame) inserted_frames; /* outermost first */
@@ -50,7 +57,7 @@ struct runtime_ops {
 	void *(*create)(const struct runtime_context *context);
 	void (*free)(void *state);
 
-	/* Steps out of the runtime's frames. Each unwinder keeps a state of its own for it. */
+	/* Steps out of the runtime's frames. */
 	const struct unwind_extension *unwind;
 
 	/*
@@ -84,6 +91,10 @@ struct runtime_ops {
 	/* Adds frames that are not on the native stack, such as an interpreter's. */
 	void (*add_frames)(void *state, struct runtime_sample *sample);
 
+	/* Returns the whole name of a thread whose comm is cut, or NULL. Valid until the next call.
+	 */
+	const char *(*name_thread)(void *state, const struct thread *thread, uint64_t time_ns);
+
 	/*
 	 * These three are called for each sample as its stack is interned. If begin_stack() returns
 	 * true, name_frame() is asked for each address in anonymous memory, and returns a frame of
@@ -92,6 +103,9 @@ struct runtime_ops {
 	bool (*begin_stack)(void *state, const struct record *sample);
 	uint32_t (*name_frame)(void *state, uint64_t runtime_addr);
 	void (*end_stack)(void *state, uint32_t stack);
+
+	/* How soon samples should be handled, while the process still has what they refer to. */
+	uint64_t (*wanted_delay_ns)(void *state);
 
 	/* Adds the names that were found since the last call to the late names, and gives warnings.
 	 */

@@ -2,13 +2,16 @@
 
 #include "lib/runtime/go/unwind.h"
 #include "lib/runtime/jit/tracker.h"
+#include "lib/runtime/jvm/jvm.h"
 #include "lib/runtime/php/php.h"
 #include "lib/runtime/python/python.h"
 #include "lib/runtime/ruby/ruby.h"
+#include "lib/runtime/v8/v8.h"
 
 /* Add a new runtime here. If several could name a frame or step out of it, the first one does. */
 static const struct runtime_ops *const table[] = {
-	&go_runtime, &jit_runtime, &python_runtime, &ruby_runtime, &php_runtime,
+	&go_runtime,	 &jvm_runtime,	&v8_runtime,  &jit_runtime,
+	&python_runtime, &ruby_runtime, &php_runtime,
 };
 
 #define RUNTIMES ARRAY_SIZE(table)
@@ -16,33 +19,39 @@ static const struct runtime_ops *const table[] = {
 struct runtimes {
 	void *states[RUNTIMES];
 	bool is_in_stack[RUNTIMES]; /* its begin_stack() returned true for the current sample */
+	struct map vm_status;
 };
 
 struct runtimes *runtimes_new(const struct runtime_context *context)
 {
 	struct runtimes *r = xcalloc(1, sizeof(*r));
+	struct runtime_context shared = *context;
 
+	shared.vm_status = &r->vm_status;
 	for (size_t i = 0; i < RUNTIMES; i++)
 		if (table[i]->create)
-			r->states[i] = table[i]->create(context);
+			r->states[i] = table[i]->create(&shared);
 	return r;
 }
 
 void runtimes_free(struct runtimes *r)
 {
-	for (size_t i = 0; r && i < RUNTIMES; i++)
+	if (!r)
+		return;
+	for (size_t i = 0; i < RUNTIMES; i++)
 		if (table[i]->free)
 			table[i]->free(r->states[i]);
+	map_release(&r->vm_status);
 	free(r);
 }
 
-struct unwinder *runtimes_new_unwinder(enum unwinder_kind kind)
+struct unwinder *runtimes_new_unwinder(struct runtimes *r, enum unwinder_kind kind)
 {
 	struct unwinder *unwinder = unwinder_new(kind);
 
 	for (size_t i = 0; i < RUNTIMES; i++)
 		if (table[i]->unwind)
-			unwinder_add_extension(unwinder, table[i]->unwind);
+			unwinder_add_extension(unwinder, table[i]->unwind, r->states[i]);
 	return unwinder;
 }
 
@@ -111,6 +120,16 @@ void runtimes_before_unwind(struct runtimes *r, const struct address_space *spac
 			table[i]->before_unwind(r->states[i], space, pid, user);
 }
 
+const char *runtimes_name_thread(struct runtimes *r, const struct thread *thread, uint64_t time_ns)
+{
+	const char *name = NULL;
+
+	for (size_t i = 0; !name && i < RUNTIMES; i++)
+		if (table[i]->name_thread)
+			name = table[i]->name_thread(r->states[i], thread, time_ns);
+	return name ?: thread->comm;
+}
+
 void runtimes_begin_stack(struct runtimes *r, const struct record *sample)
 {
 	for (size_t i = 0; i < RUNTIMES; i++)
@@ -142,4 +161,18 @@ void runtimes_flush(struct runtimes *r, bool is_last)
 	for (size_t i = 0; i < RUNTIMES; i++)
 		if (table[i]->flush)
 			table[i]->flush(r->states[i], is_last);
+}
+
+uint64_t runtimes_wanted_delay_ns(struct runtimes *r)
+{
+	uint64_t delay_ns = UINT64_MAX;
+
+	for (size_t i = 0; i < RUNTIMES; i++) {
+		uint64_t wanted_ns = table[i]->wanted_delay_ns
+					     ? table[i]->wanted_delay_ns(r->states[i])
+					     : UINT64_MAX;
+
+		delay_ns = MIN(delay_ns, wanted_ns);
+	}
+	return delay_ns;
 }

@@ -260,10 +260,11 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 	struct expectation expectation = { &s->objects, &s->thread_labels,
 					   resolver_runtimes(s->resolver) };
 
-	if (!s->programs.load_error)
+	if (!s->programs.load_error || target_is_named(&s->settings->target))
 		vec_for(pid, capture_first_processes(s->capture))
 			expect_process(&expectation, *pid);
 	TRY(capture_start(s->capture, input));
+	capture_limit_delay(s->capture, runtimes_wanted_delay_ns(expectation.runtimes));
 	TRY(watchdog_start(
 		&s->watchdog,
 		&(struct watchdog_options){
@@ -346,6 +347,7 @@ struct error *session_poll(struct session *s, int other_fd, int timeout_ms)
 	if (!fds[0].revents)
 		return NULL;
 	TRY(capture_deliver(s->capture, resolver_input(s->resolver), WORK_BUDGET_NS));
+	capture_limit_delay(s->capture, runtimes_wanted_delay_ns(resolver_runtimes(s->resolver)));
 	if (!s->stopping)
 		audit_update(&s->audit);
 	now_ns = MIN(capture_time_ns(s->capture), s->stopping ? s->profile.end_ns : now_ns);

@@ -141,7 +141,9 @@ static void add_location(struct symbolizer *symbolizer, struct location location
 		}
 		location.definition = homonyms_add(&symbolizer->homonyms, tables, &definition);
 	} else {
-		if (vec_at(&symbolizer->limits, function.module)->no_addresses)
+		if (module_is_managed(tables_module(tables, function.module)))
+			buffer_add_text(scratch(symbolizer), short_name(tables, function.module));
+		else if (vec_at(&symbolizer->limits, function.module)->no_addresses)
 			buffer_add_text(scratch(symbolizer), "(no name)");
 		else
 			buffer_printf(scratch(symbolizer), "%s+0x%" PRIx64,
@@ -207,14 +209,17 @@ static void add_managed_location(struct symbolizer *symbolizer, uint32_t frame)
 	const struct tables *tables = symbolizer->tables;
 	struct function function = *tables_frame_function(tables, frame);
 	const char *file = tables_text(tables, tables_module(tables, function.module)->path);
+	uint32_t offset = tables_frame(tables, frame)->offset;
 	struct debug_location level = { .function = tables_text(tables, function.name),
 					.file = file,
-					.line = tables_frame(tables, frame)->offset,
+					.line = offset & ~FRAME_IS_INLINED,
 					.defined_in = file,
 					.defined_at = MAX(function.start, 1) };
 
 	function.start = 0;
-	add_location(symbolizer, (struct location){ .frame = frame }, function, &level);
+	add_location(symbolizer,
+		     (struct location){ .frame = frame, .inlined = offset & FRAME_IS_INLINED },
+		     function, &level);
 }
 
 static void add_native_locations(struct symbolizer *symbolizer, uint32_t frame)

@@ -20,13 +20,19 @@ enum step_result {
 	STEP_STOPPED,  /* the stack ends here, and walk_stop() has been told why */
 };
 
-/* Any member may be NULL. `state` is what create() returned; each unwinder has its own. */
+/*
+ * Any member may be NULL. `state` is what create() returned, so that each unwinder has its own.
+ * Without create(), it is the runtime's state.
+ */
 struct unwind_extension {
 	void *(*create)(void);
 	void (*free)(void *state);
 
 	/* Called once for each sample, before its first step. */
 	void (*begin_sample)(void *state, const struct user_state *user);
+
+	/* Called before each attempt to walk the sample's stack. Only the last attempt counts. */
+	void (*begin_walk)(void *state);
 
 	/* False if the address is not this runtime's. RULE_EXTENSION asks for a call of step(). */
 	bool (*find_rule)(struct object *object, uint64_t elf_addr, union rule *out);

@@ -53,11 +53,12 @@ void unwinder_free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-void unwinder_add_extension(struct unwinder *unwinder, const struct unwind_extension *extension)
+void unwinder_add_extension(struct unwinder *unwinder, const struct unwind_extension *extension,
+			    void *shared_state)
 {
 	vec_push(&unwinder->cache.extensions,
-		 (struct extension_instance){ extension,
-					      extension->create ? extension->create() : NULL });
+		 (struct extension_instance){ extension, extension->create ? extension->create()
+									   : shared_state });
 }
 
 const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder)
@@ -309,6 +310,9 @@ static enum stack_end walk_all(struct unwinder *unwinder, struct walk *walk)
 {
 	bool has_cursor = false;
 
+	vec_for(extension, &unwinder->cache.extensions)
+		if (extension->ops->begin_walk)
+			extension->ops->begin_walk(extension->state);
 	for (unwinder->frames.count = 0; unwinder->frames.count < DEEPEST_STACK;) {
 		uint64_t addr = walk_address(walk), pc = walk->pc;
 		const struct mapping *mapping = walk->mapping;
@@ -319,6 +323,7 @@ static enum stack_end walk_all(struct unwinder *unwinder, struct walk *walk)
 			vec_push(&unwinder->frames, (struct unwound_frame){ mapping, addr, 0 });
 		if (!mapping)
 			return STACK_UNMAPPED;
+		walk->depth = unwinder->frames.count - 1;
 		if (!(unwinder->libunwind
 			      ? step_by_libunwind(unwinder, walk, addr - mapping->bias, &has_cursor)
 			      : step_by_rules(unwinder, walk, addr - mapping->bias)))

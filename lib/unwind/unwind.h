@@ -31,8 +31,12 @@ struct unwind_extension;
 struct unwinder *unwinder_new(enum unwinder_kind kind);
 void unwinder_free(struct unwinder *unwinder);
 
-/* Call it before the first unwind(). Extensions are asked in the order in which they were added. */
-void unwinder_add_extension(struct unwinder *unwinder, const struct unwind_extension *extension);
+/*
+ * Call it before the first unwind(). Extensions are asked in the order in which they were added.
+ * One that has no create() is given `shared_state`.
+ */
+void unwinder_add_extension(struct unwinder *unwinder, const struct unwind_extension *extension,
+			    void *shared_state);
 
 /* All spaces given to one unwinder must take their objects from one store. */
 struct unwound unwind(struct unwinder *unwinder, const struct address_space *space,

@@ -35,6 +35,7 @@ struct walk {
 	uint64_t pc;
 	bool interrupted;	       /* `pc` is about to run, rather than a return address */
 	const struct mapping *mapping; /* of the current frame */
+	size_t depth;		       /* the number of frames on its inner side */
 
 	bool sp_is_inexact;	  /* arm64: sp is only a lower bound after a frame-pointer step */
 	bool has_skipped;	  /* frames have been left out, or may have been */

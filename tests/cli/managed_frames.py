@@ -1,4 +1,4 @@
-"""Usage: prof script --format json | managed_frames.py SOURCE [--short-names]
+"""Usage: prof script --format json | managed_frames.py SOURCE [--short-names] [--least PERCENT]
 
 Checks the managed frames of each sample against the comments in tests/workloads/managed/tree.*.
 It fails unless 99% have the right functions and lines, and none has a wrong function.
@@ -25,18 +25,21 @@ def read_comments(path: str, short_names: bool) -> dict[int, Line]:
                 comment = [re.sub(r"Shop\.", "", part) if short_names else part
                            for part in match.groups("")]
                 lines[number] = Line(comment[0].split(" | "), comment[1].split())
+            elif number - 1 in lines and path.endswith((".java", ".js")):
+                # There, a line without a comment calls nothing.
+                lines[number] = Line(lines[number - 1].functions[:1], [])
     return lines
 
 
 def check_made(caller: Frame, frame: Frame) -> str:
     """call_K calls made_N, with N % 3 == K, which has K empty lines before it."""
     remainder = int(caller["function"][-1])
-    number = re.search(r"made_(\d+)$", frame["function"])
+    number = re.search(r"[Mm]ade_(\d+)", frame["function"])
     if int(number[1]) % 3 != remainder if number else "{closure" not in frame["function"]:
         return "wrong function"
     if "line" not in frame:
         return "no line"
-    return "" if frame["line"] - remainder in (1, 2) else "wrong line"
+    return "" if frame["kind"] == "java" or frame["line"] - remainder in (1, 2) else "wrong line"
 
 
 def check(frames: list[Frame], path: str, lines: dict[int, Line]) -> str:
@@ -47,7 +50,11 @@ def check(frames: list[Frame], path: str, lines: dict[int, Line]) -> str:
     caller: Frame | None = None
     for frame in frames:
         callees = lines[caller["line"]].callees if caller else []
-        if frame["module"] != path:
+        if not frame["function"]:
+            problems.append("unread")
+            caller = None
+            continue
+        if not path.endswith(frame["module"]):
             if caller and "made" in callees and "<internal:" not in frame["module"]:
                 problems.append(check_made(caller, frame))
             caller = None
@@ -67,15 +74,18 @@ def main() -> int:
     lines = read_comments(path, "--short-names" in sys.argv)
     counts: collections.Counter[str] = collections.Counter()
     for text in sys.stdin:
-        frames = [frame for frame in reversed(json.loads(text)["stack"])
-                  if frame["kind"] in ("python", "ruby", "php")]
-        problem = check(frames, path, lines) or "right"
+        sample = json.loads(text)
+        frames = [frame for frame in reversed(sample["stack"])
+                  if frame["kind"] in ("python", "ruby", "php", "java", "js")]
+        problem = check(frames, path, lines) or (
+            "right" if sample["stack_end"] == "complete" else sample["stack_end"])
         counts[problem] += 1
         if problem != "right" and counts[problem] <= 3:
             print(problem, [f"{frame['function']}:{frame.get('line')}" for frame in frames])
     print(dict(counts))
     total = sum(counts.values())
-    return int(total < 200 or counts["right"] < 0.99 * total or counts["wrong function"] > 0)
+    least = int(sys.argv[sys.argv.index("--least") + 1]) / 100 if "--least" in sys.argv else 0.99
+    return int(total < 200 or counts["right"] < least * total or counts["wrong function"] > 0)
 
 
 if __name__ == "__main__":

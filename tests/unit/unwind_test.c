@@ -282,8 +282,8 @@ TEST(extensions_step_out_of_the_frames_that_they_claim)
 	struct fixture *f = STACK(AT(in_no_cfi), UNMAPPED_ADDR, AT(in_cfa_from_sp),
 				  ANONYMOUS_ADDR + 16, AT(in_root));
 
-	unwinder_add_extension(f->unwinder, &idle);
-	unwinder_add_extension(f->unwinder, &active);
+	unwinder_add_extension(f->unwinder, &idle, NULL);
+	unwinder_add_extension(f->unwinder, &active, NULL);
 	/* The extension's frame is twice as large, and so covers the unmapped address. */
 	f->pcs = (const uint64_t[]){ AT(in_no_cfi), AT(in_cfa_from_sp), ANONYMOUS_ADDR + 16 };
 	assert_unwinds(f, 3, STACK_OFF_STACK);

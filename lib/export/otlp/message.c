@@ -333,7 +333,10 @@ static const char *frame_type(const struct catalog_location *location)
 	if (location->kind == MODULE_ANONYMOUS ||
 	    (location->kind == MODULE_UNKNOWN && !location->mapping))
 		return NULL;
-	return location->kind == MODULE_PYTHON ? "cpython" : module_frame_kind(location->kind);
+	return location->kind == MODULE_PYTHON	     ? "cpython"
+	       : location->kind == MODULE_JAVA	     ? "jvm"
+	       : location->kind == MODULE_JAVASCRIPT ? "v8js"
+						     : module_frame_kind(location->kind);
 }
 
 static void add_locations(struct encoder *e, struct buffer *out)

@@ -225,12 +225,12 @@ static void insert_frames(struct tracker *t, struct process_interpreter interpre
 	if (is_jit && !head.is_in_builtin)
 		t->frames.items[0].position = NO_POSITION;
 	for (size_t i = head.count; i--;)
-		vec_push(
-			sample->inserted,
-			(struct inserted_frame){ t->callers.items[i],
-						 codes_frame(&t->codes, &t->context.profile->tables,
-							     t->frame_codes.items[i],
-							     t->frames.items[i].position) });
+		vec_push(sample->inserted,
+			 (struct inserted_frame){
+				 .callers = t->callers.items[i],
+				 .frame = codes_frame(&t->codes, &t->context.profile->tables,
+						      t->frame_codes.items[i],
+						      t->frames.items[i].position) });
 }
 
 void tracker_add_frames(void *state, struct runtime_sample *sample)

@@ -15,13 +15,18 @@ enum jit_engine jit_engine_of(const char *path)
 	return ENGINE_NONE;
 }
 
+const char *jit_engine_functions(enum jit_engine engine)
+{
+	return engine == ENGINE_JVM ? "Java methods" : "JavaScript functions";
+}
+
 const char *jit_engine_advice(enum jit_engine engine)
 {
 	static const char *const advice[] = {
 		[ENGINE_JVM] =
-			"Java methods have no names; start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run 'jcmd PID Compiler.perfmap' before sampling ends",
+			"start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run 'jcmd PID Compiler.perfmap' before sampling ends",
 		[ENGINE_NODE] =
-			"JavaScript functions have no names; start node with --perf-basic-prof --interpreted-frames-native-stack",
+			"start node with --perf-basic-prof --interpreted-frames-native-stack",
 	};
 
 	return advice[engine];

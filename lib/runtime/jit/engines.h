@@ -12,6 +12,9 @@ enum jit_engine {
 /* Which engine a mapped file belongs to, judging by the file's name. */
 enum jit_engine jit_engine_of(const char *path);
 
+/* What its users call its functions, such as "Java methods". */
+const char *jit_engine_functions(enum jit_engine engine);
+
 /* The advice for a user whose process has written neither a perf map nor a jitdump. */
 const char *jit_engine_advice(enum jit_engine engine);
 

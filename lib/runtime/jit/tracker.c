@@ -18,6 +18,7 @@ enum {
 struct jit_tracker {
 	struct profile *profile;
 	const struct object_store *objects;
+	const struct map *vm_status;
 	bool keeps_all; /* stacks are unwound later, so any name may be needed */
 	bool keeps_late_names;
 	struct map processes;
@@ -47,6 +48,7 @@ struct jit_process {
 	enum jit_engine engine;
 	uint64_t running_since_ns; /* when it was first seen to run a script */
 	unsigned int samples;	   /* in the engine; counted up to SAMPLES_WORTH_ADVICE */
+	bool lacks_fp_flag, has_advised;
 };
 
 static struct late_names *late_of(const struct jit_process *p)
@@ -110,19 +112,41 @@ static void collect_names(struct jit_process *p)
 	p->has_new_addresses = false;
 }
 
-static void advise_on_names(struct jit_process *p)
+/* Why the engine's own runtime does not read the process, or NULL if it does. */
+static const char *unread_cause(const struct jit_process *p)
 {
-	if (p->samples == SAMPLES_WORTH_ADVICE && !jit_file_read(&p->file, p->tracker->time_ns) &&
-	    !p->file.has_warned && !p->inherited &&
-	    !(p->tracker->objects->origin && p->tracker->objects->origin->other_host))
-		notify(&p->tracker->objects->notifier, "%s", jit_engine_advice(p->engine));
+	const char *status = map_get_pointer(p->tracker->vm_status, p->file.pid);
+
+	return !status ? "prof could not read the runtime's file" : *status ? status : NULL;
+}
+
+/* One line, with the cause and every flag that the process lacks. */
+static void advise(struct jit_process *p)
+{
+	const struct object_store *objects = p->tracker->objects;
+
+	if (p->samples < SAMPLES_WORTH_ADVICE || p->has_advised || !unread_cause(p))
+		return;
+	p->has_advised = true;
+
+	bool lacks_names = !jit_file_read(&p->file, p->tracker->time_ns) && !p->file.has_warned &&
+			   !p->inherited && !(objects->origin && objects->origin->other_host);
+
+	if (lacks_names)
+		notify(&objects->notifier, "%s have no names: %s; %s%s",
+		       jit_engine_functions(p->engine), unread_cause(p),
+		       jit_engine_advice(p->engine),
+		       p->lacks_fp_flag ? "; for whole stacks, add -XX:+PreserveFramePointer" : "");
+	else if (p->lacks_fp_flag)
+		notify(&objects->notifier,
+		       "stacks stop at compiled Java methods, or skip them: %s; start java with -XX:+PreserveFramePointer",
+		       unread_cause(p));
 }
 
 static void finish(struct jit_process *p)
 {
 	collect_names(p);
-	if (p->engine == ENGINE_JVM)
-		advise_on_names(p);
+	advise(p);
 }
 
 static void retire(struct jit_tracker *t, uint32_t pid)
@@ -152,6 +176,7 @@ static void *create(const struct runtime_context *context)
 
 	*t = (struct jit_tracker){ .profile = context->profile,
 				   .objects = context->objects,
+				   .vm_status = context->vm_status,
 				   .keeps_all = context->defers_unwinding,
 				   .keeps_late_names = context->keeps_late_names };
 	return t;
@@ -359,20 +384,17 @@ static bool is_in_engine(const struct jit_process *p, uint32_t stack)
 /* Warns once a process has run for a while without a flag that its engine needs. */
 static void warn_of_missing_flags(struct jit_process *p, uint32_t stack)
 {
-	const struct object_store *objects = p->tracker->objects;
-
-	if (!p->engine || p->samples == SAMPLES_WORTH_ADVICE || !is_in_engine(p, stack))
+	if (!p->engine || p->samples == SAMPLES_WORTH_ADVICE || !unread_cause(p) ||
+	    !is_in_engine(p, stack))
 		return;
 	p->running_since_ns = p->running_since_ns ?: p->tracker->time_ns;
 	if (p->tracker->time_ns - p->running_since_ns < START_UP_NS ||
 	    ++p->samples < SAMPLES_WORTH_ADVICE)
 		return;
-	if (p->engine == ENGINE_JVM && !objects->origin &&
-	    procfs_lacks_setting(p->file.pid, "+PreserveFramePointer"))
-		notify(&objects->notifier,
-		       "stacks stop at compiled Java methods, or skip them; start java with -XX:+PreserveFramePointer");
+	p->lacks_fp_flag = map_get(&p->tracker->lacks_fp_flag, p->file.pid);
+	/* The JVM may write its map as it exits. */
 	if (p->engine != ENGINE_JVM || !p->tracker->keeps_late_names)
-		advise_on_names(p);
+		advise(p);
 }
 
 static void end_stack(void *state, uint32_t stack)

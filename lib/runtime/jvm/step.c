@@ -6,6 +6,7 @@
 #include "lib/runtime/vm/scan.h"
 
 static const union rule frameless = { .kind = RULE_FROM_SP, .offset = 8, .pc_at = -8 };
+static const union rule aligned = { .kind = RULE_FROM_SP, .offset = 16, .pc_at = -8 };
 static const union rule by_fp = { .kind = RULE_FROM_FP, .offset = 16, .pc_at = -8, .fp_at = -16 };
 static const union rule by_fp_after_word = {
 	.kind = RULE_FROM_FP, .offset = 24, .pc_at = -8, .fp_at = -24
@@ -74,8 +75,7 @@ static bool step_out_of_nmethod(struct jvm *jvm, struct walk *walk, struct site 
 	/* If the frame does not fit the code, that code has replaced the one that was sampled. */
 	if (has_moved || walk->end != STACK_MANAGED_UNREAD)
 		jvm_add_site_frames(jvm, site, depth);
-	else if (blob->code.seen.first_ns > jvm->vm->sample_ns)
-		vm_note_death(jvm->vm, jvm->vm->sample_ns);
+
 	return has_moved;
 }
 
@@ -88,17 +88,19 @@ static bool step_out_of_adapter(struct jvm *jvm, struct walk *walk)
 {
 	enum {
 		MAX_ARGUMENT_BYTES = 2 * 8 * 256,
-		LONGEST_CHECK = 64, /* the instructions before the adapter proper */
+		LONGEST_COPY = 64, /* in instructions */
 	};
 	uint64_t sp = walk->regs.value[X86_RSP], sender_sp = walk->regs.value[X86_R13], pc = 0;
 	struct scan s = { .vm = jvm->vm, .range = { walk->pc, UINT64_MAX }, .next = walk->pc };
 
 	if (!walk->interrupted)
 		return false;
-	while (s.count < LONGEST_CHECK && scan_next(&s) && s.insn.effect == EFFECT_NONE &&
-	       s.insn.flow != FLOW_INDIRECT)
+	/* After it has moved the stack pointer, it only copies arguments and jumps. */
+	while (s.count < LONGEST_COPY && scan_next(&s) && s.insn.effect == EFFECT_NONE &&
+	       s.insn.flow == FLOW_NEXT)
 		;
-	if (s.insn.effect != EFFECT_NONE && try_rule(jvm, walk, frameless, RULE_IS_A_GUESS))
+	if (s.count < LONGEST_COPY && s.insn.flow != FLOW_INDIRECT &&
+	    try_rule(jvm, walk, frameless, RULE_IS_A_GUESS))
 		return true;
 	if (sender_sp - sp > MAX_ARGUMENT_BYTES)
 		sender_sp = sp;
@@ -119,17 +121,17 @@ static bool step_out_of_stub(struct jvm *jvm, struct walk *walk, const struct si
 		       try_rule(jvm, walk, by_fp, RULE_IS_A_GUESS);
 	if (try_rule(jvm, walk, site->rule, RULE_IS_A_GUESS))
 		return true;
-	/* The entry barrier of Java 20 and later pushes a word before its frame record. */
-	if (!walk->interrupted)
-		return try_rule(jvm, walk, by_fp, RULE_IS_A_GUESS) ||
-		       try_rule(jvm, walk, by_fp_after_word, RULE_IS_A_GUESS);
 	/* Here rbp may be that of an outer frame, with compiled frames in between. */
 	if ((fp + 16 - sp <= blob->frame_size || !jvm_has_code_address(jvm, walk, sp, fp)) &&
-	    (try_rule(jvm, walk, by_fp, RULE_IS_A_GUESS) ||
-	     try_rule(jvm, walk, by_fp_after_word, RULE_IS_A_GUESS)))
+	    try_rule(jvm, walk, by_fp, RULE_IS_A_GUESS))
 		return true;
-	return !site->rule.bits && !blob->frame_size &&
-	       try_rule(jvm, walk, frameless, RULE_IS_A_GUESS);
+	/* The entry barrier of Java 20 and later pushes a word before its frame record. */
+	if (try_rule(jvm, walk, by_fp_after_word, RULE_IS_A_GUESS))
+		return true;
+	/* A stub that unwinds an exception has no frame, but may align the stack for a call. */
+	return !blob->frame_size &&
+	       (try_rule(jvm, walk, frameless, RULE_IS_A_GUESS) ||
+		(!walk->interrupted && try_rule(jvm, walk, aligned, RULE_IS_A_GUESS)));
 }
 
 /* The interpreter's new frames all return to one address until they have been filled in. */

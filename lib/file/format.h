@@ -41,7 +41,8 @@ enum section_kind {
 	SECTION_STATUS,
 	SECTION_NOTE,
 	SECTION_NAMES_FOLLOW,
-	SECTION_LATE_NAMES,
+	SECTION_LATE_NAMES, /* written up to version 2 */
+	SECTION_LATE_LINES, /* the same, with line tables */
 };
 
 /* Sections store each field in a column of its own, because similar values compress better. */

@@ -17,11 +17,12 @@ size_t late_encode(struct buffer *out, const struct late_program *program, size_
 		buffer_add_varint(out, symbol->size);
 		buffer_add_varint(out, symbol->time_ns);
 		buffer_add_blob(out, jit_symbol_name(table, symbol));
+		buffer_add_blob(out, interner_get(&table->names, symbol->lines));
 	}
 	return first;
 }
 
-void late_decode(struct cursor *c, struct late_names *late)
+void late_decode(struct cursor *c, struct late_names *late, bool has_lines)
 {
 	uint32_t pid = cursor_varint(c);
 	struct jit_table *table = late_names_table(late, pid, cursor_varint(c));
@@ -29,7 +30,9 @@ void late_decode(struct cursor *c, struct late_names *late)
 	while (cursor_more(c)) {
 		uint64_t start = cursor_varint(c), size = cursor_varint(c),
 			 time_ns = cursor_varint(c);
+		struct bytes name = cursor_blob(c),
+			     lines = has_lines ? cursor_blob(c) : bytes_of("");
 
-		jit_table_add(table, start, size, time_ns, cursor_blob(c));
+		jit_table_add_described(table, start, size, time_ns, name, lines, bytes_of(""));
 	}
 }

@@ -7,4 +7,4 @@
 /* Appends a section body with symbols from index `first` on. Returns the first that did not fit. */
 size_t late_encode(struct buffer *out, const struct late_program *program, size_t first);
 
-void late_decode(struct cursor *body, struct late_names *late);
+void late_decode(struct cursor *body, struct late_names *late, bool has_lines);

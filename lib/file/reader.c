@@ -53,10 +53,10 @@ static struct error *check_section_memory(struct reader *r, uint64_t kind,
 {
 	bool is_table = kind < SECTION_TABLES_END;
 
-	if (kind == SECTION_SAMPLES || kind > SECTION_LATE_NAMES)
+	if (kind == SECTION_SAMPLES || kind > SECTION_LATE_LINES)
 		return NULL;
 	if (!is_table)
-		r->budget.charged += body->left * (kind == SECTION_LATE_NAMES ? 8 : 1);
+		r->budget.charged += body->left * (kind >= SECTION_LATE_NAMES ? 8 : 1);
 	return check_memory(r, !is_table ? 0 : body->left * (kind == SECTION_STRINGS ? 4 : 16));
 }
 
@@ -106,8 +106,8 @@ static struct error *fetch_late_names(struct reader *r)
 			struct cursor body = cursor_of(cursor_blob(&c));
 
 			TRY(check_section_memory(r, kind, &body));
-			if (kind == SECTION_LATE_NAMES)
-				late_decode(&body, &r->profile->late);
+			if (kind == SECTION_LATE_NAMES || kind == SECTION_LATE_LINES)
+				late_decode(&body, &r->profile->late, kind == SECTION_LATE_LINES);
 			r->bad_sections += c.overrun || body.overrun;
 		}
 	} while (chunk.kind);

@@ -72,7 +72,7 @@ static struct error *write_names_of(struct writer *w, const struct late_program 
 
 	do {
 		done = late_encode(&w->body, program, done);
-		end_section(w, SECTION_LATE_NAMES);
+		end_section(w, SECTION_LATE_LINES);
 		if (w->payload.size >= FULL_CHUNK)
 			TRY(end_chunk(w, CHUNK_NAMES));
 	} while (done < program->table.symbols.count);

@@ -14,8 +14,8 @@ static uint64_t bucket_key(unsigned int width, uint64_t index)
 	return index << SMALLEST_CLASS | width;
 }
 
-void jit_table_add(struct jit_table *t, uint64_t start, uint64_t size, uint64_t time_ns,
-		   struct bytes name)
+void jit_table_add_described(struct jit_table *t, uint64_t start, uint64_t size, uint64_t time_ns,
+			     struct bytes name, struct bytes lines, struct bytes eh_frame)
 {
 	if (!size || !name.size || size > UINT64_C(1) << LARGEST_CLASS || start + size < start)
 		return;
@@ -36,9 +36,47 @@ void jit_table_add(struct jit_table *t, uint64_t start, uint64_t size, uint64_t 
 	}
 	vec_push(&t->symbols,
 		 (struct jit_symbol){ start, time_ns, size, interner_add(&t->names, name),
-				      map_get(&t->buckets, key), false });
+				      interner_add(&t->names, lines),
+				      interner_add(&t->names, eh_frame), map_get(&t->buckets, key),
+				      false });
 	map_put(&t->buckets, key, t->symbols.count);
 	t->classes |= UINT64_C(1) << width;
+}
+
+void jit_table_add(struct jit_table *t, uint64_t start, uint64_t size, uint64_t time_ns,
+		   struct bytes name)
+{
+	jit_table_add_described(t, start, size, time_ns, name, bytes_of(""), bytes_of(""));
+}
+
+void jit_table_copy(struct jit_table *t, const struct jit_table *from,
+		    const struct jit_symbol *symbol)
+{
+	jit_table_add_described(t, symbol->start, symbol->size, symbol->time_ns,
+				jit_symbol_name(from, symbol),
+				interner_get(&from->names, symbol->lines), bytes_of(""));
+}
+
+uint32_t jit_symbol_line(const struct jit_table *t, const struct jit_symbol *symbol, uint64_t addr,
+			 const char **file)
+{
+	struct cursor c = cursor_of(interner_get(&t->names, symbol->lines));
+	size_t low = 0, high = cursor_u32(&c);
+	const struct jit_line *lines = cursor_take(&c, high, sizeof(*lines));
+
+	while (lines && low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (lines[middle].offset <= addr - symbol->start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return 0;
+	cursor_take(&c, lines[low - 1].file, 1);
+	*file = cursor_string(&c);
+	return **file ? lines[low - 1].line : 0;
 }
 
 void jit_table_release(struct jit_table *t)

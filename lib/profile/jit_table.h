@@ -15,8 +15,9 @@ struct jit_symbol {
 	uint64_t time_ns; /* when the code was loaded; valid until other code replaces it */
 	uint32_t size;
 	uint32_t name;
-	uint32_t next; /* index + 1 of the previous symbol in the same bucket, or 0 */
-	bool marked;   /* the table never reads this flag; its owner may */
+	uint32_t lines, eh_frame; /* from a jitdump: ids in the table's `names`, or 0 */
+	uint32_t next;		  /* index + 1 of the previous symbol in the same bucket, or 0 */
+	bool marked;		  /* the table never reads this flag; its owner may */
 };
 
 /* Zeroed means empty. */
@@ -30,6 +31,29 @@ struct jit_table {
 /* Ignores a symbol that has no name, a size of 0 or over 2 GiB, or an end that overflows. */
 void jit_table_add(struct jit_table *table, uint64_t start, uint64_t size, uint64_t time_ns,
 		   struct bytes name);
+/* As jit_table_add(), with the line table and the .eh_frame that a jitdump may give, or nothing. */
+void jit_table_add_described(struct jit_table *table, uint64_t start, uint64_t size,
+			     uint64_t time_ns, struct bytes name, struct bytes lines,
+			     struct bytes eh_frame);
+
+/* Adds a symbol of another table, with its lines. */
+void jit_table_copy(struct jit_table *table, const struct jit_table *from,
+		    const struct jit_symbol *symbol);
+
+/*
+ * A line table is a u32 count, that many of these in order of `offset`, and then the names of the
+ * files, each ending in a NUL.
+ */
+struct jit_line {
+	uint32_t offset; /* in the symbol's code; the line lasts until the next one's */
+	uint32_t line;
+	uint32_t file; /* the offset of its name among the names */
+};
+
+/* The source line of an address in the symbol, or 0. */
+uint32_t jit_symbol_line(const struct jit_table *table, const struct jit_symbol *symbol,
+			 uint64_t addr, const char **file);
+
 void jit_table_release(struct jit_table *table);
 
 /* An iterator over all symbols that have ever covered an address. */

@@ -1,5 +1,7 @@
 #include "lib/profile/late_names.h"
 
+#include "lib/base/buffer.h"
+
 struct jit_table *late_names_table(struct late_names *late, uint32_t pid, uint64_t since_ns)
 {
 	struct late_program *first = map_get_pointer(&late->programs, pid), *program = first;
@@ -33,12 +35,38 @@ uint32_t jit_frame(struct tables *tables, const struct jit_table *table,
 {
 	struct module module = { .path = tables_add_text(tables, "[jit]"),
 				 .kind = MODULE_ANONYMOUS };
+	struct bytes name = jit_symbol_name(table, symbol);
+	SCOPED(buffer_release) struct buffer with_line = { 0 };
+	const char *file;
+	uint32_t line = jit_symbol_line(table, symbol, addr, &file);
+
+	if (line) {
+		buffer_add(&with_line, name.data, name.size);
+		buffer_printf(&with_line, "%c%u %s", 0, line, file);
+		name = buffer_bytes(&with_line);
+	}
+
 	struct function function = { symbol->start, table_add(&tables->modules, &module),
-				     interner_add(&tables->strings,
-						  jit_symbol_name(table, symbol)) };
+				     interner_add(&tables->strings, name) };
 
 	return table_add(&tables->frames, &(struct frame){ table_add(&tables->functions, &function),
 							   addr - symbol->start });
+}
+
+uint32_t jit_function_line(const struct tables *tables, const struct function *function,
+			   const char **file)
+{
+	struct cursor c = cursor_of(tables_string(tables, function->name));
+	char *end;
+
+	cursor_string(&c);
+	if (!cursor_more(&c) || tables_module(tables, function->module)->kind != MODULE_ANONYMOUS)
+		return 0;
+
+	uint32_t line = strtoul((const char *)c.pos, &end, 10);
+
+	*file = end + (*end == ' ');
+	return line;
 }
 
 static const struct jit_table *table_at(const struct late_names *late, uint32_t pid,

@@ -36,6 +36,10 @@ void late_names_clear(struct late_names *late);
 uint32_t jit_frame(struct tables *tables, const struct jit_table *table,
 		   const struct jit_symbol *symbol, uint64_t addr);
 
+/* The line that jit_frame() has stored after a NUL in the function's name, or 0. */
+uint32_t jit_function_line(const struct tables *tables, const struct function *function,
+			   const char **file);
+
 /* Replaces the unnamed JIT frames of stacks with named ones. */
 struct late_namer {
 	struct tables *tables;

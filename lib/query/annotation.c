@@ -145,7 +145,13 @@ static bool source_file_find(struct source_file *file, const char *path)
 				return true;
 		}
 	}
-	/* A relative path is relative to the build directory, not to the current one. */
+	/* A Java class gives its path from the root of a source tree. */
+	if (*path != '/' && text_ends_with(path, ".java")) {
+		SCOPED(drop_memory) char *in_project = xasprintf("src/main/java/%s", path);
+
+		return source_file_read(file, path) || source_file_read(file, in_project);
+	}
+	/* Any other relative path is relative to the build directory, not to the current one. */
 	return *path == '/' && source_file_read(file, path);
 }
 

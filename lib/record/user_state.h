@@ -11,7 +11,7 @@ struct user_state {
 	bool stack_full;    /* the copy ended at its size limit, not at an unreadable page */
 	uint32_t live_pid; /* the pid, if the process's memory may still be readable; otherwise 0 */
 
-	uint64_t time_ns;      /* of the sample, if `live_pid` is set */
+	uint64_t time_ns;      /* of the sample; 0 if it is read from a recording */
 	bool runtime_keeps_fp; /* the process has a JIT compiler known to keep frame pointers */
 	/* The JIT needs an option to keep them, which this process lacks. */
 	bool runtime_lacks_flag;

@@ -228,8 +228,7 @@ static void add_native_locations(struct symbolizer *symbolizer, uint32_t frame)
 	uint32_t module = tables_frame_function(tables, frame)->module;
 	const debug_locations *levels =
 		find_debug_locations(symbolizer, module, tables_frame_address(tables, frame));
-	const struct debug_location outer =
-		levels ? vec_last(levels) : (struct debug_location){ 0 };
+	struct debug_location outer = levels ? vec_last(levels) : (struct debug_location){ 0 };
 
 	for (size_t i = 0; levels && i + 1 < levels->count && !symbolizer->no_inlines; i++) {
 		const struct debug_location *level = &levels->items[i];
@@ -242,8 +241,15 @@ static void add_native_locations(struct symbolizer *symbolizer, uint32_t frame)
 					     .name = tables_add_text(tables, level->function) },
 				     level);
 	}
-	add_location(symbolizer, (struct location){ .frame = frame },
-		     outer_function(symbolizer, frame, outer.function), &outer);
+
+	struct function function = outer_function(symbolizer, frame, outer.function);
+	uint32_t jit_line = jit_function_line(tables, &function, &outer.file);
+
+	if (jit_line) {
+		outer.line = jit_line;
+		function.name = tables_add_text(tables, tables_text(tables, function.name));
+	}
+	add_location(symbolizer, (struct location){ .frame = frame }, function, &outer);
 }
 
 static void add_locations(struct symbolizer *symbolizer, uint32_t frame)

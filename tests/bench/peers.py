@@ -29,11 +29,16 @@ class Recording:
     samples: int
 
 
-def find(command: str, toolchain: str) -> str | None:
-    """A command on the PATH, or in one of the optional toolchains."""
+def in_toolchain(command: str, toolchain: str) -> str | None:
+    """A command in one of the optional toolchains."""
     cache = os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
     toolchains = os.environ.get("PROF_TOOLCHAINS", f"{cache}/prof-toolchains")
-    return shutil.which(command) or shutil.which(f"{toolchains}/{toolchain}/bin/{command}")
+    return shutil.which(f"{toolchains}/{toolchain}/bin/{command}")
+
+
+def find(command: str, toolchain: str) -> str | None:
+    """A command on the PATH, or else in that toolchain."""
+    return shutil.which(command) or in_toolchain(command, toolchain)
 
 
 def need(command: str) -> None:

@@ -10,7 +10,7 @@ load helpers
 	for ((version = 1; version <= newest; version++)); do
 		for file in "$ROOT/tests/formats/version-$version"-*.data; do
 			file=${file%.data} frames=all
-			[[ $file != *-managed ]] || frames=managed
+			[[ $file != *-managed && $file != *-vms ]] || frames=managed
 			same "$(od -An -j 8 -N 4 -t u4 "$file.data" | xargs)" "$version"
 			run -0 --separate-stderr prof script --format json --frames "$frames" "$file.data"
 			diff "$file.jsonl" <(jq -c -f "$ROOT/tests/formats/facts.jq" <<<"$output")

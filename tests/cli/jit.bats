@@ -46,6 +46,33 @@ need_node() {
 	same "$(callers_of in_first)$(callers_of in_second)" '["first"]["second"]'
 }
 
+@test "a perf map makes up for a jitdump that ends within a record, and otherwise a warning says so" {
+	build jit
+	record ./jit cut+map
+	same "$(callers_of in_first)" '["made (at run time)"]'
+	lacks "$(cat said)" "ends within a record"
+	record ./jit cut
+	contains "$(warnings)" "ends within a record"
+}
+
+@test "a jitdump gives lines, and unwind tables for code without a frame pointer" {
+	need_sampling
+	need_x86_64
+	build jit
+	local call='map(.stack[] | select(.function == "first") | [.kind, .file, .line]) | unique'
+	record ./jit tables
+	same "$(samples "$call")" '[["jit","gen.dsl",11]]'
+	perf_record -k mono --call-graph dwarf ./jit tables
+	same "$(samples "$call" -i perf.data)" '[["jit","gen.dsl",11]]'
+	same "$(callers_of first -i perf.data)" '["main"]'
+}
+
+@test "the lines of Node's jitdump are those that prof reads from the process" {
+	need_node
+	record "$NODE" --perf-prof "$WORKLOADS/calls.js" 400
+	at_least "$(samples 'map(.stack | select(.[0].function == "inner" and .[1].line and (.[1].function | test("inner")))) | share(.[0].line == .[1].line)')" 95
+}
+
 @test "a jitdump's times are read on the clock of its process's time namespace" {
 	need_root
 	unshare -T --fork true || skip "needs time namespaces"
@@ -118,17 +145,19 @@ need_node() {
 	same "$(samples 'map(names | map(values | sub(":/.*"; "")) | select(index("py::inner")) | index("py::main") != null) | unique')" '[true]'
 }
 
-@test "for a JVM that lacks the JIT flags, both record and report name them" {
+@test "for a JVM whose frames are not read, one line gives the cause and the flags" {
 	javac -d . "$WORKLOADS/Calls.java"
-	record java Calls 400
+	record --no-managed-frames java Calls 400
 	contains "$(cat said)" -XX:+DumpPerfMapAtExit
+	same "$(grep -c -e -XX: said)" 1
+	grep -e '--no-managed-frames is given.*DumpPerfMapAtExit.*PreserveFramePointer' said
 	contains "$(warnings)" -XX:+DumpPerfMapAtExit
 }
 
-@test "for Node without its perf map flag, a warning names the flag" {
+@test "for Node whose frames are not read, one line gives the cause and the flags" {
 	need_node
-	record "$NODE" "$WORKLOADS/calls.js" 400
-	contains "$(warnings)" --perf-basic-prof
+	record --unwind later "$NODE" "$WORKLOADS/calls.js" 400
+	contains "$(cat said)" "--unwind later does not read the process; start node with --perf-basic-prof"
 }
 
 @test "for Python whose frames are not read, a warning names -X perf if the version has it" {
@@ -147,7 +176,7 @@ need_node() {
 	javac -d . "$WORKLOADS/Calls.java"
 	start java -XX:+PreserveFramePointer -Xbatch Calls 600000
 	eventually test -e "/tmp/hsperfdata_$(id -un)/$PID"
-	record -p "$PID" -- sh -c "for try in \$(seq 60); do
+	record --no-managed-frames -p "$PID" -- sh -c "for try in \$(seq 60); do
 			jcmd $PID Compiler.perfmap && grep -q Calls.inner /tmp/perf-$PID.map && break
 		done
 		sleep 0.2 && jcmd $PID Compiler.perfmap"

@@ -5,7 +5,7 @@
 
 static void parse(struct jit_table *table, struct bytes input, size_t first_read)
 {
-	struct jit_dump dump = { .has_our_clock = true };
+	SCOPED(jit_dump_release) struct jit_dump dump = { .has_our_clock = true };
 	bool is_dump = input.size && *(const char *)input.data == 'D';
 	size_t used = 0;
 

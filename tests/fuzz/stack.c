@@ -23,6 +23,7 @@ enum {
 
 static struct object_store store;
 static struct address_space *space;
+static struct runtimes *runtimes;
 static struct unwinder *unwinders[2];
 
 static void map_file(const char *path)
@@ -49,8 +50,9 @@ static void prepare(void)
 	map_file(library.dli_fname);
 	map_file(loader.dli_fname);
 	map_file("seeds/object/go");
-	unwinders[0] = runtimes_new_unwinder(UNWINDER_RULES);
-	unwinders[1] = runtimes_new_unwinder(UNWINDER_LIBUNWIND);
+	runtimes = runtimes_new(&(struct runtime_context){ .objects = &store });
+	unwinders[0] = runtimes_new_unwinder(runtimes, UNWINDER_RULES);
+	unwinders[1] = runtimes_new_unwinder(runtimes, UNWINDER_LIBUNWIND);
 }
 
 static uint64_t expand(uint64_t word, uint64_t own_addr)

@@ -76,7 +76,7 @@ TEST(a_jitdump_reads_the_same_wherever_it_is_split)
 	make_dump(&file);
 	for (size_t split = 0; split <= file.size; split++) {
 		SCOPED(jit_table_release) struct jit_table table = { 0 };
-		struct jit_dump dump = jit_dump_start(true, 0);
+		SCOPED(jit_dump_release) struct jit_dump dump = jit_dump_start(true, 0);
 		size_t used = jit_dump_parse(&dump, &table, (struct bytes){ file.data, split });
 
 		used += jit_dump_parse(&dump, &table,
@@ -96,7 +96,7 @@ TEST(a_damaged_jitdump_is_never_read_beyond_its_end)
 	for (size_t at = 0; at < 2 * file.size; at++) {
 		SCOPED(jit_table_release) struct jit_table table = { 0 };
 		SCOPED(drop_memory) uint8_t *copy = xcopy(file.data, file.size);
-		struct jit_dump dump = { 0 };
+		SCOPED(jit_dump_release) struct jit_dump dump = { 0 };
 
 		copy[at / 2] = at % 2 ? 0xff : 0;
 		assert_in_range(jit_dump_parse(&dump, &table, (struct bytes){ copy, file.size }), 0,

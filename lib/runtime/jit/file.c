@@ -19,9 +19,11 @@ enum {
 void jit_file_init(struct jit_file *f, const struct object_store *objects, uint32_t pid,
 		   uint64_t started_ns)
 {
-	*f = (struct jit_file){
-		.objects = objects, .pid = pid, .inner_pid = pid, .folder_fd = -1, .fd = -1
-	};
+	*f = (struct jit_file){ .objects = objects,
+				.pid = pid,
+				.inner_pid = pid,
+				.map_source = { .folder_fd = -1, .fd = -1 },
+				.dump_source = { .folder_fd = -1, .fd = -1 } };
 	if (objects->origin)
 		f->uid = objects->origin->owner;
 	else if (started_ns)
@@ -54,50 +56,51 @@ static void read_process_info(struct jit_file *f)
 	f->started_ns = f->started_ns ?: info.started_ns;
 }
 
-void jit_file_locate(struct jit_file *f)
+static int open_folder(const struct jit_file *f, const char *folder)
 {
 	const struct recording_origin *origin = f->objects->origin;
+	SCOPED(drop_memory) char *root = xasprintf("/proc/%u/root", f->pid);
+	int fd = !origin	     ? open_folder_under(root, folder)
+		 : f->objects->symfs ? open_folder_under(f->objects->symfs, folder)
+				     : -1;
 
+	if (fd < 0 && f->inner_pid == f->pid && !(origin && origin->other_host))
+		return open_folder_under("/", folder);
+	return fd;
+}
+
+void jit_file_locate(struct jit_file *f)
+{
 	if (f->is_located)
 		return;
 	f->is_located = true;
-
-	SCOPED(drop_memory)
-	char *folder = f->dump_path ? xstrndup(f->dump_path, path_base(f->dump_path) - f->dump_path)
-				    : xstrdup("/tmp");
-	SCOPED(drop_memory) char *root = xasprintf("/proc/%u/root", f->pid);
-
-	if (!origin) {
+	if (!f->objects->origin)
 		read_process_info(f);
-		f->folder_fd = open_folder_under(root, folder);
-	} else if (f->objects->symfs) {
-		f->folder_fd = open_folder_under(f->objects->symfs, folder);
-	}
-	if (f->folder_fd < 0 && f->inner_pid == f->pid && !(origin && origin->other_host))
-		f->folder_fd = open_folder_under("/", folder);
+	f->map_source.folder_fd = open_folder(f, "/tmp");
 }
 
-static void close_file(struct jit_file *f)
+static void source_close(struct jit_source *s)
 {
-	drop_fd(&f->fd);
-	f->fd = -1;
-	f->offset = f->mtime_ns = 0;
-	buffer_release(&f->unparsed);
+	drop_fd(&s->fd);
+	drop_fd(&s->folder_fd);
+	buffer_release(&s->unparsed);
+	*s = (struct jit_source){ .folder_fd = -1, .fd = -1 };
 }
 
 void jit_file_use_dump(struct jit_file *f, const char *path)
 {
+	SCOPED(drop_memory) char *folder = xstrndup(path, path_base(path) - path);
+
 	if (f->dump_path && !strcmp(f->dump_path, path))
 		return;
-	close_file(f);
-	drop_fd(&f->folder_fd);
-	f->folder_fd = -1;
+	source_close(&f->dump_source);
+	jit_dump_release(&f->dump);
 	free(f->dump_path);
 	f->dump_path = xstrdup(path);
 	f->dump = f->objects->origin ? jit_dump_start(f->objects->origin->monotonic, 0)
 				     : jit_dump_start(true, clock_namespace_offset_ns(f->pid));
-	f->is_located = false;
 	jit_file_locate(f);
+	f->dump_source.folder_fd = open_folder(f, folder);
 }
 
 /*
@@ -129,86 +132,102 @@ static bool is_trusted(struct jit_file *f, const char *name, const struct stat *
 	return false;
 }
 
-static bool open_file(struct jit_file *f)
+static bool open_source(struct jit_file *f, struct jit_source *s)
 {
 	SCOPED(drop_memory)
-	char *name = f->dump_path ? xstrdup(path_base(f->dump_path))
-				  : xasprintf("perf-%u.map", f->inner_pid);
-
-	jit_file_locate(f);
-
-	SCOPED(drop_fd) int path_fd = openat(f->folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	char *name = s == &f->dump_source ? xstrdup(path_base(f->dump_path))
+					  : xasprintf("perf-%u.map", f->inner_pid);
+	SCOPED(drop_fd) int path_fd = openat(s->folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	SCOPED(drop_memory) char *path = xasprintf("/proc/self/fd/%d", path_fd);
 	struct stat st;
 
 	if (path_fd >= 0 && !fstat(path_fd, &st) && S_ISREG(st.st_mode) && is_trusted(f, name, &st))
-		f->fd = io_open_regular(path, &st);
-	return f->fd >= 0;
+		s->fd = io_open_regular(path, &st);
+	return s->fd >= 0;
 }
 
-static uint64_t read_tail(const struct jit_file *f)
+static uint64_t read_tail(const struct jit_source *s)
 {
-	uint64_t tail = 0, size = MIN(f->offset, sizeof(tail));
+	uint64_t tail = 0, size = MIN(s->offset, sizeof(tail));
 
-	return pread(f->fd, &tail, size, (off_t)(f->offset - size)) == (ssize_t)size ? tail : 0;
+	return pread(s->fd, &tail, size, (off_t)(s->offset - size)) == (ssize_t)size ? tail : 0;
 }
 
-static void parse(struct jit_file *f, uint64_t time_ns)
+static void parse(struct jit_file *f, struct jit_source *s, uint64_t time_ns)
 {
-	struct buffer *b = &f->unparsed;
-	size_t used = f->dump_path ? jit_dump_parse(&f->dump, &f->table, buffer_bytes(b))
-				   : jit_map_parse(&f->table, buffer_bytes(b), time_ns);
+	struct buffer *b = &s->unparsed;
+	/* Beside a jitdump, a map's lines count as the oldest, so that the jitdump's records win.
+	 */
+	size_t used = s == &f->dump_source ? jit_dump_parse(&f->dump, &f->table, buffer_bytes(b))
+					   : jit_map_parse(&f->table, buffer_bytes(b),
+							   f->dump_path ? 0 : time_ns);
 
-	if (b->size - used > LONGEST_ENTRY) {
-		f->dump.is_broken = true;
-		used = b->size;
-	}
+	s->is_broken =
+		b->size - used > LONGEST_ENTRY || (s == &f->dump_source && f->dump.is_broken);
 	b->size -= used;
 	memmove(b->data, b->data + used, b->size);
 }
 
-static void give_up(struct jit_file *f)
+static void give_up(struct jit_file *f, struct jit_source *s)
 {
 	if (!f->has_warned)
 		notify(&f->objects->notifier,
 		       "the perf map or jitdump of process %u is damaged, or beyond 4 GiB or 64 MiB an entry, so later JIT names are missing",
 		       f->pid);
 	f->has_warned = true;
-	buffer_release(&f->unparsed);
+	buffer_release(&s->unparsed);
+}
+
+static bool read_source(struct jit_file *f, struct jit_source *s, uint64_t time_ns)
+{
+	struct stat st;
+
+	if ((s->fd < 0 && !open_source(f, s)) || fstat(s->fd, &st))
+		return false;
+	if ((uint64_t)st.st_size == s->offset && stat_mtime_ns(&st) == s->mtime_ns)
+		return true;
+	/* The JVM rewrites the whole file each time that it is asked for its map. */
+	if (s == &f->map_source && read_tail(s) != s->tail)
+		s->offset = s->unparsed.size = 0;
+	while (s->offset < MIN((uint64_t)st.st_size, LARGEST_FILE) && !s->is_broken) {
+		ssize_t got = pread(s->fd, buffer_reserve(&s->unparsed, READ_SIZE), READ_SIZE,
+				    (off_t)s->offset);
+
+		if (got <= 0)
+			break;
+		s->offset += got;
+		s->unparsed.size += got;
+		parse(f, s, time_ns);
+	}
+	if (s->is_broken || s->offset >= LARGEST_FILE)
+		give_up(f, s);
+	s->mtime_ns = stat_mtime_ns(&st);
+	s->tail = read_tail(s);
+	return true;
 }
 
 bool jit_file_read(struct jit_file *f, uint64_t time_ns)
 {
-	struct stat st;
+	jit_file_locate(f);
 
-	if ((f->fd < 0 && !open_file(f)) || fstat(f->fd, &st))
-		return false;
-	if ((uint64_t)st.st_size == f->offset && stat_mtime_ns(&st) == f->mtime_ns)
-		return true;
-	/* The JVM rewrites the whole file each time that it is asked for its map. */
-	if (!f->dump_path && read_tail(f) != f->tail)
-		f->offset = f->unparsed.size = 0;
-	while (f->offset < MIN((uint64_t)st.st_size, LARGEST_FILE) && !f->dump.is_broken) {
-		ssize_t got = pread(f->fd, buffer_reserve(&f->unparsed, READ_SIZE), READ_SIZE,
-				    (off_t)f->offset);
+	bool has_map = read_source(f, &f->map_source, time_ns);
 
-		if (got <= 0)
-			break;
-		f->offset += got;
-		f->unparsed.size += got;
-		parse(f, time_ns);
-	}
-	if (f->dump.is_broken || f->offset >= LARGEST_FILE)
-		give_up(f);
-	f->mtime_ns = stat_mtime_ns(&st);
-	f->tail = read_tail(f);
-	return true;
+	return (f->dump_path && read_source(f, &f->dump_source, time_ns)) || has_map;
+}
+
+void jit_file_check_end(struct jit_file *f)
+{
+	if (f->dump_source.unparsed.size && f->map_source.fd < 0 && !f->has_warned)
+		notify(&f->objects->notifier,
+		       "the jitdump '%s' ends within a record, so later JIT code has no names; have the runtime write a perf map too (for .NET, DOTNET_PerfMapEnabled=1)",
+		       f->dump_path);
 }
 
 void jit_file_release(struct jit_file *f)
 {
-	close_file(f);
-	drop_fd(&f->folder_fd);
+	source_close(&f->map_source);
+	source_close(&f->dump_source);
+	jit_dump_release(&f->dump);
 	free(f->dump_path);
 	jit_table_release(&f->table);
 }

@@ -1,6 +1,6 @@
 /*
- * The perf map or jitdump of one process. It is looked for in the process's own mount and pid
- * namespaces, trusted only if its owner and its mtime fit the process, and read as it grows.
+ * The perf map and the jitdump of one process. Each is looked for in the process's own mount and
+ * pid namespaces, trusted only if its owner and its mtime fit the process, and read as it grows.
  */
 #pragma once
 
@@ -8,20 +8,26 @@
 #include "lib/object/store.h"
 #include "lib/runtime/jit/formats.h"
 
+/* One of the two files. */
+struct jit_source {
+	int folder_fd; /* kept open: a container's /tmp is unreachable after its exit */
+	int fd;
+	uint64_t offset, mtime_ns;
+	uint64_t tail; /* the 8 bytes before `offset`, to detect that the file was rewritten */
+	struct buffer unparsed;
+	bool is_broken;
+};
+
 struct jit_file {
 	const struct object_store *objects; /* tells a live process from a recorded one */
 	uint32_t pid, inner_pid;
 	uint32_t uid;
 	uint64_t started_ns; /* on the wall clock; 0 if unknown */
-	int folder_fd;	     /* kept open: a container's /tmp is unreachable after its exit */
-	char *dump_path;     /* NULL for a perf map */
+	char *dump_path;     /* NULL unless the process has mapped a jitdump */
 	bool is_located;
 	bool has_warned;
 
-	int fd;
-	uint64_t offset, mtime_ns;
-	uint64_t tail; /* the 8 bytes before `offset`, to detect that the file was rewritten */
-	struct buffer unparsed;
+	struct jit_source map_source, dump_source;
 	struct jit_dump dump;
 	struct jit_table table;
 };
@@ -36,7 +42,7 @@ void jit_file_init(struct jit_file *file, const struct object_store *objects, ui
  */
 void jit_file_locate(struct jit_file *file);
 
-/* Switches from the process's map to the jitdump at `path`. */
+/* Reads the jitdump at `path` too. Where it and the map both name an address, it is preferred. */
 void jit_file_use_dump(struct jit_file *file, const char *path);
 
 /*
@@ -44,5 +50,8 @@ void jit_file_use_dump(struct jit_file *file, const char *path);
  * take effect from `time_ns`. False if there is no usable file.
  */
 bool jit_file_read(struct jit_file *file, uint64_t time_ns);
+
+/* Warns if the jitdump ends within a record and no map makes up for it. Call it after the exit. */
+void jit_file_check_end(struct jit_file *file);
 
 void jit_file_release(struct jit_file *file);

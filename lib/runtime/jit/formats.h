@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lib/base/buffer.h"
 #include "lib/profile/jit_table.h"
 
 /* A perf map has no timestamps, so its lines take effect from `time_ns`. */
@@ -16,7 +17,14 @@ struct jit_dump {
 	bool has_our_clock;	 /* the samples use CLOCK_MONOTONIC, as the jitdump does */
 	bool has_header;
 	bool is_broken;
+	uint32_t line_bias; /* what the writer has added to the addresses of lines */
+
+	/* These records come before the load record of their function. */
+	uint64_t lines_addr;
+	struct buffer lines, eh_frame;
 };
+
+void jit_dump_release(struct jit_dump *dump);
 
 static inline struct jit_dump jit_dump_start(bool has_our_clock, int64_t clock_offset_ns)
 {

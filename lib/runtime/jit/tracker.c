@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/process/procfs.h"
+#include "lib/runtime/jit/cfi.h"
 #include "lib/runtime/jit/engines.h"
 #include "lib/runtime/jit/file.h"
 #include "lib/runtime/jit/unwind.h"
@@ -13,6 +14,7 @@
 enum {
 	SAMPLES_WORTH_ADVICE = 50,
 	MAX_REMEMBERED_SPACES = 4096,
+	NODE_LINE_BIAS = 0x40, /* the size of the ELF header that perf once put before the code */
 };
 
 struct jit_tracker {
@@ -22,7 +24,8 @@ struct jit_tracker {
 	bool keeps_all; /* stacks are unwound later, so any name may be needed */
 	bool keeps_late_names;
 	struct map processes;
-	struct jit_process *current; /* of the stack that is being interned */
+	struct jit_rules rules;
+	struct jit_process *current; /* of the stack that is being unwound or interned */
 	uint64_t time_ns;	     /* of the latest record */
 	struct map keeps_fp;	     /* by an address space's serial: keeps frame pointers + 1 */
 	struct map lacks_fp_flag;    /* the pids of JVMs without -XX:+PreserveFramePointer */
@@ -33,6 +36,7 @@ struct jit_process {
 	size_t references;
 	uint64_t since_ns;
 	struct jit_file file;
+	struct jit_cfi cfi;
 	bool is_read;	   /* the file has been read for the current sample */
 	uint64_t retry_ns; /* when to look again for a file that was not there */
 
@@ -61,6 +65,7 @@ static void process_free(struct jit_process *p)
 	while (p && !--p->references) {
 		struct jit_process *parent = p->parent;
 
+		jit_cfi_release(&p->cfi);
 		jit_file_release(&p->file);
 		map_release(&p->nameless);
 		free(p);
@@ -84,9 +89,8 @@ static struct jit_process *process_get(struct jit_tracker *t, uint32_t pid, uint
 static void send_late(struct jit_process *p, struct jit_symbol *symbol)
 {
 	if (!symbol->marked)
-		jit_table_add(late_names_table(late_of(p), p->file.pid, p->since_ns), symbol->start,
-			      symbol->size, symbol->time_ns,
-			      jit_symbol_name(&p->file.table, symbol));
+		jit_table_copy(late_names_table(late_of(p), p->file.pid, p->since_ns),
+			       &p->file.table, symbol);
 	symbol->marked = true;
 }
 
@@ -156,6 +160,7 @@ static void retire(struct jit_tracker *t, uint32_t pid)
 	if (!p)
 		return;
 	finish(p);
+	jit_file_check_end(&p->file);
 	map_remove(&t->processes, pid);
 	process_free(p);
 }
@@ -189,6 +194,7 @@ static void jit_tracker_free(void *state)
 	map_for(slot, &t->processes)
 		process_free(slot->pointer);
 	map_release(&t->processes);
+	jit_rules_release(&t->rules);
 	map_release(&t->keeps_fp);
 	map_release(&t->lacks_fp_flag);
 	free(t);
@@ -205,6 +211,11 @@ static void before_unwind(void *state, const struct address_space *space, uint32
 			map_release(&t->keeps_fp);
 		known = jit_engine_keeps_frame_pointers(space) + 1;
 		map_put(&t->keeps_fp, space->serial, known);
+	}
+	t->current = map_get_pointer(&t->processes, pid);
+	if (t->current) {
+		t->current->is_read = false;
+		t->time_ns = user->time_ns;
 	}
 	user->runtime_keeps_fp = known - 1;
 	user->runtime_lacks_flag |= map_get(&t->lacks_fp_flag, pid);
@@ -258,8 +269,10 @@ static void apply_mmap(struct jit_tracker *t, const struct process *process,
 	if (engine) {
 		process_get(t, record->pid, process->started_ns)->engine = engine;
 	} else if (identity && is_dump(identity->path)) {
-		jit_file_use_dump(&process_get(t, record->pid, process->started_ns)->file,
-				  identity->path);
+		struct jit_process *p = process_get(t, record->pid, process->started_ns);
+
+		jit_file_use_dump(&p->file, identity->path);
+		p->file.dump.line_bias = p->engine == ENGINE_NODE ? NODE_LINE_BIAS : 0;
 	} else if (identity && identity->kind == OBJECT_ANONYMOUS &&
 		   !text_starts_with(identity->path, "[v") &&
 		   strcmp(identity->path, "[uprobes]") != 0) {
@@ -294,8 +307,7 @@ static void add_inherited_names(const struct jit_process *p, struct jit_table *o
 
 		for (const struct jit_symbol *s = table->symbols.items;
 		     s < table->symbols.items + p->inherited; s++)
-			jit_table_add(out, s->start, s->size, s->time_ns,
-				      jit_symbol_name(table, s));
+			jit_table_copy(out, table, s);
 	}
 }
 
@@ -341,14 +353,44 @@ static uint32_t inherited_frame(const struct jit_process *p, uint64_t addr)
 	return 0;
 }
 
+static void read_once(struct jit_tracker *t, struct jit_process *p)
+{
+	if (!p->is_read && t->time_ns >= p->retry_ns && !jit_file_read(&p->file, t->time_ns))
+		p->retry_ns = t->time_ns + RETRY_NS;
+	p->is_read = true;
+}
+
+static void begin_sample(void *state, const struct user_state *user)
+{
+	jit_rules_begin_sample(&((struct jit_tracker *)state)->rules, user);
+}
+
+static enum step_result step_anonymous(void *state, struct walk *walk)
+{
+	struct jit_tracker *t = state;
+	struct jit_process *p = t->current;
+
+	if (p && p->file.dump_path) {
+		read_once(t, p);
+
+		const struct jit_symbol *symbol =
+			jit_table_find(&p->file.table, walk_address(walk), t->time_ns);
+
+		if (symbol && jit_cfi_step(&p->cfi, &p->file.table, symbol, walk))
+			return STEP_MOVED;
+	}
+	return jit_rules_step(&t->rules, walk);
+}
+
+static const struct unwind_extension extension = { .begin_sample = begin_sample,
+						   .step_anonymous = step_anonymous };
+
 static uint32_t name_frame(void *state, uint64_t runtime_addr)
 {
 	struct jit_tracker *t = state;
 	struct jit_process *p = t->current;
 
-	if (!p->is_read && t->time_ns >= p->retry_ns && !jit_file_read(&p->file, t->time_ns))
-		p->retry_ns = t->time_ns + RETRY_NS;
-	p->is_read = true;
+	read_once(t, p);
 
 	/*
 	 * A jitdump is buffered and the JVM's map is a snapshot, so a name that is there now may be
@@ -405,7 +447,7 @@ static void end_stack(void *state, uint32_t stack)
 const struct runtime_ops jit_runtime = {
 	.create = create,
 	.free = jit_tracker_free,
-	.unwind = &jit_unwind_extension,
+	.unwind = &extension,
 	.on_record = on_record,
 	.before_unwind = before_unwind,
 	.begin_stack = begin_stack,

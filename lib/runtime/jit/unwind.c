@@ -15,29 +15,13 @@ enum {
 	INSTRUCTION_BUDGET_PER_SAMPLE = 4,
 };
 
-struct jit_rules {
-	struct map rules; /* union rule, by process and run-time address */
-	uint64_t samples, instructions_decoded;
-	uint32_t live_pid; /* of the current sample; 0 if no rules are to be derived for it */
-};
-
-static void *create(void)
+void jit_rules_release(struct jit_rules *rules)
 {
-	return xcalloc(1, sizeof(struct jit_rules));
-}
-
-static void jit_rules_free(void *state)
-{
-	struct jit_rules *rules = state;
-
 	map_release(&rules->rules);
-	free(rules);
 }
 
-static void begin_sample(void *state, const struct user_state *user)
+void jit_rules_begin_sample(struct jit_rules *rules, const struct user_state *user)
 {
-	struct jit_rules *rules = state;
-
 	rules->samples++;
 	/*
 	 * Derive nothing for a JVM without -XX:+PreserveFramePointer. Its deoptimisation calls
@@ -120,10 +104,8 @@ static bool is_in_python_trampoline(const struct walk *walk, uint64_t return_slo
 	       walk->arch->follows_call(caller, addr, &callee);
 }
 
-static enum step_result step_anonymous(void *state, struct walk *walk)
+enum step_result jit_rules_step(struct jit_rules *rules, struct walk *walk)
 {
-	const struct jit_rules *rules = state;
-
 	if (walk->arch->machine != EM_X86_64)
 		return STEP_DECLINED;
 
@@ -134,13 +116,6 @@ static enum step_result step_anonymous(void *state, struct walk *walk)
 		return walk_return(walk, return_slot + 8, -8, 0) ? STEP_MOVED : STEP_STOPPED;
 	if (!rules->live_pid)
 		return STEP_DECLINED;
-	return walk_follow_frame_pointer(walk, step_by_derived_rule, state) ? STEP_MOVED
+	return walk_follow_frame_pointer(walk, step_by_derived_rule, rules) ? STEP_MOVED
 									    : STEP_STOPPED;
 }
-
-const struct unwind_extension jit_unwind_extension = {
-	.create = create,
-	.free = jit_rules_free,
-	.begin_sample = begin_sample,
-	.step_anonymous = step_anonymous,
-};

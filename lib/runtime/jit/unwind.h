@@ -7,6 +7,16 @@
  */
 #pragma once
 
+#include "lib/base/map.h"
 #include "lib/unwind/extension.h"
 
-extern const struct unwind_extension jit_unwind_extension;
+/* Zeroed means empty. */
+struct jit_rules {
+	struct map rules; /* union rule, by process and run-time address */
+	uint64_t samples, instructions_decoded;
+	uint32_t live_pid; /* of the current sample; 0 if no rules are to be derived for it */
+};
+
+void jit_rules_begin_sample(struct jit_rules *rules, const struct user_state *user);
+enum step_result jit_rules_step(struct jit_rules *rules, struct walk *walk);
+void jit_rules_release(struct jit_rules *rules);

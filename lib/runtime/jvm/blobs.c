@@ -105,13 +105,14 @@ static bool is_unchanged(struct jvm *jvm, const struct blob *blob)
 	       (!is_nmethod(blob) || copy_uint(h.copy, f->nmethod_id, 4) == blob->compile_id);
 }
 
-bool jvm_blob_is_current(struct jvm *jvm, struct blob *blob)
+bool jvm_blob_is_current(struct jvm *jvm, struct blob *blob, bool is_leaf)
 {
 	struct vm_code *code = &blob->code;
 
 	if (code->is_dead)
 		return jvm->vm->sample_ns <= code->seen.last_ns;
-	if (!vm_must_check(jvm->vm, code->seen))
+	if (is_leaf ? jvm->vm->sample_ns <= code->seen.last_ns
+		    : !vm_must_check(jvm->vm, code->seen))
 		return true;
 
 	uint64_t before_ns = clock_now_ns();
@@ -253,11 +254,11 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t addr)
 	return blob;
 }
 
-struct blob *jvm_find_blob(struct jvm *jvm, uint64_t addr)
+struct blob *jvm_find_blob(struct jvm *jvm, uint64_t addr, bool is_leaf)
 {
 	struct blob *blob = (struct blob *)code_index_find(&jvm->blobs, addr);
 
-	return blob && jvm_blob_is_current(jvm, blob) ? blob : read_blob(jvm, addr);
+	return blob && jvm_blob_is_current(jvm, blob, is_leaf) ? blob : read_blob(jvm, addr);
 }
 
 struct pc_desc jvm_next_pc_desc(const struct jvm *jvm, const struct blob *blob, uint64_t pc)

@@ -38,11 +38,14 @@ bool jvm_read_code_heaps(struct jvm *jvm);
 
 bool jvm_is_in_code_cache(const struct jvm *jvm, uint64_t addr);
 
-/* Whether a blob that was found for another sample is still the one at its address. */
-bool jvm_blob_is_current(struct jvm *jvm, struct blob *blob);
+/*
+ * Whether a blob that was found for another sample is still the one at its address. A return
+ * address seldom fits other code, but a leaf's address does, so its blob is checked every time.
+ */
+bool jvm_blob_is_current(struct jvm *jvm, struct blob *blob, bool is_leaf);
 
 /* The blob that covers the address now, or did at the time of the sample; or NULL. */
-struct blob *jvm_find_blob(struct jvm *jvm, uint64_t addr);
+struct blob *jvm_find_blob(struct jvm *jvm, uint64_t addr, bool is_leaf);
 
 /*
  * An nmethod has a PcDesc for each call and safepoint, and with -XX:+DebugNonSafepoints for other

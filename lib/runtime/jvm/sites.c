@@ -119,10 +119,10 @@ struct site *jvm_site(struct jvm *jvm, uint64_t pc, bool interrupted)
 	uint64_t key = pc << 1 | interrupted;
 	struct site *site = map_get_pointer(&jvm->sites, key);
 
-	if (site && jvm_blob_is_current(jvm, site->blob))
+	if (site && jvm_blob_is_current(jvm, site->blob, interrupted))
 		return site;
 
-	struct blob *blob = jvm_find_blob(jvm, pc - !interrupted);
+	struct blob *blob = jvm_find_blob(jvm, pc - !interrupted, interrupted);
 
 	if (!blob)
 		return NULL;

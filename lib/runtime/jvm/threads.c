@@ -144,7 +144,7 @@ bool jvm_name_thread(struct vm *vm, uint32_t tid, struct buffer *out)
 	struct jvm *jvm = vm->state;
 	uint64_t thread = map_get(&jvm->threads, tid);
 
-	if (!thread && jvm->threads_read_ns < vm->sample_ns) {
+	if (!thread && jvm->threads_read_ns <= vm->sample_ns) {
 		list_threads(jvm);
 		thread = map_get(&jvm->threads, tid);
 	}

@@ -29,26 +29,28 @@ static bool is_unchanged(struct v8 *v8, const struct v8_code *code)
 		v8_read_item(v8, code->data, layout->deopt_shared - 1) == code->optimization_id);
 }
 
-static bool is_current(struct v8 *v8, struct v8_code *code)
+bool v8_check_code(struct v8 *v8, struct v8_code *code)
 {
-	struct vm_code *c = &code->code;
 	uint64_t before_ns = clock_now_ns();
 
-	if (c->is_dead)
-		return v8->vm->sample_ns <= c->seen.last_ns;
-	if (!vm_must_check(v8->vm, c->seen))
-		return true;
 	if (is_unchanged(v8, code))
-		c->seen.last_ns = before_ns;
+		code->code.seen.last_ns = before_ns;
 	else if (!v8->vm->error)
-		vm_code_retire(v8->vm, c);
-	return !c->is_dead;
+		vm_code_retire(v8->vm, &code->code);
+	return !code->code.is_dead;
+}
+
+static bool is_current(struct v8 *v8, struct v8_code *code)
+{
+	if (code->code.is_dead)
+		return v8->vm->sample_ns <= code->code.seen.last_ns;
+	return !vm_must_check(v8->vm, code->code.seen) || v8_check_code(v8, code);
 }
 
 static struct v8_code *read_code(struct v8 *v8, const struct v8_object *object, uint64_t addr)
 {
 	static const char *const names[] = { "Sparkplug code", "Maglev code", "Turbofan code",
-					     "regular expression" };
+					     "regular expression or stub" };
 	const struct v8_layout *layout = v8->layout;
 	uint64_t start = v8_field(object, layout->code_start);
 	uint64_t size = v8_uint(object, layout->code_size, 4);
@@ -61,13 +63,13 @@ static struct v8_code *read_code(struct v8 *v8, const struct v8_object *object, 
 	struct v8_code *code = vm_alloc(v8->vm, sizeof(*code));
 
 	*code = (struct v8_code){ .code.range = { start, start + size },
-				  .tier = MIN(tier, TIER_REGEXP),
-				  .name.name = names[MIN(tier, TIER_REGEXP)],
+				  .tier = MIN(tier, TIER_OTHER),
+				  .name.name = names[MIN(tier, TIER_OTHER)],
 				  .value = object->value,
 				  .stream = v8_field(object, layout->code_stream),
 				  .data = v8_field(object, layout->code_data),
 				  .positions_value = v8_field(object, layout->code_positions) };
-	if (code->tier != TIER_REGEXP)
+	if (code->tier != TIER_OTHER)
 		code->positions = v8_copy_array(v8, code->positions_value, 1);
 	if (((code->tier == TIER_MAGLEV || code->tier == TIER_TURBOFAN) &&
 	     !v8_read_optimized(v8, code)) ||
@@ -139,6 +141,11 @@ struct v8_site *v8_site(struct v8 *v8, const struct mapping *mapping, uint64_t p
 		v8_describe_optimized(v8, site, pc, interrupted);
 	map_put_pointer(&v8->sites, key, site);
 	return site;
+}
+
+bool v8_is_baseline_of(struct v8 *v8, const struct v8_code *code, uint64_t bytecode)
+{
+	return code->data == bytecode || v8_bytecode_in(v8, code->data) == bytecode;
 }
 
 /* The length of the bytecode at the cursor. The first four opcodes are prefixes that widen another.

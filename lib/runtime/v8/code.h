@@ -10,7 +10,7 @@ enum v8_tier {
 	TIER_BASELINE,
 	TIER_MAGLEV,
 	TIER_TURBOFAN,
-	TIER_REGEXP,
+	TIER_OTHER,
 };
 
 struct v8_code {
@@ -44,6 +44,11 @@ struct v8_site {
 /* `pc` is a return address unless `interrupted`. NULL if it is not in code of V8's heap. */
 struct v8_site *v8_site(struct v8 *v8, const struct mapping *mapping, uint64_t pc,
 			bool interrupted);
+
+/* Reads the code again. False if it is gone. */
+bool v8_check_code(struct v8 *v8, struct v8_code *code);
+
+bool v8_is_baseline_of(struct v8 *v8, const struct v8_code *code, uint64_t bytecode);
 
 /* The line of an address in the baseline code of that bytecode. */
 uint32_t v8_baseline_line(struct v8 *v8, struct v8_site *site, uint64_t pc,

@@ -4,6 +4,7 @@ enum {
 	SHARED_DATA_AT = 8,
 	WRAPPER_SHARED_AT = 8,
 	DEBUG_INFO_SCRIPT_AT = 24,
+	INTERPRETER_BYTECODE_AT = 8,
 	FEEDBACK_SHARED_AT = 24,
 	MAX_INLINE_LOCALS = 75, /* a ScopeInfo with this many has one table for their names */
 };
@@ -117,14 +118,21 @@ bool v8_may_name(const struct v8 *v8, const struct v8_function *function)
 	return vm_may_trust(v8->vm, function->script->seen);
 }
 
-/* Once a function has baseline code, it refers to that, and the code to the bytecode. */
+uint64_t v8_bytecode_in(struct v8 *v8, uint64_t data)
+{
+	struct v8_object object;
+
+	if (v8_read(v8, data, &object) == v8->layout->code_type)
+		v8_read(v8, v8_field(&object, v8->layout->code_data), &object);
+	return object.type == v8->layout->interpreter_data_type
+		       ? v8_field(&object, INTERPRETER_BYTECODE_AT)
+		       : object.value;
+}
+
 static bool has_bytecode(struct v8 *v8, const struct v8_function *function, uint64_t bytecode)
 {
-	struct v8_object code;
-
-	return function && (function->data == bytecode ||
-			    (v8_read(v8, function->data, &code) == v8->layout->code_type &&
-			     v8_field(&code, v8->layout->code_data) == bytecode));
+	return function &&
+	       (function->data == bytecode || v8_bytecode_in(v8, function->data) == bytecode);
 }
 
 static struct v8_function *find_owner(struct v8 *v8, uint64_t bytecode,
@@ -193,10 +201,9 @@ struct v8_bytecode *v8_bytecode_of(struct v8 *v8, struct v8_function *function)
 {
 	struct v8_object object;
 
-	if (v8_read(v8, function->data, &object) == v8->layout->code_type)
-		v8_read(v8, v8_field(&object, v8->layout->code_data), &object);
-	return object.type == v8->layout->bytecode_type ? add_bytecode(v8, &object, function)
-							: NULL;
+	return v8_read(v8, v8_bytecode_in(v8, function->data), &object) == v8->layout->bytecode_type
+		       ? add_bytecode(v8, &object, function)
+		       : NULL;
 }
 
 /* Bit 0 marks a position outside JavaScript. The two numbers above it are stored plus 1. */

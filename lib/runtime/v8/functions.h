@@ -37,6 +37,12 @@ uint64_t v8_closure_shared(struct v8 *v8, uint64_t closure);
 /* Whether the function's script can be taken to be the one that was sampled. */
 bool v8_may_name(const struct v8 *v8, const struct v8_function *function);
 
+/*
+ * A function refers to its bytecode directly, or through its baseline code, or with
+ * --interpreted-frames-native-stack through an InterpreterData.
+ */
+uint64_t v8_bytecode_in(struct v8 *v8, uint64_t data);
+
 /* Objects from a frame that may lead to its SharedFunctionInfo. Any may be 0, or something else. */
 struct v8_hints {
 	uint64_t closure;

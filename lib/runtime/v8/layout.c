@@ -26,6 +26,7 @@ static const struct {
 	CONSTANT(debug_info_type, "type_DebugInfo__"),
 	CONSTANT(function_type, "type_JSFunction__"),
 	CONSTANT(array_type, "type_FixedArray__"),
+	CONSTANT(interpreter_data_type, "type_InterpreterData__"),
 	CONSTANT(map_type, "class_Map__instance_type__"),
 	CONSTANT(function_shared, "class_JSFunction__shared__"),
 	CONSTANT(shared_name, "class_SharedFunctionInfo__name_or_scope_info__"),

@@ -12,7 +12,8 @@ struct v8_layout {
 
 	/* Instance types. */
 	uint32_t first_nonstring, bytecode_type, code_type, stream_type, shared_type, wrapper_type;
-	uint32_t script_type, scope_type, debug_info_type, function_type, array_type;
+	uint32_t script_type, scope_type, debug_info_type, function_type, array_type,
+		interpreter_data_type;
 
 	/* Offsets of fields. */
 	uint32_t map_type, function_shared, shared_name, shared_script;

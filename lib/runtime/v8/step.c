@@ -79,7 +79,8 @@ static bool was_sampled(struct v8 *v8, struct v8_code *code, uint64_t closure)
 	struct vm *vm = v8->vm;
 
 	if (code->code.seen.first_ns <= vm->sample_ns)
-		return true;
+		return vm->sample_ns <= code->code.seen.last_ns ||
+		       (closure && is_closure_of(v8, code, closure)) || v8_check_code(v8, code);
 	if (closure && is_closure_of(v8, code, closure))
 		return v8_may_name(v8, code->function);
 	if (closure && !vm->error && !v8_is_young(v8, closure)) {
@@ -140,7 +141,8 @@ static bool add_compiled(struct v8 *v8, size_t depth, const struct js_frame *fra
 		add_optimized(v8, depth, site, frame->hints.closure);
 		return true;
 	}
-	if (site->code->tier != TIER_BASELINE || site->code->data != frame->bytecode)
+	if (site->code->tier != TIER_BASELINE ||
+	    !v8_is_baseline_of(v8, site->code, frame->bytecode))
 		return false;
 
 	struct v8_bytecode *bytecode = frame_bytecode(v8, frame);
@@ -271,8 +273,12 @@ bool v8_step_builtin(struct vm *vm, struct walk *walk, uint32_t frameless_size)
 		v8->live_position = walk->regs.value[X86_R9];
 	if (return_without_frame(walk, frameless_size))
 		return true;
-	if (!add_interpreted(v8, walk, &frame, walk->depth <= 1 ? v8->live_position : 0) &&
-	    !has_added_function(vm) && !add_hidden_caller(v8, walk, &frame))
+
+	uint64_t live_position = v8->live_position;
+
+	v8->live_position = 0;
+	if (!add_interpreted(v8, walk, &frame, live_position) && !has_added_function(vm) &&
+	    !add_hidden_caller(v8, walk, &frame))
 		add_by_closure(v8, walk, &frame, false);
 	return leave_frame(walk);
 }
@@ -294,8 +300,7 @@ enum step_result v8_step(struct vm *vm, struct walk *walk)
 	bool is_function = read_frame(walk, &frame);
 	struct v8_site *site = v8_site(v8, walk->mapping, walk->pc, walk->interrupted);
 
-	if (!depth)
-		v8->live_position = 0;
+	v8->live_position = 0;
 	/* It may be WebAssembly, or a copy of the builtins, or the code of some other compiler. */
 	if (!site && !is_function)
 		return STEP_DECLINED;
@@ -311,7 +316,7 @@ enum step_result v8_step(struct vm *vm, struct walk *walk)
 		   !(site && add_compiled(v8, depth, &frame, site, walk_address(walk))) &&
 		   !add_interpreted(v8, walk, &frame, 0) && !add_hidden_caller(v8, walk, &frame)) {
 		if (!vm->error && !(site && (is_in_baseline_prologue(site, walk->pc) ||
-					     site->code->tier == TIER_REGEXP)))
+					     site->code->tier == TIER_OTHER)))
 			vm_note_death(vm, vm->sample_ns);
 		add_by_closure(v8, walk, &frame, true);
 	}

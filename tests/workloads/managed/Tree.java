@@ -1,6 +1,10 @@
 // Runs until it is killed, with a call tree that tests/cli/managed_frames.py can check.
 // With "churn" it also loads classes, invalidates compiled code and collects garbage all the time.
+// With "unload" the collections are so frequent that code lasts only a few milliseconds.
 
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MutableCallSite;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Paths;
@@ -10,7 +14,9 @@ public final class Tree {
     private static final IntUnaryOperator[] SHAPES = {new Square(), new Cube(), Tree::fibonacci};
     private static volatile int sink;
     private static byte[] template;
-    private static int surprise;
+    private static final MutableCallSite RATE = new MutableCallSite(MethodHandles.constant(int.class, 1));
+    private static final MethodHandle GET_RATE = RATE.dynamicInvoker();
+    private static boolean changesRate;
 
     private Tree() { }
 
@@ -61,10 +67,24 @@ public final class Tree {
     static int copy() { //: Tree.copy
         int[] numbers = new int[10000];
         System.arraycopy(numbers, 1, numbers, 0, numbers.length - 1);
-        return numbers[surprise & 1] + (int) System.nanoTime();
+        return numbers[sink & 1] + (int) System.nanoTime();
+    }
+
+    // Compiled code depends on the rate, so a change deoptimizes the frames of the callers.
+    static int rate() { //: Tree.rate
+        try {
+            if (changesRate) {
+                changesRate = false;
+                RATE.setTarget(MethodHandles.constant(int.class, sink));
+            }
+            return (int) GET_RATE.invokeExact();
+        } catch (Throwable e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     static void handle() { //: Tree.handle
+        sink += rate(); //: Tree.handle > Tree.rate
         sink += parse(20000); //: Tree.handle > Tree.parse
         sink += render(); //: Tree.handle > Tree.render
         sink += fibonacci(18); //: Tree.handle > Tree.fibonacci
@@ -78,12 +98,13 @@ public final class Tree {
         return (IntUnaryOperator) new Loader().define(bytes).getConstructor().newInstance(); //: Tree.make > Tree$Loader.<init> Tree$Loader.define
     }
 
-    static int call0(IntUnaryOperator made) { return made.applyAsInt(20000); } //: Tree.call0 > made
-    static int call1(IntUnaryOperator made) { return made.applyAsInt(20000); } //: Tree.call1 > made
-    static int call2(IntUnaryOperator made) { return made.applyAsInt(20000); } //: Tree.call2 > made
+    static int call0(IntUnaryOperator made) { return made.applyAsInt(5000); } //: Tree.call0 > made
+    static int call1(IntUnaryOperator made) { return made.applyAsInt(5000); } //: Tree.call1 > made
+    static int call2(IntUnaryOperator made) { return made.applyAsInt(5000); } //: Tree.call2 > made
 
     static void churn(int number) throws ReflectiveOperationException { //: Tree.churn
         IntUnaryOperator made = make(number); //: Tree.churn > Tree.make
+        changesRate = number % 20 == 0;
         for (int i = 0; i < 20; i++) {
             sink += number % 3 == 0 ? call0(made) : number % 3 == 1 ? call1(made) : call2(made); //: Tree.churn > Tree.call0 Tree.call1 Tree.call2
             handle(); //: Tree.churn > Tree.handle

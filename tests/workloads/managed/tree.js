@@ -1,5 +1,6 @@
 // Runs until it is killed, with a call tree that tests/cli/managed_frames.py can check.
 // With "churn" it also loads scripts, invalidates compiled code and collects garbage all the time.
+// With "unload" the collections are so frequent that code lasts only a few milliseconds.
 'use strict';
 
 /** @typedef {(count: number) => number} Step */
@@ -35,8 +36,21 @@ function render(count) { //: render
   return numbers.map(function format(n) { return { text: `${n} of ${count}` }; }).length; //: render | format > format
 }
 
+const shop = { rate: 1, changesRate: false };
+const till = Object.create(shop);
+
+// Compiled code depends on the prototype, so a change deoptimizes the frames of the callers.
+function rate() { //: rate
+  if (shop.changesRate) {
+    shop.changesRate = false;
+    Object.setPrototypeOf(shop, {});
+  }
+  return till.rate;
+}
+
 function handle() { //: handle
-  let total = parse(20000); //: handle > parse
+  let total = rate(); //: handle > rate
+  total += parse(20000); //: handle > parse
   total += render(200); //: handle > render
   total += fibonacci(18); //: handle > fibonacci
   return total + Number(/(a|b)*c/.test('ab'.repeat(40)));
@@ -49,15 +63,16 @@ function make(number) { //: make
 }
 
 /** @param {Step} made */
-function call_0(made) { return made(5000); } //: call_0 > made
+function call_0(made) { return made(2000); } //: call_0 > made
 /** @param {Step} made */
-function call_1(made) { return made(5000); } //: call_1 > made
+function call_1(made) { return made(2000); } //: call_1 > made
 /** @param {Step} made */
-function call_2(made) { return made(5000); } //: call_2 > made
+function call_2(made) { return made(2000); } //: call_2 > made
 
 /** @param {number} number */
 function churn(number) { //: churn
   const made = make(number); //: churn > make
+  shop.changesRate = number % 20 === 0;
   for (let i = 0; i < 20; i++) {
     [call_0, call_1, call_2][number % 3](made); //: churn > call_0 call_1 call_2
     handle(); //: churn > handle

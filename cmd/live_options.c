@@ -221,7 +221,7 @@ const struct option_def what_options[] = {
 	  "if profiling slows the target by more than PERCENT, lower the sampling rate or remove the costliest probe",
 	  OPTION_CALLS(set_max_overhead) },
 	{ 0, "no-managed-frames", NULL,
-	  "do not read the frames of Python, Ruby or PHP, which makes each sample and hit cheaper",
+	  "do not read the frames of Python, Ruby, PHP, Java or JavaScript, which makes each sample and hit cheaper",
 	  OPTION_SETS(struct live_settings, no_managed_frames) },
 	{ 0, "var-label", "[KEY=]VARIABLE",
 	  "label each sample with the value of a global or thread-local variable, written SYMBOL:TYPE[@FILE], or of a Python function's local variable, written py:FUNCTION:NAME",

@@ -176,7 +176,7 @@ static void next_event(struct browser *b)
 static void next_frames(struct browser *b)
 {
 	if (!b->summary.has_managed_frames) {
-		browser_notify(b, "no sample has Python, Ruby or PHP frames");
+		browser_notify(b, "no sample has Python, Ruby, PHP, Java or JavaScript frames");
 		return;
 	}
 	b->query.frames = frames_choice_next(b->query.frames);

@@ -40,7 +40,7 @@ const struct request_info requests[REQUEST_COUNT] = {
 	[REQUEST_GROUP] = { NULL, { 'g' }, "g", "group rows by function, line, command or each label, in turn" },
 	[REQUEST_GROUP_BY] = { NULL, { 'G' }, "G", "group rows by keys that you type, as -s does" },
 	[REQUEST_EVENT] = { NULL, { '\t', 'e' }, "Tab e", "switch to the next event" },
-	[REQUEST_FRAMES] = { NULL, { 'm' }, "m", "show mixed, all, native or managed frames of Python, Ruby and PHP, in turn" },
+	[REQUEST_FRAMES] = { NULL, { 'm' }, "m", "show mixed, all, native or managed frames, in turn" },
 
 	[REQUEST_PAUSE] = { "While sampling", { 'p', 'f', 'Z' }, "p f Z", "pause the screen or resume it; sampling continues meanwhile" },
 	[REQUEST_TOTALS] = { NULL, { 'T' }, "T", "switch between totals since the start and recent samples" },

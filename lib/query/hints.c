@@ -217,7 +217,7 @@ void hints_of_selection(string_vec *out, const struct selection *s, const key_li
 	if (s->rules->frames == SHOW_MANAGED && !s->frames.has_managed)
 		vec_push(
 			out,
-			xstrdup("no sample has Python, Ruby or PHP frames; leave out --frames, or see 'prof help languages'"));
+			xstrdup("no sample has Python, Ruby, PHP, Java or JavaScript frames; leave out --frames, or see 'prof help languages'"));
 	vec_for(key, sort_keys)
 		if (is_missing(s, key))
 			explain_missing_key(out, s, key);

@@ -70,16 +70,13 @@ def musl(folder: Path) -> Program:
 
 def node(_: Path) -> Program:
     need("node")
-    flags = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
-    return Program(["node", *flags, WORKLOADS / "calls.js", "2000"], own_function="calls.js")
+    return Program(["node", WORKLOADS / "calls.js", "2000"], own_function="calls.js")
 
 
 def java(folder: Path) -> Program:
     need("javac")
     measure(["javac", "-d", folder, WORKLOADS / "Calls.java"])
-    flags = ["PreserveFramePointer", "UnlockDiagnosticVMOptions", "DumpPerfMapAtExit"]
-    command: Command = ["java", *(f"-XX:+{flag}" for flag in flags), "-cp", folder, "Calls", "2000"]
-    return Program(command, own_function="Calls.")
+    return Program(["java", "-cp", folder, "Calls", "2000"], own_function="Calls.")
 
 
 KINDS: dict[str, Callable[[Path], Program]] = {

@@ -74,25 +74,25 @@ def print_shares(ours: Counts, peer: str, theirs: Counts) -> None:
 
 
 def compare_with_jfr(options: Options, jdk: Path, javac: Command) -> None:
-    """JFR samples only threads that are running Java code, and not the JVM's or the kernel's."""
+    """JFR samples only threads that are running Java code, and not the JVM's or its stubs."""
     jfr = "-J-XX:StartFlightRecording=filename=run.jfr,jdk.ExecutionSample#period=2ms"
     harness.measure([options.prof, "record", "-e", "cpu-clock:u", "--", javac[0], jfr, *javac[1:]])
     text = harness.output([jdk / "bin/jfr", "print", "--events", "jdk.ExecutionSample",
                            "--stack-depth", "1", "run.jfr"])
     theirs = collections.Counter(re.findall(r'"main".*\n.*\n *stackTrace = \[\n *([^( ]+)\(', text))
-    in_jvm = "^(JVM_|Java_|Unsafe_|[A-Za-z]*Runtime1?::)"
+    in_jvm = "^(JVM_|Java_|Unsafe_|[A-Za-z]*Runtime1?::|vtable chunks)"
     print_shares(own_counts(options, "comm=javac", in_jvm), "JFR", theirs)
 
 
 def compare_with_cpu_prof(options: Options, tsc: Command) -> None:
-    """--cpu-prof has a row of its own for the collector."""
+    """--cpu-prof has a row of its own for the collector, and writes its file in exit()."""
     harness.measure([options.prof, "record", "--", tsc[0], "--cpu-prof",
                      "--cpu-prof-name=run.json", *tsc[1:]])
     profile = json.loads(Path("run.json").read_text())
     names = {node["id"]: node["callFrame"]["functionName"] or "(anonymous)"
              for node in profile["nodes"] if node["callFrame"]["url"]}
     theirs = collections.Counter(names[id] for id in profile["samples"] if id in names)
-    ours = own_counts(options, "stack~^executeCommandLine", "CollectGarbage")
+    ours = own_counts(options, "stack~^executeCommandLine", "CollectGarbage|^exit")
     print_shares(ours, "--cpu-prof", theirs)
 
 

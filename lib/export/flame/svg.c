@@ -295,7 +295,7 @@ static void add_head(struct buffer *out, const struct picture *p)
 	else
 		buffer_add_text(
 			out,
-			". Orange is the program, green its libraries, yellow JIT code, purple Python, Ruby or PHP, and blue the kernel.");
+			". Orange is the program, green its libraries, yellow JIT code, purple managed code such as Python or Java, and blue the kernel.");
 	buffer_add_text(out, "</text>\n");
 }
 

@@ -256,7 +256,7 @@ static struct jvm_method *read_method(struct jvm *jvm, uint64_t addr, struct jvm
 	method->function.first_line = jvm_method_line(jvm, method, 0);
 	method->seen = sighting_now();
 	method->used_ns = vm->sample_ns;
-	vm->discovery_ns = vm->sample_ns;
+	vm_note_discovery(vm);
 	map_put_pointer(&jvm->methods, addr, method);
 	return method;
 }

@@ -115,7 +115,7 @@ static bool step_out_of_stub(struct jvm *jvm, struct walk *walk, const struct si
 	uint64_t sp = walk->regs.value[X86_RSP], fp = walk->regs.value[X86_RBP];
 
 	if (walk->pc == jvm->call_stub_return)
-		return try_rule(jvm, walk, by_fp, RULE_IS_KNOWN);
+		return walk_knows(walk, X86_RBP) && walk_return(walk, fp + 16, -8, -16);
 	if (!walk->interrupted && blob->frame_size)
 		return try_rule(jvm, walk, whole_frame(blob), RULE_IS_KNOWN) ||
 		       try_rule(jvm, walk, by_fp, RULE_IS_A_GUESS);

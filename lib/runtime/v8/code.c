@@ -40,11 +40,15 @@ bool v8_check_code(struct v8 *v8, struct v8_code *code)
 	return !code->code.is_dead;
 }
 
-static bool is_current(struct v8 *v8, struct v8_code *code)
+static bool is_current(struct v8 *v8, struct v8_code *code, uint64_t closure)
 {
 	if (code->code.is_dead)
 		return v8->vm->sample_ns <= code->code.seen.last_ns;
-	return !vm_must_check(v8->vm, code->code.seen) || v8_check_code(v8, code);
+	if (!(closure && closure == code->checked_with ? vm_must_check_pair
+						       : vm_must_check)(v8->vm, code->code.seen))
+		return true;
+	code->checked_with = closure;
+	return v8_check_code(v8, code);
 }
 
 static struct v8_code *read_code(struct v8 *v8, const struct v8_object *object, uint64_t addr)
@@ -119,17 +123,18 @@ static struct v8_code *search_code(struct v8 *v8, const struct mapping *mapping,
 	return NULL;
 }
 
-struct v8_site *v8_site(struct v8 *v8, const struct mapping *mapping, uint64_t pc, bool interrupted)
+struct v8_site *v8_site(struct v8 *v8, const struct mapping *mapping, uint64_t pc, bool interrupted,
+			uint64_t closure)
 {
 	uint64_t key = pc << 1 | interrupted, addr = pc - !interrupted;
 	struct v8_site *site = map_get_pointer(&v8->sites, key);
 
-	if (site && is_current(v8, site->code))
+	if (site && is_current(v8, site->code, closure))
 		return site;
 
 	struct v8_code *code = (struct v8_code *)code_index_find(&v8->codes, addr);
 
-	if (!code || !is_current(v8, code))
+	if (!code || !is_current(v8, code, closure))
 		code = search_code(v8, mapping, addr);
 	if (!code)
 		return NULL;
@@ -167,7 +172,7 @@ static size_t take_bytecode(const struct v8_layout *layout, struct cursor *c)
 
 /* Baseline code's table has the length of the prologue, and then of the code for each bytecode. */
 uint32_t v8_baseline_line(struct v8 *v8, struct v8_site *site, uint64_t pc,
-			  const struct v8_bytecode *bytecode)
+			  struct v8_bytecode *bytecode)
 {
 	if (site->line_owner == bytecode)
 		return site->line;

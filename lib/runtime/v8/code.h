@@ -19,6 +19,7 @@ struct v8_code {
 	struct vm_function name;
 	uint64_t value, stream, data, positions_value; /* the Code, and three of its fields */
 	struct bytes positions;
+	uint64_t checked_with; /* the closure of the frame for which it was last read */
 
 	/* For optimised code. */
 	uint64_t optimization_id;
@@ -41,9 +42,12 @@ struct v8_site {
 	bool lacks_inlined; /* which inlined functions run there is not known */
 };
 
-/* `pc` is a return address unless `interrupted`. NULL if it is not in code of V8's heap. */
-struct v8_site *v8_site(struct v8 *v8, const struct mapping *mapping, uint64_t pc,
-			bool interrupted);
+/*
+ * `pc` is a return address unless `interrupted`, and `closure` is the frame's, or 0. NULL if the
+ * address is not in code of V8's heap.
+ */
+struct v8_site *v8_site(struct v8 *v8, const struct mapping *mapping, uint64_t pc, bool interrupted,
+			uint64_t closure);
 
 /* Reads the code again. False if it is gone. */
 bool v8_check_code(struct v8 *v8, struct v8_code *code);
@@ -52,4 +56,4 @@ bool v8_is_baseline_of(struct v8 *v8, const struct v8_code *code, uint64_t bytec
 
 /* The line of an address in the baseline code of that bytecode. */
 uint32_t v8_baseline_line(struct v8 *v8, struct v8_site *site, uint64_t pc,
-			  const struct v8_bytecode *bytecode);
+			  struct v8_bytecode *bytecode);

@@ -168,7 +168,7 @@ static struct v8_bytecode *add_bytecode(struct v8 *v8, const struct v8_object *a
 					      .table = table,
 					      .positions = v8_copy_array(v8, table, 1),
 					      .seen = sighting_now() };
-		v8->vm->discovery_ns = v8->vm->sample_ns;
+		vm_note_discovery(v8->vm);
 		map_put_pointer(&v8->bytecodes, array->value, bytecode);
 	}
 	bytecode->seen.last_ns = MAX(bytecode->seen.last_ns, function->seen.last_ns);
@@ -180,7 +180,8 @@ struct v8_bytecode *v8_bytecode(struct v8 *v8, uint64_t value, const struct v8_h
 	struct v8_bytecode *known = map_get_pointer(&v8->bytecodes, value);
 	struct v8_object array;
 
-	if (known && !vm_must_check(v8->vm, known->seen))
+	if (known && !(hints->closure == known->checked_with ? vm_must_check_pair
+							     : vm_must_check)(v8->vm, known->seen))
 		return known;
 	if (v8_read(v8, value, &array) != v8->layout->bytecode_type)
 		return v8->vm->error ? known : NULL;
@@ -194,7 +195,11 @@ struct v8_bytecode *v8_bytecode(struct v8 *v8, uint64_t value, const struct v8_h
 	    v8_function(v8, known->function->shared) == known->function &&
 	    has_bytecode(v8, known->function, value))
 		function = known->function;
-	return function ? add_bytecode(v8, &array, function) : NULL;
+	if (!function)
+		return NULL;
+	known = add_bytecode(v8, &array, function);
+	known->checked_with = hints->closure;
+	return known;
 }
 
 struct v8_bytecode *v8_bytecode_of(struct v8 *v8, struct v8_function *function)
@@ -230,8 +235,13 @@ struct v8_position v8_find_position(struct bytes table, int64_t code_offset)
 	return v8_position_of(found);
 }
 
-uint32_t v8_bytecode_line(const struct v8_bytecode *bytecode, int64_t offset)
+uint32_t v8_bytecode_line(struct v8_bytecode *bytecode, int64_t offset)
 {
-	return v8_script_line(bytecode->function->script,
-			      v8_find_position(bytecode->positions, offset).offset);
+	if (!bytecode->line || offset != bytecode->line_offset) {
+		bytecode->line =
+			v8_script_line(bytecode->function->script,
+				       v8_find_position(bytecode->positions, offset).offset);
+		bytecode->line_offset = offset;
+	}
+	return bytecode->line;
 }

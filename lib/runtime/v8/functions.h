@@ -24,6 +24,9 @@ struct v8_bytecode {
 	uint32_t length;
 	uint64_t table; /* its SourcePositionTable, which V8 may put off making */
 	struct bytes positions;
+	int64_t line_offset; /* the last one that was looked up, and its line */
+	uint32_t line;
+	uint64_t checked_with; /* the closure of the frame for which it was last read */
 	struct sighting seen;
 };
 
@@ -66,4 +69,4 @@ struct v8_position v8_position_of(uint64_t encoded);
 /* Looks up an offset in bytecode or machine code, in a SourcePositionTable. */
 struct v8_position v8_find_position(struct bytes table, int64_t code_offset);
 
-uint32_t v8_bytecode_line(const struct v8_bytecode *bytecode, int64_t offset);
+uint32_t v8_bytecode_line(struct v8_bytecode *bytecode, int64_t offset);

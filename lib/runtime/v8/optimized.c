@@ -172,7 +172,7 @@ static bool add_by_translation(struct v8 *v8, struct v8_code *code, uint64_t pc,
 		struct v8_function *function =
 			i ? literal_function(v8, code, translated.items[i].literal)
 			  : code->function;
-		const struct v8_bytecode *bytecode = function ? v8_bytecode_of(v8, function) : NULL;
+		struct v8_bytecode *bytecode = function ? v8_bytecode_of(v8, function) : NULL;
 
 		vec_push(frames,
 			 (struct vm_frame){

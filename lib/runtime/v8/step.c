@@ -205,7 +205,7 @@ static bool add_hidden_caller(struct v8 *v8, const struct walk *walk, const stru
 	for (uint64_t at = sp; at < end && walk_peek(walk, at, &pc); at += sizeof(pc)) {
 		const struct mapping *mapping = space_find(walk->space, pc);
 		struct v8_site *site = mapping && mapping->object->identity.kind == OBJECT_ANONYMOUS
-					       ? v8_site(v8, mapping, pc, false)
+					       ? v8_site(v8, mapping, pc, false, 0)
 					       : NULL;
 
 		if (site &&
@@ -298,7 +298,8 @@ enum step_result v8_step(struct vm *vm, struct walk *walk)
 	size_t depth = walk->depth;
 	struct js_frame frame;
 	bool is_function = read_frame(walk, &frame);
-	struct v8_site *site = v8_site(v8, walk->mapping, walk->pc, walk->interrupted);
+	struct v8_site *site = v8_site(v8, walk->mapping, walk->pc, walk->interrupted,
+				       is_function ? frame.hints.closure : 0);
 
 	v8->live_position = 0;
 	/* It may be WebAssembly, or a copy of the builtins, or the code of some other compiler. */
@@ -327,7 +328,7 @@ enum step_result v8_step(struct vm *vm, struct walk *walk)
 
 void v8_add_leaf(struct vm *vm, const struct mapping *mapping, uint64_t pc)
 {
-	struct v8_site *site = v8_site(vm->state, mapping, pc, true);
+	struct v8_site *site = v8_site(vm->state, mapping, pc, true, 0);
 
 	if (site && site->code->function)
 		add_optimized(vm->state, 0, site, 0);

@@ -18,7 +18,7 @@ void code_index_add(struct vm *vm, struct code_index *index, struct vm_code *cod
 {
 	size_t count = index->entries.count;
 
-	vm->discovery_ns = vm->sample_ns;
+	vm_note_discovery(vm);
 	vec_add(&index->entries);
 
 	struct code_entry *items = index->entries.items;

@@ -138,7 +138,7 @@ static void add_process(struct vm_tracker *t, uint32_t pid, struct object *objec
 			     .object = object,
 			     .bias = bias,
 			     .build = file->build,
-			     .discovery_ns = clock_now_ns() };
+			     .discovery_until_ns = clock_now_ns() + NS_PER_S };
 	map_put_pointer(&t->processes, pid, p);
 	map_put_pointer(t->context.vm_status, pid, "");
 	if (file->problem)

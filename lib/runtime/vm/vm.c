@@ -8,6 +8,7 @@
 #define LONGEST_SLACK_NS (50 * NS_PER_MS)
 #define TURNOVER_MEMORY_NS (5 * NS_PER_S)
 #define DISCOVERY_MEMORY_NS NS_PER_S
+#define DISCOVERY_STEP_NS (50 * NS_PER_MS) /* how much of that each new object earns */
 #define DISCOVERY_DELAY_NS (16 * NS_PER_MS)
 
 enum {
@@ -76,6 +77,14 @@ const char *vm_keep_text(struct vm *vm, struct buffer *text)
 	return memcpy(vm_alloc(vm, text->size + 1), buffer_text(text), text->size);
 }
 
+void vm_note_discovery(struct vm *vm)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	vm->discovery_until_ns = MIN(MAX(vm->discovery_until_ns, now_ns) + DISCOVERY_STEP_NS,
+				     now_ns + DISCOVERY_MEMORY_NS);
+}
+
 void vm_note_death(struct vm *vm, uint64_t alive_ns)
 {
 	uint64_t now_ns = clock_now_ns(), turnover_ns = now_ns - MIN(alive_ns, now_ns);
@@ -109,6 +118,12 @@ bool vm_must_check(const struct vm *vm, struct sighting seen)
 		   margin_ns(vm, vm->sample_ns));
 }
 
+bool vm_must_check_pair(const struct vm *vm, struct sighting seen)
+{
+	return vm_must_check(vm, seen) &&
+	       vm->sample_ns - seen.last_ns > MIN((seen.last_ns - seen.first_ns) / 4, NS_PER_S);
+}
+
 bool vm_may_trust(const struct vm *vm, struct sighting seen)
 {
 	return seen.first_ns <= vm->sample_ns ||
@@ -119,5 +134,5 @@ uint64_t vm_wanted_delay_ns(const struct vm *vm, uint64_t now_ns)
 {
 	if (now_ns <= vm->turnover_until_ns)
 		return MIN(margin_ns(vm, now_ns) / 2, DISCOVERY_DELAY_NS);
-	return now_ns < vm->discovery_ns + DISCOVERY_MEMORY_NS ? DISCOVERY_DELAY_NS : UINT64_MAX;
+	return now_ns < vm->discovery_until_ns ? DISCOVERY_DELAY_NS : UINT64_MAX;
 }

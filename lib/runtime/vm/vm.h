@@ -50,7 +50,7 @@ struct vm {
 	int error;	   /* ESRCH once the process has exited, or EPERM; else 0 */
 
 	uint64_t sample_ns;
-	uint64_t discovery_ns; /* the latest sample that needed something new */
+	uint64_t discovery_until_ns; /* until then, new objects are expected */
 	/* The least time between an object's use and its being found gone, and when that lapses. */
 	uint64_t turnover_ns, turnover_until_ns;
 	VEC(struct vm_sample_frame) frames; /* leaf first */
@@ -137,11 +137,20 @@ static inline struct sighting sighting_now(void)
 	return (struct sighting){ now_ns, now_ns };
 }
 
+/* Call it for each object that is seen for the first time. */
+void vm_note_discovery(struct vm *vm);
+
 /* Call it when an object that was at its address at `alive_ns` is found to be gone. */
 void vm_note_death(struct vm *vm, uint64_t alive_ns);
 
 /* Whether the object must be read again. After an exit, what is cached is all there is. */
 bool vm_must_check(const struct vm *vm, struct sighting seen);
+
+/*
+ * As vm_must_check(), when the frame also has the same pointer to a second object as at the last
+ * check. Both would have had to be replaced, so an old object is read far less often.
+ */
+bool vm_must_check_pair(const struct vm *vm, struct sighting seen);
 
 /* Whether the object can be taken to have been at its address at the time of the sample. */
 bool vm_may_trust(const struct vm *vm, struct sighting seen);

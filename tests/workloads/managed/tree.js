@@ -85,7 +85,7 @@ function work(mode) { //: work
     if (mode) churn(number); //: work > churn
     else handle(); //: work > handle
     if (number === 100000) console.log('ready');
-    if (mode && number % (mode === 'unload' ? 2 : 100) === 0) global.gc?.();
+    if (mode && number % (mode === 'unload' ? 2 : 100) === 0 && global.gc) global.gc();
   }
 }
 

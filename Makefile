@@ -28,7 +28,7 @@ PAGES := $(wildcard Documentation/prof*.adoc)
 -include $(wildcard lib/*/*.mk cmd/*/*.mk tests/*/*.mk)
 
 LIBRARY_FLAGS := $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
-# Capstone is not linked: lib/arch/arm64/decode.c loads it on demand. Zydis has no pkg-config file.
+# Capstone and libpfm4 are not linked, but loaded on demand. Zydis has no pkg-config file.
 # libgcc_s goes first, or libunwind would take over the handling of exceptions and thread exits.
 LIBS := $(shell pkg-config --libs $(filter-out capstone,$(LIBRARIES)) 2>/dev/null) \
 	-lZydis -liberty -lm -pthread \
@@ -75,7 +75,8 @@ $(BUILD)/bpf/%.image.o: $(BUILD)/bpf/%.bpf.o lib/bpf/image.h
 
 check-libraries:
 	@pkg-config --exists $(LIBRARIES) libunwind-generic && \
-		$(CC) $(CPPFLAGS) -E -include Zydis/Defines.h -x c /dev/null >/dev/null 2>&1 || { \
+		$(CC) $(CPPFLAGS) -E -include Zydis/Defines.h -include perfmon/pfmlib.h \
+		-x c /dev/null >/dev/null 2>&1 || { \
 		echo "Libraries are missing. On Debian, run: tests/install-packages build" >&2; exit 1; }
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o \

@@ -14,6 +14,7 @@ typedef struct error *command_fn(int argc, char **argv, int *status);
 command_fn cmd_top;
 command_fn cmd_record;
 command_fn cmd_report;
+command_fn cmd_stat;
 command_fn cmd_diff;
 command_fn cmd_annotate;
 command_fn cmd_tally;

@@ -6,6 +6,8 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/event/counter.h"
+#include "lib/event/pfm.h"
+#include "lib/event/pmu.h"
 #include "lib/probe/tracefs.h"
 #include "sdt/scan.h"
 
@@ -88,6 +90,37 @@ static void list_counters(struct listing *l, bool software)
 	}
 	if (!count && l->is_text)
 		puts("  none that this user can sample on this machine; the default is cpu-clock");
+}
+
+static void list_own_event(void *listing, const char *name, const char *description)
+{
+	struct listing *l = listing;
+
+	if (l->is_text)
+		print_line("  %-25s %s", name, description);
+	else
+		json_event(&l->json, name, "hardware", description);
+}
+
+/* The events that sysfs names and, if the CPU has counters, those that libpfm4 knows for it. */
+static void list_own_events(struct listing *l)
+{
+	SCOPED(string_vec_release) string_vec pmus = { 0 };
+
+	pmu_list(PMU_FOLDER, &pmus);
+	vec_for(pmu, &pmus) {
+		SCOPED(string_vec_release) string_vec events = { 0 };
+
+		pmu_list_events(PMU_FOLDER, *pmu, &events);
+		vec_for(event, &events) {
+			SCOPED(drop_memory) char *name = xasprintf("%s/%s/", *pmu, *event);
+
+			list_own_event(l, name, "an event that the kernel names for this PMU");
+		}
+	}
+	if (counter_is_supported(counter_by_config(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES),
+				 perf_try))
+		pfm_list(list_own_event, l);
 }
 
 static void list_tracepoints(struct listing *l)
@@ -223,6 +256,8 @@ static void list_events(struct listing *l, enum list_kind kind)
 		list_counters(l, true);
 	if (kind == LIST_ALL || kind == LIST_HARDWARE)
 		list_counters(l, false);
+	if (kind == LIST_HARDWARE)
+		list_own_events(l);
 	list_tracepoints(l);
 	json_close(&l->json, ']');
 	if (kind == LIST_ALL && l->is_text)

@@ -190,13 +190,21 @@ static struct error *set_max_overhead(void *s, const char *value)
 			 value);
 }
 
-const struct option_def what_options[] = {
+const struct option_def event_options[] = {
 	{ 'e', "event", "EVENT,...",
 	  "events to sample (default: cycles if available, else cpu-clock); 'prof help events' has the syntax",
 	  OPTION_CALLS(add_events) },
 	{ 0, "filter", "EXPRESSION",
 	  "record only the hits of the preceding marker, function or tracepoint that match, such as 'arg1 > 10'",
 	  OPTION_CALLS(set_filter) },
+	{ 0, "all-user", NULL, "leave out the kernel, as if each counter had :u",
+	  OPTION_SETS(struct live_settings, all_user) },
+	{ 0, "all-kernel", NULL, "leave out user code, as if each counter had :k",
+	  OPTION_SETS(struct live_settings, all_kernel) },
+	{ 0 },
+};
+
+const struct option_def what_options[] = {
 	{ 'F', "freq", "HZ", "take HZ samples per second of CPU time (default: 999)",
 	  OPTION_CALLS(set_frequency) },
 	{ 'c', "count", "PERIOD", "take one sample every PERIOD events, instead of at a frequency",
@@ -312,6 +320,10 @@ struct error *live_settings_check(const struct live_settings *s)
 				ERROR_USAGE,
 				"--span '%s' is never closed; add --until EVENT, or use --set-label",
 				spec->text);
+	if (s->all_user && s->all_kernel)
+		return error_new(
+			ERROR_USAGE,
+			"--all-user and --all-kernel leave nothing; keep one, or neither for both");
 	if (s->per_cpu_timers && target->tids.count)
 		return error_new(ERROR_USAGE,
 				 "--per-cpu-timers selects whole processes; use -p in place of -t");

@@ -4,8 +4,8 @@
 #include "cmd/options.h"
 #include "lib/session/settings.h"
 
-/* The settings of both groups are a struct live_settings. */
-extern const struct option_def what_options[], who_options[];
+/* The settings of these groups are a struct live_settings. */
+extern const struct option_def event_options[], what_options[], who_options[];
 
 void live_settings_release(struct live_settings *settings);
 

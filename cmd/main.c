@@ -16,6 +16,7 @@ static const struct command {
 	{ "top", cmd_top, "show a live profile of CPU time or any other event" },
 	{ "record", cmd_record, "sample a command or running processes into a file" },
 	{ "report", cmd_report, "show where a recording's time went" },
+	{ "stat", cmd_stat, "count events exactly, in a command or running processes" },
 	{ "diff", cmd_diff, "compare two recordings, or two parts of one" },
 	{ "annotate", cmd_annotate, "show a function's source lines with their cost" },
 	{ "tally", cmd_tally, "show counts and latencies of the calls timed with --span" },

@@ -235,7 +235,8 @@ struct error *cmd_record(int argc, char **argv, int *status)
 {
 	struct record_settings settings = { .output = "prof.data" };
 	const struct option_group groups[] = {
-		{ "Events and labels", what_options, &settings.live },
+		{ "Events", event_options, &settings.live },
+		{ "Sampling and labels", what_options, &settings.live },
 		{ "Target (default: COMMAND and its descendants)", who_options, &settings.live },
 		{ "Output", record_options, &settings },
 		{ "Sending to an OpenTelemetry server", forward_options, &settings.forward },

@@ -67,7 +67,8 @@ struct error *cmd_top(int argc, char **argv, int *status)
 	struct display_settings display = { 0 };
 	struct top_settings *settings = &display.top;
 	const struct option_group groups[] = {
-		{ "Events and labels", what_options, &settings->live },
+		{ "Events", event_options, &settings->live },
+		{ "Sampling and labels", what_options, &settings->live },
 		{ "Target (default: COMMAND and its descendants, or else the whole machine)",
 		  who_options, &settings->live },
 		{ "View", view_options, &settings->view },

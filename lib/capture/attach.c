@@ -8,13 +8,13 @@
 #include "lib/base/io.h"
 #include "lib/base/units.h"
 #include "lib/capture/descriptors.h"
+#include "lib/capture/refusal.h"
 #include "lib/process/procfs.h"
 
 #include <sys/ioctl.h>
 
 enum {
-	MAX_ROUNDS = 16,
-	BAD_FILTER = -1 /* used as an errno value */
+	MAX_ROUNDS = 16
 };
 
 struct event_scope {
@@ -58,12 +58,35 @@ static void open_program_holders(struct channel *channel, const struct event_sco
 	}
 }
 
+/* The descriptor that leads the channel's group on that thread and CPU, or -1 if it is to lead. */
+static int find_leader(const struct descriptors *d, const struct channel *channel, uint32_t task,
+		       uint32_t cpu)
+{
+	int leader = -1;
+
+	if (channel->layout.role == ROLE_STACK)
+		return vec_last(&d->all).fd;
+	for (size_t i = d->all.count; channel->event && channel->event->group && i--;) {
+		const struct descriptor *other = &d->all.items[i];
+		const struct event *event = d->channels.items[other->channel].event;
+
+		if (other->task != task || other->cpu != cpu)
+			break;
+		if (event && event->group == channel->event->group)
+			leader = other->fd;
+	}
+	return leader;
+}
+
 static bool open_channel(struct descriptors *d, const struct event_scope *scope, uint32_t number,
 			 size_t cpu_index)
 {
 	struct channel *channel = &d->channels.items[number];
 	struct perf_event_attr attr = channel->attr;
 
+	if (channel->event &&
+	    !kernel_event_runs_on(channel->kernel_event, d->cpus.items[cpu_index]))
+		return true;
 	if (d->program_fd >= 0 && channel->layout.role == ROLE_SAMPLE &&
 	    channel->kernel_event->probe)
 		open_program_holders(channel, scope, (int)d->cpus.items[cpu_index]);
@@ -80,7 +103,8 @@ static bool open_channel(struct descriptors *d, const struct event_scope *scope,
 		scope->on_exec || (channel->layout.role == ROLE_SAMPLE && !scope->is_enabled);
 	attr.enable_on_exec = scope->on_exec;
 
-	int leader = channel->layout.role == ROLE_STACK ? vec_last(&d->all).fd : -1;
+	int leader =
+		find_leader(d, channel, is_task(scope) ? scope->pid : 0, d->cpus.items[cpu_index]);
 	const char *filter = channel->event ? channel->event->filter : NULL;
 
 	if (leader >= 0)
@@ -108,37 +132,8 @@ static bool open_channel(struct descriptors *d, const struct event_scope *scope,
 static struct error *cannot_open(const struct event_scope *scope, const struct channel *channel,
 				 int errnum)
 {
-	const char *name = channel->event ? channel->event->name : "events";
-
-	if (errnum == BAD_FILTER && channel->event)
-		return error_new(
-			ERROR_USAGE,
-			"the kernel refuses the filter '%s' for %s; compare its readable arguments or fields with constants, as in 'arg1 > 10' or 'name == \"x\"'",
-			channel->event->filter, name);
-
-	struct error *err =
-		is_task(scope)
-			? error_from_errno(errnum, "cannot open %s on process %d", name, scope->pid)
-			: error_from_errno(errnum, "cannot open %s on the whole machine", name);
-
-	if (errnum == ENOENT && (scope->flags & PERF_FLAG_PID_CGROUP))
-		return error_advise(
-			err,
-			"the cgroup lacks the perf_event controller; with cgroup v2, turn any controller on in the root's cgroup.subtree_control");
-	if (errnum == EMFILE || errnum == ENFILE)
-		return error_advise(
-			err,
-			"each thread takes a descriptor per event and CPU, so raise 'ulimit -Hn' or name fewer threads");
-	if (errnum != EACCES && errnum != EPERM)
-		return errnum == ESRCH
-			       ? error_advise(err, "the process has exited")
-			       : error_advise(
-					 err,
-					 "try the event without terms and modifiers, or -e cpu-clock");
-	if (is_task(scope))
-		return error_advise(
-			err, "the process belongs to another user or forbids tracing, so use sudo");
-	return error_advise(err, "use sudo, or name a process with -p PID or a command after --");
+	return explain_refusal(channel->event, is_task(scope) ? scope->pid : 0, scope->flags,
+			       errnum);
 }
 
 static bool has_target_filter(const struct descriptors *d, uint32_t number)
@@ -173,7 +168,8 @@ static struct error *open_scope(struct descriptors *d, const struct event_scope 
 				continue;
 			if (!open_channel(d, scope, i, cpu))
 				return cannot_open(scope, &d->channels.items[i], errno);
-			vec_last(&d->all).times_target = samples && !i;
+			if (!i)
+				vec_last(&d->all).times_target = samples;
 		}
 	}
 	if (scope->samples && is_task(scope))
@@ -258,13 +254,9 @@ static struct error *attach_process(struct attach_state *a, uint32_t pid, bool s
 static struct error *attach_threads(struct attach_state *a, const id_vec *sampled_processes)
 {
 	vec_for(tid, &a->target->tids) {
-		uint32_t pid = procfs_process_of(*tid);
+		uint32_t pid;
 
-		if (!pid)
-			return error_new(
-				ERROR_FAILED,
-				"there is no thread %u; list a process's threads with 'ps -T -p PID'",
-				*tid);
+		TRY(target_process_of_thread(*tid, &pid));
 		if (id_vec_contains(sampled_processes, pid))
 			continue;
 		/* Any thread of the process may map code that the sampled thread then runs. */
@@ -275,32 +267,12 @@ static struct error *attach_threads(struct attach_state *a, const id_vec *sample
 	return NULL;
 }
 
-static void warn_of_children(const struct target *target, const id_vec *chosen,
-			     const struct notifier *notifier)
-{
-	SCOPED(drop_vec) id_vec descendants = { 0 };
-
-	if (!target->pids.count)
-		return;
-	vec_for(pid, chosen)
-		vec_push(&descendants, *pid);
-	procfs_add_descendants(&descendants);
-
-	size_t left_out = descendants.count - chosen->count;
-
-	if (left_out)
-		notify(notifier,
-		       "-p leaves out %zu running child process%s, such as %u; use --tree %u to include them",
-		       left_out, left_out == 1 ? "" : "es", descendants.items[chosen->count],
-		       target->pids.items[0]);
-}
-
 static struct error *attach_running(struct attach_state *a, const struct notifier *notifier)
 {
 	SCOPED(drop_vec) id_vec processes = { 0 };
 
 	TRY(target_list_processes(a->target, &processes));
-	warn_of_children(a->target, &processes, notifier);
+	target_warn_of_children(a->target, &processes, notifier);
 	for (int round = 0; round < MAX_ROUNDS; round++) {
 		size_t before = a->seen.count;
 

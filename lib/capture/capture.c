@@ -229,6 +229,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(target_choose_cpus(options->target, buffer_text(&online), &d->cpus, &online_count));
 	hotplug_init(&capture->hotplug, options->target, buffer_text(&online));
 	channels_build(&d->channels, options->events, options->regs_mask);
+	if (options->only_sideband)
+		d->channels.count = 1;
 	if (options->no_user_chains)
 		channels_omit_user_chains(&d->channels);
 	TRY(descriptors_map_rings(d, options->ring_size, online_count));

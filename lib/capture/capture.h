@@ -17,6 +17,7 @@ struct capture_options {
 	 * opened per CPU rather than per thread.
 	 */
 	int target_filter_fd;
+	bool only_sideband; /* open none of the events, but only follow the target */
 	bool may_change_rates;
 	bool deep_stacks; /* `program_fd` sends stack pieces, which need rings */
 	/*

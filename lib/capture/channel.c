@@ -25,7 +25,7 @@ static void add_channel(channel_list *channels, const struct event_list *events,
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 	attr->read_format = events->support.lost_counts ? PERF_FORMAT_LOST : 0;
-	if (role == ROLE_SIDEBAND)
+	if (role == ROLE_SIDEBAND || (channel.event && event_needs_hardware(channel.event)))
 		attr->read_format |= PERF_FORMAT_TOTAL_TIME_RUNNING;
 	channel.layout = record_layout_of(attr);
 	channel.layout.role = role;

@@ -10,7 +10,7 @@
 /* What read() gives for a descriptor, summed over the threads that have inherited its event. */
 struct descriptor_values {
 	uint64_t count;
-	uint64_t running_ns; /* only for the side-band event */
+	uint64_t running_ns; /* only for the side-band event and hardware counters */
 	uint64_t lost;
 };
 

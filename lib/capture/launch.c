@@ -22,6 +22,8 @@ static _Noreturn void run_child(const struct launch_options *options, int socket
 	for (int i = 0; i < 3; i++)
 		if (fds[i])
 			dup2(fds[i], i);
+	if (options->signal_mask)
+		sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
 	execvp(options->argv[0], options->argv);
 
 	int errnum = errno;
@@ -108,13 +110,30 @@ bool launch_wait(struct launch *launch, uint64_t timeout_ns)
 		struct rusage usage = { 0 };
 
 		launch->ended = wait4(launch->pid, &launch->status, WNOHANG, &usage) == launch->pid;
-		launch->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
-				 (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+		launch->user_ns = usage.ru_utime.tv_sec * NS_PER_S + usage.ru_utime.tv_usec * 1000;
+		launch->cpu_ns = launch->user_ns + usage.ru_stime.tv_sec * NS_PER_S +
+				 usage.ru_stime.tv_usec * 1000;
 		if (launch->ended || clock_now_ns() >= deadline_ns)
 			break;
 		usleep(pause);
 	}
 	return launch->ended;
+}
+
+void launch_terminate(struct launch *launch, const struct notifier *notifier)
+{
+	if (!launch->started || launch_wait(launch, 0))
+		return;
+	kill(launch->pid, SIGTERM);
+	if (!launch_wait(launch, 2 * NS_PER_S))
+		notify(notifier,
+		       "the command, process %d, has been sent SIGTERM but is still running",
+		       launch->pid);
+}
+
+int launch_exit_code(int status)
+{
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 void launch_release(struct launch *launch)

@@ -7,12 +7,14 @@
 
 #include "lib/base/error.h"
 
+#include <signal.h>
 #include <sys/types.h>
 
 struct launch_options {
 	char *const *argv;
 	/* Descriptors to become its standard input, output and error; 0 leaves one as it is. */
 	int input_fd, output_fd, error_fd;
+	const sigset_t *signal_mask; /* NULL to inherit ours */
 };
 
 /* A zeroed one has no command, and may be released. */
@@ -21,8 +23,9 @@ struct launch {
 	int socket; /* tells the child to exec, and returns the errno of a failed exec */
 	const char *name;
 	bool started, held, ended;
-	int status;	 /* as from waitpid, once it has ended */
-	uint64_t cpu_ns; /* from wait4(): its own CPU time and its reaped descendants' */
+	int status;	  /* as from waitpid, once it has ended */
+	uint64_t cpu_ns;  /* from wait4(): its own CPU time and its reaped descendants' */
+	uint64_t user_ns; /* the part of that in user code */
 };
 
 struct error *launch_prepare(struct launch *launch, const struct launch_options *options);
@@ -37,6 +40,12 @@ void launch_resume(struct launch *launch);
 
 /* Waits up to `timeout_ns` for the command to end. Returns whether it has. */
 bool launch_wait(struct launch *launch, uint64_t timeout_ns);
+
+/* Sends SIGTERM to a started command that still runs, and waits briefly for it to end. */
+void launch_terminate(struct launch *launch, const struct notifier *notifier);
+
+/* A status from waitpid, as a shell would give it. */
+int launch_exit_code(int status);
 
 /* Ends a command that was never started. A started one is left alone. */
 void launch_release(struct launch *launch);

@@ -116,6 +116,22 @@ static void derive_from_hit_counts(struct capture_losses *losses, struct descrip
 	}
 }
 
+static void measure_multiplexing(struct capture_losses *losses, struct descriptors *d)
+{
+	losses->target_ns = 0;
+	vec_for(event, &losses->events)
+		event->running_ns = 0;
+	vec_for(descriptor, &d->all) {
+		const struct channel *channel = &d->channels.items[descriptor->channel];
+
+		if (descriptor->times_target)
+			losses->target_ns += descriptors_read(d, descriptor).running_ns;
+		else if (channel->event && event_needs_hardware(channel->event))
+			losses->events.items[channel->layout.event].running_ns +=
+				descriptors_read(d, descriptor).running_ns;
+	}
+}
+
 void losses_update(struct capture_losses *losses, struct descriptors *d, bool at_end)
 {
 	if (losses->descriptors_count && (losses->is_stale || at_end)) {
@@ -123,7 +139,9 @@ void losses_update(struct capture_losses *losses, struct descriptors *d, bool at
 		if (!at_end || !may_hide_losses(d))
 			separate_skipped_ticks(losses, d);
 	}
-	if (at_end)
+	if (at_end) {
 		derive_from_hit_counts(losses, d);
+		measure_multiplexing(losses, d);
+	}
 	losses->is_stale = false;
 }

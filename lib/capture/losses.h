@@ -11,15 +11,17 @@
 #include "lib/capture/descriptors.h"
 
 struct event_losses {
-	uint64_t lost;	   /* because a ring was full */
-	uint64_t skipped;  /* ticks of a timer at which no sample was taken */
-	uint64_t received; /* samples that arrived */
+	uint64_t lost;	     /* because a ring was full */
+	uint64_t skipped;    /* ticks of a timer at which no sample was taken */
+	uint64_t received;   /* samples that arrived */
+	uint64_t running_ns; /* how long a hardware event had a counter; set at the end */
 };
 
 struct capture_losses {
 	VEC(struct event_losses) events;
 	uint64_t sideband;
 	uint64_t throttles;
+	uint64_t target_ns; /* the CPU time with which `running_ns` compares */
 
 	/* The rest is private to lib/capture. */
 	bool descriptors_count; /* PERF_FORMAT_LOST works: Linux 6.0 and later */

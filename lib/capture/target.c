@@ -84,3 +84,33 @@ struct error *target_open_cgroup(const struct target *target, int *fd)
 		"there is no cgroup '%s'; give its path below /sys/fs/cgroup, as /proc/PID/cgroup shows it",
 		target->cgroup);
 }
+
+void target_warn_of_children(const struct target *target, const id_vec *chosen,
+			     const struct notifier *notifier)
+{
+	SCOPED(drop_vec) id_vec descendants = { 0 };
+
+	if (!target->pids.count)
+		return;
+	vec_for(pid, chosen)
+		vec_push(&descendants, *pid);
+	procfs_add_descendants(&descendants);
+
+	size_t left_out = descendants.count - chosen->count;
+
+	if (left_out)
+		notify(notifier,
+		       "-p leaves out %zu running child process%s, such as %u; use --tree %u to include them",
+		       left_out, left_out == 1 ? "" : "es", descendants.items[chosen->count],
+		       target->pids.items[0]);
+}
+
+struct error *target_process_of_thread(uint32_t tid, uint32_t *pid)
+{
+	*pid = procfs_process_of(tid);
+	if (*pid)
+		return NULL;
+	return error_new(ERROR_FAILED,
+			 "there is no thread %u; list a process's threads with 'ps -T -p PID'",
+			 tid);
+}

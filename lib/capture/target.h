@@ -29,4 +29,9 @@ struct error *target_choose_cpus(const struct target *target, const char *online
 /* The processes that `pids` and `trees` stand for at this moment. */
 struct error *target_list_processes(const struct target *target, id_vec *out);
 
+/* Warns if -p leaves out running children of the `chosen` processes. */
+void target_warn_of_children(const struct target *target, const id_vec *chosen,
+			     const struct notifier *notifier);
+
+struct error *target_process_of_thread(uint32_t tid, uint32_t *pid);
 struct error *target_open_cgroup(const struct target *target, int *fd);

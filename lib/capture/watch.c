@@ -22,8 +22,7 @@ static struct error *inspect_mapping(struct record_sink *sink, const struct reco
 	return NULL;
 }
 
-/* Returns the file's load bias in the process, or 0 if the process has not mapped it. */
-static uint64_t find_bias(const struct watched_file *watch, uint32_t pid)
+uint64_t watch_find_bias(const struct watched_file *watch, uint32_t pid)
 {
 	struct finder finder = { .sink = { inspect_mapping }, .watch = watch };
 
@@ -35,8 +34,10 @@ static uint64_t find_bias(const struct watched_file *watch, uint32_t pid)
  * PERF_EVENT_IOC_MODIFY_ATTRIBUTES fails unless every other field is unchanged. The event was
  * opened with `inherit` unless it is for a single thread (-t), so both values are tried.
  */
-static bool move(int fd, struct perf_event_attr attr, uint64_t bias, bool is_running)
+bool watch_move(int fd, struct perf_event_attr attr, uint64_t bias, bool is_running)
 {
+	if (!bias)
+		return false;
 	attr.size = sizeof(attr);
 	attr.bp_addr += bias;
 	attr.disabled = !is_running;
@@ -62,9 +63,9 @@ void capture_relocate_watchpoint(const struct capture *capture, const struct eve
 
 		uint32_t pid = procfs_process_of(descriptor->task);
 
-		bias = pid == last_pid ? bias : find_bias(&event->watch, pid);
+		bias = pid == last_pid ? bias : watch_find_bias(&event->watch, pid);
 		last_pid = pid;
-		if (bias && move(descriptor->fd, channel->attr, bias, is_running))
+		if (watch_move(descriptor->fd, channel->attr, bias, is_running))
 			map_put(biases, bias, 1);
 	}
 }

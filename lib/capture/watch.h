@@ -13,3 +13,9 @@
  */
 void capture_relocate_watchpoint(const struct capture *capture, const struct event *event,
 				 bool is_running, struct map *biases);
+
+/* Returns the file's load bias in the process, or 0 if the process has not mapped it. */
+uint64_t watch_find_bias(const struct watched_file *watch, uint32_t pid);
+
+/* Moves the one watchpoint that was opened with `attr`. Returns false if `bias` is 0. */
+bool watch_move(int fd, struct perf_event_attr attr, uint64_t bias, bool is_running);

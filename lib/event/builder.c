@@ -1,17 +1,9 @@
 #include "lib/event/builder.h"
 
-#include "lib/base/io.h"
-#include "lib/base/text.h"
-#include "lib/base/units.h"
 #include "lib/event/counter.h"
+#include "lib/event/pmu.h"
 
-#include <inttypes.h>
-
-enum {
-	SHORTEST_CLOCK_PERIOD_NS = 10000
-};
-
-static struct sampling with_defaults(struct sampling own, const struct sampling *common)
+struct sampling sampling_with_defaults(struct sampling own, const struct sampling *common)
 {
 	if (!own.frequency && !own.period) {
 		own.frequency = common->frequency;
@@ -22,114 +14,11 @@ static struct sampling with_defaults(struct sampling own, const struct sampling 
 	return own;
 }
 
-static void limit_rate(struct sampling *sampling, const struct counter *counter,
-		       const struct notifier *notifier)
-{
-	uint64_t highest = io_read_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
-
-	if (!sampling->period && !sampling->frequency)
-		sampling->frequency = DEFAULT_FREQUENCY;
-	if (sampling->frequency > highest) {
-		notify(notifier,
-		       "sampling at %" PRIu64
-		       " Hz, the most that kernel.perf_event_max_sample_rate allows",
-		       highest);
-		sampling->frequency = highest;
-	}
-	/*
-	 * The kernel would silently raise a shorter period, and every sample would weigh too
-	 * little.
-	 */
-	if (sampling->period && sampling->period < SHORTEST_CLOCK_PERIOD_NS &&
-	    unit_from_name(counter->unit_name) == UNIT_NS) {
-		notify(notifier, "the period of %s is in nanoseconds; using the shortest, %d",
-		       counter->name, SHORTEST_CLOCK_PERIOD_NS);
-		sampling->period = SHORTEST_CLOCK_PERIOD_NS;
-	}
-}
-
-static struct error *unknown_event(const char *name)
-{
-	struct suggestion near = { .word = name };
-
-	for (const struct counter *c = counters; c->name; c++)
-		suggestion_offer(&near, c->name);
-	if (near.best)
-		return error_new(
-			ERROR_USAGE,
-			"unknown event '%s'; did you mean '%s'? 'prof list' shows them all", name,
-			near.best);
-	return error_new(ERROR_USAGE, "unknown event '%s'; 'prof list' shows the events", name);
-}
-
-static struct error *check_counter(const struct event_list *list,
-				   const struct event_request *request,
-				   const struct event_spec *spec, const struct counter *counter)
-{
-	if (spec->use != USE_SAMPLE)
-		return error_new(
-			ERROR_USAGE,
-			"'%s' cannot set labels; name a marker, %%provider:name, or a function, func:NAME",
-			spec->name);
-	if (spec->arguments.count || spec->file || spec->filter)
-		return error_new(
-			ERROR_USAGE,
-			"'%s' takes no arguments, @FILE or --filter; those are for markers and tracepoints",
-			spec->name);
-	if (counter->in_kernel && spec->user_only)
-		return error_new(ERROR_USAGE, "'%s' happens only in the kernel; leave out ':u'",
-				 spec->name);
-	if ((counter->in_kernel || spec->kernel_only) && !list->support.kernel_samples)
-		return error_new(
-			ERROR_FAILED,
-			"'%s' samples the kernel, which kernel.perf_event_paranoid forbids this user; use sudo",
-			spec->text);
-	if (!counter_is_supported(counter, request->trial))
-		return error_new(
-			ERROR_FAILED,
-			"this machine has no counter for '%s'; use -e cpu-clock, or see 'prof list'",
-			spec->name);
-	return NULL;
-}
-
-static struct error *add_counter(struct event_builder *b, const struct event_spec *spec)
-{
-	struct event_list *list = b->list;
-	const struct event_request *request = &b->request;
-	struct counter counter;
-
-	if (!counter_find(spec->name, &counter))
-		return unknown_event(spec->name);
-	TRY(check_counter(list, request, spec, &counter));
-
-	struct event *event = vec_add(&list->events);
-	const char *suffix = spec->user_only ? ":u" : spec->kernel_only ? ":k" : "";
-
-	event->name = spec->alias ? xstrdup(spec->alias) : xasprintf("%s%s", spec->name, suffix);
-	event_set_unit(event, counter.unit_name);
-	event->user_only = spec->user_only || !list->support.kernel_samples;
-	event->sampling = with_defaults(spec->sampling, &request->sampling);
-	limit_rate(&event->sampling, &counter, &request->notifier);
-	if (counter.type == PERF_TYPE_SOFTWARE && event->unit != UNIT_NS)
-		event_builder_choose_thinning(b, event);
-	vec_add(&event->kernel_events)->attr = (struct perf_event_attr){
-		.type = counter.type,
-		.config = counter.config,
-		.exclude_kernel = event->user_only,
-		.exclude_user = spec->kernel_only,
-		.exclude_hv = 1,
-		.exclude_idle = counter.type == PERF_TYPE_SOFTWARE,
-		.precise_ip = spec->precision,
-	};
-	event_set_rate(event, &event->kernel_events.items[0].attr);
-	return NULL;
-}
-
 static struct error *add_default(struct event_builder *b)
 {
 	const struct event_request *request = &b->request;
-	/* On a hybrid CPU, the generic cycles event would count on only one kind of core. */
-	bool is_hybrid = !access("/sys/bus/event_source/devices/cpu_atom", F_OK);
+	/* The kinds of core in a hybrid CPU differ in clock rate, so cycles would mislead. */
+	bool is_hybrid = pmu_cpu_is_hybrid(request->pmu_folder);
 	const struct counter *cycles =
 		counter_by_config(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
 	/* Off-CPU time is in nanoseconds, so it can be added to cpu-clock but not to cycles. */
@@ -137,7 +26,7 @@ static struct error *add_default(struct event_builder *b)
 			     ? "cycles"
 			     : "cpu-clock";
 
-	return add_counter(b, &(struct event_spec){ .text = name, .name = name });
+	return add_counter_event(b, &(struct event_spec){ .text = name, .name = name });
 }
 
 /* The default unit of a weight: bytes for the size argument of a well-known function. */
@@ -196,12 +85,14 @@ struct event *event_builder_add(struct event_builder *b, const struct event_spec
 		own = spec->use == USE_OPEN ? own : (struct sampling){ 0 };
 		own.frequency = own.period = 0;
 	}
+	if (b->request.only_counts)
+		own = (struct sampling){ .period = 1 };
 	*event = (struct event){
 		.name = xstrdup(spec->alias ?: name),
 		.unit_name = "hits",
 		.unit = UNIT_HITS,
 		.kind = kind,
-		.sampling = with_defaults(own, &common),
+		.sampling = sampling_with_defaults(own, &common),
 		.filter = spec->filter ? xstrdup(spec->filter) : NULL,
 		.named_arguments = spec->arguments.count,
 		.use = spec->use,
@@ -252,7 +143,7 @@ static struct error *add_spec(struct event_builder *b, const struct event_spec *
 {
 	TRY(check_terms(b, spec));
 	if (spec_kind(spec) == EVENT_COUNTER || !b->request.add_probed)
-		return add_counter(b, spec);
+		return add_counter_event(b, spec);
 	return b->request.add_probed(b->request.context, b, spec);
 }
 
@@ -331,6 +222,7 @@ struct error *event_list_build(struct event_list *list, const struct event_reque
 	struct event_builder b = { .list = list, .request = *given };
 
 	b.request.trial = given->trial ?: perf_try;
+	b.request.pmu_folder = given->pmu_folder ?: PMU_FOLDER;
 	TRY(kernel_support_probe(&list->support, b.request.trial));
-	return add_all(&b) ?: check_names_differ(list);
+	return add_all(&b) ?: given->only_counts ? NULL : check_names_differ(list);
 }

@@ -11,7 +11,11 @@ struct event_request {
 	struct notifier notifier; /* for warnings that the recording keeps */
 	bool spans_take_stacks;	  /* unless their terms say otherwise */
 	bool off_cpu;
-	perf_trial *trial; /* NULL means perf_try */
+	bool all_user, all_kernel; /* for counters that have neither :u nor :k */
+	/* Count rather than sample. A counter that cannot be opened then has no kernel events. */
+	bool only_counts;
+	perf_trial *trial;	/* NULL means perf_try */
+	const char *pmu_folder; /* NULL means PMU_FOLDER */
 
 	/* lib/probe sets these. Without them, the specs may name only counters. */
 	struct error *(*add_probed)(void *context, struct event_builder *builder,
@@ -34,6 +38,12 @@ struct error *event_list_build(struct event_list *list, const struct event_reque
  */
 struct event *event_builder_add(struct event_builder *builder, const struct event_spec *spec,
 				const char *name, enum event_kind kind);
+
+/* Defined in counter_events.c. */
+struct error *add_counter_event(struct event_builder *builder, const struct event_spec *spec);
+
+/* Fills in what `own` leaves open, from `common` and then from the defaults. */
+struct sampling sampling_with_defaults(struct sampling own, const struct sampling *common);
 
 /* Sets the event's `thinning`. Its `sampling` and `weight` must already be set. */
 void event_builder_choose_thinning(struct event_builder *builder, struct event *event);

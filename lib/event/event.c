@@ -35,13 +35,24 @@ const struct event *event_list_opener(const struct event_list *list, const struc
 	return event;
 }
 
+void event_drop_kernel_events(struct event *event)
+{
+	vec_for(kernel_event, &event->kernel_events)
+		vec_release(&kernel_event->cpus);
+	vec_release(&event->kernel_events);
+}
+
+void event_release(struct event *event)
+{
+	event_drop_kernel_events(event);
+	free(event->name);
+	free(event->filter);
+	free(event->format);
+}
+
 void event_list_release(struct event_list *list)
 {
-	vec_for(event, &list->events) {
-		vec_release(&event->kernel_events);
-		free(event->name);
-		free(event->filter);
-		free(event->format);
-	}
+	vec_for(event, &list->events)
+		event_release(event);
 	vec_release(&list->events);
 }

@@ -17,6 +17,21 @@ struct kernel_event {
 	struct perf_event_attr attr; /* what to count and how often; the capture adds the rest */
 	unsigned int probe;	     /* its number in the probe set, from 1; 0 unless a uprobe */
 	bool has_hit_program;	     /* lib/probe/hits.bpf.c runs at its hits */
+
+	id_vec cpus;	   /* the CPUs that have its PMU; empty means all */
+	uint32_t core_pmu; /* the PMU's type, if it serves only some cores; else 0 */
+	bool is_uncore;	   /* it counts for a whole package, and is read on `cpus` */
+};
+
+static inline bool kernel_event_runs_on(const struct kernel_event *event, uint32_t cpu)
+{
+	return !event->cpus.count || id_vec_contains(&event->cpus, cpu);
+}
+
+/* What sysfs says that one count of an event stands for, such as 2.3e-10 Joules. */
+struct count_scale {
+	double factor; /* 0 if there is none */
+	char unit[16];
 };
 
 /* Which component chooses the hits that are kept: see lib/event/thinning.c. */
@@ -43,6 +58,12 @@ struct event {
 	bool user_only;
 	VEC(struct kernel_event) kernel_events;
 
+	/* For counters. */
+	const struct counter *counter; /* NULL unless it is one of the kernel's generic events */
+	uint32_t group;		       /* events with the same nonzero number count together */
+	struct count_scale scale;
+	bool needs_privilege; /* which is why it has no kernel events */
+
 	/* For tracepoints and uprobes. */
 	char *filter;		/* or NULL */
 	char *format;		/* a tracepoint's format file, or NULL */
@@ -63,6 +84,8 @@ struct event {
 	 * rest of its span.
 	 */
 	uint32_t callee_group;
+	/* If only counting, a closing event counts the jumps back to the entry of this event. */
+	size_t loops_of;
 
 	struct watched_file watch; /* for a watchpoint */
 };
@@ -78,6 +101,8 @@ struct event_list {
 	struct kernel_support support;
 };
 
+void event_drop_kernel_events(struct event *event);
+void event_release(struct event *event);
 void event_list_release(struct event_list *list);
 
 static inline size_t event_index(const struct event_list *list, const struct event *event)
@@ -103,6 +128,13 @@ struct strata_rate event_strata_rate(const struct event *event);
 static inline bool event_is_uprobe(const struct event *event)
 {
 	return event->kind == EVENT_MARKER || event->kind == EVENT_FUNCTION;
+}
+
+/* Whether it takes one of a PMU's few counters, which the kernel may have to multiplex. */
+static inline bool event_needs_hardware(const struct event *event)
+{
+	return event->kind == EVENT_COUNTER && event->kernel_events.count &&
+	       event->kernel_events.items[0].attr.type != PERF_TYPE_SOFTWARE;
 }
 
 /* Whether its records are hits of a uprobe or tracepoint, which have PERF_SAMPLE_RAW data. */

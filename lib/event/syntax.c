@@ -4,6 +4,7 @@
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/event/counter.h"
 
 #include <ctype.h>
 
@@ -189,6 +190,12 @@ static struct error *parse_term(struct event_spec *spec, char *text)
 		      : !strcmp(key, "unit") ? &spec->unit
 					     : NULL;
 
+	struct counter generic;
+
+	if (!word && spec_kind(spec) == EVENT_COUNTER && !counter_find(spec->name, &generic)) {
+		vec_push(&spec->pmu_terms, xasprintf("%s%s%s", key, value ? "=" : "", value ?: ""));
+		return NULL;
+	}
 	if (!value || !*value || !word)
 		return error_new(
 			ERROR_USAGE,
@@ -249,6 +256,11 @@ enum event_kind spec_kind(const struct event_spec *spec)
 		return EVENT_FUNCTION;
 	if (text_starts_with(spec->name, "mem:"))
 		return EVENT_WATCHPOINT;
+	/* libpfm4 spells a CPU's own events as INST_RETIRED:ANY_P or skl::INST_RETIRED. */
+	size_t upper = strspn(spec->name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+
+	if ((upper && spec->name[upper] == ':') || strstr(spec->name, "::"))
+		return EVENT_COUNTER;
 	return strchr(spec->name, ':') ? EVENT_TRACEPOINT : EVENT_COUNTER;
 }
 
@@ -334,18 +346,57 @@ static struct error *parse_event(struct event_spec *spec, const char **text)
 	return *spec->file ? NULL : error_new(ERROR_USAGE, "a file must follow '@'");
 }
 
+static struct error *parse_one(event_specs *specs, const char **text)
+{
+	struct event_spec *spec = vec_add(specs);
+	const char *start = *text += strspn(*text, " ");
+
+	TRY(parse_event(spec, text));
+	spec->text = xstrndup(start, *text - start);
+	return NULL;
+}
+
+static struct error *parse_group(event_specs *specs, const char **text)
+{
+	const char *end = *text + 1;
+	size_t first = specs->count;
+
+	for (int depth = 0; *end && (depth || *end != '}'); end++)
+		depth += (*end == '{') - (*end == '}');
+	if (!*end)
+		return error_new(ERROR_USAGE, "the '{' is never closed; add a '}'");
+
+	SCOPED(drop_memory) char *members = xstrndup(*text + 1, end - *text - 1);
+	const char *rest = members;
+	size_t length = strcspn(++end, ",");
+
+	do
+		TRY(parse_one(specs, &rest));
+	while (*rest++ == ',');
+	for (size_t i = first; i < specs->count; i++) {
+		specs->items[i].group = first + 1;
+		if (length &&
+		    (*end != ':' || !apply_modifiers(&specs->items[i], end + 1, length - 1)))
+			return error_new(ERROR_USAGE,
+					 "unexpected '%.*s'; the modifiers are :u and :k",
+					 (int)length, end);
+	}
+	*text = end + length;
+	return NULL;
+}
+
 struct error *event_specs_parse(event_specs *specs, const char *text)
 {
 	const char *rest = text;
 
 	do {
-		struct event_spec *spec = vec_add(specs);
-		const char *start = rest += strspn(rest, " ");
-		struct error *err = parse_event(spec, &rest);
+		rest += strspn(rest, " ");
+
+		struct error *err =
+			*rest == '{' ? parse_group(specs, &rest) : parse_one(specs, &rest);
 
 		if (err)
 			return error_wrap(err, "bad event '%s'", text);
-		spec->text = xstrndup(start, rest - start);
 	} while (*rest++ == ',');
 	return NULL;
 }
@@ -356,6 +407,7 @@ void event_specs_release(event_specs *specs)
 		vec_for(argument, &spec->arguments)
 			free(argument->key);
 		vec_release(&spec->arguments);
+		string_vec_release(&spec->pmu_terms);
 		free(spec->text);
 		free(spec->name);
 		free(spec->alias);

@@ -1,4 +1,7 @@
-/* The event grammar: NAME[(KEY=VALUE[:TYPE],...)][/TERM,.../][:u|:k][@FILE] */
+/*
+ * The event grammar: NAME[(KEY=VALUE[:TYPE],...)][/TERM,.../][:u|:k][@FILE], or a group of such
+ * events, {EVENT,...}[:u|:k].
+ */
 #pragma once
 
 #include "lib/base/error.h"
@@ -58,9 +61,11 @@ struct event_spec {
 	char *name;
 	VEC(struct argument_spec) arguments;
 	struct sampling sampling;
-	char *alias;	 /* from name= */
-	char *unit;	 /* of its weight */
-	uint64_t length; /* the bytes that a watchpoint covers, or 0 */
+	string_vec pmu_terms; /* if there are any, `name` is a PMU's */
+	uint32_t group;	      /* the position + 1 of the first spec of its group, or 0 */
+	char *alias;	      /* from name= */
+	char *unit;	      /* of its weight */
+	uint64_t length;      /* the bytes that a watchpoint covers, or 0 */
 	bool stops_at_tail_calls;
 	bool user_only, kernel_only;
 	uint8_t precision;

@@ -53,6 +53,7 @@ struct error *probe_set_build(struct probe_set *set, struct event_list *list,
 	vec_at(&set->watch_biases, list->events.count);
 	images_release(&b.images);
 	marker_search_release(&b.markers);
-	remove_leftovers(&set->tracefs);
+	if (!given->only_counts || set->tracefs.is_open)
+		remove_leftovers(&set->tracefs);
 	return err;
 }

@@ -9,7 +9,7 @@
 struct probe_request {
 	struct marker_search markers;
 	void (*demangle)(struct buffer *out, const char *name);
-	struct hit_program *hit_program; /* loaded if a probe needs it */
+	struct hit_program *hit_program; /* loaded if a probe needs it; NULL for no BPF */
 };
 
 struct probe_builder {

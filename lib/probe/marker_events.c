@@ -81,7 +81,8 @@ static struct error *add_site(struct probe_builder *b, struct event *event,
 	fetch_plan_init(&plan, &(struct fetch_request){
 				       .operands = &operands,
 				       .spec = spec,
-				       .wants_none = spec->use != USE_SAMPLE,
+				       .wants_none = spec->use != USE_SAMPLE ||
+						     b->events->request.only_counts,
 				       .site_addr = match->site->elf_addr,
 				       .machine = match->file->notes.machine,
 				       .find_symbol = find_symbol,

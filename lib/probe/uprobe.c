@@ -71,7 +71,7 @@ static struct error *add_kernel_event(struct probe_builder *b, struct event *eve
 
 bool probe_builder_has_bpf(struct probe_builder *b)
 {
-	return b->set->uprobes.count + 1 < HIT_MAX_PROBES &&
+	return b->request->hit_program && b->set->uprobes.count + 1 < HIT_MAX_PROBES &&
 	       hit_program_load(b->request->hit_program);
 }
 

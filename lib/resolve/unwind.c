@@ -101,7 +101,7 @@ static enum stack_end unwind_copy(struct resolver *r, struct pending_sample *p,
 		.stack = s->stack,
 		.stack_full = s->stack_full,
 		.live_pid = defers || r->options.objects->origin ? 0 : p->record.pid,
-		/* A sleeping thread keeps its frames until the end of its off-CPU sample. */
+		/* A sleeping thread keeps its frames until the end of the sample of that sleep. */
 		.time_ns = p->event && event_has_hits(p->event) ? p->record.time_ns
 								: p->sample.time_ns,
 		.chain = chain->user,

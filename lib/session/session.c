@@ -16,7 +16,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 
 #define WORK_BUDGET_NS (20 * NS_PER_MS)
 #define CHILDREN_WARNING_NS (500 * NS_PER_MS)
@@ -98,6 +97,8 @@ static struct error *build_events(struct session *s)
 		.sampling = settings->sampling,
 		.notifier = s->objects.notifier,
 		.off_cpu = settings->off_cpu,
+		.all_user = settings->all_user,
+		.all_kernel = settings->all_kernel,
 		.spans_take_stacks = settings->spans && has_scope_labels(settings),
 	};
 	struct probe_request probes = {
@@ -372,6 +373,22 @@ static void await_status(struct session *s)
 		s->profile.exit_status = s->launch.status;
 }
 
+static void warn_of_multiplexing(struct session *s, const struct capture_losses *losses)
+{
+	/* The side-band event starts a little earlier than the counters do. */
+	const uint64_t slack_ns = 20 * NS_PER_MS + losses->target_ns / 20;
+
+	vec_for(event, &s->events.events) {
+		uint64_t running_ns =
+			losses->events.items[event_index(&s->events, event)].running_ns;
+
+		if (event_needs_hardware(event) && running_ns + slack_ns < losses->target_ns)
+			notify(&s->objects.notifier,
+			       "%s had a counter for only %s of the time, so its total is too low, though its shares hold; record fewer events at once, or count with 'prof stat'",
+			       event->name, format_share(running_ns, losses->target_ns).text);
+	}
+}
+
 /* Lost closing hits are counted under the event that opens their span. */
 static void count_losses(struct session *s, const struct capture_losses *losses)
 {
@@ -408,6 +425,7 @@ void session_update_profile(struct session *s)
 	resolver_collect_names(s->resolver, profile->finished);
 	if (!profile->finished)
 		return;
+	warn_of_multiplexing(s, losses);
 	thread_labels_finish(&s->thread_labels);
 	await_status(s);
 	audit_finish(&s->audit,
@@ -425,22 +443,14 @@ void session_close(struct session *s)
 	programs_release(&s->programs);
 	probe_set_release(&s->probes);
 	event_list_release(&s->events);
-	if (!s->launch.started || launch_wait(&s->launch, 0))
-		return;
-	kill(s->launch.pid, SIGTERM);
-	if (!launch_wait(&s->launch, GRACE_NS))
-		notify(&s->remarks,
-		       "the command, process %d, has been sent SIGTERM but is still running",
-		       s->launch.pid);
+	launch_terminate(&s->launch, &s->remarks);
 }
 
 int session_exit_code(const struct session *s)
 {
 	int status = s->profile.exit_status;
 
-	if (status == NO_EXIT_STATUS)
-		return 0;
-	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	return status == NO_EXIT_STATUS ? 0 : launch_exit_code(status);
 }
 
 void session_release(struct session *s)

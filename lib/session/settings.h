@@ -17,6 +17,7 @@ struct live_settings {
 	field_list labels;     /* they borrow from the command line */
 	variable_labels variables;
 	bool no_managed_frames;
+	bool all_user, all_kernel;
 	bool off_cpu;
 	bool wall_clock; /* see `has_wall_clock` in struct profile */
 	bool per_cpu_timers;

@@ -15,7 +15,7 @@ verdict() { if "$@" >/dev/null 2>&1; then echo true; else echo false; fi; }
 	same "$(check kernel_stacks.works as_user)" "$(verdict as_user prof record -e cpu-clock:k true)"
 	same "$(check probes.works as_user)" "$(verdict as_user prof record -e sched:sched_switch true)"
 	DOCTOR=$PROF
-	same "$(check counters.works)" "$(verdict prof record -e cycles true)"
+	same "$(check counters.works)" "$(verdict prof record -e instructions true)"
 	same "$(check probes.works)" "$(verdict prof record -e sched:sched_switch true)"
 }
 

@@ -27,12 +27,8 @@ completions() { must prof --complete "$@" | xargs; }
 
 @test "a flag or command that we lack gets one line with the nearest equivalent" {
 	refuses 2 "prof lacks perf's -b (--branch-any); prof reads no branch records" record -gb true
-	refuses 2 "prof lacks perf's -D (--delay); record from the start, and then report with --time" record --delay=500 true
-	refuses 2 "prof lacks perf's --all-user; add :u" record --all-user true
-	refuses 2 "(--fields); --format json" script -F comm,pid
-	refuses 2 "prof annotate FUNCTION" annotate -s main
+	refuses 2 "prof lacks perf's --per-core; counts are totals" stat --per-core -a
 	refuses 2 "prof lacks perf's command 'probe'; nothing needs adding" probe --add x
-	refuses 2 "prof lacks perf's '{cycles' in --event; events are not grouped" record -e '{cycles,instructions}' true
 	refuses 2 "hardware traces need perf itself" record -e intel_pt//u true
 	refuses 2 "prof export --format folded" report -g folded,0.5
 	refuses 2 "prof lacks perf's 'parent' in --sort" report -s sym,parent

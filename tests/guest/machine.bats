@@ -107,3 +107,14 @@ commands() { report '[.rows[].keys.comm | select(test("^shop"))] | sort | join("
 	same "$status" 1
 	contains "$output" 'name a process with -p PID'
 }
+
+@test "stat counts on the whole machine, on a CPU and in a cgroup" {
+	build bench/counted
+	in_guest
+	rounds() { prof stat --format json -o - -e %counted:round@counted "$@" | jq '.events[0].count'; }
+	same "$(rounds -a ./counted)" 500
+	same "$(rounds -C 1 taskset -c 1 ./counted) $(rounds -C 0 taskset -c 1 ./counted)" "500 0"
+	mkdir /sys/fs/cgroup/counted
+	same "$(rounds -G counted sh -c './counted; echo $$ >/sys/fs/cgroup/counted/cgroup.procs; ./counted')" 500
+	contains "$(prof stat -a true 2>&1)" "msec cpu-clock"
+}

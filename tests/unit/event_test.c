@@ -1,4 +1,5 @@
 #include "lib/event/builder.h"
+#include "lib/event/pmu.h"
 #include "tests/unit/check.h"
 
 TEST(every_part_of_the_grammar_is_read)
@@ -56,6 +57,9 @@ TEST(bad_events_are_explained)
 		{ "cycles/speed=9/", "use freq=" },
 		{ "cycles/freq=0/", "not a frequency" },
 		{ "cycles/stack-size=65537/", "not a stack size" },
+		{ "{cycles,cs", "add a '}'" },
+		{ "{cycles}x", "the modifiers are" },
+		{ "{}", "a name is missing" },
 		{ "cycles//x", "the modifiers are" },
 		{ "func:\"f", "quote is never closed" },
 		{ "%a:b(arg1)", "has no name" },
@@ -111,7 +115,7 @@ static struct error *build(struct event_list *list, const char *text, perf_trial
 TEST(the_default_is_cycles_where_they_can_be_sampled_and_else_the_clock)
 {
 	SCOPED(event_list_release) struct event_list list = { 0 };
-	bool is_hybrid = !access("/sys/bus/event_source/devices/cpu_atom", F_OK);
+	bool is_hybrid = pmu_cpu_is_hybrid(PMU_FOLDER);
 
 	assert_ok(build(&list, NULL, with_everything));
 	assert_string_equal(list.events.items[0].name, is_hybrid ? "cpu-clock" : "cycles");
@@ -124,7 +128,9 @@ TEST(the_default_is_cycles_where_they_can_be_sampled_and_else_the_clock)
 	assert_true(attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CPU_CLOCK);
 	assert_true(attr->freq && attr->sample_freq == 999 && !attr->exclude_kernel);
 	assert_int_equal(event->sampling.call_graph, CALL_GRAPH_DWARF);
-	assert_fails(build(&list, "cycles", without_counters), "use -e cpu-clock");
+	assert_ok(build(&list, "cycles:pu", without_counters));
+	assert_string_equal(list.events.items[0].name, "cpu-clock:u");
+	assert_fails(build(&list, "instructions", without_counters), "use -e cpu-clock");
 }
 
 TEST(an_ordinary_user_samples_user_code_or_is_told_the_remedy)

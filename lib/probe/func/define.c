@@ -2,11 +2,14 @@
  * Turns func:NAME into uprobe events: one event for the entries of all matching functions and, if
  * calls are timed, further events for their exits and for the exits of their tail callees.
  */
+#include "lib/arch/decode.h"
 #include "lib/arch/host.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/probe/builder.h"
 #include "lib/probe/func/plan.h"
+
+#include <inttypes.h>
 
 enum {
 	MAX_STACK_ARGUMENTS = 16,
@@ -210,6 +213,70 @@ static void group_callees(const planned_sites *sites, struct map *groups)
 	}
 }
 
+/* A kernel filter that passes the hits at which the jump is taken, or NULL if it always is. */
+static char *filter_for_jump(const struct jump_test *test, const char *field)
+{
+	SCOPED(buffer_release) struct buffer filter = { 0 };
+	uint64_t flags = test->kind == JUMP_ON_X86_FLAGS ? 0x8c5 : 0xf0000000, value = 0;
+
+	if (test->kind == JUMP_ALWAYS)
+		return NULL;
+	if (test->kind == JUMP_ON_ZERO || test->kind == JUMP_ON_NONZERO)
+		return xasprintf("%s(%s & %#" PRIx64 ")", test->kind == JUMP_ON_ZERO ? "!" : "",
+				 field, test->mask);
+	/* List each combination of the condition flags for which it is taken. */
+	do {
+		const char *joint = filter.size ? " || " : "";
+
+		for (uint64_t rest = flags; rest && jump_is_taken(test, value, 0);
+		     rest &= rest - 1) {
+			buffer_printf(&filter, "%s%s(%s & %#" PRIx64 ")", joint,
+				      value & rest & -rest ? "" : "!", field, rest & -rest);
+			joint = " && ";
+		}
+		value = (value - flags) & flags;
+	} while (value);
+	return xstrdup(buffer_text(&filter));
+}
+
+/*
+ * When only counting, no record tells a call from a jump back to the entry. So each such jump gets
+ * an event of its own, whose count is taken off that of the entries.
+ */
+static struct error *define_counted_sites(struct probe_builder *b, const struct event_spec *spec,
+					  const planned_sites *sites)
+{
+	struct event_spec closing = { .use = USE_CLOSE };
+	struct event *event = event_builder_add(b->events, spec, spec->name, EVENT_FUNCTION);
+	size_t position = 0;
+
+	vec_for(earlier, &b->events->list->events)
+		position += earlier != event && earlier->use == USE_SAMPLE;
+	TRY(check_sites(b, spec, event, sites));
+	vec_for(site, sites)
+		if (site->is_entry)
+			TRY(define_site(b, event, spec, site));
+	vec_for(site, sites) {
+		if (site->exit != EXIT_LOOP)
+			continue;
+		if (spec->filter)
+			return error_new(
+				ERROR_USAGE,
+				"'%s' starts with a loop, so a filtered count would include its iterations; use 'prof record'",
+				site->function->readable);
+		event = event_builder_add(b->events, &closing, spec->name, EVENT_FUNCTION);
+		event->loops_of = position;
+		TRY(define_site(b, event, &closing, site));
+
+		const struct fetch_plan *plan = &vec_last(&b->set->uprobes).plan;
+
+		event->filter = filter_for_jump(
+			&site->insn.test,
+			plan->fields.items[plan->first_word - 1 + WORD_TESTED].name);
+	}
+	return NULL;
+}
+
 static struct error *define_sites(struct probe_builder *b, const struct event_spec *spec,
 				  const planned_sites *sites, bool times_calls)
 {
@@ -285,5 +352,7 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 	if (request.wants_exits)
 		call_index_build(&calls, &search);
 	TRY(plan_all(b, &request, &sites));
+	if (b->events->request.only_counts)
+		return define_counted_sites(b, spec, &sites);
 	return define_sites(b, spec, &sites, request.wants_exits);
 }

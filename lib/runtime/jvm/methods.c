@@ -246,7 +246,8 @@ static struct jvm_method *read_method(struct jvm *jvm, uint64_t addr, struct jvm
 
 	struct jvm_method *method = vm_alloc(vm, sizeof(*method));
 
-	*method = (struct jvm_method){ .function = { vm_keep_text(vm, &name), holder->file },
+	*method = (struct jvm_method){ .function = { .name = vm_keep_text(vm, &name),
+						     .file = holder->file },
 				       .holder = holder,
 				       .const_method = const_method,
 				       .name_index = name_index,

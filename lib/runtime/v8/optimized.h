@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "lib/runtime/v8/code.h"
+#include "lib/runtime/v8/site.h"
 
 /* Reads the code's function and inlined functions. False if the function cannot be read. */
 bool v8_read_optimized(struct v8 *v8, struct v8_code *code);

@@ -2,6 +2,8 @@
 #include "cmd/export/differential.h"
 #include "cmd/message.h"
 #include "cmd/print/changes.h"
+#include "lib/base/units.h"
+#include "lib/query/caveats.h"
 
 #include <math.h>
 
@@ -14,7 +16,8 @@ struct diff_settings {
 	struct view_settings view;
 	const char *format, *output, *measure;
 	bool has_gate;
-	double gate; /* the threshold of --fail-above, in percent */
+	uint64_t fail_status; /* 0 unless it was given */
+	double gate;	      /* the threshold of --fail-above, in percent */
 };
 
 struct diff {
@@ -57,6 +60,15 @@ static struct error *set_gate(void *s, const char *value)
 	return NULL;
 }
 
+static struct error *set_fail_status(void *s, const char *value)
+{
+	uint64_t *status = &settings_of(s)->fail_status;
+
+	if (parse_uint(value, status) && *status && *status < 256)
+		return NULL;
+	return error_new(ERROR_USAGE, "'%s' is not a failing exit status; give 1 to 255", value);
+}
+
 static const struct option_def diff_options[] = {
 	{ 0, "old", "CONDITION", "use the samples that match, as for --where, as the baseline",
 	  OPTION_CALLS(add_old) },
@@ -69,6 +81,9 @@ static const struct option_def diff_options[] = {
 	{ 0, "fail-above", "PERCENT",
 	  "exit with status 1 if a row or the total grew by more than PERCENT, and by more than sampling noise",
 	  OPTION_CALLS(set_gate) },
+	{ 0, "fail-status", "N",
+	  "have --fail-above exit with status N, such as 3, to tell a regression from an error",
+	  OPTION_CALLS(set_fail_status) },
 	{ 0, "format", "FORMAT", "output format: text (default), json, csv or flamegraph",
 	  OPTION_SETS(struct diff_settings, format), .choices = "text json csv flamegraph" },
 	{ 0, "output", "PATH",
@@ -136,6 +151,25 @@ static void add_caveats(struct diff *d, const struct changes *c, enum side side)
 
 	section_caveats(&c->sections[side], &caveats);
 	sides_add_caveats(&d->sides, d->sides.of[side].title, &caveats);
+}
+
+/* A command that failed early looks like a great improvement. */
+static void warn_of_failed_commands(struct sides *sides)
+{
+	for (enum side side = 0; side < (sides->are_recordings ? SIDE_COUNT : 1); side++) {
+		int status = sides->of[side].input->profile.exit_status;
+
+		if (status == NO_EXIT_STATUS || !status)
+			continue;
+
+		SCOPED(drop_memory) char *text = exit_status_text(status);
+		SCOPED(string_vec_release) string_vec caveats = { 0 };
+
+		vec_push(&caveats,
+			 xasprintf("the command %s, so it may not have done all its work", text));
+		sides_add_caveats(sides, sides->are_recordings ? sides->of[side].title : NULL,
+				  &caveats);
+	}
 }
 
 static void check_gate(struct diff *d, const struct changes *c, const struct change *change)
@@ -238,9 +272,15 @@ static struct error *diff(struct diff_settings *settings, int *status)
 	TRY(option_choose("measure", settings->measure ?: "cost", measures, &measure));
 	if (!settings->view.keys.count)
 		TRY(key_list_parse(&settings->view.keys, "sym"));
+	if (settings->fail_status && !settings->has_gate)
+		return error_new(ERROR_USAGE, "--fail-status applies to --fail-above; add that");
+	TRY(view_refuse_tree_function(&settings->view));
 	TRY(choose_format(&d));
+	settings->view.rules.wants_all_fields = settings->sides.conditions[SIDE_OLD].count ||
+						settings->sides.conditions[SIDE_NEW].count;
 	TRY(sides_read(&d.sides, &settings->sides, &settings->view));
 	d.by_share = settings->measure ? measure : !d.sides.are_recordings;
+	warn_of_failed_commands(&d.sides);
 	if (d.format == FORMAT_JSON)
 		begin_json(&d);
 	vec_for(pair, &d.sides.events)
@@ -254,7 +294,7 @@ static struct error *diff(struct diff_settings *settings, int *status)
 	if (d.failures)
 		message("%zu change%s above --fail-above %g: %s", d.failures,
 			d.failures > 1 ? "s are" : " is", settings->gate, d.worst);
-	*status = d.failures > 0;
+	*status = d.failures ? (int)(settings->fail_status ?: 1) : 0;
 	return NULL;
 }
 

@@ -145,6 +145,7 @@ static struct error *export_recording(struct export_settings *settings)
 	};
 	SCOPED(destination_release) struct destination destination = { 0 };
 
+	TRY(view_refuse_tree_function(view));
 	if (view->trees == (TREES_CALLERS | TREES_CALLEES))
 		return error_new(
 			ERROR_USAGE,

@@ -1,4 +1,5 @@
 #include "cmd/commands.h"
+#include "cmd/list/functions.h"
 #include "cmd/message.h"
 #include "cmd/options.h"
 #include "lib/base/io.h"
@@ -15,6 +16,7 @@
 
 struct list_settings {
 	const char *format;
+	struct target target;
 };
 
 enum list_kind {
@@ -33,7 +35,19 @@ struct listing {
 	string_vec tracepoints;
 };
 
+static struct error *add_pids(void *settings, const char *value)
+{
+	if (parse_id_list(value, &((struct list_settings *)settings)->target.pids))
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "'%s' is not a list of process ids; give numbers with commas between them",
+			 value);
+}
+
 static const struct option_def list_options[] = {
+	{ 'p', "pid", "PID,...",
+	  "with func, search the program and libraries of these running processes",
+	  OPTION_CALLS(add_pids) },
 	{ 0, "format", "FORMAT", "output format: text (default) or json",
 	  OPTION_SETS(struct list_settings, format), .choices = "text json" },
 	{ 0 },
@@ -271,13 +285,26 @@ static struct error *list(const struct list_settings *settings, char **operands)
 	int kind = LIST_ALL;
 
 	TRY(output_format_parse(settings->format, FORMAT_JSON, &format));
+	if (operands[0] && !strcmp(operands[0], "func") && !operands[1])
+		return error_new(
+			ERROR_USAGE,
+			"name the functions to list, as in 'prof list func \"parse*\" ./server'");
+	if (operands[0] && !strcmp(operands[0], "func"))
+		return list_functions(operands[1], operands[2], &settings->target,
+				      format == FORMAT_JSON);
+	if (operands[0] && operands[1] && operands[2])
+		return error_new(ERROR_USAGE, "unexpected argument '%s'; see 'prof list --help'",
+				 operands[2]);
+	if (settings->target.pids.count)
+		return error_new(ERROR_USAGE, "-p is for 'prof list func'; leave it out");
 	if (operands[0] && strpbrk(operands[0], ":*")) {
 		kind = LIST_TRACEPOINTS;
 		l.pattern = operands[0];
 	} else if (operands[0])
-		TRY(option_choose("kind of event", operands[0],
-				  (const char *const[]){ "sw", "hw", "tracepoint", "sdt", NULL },
-				  &kind));
+		TRY(option_choose(
+			"kind of event", operands[0],
+			(const char *const[]){ "sw", "hw", "tracepoint", "sdt", "func", NULL },
+			&kind));
 	TRY(load(&l, kind, operands[0] ? operands[1] : NULL));
 	l.is_text = format == FORMAT_TEXT;
 	json_open(&l.json, '{');
@@ -301,11 +328,15 @@ struct error *cmd_list(int argc, char **argv, int *status UNUSED)
 	const struct option_group groups[] = { { "Output", list_options, &settings }, { 0 } };
 	struct command_line line = {
 		.usage =
-			"[sw | hw | tracepoint | PATTERN | sdt [FILE]] [OPTIONS]\n\nLists the events that -e accepts on this machine: software, hardware, kernel tracepoints\n(all, or those that match PATTERN), or SDT markers (the cached ones, or those in FILE).",
+			"[sw | hw | tracepoint | PATTERN | sdt [FILE] | func PATTERN [FILE]] [OPTIONS]\n\nLists the events that -e accepts on this machine: software, hardware, kernel tracepoints\n(all, or those that match PATTERN), SDT markers (the cached ones, or those in FILE), or\nthe functions of FILE or of the kernel, with their parameters.",
 		.groups = groups,
-		.max_operands = 2
+		.max_operands = 3
 	};
 
-	TRY(command_line_parse(&line, argc, argv));
-	return line.helped ? NULL : list(&settings, line.operands);
+	struct error *err = command_line_parse(&line, argc, argv);
+
+	if (!err && !line.helped)
+		err = list(&settings, line.operands);
+	target_release(&settings.target);
+	return err;
 }

@@ -13,7 +13,19 @@ static struct live_settings *live(void *settings)
 
 static struct error *add_events(void *s, const char *value)
 {
-	return event_specs_parse(&live(s)->events, value);
+	event_specs *events = &live(s)->events;
+	size_t first = events->count;
+
+	TRY(event_specs_parse(events, value));
+	for (struct event_spec *spec = events->items + first; spec < events->items + events->count;
+	     spec++) {
+		if (!spec_has_return_value(spec))
+			continue;
+		spec->reports_hits = true;
+		spec->use = USE_OPEN;
+		spec->span = ++live(s)->spans;
+	}
+	return NULL;
 }
 
 static struct error *set_filter(void *s, const char *value)
@@ -243,10 +255,10 @@ const struct option_def what_options[] = {
 	  "when a thread hits this marker or function, label its later samples with the named arguments, as in 'func:serve(path=arg1:str)'",
 	  OPTION_CALLS(add_label_setter) },
 	{ 0, "span", "EVENT",
-	  "time each call of a function, or from a marker until --until, and label the samples in between",
+	  "time each call of a function, or from a marker or tracepoint until --until, and label the samples in between",
 	  OPTION_CALLS(add_span) },
 	{ 0, "until", "EVENT",
-	  "end the preceding --span when its thread hits this marker or function",
+	  "end the preceding --span when its thread hits this marker, function or tracepoint",
 	  OPTION_CALLS(add_closer) },
 	{ 0, "nest", NULL,
 	  "let the preceding --span (or all, if none precedes) nest; by default, starting a span again replaces the open one",
@@ -314,7 +326,8 @@ struct error *live_settings_check(const struct live_settings *s)
 	const struct target *target = &s->target;
 
 	vec_for(spec, &s->events)
-		if (spec->use == USE_OPEN && !spec_is_function(spec) &&
+		if (spec->use == USE_OPEN && !spec->reports_hits &&
+		    (!spec_is_function(spec) || spec_is_line(spec)) &&
 		    !has_use(s, spec->span, USE_CLOSE))
 			return error_new(
 				ERROR_USAGE,

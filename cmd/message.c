@@ -37,9 +37,17 @@ void message(const char *format, ...)
 	fprintf(stderr, "%s\n", buffer_text(&line));
 }
 
+static bool is_quiet;
+
+void warnings_silence(void)
+{
+	is_quiet = true;
+}
+
 static void print_warning(void *context UNUSED, const char *text)
 {
-	message("warning: %s", text);
+	if (!is_quiet)
+		message("warning: %s", text);
 }
 
 const struct notifier warning_notifier = { print_warning, NULL };

@@ -9,6 +9,9 @@ void message(const char *format, ...) PRINTF(1, 2);
 
 /* For library code: the first prints "prof: warning: ...", and the second "prof: ...". */
 extern const struct notifier warning_notifier, message_notifier;
+
+/* For -q: no more warnings are printed. */
+void warnings_silence(void);
 void warn_of_each(const string_vec *warnings);
 
 /* Shows a status line, which the next status or message overwrites. Only on a terminal. */

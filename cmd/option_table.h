@@ -59,6 +59,12 @@ static inline bool option_value_is_optional(const struct option_def *def)
 	       !strchr(def->value + 1, '[');
 }
 
+/* Whether the optional value is given only as --name=VALUE, and never as the next word. */
+static inline bool option_value_is_attached(const struct option_def *def)
+{
+	return def->value && text_starts_with(def->value, "[=");
+}
+
 /* The option's help text in this command, or NULL if the command does not list the option. */
 static inline const char *option_help(const struct command_line *line, const struct option_def *def)
 {

@@ -66,10 +66,9 @@ static void add_entry(struct parser *p, struct entry entry, char letter, int has
 		buffer_printf(&p->shorts, "%c%.*s", letter, has_value, "::");
 }
 
-static void add_option(struct parser *p, const struct option_def *def, void *settings)
+static void add_option(struct parser *p, const struct option_def *def, void *settings, char letter)
 {
-	add_entry(p, (struct entry){ .def = def, .settings = settings, .name = def->name },
-		  def->letter,
+	add_entry(p, (struct entry){ .def = def, .settings = settings, .name = def->name }, letter,
 		  option_value_is_optional(def) ? optional_argument
 		  : def->value			? required_argument
 						: no_argument);
@@ -106,13 +105,24 @@ static void add_perf_flag(struct parser *p, const struct perf_flags *perf, char 
 	add_entry(p, (struct entry){ .perf = perf, .name = name }, letter, has_value);
 }
 
+/* An option that the command does not list gives up its letter to one that it does. */
+static char letter_of(const struct command_line *line, const struct option_def *def)
+{
+	for (const struct option_group *group = line->groups;
+	     group->title && !option_help(line, def); group++)
+		for (const struct option_def *other = group->options; other->name; other++)
+			if (other != def && other->letter == def->letter)
+				return 0;
+	return def->letter;
+}
+
 static void parser_init(struct parser *p, const struct command_line *line)
 {
 	buffer_add_text(&p->shorts, line->max_operands == OPERANDS_ARE_COMMAND ? "+:" : ":");
 	for (const struct option_group *group = line->groups; group->title; group++)
 		for (const struct option_def *def = group->options; def->name; def++)
-			add_option(p, def, group->settings);
-	add_option(p, &help_option, NULL);
+			add_option(p, def, group->settings, letter_of(line, def));
+	add_option(p, &help_option, NULL, help_option.letter);
 	for (const struct perf_flags *perf = perf_flags; perf->commands; perf++) {
 		size_t next = p->perf_names.count;
 
@@ -130,7 +140,8 @@ static void print_option(const struct option_def *def, const char *help)
 	int columns = (int)MIN(terminal_width(STDOUT_FILENO) ?: SIZE_MAX, MAX_HELP_WIDTH);
 	int width = def->letter ? printf("  -%c, ", def->letter) : printf("      ");
 
-	width += printf("--%s%s%s", def->name, def->value ? " " : "", def->value ?: "");
+	width += printf("--%s%s%s", def->name,
+			def->value && !option_value_is_attached(def) ? " " : "", def->value ?: "");
 	if (width + 2 > HELP_COLUMN) {
 		putchar('\n');
 		width = 0;
@@ -257,8 +268,9 @@ struct error *command_line_parse(struct command_line *line, int argc, char **arg
 			return NULL;
 		}
 		/* perf takes an optional value as the next word too. */
-		if (entry->def && option_value_is_optional(entry->def) && !optarg &&
-		    optind < argc && *argv[optind] != '-')
+		if (entry->def && option_value_is_optional(entry->def) &&
+		    !option_value_is_attached(entry->def) && !optarg && optind < argc &&
+		    *argv[optind] != '-')
 			optarg = argv[optind++];
 		TRY(entry->def ? apply(entry, optarg) : apply_perf_flag(&p, entry, optarg));
 	}

@@ -41,6 +41,34 @@ static struct error *set_unwind(void *settings, const char *value)
 	return NULL;
 }
 
+static struct error *set_delay(void *settings, const char *value)
+{
+	if (parse_milliseconds(value, &((struct live_settings *)settings)->delay_ns))
+		return NULL;
+	return error_new(ERROR_USAGE, "'%s' is not a delay; give milliseconds, such as 500", value);
+}
+
+static struct error *check_clock(void *settings UNUSED, const char *value)
+{
+	if (!strcasecmp(value, "mono") || !strcasecmp(value, "monotonic") ||
+	    !strcasecmp(value, "CLOCK_MONOTONIC") || !strcmp(value, "1"))
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "times are always CLOCK_MONOTONIC's; give -k mono, or leave it out");
+}
+
+static const struct option_def sample_options[] = {
+	{ 'd', "data", NULL,
+	  "label the samples of page faults and precise events with their data address, as addr, and its variable, as data",
+	  OPTION_SETS(struct live_settings, data_addresses) },
+	{ 'D', "delay", "MS",
+	  "start sampling after MS milliseconds, to leave out a program's start",
+	  OPTION_CALLS(set_delay) },
+	{ 'k', "clockid", "CLOCK", "the clock of the timestamps, which is always mono",
+	  OPTION_CALLS(check_clock), .choices = "mono" },
+	{ 0 },
+};
+
 static const struct option_def record_options[] = {
 	{ 'o', "output", "FILE",
 	  "write the recording to FILE (default: prof.data; - is standard output)",
@@ -237,6 +265,7 @@ struct error *cmd_record(int argc, char **argv, int *status)
 	const struct option_group groups[] = {
 		{ "Events", event_options, &settings.live },
 		{ "Sampling and labels", what_options, &settings.live },
+		{ "Samples", sample_options, &settings.live },
 		{ "Target (default: COMMAND and its descendants)", who_options, &settings.live },
 		{ "Output", record_options, &settings },
 		{ "Sending to an OpenTelemetry server", forward_options, &settings.forward },

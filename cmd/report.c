@@ -1,6 +1,7 @@
 #include "cmd/commands.h"
 #include "cmd/message.h"
 #include "cmd/print/print.h"
+#include "cmd/print/summary.h"
 #include "cmd/tui/answer.h"
 #include "cmd/tui/screen.h"
 #include "cmd/view/input.h"
@@ -51,10 +52,31 @@ static struct error *set_call_graph(void *settings, const char *value)
 	return NULL;
 }
 
+static struct error *set_inverted(void *settings, const char *value UNUSED)
+{
+	((struct report_settings *)settings)->view.trees |= TREES_CALLEES;
+	return NULL;
+}
+
+static struct error *set_percentage(void *settings, const char *value)
+{
+	int choice;
+
+	TRY(option_choose("percentage", value,
+			  (const char *const[]){ "relative", "absolute", NULL }, &choice));
+	((struct report_settings *)settings)->view.has_absolute_shares = choice;
+	return NULL;
+}
+
 static const struct option_def report_options[] = {
 	{ 'g', "call-graph", "[FORM]",
 	  "show call trees; FORM is in perf's syntax, such as graph,0.5,caller",
 	  OPTION_CALLS(set_call_graph) },
+	{ 'G', "inverted", NULL, "show call trees from the callers down, as --callees does",
+	  OPTION_CALLS(set_inverted) },
+	{ 0, "percentage", "WHICH",
+	  "show shares of the samples that the filters keep (relative, the default) or of all (absolute)",
+	  OPTION_CALLS(set_percentage), .choices = "relative absolute" },
 	{ 0, "format", "FORMAT", "output format: text (default), json or csv",
 	  OPTION_SETS(struct report_settings, format), .choices = "text json csv" },
 	{ 0, "stdio", NULL, "print plain text, instead of opening the interactive browser",
@@ -86,7 +108,8 @@ static void print_section(struct report *r, const struct section *section)
 	} else {
 		if (r->sections)
 			putchar('\n');
-		print_section_header(stdout, section);
+		if (!r->settings->input.is_quiet || r->input.profile.events.count > 1)
+			print_section_header(stdout, section);
 		print_section_table(stdout, section, terminal_width(STDOUT_FILENO));
 	}
 	r->sections++;
@@ -96,26 +119,45 @@ static void report_event(struct report *r, uint32_t event)
 {
 	SCOPED(section_release) struct section section;
 
-	section_init(&section, &(struct section_request){
-				       .view = &r->settings->view,
-				       .profile = &r->input.profile,
-				       .symbolizer = &r->input.symbolizer,
-				       .aggregate = &r->aggregate,
-				       .event = event,
-				       .seen = selection_seen(&r->input.selection, event),
-				       .for_people = r->format == FORMAT_TEXT,
-			       });
+	section_init(&section,
+		     &(struct section_request){
+			     .view = &r->settings->view,
+			     .profile = &r->input.profile,
+			     .symbolizer = &r->input.symbolizer,
+			     .aggregate = &r->aggregate,
+			     .event = event,
+			     .seen = selection_seen(&r->input.selection, event),
+			     .seen_period = selection_seen_period(&r->input.selection, event),
+			     .for_people = r->format == FORMAT_TEXT,
+		     });
 	print_section(r, &section);
 	section_caveats(&section, &r->caveats);
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		r->stats.by_stack_end[end] += section.slice.by_stack_end[end];
 }
 
+/* In text, many events start with a summary, and those that never occurred are left out. */
+static void report_events(struct report *r)
+{
+	SCOPED(drop_vec) event_counts counts = { 0 };
+
+	event_counts_init(&counts, &r->input.selection, &r->aggregate);
+
+	bool is_summarised = r->format == FORMAT_TEXT && counts.count > MOST_EVENTS_WITHOUT_SUMMARY;
+
+	if (is_summarised)
+		print_event_summary(stdout, &r->input.profile, &counts);
+	vec_for(count, &counts)
+		if (!is_summarised || count->weight.samples ||
+		    r->input.profile.events.items[count->event].lost)
+			report_event(r, count->event);
+}
+
 static void begin(struct report *r)
 {
 	const struct profile *profile = &r->input.profile;
 
-	if (r->format == FORMAT_TEXT)
+	if (r->format == FORMAT_TEXT && !r->settings->input.is_quiet)
 		print_run_header(stdout, profile, terminal_width(STDOUT_FILENO));
 	if (r->format != FORMAT_JSON)
 		return;
@@ -146,11 +188,13 @@ static void end(struct report *r)
 
 static struct error *choose_display(const struct report_settings *settings, bool *browses)
 {
-	bool wants_text = settings->stdio || settings->format || settings->stats;
+	bool wants_text = settings->stdio || settings->format || settings->stats ||
+			  settings->view.tree_function || settings->view.has_absolute_shares;
 
 	if (settings->tui && wants_text)
-		return error_new(ERROR_USAGE,
-				 "--tui cannot go with --stdio, --format or --stats; choose one");
+		return error_new(
+			ERROR_USAGE,
+			"--tui cannot go with --stdio, --format, --stats, --percentage absolute or the tree of one function; choose one");
 
 	SCOPED(drop_error) struct error *no_screen = wants_text ? NULL : screen_check();
 
@@ -167,6 +211,16 @@ static struct error *browse(struct report *r)
 		&r->aggregate, profile->start_ns, profile->end_ns, input_max_frames(&r->input) });
 }
 
+static struct error *choose_tree_function(struct report *r)
+{
+	struct view_settings *view = &r->settings->view;
+	SCOPED(drop_memory) char *wanted = MOVE(view->tree_function);
+
+	return wanted ? input_choose_function(&r->input, &r->aggregate, wanted,
+					      &view->tree_function)
+		      : NULL;
+}
+
 static struct error *report(struct report_settings *settings)
 {
 	bool browses = false;
@@ -178,6 +232,10 @@ static struct error *report(struct report_settings *settings)
 		return error_new(
 			ERROR_USAGE,
 			"CSV cannot hold call trees; use --format json, or leave out --callers, --callees and -g");
+	if (settings->view.tree_function && settings->view.keys.count &&
+	    !key_list_has(&settings->view.keys, KEY_SYM))
+		return error_new(ERROR_USAGE,
+				 "the tree of one function needs its row; add sym to -s");
 	TRY(choose_display(settings, &browses));
 	aggregate_init(&r.aggregate, view_needs_cpu(&settings->view));
 	settings->view.rules.keeps_all_frames = browses;
@@ -185,13 +243,11 @@ static struct error *report(struct report_settings *settings)
 	TRY(input_read(&r.input, &settings->input, &settings->view, &r.aggregate.sink));
 	if (view_trees(&settings->view))
 		TRY(input_check_frames(&r.input, &r.aggregate, true));
+	TRY(choose_tree_function(&r));
 	if (browses && profile->events.count)
 		return browse(&r);
 	begin(&r);
-	for (uint32_t event = 0; event < profile->events.count; event++)
-		if (selection_rules_want_event(&settings->view.rules,
-					       &profile->events.items[event]))
-			report_event(&r, event);
+	report_events(&r);
 	caveats_of_profile(&r.caveats, profile);
 	end(&r);
 	warn_of_each(&r.caveats);
@@ -203,6 +259,7 @@ struct error *cmd_report(int argc, char **argv, int *status UNUSED)
 	struct report_settings settings = { .input.any_order = true };
 	const struct option_group groups[] = {
 		{ "Input", input_options, &settings.input },
+		{ "Kernel", vmlinux_options, &settings.input },
 		{ "View", view_options, &settings.view },
 		{ "Output", report_options, &settings },
 		{ 0 },

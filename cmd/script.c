@@ -8,6 +8,7 @@ struct script_settings {
 	struct input_settings input;
 	struct view_settings view;
 	const char *format;
+	unsigned int fields;
 };
 
 struct script {
@@ -17,7 +18,15 @@ struct script {
 	struct sample_printer printer;
 };
 
+static struct error *set_fields(void *settings, const char *value)
+{
+	return sample_fields_parse(value, &((struct script_settings *)settings)->fields);
+}
+
 static const struct option_def script_options[] = {
+	{ 'F', "fields", "FIELD,...",
+	  "print only these fields, or add and remove some with +FIELD and -FIELD: " SAMPLE_FIELD_NAMES,
+	  OPTION_CALLS(set_fields), .choices = SAMPLE_FIELD_NAMES },
 	{ 0, "format", "FORMAT",
 	  "output format: text as from perf script (default), or json with one sample on each line",
 	  OPTION_SETS(struct script_settings, format), .choices = "text json" },
@@ -60,6 +69,11 @@ static struct error *script(struct script_settings *settings)
 	sample_printer_init(&s.printer, profile, &s.input.symbolizer,
 			    settings->input.path_count > 1);
 	TRY(output_format_parse(settings->format, FORMAT_JSON, &s.format));
+	if (s.format == FORMAT_JSON && settings->fields != USUAL_SAMPLE_FIELDS)
+		return error_new(ERROR_USAGE,
+				 "-F is for text; JSON has every field, for jq to choose from");
+	s.printer.shown = settings->fields;
+	settings->view.rules.wants_all_fields = s.format == FORMAT_JSON;
 	settings->view.rules.frames = settings->view.rules.frames ?: SHOW_ALL;
 	TRY(input_read(&s.input, &settings->input, &settings->view, &s.sink));
 	for (uint32_t i = 0; i < profile->events.count; i++) {
@@ -76,7 +90,7 @@ static struct error *script(struct script_settings *settings)
 
 struct error *cmd_script(int argc, char **argv, int *status UNUSED)
 {
-	struct script_settings settings = { 0 };
+	struct script_settings settings = { .fields = USUAL_SAMPLE_FIELDS };
 	const struct option_group groups[] = {
 		{ "Input", input_options, &settings.input },
 		{ "View", view_options, &settings.view },

@@ -36,11 +36,7 @@ static struct error *set_interval(void *settings, const char *value)
 {
 	uint64_t *ns = &((struct stat_settings *)settings)->interval_ns;
 
-	if (parse_uint(value, ns))
-		*ns = MIN(*ns, UINT32_MAX) * NS_PER_MS;
-	else if (!parse_duration(value, ns))
-		*ns = 0;
-	if (*ns >= NS_PER_MS)
+	if (parse_milliseconds(value, ns) && *ns >= NS_PER_MS)
 		return NULL;
 	return error_new(ERROR_USAGE, "'%s' is not an interval; give milliseconds, such as 1000",
 			 value);

@@ -55,6 +55,7 @@ static struct error *top(struct display_settings *display, int *status)
 		return error_new(
 			ERROR_USAGE,
 			"--time cannot take percentages in top, because the run's length is not known yet; give --time as offsets from the start, such as +2s,+5s");
+	TRY(view_refuse_tree_function(&settings->view));
 	target->whole_machine |= !settings->live.command && !target_is_named(target);
 	settings->delay_ns = settings->delay_ns ?: is_plain ? 2 * NS_PER_S : NS_PER_S;
 	settings->window_ns = settings->window_ns ?: is_plain ? 1 : DEFAULT_WINDOW_NS;

@@ -71,7 +71,8 @@ void print_section_header(FILE *out, const struct section *s)
 		buffer_printf(&line, " of %s", format_count(s->seen).text);
 	buffer_printf(&line, " sample%s", plural(s->seen));
 	if (s->slice.weight.period != samples)
-		buffer_printf(&line, " (%s)", period);
+		buffer_printf(&line, " (%s%s)", period,
+			      period_is_estimate(s->event) ? ", estimated" : "");
 	if (s->slice.by_stack_end[STACK_DROPPED] && s->event->kind != PROFILE_COUNTER)
 		buffer_printf(
 			&line, ", %s of the hits have a stack",
@@ -85,7 +86,7 @@ void print_section_header(FILE *out, const struct section *s)
 	if (s->event->coverage.cpu_ns)
 		add_unsampled(&line, &s->event->coverage);
 	fprintf(out, "# %s\n", buffer_text(&line));
-	if (samples && samples != s->seen)
+	if (samples && samples != s->seen && s->whole == s->slice.weight.period)
 		fprintf(out,
 			"# Percentages are of the samples that the filters keep, not of all as in perf.\n");
 }

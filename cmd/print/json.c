@@ -67,6 +67,7 @@ void json_section_totals(struct json *json, const struct section *s)
 	json_string(json_key(json, "unit"), s->event->unit_name);
 	json_uint(json_key(json, "samples"), s->slice.weight.samples);
 	json_uint(json_key(json, "period"), s->slice.weight.period);
+	json_bool(json_key(json, "estimated"), period_is_estimate(s->event));
 	json_uint(json_key(json, "lost"), s->event->lost);
 	json_uint(json_key(json, "skipped"), s->event->skipped);
 	json_key(json, "unsampled");

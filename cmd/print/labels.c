@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/profile/fieldset.h"
+#include "lib/record/trace_format.h"
 
 enum {
 	MAX_KEYS = 8,
@@ -87,14 +88,27 @@ static void print_key(FILE *out, const struct section *s, uint32_t name, size_t 
 		format_cell(&cell, &grouping, row, 0);
 		text_fit(&fitted, buffer_text(&cell),
 			 width > 2 * (size_t)INDENT ? width - 2 * (size_t)INDENT : WIDEST_VALUE);
-		fprintf(out, "%6.2f%% %8s  %s\n",
-			percent_of(row->self.period, s->slice.weight.period),
+		fprintf(out, "%6.2f%% %8s  %s\n", percent_of(row->self.period, s->whole),
 			format_count(row->self.samples).text, buffer_text(&fitted));
 		rest -= row->self.period;
 	}
 	if (shown < grouping.rows.count)
-		fprintf(out, "%6.2f%% %8s  (%s more)\n", percent_of(rest, s->slice.weight.period),
-			"", format_count(grouping.rows.count - shown).text);
+		fprintf(out, "%6.2f%% %8s  (%s more)\n", percent_of(rest, s->whole), "",
+			format_count(grouping.rows.count - shown).text);
+}
+
+static void print_fields(FILE *out, const struct profile_event *event)
+{
+	SCOPED(drop_trace_format)
+	struct trace_format *format =
+		event->format && *event->format ? trace_format_parse(event->format) : NULL;
+	SCOPED(buffer_release) struct buffer names = { 0 }, safe = { 0 };
+
+	if (format)
+		trace_format_list_names(format, ", ", &names);
+	text_escape(&safe, buffer_bytes(&names));
+	if (safe.size)
+		fprintf(out, "\n# Group by a field with -s label:NAME: %s\n", buffer_text(&safe));
 }
 
 void print_section_labels(FILE *out, const struct section *s, size_t width)
@@ -111,6 +125,7 @@ void print_section_labels(FILE *out, const struct section *s, size_t width)
 			text_escape(&others, tables_string(s->tables, keys.items[i].key));
 		}
 	}
+	print_fields(out, s->event);
 	if (others.size)
 		fprintf(out, "\n# More label keys: %s%s\n", buffer_text(&others),
 			keys.count > MAX_LABELS ? ", ..." : "");

@@ -1,5 +1,6 @@
 #include "cmd/print/sample.h"
 
+#include "cmd/options.h"
 #include "cmd/print/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -8,12 +9,31 @@
 
 #include <inttypes.h>
 
+struct error *sample_fields_parse(const char *text, unsigned int *fields)
+{
+	SCOPED(string_vec_release) string_vec names = { 0 }, words = { 0 };
+	int choice;
+
+	string_vec_split(&names, SAMPLE_FIELD_NAMES, " ");
+	vec_push(&names, NULL);
+	string_vec_split(&words, text, ", ");
+	if (*text != '+' && *text != '-')
+		*fields = 0;
+	vec_for(word, &words) {
+		TRY(option_choose("field", *word + strspn(*word, "+-"),
+				  (const char *const *)names.items, &choice));
+		*fields = **word == '-' ? *fields & ~(1U << choice) : *fields | 1U << choice;
+	}
+	return *fields ? NULL : error_new(ERROR_USAGE, "-F leaves nothing to print; name a field");
+}
+
 void sample_printer_init(struct sample_printer *p, const struct profile *profile,
 			 struct symbolizer *symbolizer, bool shows_origin)
 {
 	*p = (struct sample_printer){ .profile = profile,
 				      .symbolizer = symbolizer,
-				      .shows_origin = shows_origin };
+				      .shows_origin = shows_origin,
+				      .shown = USUAL_SAMPLE_FIELDS };
 }
 
 void sample_printer_release(struct sample_printer *p)
@@ -52,7 +72,7 @@ static uint32_t arguments_of(struct sample_printer *p, const struct sample *samp
 	return fieldset_add_arguments(p->symbolizer->tables, &p->fields);
 }
 
-typedef void location_formatter(struct buffer *out, struct symbolizer *symbolizer,
+typedef void location_formatter(struct buffer *out, const struct sample_printer *p,
 				const struct location *location);
 
 static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t stack,
@@ -64,8 +84,7 @@ static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t sta
 
 		if (!*known) {
 			p->scratch.size = 0;
-			format(&p->scratch, p->symbolizer,
-			       &p->symbolizer->locations.items[*location]);
+			format(&p->scratch, p, &p->symbolizer->locations.items[*location]);
 			*known = interner_add(&p->formatted, buffer_bytes(&p->scratch));
 		}
 
@@ -77,29 +96,44 @@ static void add_stack(struct sample_printer *p, struct buffer *out, uint32_t sta
 	}
 }
 
-static void format_location_text(struct buffer *out, struct symbolizer *symbolizer,
-				 const struct location *location)
+static void add_module(struct buffer *out, const struct tables *tables,
+		       const struct location *location)
 {
-	const struct tables *tables = symbolizer->tables;
-	bool is_managed = module_is_managed(tables_frame_module(tables, location->frame));
+	const struct module *module = tables_frame_module(tables, location->frame);
+	bool is_managed = module_is_managed(module);
 
-	buffer_printf(out, "\t%16" PRIx64 " ", tables_frame_address(tables, location->frame));
-	if (location->named) {
-		text_escape(out, tables_string(tables, location->function));
-		if (!is_managed)
-			buffer_printf(out, "+0x%x", tables_frame(tables, location->frame)->offset);
-	} else {
-		buffer_add_text(out, "[unknown]");
-	}
 	buffer_add_text(out, " (");
-	text_escape(out,
-		    location->inlined && !is_managed
-			    ? bytes_of("inlined")
-			    : tables_string(tables,
-					    tables_frame_module(tables, location->frame)->path));
+	text_escape(out, location->inlined && !is_managed ? bytes_of("inlined")
+							  : tables_string(tables, module->path));
 	if (is_managed && location->line)
 		buffer_printf(out, ":%u", location->line);
-	buffer_add_text(out, is_managed && location->inlined ? ", inlined)\n" : ")\n");
+	buffer_add_text(out, is_managed && location->inlined ? ", inlined)" : ")");
+}
+
+static void format_location_text(struct buffer *out, const struct sample_printer *p,
+				 const struct location *location)
+{
+	const struct tables *tables = p->symbolizer->tables;
+
+	buffer_add_byte(out, '\t');
+	if (p->shown & SHOWS_IP)
+		buffer_printf(out, "%16" PRIx64, tables_frame_address(tables, location->frame));
+	if (p->shown & SHOWS_SYM) {
+		buffer_add_byte(out, ' ');
+		text_escape(out, location->named ? tables_string(tables, location->function)
+						 : bytes_of("[unknown]"));
+		if ((p->shown & SHOWS_SYMOFF) && location->named &&
+		    !module_is_managed(tables_frame_module(tables, location->frame)))
+			buffer_printf(out, "+0x%x", tables_frame(tables, location->frame)->offset);
+	}
+	if (p->shown & SHOWS_DSO)
+		add_module(out, tables, location);
+	if ((p->shown & SHOWS_SRCLINE) && location->file) {
+		buffer_add_text(out, "\n  ");
+		text_escape(out, tables_string(tables, location->file));
+		buffer_printf(out, ":%u", location->line);
+	}
+	buffer_add_byte(out, '\n');
 }
 
 static void add_values_text(struct sample_printer *p, uint32_t set)
@@ -158,23 +192,44 @@ static void add_comm(struct buffer *out, const char *comm)
 	text_escape(out, bytes_of(comm));
 }
 
-void print_sample_text(struct sample_printer *p, const struct sample *sample, FILE *out)
+/* Each field is followed by a space. */
+static void add_heading(struct sample_printer *p, const struct sample *sample)
 {
 	const struct tables *tables = &p->profile->tables;
 	const struct sample_context *context = &sample->context;
 	const struct thread_name *thread = tables_thread(tables, context->thread);
 
-	p->text.size = 0;
-	add_comments(p, context);
-	add_comm(&p->text, tables_text(tables, thread->comm));
-	buffer_printf(&p->text, " %6u/%-6u", thread->pid, thread->tid);
-	if (context->cpu != CPU_UNKNOWN)
-		buffer_printf(&p->text, " [%03u]", context->cpu);
-	buffer_printf(&p->text, " %5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ",
-		      sample->time_ns / NS_PER_S, sample->time_ns % NS_PER_S / 1000,
-		      sample->period);
-	text_escape(&p->text, bytes_of(p->profile->events.items[context->event].name));
-	buffer_add_byte(&p->text, ':');
+	if (p->shown & SHOWS_COMM) {
+		add_comm(&p->text, tables_text(tables, thread->comm));
+		buffer_add_byte(&p->text, ' ');
+	}
+	if ((p->shown & SHOWS_PID) && (p->shown & SHOWS_TID))
+		buffer_printf(&p->text, "%6u/%-6u ", thread->pid, thread->tid);
+	else if (p->shown & (SHOWS_PID | SHOWS_TID))
+		buffer_printf(&p->text, "%6u ", p->shown & SHOWS_PID ? thread->pid : thread->tid);
+	if ((p->shown & SHOWS_CPU) && context->cpu != CPU_UNKNOWN)
+		buffer_printf(&p->text, "[%03u] ", context->cpu);
+	if (p->shown & SHOWS_TIME)
+		buffer_printf(&p->text, "%5" PRIu64 ".%06" PRIu64 ": ", sample->time_ns / NS_PER_S,
+			      sample->time_ns % NS_PER_S / 1000);
+	if (p->shown & SHOWS_PERIOD)
+		buffer_printf(&p->text, "%10" PRIu64 " ", sample->period);
+	if (p->shown & SHOWS_EVENT) {
+		text_escape(&p->text, bytes_of(p->profile->events.items[context->event].name));
+		buffer_add_text(&p->text, ": ");
+	}
+	if (p->shown & SHOWS_ADDR) {
+		const struct value *addr =
+			values_find(tables_set(tables, context->labels),
+				    interner_find(&tables->strings, bytes_of(DATA_ADDRESS_LABEL)));
+
+		buffer_printf(&p->text, "%16" PRIx64 " ",
+			      addr && addr->kind == VALUE_HEX ? addr->bits : 0);
+	}
+}
+
+static void add_trace(struct sample_printer *p, const struct sample *sample)
+{
 	p->scratch.size = 0;
 	buffer_add_byte(&p->scratch, ' ');
 	if (format_of(p, sample) &&
@@ -182,15 +237,32 @@ void print_sample_text(struct sample_printer *p, const struct sample *sample, FI
 		text_escape(&p->text, buffer_bytes(&p->scratch));
 	else
 		add_values_text(p, arguments_of(p, sample));
+}
+
+void print_sample_text(struct sample_printer *p, const struct sample *sample, FILE *out)
+{
+	p->text.size = 0;
+	if (p->shown & SHOWS_LABELS)
+		add_comments(p, &sample->context);
+
+	size_t start = p->text.size;
+
+	add_heading(p, sample);
+	p->text.size -= p->text.size > start;
+	if (p->shown & SHOWS_TRACE)
+		add_trace(p, sample);
 	buffer_add_byte(&p->text, '\n');
-	add_stack(p, &p->text, context->stack, format_location_text, "");
-	buffer_add_byte(&p->text, '\n');
+	if (p->shown & SHOWS_FRAMES) {
+		add_stack(p, &p->text, sample->context.stack, format_location_text, "");
+		buffer_add_byte(&p->text, '\n');
+	}
 	fwrite(p->text.data, 1, p->text.size, out);
 }
 
-static void format_location_json(struct buffer *out, struct symbolizer *symbolizer,
+static void format_location_json(struct buffer *out, const struct sample_printer *p,
 				 const struct location *location)
 {
+	struct symbolizer *symbolizer = p->symbolizer;
 	const struct tables *tables = symbolizer->tables;
 	const struct module *module = tables_frame_module(tables, location->frame);
 	SCOPED(buffer_release) struct buffer hex = { 0 };

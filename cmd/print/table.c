@@ -33,7 +33,8 @@ const char *key_title(const struct key *key)
 		[KEY_TID] = "Thread",	       [KEY_CPU] = "CPU",
 		[KEY_DSO] = "Module",	       [KEY_SYM] = "Function",
 		[KEY_SRCLINE] = "Source line", [KEY_CGROUP] = "Control group",
-		[KEY_HOST] = "Host",	       [KEY_FILE] = "Recording",
+		[KEY_SRCFILE] = "Source file", [KEY_HOST] = "Host",
+		[KEY_FILE] = "Recording",
 	};
 
 	return key->kind == KEY_LABEL ? key->name : titles[key->kind];
@@ -75,7 +76,7 @@ static const char *cell_text(struct layout *l, const struct row *row, size_t key
 static void add_figures(struct layout *l, const struct row *row)
 {
 	const struct section *s = l->section;
-	uint64_t whole = s->slice.weight.period;
+	uint64_t whole = s->whole;
 
 	if (!row) {
 		buffer_printf(&l->line, "%7s%s%9s%s", s->has_totals ? "Self" : "Share",
@@ -171,8 +172,7 @@ static void print_branches(struct layout *l, const struct calltree *tree, uint32
 			buffer_printf(&l->line, "%*s", (int)MIN(indent, DEEPEST_INDENT), "");
 			if (is_first)
 				buffer_printf(&l->line, "%6.2f%% %s ",
-					      percent_of(n->weight.period, s->slice.weight.period),
-					      arrow);
+					      percent_of(n->weight.period, s->whole), arrow);
 			else
 				buffer_printf(&l->line, "%7s %s ", "", arrow);
 			text_escape(&l->line, tables_string(s->tables, n->name));
@@ -206,11 +206,11 @@ static void print_hidden(const struct layout *l)
 
 	for (size_t i = s->shown; i < s->grouping.rows.count; i++)
 		period += s->grouping.rows.items[i].self.period;
-	if (hidden && (period || !s->is_overview))
+	if (hidden && !s->is_of_one_function && (period || !s->is_overview))
 		fprintf(l->out,
 			"# %s more row%s, with %s of the cost; --percent-limit 0 shows all.\n",
 			format_count(hidden).text, plural(hidden),
-			format_share(period, s->slice.weight.period).text);
+			format_share(period, s->whole).text);
 }
 
 void print_section_table(FILE *out, const struct section *s, size_t width)
@@ -222,7 +222,7 @@ void print_section_table(FILE *out, const struct section *s, size_t width)
 			    .shows_weight = profile_event_is_weighed(s->event),
 			    .shows_time = !s->has_totals && s->event->unit == UNIT_NS };
 
-	if (!s->grouping.rows.count)
+	if (!s->grouping.rows.count || (s->is_of_one_function && !s->shown))
 		return;
 	measure_columns(&l);
 	fputc('\n', out);

@@ -107,9 +107,9 @@ static struct error *check_event_choice(const struct monitor *m)
 static bool asks_for_lines(const struct view_settings *view)
 {
 	vec_for(condition, &view->rules.conditions)
-		if (condition->key.kind == KEY_SRCLINE)
+		if (key_is_of_source(&condition->key))
 			return true;
-	return key_list_has(&view->keys, KEY_SRCLINE);
+	return key_list_has_source_key(&view->keys);
 }
 
 struct error *monitor_open(struct monitor *m, struct top_settings *settings,
@@ -126,6 +126,7 @@ struct error *monitor_open(struct monitor *m, struct top_settings *settings,
 	m->symbolizer.rewriter = name_rewriter_of(&view->rules.rewrites);
 	m->symbolizer.no_inlines = view->no_inlines;
 	m->symbolizer.may_read_debug_info = may_read_debug_info;
+	view_choose_fields(view);
 	selection_init(&m->selection, &view->rules, &m->session.profile, &m->symbolizer,
 		       &m->history.sink);
 	return check_event_choice(m);

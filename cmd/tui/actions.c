@@ -184,6 +184,18 @@ static void next_frames(struct browser *b)
 	nav_invalidate(b);
 }
 
+static void switch_instructions(struct browser *b)
+{
+	if (current_level(b)->view != VIEW_SOURCE) {
+		b->query.wants_instructions = true;
+		nav_open(b, VIEW_SOURCE);
+		return;
+	}
+	b->query.wants_instructions = !b->query.wants_instructions;
+	current_level(b)->pane.chosen = 0;
+	nav_invalidate(b);
+}
+
 static void act_live(struct browser *b, enum request request)
 {
 	if (!b->options.is_live) {
@@ -227,6 +239,8 @@ static void act_anywhere(struct browser *b, enum request request)
 		return next_event(b);
 	case REQUEST_FRAMES:
 		return next_frames(b);
+	case REQUEST_INSTRUCTIONS:
+		return switch_instructions(b);
 	case REQUEST_REDRAW:
 		return screen_force_repaint();
 	default:

@@ -44,7 +44,8 @@ struct query {
 	char *keys; /* as for -s */
 	uint32_t event;
 	enum frames_choice frames;
-	bool keeps_all_frames; /* `frames` only says which leaf the filters test */
+	bool keeps_all_frames;	 /* `frames` only says which leaf the filters test */
+	bool wants_instructions; /* in the source view */
 	bool since_start, paused;
 };
 

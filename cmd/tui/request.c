@@ -41,6 +41,7 @@ const struct request_info requests[REQUEST_COUNT] = {
 	[REQUEST_GROUP_BY] = { NULL, { 'G' }, "G", "group rows by keys that you type, as -s does" },
 	[REQUEST_EVENT] = { NULL, { '\t', 'e' }, "Tab e", "switch to the next event" },
 	[REQUEST_FRAMES] = { NULL, { 'm' }, "m", "show mixed, all, native or managed frames, in turn" },
+	[REQUEST_INSTRUCTIONS] = { NULL, { 'i' }, "i", "show the selected function's instructions, or its source lines again" },
 
 	[REQUEST_PAUSE] = { "While sampling", { 'p', 'f', 'Z' }, "p f Z", "pause the screen or resume it; sampling continues meanwhile" },
 	[REQUEST_TOTALS] = { NULL, { 'T' }, "T", "switch between totals since the start and recent samples" },

@@ -4,6 +4,7 @@
 #include "cmd/message.h"
 #include "lib/base/io.h"
 #include "lib/base/units.h"
+#include "lib/query/function_choice.h"
 #include "lib/query/merge.h"
 #include "lib/session/replay.h"
 
@@ -17,6 +18,13 @@ static struct error *add_path(void *input_settings, const char *path)
 	return NULL;
 }
 
+static struct error *set_quiet(void *settings, const char *value UNUSED)
+{
+	((struct input_settings *)settings)->is_quiet = true;
+	warnings_silence();
+	return NULL;
+}
+
 const struct option_def input_options[] = {
 	{ 'i', "input", "FILE",
 	  "read this recording by prof or perf (default: prof.data); repeat -i to merge several",
@@ -26,6 +34,14 @@ const struct option_def input_options[] = {
 	{ 0, "unwinder", "NAME",
 	  "unwinder for recordings that hold raw stack copies: libdw (default) or libunwind",
 	  OPTION_SETS(struct input_settings, unwinder), .choices = "libdw libunwind" },
+	{ 'q', "quiet", NULL, "print no warnings", OPTION_CALLS(set_quiet) },
+	{ 0 },
+};
+
+const struct option_def vmlinux_options[] = {
+	{ 'k', "vmlinux", "FILE",
+	  "take the kernel's instructions from FILE, if it is the build that was profiled",
+	  OPTION_SETS(struct input_settings, vmlinux) },
 	{ 0 },
 };
 
@@ -149,6 +165,7 @@ static void input_init(struct input *in, const struct input_settings *settings,
 		       struct view_settings *view, struct sample_sink *sink)
 {
 	in->objects.symfs = settings->symfs;
+	in->objects.vmlinux = settings->vmlinux;
 	profile_init(&in->profile);
 	in->profile.has_wall_clock = view->rules.wall_clock;
 	in->objects.recorded_at_ns = &in->profile.start_wall_ns;
@@ -168,6 +185,7 @@ static void input_init(struct input *in, const struct input_settings *settings,
 		if (condition->operand &&
 		    (condition->key.kind == KEY_SYM || condition->key.kind == KEY_STACK))
 			homonyms_expect(&in->symbolizer.homonyms, condition->operand);
+	view_choose_fields(view);
 	selection_init(&in->selection, &view->rules, &in->profile, &in->symbolizer, sink);
 }
 
@@ -181,6 +199,9 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 		TRY(unwinder_kind_parse(settings->unwinder, &unwinder));
 	if (settings->symfs)
 		TRY(check_symfs(settings->symfs));
+	if (settings->vmlinux && access(settings->vmlinux, R_OK))
+		return error_advise(error_from_errno(errno, "cannot read '%s'", settings->vmlinux),
+				    "name the kernel's uncompressed ELF file");
 	input_init(in, settings, view, sink);
 	if (settings->path_count > 1)
 		TRY(read_merged(in, settings, unwinder));
@@ -192,6 +213,17 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 						     .sink = &in->selection.sink }));
 	view_note_hints(view, &in->selection);
 	return check_event_choice(&in->profile, &view->rules);
+}
+
+struct error *input_choose_function(struct input *in, const struct aggregate *aggregate,
+				    const char *wanted, char **out)
+{
+	struct error *err = function_choose(&in->symbolizer, aggregate, wanted, out);
+
+	if (err && err->errnum == ENOENT && in->selection.frames.has_managed &&
+	    !in->selection.rules->frames)
+		return error_advise(err, "for one of the interpreter's own, add --frames all");
+	return err;
 }
 
 enum {

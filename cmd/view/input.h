@@ -13,13 +13,14 @@ enum {
 struct input_settings {
 	const char *paths[MAX_INPUTS];
 	size_t path_count; /* 0 for prof.data */
-	const char *symfs;
+	const char *symfs, *vmlinux;
 	const char *unwinder; /* NULL for the default */
-	bool any_order;	      /* the sink needs no time order, so merging need not buffer samples */
+	bool is_quiet;
+	bool any_order; /* the sink needs no time order, so merging need not buffer samples */
 };
 
-/* The settings of this group are a struct input_settings. */
-extern const struct option_def input_options[];
+/* The settings of these groups are a struct input_settings. */
+extern const struct option_def input_options[], vmlinux_options[];
 
 /* Recordings may also be named without -i, as the operands. */
 struct error *input_settings_take_operand(struct input_settings *settings,
@@ -40,6 +41,10 @@ struct input {
 /* Gives `sink` the samples that the view chooses. Several recordings become one profile. */
 struct error *input_read(struct input *input, const struct input_settings *settings,
 			 struct view_settings *view, struct sample_sink *sink);
+
+/* Like function_choose(), with advice that depends on the frames that the view shows. */
+struct error *input_choose_function(struct input *input, const struct aggregate *aggregate,
+				    const char *wanted, char **out);
 
 /*
  * A recording stores stacks as a prefix tree, but call trees and exports expand each stack in full,

@@ -32,16 +32,29 @@ static struct error *add_fold(void *s, const char *value)
 	return rewrite_list_add_fold(&view_of(s)->rules.rewrites, value);
 }
 
-static struct error *show_callers(void *s, const char *value UNUSED)
+static struct error *show_trees(struct view_settings *view, enum trees trees, const char *function)
 {
-	view_of(s)->trees |= TREES_CALLERS;
+	view->trees |= trees;
+	if (!function)
+		return NULL;
+	if (!*function)
+		return error_new(ERROR_USAGE,
+				 "a function must follow the '='; name one, or leave that out");
+	if (view->tree_function && strcmp(view->tree_function, function) != 0)
+		return error_new(ERROR_USAGE, "trees are of one function or of all; name only one");
+	free(view->tree_function);
+	view->tree_function = xstrdup(function);
 	return NULL;
 }
 
-static struct error *show_callees(void *s, const char *value UNUSED)
+static struct error *show_callers(void *s, const char *value)
 {
-	view_of(s)->trees |= TREES_CALLEES;
-	return NULL;
+	return show_trees(s, TREES_CALLERS, value);
+}
+
+static struct error *show_callees(void *s, const char *value)
+{
+	return show_trees(s, TREES_CALLEES, value);
 }
 
 static struct error *count_children(void *s, const char *value UNUSED)
@@ -116,8 +129,11 @@ const struct option_def view_options[] = {
 	{ 0, "fold-literals", "KEY",
 	  "replace numbers and quoted strings in the values of a key, such as label:query, by ?, so that similar values group together",
 	  OPTION_CALLS(add_fold) },
-	{ 0, "callers", NULL, "show the tree of each row's callers", OPTION_CALLS(show_callers) },
-	{ 0, "callees", NULL, "show the tree of the functions that each row calls",
+	{ 0, "callers", "[=FUNCTION]",
+	  "show the tree of each row's callers, or only that of FUNCTION",
+	  OPTION_CALLS(show_callers) },
+	{ 0, "callees", "[=FUNCTION]",
+	  "show the tree of the functions that each row calls, or only that of FUNCTION",
 	  OPTION_CALLS(show_callees) },
 	{ 0, "children", NULL, "sort rows by total cost, which includes callees",
 	  OPTION_CALLS(count_children) },
@@ -133,3 +149,13 @@ const struct option_def view_options[] = {
 	  OPTION_CALLS(set_limit) },
 	{ 0 },
 };
+
+struct error *view_refuse_tree_function(const struct view_settings *view)
+{
+	if (!view->tree_function)
+		return NULL;
+	return error_new(
+		ERROR_USAGE,
+		"only 'prof report' shows the tree of one function; here, use --where 'stack=%s'",
+		view->tree_function);
+}

@@ -3,6 +3,8 @@
 /* A sample passes through the analyses in this order, until one consumes it. */
 static struct analysis *(*const table[])(const struct analysis_context *) = {
 	uprobe_analysis_new,	  /* decodes hits for the later analyses */
+	tracepoint_analysis_new,  /* does the same for tracepoints */
+	address_analysis_new,	  /* labels samples with their data addresses */
 	watchpoint_analysis_new,  /* drops hits on an address that has been reused */
 	span_analysis_new,	  /* consumes the hits that open and close spans */
 	offcpu_analysis_new,	  /* consumes the samples at context switches */

@@ -25,6 +25,8 @@ void analyses_add(const struct analysis_context *context);
 
 /* Each returns NULL if no event of the run needs that analysis. */
 struct analysis *uprobe_analysis_new(const struct analysis_context *context);
+struct analysis *tracepoint_analysis_new(const struct analysis_context *context);
+struct analysis *address_analysis_new(const struct analysis_context *context);
 struct analysis *watchpoint_analysis_new(const struct analysis_context *context);
 struct analysis *span_analysis_new(const struct analysis_context *context);
 struct analysis *offcpu_analysis_new(const struct analysis_context *context);

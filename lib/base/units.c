@@ -165,6 +165,14 @@ bool parse_duration(const char *text, uint64_t *out_ns)
 	return true;
 }
 
+bool parse_milliseconds(const char *text, uint64_t *out_ns)
+{
+	if (!parse_uint(text, out_ns))
+		return parse_duration(text, out_ns);
+	*out_ns = MIN(*out_ns, UINT32_MAX) * NS_PER_MS;
+	return true;
+}
+
 bool parse_percent(const char *text, double *out)
 {
 	char *end;

@@ -18,12 +18,13 @@ uint64_t clock_cpu_ns(void);
 uint64_t clock_thread_cpu_ns(void);
 
 /* Each parser takes the whole text or returns false. */
-bool parse_uint(const char *text, uint64_t *out);	 /* 12, 0x1f */
-bool parse_count(const char *text, uint64_t *out);	 /* 1000, 1k, 2.5M */
-bool parse_size(const char *text, uint64_t *out);	 /* 4096, 512K, 8MB */
-bool parse_duration(const char *text, uint64_t *out_ns); /* 10, 1.5s, 200ms, 1m30s */
-bool parse_percent(const char *text, double *out);	 /* 0.5, 2% */
-bool parse_id_list(const char *text, id_vec *out);	 /* 0-2,5; skips duplicates */
+bool parse_uint(const char *text, uint64_t *out);	     /* 12, 0x1f */
+bool parse_count(const char *text, uint64_t *out);	     /* 1000, 1k, 2.5M */
+bool parse_size(const char *text, uint64_t *out);	     /* 4096, 512K, 8MB */
+bool parse_duration(const char *text, uint64_t *out_ns);     /* 10, 1.5s, 200ms, 1m30s */
+bool parse_milliseconds(const char *text, uint64_t *out_ns); /* 500, 1.5s */
+bool parse_percent(const char *text, double *out);	     /* 0.5, 2% */
+bool parse_id_list(const char *text, id_vec *out);	     /* 0-2,5; skips duplicates */
 
 /* Returned by value, so that one can be used in an argument list: format_size(n).text */
 struct short_text {

@@ -89,6 +89,9 @@ static void add_event_channels(channel_list *channels, const struct event_list *
 	channel.attr.sample_type |=
 		PERF_SAMPLE_IP | (channel.attr.freq || is_every_hit ? PERF_SAMPLE_PERIOD : 0);
 
+	if (events->has_data_addresses && !event_has_hits(event))
+		channel.attr.sample_type |= PERF_SAMPLE_ADDR;
+
 	struct channel stacks = channel;
 	bool has_stack_records = event_has_stack_records(event);
 

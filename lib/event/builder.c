@@ -38,7 +38,8 @@ static const char *weight_unit(const struct event_spec *spec, const struct argum
 		" posix_memalign memcpy memmove memset read write ",
 	};
 
-	if (!spec_is_function(spec) || weight->depth || weight->number > ARRAY_SIZE(sizes))
+	if (!spec_is_function(spec) || weight->depth || !weight->number ||
+	    weight->number > ARRAY_SIZE(sizes))
 		return "units";
 
 	SCOPED(drop_memory) char *word = xasprintf(" %s ", spec->name + strlen("func:"));
@@ -66,7 +67,7 @@ static bool span_needs_stacks(const struct event_builder *b, const struct event_
 		if (other->span != spec->span && other->arguments.count &&
 		    spec_times_calls(b->request.specs, other))
 			return true;
-	return b->request.spans_take_stacks;
+	return b->request.spans_take_stacks || spec->reports_hits;
 }
 
 struct event *event_builder_add(struct event_builder *b, const struct event_spec *spec,
@@ -98,10 +99,11 @@ struct event *event_builder_add(struct event_builder *b, const struct event_spec
 		.use = spec->use,
 		.span = spec->span,
 		.nests = spec->nests,
+		.reports_hits = spec->reports_hits,
 	};
 	if (!event->sampling.frequency && !event->sampling.period)
 		event->sampling.period = 1;
-	if (event_is_uprobe(event))
+	if (event_has_hits(event))
 		choose_weight(event, spec);
 	event_builder_choose_thinning(b, event);
 	b->list->spans = MAX(b->list->spans, spec->span);
@@ -123,11 +125,27 @@ static struct error *check_terms(const struct event_builder *b, const struct eve
 
 	vec_for(argument, &spec->arguments)
 		has_weight |= !strcmp(argument->key, WEIGHT_KEY);
-	if (spec->unit && (!has_weight || spec->use != USE_SAMPLE))
+	if (spec->unit && (!has_weight || (spec->use != USE_SAMPLE && !spec->reports_hits)))
 		return error_new(
 			ERROR_USAGE,
 			"unit= applies only to a weight argument; write -e '%s(weight=arg1)/unit=%s/'",
 			spec->name, spec->unit);
+	if (spec_has_return_value(spec) &&
+	    (b->request.only_counts || !spec_times_calls(b->request.specs, spec)))
+		return error_new(
+			ERROR_USAGE,
+			"retval is known only when a call returns; use it with a function in 'record -e', or in --span without --until");
+	if (spec->reports_hits && (spec->sampling.period > 1 || spec->sampling.frequency))
+		return error_new(
+			ERROR_USAGE,
+			"with retval, every call is recorded; leave out period= and freq=");
+	vec_for(argument, &spec->arguments)
+		if (expression_is_of_return(&argument->expression) &&
+		    filter_mentions(spec->filter, argument->key))
+			return error_new(
+				ERROR_USAGE,
+				"--filter applies at the entry, before '%s' is known; use 'prof report --where label:%s=...'",
+				argument->key, argument->key);
 	if (spec->length && spec_kind(spec) != EVENT_WATCHPOINT)
 		return error_new(ERROR_USAGE, "len= is for watchpoints; leave it out of '%s'",
 				 spec->text);
@@ -144,7 +162,13 @@ static struct error *add_spec(struct event_builder *b, const struct event_spec *
 	TRY(check_terms(b, spec));
 	if (spec_kind(spec) == EVENT_COUNTER || !b->request.add_probed)
 		return add_counter_event(b, spec);
-	return b->request.add_probed(b->request.context, b, spec);
+	size_t first = b->list->events.count;
+
+	TRY(b->request.add_probed(b->request.context, b, spec));
+	vec_for(argument, &spec->arguments)
+		if (spec->reports_hits && !strcmp(argument->key, WEIGHT_KEY))
+			event_set_unit(&b->list->events.items[first], spec->unit ?: "units");
+	return NULL;
 }
 
 static void add_off_cpu(struct event_builder *b)
@@ -186,10 +210,14 @@ static void put_exits_last(struct event_list *list)
 
 static struct error *add_all(struct event_builder *b)
 {
-	vec_for(spec, b->request.specs)
+	bool has_samples = false;
+
+	vec_for(spec, b->request.specs) {
+		has_samples |= spec->use == USE_SAMPLE || spec->reports_hits;
 		if (spec->use == USE_SAMPLE)
 			TRY(add_spec(b, spec));
-	if (!b->list->events.count)
+	}
+	if (!has_samples)
 		TRY(add_default(b));
 	if (b->request.off_cpu)
 		add_off_cpu(b);

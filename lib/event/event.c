@@ -45,6 +45,7 @@ void event_drop_kernel_events(struct event *event)
 void event_release(struct event *event)
 {
 	event_drop_kernel_events(event);
+	vec_release(&event->named_fields);
 	free(event->name);
 	free(event->filter);
 	free(event->format);

@@ -48,6 +48,11 @@ struct watched_file {
 	uint64_t code_offset, code_addr; /* of its first executable segment */
 };
 
+/* A named argument of a tracepoint. Both strings are borrowed from its spec. */
+struct named_field {
+	const char *key, *field;
+};
+
 struct event {
 	char *name;
 	const char *unit_name; /* may be borrowed from its spec */
@@ -70,10 +75,14 @@ struct event {
 	size_t named_arguments; /* they come first among a hit's arguments */
 	uint32_t weight;	/* the named argument that gives a hit's period, from 1; or 0 */
 
+	VEC(struct named_field) named_fields;
+	bool is_system_call; /* its field "id" is the number of one */
+
 	/* For --span, --until and --set-label. */
 	enum event_use use;
 	uint32_t span; /* which span or label setter it belongs to, from 1 */
 	bool nests;
+	bool reports_hits;  /* as in struct event_spec */
 	bool stores_labels; /* BPF keeps its labels until a sample: see lib/probe/hit_program.h */
 
 	/* For function probes. */
@@ -97,7 +106,8 @@ struct event_list {
 	 * them.
 	 */
 	size_t sampled;
-	uint32_t spans; /* the number of spans and label setters */
+	uint32_t spans;		 /* the number of spans and label setters */
+	bool has_data_addresses; /* the samples of its counters have PERF_SAMPLE_ADDR */
 	struct kernel_support support;
 };
 

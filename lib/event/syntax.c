@@ -99,12 +99,14 @@ struct error *value_type_parse(const char *text, struct value_type *out)
 		text);
 }
 
-/* argN, or OFFSET(VALUE). False if it is neither. */
+/* argN, an expression, or OFFSET(VALUE). False if it is none of these. */
 static bool parse_value(char *text, struct argument_spec *out)
 {
 	int64_t outermost_first[DEEPEST_DEREFERENCE];
+	SCOPED(drop_memory) char *inner = NULL;
+	uint64_t number = 0;
 
-	while (!text_starts_with(text, "arg")) {
+	while (strchr(text, '(')) {
 		char *open;
 		int64_t offset = strtoll(
 			text, &open, strcasestr(text, "0x") == text + strspn(text, "+-") ? 16 : 10);
@@ -114,15 +116,18 @@ static bool parse_value(char *text, struct argument_spec *out)
 		outermost_first[out->depth++] = offset;
 		text = open + 1;
 	}
-	if (!isdigit((unsigned char)text[3]))
+	inner = xstrndup(text, strcspn(text, ")"));
+	text += strlen(inner);
+	if (strspn(text, ")") != out->depth || text[out->depth])
 		return false;
-
-	unsigned long number = strtoul(text + 3, &text, 10);
-
-	out->number = number;
 	for (uint32_t i = 0; i < out->depth; i++)
 		out->offsets[i] = outermost_first[out->depth - 1 - i];
-	return number && number <= 64 && strspn(text, ")") == out->depth && !text[out->depth];
+	if (!text_starts_with(inner, "arg") || !isdigit((unsigned char)inner[3]))
+		return expression_parse(inner, &out->expression);
+	if (!inner[3 + strspn(inner + 3, "0123456789")])
+		number = strtoull(inner + 3, NULL, 10);
+	out->number = number;
+	return number && number <= 64;
 }
 
 static struct error *parse_argument(struct event_spec *spec, char *text)
@@ -150,11 +155,13 @@ static struct error *parse_argument(struct event_spec *spec, char *text)
 	}
 	if (!strcmp(argument->key, WEIGHT_KEY) && argument->type.form > FORM_HEX)
 		return error_new(ERROR_USAGE, "a weight is an integer; give it a type such as u64");
-	if (!parse_value(text_trim(value), argument))
+	if (!parse_value(text_trim(value), argument) ||
+	    (argument->expression.root && spec_kind(spec) == EVENT_MARKER))
 		return error_new(
 			ERROR_USAGE,
-			"'%s' is not a value; write arg1, arg2 and so on, or +OFFSET(VALUE) for what one points to",
-			value);
+			"'%s' is not a value; write %sarg1, arg2 and so on, or +OFFSET(VALUE) for what one points to",
+			value,
+			spec_is_function(spec) ? "retval, PARAMETER, PARAMETER->MEMBER, " : "");
 	return NULL;
 }
 
@@ -269,7 +276,44 @@ bool spec_times_calls(const event_specs *all, const struct event_spec *spec)
 	vec_for(other, all)
 		if (other->use == USE_CLOSE && other->span == spec->span)
 			return false;
-	return spec->use == USE_OPEN && spec_is_function(spec);
+	return spec->use == USE_OPEN && spec_is_function(spec) && !spec_is_line(spec);
+}
+
+bool spec_is_line(const struct event_spec *spec)
+{
+	const char *colon = strrchr(spec->name, ':');
+
+	return spec_is_function(spec) && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] &&
+	       memchr(spec->name, '.', colon - spec->name);
+}
+
+bool spec_has_return_value(const struct event_spec *spec)
+{
+	vec_for(argument, &spec->arguments)
+		if (expression_is_of_return(&argument->expression))
+			return spec_is_function(spec);
+	return false;
+}
+
+struct split_spec spec_split_at_return(const struct event_spec *spec)
+{
+	struct split_spec parts = { *spec,
+				    { .name = spec->name, .use = USE_CLOSE, .span = spec->span } };
+
+	memset(&parts.entry.arguments, 0, sizeof(parts.entry.arguments));
+	vec_for(argument, &spec->arguments) {
+		struct event_spec *part =
+			expression_is_of_return(&argument->expression) ? &parts.exit : &parts.entry;
+
+		vec_push(&part->arguments, *argument);
+	}
+	return parts;
+}
+
+void split_spec_release(struct split_spec *parts)
+{
+	vec_release(&parts->entry.arguments);
+	vec_release(&parts->exit.arguments);
 }
 
 /*
@@ -404,8 +448,10 @@ struct error *event_specs_parse(event_specs *specs, const char *text)
 void event_specs_release(event_specs *specs)
 {
 	vec_for(spec, specs) {
-		vec_for(argument, &spec->arguments)
+		vec_for(argument, &spec->arguments) {
 			free(argument->key);
+			expression_release(&argument->expression);
+		}
 		vec_release(&spec->arguments);
 		string_vec_release(&spec->pmu_terms);
 		free(spec->text);
@@ -416,4 +462,17 @@ void event_specs_release(event_specs *specs)
 		free(spec->filter);
 	}
 	vec_release(specs);
+}
+
+static bool is_in_word(char c)
+{
+	return isalnum((unsigned char)c) || c == '_' || c == '"';
+}
+
+bool filter_mentions(const char *filter, const char *word)
+{
+	for (const char *s = filter; s && (s = strstr(s, word)); s++)
+		if ((s == filter || !is_in_word(s[-1])) && !is_in_word(s[strlen(word)]))
+			return true;
+	return false;
 }

@@ -6,6 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/vec.h"
+#include "lib/event/expression.h"
 #include "lib/record/sampling.h"
 
 struct value_type {
@@ -33,10 +34,15 @@ enum {
 
 struct argument_spec {
 	char *key;
-	uint32_t number; /* N of argN */
+	uint32_t number; /* N of argN, or 0 if there is an expression */
+	struct expression expression;
 	uint32_t depth;
 	int64_t offsets[DEEPEST_DEREFERENCE]; /* innermost first */
 	struct value_type type;
+
+	/* Debug info may add these: see lib/probe/typed/arguments.h. */
+	uint32_t bit_offset, bit_size;
+	const struct argument_spec *length; /* of a string */
 };
 
 enum event_kind {
@@ -74,6 +80,8 @@ struct event_spec {
 	enum event_use use;
 	uint32_t span; /* which span or label setter it belongs to, from 1 */
 	bool nests;
+	/* -e with retval: calls are paired with their returns as in a span, but shown as hits. */
+	bool reports_hits;
 };
 
 typedef VEC(struct event_spec) event_specs;
@@ -90,6 +98,21 @@ static inline bool spec_is_function(const struct event_spec *spec)
 	return spec_kind(spec) == EVENT_FUNCTION;
 }
 
+/* The FILE of func:NAME@FILE that stands for the kernel. */
+#define KERNEL_FILE "kernel"
+
+/* Whether it is func:FILE:LINE. */
+bool spec_is_line(const struct event_spec *spec);
+bool spec_has_return_value(const struct event_spec *spec);
+
+/* Shallow copies of a function's spec, with the arguments of its entry and those of its return. */
+struct split_spec {
+	struct event_spec entry, exit;
+};
+
+struct split_spec spec_split_at_return(const struct event_spec *spec);
+void split_spec_release(struct split_spec *parts);
+
 /* Whether the spec is --span func:NAME with no --until, and so times each call. */
 bool spec_times_calls(const event_specs *all, const struct event_spec *spec);
 
@@ -99,3 +122,6 @@ struct error *sampling_parse_period(struct sampling *sampling, const char *text)
 struct error *sampling_parse_call_graph(struct sampling *sampling, const char *text);
 
 struct error *value_type_parse(const char *text, struct value_type *out);
+
+/* Whether a filter, which may be NULL, has that word. */
+bool filter_mentions(const char *filter, const char *word);

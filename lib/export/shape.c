@@ -69,7 +69,7 @@ static void add_code_frames(struct shaper *s, const struct sample_context *conte
 {
 	const struct export_view *view = &s->job->view;
 	bool by_module_only = !s->names_functions && !key_list_has(view->keys, KEY_SYM) &&
-			      !key_list_has(view->keys, KEY_SRCLINE);
+			      !key_list_has_source_key(view->keys);
 
 	symbolizer_stack(s->job->symbolizer, context->stack, &s->locations);
 
@@ -197,7 +197,7 @@ void shaper_init(struct shaper *s, struct export_job *job)
 		.frames = { .tables = job->symbolizer->tables,
 			    .choice = job->view.frames ?: SHOW_ALL,
 			    .no_inlines = job->symbolizer->no_inlines },
-		.names_functions = !key_list_has(keys, KEY_DSO) && !key_list_has(keys, KEY_SRCLINE),
+		.names_functions = !key_list_has(keys, KEY_DSO) && !key_list_has_source_key(keys),
 	};
 	if (job->view.limit > 0)
 		vec_for(event, &job->events)

@@ -18,6 +18,7 @@ void object_free(struct object *object)
 	dwarf_end(object->earlier_dwarf);
 	dwarf_end(object->shared_dwarf);
 	symtab_release(&object->symbols);
+	vec_release(&object->variables.items);
 	plt_release(&object->plt);
 	go_table_release(&object->go);
 	fde_index_release(&object->fdes);
@@ -306,6 +307,15 @@ bool object_find_function(struct object *object, uint64_t elf_addr, struct objec
 						 without_version(symbol->name),
 						 symbol->unsized };
 	return symbol;
+}
+
+const struct elf_variable *object_find_variable(struct object *object, uint64_t elf_addr)
+{
+	if (!object_is_readable(object))
+		return NULL;
+	if (!object->variables.is_loaded)
+		variable_table_load(&object->variables, object->file, object_debug_file(object));
+	return variable_table_find(&object->variables, elf_addr);
 }
 
 const char *object_problem_text(enum object_problem problem)

@@ -8,6 +8,7 @@
 #include "lib/object/gotable.h"
 #include "lib/object/identity.h"
 #include "lib/object/plt.h"
+#include "lib/object/variables.h"
 
 #include <elfutils/libdw.h>
 
@@ -39,6 +40,7 @@ struct object {
 	struct plt plt;
 	struct go_table go;
 	struct symtab symbols;
+	struct variable_table variables;
 	struct debug_server *server;
 	struct elf_file *debug_file, *shared_debug_file, *embedded_file;
 	char *debug_path;
@@ -62,6 +64,9 @@ bool object_is_readable(struct object *object);
 
 /* Finds the function that contains the address. A nearby symbol that ends earlier is not used. */
 bool object_find_function(struct object *object, uint64_t elf_addr, struct object_function *out);
+
+/* The variable that contains the address, or NULL. */
+const struct elf_variable *object_find_variable(struct object *object, uint64_t elf_addr);
 
 /*
  * Downloads missing debug info from debuginfod, at most once for each object. This can block for

@@ -25,7 +25,8 @@ struct object_store {
 	/* Optional settings. */
 	struct notifier notifier;
 	struct debug_server *debug_server; /* NULL if the command cannot wait for downloads */
-	const char *symfs; /* --symfs: a copy of the recorded machine's root folder */
+	const char *vmlinux; /* --vmlinux: where to look for the kernel's instructions */
+	const char *symfs;   /* --symfs: a copy of the recorded machine's root folder */
 	const struct recording_origin *origin; /* NULL if mappings are those of live processes */
 	const uint64_t
 		*recorded_at_ns; /* the wall-clock start of the recording that is being read */

@@ -1,6 +1,7 @@
 #include "lib/probe/build.h"
 
 #include "lib/base/units.h"
+#include "lib/symbol/debuginfo.h"
 
 static struct error *add_probed(void *context, struct event_builder *events,
 				const struct event_spec *spec)
@@ -40,6 +41,7 @@ struct error *probe_set_build(struct probe_set *set, struct event_list *list,
 	struct event_request events = *given;
 
 	set->tag = hash_u64(clock_now_ns() + getpid());
+	b.debuginfo = debuginfo_new();
 	images_init(&b.images, &b.markers);
 	events.add_probed = add_probed;
 	events.can_thin_with_bpf = can_thin_with_bpf;
@@ -51,6 +53,7 @@ struct error *probe_set_build(struct probe_set *set, struct event_list *list,
 	if (!err && set->uprobes.count)
 		probe_builder_measure_costs(&b);
 	vec_at(&set->watch_biases, list->events.count);
+	debuginfo_free(b.debuginfo);
 	images_release(&b.images);
 	marker_search_release(&b.markers);
 	if (!given->only_counts || set->tracefs.is_open)

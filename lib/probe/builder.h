@@ -18,6 +18,7 @@ struct probe_builder {
 	const struct probe_request *request;
 	struct marker_search markers;
 	struct images images;
+	struct debuginfo *debuginfo;
 	uint32_t callee_groups; /* the last `callee_group` number that was used */
 };
 
@@ -42,6 +43,16 @@ void probe_builder_measure_costs(struct probe_builder *builder);
  * their exits.
  */
 struct error *add_function_events(struct probe_builder *builder, const struct event_spec *spec);
+
+/* The same for a function of the kernel. */
+struct error *add_kernel_function_events(struct probe_builder *builder,
+					 const struct event_spec *spec);
+bool kernel_has_function(const char *name);
+
+/* Adds the event `shown` for a tracepoint or a kprobe, whose fields are named by its keys. */
+struct error *add_tracefs_event(struct probe_builder *builder, const struct event_spec *spec,
+				const char *shown, const char *system, const char *name,
+				bool is_kprobe);
 
 struct error *add_watchpoint_event(struct probe_builder *builder, const struct event_spec *spec);
 

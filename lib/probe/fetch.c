@@ -106,17 +106,24 @@ static void add_bytes(struct fetch_plan *plan, struct fetch_argument *argument, 
 			  xasprintf("x64[%u]", (MIN(count - at, LARGEST_ARRAY) + 7) / 8));
 }
 
+/* The type with which the kernel takes some bits out of a word. `*size` becomes that word's. */
+static char *bit_field_type(uint32_t bit_offset, uint32_t bit_size, uint8_t *size)
+{
+	for (*size = 1; 8U * *size < bit_offset + bit_size;)
+		*size *= 2;
+	return xasprintf("b%u@%u/%u", bit_size, bit_offset, 8 * *size);
+}
+
+/* `type` is allocated, or NULL for the argument's own. */
 static void add_value(struct fetch_plan *plan, struct fetch_argument *argument,
-		      struct access *access, const char *key, bool is_high_byte)
+		      struct access *access, const char *key, char *type)
 {
 	const char *text = buffer_text(&access->text);
 
 	argument->is_deep = access->derefs > 1;
-	argument->value =
-		add_field(plan, key, xstrdup(text),
-			  is_high_byte ? xstrdup("b8@8/16")
-				       : xasprintf("%c%d", argument->is_signed ? 's' : 'u',
-						   8 * argument->size));
+	argument->value = add_field(
+		plan, key, xstrdup(text),
+		type ?: xasprintf("%c%d", argument->is_signed ? 's' : 'u', 8 * argument->size));
 	if (access->may_fail)
 		argument->check = add_check(plan, text);
 }
@@ -124,7 +131,7 @@ static void add_value(struct fetch_plan *plan, struct fetch_argument *argument,
 static void add_string(struct fetch_plan *plan, struct fetch_argument *argument,
 		       struct access *access)
 {
-	add_value(plan, argument, access, "", false);
+	add_value(plan, argument, access, "", NULL);
 	add_bytes(plan, argument, buffer_text(&access->text), 0, LONG_STRING_PREFIX);
 	argument->text =
 		add_field(plan, argument->key, xasprintf("+0(%s)", buffer_text(&access->text)),
@@ -165,18 +172,32 @@ static void choose_type(struct fetch_argument *argument, const struct argument_s
 	}
 }
 
+/* In Go and Rust, a string's length is in the register or the word after its pointer. */
+static struct argument_spec next_word(struct argument_spec spec)
+{
+	if (spec.depth)
+		spec.offsets[spec.depth - 1] += sizeof(uint64_t);
+	else
+		spec.number++;
+	spec.type = (struct value_type){ FORM_UNSIGNED, sizeof(uint64_t) };
+	return spec;
+}
+
 static void add_length(struct fetch_plan *plan, struct fetch_argument *argument,
-		       const struct fetch_request *request, const struct argument_spec *spec)
+		       const struct fetch_request *request, struct argument_spec spec)
 {
 	SCOPED(access_release) struct access access = { 0 };
-	size_t operand = spec->number - !!spec->depth;
 
-	if (operand == request->operands->count ||
-	    !access_operand(&access, &request->operands->items[operand], request))
+	if (spec.number > request->operands->count ||
+	    !access_operand(&access, &request->operands->items[spec.number - 1], request))
 		return;
-	for (uint32_t i = 0; i < spec->depth; i++)
-		access_follow(&access, spec->offsets[i] + (i + 1 == spec->depth ? 8 : 0), true);
-	argument->length = add_field(plan, "", xstrdup(buffer_text(&access.text)), xstrdup("u64"));
+	for (uint32_t i = 0; i < spec.depth; i++)
+		access_follow(&access, spec.offsets[i], true);
+	argument->length =
+		add_field(plan, "", xstrdup(buffer_text(&access.text)),
+			  spec.type.size == sizeof(uint64_t)
+				  ? xstrdup("u64")
+				  : xasprintf("b%u@%u/64", 8 * spec.type.size, spec.bit_offset));
 }
 
 static void add_argument(struct fetch_plan *plan, const struct fetch_request *request,
@@ -186,7 +207,7 @@ static void add_argument(struct fetch_plan *plan, const struct fetch_request *re
 	SCOPED(access_release) struct access access = { 0 };
 
 	argument->key = xstrdup(spec->key);
-	if (spec->number > request->operands->count)
+	if (!spec->number || spec->number > request->operands->count)
 		return;
 
 	const struct sdt_operand *operand = &request->operands->items[spec->number - 1];
@@ -202,28 +223,21 @@ static void add_argument(struct fetch_plan *plan, const struct fetch_request *re
 		access_follow(&access, spec->offsets[i], true);
 	if (access.text.size > LONGEST_EXPRESSION)
 		return;
-	if (form == FORM_STRING && request->has_counted_text)
-		add_length(plan, argument, request, spec);
+	if (spec->length)
+		add_length(plan, argument, request, *spec->length);
+	else if (form == FORM_STRING && request->has_counted_text && !spec->expression.root)
+		add_length(plan, argument, request, next_word(*spec));
+	argument->bit_size = spec->bit_size;
 	if (form == FORM_CHARS)
 		add_chars(plan, argument, &access, spec->depth ? spec->offsets[derefs] : 0);
 	else if (form == FORM_STRING || form == FORM_DEMANGLE)
 		add_string(plan, argument, &access);
+	else if (spec->bit_size)
+		add_value(plan, argument, &access, argument->key,
+			  bit_field_type(spec->bit_offset, spec->bit_size, &argument->size));
 	else
 		add_value(plan, argument, &access, argument->key,
-			  operand->is_high_byte && !spec->depth);
-}
-
-static bool is_in_word(char c)
-{
-	return isalnum((unsigned char)c) || c == '_' || c == '"';
-}
-
-bool filter_mentions(const char *filter, const char *word)
-{
-	for (const char *s = filter; s && (s = strstr(s, word)); s++)
-		if ((s == filter || !is_in_word(s[-1])) && !is_in_word(s[strlen(word)]))
-			return true;
-	return false;
+			  operand->is_high_byte && !spec->depth ? xstrdup("b8@8/16") : NULL);
 }
 
 void fetch_plan_init(struct fetch_plan *plan, const struct fetch_request *request)
@@ -235,7 +249,8 @@ void fetch_plan_init(struct fetch_plan *plan, const struct fetch_request *reques
 	*plan = (struct fetch_plan){ 0 };
 	vec_for(argument, &spec->arguments)
 		add_argument(plan, request, argument);
-	for (uint32_t number = 1; number <= request->operands->count; number++) {
+	for (uint32_t number = 1; number <= request->operands->count - request->hidden_operands;
+	     number++) {
 		bool is_wanted = true;
 
 		snprintf(key, sizeof(key), "arg%u", number);

@@ -29,7 +29,8 @@ struct fetch_argument {
 	struct value_type type;
 	uint8_t size; /* of the value in the record */
 	bool is_signed;
-	bool is_deep; /* behind several pointers, so a failed fetch leaves stale bytes */
+	uint8_t bit_size; /* of a bit-field, which the kernel has shifted down; or 0 */
+	bool is_deep;	  /* behind several pointers, so a failed fetch leaves stale bytes */
 	uint32_t value, text, first_bytes, check;
 	uint32_t length; /* the length of text that has no NUL */
 	uint32_t byte_count;
@@ -47,6 +48,7 @@ struct fetch_plan {
 struct fetch_request {
 	const sdt_operands *operands;
 	const struct event_spec *spec; /* without named arguments, all are fetched */
+	size_t hidden_operands; /* the last ones, which are not argN but found by debug info */
 	bool wants_none;
 	bool has_counted_text; /* a length follows a pointer to text, as in Go and Rust */
 	uint64_t site_addr;
@@ -54,9 +56,6 @@ struct fetch_request {
 	bool (*find_symbol)(void *context, const char *name, uint64_t *elf_addr);
 	void *context;
 };
-
-/* Whether a filter, which may be NULL, has that word. */
-bool filter_mentions(const char *filter, const char *word);
 
 void fetch_plan_init(struct fetch_plan *plan, const struct fetch_request *request);
 void fetch_plan_release(struct fetch_plan *plan);

@@ -59,6 +59,9 @@ static bool read_value(const struct fetch_plan *plan, const struct fetch_argumen
 
 	*out = argument->is_signed ? (uint64_t)cursor_int(&c, argument->size)
 				   : cursor_uint(&c, argument->size);
+	if (argument->bit_size && argument->is_signed)
+		*out = (uint64_t)((int64_t)(*out << (64 - argument->bit_size)) >>
+				  (64 - argument->bit_size));
 	return !c.overrun && was_read(plan, argument, record, *out);
 }
 

@@ -35,7 +35,7 @@ void hit_locate_argument(const struct fetch_plan *plan, size_t position, struct 
 	const struct fetch_field *field =
 		argument->value ? &plan->fields.items[argument->value - 1] : NULL;
 
-	if (!field || !parse_expression(field->expression, out))
+	if (!field || argument->bit_size || !parse_expression(field->expression, out))
 		return;
 	out->size = argument->size;
 	out->is_signed = argument->is_signed;
@@ -106,7 +106,7 @@ void hit_store_labels(const struct fetch_plan *plan, size_t count, struct hit_si
 	for (size_t i = 0; i < count; i++) {
 		const struct fetch_argument *argument = &plan->arguments.items[i];
 
-		if (argument->length || argument->type.form == FORM_CHARS)
+		if (argument->length || argument->bit_size || argument->type.form == FORM_CHARS)
 			return;
 		hit_locate_argument(plan, i, &site->labels[i]);
 		site->text_labels |= !!argument->text << i;

@@ -72,9 +72,9 @@ static bool read_file(const struct tracefs *fs, const char *path, struct buffer 
 }
 
 /* Never with O_TRUNC, which deletes everyone's probes. */
-static int open_probes(const struct tracefs *fs)
+static int open_probes(const struct tracefs *fs, const char *file)
 {
-	return openat(fs->root, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
+	return openat(fs->root, file, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
 static struct flock lock_of(uint64_t token)
@@ -105,28 +105,38 @@ static bool remove_probe(int fd, const char *group_and_name)
 	return io_write(fd, bytes_of(line));
 }
 
-void tracefs_remove_leftovers(struct tracefs *fs)
+static void remove_leftovers(struct tracefs *fs, const char *file, int locks_fd)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
-	SCOPED(drop_fd) int fd = open_probes(fs);
+	SCOPED(drop_fd) int fd = open_probes(fs, file);
 	uint64_t token;
 
-	if (fd < 0 || !read_file(fs, "uprobe_events", &text))
+	if (fd < 0 || !read_file(fs, file, &text))
 		return;
 	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
-		if (strncmp(line, "p:", 2) != 0 || !parse_group(line + 2, '/', &token))
+		char *name = strchr(line, ':');
+
+		if (!name || !parse_group(++name, '/', &token))
 			continue;
 
 		struct flock lock = lock_of(token);
 
-		if (!fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK)
-			remove_probe(fd, strsep(&line, " ") + 2);
+		if (!fcntl(locks_fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK)
+			remove_probe(fd, strsep(&name, " "));
 	}
+}
+
+void tracefs_remove_leftovers(struct tracefs *fs)
+{
+	SCOPED(drop_fd) int fd = open_probes(fs, "uprobe_events");
+
+	remove_leftovers(fs, "uprobe_events", fd);
+	remove_leftovers(fs, "kprobe_events", fd);
 }
 
 static struct error *claim_group(struct tracefs *fs)
 {
-	SCOPED(drop_fd) int fd = open_probes(fs);
+	SCOPED(drop_fd) int fd = open_probes(fs, "uprobe_events");
 	uint64_t token = clock_now_ns();
 
 	if (fd < 0)
@@ -164,19 +174,56 @@ struct error *tracefs_define(struct tracefs *fs, const char *name, const struct 
 	return NULL;
 }
 
+struct error *tracefs_define_kprobe(struct tracefs *fs, const char *name, const char *function,
+				    bool at_return, const char *fields)
+{
+	SCOPED(drop_fd) int fd = open_probes(fs, "kprobe_events");
+
+	if (fd < 0 && errno == ENOENT)
+		return error_new(
+			ERROR_FAILED,
+			"%s cannot be probed, as this kernel lacks CONFIG_KPROBE_EVENTS; use a tracepoint from 'prof list tracepoint'",
+			function);
+	if (fd < 0)
+		return cannot_use("create probes", errno);
+	if (fs->probes_fd < 0)
+		TRY(claim_group(fs));
+
+	/* A kretprobe misses the calls beyond this many at a time, and sleeping ones add up. */
+	SCOPED(drop_memory)
+	char *line = xasprintf("%s:%s/%s %s%s\n", at_return ? "r4096" : "p", fs->group, name,
+			       function, fields);
+
+	if (!io_write(fd, bytes_of(line)))
+		return error_advise(
+			error_from_errno(errno, "the kernel refuses a probe on %s", function),
+			"choose a function from 'prof list func PATTERN@kernel' that may be traced, and keys that it does not reserve");
+	vec_push(&fs->defined_kprobes, xstrdup(name));
+	return NULL;
+}
+
+static void remove_own(const struct tracefs *fs, int fd, string_vec *names)
+{
+	vec_for(name, names) {
+		SCOPED(drop_memory) char *full = xasprintf("%s/%s", fs->group, *name);
+
+		/* The event of a child that is just exiting may hold it a moment longer. */
+		for (int i = 0; i < REMOVAL_TRIES && !remove_probe(fd, full) && errno == EBUSY; i++)
+			usleep(20000);
+	}
+	string_vec_release(names);
+}
+
 void tracefs_release(struct tracefs *fs)
 {
 	if (!fs->is_open)
 		return;
-	vec_for(name, &fs->defined) {
-		SCOPED(drop_memory) char *full = xasprintf("%s/%s", fs->group, *name);
 
-		/* The event of a child that is just exiting may hold it a moment longer. */
-		for (int i = 0;
-		     i < REMOVAL_TRIES && !remove_probe(fs->probes_fd, full) && errno == EBUSY; i++)
-			usleep(20000);
-	}
-	string_vec_release(&fs->defined);
+	SCOPED(drop_fd)
+	int kprobes_fd = fs->defined_kprobes.count ? open_probes(fs, "kprobe_events") : -1;
+
+	remove_own(fs, fs->probes_fd, &fs->defined);
+	remove_own(fs, kprobes_fd, &fs->defined_kprobes);
 	drop_fd(&fs->probes_fd);
 	close(fs->root);
 	*fs = (struct tracefs){ 0 };

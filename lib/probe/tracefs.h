@@ -19,7 +19,7 @@ struct tracefs {
 	int root;
 	int probes_fd; /* uprobe_events, or -1 until a probe is defined */
 	char group[40];
-	string_vec defined;
+	string_vec defined, defined_kprobes;
 };
 
 /* Mounts it, attached to no path, if it is not mounted. Does nothing if already open. */
@@ -49,3 +49,7 @@ struct probe_site {
 
 /* Adds a site to the event of that name in our group. All its sites need the same field types. */
 struct error *tracefs_define(struct tracefs *fs, const char *name, const struct probe_site *site);
+
+/* Defines a kprobe on a function's entry or return, as the event of that name in our group. */
+struct error *tracefs_define_kprobe(struct tracefs *fs, const char *name, const char *function,
+				    bool at_return, const char *fields);

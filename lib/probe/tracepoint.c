@@ -4,13 +4,31 @@
 
 #include <fnmatch.h>
 
-static struct error *add_tracepoint(struct probe_builder *b, const struct event_spec *spec,
-				    const char *name)
+static struct error *name_field(struct event *event, const struct trace_format *format,
+				const struct argument_spec *argument, bool is_kprobe)
 {
-	SCOPED(drop_memory) char *system = xstrndup(name, strcspn(name, ":"));
+	const struct expression *expression = &argument->expression;
+	const char *field = is_kprobe ? argument->key : expression->root;
+	SCOPED(buffer_release) struct buffer names = { 0 };
+
+	if (is_kprobe || (field && !expression->steps.count && !argument->depth &&
+			  !argument->type.form && trace_format_offset(format, field))) {
+		vec_push(&event->named_fields, (struct named_field){ argument->key, field });
+		return NULL;
+	}
+	trace_format_list_names(format, ", ", &names);
+	return error_new(ERROR_USAGE,
+			 "the value of '%s' must be a field of %s, without a type; it has %s",
+			 argument->key, event->name, names.size ? buffer_text(&names) : "none");
+}
+
+struct error *add_tracefs_event(struct probe_builder *b, const struct event_spec *spec,
+				const char *shown, const char *system, const char *name,
+				bool is_kprobe)
+{
 	SCOPED(buffer_release) struct buffer text = { 0 };
 
-	TRY(tracefs_read_format(&b->set->tracefs, system, name + strlen(system) + 1, &text));
+	TRY(tracefs_read_format(&b->set->tracefs, system, name, &text));
 
 	SCOPED(drop_trace_format)
 	struct trace_format *format = trace_format_parse(buffer_text(&text));
@@ -19,13 +37,24 @@ static struct error *add_tracepoint(struct probe_builder *b, const struct event_
 		return error_new(
 			ERROR_FAILED,
 			"libtraceevent cannot read the format of '%s'; choose another tracepoint",
-			name);
+			shown);
 
-	struct event *event = event_builder_add(b->events, spec, name, EVENT_TRACEPOINT);
+	struct event *event = event_builder_add(b->events, spec, shown, EVENT_TRACEPOINT);
 
 	event->format = xstrdup(buffer_text(&text));
+	event->is_system_call = !strcmp(system, "raw_syscalls");
+	vec_for(argument, &spec->arguments)
+		TRY(name_field(event, format, argument, is_kprobe));
 	event_add_tracepoint(event, trace_format_id(format));
 	return NULL;
+}
+
+static struct error *add_tracepoint(struct probe_builder *b, const struct event_spec *spec,
+				    const char *name)
+{
+	SCOPED(drop_memory) char *system = xstrndup(name, strcspn(name, ":"));
+
+	return add_tracefs_event(b, spec, name, system, name + strlen(system) + 1, false);
 }
 
 static struct error *unknown_tracepoint(const char *name, const string_vec *all)
@@ -50,10 +79,10 @@ struct error *add_tracepoint_events(struct probe_builder *b, const struct event_
 	SCOPED(string_vec_release) string_vec all = { 0 };
 	size_t before = b->events->list->events.count;
 
-	if (spec->use != USE_SAMPLE || spec->arguments.count || spec->file)
+	if (spec->file)
 		return error_new(
 			ERROR_USAGE,
-			"'%s' is a kernel tracepoint; named arguments, @FILE and labels need a marker, %%provider:name",
+			"'%s' is a kernel tracepoint; @FILE needs a marker, %%provider:name",
 			spec->name);
 	TRY(tracefs_open(&b->set->tracefs));
 	TRY(tracefs_list(&b->set->tracefs, &all));

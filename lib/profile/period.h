@@ -9,3 +9,10 @@ struct short_text format_amount(const struct profile_event *event, uint64_t peri
 
 /* Always with its unit: "3,400 cycles". The caller frees it. */
 char *format_period(const struct profile_event *event, uint64_t period);
+
+/* Whether the sum of an event's periods is inferred from samples, rather than counted. */
+static inline bool period_is_estimate(const struct profile_event *event)
+{
+	return event->kind != PROFILE_OFF_CPU && event->kind != PROFILE_SPAN &&
+	       (event->sampling.frequency || event->sampling.period > 1);
+}

@@ -18,6 +18,9 @@ enum labels_state {
 	LABELS_STATE_COUNT,
 };
 
+/* The label that holds the data address of a sample, with record -d. */
+#define DATA_ADDRESS_LABEL "addr"
+
 /* The samples of a perf.data file have no CPU unless it was recorded with PERF_SAMPLE_CPU. */
 #define CPU_UNKNOWN UINT32_MAX
 

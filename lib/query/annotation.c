@@ -1,13 +1,11 @@
 #include "lib/query/annotation.h"
 
-#include "lib/base/io.h"
 #include "lib/base/map.h"
 #include "lib/base/text.h"
+#include "lib/query/source_file.h"
 
 enum {
 	LINES_AROUND = 8,
-	TAB_WIDTH = 4,
-	LARGEST_SOURCE = 64 << 20,
 };
 
 struct line_cost {
@@ -23,18 +21,6 @@ struct annotator {
 	VEC(struct line_cost) costs;
 	struct map cost_by_line; /* position + 1 */
 };
-
-struct source_file {
-	struct buffer text;
-	VEC(struct bytes) lines;
-	uint64_t mtime_ns;
-};
-
-static void source_file_release(struct source_file *file)
-{
-	buffer_release(&file->text);
-	vec_release(&file->lines);
-}
 
 static struct line_cost *cost_of(struct annotator *a, const struct location *location)
 {
@@ -109,115 +95,25 @@ static void sort_costs(struct annotator *a)
 	vec_sort(&a->costs, compare_costs);
 }
 
-static bool source_file_read(struct source_file *file, const char *path)
-{
-	struct stat st;
-	SCOPED(drop_fd) int fd = io_open_regular(path, &st);
-
-	if (fd < 0 || !st.st_size || st.st_size > LARGEST_SOURCE || !io_read_fd(fd, &file->text))
-		return false;
-	file->mtime_ns = stat_mtime_ns(&st);
-
-	const char *at = buffer_text(&file->text), *end = at + file->text.size;
-
-	for (const char *next; at < end; at = next + 1) {
-		next = memchr(at, '\n', end - at) ?: end;
-		vec_push(&file->lines,
-			 (struct bytes){ at, next - at - (next > at && next[-1] == '\r') });
-	}
-	return true;
-}
-
-/*
- * Looks in each folder of PROF_SOURCE_DIRS for the whole path and then for ever shorter suffixes of
- * it. If that fails, tries the path itself.
- */
-static bool source_file_find(struct source_file *file, const char *path)
-{
-	SCOPED(string_vec_release) string_vec folders = { 0 };
-
-	string_vec_split(&folders, getenv("PROF_SOURCE_DIRS") ?: "", ":");
-	vec_for(folder, &folders) {
-		for (const char *end = path; end && *end; end = strchr(end + 1, '/')) {
-			SCOPED(drop_memory) char *candidate = xasprintf("%s/%s", *folder, end);
-
-			if (source_file_read(file, candidate))
-				return true;
-		}
-	}
-	/* A Java class gives its path from the root of a source tree. */
-	if (*path != '/' && text_ends_with(path, ".java")) {
-		SCOPED(drop_memory) char *in_project = xasprintf("src/main/java/%s", path);
-
-		return source_file_read(file, path) || source_file_read(file, in_project);
-	}
-	/* Any other relative path is relative to the build directory, not to the current one. */
-	return *path == '/' && source_file_read(file, path);
-}
-
-static char *shown_text(struct bytes line)
-{
-	SCOPED(buffer_release) struct buffer out = { 0 };
-	const char *at = line.data, *end = at + line.size;
-
-	for (const char *tab; (tab = memchr(at, '\t', end - at)); at = tab + 1) {
-		text_escape(&out, (struct bytes){ at, tab - at });
-		buffer_printf(&out, "%*s",
-			      (int)(TAB_WIDTH - text_width(buffer_text(&out)) % TAB_WIDTH), "");
-	}
-	text_escape(&out, (struct bytes){ at, end - at });
-	return xstrdup(buffer_text(&out));
-}
-
 static struct annotation_line *add_line(struct annotator *a, const struct source_file *source,
 					uint32_t file, uint32_t number)
 {
-	vec_push(&a->out->lines,
-		 (struct annotation_line){
-			 .kind = LINE_SOURCE,
-			 .file = file,
-			 .number = number,
-			 .text = shown_text(number && number <= source->lines.count
-						    ? source->lines.items[number - 1]
-						    : bytes_of("")),
-		 });
+	vec_push(&a->out->lines, (struct annotation_line){
+					 .kind = LINE_SOURCE,
+					 .file = file,
+					 .number = number,
+					 .text = source_file_line(source, number),
+				 });
 	return &vec_last(&a->out->lines);
 }
 
 static void add_text_line(struct annotator *a, struct annotation_line line, const char *text)
 {
-	line.text = shown_text(bytes_of(text));
+	SCOPED(buffer_release) struct buffer safe = { 0 };
+
+	text_escape(&safe, bytes_of(text));
+	line.text = xstrdup(buffer_text(&safe));
 	vec_push(&a->out->lines, line);
-}
-
-static void open_source(struct annotator *a, struct source_file *source,
-			const struct line_cost *cost)
-{
-	const struct object *object = symbolizer_object(a->symbolizer, cost->module);
-	const char *path = tables_text(a->symbolizer->tables, cost->file);
-	uint64_t built_ns = object && object->file ? stat_mtime_ns(&object->file->stat) : 0;
-	const uint64_t *recorded_ns = a->symbolizer->objects->recorded_at_ns;
-	bool is_managed = module_is_managed(tables_module(a->symbolizer->tables, cost->module));
-
-	add_text_line(a, (struct annotation_line){ .kind = LINE_FILE, .file = cost->file }, path);
-	if (!source_file_find(source, path))
-		vec_push(
-			&a->out->caveats,
-			xasprintf(
-				"the source file '%s' was not found; name a folder that has it in PROF_SOURCE_DIRS",
-				path));
-	else if (is_managed && recorded_ns && *recorded_ns && source->mtime_ns > *recorded_ns)
-		vec_push(
-			&a->out->caveats,
-			xasprintf(
-				"'%s' has changed since the recording began, so its lines may have moved; restart the program and sample again",
-				path));
-	else if (built_ns && source->mtime_ns > built_ns)
-		vec_push(
-			&a->out->caveats,
-			xasprintf(
-				"'%s' is newer than the program, so its lines may have moved; rebuild and sample again",
-				path));
 }
 
 static void add_file(struct annotator *a, const struct line_cost *first,
@@ -226,7 +122,9 @@ static void add_file(struct annotator *a, const struct line_cost *first,
 	SCOPED(source_file_release) struct source_file source = { 0 };
 	uint64_t next = 1;
 
-	open_source(a, &source, first);
+	add_text_line(a, (struct annotation_line){ .kind = LINE_FILE, .file = first->file },
+		      tables_text(a->symbolizer->tables, first->file));
+	source_file_open(&source, a->symbolizer, first->file, first->module, &a->out->caveats);
 	for (const struct line_cost *cost = first; cost < end; cost++) {
 		uint32_t around = cost->number <= source.lines.count ? LINES_AROUND : 0;
 		uint64_t from = MAX(next, cost->number - MIN(cost->number, around));
@@ -263,7 +161,13 @@ static void add_unknown(struct annotator *a, const struct line_cost *cost)
 		      "(no line information)");
 	if (module_is_managed(module))
 		return;
-	if (module->kind != MODULE_FILE)
+	if (module->kind == MODULE_KERNEL)
+		vec_push(
+			&a->out->caveats,
+			xasprintf(
+				"no source lines for code in %s; for its instructions, name its vmlinux with -k, or use sudo where /proc/kcore exists",
+				path));
+	else if (module->kind != MODULE_FILE)
 		vec_push(
 			&a->out->caveats,
 			xasprintf(
@@ -307,8 +211,10 @@ void annotation_init(struct annotation *annotation, struct symbolizer *symbolize
 
 void annotation_release(struct annotation *annotation)
 {
-	vec_for(line, &annotation->lines)
+	vec_for(line, &annotation->lines) {
 		free(line->text);
+		free(line->margin);
+	}
 	vec_release(&annotation->lines);
 	string_vec_release(&annotation->caveats);
 }

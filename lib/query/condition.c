@@ -149,7 +149,7 @@ static bool is_short_form(const struct condition *c, const char *text)
 	if (is_of_function(c))
 		return name_without_parameters(text) == length &&
 		       !strncmp(text, c->operand, length);
-	return (c->key.kind == KEY_SRCLINE || c->key.kind == KEY_FILE) && full > length &&
+	return (key_is_of_source(&c->key) || c->key.kind == KEY_FILE) && full > length &&
 	       text[full - length - 1] == '/' && text_ends_with(text, c->operand);
 }
 

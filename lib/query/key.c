@@ -9,25 +9,16 @@ static const struct {
 	const char *name;
 	enum key_kind kind;
 } spellings[] = {
-	{ "comm", KEY_COMM },
-	{ "command", KEY_COMM },
-	{ "pid", KEY_PID },
-	{ "process", KEY_PID },
-	{ "tgid", KEY_PID },
-	{ "tid", KEY_TID },
-	{ "thread", KEY_TID },
-	{ "cpu", KEY_CPU },
-	{ "dso", KEY_DSO },
-	{ "module", KEY_DSO },
-	{ "sym", KEY_SYM },
-	{ "symbol", KEY_SYM },
-	{ "function", KEY_SYM },
-	{ "srcline", KEY_SRCLINE },
-	{ "stack", KEY_STACK },
-	{ "cgroup", KEY_CGROUP },
-	{ "host", KEY_HOST },
-	{ "file", KEY_FILE },
-	{ "labels_state", KEY_LABELS_STATE },
+	{ "comm", KEY_COMM },	    { "command", KEY_COMM },
+	{ "pid", KEY_PID },	    { "process", KEY_PID },
+	{ "tgid", KEY_PID },	    { "tid", KEY_TID },
+	{ "thread", KEY_TID },	    { "cpu", KEY_CPU },
+	{ "dso", KEY_DSO },	    { "module", KEY_DSO },
+	{ "sym", KEY_SYM },	    { "symbol", KEY_SYM },
+	{ "function", KEY_SYM },    { "srcline", KEY_SRCLINE },
+	{ "srcfile", KEY_SRCFILE }, { "stack", KEY_STACK },
+	{ "cgroup", KEY_CGROUP },   { "host", KEY_HOST },
+	{ "file", KEY_FILE },	    { "labels_state", KEY_LABELS_STATE },
 };
 
 static const char *usual_name(enum key_kind kind)
@@ -106,6 +97,11 @@ bool key_list_has(const key_list *keys, enum key_kind kind)
 		if (key->kind == kind)
 			return true;
 	return false;
+}
+
+bool key_list_has_source_key(const key_list *keys)
+{
+	return key_list_has(keys, KEY_SRCLINE) || key_list_has(keys, KEY_SRCFILE);
 }
 
 bool key_list_has_thread_key(const key_list *keys)

@@ -4,7 +4,8 @@
 #include "lib/base/error.h"
 #include "lib/base/vec.h"
 
-#define KEY_NAMES "comm, pid, tid, cpu, cgroup, host, file, dso, sym, srcline or label:NAME"
+#define KEY_NAMES \
+	"comm, pid, tid, cpu, cgroup, host, file, dso, sym, srcline, srcfile or label:NAME"
 
 enum key_kind {
 	KEY_COMM,
@@ -20,6 +21,7 @@ enum key_kind {
 	KEY_DSO,
 	KEY_SYM,
 	KEY_SRCLINE,
+	KEY_SRCFILE,
 	KEY_STACK, /* any frame's function; for conditions only */
 };
 
@@ -38,10 +40,16 @@ struct error *key_list_parse(key_list *keys, const char *text);
 void key_list_release(key_list *keys);
 bool key_list_has(const key_list *keys, enum key_kind kind);
 bool key_list_has_frame_key(const key_list *keys);
+bool key_list_has_source_key(const key_list *keys);
 bool key_list_has_thread_key(const key_list *keys);
 
 /* The NAME of label:NAME. */
 const char *key_label(const struct key *key);
+
+static inline bool key_is_of_source(const struct key *key)
+{
+	return key->kind == KEY_SRCLINE || key->kind == KEY_SRCFILE;
+}
 
 static inline bool key_is_of_frame(const struct key *key)
 {

@@ -14,6 +14,8 @@ struct value location_value(struct symbolizer *symbolizer, const struct key *key
 {
 	const struct location *location = &symbolizer->locations.items[position];
 
+	if (key->kind == KEY_SRCFILE)
+		return text_or_null(location->file);
 	if (key->kind != KEY_SRCLINE)
 		return text_value(key->kind == KEY_DSO ? location->dso : location->function);
 	return text_or_null(symbolizer_source_line(symbolizer, position));

@@ -2,6 +2,7 @@
 
 #include "lib/base/units.h"
 #include "lib/query/caveats.h"
+#include "lib/query/function_choice.h"
 
 enum {
 	DEFAULT_ROWS = 30,
@@ -20,13 +21,36 @@ static size_t count_shown(const struct section *s, const struct section_request 
 	if (view->has_limit) {
 		while (shown < count && percent_of(view->by_total ? rows[shown].total.period
 								  : rows[shown].self.period,
-						   s->slice.weight.period) >= view->limit)
+						   s->whole) >= view->limit)
 			shown++;
 		return shown;
 	}
 	if (!request->for_people)
 		return count;
 	return MIN(count, request->max_rows ?: s->trees ? DEFAULT_ROWS_WITH_TREES : DEFAULT_ROWS);
+}
+
+/* Moves the function's rows to the front, and shows only those. Returns their total period. */
+static uint64_t show_only_function(struct section *s, const char *function)
+{
+	const key_list *keys = s->grouping.keys;
+	struct weight total = { 0 };
+
+	s->shown = 0;
+	vec_for(key, keys) {
+		for (size_t i = 0; key->kind == KEY_SYM && i < s->grouping.rows.count; i++) {
+			struct row *rows = s->grouping.rows.items, row = rows[i];
+			uint32_t name = grouping_value(&s->grouping, &row, key - keys->items).bits;
+
+			if (!function_is_named(tables_text(s->tables, name), function))
+				continue;
+			rows[i] = rows[s->shown];
+			rows[s->shown++] = row;
+			weight_add(&total, row.total);
+		}
+	}
+	s->is_of_one_function = true;
+	return total.period;
 }
 
 static void build_trees(struct section *s, const struct view_settings *view)
@@ -36,7 +60,10 @@ static void build_trees(struct section *s, const struct view_settings *view)
 			 : view->has_limit    ? view->limit
 					      : DEFAULT_BRANCH_PERCENT;
 
-	s->least_branch = (uint64_t)((double)s->slice.weight.period * percent / 100);
+	uint64_t whole =
+		view->tree_function ? show_only_function(s, view->tree_function) : s->whole;
+
+	s->least_branch = (uint64_t)((double)whole * percent / 100);
 	/* Most rows are lighter than the least branch that is shown, and so need no tree. */
 	for (size_t i = 0; i < s->shown; i++)
 		if (request.rows[i].total.period >= s->least_branch)
@@ -88,6 +115,7 @@ void section_init(struct section *s, const struct section_request *request)
 	error_free(key_list_parse(&s->default_keys, "dso,sym"));
 	s->has_totals = key_list_has_frame_key(keys) && !view->self_only;
 	slice_init(&s->slice, request->aggregate, request->event, NULL, NULL);
+	s->whole = view->has_absolute_shares ? request->seen_period : s->slice.weight.period;
 	grouping_init(&s->grouping, keys, request->symbolizer, &s->slice, s->has_totals);
 	grouping_sort(&s->grouping, view->by_total ? ORDER_BY_TOTAL : ORDER_BY_SELF);
 	s->shown = count_shown(s, request);

@@ -10,8 +10,9 @@ struct section_request {
 	struct symbolizer *symbolizer;
 	const struct aggregate *aggregate;
 	uint32_t event;
-	uint64_t seen;	 /* the event's samples before any filter */
-	bool for_people; /* for text output: show only the top rows */
+	uint64_t seen;	      /* the event's samples before any filter */
+	uint64_t seen_period; /* theirs; needed only if the view has absolute shares */
+	bool for_people;      /* for text output: show only the top rows */
 	/*
 	 * The row limit with `for_people`, unless the view has a percent limit; 0 for the default.
 	 */
@@ -24,12 +25,14 @@ struct section {
 	struct profile_event viewed; /* what `event` points to; it borrows its strings */
 	const struct tables *tables;
 	uint64_t seen;
+	uint64_t whole; /* the period that is shown as 100% */
 	key_list default_keys;
 	struct slice slice;
 	struct grouping grouping; /* sorted */
 	size_t shown;		  /* how many rows, from the first, are to be printed */
 	bool has_totals;	  /* totals were computed, and can differ from self costs */
 	bool is_overview;	  /* text output with no sort keys and no trees requested */
+	bool is_of_one_function;
 	unsigned int trees;
 	struct calltree callers, callees;
 	uint64_t least_branch; /* the period below which a tree's branches are hidden */

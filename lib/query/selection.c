@@ -7,6 +7,7 @@ void selection_rules_release(struct selection_rules *rules)
 	rewrite_list_release(&rules->rewrites);
 	condition_list_release(&rules->conditions);
 	vec_release(&rules->times);
+	string_vec_release(&rules->fields);
 }
 
 bool selection_rules_want_event(const struct selection_rules *rules,
@@ -158,6 +159,7 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 			s->rules, &s->profile->events.items[sample.context.event]);
 	event->known = true;
 	event->seen++;
+	event->seen_period += sample.period;
 	s->span.start_ns = s->recording->start_ns;
 	if (!event->wanted)
 		return NULL;
@@ -167,6 +169,11 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 		return NULL;
 	s->in_time_count++;
 	follow_generation(s);
+	if ((sample.payload.size || sample.arguments) &&
+	    (s->rules->wants_all_fields || s->rules->fields.count))
+		trace_labels_add(&s->trace_labels, s->profile,
+				 s->rules->wants_all_fields ? NULL : &s->rules->fields, &sample,
+				 &s->label_keys);
 	note_keys(s, &sample.context);
 	if (s->rules->rewrites.count)
 		sample.context.labels = rewrite_set(s, sample.context.labels);
@@ -213,6 +220,7 @@ void selection_set_recording(struct selection *s, const struct profile *recordin
 void selection_release(struct selection *s)
 {
 	vec_release(&s->events);
+	trace_labels_release(&s->trace_labels);
 	frame_filter_release(&s->frames);
 	vec_release(&s->noted_sets);
 	interner_release(&s->label_keys);
@@ -223,4 +231,9 @@ void selection_release(struct selection *s)
 uint64_t selection_seen(const struct selection *s, uint32_t event)
 {
 	return event < s->events.count ? s->events.items[event].seen : 0;
+}
+
+uint64_t selection_seen_period(const struct selection *s, uint32_t event)
+{
+	return event < s->events.count ? s->events.items[event].seen_period : 0;
 }

@@ -7,6 +7,7 @@
 #include "lib/query/condition.h"
 #include "lib/query/frames.h"
 #include "lib/query/timerange.h"
+#include "lib/query/trace_labels.h"
 
 struct selection_rules {
 	rewrite_list rewrites;
@@ -14,6 +15,9 @@ struct selection_rules {
 	time_ranges times;
 	const char *event; /* a name or a glob; NULL for all */
 	bool wall_clock;   /* count on-CPU samples in the off-CPU event, and select only that */
+	/* The fields of tracepoints that become labels: those that the view names, or all. */
+	string_vec fields;
+	bool wants_all_fields;
 	enum frames_choice frames;
 	bool keeps_all_frames; /* the view lets the user change `frames`, and so applies it itself
 				*/
@@ -26,6 +30,7 @@ bool selection_rules_want_event(const struct selection_rules *rules,
 struct event_tally {
 	bool known, wanted;
 	uint64_t seen; /* all of the event's samples, before any filter */
+	uint64_t seen_period;
 };
 
 /* The first event that measures CPU time, such as cpu-clock, or NULL. */
@@ -44,6 +49,7 @@ struct selection {
 	id_vec rewritten_sets, rewritten_threads; /* new id + 1, indexed by old id */
 	uint32_t generation;
 	struct frame_filter frames;
+	struct trace_labels trace_labels;
 
 	/* What the input contained, so that hints.c can explain a filter that matches nothing. */
 	/* Samples left after the event, --time and --where filters. */
@@ -65,3 +71,4 @@ void selection_set_recording(struct selection *selection, const struct profile *
 
 /* How many samples of the event there were before any filter. */
 uint64_t selection_seen(const struct selection *selection, uint32_t event);
+uint64_t selection_seen_period(const struct selection *selection, uint32_t event);

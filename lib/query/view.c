@@ -2,6 +2,22 @@
 
 #include "lib/query/hints.h"
 
+static void want_field(struct view_settings *view, const struct key *key)
+{
+	if (key->kind == KEY_LABEL && !string_vec_contains(&view->rules.fields, key_label(key)))
+		vec_push(&view->rules.fields, xstrdup(key_label(key)));
+}
+
+void view_choose_fields(struct view_settings *view)
+{
+	vec_for(key, &view->keys)
+		want_field(view, key);
+	vec_for(condition, &view->rules.conditions)
+		want_field(view, &condition->key);
+	/* In the browser, the user can name any of them later. */
+	view->rules.wants_all_fields |= view->rules.keeps_all_frames;
+}
+
 unsigned int view_trees(const struct view_settings *view)
 {
 	if (view->trees || !view->any_tree)
@@ -38,4 +54,5 @@ void view_settings_release(struct view_settings *view)
 {
 	selection_rules_release(&view->rules);
 	key_list_release(&view->keys);
+	free(view->tree_function);
 }

@@ -13,13 +13,18 @@ struct view_settings {
 	struct selection_rules rules;
 	key_list keys; /* none means the command's default */
 	unsigned int trees;
-	bool any_tree;	/* -g was given without saying callers or callees */
-	bool by_total;	/* --children */
-	bool self_only; /* --no-children */
+	char *tree_function; /* the only function whose rows and trees are shown, or NULL */
+	bool any_tree;	     /* -g was given without saying callers or callees */
+	bool by_total;	     /* --children */
+	bool self_only;	     /* --no-children */
 	bool no_inlines;
+	bool has_absolute_shares; /* they are of all samples, not of those that pass the filters */
 	bool has_limit, has_tree_limit;
 	double limit, tree_limit; /* in percent */
 };
+
+/* Call it before the first sample. It sets the `fields` of the rules. */
+void view_choose_fields(struct view_settings *view);
 
 /* The trees to show. A bare -g means callees with --children, and otherwise callers. */
 unsigned int view_trees(const struct view_settings *view);

@@ -48,7 +48,8 @@ static void take_identity(struct cursor *c, uint64_t type, struct record *out)
 	if (type & PERF_SAMPLE_TID)
 		take_thread(c, out);
 	out->time_ns = optional_u64(c, type & PERF_SAMPLE_TIME);
-	optional_u64(c, type & PERF_SAMPLE_ADDR);
+	if (type & PERF_SAMPLE_ADDR)
+		out->sample.addr = cursor_u64(c);
 	if (type & PERF_SAMPLE_ID)
 		out->id = cursor_u64(c);
 	optional_u64(c, type & PERF_SAMPLE_STREAM_ID);

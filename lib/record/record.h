@@ -38,6 +38,7 @@ enum record_role {
 
 struct record_sample {
 	uint64_t ip;
+	uint64_t addr; /* the data address, or 0 */
 	uint64_t period;
 	uint64_t cgroup;    /* the cgroup id, or 0 */
 	struct bytes reads; /* PERF_SAMPLE_READ values; record_copy() drops them */

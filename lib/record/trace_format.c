@@ -107,9 +107,12 @@ static struct field decode_field(struct trace_format *format, const struct tep_f
 	} else if ((field->flags & TEP_FIELD_IS_ARRAY) || !is_integer_size(data.size)) {
 		out.text = array_text(format, field, data);
 	} else {
+		/* The arguments of a system call are all stored as unsigned longs. */
+		bool is_int = !strcmp(field->type, "int") || !strcmp(field->type, "pid_t");
 		struct cursor c = cursor_of(data);
-		bool is_signed = field->flags & TEP_FIELD_IS_SIGNED;
+		bool is_signed = is_int || (field->flags & TEP_FIELD_IS_SIGNED);
 
+		data.size = is_int ? MIN(data.size, sizeof(int)) : data.size;
 		out.kind = field->flags & TEP_FIELD_IS_POINTER ? VALUE_HEX
 			   : is_signed			       ? VALUE_SIGNED
 							       : VALUE_UNSIGNED;
@@ -125,6 +128,15 @@ void trace_format_decode(struct trace_format *format, struct bytes record, field
 	for (const struct tep_format_field *field = format->event->format.fields; field;
 	     field = field->next)
 		vec_push(out, decode_field(format, field, record));
+}
+
+void trace_format_list_names(const struct trace_format *format, const char *separator,
+			     struct buffer *out)
+{
+	for (const struct tep_format_field *field = format->event->format.fields; field;
+	     field = field->next)
+		if (strncmp(field->name, "__", 2) != 0)
+			buffer_printf(out, "%s%s", out->size ? separator : "", field->name);
 }
 
 bool trace_format_print(struct trace_format *format, struct bytes record, struct buffer *out)

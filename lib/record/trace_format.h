@@ -20,5 +20,9 @@ size_t trace_format_offset(const struct trace_format *format, const char *name);
 /* Appends all but the common_ fields. They borrow from `record`, and `format` until reused. */
 void trace_format_decode(struct trace_format *format, struct bytes record, field_list *out);
 
+/* Appends the names of those fields, with `separator` between them. */
+void trace_format_list_names(const struct trace_format *format, const char *separator,
+			     struct buffer *out);
+
 /* Appends the record formatted by the tracepoint's `print fmt`. False if that is not possible. */
 bool trace_format_print(struct trace_format *format, struct bytes record, struct buffer *out);

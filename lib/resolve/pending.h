@@ -21,7 +21,8 @@ struct pending_sample {
 	bool is_consumed;	     /* it is not to become a sample now */
 	struct site_hit hit;	     /* of a function probe */
 	uint64_t hit_cost_ns;	     /* what a uprobe's hit took from the target */
-	const field_list *arguments; /* of a uprobe's hit, or NULL */
+	const field_list *arguments; /* of a hit, or NULL */
+	const char *hit_name; /* says more than the event's name, as that of a system call does */
 
 	/* Where keys are equal, an earlier list wins, and in a list the earlier label. */
 	field_list own_labels;	     /* from its arguments, and from scopes on its stack */

@@ -14,7 +14,7 @@ struct held_sample *resolver_hold(struct resolver *r, struct pending_sample *p)
 
 	struct record record = p->record;
 
-	record.sample.raw = (struct bytes){ 0 };
+	record.sample.raw = p->sample.payload;
 
 	size_t record_size = record_copy_size(&record), count = p->thread_labels.count;
 	size_t size = record_size + fields_size(p->thread_labels.items, count), attached = 0;
@@ -66,6 +66,7 @@ struct pending_sample *resolver_resume(struct resolver *r, const struct held_sam
 	p->attachments = held->attachments;
 	p->sample.context.labels_state = held->labels_state;
 	p->lost_stack = held->lost_stack;
+	p->sample.payload = held->record->sample.raw;
 	return p;
 }
 

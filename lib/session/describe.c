@@ -15,7 +15,8 @@ static void describe_ids(struct buffer *out, const char *what, const id_vec *ids
 static char *describe_target(const struct live_settings *settings)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
-	const struct target *target = &settings->target;
+	const struct target *target =
+		settings->attaches_to_command ? &(struct target){ 0 } : &settings->target;
 
 	if (target->cgroup)
 		buffer_printf(&text, "cgroup %s", target->cgroup);
@@ -47,7 +48,7 @@ static const enum profile_event_kind recorded_kinds[] = {
 static void describe_event(struct profile *profile, const struct event *event)
 {
 	SCOPED(buffer_release) struct buffer name = { 0 };
-	bool is_span = event->use == USE_OPEN;
+	bool is_span = event->use == USE_OPEN && !event->reports_hits;
 
 	buffer_add_text(&name, event->name);
 	while (has_event_named(profile, buffer_text(&name)))

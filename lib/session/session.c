@@ -167,6 +167,33 @@ static struct error *open_capture(struct session *s)
 	return NULL;
 }
 
+/* The command runs unobserved meanwhile, and is then attached to like any running process. */
+static struct error *wait_out_delay(struct session *s)
+{
+	struct live_settings *settings = s->settings;
+	struct pollfd signals = { s->signal_fd, POLLIN, 0 };
+	struct signalfd_siginfo info;
+
+	if (s->launch.pid)
+		TRY(launch_start(&s->launch, false));
+	for (uint64_t end_ns = clock_now_ns() + settings->delay_ns, now_ns;
+	     (now_ns = clock_now_ns()) < end_ns;) {
+		if (poll(&signals, 1, (int)MIN((end_ns - now_ns) / NS_PER_MS + 1, INT32_MAX)) > 0 &&
+		    read(s->signal_fd, &info, sizeof(info)) == sizeof(info) &&
+		    info.ssi_signo != SIGCHLD)
+			return error_new(ERROR_FAILED,
+					 "stopped during the delay of -D, so nothing was recorded");
+		if (s->launch.pid && launch_wait(&s->launch, 0))
+			return error_new(
+				ERROR_FAILED,
+				"the command ended during the delay of -D; give a shorter one");
+	}
+	settings->attaches_to_command = !target_is_named(&settings->target);
+	if (settings->attaches_to_command)
+		vec_push(&settings->target.trees, s->launch.pid);
+	return NULL;
+}
+
 struct error *session_open(struct session *s, struct live_settings *settings,
 			   struct launch_options streams, struct notifier notifier,
 			   struct notifier remarks)
@@ -185,6 +212,9 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	settings->target.launched = s->launch.pid;
 	TRY(take_over_signals(s));
 	TRY(build_events(s));
+	s->events.has_data_addresses = settings->data_addresses;
+	if (settings->delay_ns)
+		TRY(wait_out_delay(s));
 	TRY(open_capture(s));
 	if (settings->spans && settings->target.cpus.count)
 		notify(&s->objects.notifier,
@@ -283,7 +313,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 								 .pid = procfs_process_of(*tid),
 								 .tid = *tid,
 								 .time_ns = s->profile.start_ns }));
-	return s->launch.pid ? start_command(s, &expectation) : NULL;
+	return s->launch.pid && !s->launch.started ? start_command(s, &expectation) : NULL;
 }
 
 static void session_stop(struct session *s)

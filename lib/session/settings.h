@@ -18,6 +18,7 @@ struct live_settings {
 	variable_labels variables;
 	bool no_managed_frames;
 	bool all_user, all_kernel;
+	bool data_addresses;
 	bool off_cpu;
 	bool wall_clock; /* see `has_wall_clock` in struct profile */
 	bool per_cpu_timers;
@@ -27,5 +28,8 @@ struct live_settings {
 
 	struct target target;
 	uint64_t duration_ns;
-	char **command; /* NULL if there is none */
+	uint64_t delay_ns;	  /* before sampling starts */
+	bool attaches_to_command; /* set after that delay, when the command has become a tree of
+				     `target` */
+	char **command;		  /* NULL if there is none */
 };

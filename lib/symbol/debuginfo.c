@@ -357,6 +357,36 @@ static bool collect_go_locations(debug_locations *locations, const struct go_tab
 	return true;
 }
 
+static struct unit_index *unit_at(struct debuginfo *index, struct object *object, uint64_t elf_addr)
+{
+	struct object_index *indexed = vec_at(&index->objects, object->id);
+
+	if (!indexed->object)
+		index_object(indexed, object);
+
+	const struct extent *extent = find_extent(&indexed->units, elf_addr);
+
+	return extent ? unit_index_of(indexed, extent->die) : NULL;
+}
+
+void debuginfo_find_scopes(struct debuginfo *index, struct object *object, uint64_t elf_addr,
+			   debug_scopes *out)
+{
+	const struct unit_index *unit = object_is_readable(object) && object_dwarf(object)
+						? unit_at(index, object, elf_addr)
+						: NULL;
+	const struct extent *function = unit ? find_extent(&unit->functions, elf_addr) : NULL;
+
+	if (!function)
+		return;
+
+	Dwarf_Die scope = function->die;
+
+	do
+		vec_push(out, scope);
+	while (out->count < MAX_NESTING && enter_scope(&scope, elf_addr));
+}
+
 const debug_locations *debuginfo_find(struct debuginfo *index, struct object *object,
 				      uint64_t elf_addr)
 {
@@ -369,18 +399,11 @@ const debug_locations *debuginfo_find(struct debuginfo *index, struct object *ob
 	    !object_dwarf(object))
 		return locations;
 
-	struct object_index *indexed = vec_at(&index->objects, object->id);
+	struct unit_index *unit = unit_at(index, object, elf_addr);
 
-	if (!indexed->object)
-		index_object(indexed, object);
-
-	const struct extent *extent = find_extent(&indexed->units, elf_addr);
-
-	if (!extent)
+	if (!unit)
 		return locations;
-	collect_locations(locations,
-			  &(struct lookup){ index, object, unit_index_of(indexed, extent->die) },
-			  elf_addr);
+	collect_locations(locations, &(struct lookup){ index, object, unit }, elf_addr);
 	for (size_t i = 0, j = locations->count - 1; i < j; i++, j--) {
 		struct debug_location outer = locations->items[i];
 

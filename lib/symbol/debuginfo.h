@@ -31,3 +31,10 @@ void debuginfo_free(struct debuginfo *index);
  */
 const debug_locations *debuginfo_find(struct debuginfo *index, struct object *object,
 				      uint64_t elf_addr);
+
+typedef VEC(Dwarf_Die) debug_scopes;
+
+/* Appends the function at an address, and then the blocks and inlined calls in it, outermost first.
+ */
+void debuginfo_find_scopes(struct debuginfo *index, struct object *object, uint64_t elf_addr,
+			   debug_scopes *out);

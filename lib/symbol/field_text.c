@@ -1,9 +1,8 @@
 #include "lib/symbol/field_text.h"
 
 #include "lib/base/text.h"
+#include "lib/symbol/address_name.h"
 #include "lib/symbol/demangle.h"
-
-#include <inttypes.h>
 
 void field_borrow_text(struct field *field, struct bytes text, bool is_cut)
 {
@@ -19,23 +18,22 @@ void field_keep_text(struct field *field, char *text, string_vec *keep)
 	field->text = bytes_of(text);
 }
 
-static void add_function_at(struct buffer *out, const struct address_space *space,
-			    uint64_t runtime_addr)
+/* Only code is mapped in `space`, so data is found by the load bias of each file's code. */
+static void add_symbol_at(struct buffer *out, const struct address_space *space,
+			  uint64_t runtime_addr)
 {
-	const struct mapping *mapping = space_find(space, runtime_addr);
-	struct object_function function;
+	vec_for(mapping, &space->mappings) {
+		uint64_t elf_addr = runtime_addr - mapping->bias;
 
-	if (!mapping ||
-	    !object_find_function(mapping->object, runtime_addr - mapping->bias, &function) ||
-	    !function.name.size)
-		return;
-
-	SCOPED(drop_memory) char *name = xstrndup(function.name.data, function.name.size);
-	uint64_t offset = runtime_addr - mapping->bias - function.range.start;
-
-	demangle(out, name);
-	if (offset)
-		buffer_printf(out, "+0x%" PRIx64, offset);
+		if (!mapping->object->file)
+			continue;
+		vec_for(segment, &mapping->object->file->segments)
+			if (segment->p_type == PT_LOAD &&
+			    elf_addr - segment->p_vaddr < segment->p_memsz) {
+				address_name_add(out, mapping->object, elf_addr);
+				return;
+			}
+	}
 }
 
 void field_make_readable(struct field *field, enum value_form form,
@@ -44,7 +42,7 @@ void field_make_readable(struct field *field, enum value_form form,
 	SCOPED(buffer_release) struct buffer text = { 0 };
 
 	if (form == FORM_SYMBOL && field->kind == VALUE_HEX) {
-		add_function_at(&text, space, field->bits);
+		add_symbol_at(&text, space, field->bits);
 	} else if (form == FORM_DEMANGLE && field->kind == VALUE_TEXT) {
 		SCOPED(drop_memory) char *mangled = xstrndup(field->text.data, field->text.size);
 

@@ -11,6 +11,6 @@ void field_borrow_text(struct field *field, struct bytes text, bool is_cut);
 /* Sets the field to the allocated `text`, and moves ownership of the text to `keep`. */
 void field_keep_text(struct field *field, char *text, string_vec *keep);
 
-/* Demangles a FORM_DEMANGLE string, or replaces a FORM_SYMBOL address with its function's name. */
+/* Demangles a FORM_DEMANGLE string, or replaces a FORM_SYMBOL address with its symbol's name. */
 void field_make_readable(struct field *field, enum value_form form,
 			 const struct address_space *space, string_vec *keep);

@@ -1,5 +1,5 @@
-# The programs that write recordings with known contents. Each file says what it writes.
-CLI_PROGRAMS := $(addprefix $(BUILD)/tests/cli/,compose oversized varied weighted)
+# The programs that the command tests need. Most write recordings with known contents.
+CLI_PROGRAMS := $(addprefix $(BUILD)/tests/cli/,boundaries compose oversized varied weighted)
 
 test-programs: $(CLI_PROGRAMS)
 test: export PROF_BUILD = $(abspath $(BUILD))

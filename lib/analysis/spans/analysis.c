@@ -62,7 +62,8 @@ static struct held_sample *hold_opening(struct span_analysis *s, struct pending_
 	/* The frames show which timed calls of other spans are still running. */
 	if (p->record.sample.stack.size && s->context.events->spans > 1)
 		resolver_unwind(resolver, p);
-	vec_push(&p->thread_labels, name);
+	if (!p->event->reports_hits)
+		vec_push(&p->thread_labels, name);
 	read_open_spans(s, p, &p->thread_labels);
 	return resolver_hold(resolver, p);
 }
@@ -73,6 +74,16 @@ static bool has_other_closer(const struct event_list *list, const struct event *
 		if (event != closer && event->use == USE_CLOSE && event->span == closer->span)
 			return true;
 	return false;
+}
+
+/* A negative weight, as of a call that failed, counts as none. */
+static void make_hit(struct pending_sample *p, const field_list *arguments)
+{
+	p->sample.period = p->event->unit == UNIT_HITS;
+	vec_for(argument, arguments)
+		if (bytes_equal(argument->key, bytes_of(WEIGHT_KEY)) &&
+		    argument->kind >= VALUE_SIGNED && (int64_t)argument->bits > 0)
+			p->sample.period = argument->bits;
 }
 
 static struct error *emit_span(struct spans *spans, const struct span_opening *opening,
@@ -89,10 +100,15 @@ static struct error *emit_span(struct spans *spans, const struct span_opening *o
 	s->fields.count = 0;
 	for (size_t i = 0; i < p->event->named_arguments; i++)
 		vec_push(&s->fields, opening->labels[i]);
-	for (size_t i = 0; !closer->event->times_calls && i < closer->count; i++)
+	for (size_t i = 0; closer->event->use == USE_CLOSE && i < closer->count; i++)
 		vec_push(&s->fields, closer->labels[i]);
-	vec_for(argument, &s->fields)
+	if (p->event->reports_hits)
+		make_hit(p, &s->fields);
+	vec_for(argument, &s->fields) {
 		vec_push(&p->own_labels, *argument);
+		if (field_is_unreadable(argument))
+			p->sample.context.labels_state = LABELS_UNREAD;
+	}
 	if (closer->at.goroutine)
 		vec_push(&s->fields, (struct field){ .key = bytes_of("goroutine"),
 						     .kind = VALUE_HEX,
@@ -137,7 +153,7 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 		       event_index(s->context.events, event->use == USE_OPEN ? event : opener));
 	struct span_hit hit = hit_of(p);
 	struct field name = text_field(
-		"span", p->hit.site && p->hit.site->function ? p->hit.site->function : event->name);
+		"span", p->hit.site && p->hit.site->function ? p->hit.site->function : p->hit_name ?: event->name);
 
 	counts->probe_ns += hit.cost_ns;
 	/*

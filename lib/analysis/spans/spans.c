@@ -340,12 +340,14 @@ static bool is_running(const struct span_opening *call, const struct span_query 
 }
 
 /* Appends labels innermost first, since the first label with a given key wins. */
-static bool read_state(const struct span_state *state, const struct span_query *query, bool is_go,
-		       field_list *out)
+static bool read_state(const struct spans *spans, const struct span_state *state,
+		       const struct span_query *query, bool is_go, field_list *out)
 {
 	for (size_t i = state->openings.count; i--;) {
 		const struct span_opening *opening = &state->openings.items[i];
 
+		if (spans->events->events.items[opening->event].reports_hits)
+			continue;
 		if (opening->return_addr && !is_running(opening, query, is_go))
 			continue;
 		for (size_t j = 0; j < opening->count; j++)
@@ -382,7 +384,7 @@ static bool read_owner(const struct spans *spans, const struct span_state *state
 	for (const struct span_state *state = NULL; (state = previous_state(spans, states, state));)
 		is_known &= state->known_since_ns >= spans->gap_until_ns && !state->dropped &&
 			    !is_removed(spans, state - states + 1) &&
-			    read_state(state, query, is_go, out);
+			    read_state(spans, state, query, is_go, out);
 	return is_known;
 }
 

@@ -73,6 +73,25 @@ static bool run_capstone(uint32_t word, uint64_t addr, struct decoded *out)
 	return insn;
 }
 
+void arm64_spell(uint32_t word, uint64_t addr, char *out, size_t size)
+{
+	const uint8_t *bytes = (const uint8_t *)&word;
+	size_t length = sizeof(word);
+
+	pthread_mutex_lock(&capstone.lock);
+	if (!capstone.has_tried)
+		load_capstone();
+
+	cs_insn *insn = capstone.insn;
+
+	if (insn && capstone.disasm_iter(capstone.handle, &bytes, &length, &addr, insn))
+		snprintf(out, size, "%s%s%s", insn->mnemonic, *insn->op_str ? " " : "",
+			 insn->op_str);
+	else
+		snprintf(out, size, ".inst 0x%08x", word);
+	pthread_mutex_unlock(&capstone.lock);
+}
+
 /* The DWARF number of a 64-bit general register or sp; else NO_REGISTER. */
 static uint8_t x_number(arm64_reg reg)
 {

@@ -18,3 +18,6 @@ bool arm64_signs_return_address(struct bytes code);
 
 /* Whether a b.cond with that condition code is taken, given PSTATE. */
 bool arm64_condition_holds(uint8_t condition, uint64_t flags);
+
+/* Writes the instruction as text, or as ".inst 0x..." if Capstone does not know it. */
+void arm64_spell(uint32_t word, uint64_t addr, char *out, size_t size);

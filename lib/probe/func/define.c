@@ -7,35 +7,15 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/probe/builder.h"
-#include "lib/probe/func/plan.h"
+#include "lib/probe/func/line.h"
+#include "lib/probe/func/site_arguments.h"
 
 #include <inttypes.h>
 
 enum {
-	MAX_STACK_ARGUMENTS = 16,
 	/* Each group is a perf event, which costs the target a little at every context switch. */
 	CALLEE_GROUPS = 4,
 };
-
-static void list_operands(sdt_operands *out, const struct planned_site *site)
-{
-	enum convention convention = site->function->convention;
-	uint16_t machine = site->image->object->file->header.e_machine;
-	bool is_go = site->function->is_go, is_on_stack = convention == CONVENTION_GO_STACK;
-	SCOPED(string_vec_release) string_vec registers = { 0 };
-	SCOPED(buffer_release) struct buffer text = { 0 };
-
-	if (!site->has_arguments)
-		return;
-	if (!is_on_stack)
-		string_vec_split(&registers, is_go ? HOST_GO_ARGUMENTS : HOST_C_ARGUMENTS, " ");
-	for (size_t i = convention == CONVENTION_GO_GENERIC; i < registers.count; i++)
-		buffer_printf(&text, "-8@%s ", registers.items[i]);
-	for (unsigned int i = 0; (!is_go || is_on_stack) && i < MAX_STACK_ARGUMENTS; i++)
-		buffer_printf(&text, machine == EM_AARCH64 ? "-8@[sp, %u] " : "-8@%u(%%rsp) ",
-			      8 * i + (is_go ? 8 : HOST_CALL_FRAME_SIZE));
-	sdt_operands_parse(out, buffer_text(&text), machine);
-}
 
 static void add_words(struct fetch_plan *plan, const struct planned_site *site, size_t number)
 {
@@ -78,15 +58,16 @@ static void describe_site(struct code_site *out, const struct event *event,
 static struct error *define_site(struct probe_builder *b, struct event *event,
 				 const struct event_spec *spec, const struct planned_site *site)
 {
-	SCOPED(drop_vec) sdt_operands operands = { 0 };
+	SCOPED(site_arguments_release) struct site_arguments arguments = { 0 };
 	SCOPED(fetch_plan_release) struct fetch_plan plan = { 0 };
 	struct probe_site probe = { .fd = site->image->fd };
 
-	list_operands(&operands, site);
+	site_arguments_init(&arguments, spec, site, b->debuginfo);
 	fetch_plan_init(&plan,
 			&(struct fetch_request){
-				.operands = &operands,
-				.spec = spec,
+				.operands = &arguments.operands,
+				.hidden_operands = arguments.operands.count - arguments.numbered,
+				.spec = &arguments.spec,
 				.wants_none = true,
 				.has_counted_text = site->function->convention != CONVENTION_C,
 				.machine = site->image->object->file->header.e_machine,
@@ -171,18 +152,29 @@ static struct error *plan_all(struct probe_builder *b, struct plan_request *requ
 static struct error *check_sites(const struct probe_builder *b, const struct event_spec *spec,
 				 const struct event *event, const planned_sites *sites)
 {
+	bool has_numbered = false;
+
+	vec_for(argument, &spec->arguments)
+		has_numbered |= argument->number > 0;
+	if (sites->count && sites->items[0].line &&
+	    (has_numbered || (spec->filter && !spec->arguments.count)))
+		return error_new(ERROR_USAGE,
+				 "a line has no arg1 or arg2; name a variable, as in '%s(n=count)'",
+				 spec->name);
+	TRY(site_arguments_check(spec, sites, b->debuginfo, &b->events->request.notifier));
 	vec_for(site, sites) {
 		if (site->exit == EXIT_LOOP && event->sampling.period != 1)
 			return error_new(
 				ERROR_USAGE,
 				"'%s' starts with a loop, so each iteration would count as a call towards the sampling period; leave out -c, period= and freq=",
 				site->function->readable);
-		if (site->is_entry && !site->has_arguments && spec->filter)
+		if (site->is_entry && !site->has_arguments && spec->filter &&
+		    (has_numbered || !spec->arguments.count))
 			return error_new(
 				ERROR_FAILED,
 				"the arguments of '%s' are not where the calling convention puts them, so they cannot be filtered on; leave out --filter",
 				site->function->readable);
-		if (site->is_entry && !site->has_arguments && spec->arguments.count)
+		if (site->is_entry && !site->has_arguments && has_numbered)
 			notify(&b->events->request.notifier,
 			       "the arguments of '%s' are unreadable where it is a clone that the compiler gave other parameters, a generic method or assembly; with GCC, mark it noipa",
 			       site->function->readable);
@@ -277,16 +269,17 @@ static struct error *define_counted_sites(struct probe_builder *b, const struct 
 	return NULL;
 }
 
-static struct error *define_sites(struct probe_builder *b, const struct event_spec *spec,
+static struct error *define_sites(struct probe_builder *b, const struct event_spec *whole,
 				  const planned_sites *sites, bool times_calls)
 {
-	struct event_spec closing = { .use = USE_CLOSE, .span = spec->span };
+	SCOPED(split_spec_release) struct split_spec parts = spec_split_at_return(whole);
+	const struct event_spec *spec = &parts.entry, *closing = &parts.exit;
 	struct event *event = event_builder_add(b->events, spec, spec->name, EVENT_FUNCTION);
 	SCOPED(map_release) struct map groups = { 0 };
 	uint32_t groups_before = b->callee_groups;
 
 	event->times_calls = times_calls;
-	TRY(check_sites(b, spec, event, sites));
+	TRY(check_sites(b, whole, event, sites));
 	group_callees(sites, &groups);
 	b->callee_groups += CALLEE_GROUPS;
 
@@ -305,12 +298,12 @@ static struct error *define_sites(struct probe_builder *b, const struct event_sp
 			if (own_round != round)
 				continue;
 			if (!event) {
-				event = event_builder_add(b->events, &closing, spec->name,
+				event = event_builder_add(b->events, closing, spec->name,
 							  EVENT_FUNCTION);
 				event->times_calls = true;
 				event->callee_group = round ? groups_before + round : 0;
 			}
-			TRY(define_site(b, event, round < 0 ? spec : &closing, site));
+			TRY(define_site(b, event, round < 0 ? spec : closing, site));
 			vec_last(&b->set->sites).callee_group =
 				callee_group ? groups_before + callee_group : 0;
 		}
@@ -322,7 +315,7 @@ static struct error *define_sites(struct probe_builder *b, const struct event_sp
 static struct error *check_arguments(const struct event_spec *spec)
 {
 	vec_for(argument, &spec->arguments)
-		if (argument->type.form == FORM_FLOAT && !argument->depth)
+		if (argument->type.form == FORM_FLOAT && !argument->depth && argument->number)
 			return error_new(
 				ERROR_USAGE,
 				"'%s' would be in a vector register, which the kernel cannot fetch; leave it out, and do not count it in argN",
@@ -343,15 +336,32 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 					.stops_at_tail_calls = spec->stops_at_tail_calls };
 	SCOPED(drop_vec) planned_sites sites = { 0 };
 
-	function_search_init(&search, spec->name + strlen("func:"), b->request->demangle,
-			     &b->events->request.notifier);
+	const char *name = spec->name + strlen("func:");
+
+	if (spec->kernel_only || (spec->file && !strcmp(spec->file, KERNEL_FILE)))
+		return add_kernel_function_events(b, spec);
+	function_search_init(&search, name, b->request->demangle, &b->events->request.notifier);
 	TRY(check_arguments(spec));
 	TRY(probe_builder_prepare(b, spec));
-	TRY(images_choose(&b->images, spec->file, &search.images));
-	TRY(function_search_run(&search));
+
+	SCOPED(drop_error)
+	struct error *err = images_choose(&b->images, spec->file, &search.images);
+
+	if (!err)
+		err = spec_is_line(spec) ? plan_line(&search, name, &sites)
+					 : function_search_run(&search);
+	if (err && !search.found.count && !spec->file && !spec->user_only &&
+	    kernel_has_function(name)) {
+		notify(&b->request->markers.notifier,
+		       "the target has no function '%s', so the kernel's is probed", name);
+		return add_kernel_function_events(b, spec);
+	}
+	if (err)
+		return MOVE(err);
 	if (request.wants_exits)
 		call_index_build(&calls, &search);
-	TRY(plan_all(b, &request, &sites));
+	if (!spec_is_line(spec))
+		TRY(plan_all(b, &request, &sites));
 	if (b->events->request.only_counts)
 		return define_counted_sites(b, spec, &sites);
 	return define_sites(b, spec, &sites, request.wants_exits);

@@ -79,3 +79,22 @@ struct error *plan_entry(const struct found_function *function, struct planned_s
 		out->insn = prefer_push(image, out->insn);
 	return NULL;
 }
+
+struct argument_request argument_request_at(const struct planned_site *site,
+					    struct debuginfo *debuginfo)
+{
+	const struct found_function *function = site->function;
+
+	return (struct argument_request){
+		.debuginfo = debuginfo,
+		.image = site->is_entry ? site->image : function->location.image,
+		.elf_addr = site->insn.addr,
+		.function = function->readable,
+		.is_entry = !site->line,
+		.follows_abi = site->has_arguments && function->convention == CONVENTION_C,
+		.line = site->line,
+		.entry_addr = function->location.elf_addr,
+		.result_register =
+			site->image->object->file->header.e_machine == EM_AARCH64 ? "x0" : "ax",
+	};
+}

@@ -4,6 +4,7 @@
 #include "lib/probe/func/call_index.h"
 #include "lib/probe/func/search.h"
 #include "lib/probe/site.h"
+#include "lib/probe/typed/arguments.h"
 
 /* A function that is probed only because a timed one ends in a jump to it. */
 struct tail_callee {
@@ -18,6 +19,7 @@ struct planned_site {
 	bool is_entry;
 	bool has_arguments; /* the arguments are still as the caller passed them */
 	bool is_in_tail_callee;
+	uint32_t line; /* for func:FILE:LINE, whose sites count as entries; else 0 */
 	enum site_exit exit;
 	struct tail_callee within;   /* if `is_in_tail_callee` */
 	struct tail_callee jumps_to; /* if it is a tail call that is followed */
@@ -43,3 +45,7 @@ struct error *plan_function(const struct plan_request *request, planned_sites *o
  */
 struct error *plan_entry(const struct found_function *function, struct planned_site *out,
 			 uint64_t *loop_addr);
+
+/* Defined in entry.c. Describes a site for the look-up of arguments by name. */
+struct argument_request argument_request_at(const struct planned_site *site,
+					    struct debuginfo *debuginfo);

@@ -336,17 +336,23 @@ static void warn_of_files_and_inlining(struct function_search *s)
 		       count > MAX_NAMED_FILES ? " and more" : "");
 }
 
-struct error *function_search_run(struct function_search *s)
+struct error *function_search_list(struct function_search *s)
 {
 	TRY(search_all(s));
 	if (!s->found.count && strpbrk(s->pattern.text, "*?[")) {
 		s->pattern.is_glob = true;
 		TRY(search_all(s));
 	}
-	if (!s->found.count)
-		return not_found(s);
 	vec_sort(&s->found, compare_functions);
 	remove_if(s, is_alias);
+	return NULL;
+}
+
+struct error *function_search_run(struct function_search *s)
+{
+	TRY(function_search_list(s));
+	if (!s->found.count)
+		return not_found(s);
 	if (s->found.count > MAX_FUNCTIONS)
 		return error_new(
 			ERROR_USAGE,

@@ -41,6 +41,9 @@ void function_search_init(struct function_search *search, const char *pattern, d
 
 /* Fills in `found`, and warns of inlined calls that probes will miss. Fails if nothing matches. */
 struct error *function_search_run(struct function_search *search);
+
+/* Only fills in `found`, with any number of functions, or none. */
+struct error *function_search_list(struct function_search *search);
 void function_search_release(struct function_search *search);
 
 /* Whether a symbol matches the pattern. If so, `readable` holds its demangled name. */

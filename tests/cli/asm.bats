@@ -34,6 +34,10 @@ record_shop() {
 	done
 	read -r address place < <(listing '.instructions | max_by(.self) | "\(.address) \(.file):\(.line)"' checksum)
 	same "$place" "$(addr2line -e shop "$address" | cut -d ' ' -f 1)"
+}
+
+@test "the text has source lines, loops and the names of callees, for a part of a name" {
+	record_shop
 	run -0 prof annotate --asm hecks
 	contains "$output" 'SPIN_STEPS(3000000); /* the long loop */'
 	contains "$output" '┌>'

@@ -29,7 +29,7 @@ weighted() { "$PROGRAMS/weighted" >prof.data; }
 	same "$(share --where comm=worker --percentage absolute)" "$(share)"
 	lacks "$(share)" 100
 	lacks "$(prof report -q --where comm=nobody 2>&1)" warning
-	lacks "$(prof report -q -s comm)" '#'
+	same "$(prof report -q -s comm)" "$(prof report -s comm 2>/dev/null | tail -n +2)"
 }
 
 @test "a sampled total is marked as an estimate, and a counted one is not" {

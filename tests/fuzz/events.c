@@ -1,4 +1,5 @@
 /* What is typed: events, variables, conditions' times, numbers, and literals to fold. */
+#include "lib/arch/format.h"
 #include "lib/base/units.h"
 #include "lib/event/variable_label.h"
 #include "lib/probe/fetch.h"
@@ -29,6 +30,7 @@ static void parse_numbers(const char *text)
 	double percent;
 
 	parse_count(text, &number);
+	parse_milliseconds(text, &number);
 	parse_size(text, &number);
 	parse_duration(text, &number);
 	REQUIRE(!parse_percent(text, &percent) || (percent >= 0 && percent <= 100));
@@ -48,4 +50,7 @@ void fuzz(struct bytes input)
 	error_free(variable_labels_add_list(&variables, input));
 	fold_literals(&folded, input);
 	parse_numbers(text);
+	/* Any bytes can be shown as instructions. */
+	REQUIRE(insn_format(EM_X86_64, input, 0).size <= input.size);
+	REQUIRE(insn_format(EM_386, input, 0).size || !input.size);
 }

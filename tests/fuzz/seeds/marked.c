@@ -10,14 +10,22 @@ __thread void *custom_labels_current_set, *otel_thread_ctx_v1;
 __thread uint32_t shard;
 static volatile long counter;
 
-void elsewhere(void *first, void *second, uint32_t third);
-void entry(const long *numbers, signed char index);
+struct node {
+	struct {
+		const char *data;
+		unsigned int len;
+	} next;
+	int flag : 3;
+};
 
-void entry(const long *numbers, signed char index)
+void elsewhere(void *first, void *second, uint32_t third);
+void entry(const long *numbers, signed char index, const struct node *node);
+
+void entry(const long *numbers, signed char index, const struct node *node)
 {
 	PROF_SCOPE_INT("index", index);
 	PROF_SET(phase, 1);
 	DTRACE_PROBE4(seed, first, *numbers, numbers[index], index, -1);
 	DTRACE_PROBE2(seed, second, counter, numbers[3]);
-	elsewhere(custom_labels_current_set, otel_thread_ctx_v1, shard);
+	elsewhere(custom_labels_current_set, otel_thread_ctx_v1, shard + node->flag);
 }

@@ -7,6 +7,13 @@
 #include "lib/probe/xol.h"
 #include "lib/symbol/field_text.h"
 
+/* How often one named argument has been read, over all hits of its event. */
+struct argument_tally {
+	const struct event *event;
+	const char *key;
+	uint64_t hits, readable;
+};
+
 struct uprobe_analysis {
 	struct analysis analysis;
 	const struct probe_set *probes;
@@ -15,7 +22,10 @@ struct uprobe_analysis {
 	struct buffer raw; /* of the current hit, if BPF has added to it */
 	field_list arguments;
 	string_vec texts;
-	struct map loops; /* the (tid, event) pairs whose last hit was EXIT_LOOP */
+	struct notifier notifier;
+	VEC(struct argument_tally) tallies;
+	struct map first_tallies; /* the position + 1 of an event's first one, by its index */
+	struct map loops;	  /* the (tid, event) pairs whose last hit was EXIT_LOOP */
 };
 
 static struct uprobe_analysis *state_of(struct analysis *analysis)
@@ -43,6 +53,36 @@ static bool is_call(struct uprobe_analysis *u, const struct pending_sample *p)
 	return is_entry;
 }
 
+static void tally_arguments(struct uprobe_analysis *u, const struct pending_sample *p,
+			    const struct fetch_plan *plan)
+{
+	if (!map_get(&u->first_tallies, p->sample.context.event))
+		map_put(&u->first_tallies, p->sample.context.event, u->tallies.count + 1);
+
+	size_t first = map_get(&u->first_tallies, p->sample.context.event) - 1;
+
+	for (size_t i = 0; i < p->event->named_arguments; i++) {
+		struct argument_tally *tally = vec_at(&u->tallies, first + i);
+
+		tally->event = p->event;
+		tally->key = plan->arguments.items[i].key;
+		tally->hits += plan->arguments.items[i].is_deep;
+		tally->readable += !field_is_unreadable(&u->arguments.items[i]);
+	}
+}
+
+static struct error *flush(struct analysis *analysis, uint64_t now_ns UNUSED, bool at_end)
+{
+	struct uprobe_analysis *u = state_of(analysis);
+
+	vec_for(tally, &u->tallies)
+		if (at_end && tally->hits && !tally->readable)
+			notify(&u->notifier,
+			       "'%s' was behind a null or bad pointer at every hit of %s; if the function itself sets that pointer, probe a function that it calls, or one of its lines",
+			       tally->key, tally->event->name);
+	return NULL;
+}
+
 static void decode_arguments(struct uprobe_analysis *u, struct pending_sample *p,
 			     const struct fetch_plan *plan)
 {
@@ -56,6 +96,9 @@ static void decode_arguments(struct uprobe_analysis *u, struct pending_sample *p
 		field_make_readable(&u->arguments.items[i], plan->arguments.items[i].type.form,
 				    space, &u->texts);
 	p->arguments = &u->arguments;
+	if (p->event->kind == EVENT_FUNCTION && p->event->named_arguments &&
+	    p->event->use != USE_CLOSE)
+		tally_arguments(u, p, plan);
 	for (size_t i = 0; p->event->use == USE_SAMPLE && i < p->event->named_arguments; i++) {
 		vec_push(&p->own_labels, u->arguments.items[i]);
 		if (field_is_unreadable(&u->arguments.items[i]))
@@ -110,6 +153,8 @@ static void analysis_free(struct analysis *analysis)
 	vec_release(&u->arguments);
 	string_vec_release(&u->texts);
 	map_release(&u->loops);
+	map_release(&u->first_tallies);
+	vec_release(&u->tallies);
 	free(u);
 }
 
@@ -117,6 +162,7 @@ struct analysis *uprobe_analysis_new(const struct analysis_context *context)
 {
 	static const struct analysis_ops ops = { .on_record = on_record,
 						 .on_sample = on_sample,
+						 .flush = flush,
 						 .free = analysis_free };
 
 	if (!event_list_has_probes(context->events))
@@ -126,6 +172,7 @@ struct analysis *uprobe_analysis_new(const struct analysis_context *context)
 
 	*u = (struct uprobe_analysis){ .analysis = { &ops },
 				       .probes = context->probes,
+				       .notifier = context->notifier,
 				       .own_pid = getpid() };
 	xol_fixup_init(&u->xol, &context->probes->sites);
 	return &u->analysis;

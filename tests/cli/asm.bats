@@ -102,11 +102,25 @@ record_shop() {
 	leaves 0
 }
 
-@test "a vmlinux of another build is refused" {
+# fake_vmlinux BUILD_ID FUNCTION OFFSET: a kernel in which that function is 4,096 nops.
+fake_vmlinux() {
+	printf '_text: .skip %s\n.type %s, STT_FUNC\n%s: .rept 4096\nnop\n.endr\n.size %s, . - %s\n' "$3" "$2" "$2" "$2" "$2" |
+		gcc -x assembler - -nostdlib -static -Wl,-e,0,-Ttext=0x10000000,--build-id="0x$1" -o vmlinux
+}
+
+@test "the kernel's instructions come from a vmlinux, but only from one of the same build" {
 	need_root
-	prof record -q -e cpu-clock:k -- dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none
-	run -1 prof annotate --asm -k /bin/sh
-	[[ $output == *"'/bin/sh' is not the ELF file of the kernel that was profiled"* || $output == *'does not say which build'* ]]
+	prof record -q -e cpu-clock:k -- dd if=/dev/zero of=/dev/null bs=4k count=400000 status=none
+	id=$(samples 'map(.stack[] | select(.function == "vfs_read"))[0].build_id // ""')
+	[ -n "$id" ] || skip "needs a kernel with a build ID and symbols"
+	read -r address offset < <(prof script | sed -nE 's/^\s*([0-9a-f]+) vfs_read\+(0x[0-9a-f]+) .*/0x\1 \2/p' | tail -1)
+	fake_vmlinux "$id" vfs_read $((address - offset))
+	same "$(listing '.instructions[0] | "\(.address) \(.text)"' -k vmlinux vfs_read)" "$(printf '%#x nop' $((0x10000000 + address - offset)))"
+	same "$(listing '[.instructions[].self] | add' -k vmlinux vfs_read)" "$(report '.rows[] | select(.keys.sym == "vfs_read") | .self')"
+	fake_vmlinux "00$id" vfs_read $((address - offset))
+	run -1 prof annotate --asm -k vmlinux vfs_read
+	contains "$output" "'vmlinux' is not the ELF file of the kernel that was profiled"
+	lacks "$output" nop
 	refuses 1 "cannot read 'nowhere'" annotate -k nowhere
 }
 

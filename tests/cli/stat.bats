@@ -9,7 +9,7 @@ counts() {
 	jq -c '[.events[].count]' counts.json
 }
 
-has_counters() { [ "$(counts -e instructions true)" != '[null]' ]; }
+has_counter() { [ "$(counts -e "$1" true)" != '[null]' ]; }
 
 # bats test_tags=guest
 @test "markers and functions are counted exactly, through loops, forks, filters and semaphores" {
@@ -111,16 +111,23 @@ has_counters() { [ "$(counts -e instructions true)" != '[null]' ]; }
 	contains "$output" 'page-faults:u'
 }
 
-@test "hardware counters give IPC, and are scaled and marked when they are too few" {
+@test "cycles and instructions give IPC" {
 	need_sampling
-	has_counters || skip "needs hardware counters"
+	has_counter instructions || skip "needs hardware counters"
 	build bench/counted
 	prof stat --format json -o - -e '{cycles,instructions}:u' ./counted >counts.json
 	same "$(jq -c '.events | [.[1].metric_unit, (.[1].metric * .[0].count / .[1].count * 1000 | round)]' counts.json)" '["insn per cycle",1000]'
-	prof stat --format json -o - -e "$(printf 'instructions:u,%.0s' {1..20})cs" ./counted >counts.json
-	contains "$(jq -r '.events[].status' counts.json)" scaled
-	prof record -e '{cycles,instructions}' ./counted
-	same "$(prof_json report | jq -c '[.events[] | .samples > 0]')" '[true,true]'
+}
+
+@test "hardware counts are scaled and marked when counters are too few" {
+	need_sampling
+	has_counter cycles || skip "needs hardware counters"
+	build shop
+	counts -e cycles:u ./shop 60 >alone
+	counts -e "$(printf 'cycles:u,%.0s' {1..24})task-clock" ./shop 60 >shared
+	same "$(jq -r '.events[0].status' counts.json)" scaled
+	between "$(jq '.[:24] | add / 24' shared) / $(jq '.[0]' alone)" 0.6 1.6
+	refuses 1 'so split it' stat -e "{$(printf 'cycles:u,%.0s' {1..24})cycles:u}" true
 }
 
 @test "events in a group are sampled, and cycles fall back to the clock without counters" {
@@ -130,7 +137,7 @@ has_counters() { [ "$(counts -e instructions true)" != '[null]' ]; }
 	same "$(prof_json report | jq -c '[.events[].name]')" '["cpu-clock:u","page-faults:u"]'
 	between "$(report .samples --only-event page-faults:u)" 150 250
 	run -0 prof record -e cycles ./counted
-	has_counters || contains "$output" 'sampling cpu-clock instead'
+	has_counter cycles || contains "$output" 'sampling cpu-clock instead'
 }
 
 @test "mistakes get one line with the remedy, and an old output file is kept" {

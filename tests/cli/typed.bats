@@ -101,6 +101,8 @@ check_members() {
 	strip -g typed
 	refuses 1 'typed has no debug info for serve' record -e 'func:serve(c=c)' ./typed
 	[ ! -e prof.data ]
+	build probes/typed
+	contains "$(prof record -e 'func:serve(first=*c->words[2])' ./typed 2>&1)" "'first' was behind a null or bad pointer at every hit of func:serve"
 }
 
 @test "list func shows what can be probed, with its parameters" {

@@ -23,7 +23,7 @@ struct diff_settings {
 struct diff {
 	struct diff_settings *settings;
 	int format;
-	bool by_share;
+	bool by_share, by_call;
 	struct sides sides;
 	struct json json;
 	struct differential flame;
@@ -76,8 +76,8 @@ static const struct option_def diff_options[] = {
 	  "compare the samples that match, as for --where, with the baseline",
 	  OPTION_CALLS(add_new) },
 	{ 0, "by", "MEASURE",
-	  "compare absolute cost (default for two recordings) or share of the total (default for two parts of one)",
-	  OPTION_SETS(struct diff_settings, measure), .choices = "cost share" },
+	  "compare absolute cost (default for two recordings), share of the total (default for two parts of one), or cost per call of a span (default for parts by duration)",
+	  OPTION_SETS(struct diff_settings, measure), .choices = "cost share call" },
 	{ 0, "fail-above", "PERCENT",
 	  "exit with status 1 if a row or the total grew by more than PERCENT, and by more than sampling noise",
 	  OPTION_CALLS(set_gate) },
@@ -117,7 +117,8 @@ static void changes_init(struct changes *c, struct diff *d, const struct event_p
 
 	*c = (struct changes){ .sides = &d->sides,
 			       .view = &d->settings->view,
-			       .by_share = d->by_share };
+			       .by_share = d->by_share,
+			       .by_call = d->by_call };
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		struct side_samples *samples = &d->sides.of[side];
 		struct section *section = &c->sections[side];
@@ -133,7 +134,8 @@ static void changes_init(struct changes *c, struct diff *d, const struct event_p
 				      });
 		request.sides[side] =
 			(struct comparison_side){ &section->grouping, &section->slice,
-						  samples->squares.items, &samples->runs };
+						  samples->squares.items, &samples->runs,
+						  d->by_call ? samples->calls : 0 };
 	}
 	comparison_init(&c->comparison, &request);
 }
@@ -150,6 +152,16 @@ static void add_caveats(struct diff *d, const struct changes *c, enum side side)
 	SCOPED(string_vec_release) string_vec caveats = { 0 };
 
 	section_caveats(&c->sections[side], &caveats);
+	if (d->sides.are_by_duration && c->view->rules.wall_clock &&
+	    c->sections[side].slice.weight.period < d->sides.of[side].call_ns / 2)
+		vec_push(
+			&caveats,
+			xasprintf(
+				"samples cover only %s of these calls' %s, because a sample lengthens the call that it interrupts; a wider range, such as duration<p90, has more",
+				format_share(c->sections[side].slice.weight.period,
+					     d->sides.of[side].call_ns)
+					.text,
+				format_duration(d->sides.of[side].call_ns).text));
 	sides_add_caveats(&d->sides, d->sides.of[side].title, &caveats);
 }
 
@@ -224,7 +236,7 @@ static void begin_json(struct diff *d)
 	json_uint(json_key(json, "version"), 1);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		json_string(json_key(json, side_name(side)), d->sides.of[side].title);
-	json_string(json_key(json, "by"), d->by_share ? "share" : "cost");
+	json_string(json_key(json, "by"), d->by_share ? "share" : d->by_call ? "call" : "cost");
 	json_string(json_key(json, "of"), d->settings->view.by_total ? "total" : "self");
 	json_open(json_key(json, "events"), '[');
 }
@@ -263,15 +275,50 @@ static struct error *choose_format(struct diff *d)
 	return NULL;
 }
 
+/* Slow calls differ in the path that they take, which an inlined helper on every path would hide.
+ */
+static struct error *choose_default_keys(struct diff_settings *settings)
+{
+	bool is_by_duration = sides_are_by_duration(&settings->sides);
+
+	settings->view.no_inlines |= is_by_duration;
+	return key_list_parse(&settings->view.keys,
+			      is_by_duration && settings->view.rules.wall_clock
+				      ? "label:" WAIT_LABEL ",sym"
+				      : "sym");
+}
+
+static struct error *choose_measure(struct diff *d, int given)
+{
+	enum {
+		BY_COST,
+		BY_SHARE,
+		BY_CALL
+	};
+	bool has_calls = d->sides.of[SIDE_OLD].calls && d->sides.of[SIDE_NEW].calls;
+	int measure = d->settings->measure		      ? given
+		      : d->sides.are_by_duration && has_calls ? BY_CALL
+		      : d->sides.are_recordings		      ? BY_COST
+							      : BY_SHARE;
+
+	d->by_share = measure == BY_SHARE;
+	d->by_call = measure == BY_CALL;
+	if (d->by_call && !has_calls)
+		return error_new(
+			ERROR_FAILED,
+			"--by call needs spans on both sides; record with --span, and filter only by labels, threads or duration");
+	return NULL;
+}
+
 static struct error *diff(struct diff_settings *settings, int *status)
 {
-	static const char *const measures[] = { "cost", "share", NULL };
+	static const char *const measures[] = { "cost", "share", "call", NULL };
 	SCOPED(diff_release) struct diff d = { .settings = settings };
 	int measure = 0;
 
 	TRY(option_choose("measure", settings->measure ?: "cost", measures, &measure));
 	if (!settings->view.keys.count)
-		TRY(key_list_parse(&settings->view.keys, "sym"));
+		TRY(choose_default_keys(settings));
 	if (settings->fail_status && !settings->has_gate)
 		return error_new(ERROR_USAGE, "--fail-status applies to --fail-above; add that");
 	TRY(view_refuse_tree_function(&settings->view));
@@ -279,7 +326,7 @@ static struct error *diff(struct diff_settings *settings, int *status)
 	settings->view.rules.wants_all_fields = settings->sides.conditions[SIDE_OLD].count ||
 						settings->sides.conditions[SIDE_NEW].count;
 	TRY(sides_read(&d.sides, &settings->sides, &settings->view));
-	d.by_share = settings->measure ? measure : !d.sides.are_recordings;
+	TRY(choose_measure(&d, measure));
 	warn_of_failed_commands(&d.sides);
 	if (d.format == FORMAT_JSON)
 		begin_json(&d);
@@ -288,7 +335,7 @@ static struct error *diff(struct diff_settings *settings, int *status)
 	if (d.format == FORMAT_JSON)
 		end_json(&d);
 	if (d.format == FORMAT_FLAMEGRAPH)
-		TRY(differential_write(&d.flame, &d.sides, d.by_share));
+		TRY(differential_write(&d.flame, &d.sides, d.by_share || d.by_call));
 	fflush(stdout);
 	warn_of_each(&d.sides.caveats);
 	if (d.failures)

@@ -1,5 +1,6 @@
 #include "cmd/live_options.h"
 
+#include "lib/arch/syscalls.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -128,12 +129,34 @@ static struct error *add_span(void *s, const char *value)
 	return add_label_events(s, value, USE_OPEN);
 }
 
+/* The system calls in which an event loop waits, as a filter for raw_syscalls:sys_enter. */
+static struct error *add_poll_closer(void *s)
+{
+	SCOPED(buffer_release) struct buffer filter = { 0 };
+
+	for (unsigned int number = 0; number < MAX_SYSCALLS; number++) {
+		SCOPED(drop_memory) char *word = xasprintf(" %s ", host_syscall_name(number) ?: "");
+
+		if (strstr(POLL_SYSCALLS, word))
+			buffer_printf(&filter, "%sid == %u", filter.size ? " || " : "", number);
+	}
+	TRY(add_label_events(s, "raw_syscalls:sys_enter/name=poll/", USE_CLOSE));
+	return set_filter(s, buffer_text(&filter));
+}
+
 static struct error *add_closer(void *s, const char *value)
 {
-	if (!has_use(s, live(s)->spans, USE_OPEN))
-		return error_new(ERROR_USAGE,
-				 "--until closes the --span before it; put it after one");
-	return add_label_events(s, value, USE_CLOSE);
+	if (!has_use(s, live(s)->spans, USE_OPEN) && !has_use(s, live(s)->spans, USE_SET_LABEL))
+		return error_new(
+			ERROR_USAGE,
+			"--until closes the --span or --set-label before it; put it after one");
+	return strcmp(value, "poll") ? add_label_events(s, value, USE_CLOSE) : add_poll_closer(s);
+}
+
+static struct error *follow_goroutines(void *s, const char *value UNUSED)
+{
+	live(s)->off_cpu = live(s)->goroutines = true;
+	return NULL;
 }
 
 /* --nest applies to the preceding --span. Given before any --span, it applies to all of them. */
@@ -232,8 +255,12 @@ const struct option_def what_options[] = {
 	{ 'm', "mmap-pages", "PAGES",
 	  "size of each CPU's ring buffer, in pages or as a size such as 16M",
 	  OPTION_CALLS(set_ring_size) },
-	{ 0, "off-cpu", NULL, "also record the time that threads spend blocked or preempted",
+	{ 0, "off-cpu", NULL,
+	  "also record the time that threads spend blocked or preempted, what they wait for, and who wakes them",
 	  OPTION_SETS(struct live_settings, off_cpu) },
+	{ 0, "goroutines", NULL,
+	  "as --off-cpu, and also record the waits of Go's goroutines, by probing its scheduler",
+	  OPTION_CALLS(follow_goroutines) },
 	{ 0, "per-cpu-timers", NULL,
 	  "sample with a timer per CPU instead of per thread, to catch threads that exit within one sampling period (needs root)",
 	  OPTION_SETS(struct live_settings, per_cpu_timers) },
@@ -258,7 +285,7 @@ const struct option_def what_options[] = {
 	  "time each call of a function, or from a marker or tracepoint until --until, and label the samples in between",
 	  OPTION_CALLS(add_span) },
 	{ 0, "until", "EVENT",
-	  "end the preceding --span when its thread hits this marker, function or tracepoint",
+	  "end the preceding --span or --set-label when its thread hits this marker, function or tracepoint, or with 'poll' when it next waits for events",
 	  OPTION_CALLS(add_closer) },
 	{ 0, "nest", NULL,
 	  "let the preceding --span (or all, if none precedes) nest; by default, starting a span again replaces the open one",

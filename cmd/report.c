@@ -2,6 +2,7 @@
 #include "cmd/message.h"
 #include "cmd/print/print.h"
 #include "cmd/print/summary.h"
+#include "cmd/print/waits.h"
 #include "cmd/tui/answer.h"
 #include "cmd/tui/screen.h"
 #include "cmd/view/input.h"
@@ -97,7 +98,8 @@ static void report_release(struct report *r)
 	input_release(&r->input);
 }
 
-static void print_section(struct report *r, const struct section *section)
+static void print_section(struct report *r, const struct section *section,
+			  const struct section_request *request)
 {
 	if (r->format == FORMAT_JSON) {
 		json_section(&r->json, section, stdout);
@@ -110,7 +112,7 @@ static void print_section(struct report *r, const struct section *section)
 			putchar('\n');
 		if (!r->settings->input.is_quiet || r->input.profile.events.count > 1)
 			print_section_header(stdout, section);
-		print_section_table(stdout, section, terminal_width(STDOUT_FILENO));
+		print_section_or_waits(stdout, section, request, terminal_width(STDOUT_FILENO));
 	}
 	r->sections++;
 }
@@ -118,19 +120,19 @@ static void print_section(struct report *r, const struct section *section)
 static void report_event(struct report *r, uint32_t event)
 {
 	SCOPED(section_release) struct section section;
+	const struct section_request request = {
+		.view = &r->settings->view,
+		.profile = &r->input.profile,
+		.symbolizer = &r->input.symbolizer,
+		.aggregate = &r->aggregate,
+		.event = event,
+		.seen = selection_seen(&r->input.selection, event),
+		.seen_period = selection_seen_period(&r->input.selection, event),
+		.for_people = r->format == FORMAT_TEXT,
+	};
 
-	section_init(&section,
-		     &(struct section_request){
-			     .view = &r->settings->view,
-			     .profile = &r->input.profile,
-			     .symbolizer = &r->input.symbolizer,
-			     .aggregate = &r->aggregate,
-			     .event = event,
-			     .seen = selection_seen(&r->input.selection, event),
-			     .seen_period = selection_seen_period(&r->input.selection, event),
-			     .for_people = r->format == FORMAT_TEXT,
-		     });
-	print_section(r, &section);
+	section_init(&section, &request);
+	print_section(r, &section, &request);
 	section_caveats(&section, &r->caveats);
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		r->stats.by_stack_end[end] += section.slice.by_stack_end[end];
@@ -239,6 +241,11 @@ static struct error *report(struct report_settings *settings)
 	TRY(choose_display(settings, &browses));
 	aggregate_init(&r.aggregate, view_needs_cpu(&settings->view));
 	settings->view.rules.keeps_all_frames = browses;
+	if (browses) {
+		settings->view.rules.also_passes = LOCK_EVENT_KINDS;
+		settings->view.rules.needs_durations = true;
+		settings->view.rules.durations = DURATIONS_IN_CLASSES;
+	}
 	r.aggregate.merges_threads = !browses && !key_list_has_thread_key(&settings->view.keys);
 	TRY(input_read(&r.input, &settings->input, &settings->view, &r.aggregate.sink));
 	if (view_trees(&settings->view))

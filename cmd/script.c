@@ -73,7 +73,6 @@ static struct error *script(struct script_settings *settings)
 		return error_new(ERROR_USAGE,
 				 "-F is for text; JSON has every field, for jq to choose from");
 	s.printer.shown = settings->fields;
-	settings->view.rules.wants_all_fields = s.format == FORMAT_JSON;
 	settings->view.rules.frames = settings->view.rules.frames ?: SHOW_ALL;
 	TRY(input_read(&s.input, &settings->input, &settings->view, &s.sink));
 	for (uint32_t i = 0; i < profile->events.count; i++) {

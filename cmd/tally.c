@@ -6,6 +6,7 @@
 #include "cmd/view/input.h"
 #include "lib/base/units.h"
 #include "lib/query/caveats.h"
+#include "lib/query/whole_waits.h"
 
 struct tally_settings {
 	struct input_settings input;
@@ -21,6 +22,9 @@ struct tally_command {
 	enum output_format format;
 	struct input input;
 	struct aggregate aggregate;
+	struct sample_sink counter; /* takes spans and whole waits */
+	struct wait_joiner joiner;
+	struct breakdown breakdown;
 	timing_list timings;
 	VEC(slow_spans) slowest; /* by event */
 	struct json json;
@@ -41,7 +45,8 @@ static struct error *set_slowest(void *settings, const char *value)
 static const struct option_def tally_options[] = {
 	{ 0, "histogram", NULL, "show a histogram of call durations under each row",
 	  OPTION_SETS(struct tally_settings, histogram) },
-	{ 0, "slowest", "N", "list the N slowest calls, with their start time, thread and labels",
+	{ 0, "slowest", "N",
+	  "list the N slowest calls, with their start, thread and labels, and where their time went",
 	  OPTION_CALLS(set_slowest) },
 	{ 0, "format", "FORMAT", "output format: text (default), json or csv",
 	  OPTION_SETS(struct tally_settings, format), .choices = "text json csv" },
@@ -50,7 +55,8 @@ static const struct option_def tally_options[] = {
 
 /* A tally has no call trees and no wall-clock event, and always sorts by total time. */
 static const struct option_override tally_overrides[] = {
-	{ "only-event", "show only the spans whose event matches this name or shell pattern" },
+	{ "only-event",
+	  "show only the spans whose event matches this name or shell pattern, or with off-cpu the waits" },
 	{ "percent-limit", "hide rows with less than N percent of the total time; 0 shows all" },
 	{ "wall-clock", NULL },
 	{ "callers", NULL },
@@ -66,25 +72,46 @@ static void tally_command_release(struct tally_command *t)
 		vec_release(spans);
 	vec_release(&t->slowest);
 	vec_release(&t->timings);
+	wait_joiner_release(&t->joiner);
+	breakdown_release(&t->breakdown);
 	string_vec_release(&t->caveats);
 	json_release(&t->json);
 	aggregate_release(&t->aggregate);
 	input_release(&t->input);
 }
 
-static struct error *take_span(struct sample_sink *sink, const struct sample *sample)
+/* Waits are tallied if they are asked for, or if there are no spans. */
+static bool is_tallied(const struct tally_command *t, const struct profile_event *event)
+{
+	return event->kind == PROFILE_SPAN ||
+	       (event->kind == PROFILE_OFF_CPU &&
+		(t->settings->view.rules.event ||
+		 !profile_find_event(&t->input.profile, PROFILE_SPAN)));
+}
+
+static struct error *take_sample(struct sample_sink *sink, const struct sample *sample)
 {
 	struct tally_command *t = CONTAINER_OF(sink, struct tally_command, sink);
+	const struct profile_event *event = &t->input.profile.events.items[sample->context.event];
+
+	if (!is_tallied(t, event))
+		return NULL;
+	return event->kind == PROFILE_SPAN ? t->counter.take(&t->counter, sample)
+					   : wait_joiner_take(&t->joiner, sample);
+}
+
+static struct error *count_sample(struct sample_sink *sink, const struct sample *sample)
+{
+	struct tally_command *t = CONTAINER_OF(sink, struct tally_command, counter);
 	struct sample_context context = sample->context;
 
-	if (t->input.profile.events.items[context.event].kind != PROFILE_SPAN)
-		return NULL;
 	context.length_class = 0; /* `timings` has the exact durations */
 	aggregate_add(&t->aggregate, &context, (struct weight){ 1, sample->period });
 	vec_push(&t->timings,
 		 (struct timing){ sample->period, 1, table_add(&t->aggregate.contexts, &context) });
 	if (t->settings->slowest)
-		slowest_offer(vec_at(&t->slowest, context.event), t->settings->slowest, sample);
+		slowest_offer(vec_at(&t->slowest, context.event), t->settings->slowest, sample,
+			      breakdown_task(&t->breakdown, sample));
 	return NULL;
 }
 
@@ -104,22 +131,27 @@ static void print_event(struct tally_command *t, uint32_t event)
 					     .for_people = t->format == FORMAT_TEXT },
 		   &t->timings);
 	slowest_finish(slowest, settings->slowest);
+
+	bool has_histogram = settings->histogram || tally.is_of_waits;
+	struct breakdown *breakdown = tally.is_of_waits ? NULL : &t->breakdown;
+
 	if (t->format == FORMAT_JSON) {
 		json_open(&t->json, '{');
-		json_tally(&t->json, &tally, settings->histogram, stdout);
+		json_tally(&t->json, &tally, has_histogram, stdout);
 		if (settings->slowest)
-			json_slowest(json_key(&t->json, "slowest"), slowest, &t->input.symbolizer);
+			json_slowest(json_key(&t->json, "slowest"), slowest, &t->input.symbolizer,
+				     breakdown);
 		json_close(&t->json, '}');
 	} else if (t->format == FORMAT_CSV) {
 		print_tally_csv(stdout, &tally, !t->printed);
 	} else {
 		fputs(t->printed ? "\n" : "", stdout);
-		print_tally(stdout, &tally, terminal_width(STDOUT_FILENO), settings->histogram);
-		print_slowest(stdout, slowest, &t->input.profile, &t->input.symbolizer);
+		print_tally(stdout, &tally, terminal_width(STDOUT_FILENO), has_histogram);
+		print_slowest(stdout, slowest, &t->input.profile, &t->input.symbolizer, breakdown);
 	}
 	t->printed++;
-	caveats_of_spans(&t->caveats, tally.section.event, &tally.section.slice,
-			 tally.section.seen);
+	(tally.is_of_waits ? caveats_of_event : caveats_of_spans)(
+		&t->caveats, tally.section.event, &tally.section.slice, tally.section.seen);
 }
 
 static void print_events(struct tally_command *t, const id_vec *events)
@@ -160,21 +192,27 @@ static struct error *check_settings(const struct tally_settings *settings,
 static struct error *tally(struct tally_settings *settings)
 {
 	SCOPED(tally_command_release)
-	struct tally_command t = { .sink = { take_span }, .settings = settings };
+	struct tally_command t = { .sink = { take_sample },
+				   .counter = { count_sample },
+				   .settings = settings };
 	SCOPED(drop_vec) id_vec events = { 0 };
 
 	TRY(output_format_parse(settings->format, FORMAT_CSV, &t.format));
 	TRY(check_settings(settings, t.format));
 	aggregate_init(&t.aggregate, true);
+	t.joiner = (struct wait_joiner){ .tables = &t.input.profile.tables, .next = &t.counter };
+	breakdown_init(&t.breakdown, &t.input.selection);
+	t.input.tap = settings->slowest ? &t.breakdown.sink : NULL;
 	TRY(input_read(&t.input, &settings->input, &settings->view, &t.sink));
+	TRY(wait_joiner_finish(&t.joiner));
 	vec_for(event, &t.input.profile.events)
-		if (event->kind == PROFILE_SPAN &&
+		if (is_tallied(&t, event) &&
 		    selection_rules_want_event(&settings->view.rules, event))
 			vec_push(&events, event - t.input.profile.events.items);
 	if (!events.count)
 		return error_new(
 			ERROR_FAILED,
-			"there are no spans to tally; record some with --span func:NAME, or --span EVENT --until EVENT");
+			"there are no spans to tally; record some with --span func:NAME, or --span EVENT --until EVENT, or record waits with --off-cpu");
 	print_events(&t, &events);
 	return NULL;
 }
@@ -190,7 +228,7 @@ struct error *cmd_tally(int argc, char **argv, int *status UNUSED)
 	};
 	struct command_line line = {
 		.usage =
-			"[OPTIONS] [FILE...]\n\nShows counts and latencies of the calls and other spans that were recorded with --span.",
+			"[OPTIONS] [FILE...]\n\nShows counts and latencies of the calls and other spans that were recorded with --span, or else of the waits of --off-cpu.",
 		.groups = groups,
 		.overrides = tally_overrides,
 		.max_operands = MAX_INPUTS

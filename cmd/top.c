@@ -60,6 +60,7 @@ static struct error *top(struct display_settings *display, int *status)
 	settings->delay_ns = settings->delay_ns ?: is_plain ? 2 * NS_PER_S : NS_PER_S;
 	settings->window_ns = settings->window_ns ?: is_plain ? 1 : DEFAULT_WINDOW_NS;
 	settings->view.rules.keeps_all_frames = !is_plain;
+	settings->view.rules.also_passes = is_plain ? 0 : LOCK_EVENT_KINDS;
 	return is_plain ? top_print(settings, status) : top_browse(settings, status);
 }
 

@@ -58,6 +58,9 @@ static void print_side(FILE *out, const struct changes *c, enum side side)
 	text_escape(&title, bytes_of(samples->title));
 	if (samples->runs.count > 1)
 		buffer_printf(&title, ", %zu runs", samples->runs.count);
+	if (c->by_call)
+		buffer_printf(&title, ", %s call%s", format_count(samples->calls).text,
+			      plural(samples->calls));
 	fprintf(out, "# %s: %s\n", side == SIDE_OLD ? "Old" : "New", buffer_text(&title));
 	print_section_header(out, &c->sections[side]);
 }
@@ -67,18 +70,24 @@ static void print_summary(FILE *out, const struct changes *c, size_t changed)
 	const struct change *whole = &c->comparison.whole;
 	bool has_runs = c->sides->of[SIDE_OLD].runs.count + c->sides->of[SIDE_NEW].runs.count > 2;
 
-	fprintf(out, "# %s: %s -> %s, %s%s.\n", has_runs ? "A mean run" : "In all",
+	fprintf(out, "# %s: %s -> %s, %s%s.\n",
+		c->by_call ? "A mean call"
+		: has_runs ? "A mean run"
+			   : "In all",
 		format_cost(c, whole->cost[SIDE_OLD]).text,
 		format_cost(c, whole->cost[SIDE_NEW]).text,
 		*format_growth(whole->cost).text ? format_growth(whole->cost).text : "no change",
 		whole->verdict ? "" : ", which is within noise");
 	fprintf(out, "# By %s %s, %s row%s changed beyond noise.\n",
-		c->view->by_total ? "total" : "self", c->by_share ? "share" : "cost",
+		c->view->by_total ? "total" : "self",
+		c->by_share  ? "share"
+		: c->by_call ? "cost per call"
+			     : "cost",
 		changed ? format_count(changed).text : "no", plural(changed ?: 1));
 	if (changed && c->sides->are_recordings && !has_runs)
 		fputs("# With only one run on each side, these rows also reflect changes in the machine's speed; see 'man prof-diff'.\n",
 		      out);
-	if (whole->verdict && !c->by_share && changed > 1)
+	if (whole->verdict && !c->by_share && !c->by_call && changed > 1)
 		fputs("# If the runs did unequal amounts of work, use --by share.\n", out);
 }
 

@@ -10,7 +10,7 @@ struct changes {
 	const struct view_settings *view;
 	struct section sections[SIDE_COUNT];
 	struct comparison comparison;
-	bool by_share;
+	bool by_share, by_call;
 };
 
 /* Whether the row's share reaches --percent-limit on at least one side. */

@@ -33,6 +33,14 @@ static void csv_add_text(struct buffer *out, struct bytes text)
 		buffer_add_byte(out, '"');
 }
 
+void print_csv_text(FILE *out, struct bytes text)
+{
+	SCOPED(buffer_release) struct buffer field = { 0 };
+
+	csv_add_text(&field, text);
+	fputs(buffer_text(&field), out);
+}
+
 void print_csv_keys(FILE *out, const struct section *s, const struct row *row)
 {
 	SCOPED(buffer_release) struct buffer line = { 0 }, cell = { 0 };

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/profile/fieldset.h"
+#include "lib/profile/waits.h"
 #include "lib/record/trace_format.h"
 
 enum {
@@ -36,6 +37,10 @@ static void find_keys(key_weights *keys, const struct section *s)
 
 		for (const struct value *label = labels.items; label < labels.items + labels.count;
 		     label++) {
+			/* The tables above have told idle waits apart. */
+			if (s->event->kind == PROFILE_OFF_CPU &&
+			    !strcmp(tables_text(s->tables, label->key), IDLE_LABEL))
+				continue;
 			if (!map_get(&positions, label->key))
 				map_put(&positions, label->key, keys->count + 1);
 

@@ -31,6 +31,7 @@ void json_row_weights(struct json *json, const struct row *row);
  * Prints a CSV line's first fields: the event and the row's keys, or their titles if `row` is NULL.
  */
 void print_csv_keys(FILE *out, const struct section *section, const struct row *row);
+void print_csv_text(FILE *out, struct bytes text);
 void print_csv_header(FILE *out, const struct section *section);
 void print_csv_rows(FILE *out, const struct section *section);
 

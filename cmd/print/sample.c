@@ -124,7 +124,8 @@ static void format_location_text(struct buffer *out, const struct sample_printer
 						 : bytes_of("[unknown]"));
 		if ((p->shown & SHOWS_SYMOFF) && location->named &&
 		    !module_is_managed(tables_frame_module(tables, location->frame)))
-			buffer_printf(out, "+0x%x", tables_frame(tables, location->frame)->offset);
+			buffer_printf(out, "+0x%x",
+				      native_frame_offset(tables_frame(tables, location->frame)));
 	}
 	if (p->shown & SHOWS_DSO)
 		add_module(out, tables, location);
@@ -286,6 +287,14 @@ static void format_location_json(struct buffer *out, const struct sample_printer
 	buffer_add(out, json.text.data, json.text.size);
 }
 
+void json_stack_members(struct sample_printer *p, uint32_t stack, enum stack_end end)
+{
+	json_string(json_key(&p->json, "stack_end"), stack_end_name(end));
+	json_open(json_key(&p->json, "stack"), '[');
+	add_stack(p, &p->json.text, stack, format_location_json, ", ");
+	json_close(&p->json, ']');
+}
+
 void print_sample_json(struct sample_printer *p, const struct sample *sample, FILE *out)
 {
 	const struct tables *tables = &p->profile->tables;
@@ -318,10 +327,7 @@ void print_sample_json(struct sample_printer *p, const struct sample *sample, FI
 	json_open(json_key(json, "args"), '{');
 	json_set_members(json, tables, arguments_of(p, sample));
 	json_close(json, '}');
-	json_string(json_key(json, "stack_end"), stack_end_name(context->stack_end));
-	json_open(json_key(json, "stack"), '[');
-	add_stack(p, &json->text, context->stack, format_location_json, ", ");
-	json_close(json, ']');
+	json_stack_members(p, context->stack, context->stack_end);
 	json_close(json, '}');
 	json_end_line(json, out);
 }

@@ -55,4 +55,7 @@ void sample_printer_init(struct sample_printer *printer, const struct profile *p
 void print_sample_text(struct sample_printer *printer, const struct sample *sample, FILE *out);
 void print_sample_json(struct sample_printer *printer, const struct sample *sample, FILE *out);
 
+/* Adds "stack_end" and "stack" to the object that is open in the printer's `json`. */
+void json_stack_members(struct sample_printer *printer, uint32_t stack, enum stack_end end);
+
 void sample_printer_release(struct sample_printer *printer);

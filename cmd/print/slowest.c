@@ -5,7 +5,9 @@
 
 enum {
 	SPARE_SPANS = 1024,
-	MAX_CALLERS = 8
+	MAX_CALLERS = 8,
+	MAX_PARTS = 4,
+	LEAST_PART = 50, /* a part that is this many times shorter than its span is not printed */
 };
 
 static int compare_slowest(const void *left, const void *right)
@@ -21,9 +23,10 @@ void slowest_finish(slow_spans *spans, size_t wanted)
 	spans->count = MIN(spans->count, wanted);
 }
 
-void slowest_offer(slow_spans *spans, size_t wanted, const struct sample *sample)
+void slowest_offer(slow_spans *spans, size_t wanted, const struct sample *sample, uint64_t task)
 {
-	vec_push(spans, (struct slow_span){ sample->period, sample->time_ns, sample->context });
+	vec_push(spans,
+		 (struct slow_span){ sample->period, sample->time_ns, task, sample->context });
 	if (spans->count / 2 > wanted && spans->count > SPARE_SPANS)
 		slowest_finish(spans, wanted);
 }
@@ -56,8 +59,48 @@ static void print_callers(FILE *out, struct symbolizer *symbolizer, uint32_t sta
 	}
 }
 
+static void print_parts(FILE *out, const struct slow_span *span, struct breakdown *breakdown)
+{
+	const struct tables *tables = breakdown->selection->symbolizer->tables;
+	SCOPED(buffer_release) struct buffer line = { 0 };
+	SCOPED(drop_vec) span_parts parts = { 0 };
+
+	breakdown_of(breakdown, span->task, start_of(span), span->end_ns, &parts);
+	for (size_t i = 0;
+	     i < MIN(parts.count, MAX_PARTS) && parts.items[i].ns >= span->ns / LEAST_PART;
+	     i++, line.size = 0) {
+		const struct span_part *part = &parts.items[i];
+
+		buffer_printf(&line, "%32s  %s%s%s in %s", format_duration(part->ns).text,
+			      part->wait ? tables_text(tables, part->wait) : "on CPU",
+			      part->lock ? " " : "", tables_text(tables, part->lock),
+			      tables_text(tables, part->function));
+		print_escaped(out, &line);
+	}
+}
+
+static void json_parts(struct json *json, const struct slow_span *span, struct breakdown *breakdown)
+{
+	const struct tables *tables = breakdown->selection->symbolizer->tables;
+	SCOPED(drop_vec) span_parts parts = { 0 };
+
+	breakdown_of(breakdown, span->task, start_of(span), span->end_ns, &parts);
+	json_open(json_key(json, "parts"), '[');
+	vec_for(part, &parts) {
+		json_open(json, '{');
+		json_uint(json_key(json, "ns"), part->ns);
+		json_bytes(json_key(json, "function"), tables_string(tables, part->function));
+		json_string(json_key(json, "wait"),
+			    part->wait ? tables_text(tables, part->wait) : NULL);
+		json_string(json_key(json, "lock"),
+			    part->lock ? tables_text(tables, part->lock) : NULL);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 void print_slowest(FILE *out, const slow_spans *spans, const struct profile *profile,
-		   struct symbolizer *symbolizer)
+		   struct symbolizer *symbolizer, struct breakdown *breakdown)
 {
 	const struct tables *tables = symbolizer->tables;
 	SCOPED(buffer_release) struct buffer line = { 0 };
@@ -80,10 +123,13 @@ void print_slowest(FILE *out, const slow_spans *spans, const struct profile *pro
 		print_escaped(out, &line);
 		if (span->context.stack_end != STACK_NOT_RECORDED)
 			print_callers(out, symbolizer, span->context.stack);
+		if (breakdown)
+			print_parts(out, span, breakdown);
 	}
 }
 
-void json_slowest(struct json *json, const slow_spans *spans, struct symbolizer *symbolizer)
+void json_slowest(struct json *json, const slow_spans *spans, struct symbolizer *symbolizer,
+		  struct breakdown *breakdown)
 {
 	const struct tables *tables = symbolizer->tables;
 	SCOPED(drop_vec) id_vec locations = { 0 };
@@ -108,6 +154,8 @@ void json_slowest(struct json *json, const slow_spans *spans, struct symbolizer 
 				   tables_string(tables,
 						 symbolizer->locations.items[*location].function));
 		json_close(json, ']');
+		if (breakdown)
+			json_parts(json, span, breakdown);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

@@ -34,7 +34,7 @@ const char *key_title(const struct key *key)
 		[KEY_DSO] = "Module",	       [KEY_SYM] = "Function",
 		[KEY_SRCLINE] = "Source line", [KEY_CGROUP] = "Control group",
 		[KEY_SRCFILE] = "Source file", [KEY_HOST] = "Host",
-		[KEY_FILE] = "Recording",
+		[KEY_FILE] = "Recording",      [KEY_DURATION] = "Span duration",
 	};
 
 	return key->kind == KEY_LABEL ? key->name : titles[key->kind];
@@ -49,9 +49,9 @@ void format_cell(struct buffer *out, const struct grouping *grouping, const stru
 	SCOPED(buffer_release) struct buffer raw = { 0 };
 
 	if (value.kind == VALUE_NULL) {
-		buffer_add_text(out, kind != KEY_LABEL ? "(unknown)"
-				     : value.bits      ? "(unread)"
-						       : "(none)");
+		buffer_add_text(out, kind != KEY_LABEL && kind != KEY_DURATION ? "(unknown)"
+				     : value.bits			       ? "(unread)"
+									       : "(none)");
 		return;
 	}
 	value_format(&raw, tables, &value);

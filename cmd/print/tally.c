@@ -45,6 +45,12 @@ static void print_header(FILE *out, const struct tally *t)
 
 	text_escape(&line, bytes_of(s->event->name));
 	buffer_printf(&line, ": %s", format_count(s->slice.weight.samples).text);
+	if (t->is_of_waits) {
+		fprintf(out, "# %s wait%s (%s)\n", buffer_text(&line),
+			plural(s->slice.weight.samples),
+			format_duration(s->slice.weight.period).text);
+		return;
+	}
 	if (s->slice.weight.samples != s->seen)
 		buffer_printf(&line, " of %s", format_count(s->seen).text);
 	buffer_printf(&line, " call%s (%s), ", plural(s->seen),
@@ -64,7 +70,7 @@ static void add_key(struct buffer *line, const struct tally *t, const struct row
 	if (row)
 		format_cell(line, grouping, row, key);
 	else if (grouping->keys->items == t->default_keys.items)
-		buffer_add_text(line, "Span");
+		buffer_add_text(line, t->is_of_waits ? "Wait" : "Span");
 	else
 		text_escape(line, bytes_of(key_title(&grouping->keys->items[key])));
 }
@@ -113,8 +119,9 @@ static void print_row(FILE *out, const struct tally *t, const struct row *row, c
 	if (row)
 		add_figures(&line, t, row);
 	else
-		buffer_printf(&line, "%9s %8s %7s %8s %8s %8s %8s %8s", "Calls", "Total", "Share",
-			      "Mean", "Min", "p50", "p99", "Max");
+		buffer_printf(&line, "%9s %8s %7s %8s %8s %8s %8s %8s",
+			      t->is_of_waits ? "Waits" : "Calls", "Total", "Share", "Mean", "Min",
+			      "p50", "p99", "Max");
 	for (size_t key = 0; key < widths->count; key++) {
 		size_t used = key_width(t, row, key);
 

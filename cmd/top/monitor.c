@@ -120,13 +120,17 @@ struct error *monitor_open(struct monitor *m, struct top_settings *settings,
 	m->settings = settings;
 	m->reads_all_source = asks_for_lines(view);
 	settings->live.wall_clock = view->rules.wall_clock;
+	view_choose_fields(view);
+	if (view->rules.needs_durations)
+		return error_new(
+			ERROR_USAGE,
+			"a sample's duration is not known until its span has ended; use 'prof record', and then 'prof report'");
 	TRY(live_settings_check(&settings->live));
 	TRY(session_open(&m->session, &settings->live, streams, notifier, message_notifier));
 	symbolizer_init(&m->symbolizer, &m->session.profile.tables, &m->session.objects);
 	m->symbolizer.rewriter = name_rewriter_of(&view->rules.rewrites);
 	m->symbolizer.no_inlines = view->no_inlines;
 	m->symbolizer.may_read_debug_info = may_read_debug_info;
-	view_choose_fields(view);
 	selection_init(&m->selection, &view->rules, &m->session.profile, &m->symbolizer,
 		       &m->history.sink);
 	return check_event_choice(m);

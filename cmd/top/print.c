@@ -3,6 +3,7 @@
 #include "cmd/message.h"
 #include "cmd/print/rate.h"
 #include "cmd/print/tally.h"
+#include "cmd/print/waits.h"
 #include "cmd/top/monitor.h"
 #include "lib/profile/audit.h"
 #include "lib/query/caveats.h"
@@ -79,7 +80,7 @@ static void print_event(struct monitor *m, const struct history_interval *interv
 		printf("# %s hits/s\n", format_rate(section.slice.weight.period,
 						    interval->end_ns - interval->start_ns)
 						.text);
-	print_section_table(stdout, &section, terminal_width(STDOUT_FILENO));
+	print_section_or_waits(stdout, &section, &request, terminal_width(STDOUT_FILENO));
 	if (caveats)
 		section_caveats(&section, caveats);
 }

@@ -78,12 +78,21 @@ static struct error *check_cpus(const struct browser *b, bool asks_for_cpus)
 	return NULL;
 }
 
+static struct error *check_durations(const struct browser *b, bool asks_for_durations)
+{
+	if (asks_for_durations && b->options.is_live)
+		return error_new(ERROR_USAGE,
+				 "durations are known only in a recording; use prof record");
+	return NULL;
+}
+
 static struct error *accept_keys(struct browser *b, const char *text)
 {
 	SCOPED(key_list_release) key_list keys = { 0 };
 
 	TRY(key_list_parse(&keys, text));
 	TRY(check_cpus(b, key_list_has(&keys, KEY_CPU)));
+	TRY(check_durations(b, key_list_has(&keys, KEY_DURATION)));
 	if (keys.count > MAX_COLUMNS)
 		return error_new(ERROR_USAGE, "the table has room for %d keys; give fewer",
 				 MAX_COLUMNS);
@@ -98,6 +107,7 @@ static struct error *accept_condition(struct browser *b, const char *text)
 
 	TRY(condition_list_add(&conditions, text));
 	TRY(check_cpus(b, conditions.items[0].key.kind == KEY_CPU));
+	TRY(check_durations(b, condition_list_has(&conditions, KEY_DURATION)));
 	text_escape(&shown, bytes_of(text));
 	filter_list_add(&b->query.filters, NULL, text, buffer_text(&shown));
 	nav_push_filters(b);
@@ -175,7 +185,7 @@ static void next_event(struct browser *b)
 
 static void next_frames(struct browser *b)
 {
-	if (!b->summary.has_managed_frames) {
+	if (!b->summary.has_managed_frames && !b->summary.has_waits) {
 		browser_notify(b, "no sample has Python, Ruby, PHP, Java or JavaScript frames");
 		return;
 	}
@@ -229,6 +239,8 @@ static void act_anywhere(struct browser *b, enum request request)
 		return prompt_open(b, request, "Search", "");
 	case REQUEST_WHERE:
 		return prompt_open(b, request, "Where (such as comm=api or stack~parse)", "");
+	case REQUEST_HIDE_IDLE:
+		return error_free(accept_condition(b, "!label:" IDLE_LABEL));
 	case REQUEST_GROUP_BY:
 		return prompt_open(b, request, "Group by", b->query.keys);
 	case REQUEST_GROUP:

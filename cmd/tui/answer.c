@@ -21,7 +21,7 @@ static bool query_filter_accepts(void *state, const struct sample_context *conte
 	struct query_filter *matcher = state;
 
 	return condition_list_holds(&matcher->conditions, matcher->symbolizer, context,
-				    frame_filter_apply(&matcher->frames, context->stack));
+				    frame_filter_apply_to_context(&matcher->frames, context).stack);
 }
 
 static void query_filter_add(struct query_filter *matcher, const struct filter *filter)
@@ -52,12 +52,18 @@ uint32_t dataset_event_from(const struct dataset *dataset, uint32_t event)
 
 uint64_t query_slice(const struct query *query, const struct dataset *dataset, struct slice *out)
 {
+	return query_slice_of_event(query, dataset, dataset_event_from(dataset, query->event), out);
+}
+
+uint64_t query_slice_of_event(const struct query *query, const struct dataset *dataset,
+			      uint32_t event, struct slice *out)
+{
 	struct query_filter matcher = { .symbolizer = dataset->symbolizer,
 					.frames = { .tables = dataset->symbolizer->tables,
 						    .choice = query->frames,
-						    .no_inlines =
-							    dataset->symbolizer->no_inlines } };
-	uint32_t event = dataset_event_from(dataset, query->event);
+						    .no_inlines = dataset->symbolizer->no_inlines,
+						    .sites = { dataset->symbolizer,
+							       dataset->profile } } };
 	uint64_t unfiltered = 0;
 
 	vec_for(filter, &query->filters)
@@ -149,7 +155,10 @@ static void summarize(struct summary *s, const struct dataset *dataset, uint32_t
 	s->where = describe_rules(&dataset->view->rules);
 	s->has_managed_frames = tables_have_managed_frames(&profile->tables);
 	s->event_number = number;
-	s->event_count = profile->events.count;
+	vec_for(each, &profile->events)
+		s->event_count += each->kind < PROFILE_WAKEUP || event->kind >= PROFILE_WAKEUP;
+	s->has_waits = event->kind == PROFILE_OFF_CPU;
+	s->has_locks = profile_find_event(profile, PROFILE_LOCK_HOLDER);
 	s->next_event = dataset_event_from(dataset, number + 1);
 	s->frequency = event->sampling.frequency;
 	s->is_span = event->kind == PROFILE_SPAN;
@@ -200,7 +209,8 @@ struct reply *query_answer(const struct query *asked, const struct dataset *data
 	reply->sheet->is_weighed = profile_event_is_weighed(&dataset->profile->events.items[event]);
 	reply->sheet->exceeds_frame_limit =
 		views[query->view]->expands_stacks && has_too_many_frames(dataset, &slice);
-	if (!reply->sheet->exceeds_frame_limit && (slice.buckets.count || is_tally))
+	if (!reply->sheet->exceeds_frame_limit &&
+	    (slice.buckets.count || is_tally || query->view == VIEW_LOCKS))
 		views[query->view]->build(&(struct build){ reply->sheet, query, dataset->view,
 							   dataset->symbolizer, &slice,
 							   &reply->summary.label_keys, dataset });

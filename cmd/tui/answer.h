@@ -21,6 +21,9 @@ struct dataset {
  */
 uint64_t query_slice(const struct query *query, const struct dataset *dataset, struct slice *out);
 
+uint64_t query_slice_of_event(const struct query *query, const struct dataset *dataset,
+			      uint32_t event, struct slice *out);
+
 /* The caller owns the reply. */
 struct reply *query_answer(const struct query *query, const struct dataset *dataset);
 

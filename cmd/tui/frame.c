@@ -34,7 +34,7 @@ static void draw_banner(const struct browser *b)
 	SCOPED(buffer_release) struct buffer right = { 0 };
 	struct pen pen = pen_at(0);
 
-	if (s->has_managed_frames)
+	if (s->has_managed_frames || (s->has_waits && b->query.frames > SHOW_MIXED))
 		buffer_printf(&right, "  %s frames", frames_choice_name(b->query.frames));
 	if (*s->slowdown.text)
 		buffer_printf(&right, "  overhead %s",
@@ -97,27 +97,37 @@ static void draw_event(const struct summary *s)
 		pen_put(&pen, STYLE_HOT, unsampled);
 }
 
+static bool has_tab(const struct browser *b, enum view_kind view)
+{
+	return view < VIEW_TALLY || view == current_level(b)->view ||
+	       (view == VIEW_TALLY ? b->summary.has_spans : b->summary.has_locks);
+}
+
 static void draw_tabs(struct browser *b)
 {
 	struct pen pen = pen_at(TABS_Y);
-	bool has_tally = b->summary.has_spans || current_level(b)->view == VIEW_TALLY;
-	size_t needed = 0, count = VIEW_TALLY + has_tally;
+	size_t needed = 0, count = 0;
 
-	for (enum view_kind view = 0; view < count; view++)
-		needed += strlen(" 1 ") + strlen(views[view]->title);
+	for (enum view_kind view = 0; view < ARRAY_SIZE(b->tab_ends); view++) {
+		needed += has_tab(b, view) ? strlen(" 1 ") + strlen(views[view]->title) : 0;
+		count += has_tab(b, view);
+	}
 
-	/* The ninth tab fits 80 columns only if numbers touch their titles. */
-	bool is_tight = has_tally && needed > (size_t)pen.end;
+	/* A ninth tab fits 80 columns only if numbers touch their titles. */
+	bool is_tight = count > VIEW_TALLY && needed > (size_t)pen.end;
 
 	needed -= is_tight ? count : 0;
 
 	size_t spare = pen.end - MIN(needed, (size_t)pen.end);
 
-	for (enum view_kind view = 0; view < count; view++) {
+	for (enum view_kind view = 0; view < ARRAY_SIZE(b->tab_ends); view++) {
 		bool is_shown = view == current_level(b)->view;
 
+		b->tab_ends[view] = 0;
+		if (!has_tab(b, view))
+			continue;
 		pen_put(&pen, STYLE_PLAIN, view && spare >= count ? "  " : " ");
-		pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_KEY, "%d", view + 1);
+		pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_KEY, "%d", (view + 1) % 10);
 		if (is_shown || needed <= (size_t)pen.end)
 			pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_PLAIN, "%s%s",
 				   is_tight ? "" : " ", views[view]->title);
@@ -258,6 +268,8 @@ static void draw_hints(const struct browser *b, int y)
 		      b->levels.count > 1 || level->pane.search ? "Esc:back" : "q:quit");
 	if (s->next_event != s->event_number)
 		buffer_add_text(&text, " Tab:event");
+	if (s->has_waits)
+		buffer_add_text(&text, " I:hide_idle");
 	if (s->has_managed_frames)
 		buffer_printf(&text, " m:%s",
 			      frames_choice_name(frames_choice_next(b->query.frames)));

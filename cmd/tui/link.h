@@ -23,6 +23,7 @@ struct summary {
 	uint32_t next_event;
 	uint64_t frequency;
 	bool is_span, counts_hits, has_stacks, has_cpus, has_spans, has_ended;
+	bool has_waits, has_locks;
 	uint64_t samples, unfiltered, whole_stacks, lost;
 	uint64_t duration_ns;
 	double own_cpu_percent;

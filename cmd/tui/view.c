@@ -16,7 +16,7 @@ const struct view *const views[VIEW_COUNT] = {
 	[VIEW_FLAME] = &flame_view,	    [VIEW_LABELS] = &labels_view,
 	[VIEW_THREADS] = &threads_view,	    [VIEW_MODULES] = &modules_view,
 	[VIEW_TALLY] = &tally_view,	    [VIEW_MESSAGES] = &messages_view,
-	[VIEW_HELP] = &help_view,
+	[VIEW_HELP] = &help_view,	    [VIEW_LOCKS] = &locks_view,
 };
 
 void rows_init(struct rows *rows, const struct build *b, const char *keys, bool is_one_key)

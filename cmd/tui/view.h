@@ -6,7 +6,7 @@
 #include "cmd/view/settings.h"
 #include "lib/query/calltree.h"
 
-/* The arguments of view.build. `slice` is never empty, except for the tally view. */
+/* The arguments of view.build. `slice` is never empty, except for the tally and locks views. */
 struct build {
 	struct sheet *sheet;
 	const struct query *query;
@@ -40,7 +40,7 @@ struct view {
 };
 
 extern const struct view functions_view, callers_view, callees_view, source_view, flame_view,
-	labels_view, threads_view, modules_view, tally_view, messages_view, help_view;
+	labels_view, threads_view, modules_view, tally_view, locks_view, messages_view, help_view;
 extern const struct view *const views[VIEW_COUNT];
 
 /* A slice's rows, grouped by `keys`, heaviest first. It points into itself: do not move it. */

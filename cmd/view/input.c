@@ -127,6 +127,8 @@ static struct error *read_recording(struct input *in, struct replay_request requ
 	request.bytes_read = &in->bytes_read;
 	if (time_ranges_have_percentages(&in->selection.rules->times))
 		request.span = &in->selection.span;
+	if (in->selection.rules->needs_durations)
+		request.spans = &in->selection.spans;
 
 	struct error *err = replay_recording(&request);
 
@@ -187,6 +189,7 @@ static void input_init(struct input *in, const struct input_settings *settings,
 			homonyms_expect(&in->symbolizer.homonyms, condition->operand);
 	view_choose_fields(view);
 	selection_init(&in->selection, &view->rules, &in->profile, &in->symbolizer, sink);
+	in->selection.tap = in->tap;
 }
 
 struct error *input_read(struct input *in, const struct input_settings *settings,

@@ -28,6 +28,7 @@ struct error *input_settings_take_operand(struct input_settings *settings,
 
 /* Zero-initialise it. It points into itself, so it must not be moved or copied. */
 struct input {
+	struct sample_sink *tap; /* the caller may set it: see struct selection */
 	struct profile profile;
 	struct debug_server debug_server;
 	struct object_store objects;

@@ -142,7 +142,7 @@ const struct option_def view_options[] = {
 	{ 0, "no-inline", NULL, "attribute inlined code to the function that it was inlined into",
 	  OPTION_SETS(struct view_settings, no_inlines) },
 	{ 0, "frames", "WHICH",
-	  "frames to show of Python, Ruby, PHP, Java and JavaScript: mixed (without the interpreter's own C frames), all, native or managed",
+	  "frames to show: mixed (without an interpreter's own C frames, or the kernel and system libraries under a wait), all, native or managed",
 	  OPTION_CALLS(choose_frames), .choices = FRAMES_CHOICES },
 	{ 0, "percent-limit", "N",
 	  "hide rows and call-tree branches with less than N percent of the cost; 0 shows all",

@@ -20,6 +20,12 @@ static bool has_two_inputs(const struct sides_settings *settings)
 	return settings->paths[SIDE_OLD];
 }
 
+bool sides_are_by_duration(const struct sides_settings *settings)
+{
+	return condition_list_has(&settings->conditions[SIDE_OLD], KEY_DURATION) ||
+	       condition_list_has(&settings->conditions[SIDE_NEW], KEY_DURATION);
+}
+
 struct input *sides_input(struct sides *s, const struct sides_settings *settings, enum side side)
 {
 	return &s->inputs[has_two_inputs(settings) ? side : 0];
@@ -45,12 +51,23 @@ static struct error *sides_take(struct sample_sink *sink, const struct sample *s
 		if (to->input != s->reading || !belongs_to(s, side, &sample->context))
 			continue;
 
-		uint32_t bucket = aggregate_add(&to->aggregate, &sample->context,
+		struct sample kept = *sample;
+		const struct profile_event *event =
+			&s->reading->profile.events.items[kept.context.event];
+
+		to->calls += event->kind == PROFILE_SPAN;
+		to->call_ns += event->kind == PROFILE_SPAN ? kept.period : 0;
+		if (event->kind == PROFILE_SPAN &&
+		    !selection_rules_want_event(s->reading->selection.rules, event))
+			continue;
+		kept.context.duration = s->keeps_durations ? kept.context.duration : 0;
+
+		uint32_t bucket = aggregate_add(&to->aggregate, &kept.context,
 						(struct weight){ 1, sample->period });
 
 		*vec_at(&to->squares, bucket) += (double)sample->period * (double)sample->period;
 		if (to->copy)
-			TRY(to->copy->take(to->copy, sample));
+			TRY(to->copy->take(to->copy, &kept));
 	}
 	return NULL;
 }
@@ -187,7 +204,11 @@ static struct error *check_side(struct sides *s, enum side side)
 	const struct side_samples *samples = &s->of[side];
 	const struct profile *profile = &samples->input->profile;
 
-	if (!samples->squares.count)
+	if (s->are_by_duration && !profile_find_event(profile, PROFILE_SPAN))
+		return error_new(
+			ERROR_FAILED,
+			"a duration is that of a span, and the recording has none; record with --span");
+	if (!samples->squares.count && !(s->are_by_duration && samples->calls))
 		return error_new(
 			ERROR_FAILED,
 			"the %s side (%s) has no samples to compare; 'prof report' shows what there is",
@@ -211,6 +232,12 @@ struct error *sides_read(struct sides *s, struct sides_settings *settings,
 {
 	s->settings = settings;
 	s->sink.take = sides_take;
+	s->keeps_durations = key_list_has(&view->keys, KEY_DURATION);
+	s->are_by_duration = sides_are_by_duration(settings);
+	view->rules.also_passes = 1U << PROFILE_SPAN;
+	view->rules.needs_durations |= s->are_by_duration;
+	if (s->are_by_duration)
+		view->rules.durations = DURATIONS_EXACT;
 	s->are_recordings = are_recordings(settings);
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		s->of[side].input = sides_input(s, settings, side);

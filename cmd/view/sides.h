@@ -16,6 +16,7 @@ struct side_samples {
 	struct aggregate aggregate;
 	VEC(double) squares;	  /* the sum of squared periods, by bucket */
 	id_vec runs;		  /* see struct comparison_side */
+	uint64_t calls, call_ns;  /* its samples that are spans, and their time */
 	struct sample_sink *copy; /* also gets the side's samples; may be NULL */
 };
 
@@ -28,6 +29,7 @@ struct sides {
 	struct side_samples of[SIDE_COUNT];
 	VEC(struct event_pair) events;
 	bool are_recordings; /* the sides are different recordings, not parts of the same ones */
+	bool are_by_duration, keeps_durations;
 	string_vec caveats;
 
 	struct sides_settings *settings;
@@ -35,6 +37,8 @@ struct sides {
 	struct input *reading;
 	struct sample_sink sink;
 };
+
+bool sides_are_by_duration(const struct sides_settings *settings);
 
 /* The input that sides_read() will read this side's samples into. */
 struct input *sides_input(struct sides *sides, const struct sides_settings *settings,

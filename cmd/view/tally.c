@@ -2,8 +2,11 @@
 
 void tally_init(struct tally *t, struct section_request request, const timing_list *exact)
 {
-	*t = (struct tally){ .view = *request.view };
-	error_free(key_list_parse(&t->default_keys, TALLY_KEYS));
+	bool is_of_waits = request.profile->events.items[request.event].kind == PROFILE_OFF_CPU;
+
+	*t = (struct tally){ .view = *request.view, .is_of_waits = is_of_waits };
+	error_free(
+		key_list_parse(&t->default_keys, is_of_waits ? "label:" WAIT_LABEL : TALLY_KEYS));
 	if (!t->view.keys.count)
 		t->view.keys = t->default_keys;
 	t->view.self_only = true;

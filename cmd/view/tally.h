@@ -1,4 +1,4 @@
-/* One span event's part of a tally, worked out and ready for any printer. */
+/* The part of a tally for one span event, or for waits, worked out and ready for any printer. */
 #pragma once
 
 #include "lib/query/latency.h"
@@ -10,6 +10,7 @@
 /* It points into itself, so it must not be moved or copied. */
 struct tally {
 	struct view_settings view; /* a shallow copy, with its own `keys` if none were given */
+	bool is_of_waits;
 	key_list default_keys;
 	struct section section;
 	struct latencies latencies;

@@ -6,9 +6,11 @@ static struct analysis *(*const table[])(const struct analysis_context *) = {
 	tracepoint_analysis_new,  /* does the same for tracepoints */
 	address_analysis_new,	  /* labels samples with their data addresses */
 	watchpoint_analysis_new,  /* drops hits on an address that has been reused */
+	goroutine_analysis_new,	  /* consumes the hits in Go's scheduler */
 	span_analysis_new,	  /* consumes the hits that open and close spans */
 	offcpu_analysis_new,	  /* consumes the samples at context switches */
 	weight_analysis_new,	  /* weighs or thins the remaining samples */
+	event_loop_analysis_new,  /* only warns */
 	foreign_abi_analysis_new, /* looks only at mappings */
 };
 

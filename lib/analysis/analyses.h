@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/bpf/programs.h"
 #include "lib/probe/probes.h"
 #include "lib/resolve/analysis.h"
 
@@ -12,6 +13,8 @@ struct analysis_context {
 	struct resolver *resolver;
 	const struct event_list *events;
 	const struct probe_set *probes;
+	struct programs *programs; /* may be NULL */
+	bool has_whole_processes;  /* the target is not a choice of threads */
 	struct profile *profile;
 	struct notifier notifier;
 
@@ -32,3 +35,5 @@ struct analysis *span_analysis_new(const struct analysis_context *context);
 struct analysis *offcpu_analysis_new(const struct analysis_context *context);
 struct analysis *weight_analysis_new(const struct analysis_context *context);
 struct analysis *foreign_abi_analysis_new(const struct analysis_context *context);
+struct analysis *goroutine_analysis_new(const struct analysis_context *context);
+struct analysis *event_loop_analysis_new(const struct analysis_context *context);

@@ -6,7 +6,7 @@ enum {
 	BLOCK_SIZE = 64 << 10
 };
 
-static uint32_t hash_bytes(struct bytes value)
+uint32_t hash_bytes(struct bytes value)
 {
 	const uint8_t *data = value.data;
 	uint64_t hash = value.size;

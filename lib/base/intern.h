@@ -25,6 +25,8 @@ struct interner {
 	size_t stored_bytes;
 };
 
+uint32_t hash_bytes(struct bytes value);
+
 /* The empty value is number 0. */
 uint32_t interner_add(struct interner *in, struct bytes value);
 

@@ -17,11 +17,13 @@
  */
 enum attachment_type {
 	ATTACHMENT_NONE,	  /* no data: it only orders a sample after its stack pieces */
+	ATTACHMENT_WAKEUP,	  /* struct wakeup_message; for no sample */
 	ATTACHMENT_CODE,	  /* struct code_description; many, and for no one sample */
 	ATTACHMENT_STORED_LABELS, /* struct hit_labels */
 	ATTACHMENT_HIT,		  /* struct hit_message */
 	ATTACHMENT_STACK_PIECE,	  /* struct stack_piece and its bytes; there may be many */
 	ATTACHMENT_RED_ZONE,	  /* struct memory_piece and its bytes */
+	ATTACHMENT_WAIT,	  /* struct wait_message */
 	ATTACHMENT_VARIABLES, /* a struct variable_value for each local variable that is a label */
 	ATTACHMENT_PYTHON_FRAMES, /* struct frames_head and its frames */
 	ATTACHMENT_RUBY_FRAMES,
@@ -37,6 +39,7 @@ enum bpf_output {
 	OUTPUT_SAMPLES, /* shares the ring of samples */
 	OUTPUT_HITS,	/* shares the ring of probe hits */
 	OUTPUT_STACKS,	/* has its own rings, so deep stacks cannot crowd out samples */
+	OUTPUT_WAKERS,	/* for --off-cpu: its records are samples, with stacks */
 	BPF_OUTPUTS,
 };
 
@@ -61,10 +64,12 @@ struct stack_piece {
 
 /* Offsets of kernel fields, for programs that do without CO-RE: see lib/bpf/btf.h. */
 struct kernel_offsets {
-	__u32 mm_at, thread_pointer_at;			  /* in task_struct */
-	__u32 start_code_at, start_stack_at, exe_file_at; /* in mm_struct */
-	__u32 inode_at, inode_number_at, file_size_at;	  /* in file, and then in inode */
-	__u32 sp_at, vm_end_at;				  /* in pt_regs and vm_area_struct */
+	__u32 mm_at, thread_pointer_at;			     /* in task_struct */
+	__u32 start_code_at, start_stack_at, exe_file_at;    /* in mm_struct */
+	__u32 inode_at, inode_number_at, file_size_at;	     /* in file, and then in inode */
+	__u32 sp_at, vm_end_at;				     /* in pt_regs and vm_area_struct */
+	__u32 state_at, tid_at, tgid_at, stack_at, files_at; /* in task_struct */
+	__u32 fd_table_at, max_fds_at, fds_at, mode_at;	     /* from files_struct to an inode */
 };
 
 /*

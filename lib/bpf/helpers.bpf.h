@@ -20,7 +20,7 @@ enum {
 	PAGE = 4096
 };
 
-/* The loader connects maps named sample_output, hit_output and stack_output to their events. */
+/* The loader connects maps named sample_output, hit_output, stack_output and waker_output. */
 #define OUTPUT_MAP(name)                                     \
 	struct {                                             \
 		__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY); \
@@ -30,7 +30,7 @@ enum {
 
 /*
  * A program in the chain of samples ends with bpf_tail_call(context, &next_program, 0). One in the
- * chain of hits does the same with a map named next_hit_program.
+ * chain of hits or of wake-ups does the same with next_hit_program or next_wakeup_program.
  */
 #define NEXT_PROGRAM_MAP(name)                         \
 	struct {                                       \

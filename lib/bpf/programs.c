@@ -56,6 +56,15 @@ bool programs_can_load(struct programs *p)
 		{ "inode.i_size", &p->offsets.file_size_at },
 		{ "pt_regs.sp", &p->offsets.sp_at },
 		{ "vm_area_struct.vm_end", &p->offsets.vm_end_at },
+		{ "task_struct.__state", &p->offsets.state_at },
+		{ "task_struct.pid", &p->offsets.tid_at },
+		{ "task_struct.tgid", &p->offsets.tgid_at },
+		{ "task_struct.stack", &p->offsets.stack_at },
+		{ "task_struct.files", &p->offsets.files_at },
+		{ "files_struct.fdt", &p->offsets.fd_table_at },
+		{ "fdtable.max_fds", &p->offsets.max_fds_at },
+		{ "fdtable.fd", &p->offsets.fds_at },
+		{ "inode.i_mode", &p->offsets.mode_at },
 	};
 
 	if (!kernel_types_find(types, fields, ARRAY_SIZE(fields)))
@@ -63,16 +72,23 @@ bool programs_can_load(struct programs *p)
 	return !p->load_error;
 }
 
+static void load_only_if(struct bpf_object *object, const char *name, bool is_needed)
+{
+	struct bpf_program *program =
+		object ? bpf_object__find_program_by_name(object, name) : NULL;
+
+	if (program)
+		bpf_program__set_autoload(program, is_needed);
+}
+
 struct bpf_object *programs_load(struct programs *p, struct bytes image, struct bytes settings)
 {
 	SCOPED(drop_bpf_object)
 	struct bpf_object *object = bpf_object__open_mem(image.data, image.size, NULL);
-	/* Verifying a program is most of what loading costs. */
-	struct bpf_program *on_hit =
-		object ? bpf_object__find_program_by_name(object, "on_hit") : NULL;
 
-	if (on_hit)
-		bpf_program__set_autoload(on_hit, p->host.has_probes);
+	/* Verifying a program is most of what loading costs. */
+	load_only_if(object, "on_hit", p->host.has_probes);
+	load_only_if(object, "on_wakeup", p->has_wakeups);
 	if (object && settings.size)
 		bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
 					   settings.data, settings.size);
@@ -105,6 +121,9 @@ static void link_late_programs(const struct programs *p, struct bpf_object *from
 	set_next_program(from, "next_program", bpf_object_program_fd(to, "on_sample"));
 	if (p->host.has_probes)
 		set_next_program(from, "next_hit_program", bpf_object_program_fd(to, "on_hit"));
+	if (p->has_wakeups && from != p->stacks)
+		set_next_program(from, "next_wakeup_program",
+				 bpf_object_program_fd(to, "on_wakeup"));
 }
 
 struct bpf_object *programs_load_late(struct programs *p, struct bytes image,
@@ -132,11 +151,25 @@ struct bpf_object *programs_load_late(struct programs *p, struct bytes image,
 	programs_connect(p, object);
 	if (after)
 		link_late_programs(p, object, after);
+	else if (p->has_wakeups)
+		set_next_program(
+			object, "next_wakeup_program",
+			bpf_object_program_fd(p->late[ATTACHMENT_WAIT] ?: object, "sample_waker"));
 	link_late_programs(p, before, object);
 	if (before == p->stacks && !after)
 		p->host.attach_to_probes(p->host.context, PROBE_PROGRAM_CHAIN,
 					 bpf_object_program_fd(p->stacks, "before_hit"));
 	return p->late[type] = object;
+}
+
+struct bpf_object *programs_load_wakeups(struct programs *p, struct bytes image)
+{
+	p->has_wakeups = true;
+
+	struct bpf_object *object = programs_load_late(p, image, ATTACHMENT_WAIT);
+
+	p->has_wakeups = object;
+	return object;
 }
 
 void programs_continue_hits(const struct programs *p, struct bpf_object *object)
@@ -192,7 +225,8 @@ void programs_connect(const struct programs *p, struct bpf_object *object)
 {
 	static const char *const maps[BPF_OUTPUTS] = { [OUTPUT_SAMPLES] = "sample_output",
 						       [OUTPUT_HITS] = "hit_output",
-						       [OUTPUT_STACKS] = "stack_output" };
+						       [OUTPUT_STACKS] = "stack_output",
+						       [OUTPUT_WAKERS] = "waker_output" };
 
 	for (enum bpf_output output = 0; output < BPF_OUTPUTS; output++) {
 		int map = bpf_object__find_map_fd_by_name(object, maps[output]), fd;

@@ -7,7 +7,7 @@
  *
  * A late program is one that is loaded when a process turns out to need it, such as the readers of
  * interpreters' frames and of thread labels. Those follow the head, and form a second chain at
- * the hits of uprobes.
+ * the hits of uprobes. With --off-cpu they form a third, before the sample of a waker.
  */
 #pragma once
 
@@ -43,6 +43,7 @@ struct programs {
 	struct bpf_object *late[ATTACHMENT_TYPES]; /* by the last type that each sends */
 	char *late_errors[ATTACHMENT_TYPES];
 	int first_fd; /* of the program that starts the chain; 0 if there is none */
+	bool has_wakeups;
 	struct bpf_link *fork_link;
 	struct program_host host;
 	struct kernel_offsets offsets;
@@ -71,6 +72,12 @@ void programs_prepend(struct programs *programs, struct bpf_object *object, cons
  */
 struct bpf_object *programs_load_late(struct programs *programs, struct bytes image,
 				      enum attachment_type type);
+
+/*
+ * Loads the late program whose on_wakeup() starts the chain of wake-ups, and whose sample_waker()
+ * ends it. It must be the first late program. The on_wakeup() of each later one goes between.
+ */
+struct bpf_object *programs_load_wakeups(struct programs *programs, struct bytes image);
 
 /* Why a late program cannot be loaded, with the remedy; or NULL. */
 static inline const char *programs_late_error(const struct programs *programs,

@@ -295,11 +295,16 @@ static int output_fd(void *context, enum bpf_output output, int n, uint32_t *cpu
 {
 	const struct descriptors *d = capture_descriptors(context);
 
-	if (d->target_channels + output >= d->channels.count || (size_t)n >= d->cpus.count)
+	size_t position = 0, count = d->channels.count - d->target_channels;
+
+	while (position < count &&
+	       d->channels.items[d->target_channels + position].output != output)
+		position++;
+	if (position == count || (size_t)n >= d->cpus.count)
 		return -1;
 
 	/* The bpf-output events come first in `all`, ordered by output and then by CPU. */
-	const struct descriptor *descriptor = &d->all.items[output * d->cpus.count + n];
+	const struct descriptor *descriptor = &d->all.items[position * d->cpus.count + n];
 
 	*cpu = descriptor->cpu;
 	return descriptor->fd;

@@ -139,21 +139,44 @@ void channels_omit_user_chains(channel_list *channels)
 			channel->attr.exclude_callchain_user = 1;
 }
 
-void channels_add_bpf_outputs(channel_list *channels, const struct event_list *events,
-			      enum bpf_output end)
+/* A waker's sample has all that the sample at a context switch has, and the program's data. */
+static void add_waker_output(channel_list *channels)
 {
-	for (enum bpf_output output = 0; output < end; output++) {
+	vec_for(switches, channels) {
+		if (!switches->event || switches->event->kind != EVENT_OFF_CPU ||
+		    switches->attr.context_switch)
+			continue;
+
+		struct channel wakers = *switches;
+
+		wakers.output = OUTPUT_WAKERS;
+		wakers.attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+		wakers.attr.exclude_callchain_kernel = 1;
+		wakers.attr.sample_type |= PERF_SAMPLE_RAW;
+		wakers.layout.sample_type |= PERF_SAMPLE_RAW;
+		vec_push(channels, wakers);
+		return;
+	}
+}
+
+void channels_add_bpf_outputs(channel_list *channels, const struct event_list *events,
+			      bool has_deep_stacks)
+{
+	for (enum bpf_output output = 0; output <= (has_deep_stacks ? OUTPUT_STACKS : OUTPUT_HITS);
+	     output++) {
 		struct channel channel = {
 			.attr = { .type = PERF_TYPE_SOFTWARE,
 				  .config = PERF_COUNT_SW_BPF_OUTPUT,
 				  .sample_type = PERF_SAMPLE_RAW,
 				  .sample_period = 1 },
 			.ring = output == OUTPUT_HITS ? RING_SIDEBAND : RING_SAMPLES,
+			.output = output,
 		};
 
 		add_channel(channels, events, channel, ROLE_ATTACHMENT);
 		vec_last(channels).layout.kernel_event = output;
 	}
+	add_waker_output(channels);
 }
 
 /* The event's samples per second on one busy CPU, or 0 if that is unknown. */

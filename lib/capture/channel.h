@@ -20,6 +20,7 @@ struct channel {
 	enum ring_class ring;
 	const struct event *event; /* NULL for side-band and bpf-output channels */
 	const struct kernel_event *kernel_event;
+	enum bpf_output output;		     /* if it is a bpf-output event */
 	int program_holders[PROBE_PROGRAMS]; /* see descriptors_attach_program(); 0 for none */
 };
 
@@ -37,9 +38,9 @@ void channels_build(channel_list *channels, const struct event_list *events, uin
 /* Sets exclude_callchain_user for samples that have a stack copy, which saves 5% of their cost. */
 void channels_omit_user_chains(channel_list *channels);
 
-/* Appends the events that BPF writes to, up to but not including `end`. */
+/* Appends the events that BPF writes to. */
 void channels_add_bpf_outputs(channel_list *channels, const struct event_list *events,
-			      enum bpf_output end);
+			      bool has_deep_stacks);
 
 /* Fills in the traffic that these channels are expected to make. */
 void channels_demand(const channel_list *channels, struct ring_demand *demand);

@@ -156,8 +156,7 @@ void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor 
 struct error *descriptors_open_bpf_outputs(struct descriptors *d, const struct event_list *events,
 					   bool deep_stacks)
 {
-	channels_add_bpf_outputs(&d->channels, events,
-				 deep_stacks && map_deep_rings(d) ? BPF_OUTPUTS : OUTPUT_STACKS);
+	channels_add_bpf_outputs(&d->channels, events, deep_stacks && map_deep_rings(d));
 	for (uint32_t number = d->target_channels; number < d->channels.count; number++)
 		for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
 			if (!descriptors_add(d,

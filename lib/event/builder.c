@@ -79,7 +79,9 @@ struct event *event_builder_add(struct event_builder *b, const struct event_spec
 
 	common.frequency = 0; /* -F never thins out hits */
 	/* A stack copy for each span could crowd out the samples, so it is taken only if needed. */
-	if (spec->use) {
+	if (spec->use == USE_ANALYSIS) {
+		common = (struct sampling){ 0 };
+	} else if (spec->use) {
 		if (spec->use != USE_OPEN || !(own.stack_size || span_needs_stacks(b, spec)))
 			common.call_graph = CALL_GRAPH_NONE;
 		common.period = 0;
@@ -187,7 +189,7 @@ static void add_off_cpu(struct event_builder *b)
 						  .sample_period = 1 };
 	else
 		notify(&b->request.notifier,
-		       "off-CPU time has no stacks, and time in the kernel is left out, since this user may not sample the kernel; use sudo for both");
+		       "off-CPU time has no stacks or locks, and time in the kernel is left out, since this user may not sample the kernel; use sudo for both");
 }
 
 /*
@@ -227,7 +229,7 @@ static struct error *add_all(struct event_builder *b)
 	put_exits_last(b->list);
 
 	vec_for(spec, b->request.specs)
-		if (spec->use == USE_SET_LABEL || spec->use == USE_CLOSE)
+		if (spec->use != USE_SAMPLE && spec->use != USE_OPEN)
 			TRY(add_spec(b, spec));
 
 	return NULL;

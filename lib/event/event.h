@@ -156,7 +156,8 @@ static inline bool event_has_hits(const struct event *event)
 /* False for an event whose hits only close spans or set labels. */
 static inline bool event_makes_samples(const struct event *event)
 {
-	return event->use == USE_SAMPLE || event->use == USE_OPEN;
+	return event->use == USE_SAMPLE || event->use == USE_OPEN ||
+	       (event->use == USE_ANALYSIS && event->sampling.call_graph != CALL_GRAPH_NONE);
 }
 
 /* Whether the kernel writes a record for every hit that passes the filter and BPF. */

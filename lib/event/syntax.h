@@ -60,6 +60,7 @@ enum event_use {
 	USE_SET_LABEL,
 	USE_OPEN, /* opens a span */
 	USE_CLOSE,
+	USE_ANALYSIS, /* an option has added it, and only that option's analysis sees its hits */
 };
 
 struct event_spec {

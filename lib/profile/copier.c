@@ -75,6 +75,7 @@ struct sample_context copier_copy_context(struct table_copier *t,
 	thread.host = copy_string(t, thread.host);
 	thread.file = copy_string(t, thread.file);
 	copy.thread = table_add(&t->to->threads, &thread);
+	copy.duration = 0;
 	copy.stack = copy_stack(t, context->stack);
 	copy.labels = copier_copy_set(t, context->labels);
 	return copy;

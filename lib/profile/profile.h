@@ -30,7 +30,8 @@ struct sample_context {
 	uint32_t thread;
 	uint32_t cpu; /* or CPU_UNKNOWN */
 	uint32_t stack;
-	uint32_t labels; /* a set, sorted by key text */
+	uint32_t labels;   /* a set, sorted by key text */
+	uint32_t duration; /* of the innermost span around it, if a view asks for that; or 0 */
 	uint8_t stack_end;
 	uint8_t labels_state;
 	/*
@@ -97,6 +98,13 @@ enum profile_event_kind {
 	PROFILE_TRACEPOINT,
 	PROFILE_OFF_CPU, /* time_ns is the end of an interval, and period its length */
 	PROFILE_SPAN,	 /* time_ns and period are as for PROFILE_OFF_CPU */
+
+	/* Views show the kinds from here on only if asked to. */
+	PROFILE_WAKEUP, /* of a waker; period is the length of the wait that it ended */
+	/* No file has samples of these two: lib/query/locks derives them from waits and wake-ups.
+	 */
+	PROFILE_LOCK_HOLDER,
+	PROFILE_LOCK_HELD,
 };
 
 /* Statistics of one span event. A span becomes a sample only if it both opens and closes. */

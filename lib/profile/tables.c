@@ -10,6 +10,7 @@ void tables_init(struct tables *t)
 	table_init(&t->frames, sizeof(struct frame));
 	table_init(&t->stacks, sizeof(struct stack_node));
 	table_init(&t->threads, sizeof(struct thread_name));
+	table_init(&t->durations, sizeof(struct span_duration));
 }
 
 void tables_release(struct tables *t)
@@ -20,6 +21,7 @@ void tables_release(struct tables *t)
 	table_release(&t->frames);
 	table_release(&t->stacks);
 	table_release(&t->threads);
+	table_release(&t->durations);
 	interner_release(&t->sets);
 	interner_release(&t->layouts);
 }

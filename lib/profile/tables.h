@@ -65,6 +65,34 @@ struct frame {
 /* Set in the `offset` of a managed frame that a JIT compiler has inlined into its caller. */
 #define FRAME_IS_INLINED (UINT32_C(1) << 31)
 
+/*
+ * In a native frame that a view has made, the same bit says that the bits above FRAME_OFFSET_BITS
+ * count the innermost inlined functions that are not to be shown.
+ */
+enum {
+	FRAME_OFFSET_BITS = 26,
+	MAX_HIDDEN_INLINES = 31,
+};
+
+static inline uint32_t frame_offset_hiding(uint32_t offset, uint32_t inlines)
+{
+	return FRAME_IS_INLINED | MIN(inlines, (uint32_t)MAX_HIDDEN_INLINES) << FRAME_OFFSET_BITS |
+	       offset;
+}
+
+static inline uint32_t native_frame_hidden_inlines(const struct frame *frame)
+{
+	return frame->offset & FRAME_IS_INLINED
+		       ? frame->offset >> FRAME_OFFSET_BITS & MAX_HIDDEN_INLINES
+		       : 0;
+}
+
+static inline uint32_t native_frame_offset(const struct frame *frame)
+{
+	return frame->offset & FRAME_IS_INLINED ? frame->offset % (1 << FRAME_OFFSET_BITS)
+						: frame->offset;
+}
+
 /* A stack is its leaf frame and the stack of its caller. */
 struct stack_node {
 	uint32_t caller;
@@ -101,9 +129,15 @@ struct region {
 	uint64_t module;
 };
 
+/* The length of a span, and its rank among all spans of its event. Only views make these. */
+struct span_duration {
+	uint64_t ns;
+	uint64_t shorter, not_longer, all;
+};
+
 struct tables {
 	struct interner strings;
-	struct table modules, functions, frames, stacks, threads;
+	struct table modules, functions, frames, stacks, threads, durations;
 	struct interner sets;	 /* arrays of struct value */
 	struct interner layouts; /* sorted arrays of struct region */
 	uint32_t generation;	 /* incremented whenever all ids become invalid */
@@ -220,5 +254,5 @@ static inline uint64_t tables_frame_address(const struct tables *t, uint32_t fra
 {
 	if (module_is_managed(tables_frame_module(t, frame)))
 		return 0;
-	return tables_frame_function(t, frame)->start + tables_frame(t, frame)->offset;
+	return tables_frame_function(t, frame)->start + native_frame_offset(tables_frame(t, frame));
 }

@@ -148,9 +148,10 @@ static void judge(struct builder *b, struct change *change, bool by_share, doubl
 	struct observation seen[SIDE_COUNT];
 
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		seen[side] = (struct observation){ change->moments[side],
-						   b->comparison->whole.moments[side],
-						   (double)b->runs[side] };
+		seen[side] = (struct observation){
+			change->moments[side], b->comparison->whole.moments[side],
+			(double)(b->request->sides[side].calls ?: b->runs[side])
+		};
 		change->cost[side] = seen[side].part.sum / seen[side].runs;
 		change->share[side] = 100 * seen[side].part.sum / (seen[side].whole.sum ?: 1);
 	}

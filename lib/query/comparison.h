@@ -25,6 +25,7 @@ struct comparison_side {
 	const double *squares; /* sum of the squared periods, by bucket */
 	/* The file name of each run; with fewer than two, the side is one run. */
 	const id_vec *runs;
+	uint64_t calls; /* if not 0, costs are those of a mean call instead of a mean run */
 };
 
 struct comparison_request {
@@ -36,7 +37,7 @@ struct comparison_request {
 struct change {
 	const struct row *rows[SIDE_COUNT]; /* NULL on a side that lacks it */
 	struct moments moments[SIDE_COUNT];
-	double cost[SIDE_COUNT];  /* the mean of the runs */
+	double cost[SIDE_COUNT];  /* the mean of the runs or calls */
 	double share[SIDE_COUNT]; /* in percent */
 	double size;		  /* new minus old, in cost or share, whichever is compared */
 	double growth;		  /* size as a percentage of the old value; infinite if that is 0 */

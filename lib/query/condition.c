@@ -1,6 +1,8 @@
 #include "lib/query/condition.h"
 
 #include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/query/durations.h"
 #include "lib/symbol/demangle.h"
 
 #include <math.h>
@@ -49,6 +51,22 @@ static bool is_of_function(const struct condition *c)
 	return c->key.kind == KEY_SYM || c->key.kind == KEY_STACK;
 }
 
+static struct error *parse_duration_operand(struct condition *c)
+{
+	const char *operand = c->operand;
+	bool has_unit = *operand && !strchr("0123456789.", operand[strlen(operand) - 1]);
+
+	c->is_percentile = *operand == 'p';
+	if ((c->test == TEST_LESS || c->test == TEST_GREATER) &&
+	    (c->is_percentile
+		     ? parse_percent(operand + 1, &c->percent)
+		     : (has_unit || !strcmp(operand, "0")) && parse_duration(operand, &c->ns)))
+		return NULL;
+	return error_new(
+		ERROR_USAGE,
+		"compare a duration by < or > with a time and its unit, or with a percentile, as in duration>50ms or duration>p99");
+}
+
 static struct error *parse_condition(struct condition *c, const char *text)
 {
 	bool lacks = *text == '!';
@@ -69,6 +87,8 @@ static struct error *parse_condition(struct condition *c, const char *text)
 		return error_new(ERROR_USAGE,
 				 "write KEY, !KEY, or KEY with one of = != < > ~ and a value");
 	c->operand = xstrdup(rest + (is_spaced && *rest == ' '));
+	if (c->key.kind == KEY_DURATION)
+		return parse_duration_operand(c);
 	if (c->test == TEST_MATCHES)
 		return pattern_compile(c->operand, REG_NOSUB, &c->pattern);
 	if (c->test == TEST_EQUAL && is_of_function(c) && *c->operand)
@@ -121,6 +141,14 @@ void condition_list_add_equal(condition_list *conditions, const struct key *key,
 		.is_of_row = true,
 		.operand = operand ? xstrdup(operand) : NULL,
 	};
+}
+
+bool condition_list_has(const condition_list *conditions, enum key_kind kind)
+{
+	vec_for(c, conditions)
+		if (c->key.kind == kind)
+			return true;
+	return false;
 }
 
 void condition_list_release(condition_list *conditions)
@@ -299,11 +327,30 @@ static bool test_labels_state(struct condition *c, struct tables *tables, enum l
 	return *verdict == TRUE;
 }
 
+static bool test_duration(const struct condition *c, const struct tables *tables, uint32_t id)
+{
+	const struct span_duration *duration =
+		table_get(&tables->durations, struct span_duration, id);
+
+	if (!id || c->test == TEST_HAS)
+		return id;
+
+	int order = c->is_percentile ? duration_compare_to_percentile(duration, c->percent)
+				     : COMPARE(duration->ns, c->ns);
+
+	return order ? c->test == (order < 0 ? TEST_LESS : TEST_GREATER) : c->or_equal;
+}
+
 static bool test_context(struct condition *c, struct symbolizer *symbolizer,
 			 const struct sample_context *context, uint32_t shown)
 {
-	const struct tables *tables = symbolizer->tables;
+	struct tables *tables = symbolizer->tables;
 
+	/* The browser selects a row of durations by its text. */
+	if (c->key.kind == KEY_DURATION)
+		return c->test == TEST_EQUAL
+			       ? test_value(c, tables, context_value(tables, &c->key, context))
+			       : test_duration(c, tables, context->duration);
 	if (c->key.kind == KEY_STACK)
 		return test_stack(c, symbolizer, context->stack);
 	if (c->key.kind == KEY_LABELS_STATE)

@@ -23,6 +23,10 @@ struct condition {
 	bool is_of_row;
 	bool has_held; /* it was true for some sample given to condition_list_select() */
 	char *operand;
+	/* The operand of `duration` < or >: a percentile, or else nanoseconds. */
+	bool is_percentile;
+	double percent;
+	uint64_t ns;
 	regex_t *pattern;
 	struct name_pattern function; /* the parsed operand of sym= or stack= */
 	/*
@@ -44,6 +48,8 @@ struct error *condition_list_add(condition_list *conditions, const char *text);
  */
 void condition_list_add_equal(condition_list *conditions, const struct key *key,
 			      const char *operand);
+
+bool condition_list_has(const condition_list *conditions, enum key_kind kind);
 
 void condition_list_release(condition_list *conditions);
 

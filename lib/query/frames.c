@@ -1,5 +1,7 @@
 #include "lib/query/frames.h"
 
+#include "lib/profile/waits.h"
+
 static const char *const names[SHOW_END] = {
 	[SHOW_DEFAULT] = "mixed", [SHOW_MIXED] = "mixed",     [SHOW_ALL] = "all",
 	[SHOW_NATIVE] = "native", [SHOW_MANAGED] = "managed",
@@ -36,6 +38,7 @@ void frame_filter_release(struct frame_filter *f)
 {
 	vec_release(&f->by_stack);
 	vec_release(&f->path);
+	wait_sites_release(&f->sites);
 }
 
 /* False if the filter would change no stack, as in most recordings. */
@@ -46,6 +49,7 @@ static bool has_work(struct frame_filter *f)
 		*f = (struct frame_filter){ .tables = f->tables,
 					    .choice = f->choice,
 					    .no_inlines = f->no_inlines,
+					    .sites = f->sites,
 					    .generation = f->tables->generation };
 	}
 	while (f->modules_seen < f->tables->modules.count)
@@ -110,6 +114,8 @@ struct sample_context frame_filter_apply_to_context(struct frame_filter *f,
 	struct sample_context context = *whole;
 
 	context.stack = frame_filter_apply(f, whole->stack);
+	if (f->choice <= SHOW_MIXED)
+		context.stack = wait_sites_apply(&f->sites, whole, context.stack);
 	/* Whether an interpreter's frames are missing does not depend on where the native ones
 	 * stop. */
 	if (f->choice == SHOW_MANAGED && context.stack_end != STACK_MANAGED_CUT &&
@@ -122,7 +128,10 @@ struct sample_context frame_filter_apply_to_context(struct frame_filter *f,
 
 void frame_filter_apply_to_slice(struct frame_filter *f, struct slice *slice)
 {
-	if (!has_work(f) || !slice->buckets.count)
+	bool has_waits =
+		f->sites.symbolizer && profile_find_event(f->sites.profile, PROFILE_OFF_CPU);
+
+	if ((!has_work(f) && !has_waits) || !slice->buckets.count)
 		return;
 
 	const struct aggregate *whole = slice->aggregate;

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "lib/query/aggregate.h"
+#include "lib/query/wait_sites.h"
 
 enum frames_choice {
 	SHOW_DEFAULT, /* the command has yet to choose; the filter treats it as SHOW_MIXED */
-	SHOW_MIXED,   /* the interpreter's own C frames are folded into the managed ones */
+	SHOW_MIXED,   /* the interpreter's own C frames are folded into the managed ones, and waits
+			 end in the program's own function */
 	SHOW_ALL,
 	SHOW_NATIVE,
 	SHOW_MANAGED,
@@ -26,12 +28,12 @@ struct filtered_stack {
 	bool needs_native; /* its managed frames were found by unwinding the native ones */
 };
 
-/* Maps stacks to the stacks that are shown, adding those to the tables. The caller sets three
- * members. */
+/* Maps stacks to those that are shown, adding them to the tables. The caller sets four members. */
 struct frame_filter {
 	struct tables *tables;
 	enum frames_choice choice;
 	bool no_inlines; /* leave out the managed frames that were inlined */
+	struct wait_sites sites;
 
 	uint32_t generation;
 	uint32_t modules_seen;

@@ -49,7 +49,8 @@ static bool is_missing(const struct selection *s, const struct key *key)
 	if (key->kind == KEY_LABEL)
 		return !interner_find(&s->label_keys, bytes_of(key_label(key)));
 	return (key->kind == KEY_CGROUP && !s->has_cgroups) ||
-	       (key->kind == KEY_CPU && !s->has_cpus);
+	       (key->kind == KEY_CPU && !s->has_cpus) ||
+	       (key->kind == KEY_DURATION && !s->has_durations);
 }
 
 static void explain_missing_key(string_vec *out, const struct selection *s, const struct key *key)
@@ -62,7 +63,11 @@ static void explain_missing_key(string_vec *out, const struct selection *s, cons
 
 		vec_push(&labels, xstrndup(name.data, name.size));
 	}
-	if (key->kind != KEY_LABEL) {
+	if (key->kind == KEY_DURATION) {
+		buffer_add_text(
+			&text,
+			"no sample has a duration, as none is inside a span; record with --span");
+	} else if (key->kind != KEY_LABEL) {
 		buffer_printf(
 			&text,
 			"no sample has a %s, because the recording does not include that field",
@@ -80,7 +85,7 @@ static void explain_missing_key(string_vec *out, const struct selection *s, cons
 }
 
 struct distinct_values {
-	const struct tables *tables;
+	struct tables *tables;
 	struct interner seen;
 	string_vec texts;
 };

@@ -9,16 +9,17 @@ static const struct {
 	const char *name;
 	enum key_kind kind;
 } spellings[] = {
-	{ "comm", KEY_COMM },	    { "command", KEY_COMM },
-	{ "pid", KEY_PID },	    { "process", KEY_PID },
-	{ "tgid", KEY_PID },	    { "tid", KEY_TID },
-	{ "thread", KEY_TID },	    { "cpu", KEY_CPU },
-	{ "dso", KEY_DSO },	    { "module", KEY_DSO },
-	{ "sym", KEY_SYM },	    { "symbol", KEY_SYM },
-	{ "function", KEY_SYM },    { "srcline", KEY_SRCLINE },
-	{ "srcfile", KEY_SRCFILE }, { "stack", KEY_STACK },
-	{ "cgroup", KEY_CGROUP },   { "host", KEY_HOST },
-	{ "file", KEY_FILE },	    { "labels_state", KEY_LABELS_STATE },
+	{ "comm", KEY_COMM },	      { "command", KEY_COMM },
+	{ "pid", KEY_PID },	      { "process", KEY_PID },
+	{ "tgid", KEY_PID },	      { "tid", KEY_TID },
+	{ "thread", KEY_TID },	      { "cpu", KEY_CPU },
+	{ "dso", KEY_DSO },	      { "module", KEY_DSO },
+	{ "sym", KEY_SYM },	      { "symbol", KEY_SYM },
+	{ "function", KEY_SYM },      { "srcline", KEY_SRCLINE },
+	{ "srcfile", KEY_SRCFILE },   { "stack", KEY_STACK },
+	{ "cgroup", KEY_CGROUP },     { "host", KEY_HOST },
+	{ "file", KEY_FILE },	      { "labels_state", KEY_LABELS_STATE },
+	{ "duration", KEY_DURATION },
 };
 
 static const char *usual_name(enum key_kind kind)
@@ -107,7 +108,8 @@ bool key_list_has_source_key(const key_list *keys)
 bool key_list_has_thread_key(const key_list *keys)
 {
 	vec_for(key, keys)
-		if (!key_is_of_frame(key) && key->kind != KEY_CPU && key->kind != KEY_LABEL)
+		if (!key_is_of_frame(key) && key->kind != KEY_CPU && key->kind != KEY_LABEL &&
+		    key->kind != KEY_DURATION)
 			return true;
 	return false;
 }

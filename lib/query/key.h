@@ -5,7 +5,7 @@
 #include "lib/base/vec.h"
 
 #define KEY_NAMES \
-	"comm, pid, tid, cpu, cgroup, host, file, dso, sym, srcline, srcfile or label:NAME"
+	"comm, pid, tid, cpu, cgroup, host, file, dso, sym, srcline, srcfile, duration or label:NAME"
 
 enum key_kind {
 	KEY_COMM,
@@ -16,6 +16,7 @@ enum key_kind {
 	KEY_HOST,
 	KEY_FILE,
 	KEY_LABEL,
+	KEY_DURATION,
 	KEY_LABELS_STATE, /* for conditions only */
 	/* Frame keys: from here on, the value depends on a frame, not on the sample's context. */
 	KEY_DSO,

@@ -1,5 +1,7 @@
 #include "lib/query/key_value.h"
 
+#include "lib/query/durations.h"
+
 static struct value text_value(uint32_t string)
 {
 	return (struct value){ .kind = VALUE_TEXT, .bits = string };
@@ -21,11 +23,23 @@ struct value location_value(struct symbolizer *symbolizer, const struct key *key
 	return text_or_null(symbolizer_source_line(symbolizer, position));
 }
 
-struct value context_value(const struct tables *tables, const struct key *key,
+static struct value duration_value(struct tables *tables, uint32_t duration)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	if (duration)
+		duration_add_bin(&text,
+				 table_get(&tables->durations, struct span_duration, duration)->ns);
+	return text_or_null(interner_add(&tables->strings, buffer_bytes(&text)));
+}
+
+struct value context_value(struct tables *tables, const struct key *key,
 			   const struct sample_context *context)
 {
 	const struct thread_name *thread = tables_thread(tables, context->thread);
 
+	if (key->kind == KEY_DURATION)
+		return duration_value(tables, context->duration);
 	if (key->kind == KEY_COMM)
 		return text_value(thread->comm);
 	if (key->kind == KEY_CGROUP)

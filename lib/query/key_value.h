@@ -9,7 +9,7 @@ struct value location_value(struct symbolizer *symbolizer, const struct key *key
 			    uint32_t location);
 
 /* For all other keys. */
-struct value context_value(const struct tables *tables, const struct key *key,
+struct value context_value(struct tables *tables, const struct key *key,
 			   const struct sample_context *context);
 
 /* Lets a symbolizer apply the --rewrite rules for sym, dso and srcline. It borrows `rules`. */

@@ -2,6 +2,7 @@
 
 #include "lib/base/units.h"
 #include "lib/query/caveats.h"
+#include "lib/query/durations.h"
 
 #define NOTABLE_COST_PERCENT 10
 
@@ -80,14 +81,6 @@ struct latency latencies_of(const struct latencies *l, const struct row *row)
 				 percentile(list, count, 100) };
 }
 
-/* Bounds double, but restart at 1 us, 1 ms and 1 s so that they are round numbers. */
-static uint64_t next_bound(uint64_t ns)
-{
-	if (ns == 512 || ns == 512000 || ns == 512 * NS_PER_MS)
-		return ns / 512 * 1000;
-	return ns > UINT64_MAX / 2 ? UINT64_MAX : MAX(2 * ns, 1);
-}
-
 void latencies_histogram(const struct latencies *l, const struct row *row, histogram *out)
 {
 	struct histogram_bin bin = { .to_ns = 1 };
@@ -97,7 +90,8 @@ void latencies_histogram(const struct latencies *l, const struct row *row, histo
 		while (timing->ns >= bin.to_ns && bin.to_ns != UINT64_MAX) {
 			if (bin.count || out->count > before)
 				vec_push(out, bin);
-			bin = (struct histogram_bin){ bin.to_ns, next_bound(bin.to_ns), 0 };
+			bin = (struct histogram_bin){ bin.to_ns, duration_next_bound(bin.to_ns),
+						      0 };
 		}
 		bin.count += timing->count;
 	}

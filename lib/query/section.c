@@ -114,7 +114,8 @@ void section_init(struct section *s, const struct section_request *request)
 	};
 	error_free(key_list_parse(&s->default_keys, "dso,sym"));
 	s->has_totals = key_list_has_frame_key(keys) && !view->self_only;
-	slice_init(&s->slice, request->aggregate, request->event, NULL, NULL);
+	slice_init(&s->slice, request->aggregate, request->event, request->accept,
+		   request->symbolizer->tables);
 	s->whole = view->has_absolute_shares ? request->seen_period : s->slice.weight.period;
 	grouping_init(&s->grouping, keys, request->symbolizer, &s->slice, s->has_totals);
 	grouping_sort(&s->grouping, view->by_total ? ORDER_BY_TOTAL : ORDER_BY_SELF);

@@ -17,6 +17,8 @@ struct section_request {
 	 * The row limit with `for_people`, unless the view has a percent limit; 0 for the default.
 	 */
 	size_t max_rows;
+	/* If set, it chooses among the samples. Its first argument is the profile's tables. */
+	bool (*accept)(void *tables, const struct sample_context *context);
 };
 
 /* Points into itself, so it must not move after section_init(). */

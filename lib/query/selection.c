@@ -17,6 +17,8 @@ bool selection_rules_want_event(const struct selection_rules *rules,
 
 	if (rules->wall_clock)
 		return event->kind == PROFILE_OFF_CPU;
+	if (event->kind >= PROFILE_WAKEUP)
+		return wanted && !strcmp(wanted, event->name);
 	return !wanted || !strcmp(wanted, event->name) || !fnmatch(wanted, event->name, 0) ||
 	       (*event->name == '%' && !strcmp(wanted, event->name + 1));
 }
@@ -91,14 +93,6 @@ static void follow_generation(struct selection *s)
 	condition_list_forget(&s->rules->conditions);
 }
 
-static struct profile_event *profile_off_cpu_event(const struct profile *profile)
-{
-	vec_for(event, &profile->events)
-		if (event->kind == PROFILE_OFF_CPU)
-			return event;
-	return NULL;
-}
-
 struct profile_event *profile_clock_event(const struct profile *profile)
 {
 	vec_for(event, &profile->events)
@@ -110,10 +104,10 @@ struct profile_event *profile_clock_event(const struct profile *profile)
 static struct error *move_to_wall_clock(struct selection *s, struct sample_context *context)
 {
 	struct profile *profile = s->profile;
-	struct profile_event *wall = profile_off_cpu_event(profile),
+	struct profile_event *wall = profile_find_event(profile, PROFILE_OFF_CPU),
 			     *clock = profile_clock_event(s->recording);
 
-	if (!wall || !clock || !profile_off_cpu_event(s->recording))
+	if (!wall || !clock || !profile_find_event(s->recording, PROFILE_OFF_CPU))
 		return error_new(
 			ERROR_USAGE,
 			"--wall-clock adds up time on and off the CPU; record with --off-cpu, and with cpu-clock if you give -e");
@@ -144,9 +138,16 @@ static void note_keys(struct selection *s, const struct sample_context *context)
 		interner_add(&s->label_keys, bytes_of(tables_text(tables, labels.items[i].key)));
 }
 
-static struct error *selection_take(struct sample_sink *sink, const struct sample *given)
+static bool passes_event(const struct selection_rules *rules, const struct profile_event *event)
 {
-	struct selection *s = CONTAINER_OF(sink, struct selection, sink);
+	return selection_rules_want_event(rules, event) ||
+	       (event->kind <= PROFILE_LOCK_HELD && rules->also_passes >> event->kind & 1);
+}
+
+static struct error *filter_sample(struct sample_sink *sink, const struct sample *given)
+{
+	struct selection *s = CONTAINER_OF(sink, struct selection, filter);
+	struct tables *tables = &s->profile->tables;
 	struct sample sample = *given;
 
 	if (s->rules->wall_clock)
@@ -155,8 +156,8 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 	struct event_tally *event = vec_at(&s->events, sample.context.event);
 
 	if (!event->known)
-		event->wanted = selection_rules_want_event(
-			s->rules, &s->profile->events.items[sample.context.event]);
+		event->wanted =
+			passes_event(s->rules, &s->profile->events.items[sample.context.event]);
 	event->known = true;
 	event->seen++;
 	event->seen_period += sample.period;
@@ -179,6 +180,14 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 		sample.context.labels = rewrite_set(s, sample.context.labels);
 	sample.context.thread = rewrite_thread(s, sample.context.thread);
 
+	const struct listed_span *span =
+		s->spans.spans.count ? span_list_find(&s->spans, s->profile, given) : NULL;
+
+	s->has_durations |= span != NULL;
+	if (span && condition_list_has(&s->rules->conditions, KEY_DURATION))
+		sample.context.duration =
+			span_list_intern(&s->spans, tables, span, DURATIONS_EXACT);
+
 	struct sample_context shown = frame_filter_apply_to_context(&s->frames, &sample.context);
 
 	if (!condition_list_select(&s->rules->conditions, s->symbolizer, &sample.context,
@@ -186,16 +195,43 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 		return NULL;
 	if (!s->rules->keeps_all_frames)
 		sample.context = shown;
+	if (span)
+		sample.context.duration =
+			span_list_intern(&s->spans, tables, span, s->rules->durations);
 	s->kept_count++;
 	if (s->profile->events.items[sample.context.event].kind == PROFILE_SPAN)
 		sample.context.length_class = length_class_of(sample.period);
 	return s->next->take(s->next, &sample);
 }
 
+static struct error *selection_take(struct sample_sink *sink, const struct sample *given)
+{
+	struct selection *s = CONTAINER_OF(sink, struct selection, sink);
+
+	for (; s->known_events < s->profile->events.count; s->known_events++) {
+		const struct profile_event *event = &s->profile->events.items[s->known_events];
+
+		if (event->kind >= PROFILE_LOCK_HOLDER && passes_event(s->rules, event)) {
+			s->derives_holders = true;
+			s->blame.wants_activity |= event->kind == PROFILE_LOCK_HELD;
+		}
+	}
+	if (s->tap)
+		TRY(s->tap->take(s->tap, given));
+	if (!s->derives_holders)
+		return filter_sample(&s->filter, given);
+
+	struct sample sample = *given;
+
+	return lock_blame_take(&s->blame, &sample) ?: filter_sample(&s->filter, &sample);
+}
+
 void selection_init(struct selection *s, struct selection_rules *rules, struct profile *profile,
 		    struct symbolizer *symbolizer, struct sample_sink *next)
 {
 	*s = (struct selection){ .sink = { selection_take },
+				 .filter = { filter_sample },
+				 .blame = { .profile = profile, .next = &s->filter },
 				 .next = next,
 				 .rules = rules,
 				 .profile = profile,
@@ -203,7 +239,8 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 				 .symbolizer = symbolizer,
 				 .frames = { .tables = &profile->tables,
 					     .choice = rules->frames,
-					     .no_inlines = symbolizer->no_inlines } };
+					     .no_inlines = symbolizer->no_inlines,
+					     .sites = { symbolizer, profile } } };
 	condition_list_forget(&rules->conditions);
 	vec_for(condition, &rules->conditions)
 		condition->has_held = false;
@@ -214,6 +251,8 @@ void selection_set_recording(struct selection *s, const struct profile *recordin
 	s->recording = recording;
 	s->path = path;
 	s->span = (struct time_span){ 0 };
+	span_list_release(&s->spans);
+	lock_blame_reset(&s->blame);
 	vec_release(&s->rewritten_threads);
 }
 
@@ -221,6 +260,8 @@ void selection_release(struct selection *s)
 {
 	vec_release(&s->events);
 	trace_labels_release(&s->trace_labels);
+	span_list_release(&s->spans);
+	lock_blame_reset(&s->blame);
 	frame_filter_release(&s->frames);
 	vec_release(&s->noted_sets);
 	interner_release(&s->label_keys);

@@ -5,7 +5,9 @@
 #pragma once
 
 #include "lib/query/condition.h"
+#include "lib/query/durations.h"
 #include "lib/query/frames.h"
+#include "lib/query/locks/blame.h"
 #include "lib/query/timerange.h"
 #include "lib/query/trace_labels.h"
 
@@ -18,10 +20,17 @@ struct selection_rules {
 	/* The fields of tracepoints that become labels: those that the view names, or all. */
 	string_vec fields;
 	bool wants_all_fields;
+	/* A bit for each enum profile_event_kind whose samples the view needs but does not show. */
+	unsigned int also_passes;
+	bool needs_durations;
+	enum duration_detail durations;
 	enum frames_choice frames;
 	bool keeps_all_frames; /* the view lets the user change `frames`, and so applies it itself
 				*/
 };
+
+#define LOCK_EVENT_KINDS \
+	(1U << PROFILE_OFF_CPU | 1U << PROFILE_LOCK_HOLDER | 1U << PROFILE_LOCK_HELD)
 
 void selection_rules_release(struct selection_rules *rules);
 bool selection_rules_want_event(const struct selection_rules *rules,
@@ -39,6 +48,7 @@ struct profile_event *profile_clock_event(const struct profile *profile);
 struct selection {
 	struct sample_sink sink;
 	struct sample_sink *next;
+	struct sample_sink *tap; /* if set, it takes every sample before the filters */
 	struct selection_rules *rules;
 	struct profile *profile;
 	struct symbolizer *symbolizer;
@@ -50,6 +60,11 @@ struct selection {
 	uint32_t generation;
 	struct frame_filter frames;
 	struct trace_labels trace_labels;
+	struct span_list spans; /* if the rules need durations, the caller fills it in first */
+	struct lock_blame blame;
+	struct sample_sink filter; /* the part of `sink` that derived samples pass through too */
+	size_t known_events;	   /* how many events `derives_holders` accounts for */
+	bool derives_holders;
 
 	/* What the input contained, so that hints.c can explain a filter that matches nothing. */
 	/* Samples left after the event, --time and --where filters. */
@@ -57,7 +72,7 @@ struct selection {
 	uint64_t first_ns, last_ns;
 	struct interner label_keys;
 	VEC(bool) noted_sets;
-	bool has_cgroups, has_cpus;
+	bool has_cgroups, has_cpus, has_durations;
 };
 
 void selection_init(struct selection *selection, struct selection_rules *rules,

@@ -14,6 +14,10 @@ void view_choose_fields(struct view_settings *view)
 		want_field(view, key);
 	vec_for(condition, &view->rules.conditions)
 		want_field(view, &condition->key);
+	view->rules.needs_durations |= key_list_has(&view->keys, KEY_DURATION) ||
+				       condition_list_has(&view->rules.conditions, KEY_DURATION);
+	if (key_list_has(&view->keys, KEY_DURATION))
+		view->rules.durations = MAX(view->rules.durations, DURATIONS_IN_BINS);
 	/* In the browser, the user can name any of them later. */
 	view->rules.wants_all_fields |= view->rules.keeps_all_frames;
 }

@@ -23,7 +23,7 @@ struct view_settings {
 	double limit, tree_limit; /* in percent */
 };
 
-/* Call it before the first sample. It sets the `fields` of the rules. */
+/* Call it before the first sample. It sets the `fields` and `durations` of the rules. */
 void view_choose_fields(struct view_settings *view);
 
 /* The trees to show. A bare -g means callees with --children, and otherwise callers. */

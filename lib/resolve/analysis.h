@@ -29,6 +29,9 @@ struct analysis_ops {
 	/* Takes each sample that will reach the sink, once it has its frames. */
 	void (*on_stack)(struct analysis *analysis, struct pending_sample *pending);
 
+	/* Takes the same once its context has a stack. It may still add labels and arguments. */
+	void (*on_interned_stack)(struct analysis *analysis, struct pending_sample *pending);
+
 	/* Takes each assembled sample last of all, even a consumed one. */
 	void (*after_sample)(struct analysis *analysis, const struct pending_sample *pending);
 

@@ -1,5 +1,6 @@
 /* The third stage. It interns a sample's thread, frames and labels in the profile's tables. */
 #include "lib/profile/fieldset.h"
+#include "lib/profile/waits.h"
 #include "lib/resolve/stages.h"
 
 enum {
@@ -69,6 +70,18 @@ static uint32_t intern_stack(struct resolver *r, struct pending_sample *p)
 	return stack_builder_kernel(&r->builder, stack, p->kernel_chain);
 }
 
+static uint32_t intern_arguments(struct resolver *r, const struct pending_sample *p)
+{
+	r->arguments.count = 0;
+	for (size_t i = 0; p->arguments && i < p->arguments->count; i++)
+		vec_push(&r->arguments, p->arguments->items[i]);
+	if (p->goroutine)
+		vec_push(&r->arguments, (struct field){ .key = bytes_of(GOROUTINE_ARGUMENT),
+							.kind = VALUE_HEX,
+							.bits = p->goroutine });
+	return fieldset_add_arguments(r->builder.tables, &r->arguments);
+}
+
 void intern(struct resolver *r, struct pending_sample *p)
 {
 	const field_list *const later_labels[] = { &p->thread_labels, &p->inherited_labels,
@@ -76,14 +89,17 @@ void intern(struct resolver *r, struct pending_sample *p)
 	struct sample_context *context = &p->sample.context;
 	struct tables *tables = r->builder.tables;
 
-	if (p->arguments)
-		p->sample.arguments = fieldset_add_arguments(tables, p->arguments);
 	context->thread = intern_thread(r, p->thread, &p->record);
 	if (!(p->record.layout->sample_type & PERF_SAMPLE_CPU))
 		context->cpu = CPU_UNKNOWN;
 	if (p->sample.raw)
 		r->raw.layout = intern_layout(r, p->thread->process->space);
 	context->stack = context->stack ?: intern_stack(r, p);
+	vec_for(analysis, &r->analyses)
+		if ((*analysis)->ops->on_interned_stack)
+			(*analysis)->ops->on_interned_stack(*analysis, p);
+	if (p->arguments || p->goroutine)
+		p->sample.arguments = intern_arguments(r, p);
 	for (size_t i = 0; i < ARRAY_SIZE(later_labels); i++)
 		vec_for(label, later_labels[i])
 			vec_push(&p->own_labels, *label);

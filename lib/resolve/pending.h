@@ -23,6 +23,8 @@ struct pending_sample {
 	uint64_t hit_cost_ns;	     /* what a uprobe's hit took from the target */
 	const field_list *arguments; /* of a hit, or NULL */
 	const char *hit_name; /* says more than the event's name, as that of a system call does */
+	uint64_t goroutine;   /* if views need to know it, or else 0; it becomes an argument */
+	bool is_in_span;
 
 	/* Where keys are equal, an earlier list wins, and in a list the earlier label. */
 	field_list own_labels;	     /* from its arguments, and from scopes on its stack */

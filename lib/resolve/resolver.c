@@ -135,7 +135,7 @@ static struct error *take_record(struct record_sink *input, const struct record 
 	vec_for(analysis, &r->analyses)
 		if ((*analysis)->ops->on_record)
 			TRY((*analysis)->ops->on_record(*analysis, record));
-	if (is_sample && record->layout->role == ROLE_ATTACHMENT)
+	if (attachment_of(record).type >= ATTACHMENT_CODE)
 		runtimes_on_attachment(
 			r->runtimes, machine_thread(&r->machine, record->pid, record->tid)->process,
 			attachment_of(record));
@@ -218,6 +218,7 @@ void resolver_free(struct resolver *r)
 	scopes_release(&r->scopes);
 	stack_builder_release(&r->builder);
 	vec_release(&r->inserted);
+	vec_release(&r->arguments);
 	map_release(&r->layouts);
 	free(r);
 }

@@ -30,6 +30,7 @@ struct resolver {
 	/* intern.c */
 	struct stack_builder builder;
 	inserted_frames inserted;
+	field_list arguments;
 	struct map layouts; /* the tables' number for each address space, by its serial */
 	uint32_t generation;
 };

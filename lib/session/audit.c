@@ -119,6 +119,8 @@ static const char *cheaper_way(const struct event *event, const struct event_mea
 		return event->sampling.frequency ? "lower -F" : "raise -c";
 	if (event->kind == EVENT_OFF_CPU)
 		return "use --call-graph fp, or record fewer threads with -t";
+	if (event->use == USE_ANALYSIS)
+		return "leave out --goroutines, or record for a shorter time";
 	if (event->use == USE_SET_LABEL)
 		return "use --var-label, which costs nothing between samples, if a variable holds the value";
 	if (event->span)

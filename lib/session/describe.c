@@ -64,8 +64,20 @@ static void describe_event(struct profile *profile, const struct event *event)
 			  });
 }
 
+static void describe_wait_events(struct profile *profile, const struct event *off_cpu)
+{
+	static const char *const names[] = { "wakeup", "lock-holder", "lock-held" };
+
+	for (size_t i = 0; off_cpu && i < ARRAY_SIZE(names); i++)
+		profile_add_event(profile, (struct profile_event){ .name = xstrdup(names[i]),
+								   .unit_name = xstrdup("ns"),
+								   .format = xstrdup(""),
+								   .kind = PROFILE_WAKEUP + i,
+								   .sampling = off_cpu->sampling });
+}
+
 void describe_run(struct profile *profile, const struct live_settings *settings,
-		  const struct event_list *events)
+		  const struct event_list *events, bool has_wakers)
 {
 	struct utsname system = { 0 };
 
@@ -77,4 +89,6 @@ void describe_run(struct profile *profile, const struct live_settings *settings,
 	profile->start_wall_ns = clock_wall_ns();
 	for (size_t i = 0; i < events->sampled; i++)
 		describe_event(profile, &events->events.items[i]);
+	if (has_wakers)
+		describe_wait_events(profile, event_list_find(events, EVENT_OFF_CPU));
 }

@@ -7,4 +7,4 @@
 
 /* Fills in the profile's host, target and events, and sets its start time to now. */
 void describe_run(struct profile *profile, const struct live_settings *settings,
-		  const struct event_list *events);
+		  const struct event_list *events, bool has_wakers);

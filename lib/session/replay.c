@@ -2,6 +2,7 @@
 
 #include "lib/file/perf/data.h"
 #include "lib/file/reader.h"
+#include "lib/profile/waits.h"
 #include "lib/resolve/deferred.h"
 #include "lib/resolve/resolver.h"
 
@@ -111,6 +112,40 @@ static struct error *find_span(struct input *input, struct time_span *span)
 	return NULL;
 }
 
+struct span_lister {
+	struct sample_sink sink;
+	struct profile profile;
+	struct span_list *spans;
+	bool has_no_spans;
+};
+
+static struct error *list_span(struct sample_sink *sink, const struct sample *sample)
+{
+	struct span_lister *l = CONTAINER_OF(sink, struct span_lister, sink);
+
+	l->has_no_spans = !l->spans->spans.count && !profile_find_event(&l->profile, PROFILE_SPAN);
+	if (l->has_no_spans)
+		return error_new(ERROR_FAILED, "the recording has no spans");
+	span_list_add(l->spans, &l->profile, sample);
+	return NULL;
+}
+
+/* Reads the recording once for its spans, or only as far as it takes to see that it has none. */
+static struct error *list_spans(struct input *input, struct span_list *spans)
+{
+	struct span_lister lister = { .sink = { list_span }, .spans = spans };
+
+	TRY(stream_make_seekable(&input->stream));
+	profile_init(&lister.profile);
+
+	SCOPED(drop_error)
+	struct error *err = recording_read_stream(&input->stream, &lister.profile, &lister.sink);
+
+	profile_release(&lister.profile);
+	stream_seek(&input->stream, 0);
+	return lister.has_no_spans ? NULL : MOVE(err);
+}
+
 /* Warns of the files that have samples or frames but cannot be found. */
 static void note_absent_files(struct profile *profile)
 {
@@ -192,6 +227,8 @@ static struct error *read_input(struct input *input)
 	input->is_perf = perf_data_is_at(stream_unread(&input->stream));
 	if (input->request->span)
 		TRY(find_span(input, input->request->span));
+	if (input->request->spans && !input->is_perf)
+		TRY(list_spans(input, input->request->spans));
 	return input->is_perf ? read_perf_data(input) : read_own_format(input);
 }
 

@@ -1,6 +1,7 @@
 #include "lib/session/session.h"
 
 #include "lib/analysis/analyses.h"
+#include "lib/analysis/offcpu/goroutines.h"
 #include "lib/arch/host.h"
 #include "lib/base/units.h"
 #include "lib/capture/files.h"
@@ -82,16 +83,36 @@ static bool wants_deep_stacks(const struct session *s)
 	bool wants = false;
 
 	vec_for(spec, &s->settings->events)
-		if (spec->sampling.stack_size)
+		if (spec->sampling.stack_size && spec->use != USE_ANALYSIS)
 			return false;
 	vec_for(event, &s->events.events)
 		wants |= !event_has_hits(event) && event->sampling.call_graph == CALL_GRAPH_DWARF;
 	return wants && !s->settings->sampling.stack_size;
 }
 
+static struct error *choose_goroutine_probes(struct session *s)
+{
+	struct live_settings *settings = s->settings;
+	bool has_go = settings->off_cpu && target_has_go(&settings->target, settings->command);
+
+	if (settings->goroutines && !has_go)
+		return error_new(
+			ERROR_USAGE,
+			"--goroutines needs a Go program as the target; name it as the command or with -p, or use --off-cpu");
+	if (settings->goroutines)
+		return goroutine_probes_add(&settings->events);
+	if (has_go && !target_is_machine(&settings->target))
+		notify(&s->objects.notifier,
+		       "a goroutine that waits is on no thread, so --off-cpu does not see it; add --goroutines");
+	return NULL;
+}
+
 static struct error *build_events(struct session *s)
 {
 	struct live_settings *settings = s->settings;
+
+	TRY(choose_goroutine_probes(s));
+
 	struct event_request request = {
 		.specs = &settings->events,
 		.sampling = settings->sampling,
@@ -219,7 +240,8 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	if (settings->spans && settings->target.cpus.count)
 		notify(&s->objects.notifier,
 		       "-C hides the hits on other CPUs, so spans and their labels are wrong for threads that move; pin the target, or leave -C out");
-	describe_run(&s->profile, settings, &s->events);
+	describe_run(&s->profile, settings, &s->events,
+		     !s->programs.load_error && s->events.support.kernel_samples);
 	return NULL;
 }
 
@@ -271,6 +293,8 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.resolver = s->resolver,
 		.events = &s->events,
 		.probes = &s->probes,
+		.programs = &s->programs,
+		.has_whole_processes = !s->settings->target.tids.count,
 		.profile = &s->profile,
 		.notifier = s->objects.notifier,
 		.remove_event = remove_event,
@@ -434,9 +458,10 @@ static void count_losses(struct session *s, const struct capture_losses *losses)
 			s->profile.events.items[opener].lost += lost;
 		}
 		if (event->use != USE_SAMPLE && lost && session_is_finished(s))
-			notify(&s->objects.notifier,
-			       "%s hits of %s were lost, so some samples' labels are unread; raise -m",
-			       format_count(lost).text, event->name);
+			notify(&s->objects.notifier, "%s hits of %s were lost, so %s; raise -m",
+			       format_count(lost).text, event->name,
+			       event->use == USE_ANALYSIS ? "some waits are missing"
+							  : "some samples' labels are unread");
 	}
 }
 

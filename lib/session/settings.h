@@ -19,7 +19,7 @@ struct live_settings {
 	bool no_managed_frames;
 	bool all_user, all_kernel;
 	bool data_addresses;
-	bool off_cpu;
+	bool off_cpu, goroutines;
 	bool wall_clock; /* see `has_wall_clock` in struct profile */
 	bool per_cpu_timers;
 	double max_overhead_percent; /* 0 for no limit */

@@ -230,7 +230,8 @@ static void add_native_locations(struct symbolizer *symbolizer, uint32_t frame)
 		find_debug_locations(symbolizer, module, tables_frame_address(tables, frame));
 	struct debug_location outer = levels ? vec_last(levels) : (struct debug_location){ 0 };
 
-	for (size_t i = 0; levels && i + 1 < levels->count && !symbolizer->no_inlines; i++) {
+	for (size_t i = native_frame_hidden_inlines(tables_frame(tables, frame));
+	     levels && i + 1 < levels->count && !symbolizer->no_inlines; i++) {
 		const struct debug_location *level = &levels->items[i];
 
 		if (level->function && *level->function)

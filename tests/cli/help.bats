@@ -59,6 +59,7 @@ example_value() {
 	*' LEVEL') echo compact ;;
 	*' MODE') echo fp ;;
 	*' WHICH') echo all ;;
+	*' PERCENTAGE') echo relative ;;
 	*' WHEN') echo later ;;
 	*' [FORM]') echo caller ;;
 	*) echo 1 ;;
@@ -80,6 +81,7 @@ example_value() {
 			'export --otlp-'*) words+=(--format otlp --otlp-detail compact) ;;
 			'export '*) words+=(--format folded) ;;
 			esac
+			[ "$option" != --percentage ] || value=PERCENTAGE
 			words+=("$option" ${value:+"$(example_value "$command" "$option" "$value")"})
 			# These commands would sample or change the cache, so they stop after parsing.
 			[[ $command != @(record|top|sdt) ]] || words+=(--help)

@@ -83,7 +83,7 @@ completions() { must prof --complete "$@" | xargs; }
 	same "$(completions record --unwind=l)" "words --unwind=live --unwind=later"
 	same "$(completions report --unwinder '')" "words libdw libunwind"
 	same "$(completions script --format '')" "words text json"
-	same "$(completions report -s comm,s)" "words comm,sym comm,srcline"
+	same "$(completions report -s comm,s)" "words comm,sym comm,srcline comm,srcfile"
 	same "$(completions record -ge cpu-clock,page-f)" "words cpu-clock,page-faults"
 	same "$(completions list '')" "words sw hw tracepoint sdt"
 	same "$(completions list sdt '') $(completions record -o '') $(completions top -p '')" "files files pids"

@@ -1,6 +1,6 @@
 /*
- * A program's debug info: its names, lines, inlined calls, variables and types, and its .debug_frame. The file is
- * also its own .dwp package.
+ * A program's debug info: its names, lines, inlined calls, variables and types, and its
+ * .debug_frame. The file is also its own .dwp package.
  */
 #include "lib/object/split_dwarf.h"
 #include "lib/probe/typed/arguments.h"
@@ -29,9 +29,14 @@ static void resolve(const struct argument_request *request, const char *name, co
 static void read_parameters(struct debuginfo *index, struct object *object, uint64_t elf_addr)
 {
 	struct image image = { .object = object };
-	struct argument_request request = { .debuginfo = index, .image = &image, .elf_addr = elf_addr,
-					    .function = "f", .is_entry = elf_addr & 16, .follows_abi = elf_addr & 32,
-					    .entry_addr = elf_addr, .result_register = "ax" };
+	struct argument_request request = { .debuginfo = index,
+					    .image = &image,
+					    .elf_addr = elf_addr,
+					    .function = "f",
+					    .is_entry = elf_addr & 16,
+					    .follows_abi = elf_addr & 32,
+					    .entry_addr = elf_addr,
+					    .result_register = "ax" };
 	SCOPED(signature_release) struct signature signature = { 0 };
 
 	signature_read(&signature, &request);

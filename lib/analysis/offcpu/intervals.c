@@ -7,10 +7,12 @@
 #define SWEEP_EVERY_NS (500 * NS_PER_MS)
 #define COUNT_AFTER_NS (50 * NS_PER_MS)
 
-static void interval_free(struct offcpu_interval *interval)
+static void interval_free(struct offcpu_tracker *o, struct offcpu_interval *interval)
 {
-	if (interval)
-		free(interval->switch_out);
+	if (!interval)
+		return;
+	map_remove(&o->by_wait_tid, interval->wait.tid);
+	free(interval->switch_out);
 	free(interval);
 }
 
@@ -22,14 +24,15 @@ void offcpu_tracker_init(struct offcpu_tracker *o, struct offcpu_tracker_ops ops
 void offcpu_tracker_release(struct offcpu_tracker *o)
 {
 	map_for(slot, &o->intervals)
-		interval_free(slot->pointer);
+		interval_free(o, slot->pointer);
 	map_release(&o->intervals);
+	map_release(&o->by_wait_tid);
 	map_release(&o->threads);
 }
 
 static void cancel_interval(struct offcpu_tracker *o, uint32_t tid)
 {
-	interval_free(map_get_pointer(&o->intervals, tid));
+	interval_free(o, map_get_pointer(&o->intervals, tid));
 	map_remove(&o->intervals, tid);
 }
 
@@ -47,15 +50,26 @@ static struct offcpu_interval *interval_new(struct offcpu_tracker *o, uint32_t p
 
 	interval->pid = pid;
 	interval->tid = tid;
-	interval_free(map_get_pointer(&o->intervals, tid));
+	interval_free(o, map_get_pointer(&o->intervals, tid));
 	map_put_pointer(&o->intervals, tid, interval);
 	map_put(&o->threads, tid, pid);
 	return interval;
 }
 
-void offcpu_tracker_switch_out(struct offcpu_tracker *o, struct held_sample *sample)
+void offcpu_tracker_switch_out(struct offcpu_tracker *o, struct held_sample *sample,
+			       const struct wait_message *wait)
 {
-	interval_new(o, sample->record->pid, sample->record->tid)->switch_out = sample;
+	struct offcpu_interval *interval =
+		interval_new(o, sample->record->pid, sample->record->tid);
+
+	interval->switch_out = sample;
+	if (!wait)
+		return;
+	interval->has_wait = true;
+	interval->wait = *wait;
+	interval->is_woken = wait->state == STATE_WAKING;
+	if (wait->tid)
+		map_put_pointer(&o->by_wait_tid, wait->tid, interval);
 }
 
 static struct offcpu_interval *begin_interval(struct offcpu_tracker *o, uint32_t pid, uint32_t tid,
@@ -66,7 +80,7 @@ static struct offcpu_interval *begin_interval(struct offcpu_tracker *o, uint32_t
 	if (!interval || interval->has_begun)
 		interval = interval_new(o, pid, tid);
 	interval->has_begun = true;
-	interval->since_ns = since_ns;
+	interval->began_ns = interval->since_ns = since_ns;
 	return interval;
 }
 
@@ -82,11 +96,11 @@ static void adopt_thread(struct offcpu_tracker *o, uint32_t pid, uint32_t tid, u
 		o->sleeper_layout = sleeper.layout;
 		sleeper.record.layout = &o->sleeper_layout;
 
-		struct held_sample *sample = o->ops.hold(o, &sleeper.record);
+		struct held_sample *sample = o->ops.hold(o, &sleeper.record, &sleeper.wait);
 
 		/* Holding it has read more of its memory, such as an interpreter's frames. */
 		if (sleeper_is_unchanged(&sleeper))
-			offcpu_tracker_switch_out(o, sample);
+			offcpu_tracker_switch_out(o, sample, &sleeper.wait);
 		else
 			free(sample);
 	}
@@ -94,12 +108,30 @@ static void adopt_thread(struct offcpu_tracker *o, uint32_t pid, uint32_t tid, u
 }
 
 static struct error *emit_until(struct offcpu_tracker *o, struct offcpu_interval *interval,
-				uint64_t until_ns)
+				uint64_t until_ns, bool has_ended)
 {
 	if (!interval || !interval->has_begun || until_ns <= interval->since_ns)
 		return NULL;
-	TRY(o->ops.emit(o, interval, until_ns));
+	TRY(o->ops.emit(o, interval, until_ns, has_ended));
 	interval->since_ns = until_ns;
+	return NULL;
+}
+
+struct offcpu_interval *offcpu_tracker_find_blocked(struct offcpu_tracker *o, uint32_t tid,
+						    uint64_t time_ns)
+{
+	struct offcpu_interval *interval = map_get_pointer(&o->by_wait_tid, tid);
+
+	if (!interval || offcpu_interval_is_runnable(interval) || interval->certain_ns > time_ns)
+		return NULL;
+	return interval;
+}
+
+struct error *offcpu_tracker_wake(struct offcpu_tracker *o, struct offcpu_interval *interval,
+				  uint64_t time_ns)
+{
+	TRY(emit_until(o, interval, time_ns, false));
+	interval->is_woken = true;
 	return NULL;
 }
 
@@ -131,7 +163,7 @@ static void recheck_thread(struct offcpu_tracker *o, uint32_t pid, uint32_t tid)
 		adopt_thread(o, pid, tid, o->gap_until_ns);
 		interval = map_get_pointer(&o->intervals, tid);
 	}
-	interval->since_ns = o->gap_until_ns;
+	interval->began_ns = interval->since_ns = o->gap_until_ns;
 	interval->timeslices = interval->timeslices_read_ns = 0;
 	interval->certain_ns = sleeper_is_blocked(pid, tid) ? clock_now_ns() : UINT64_MAX;
 }
@@ -156,7 +188,7 @@ static struct error *apply_gap(struct offcpu_tracker *o, const struct record *ga
 		struct offcpu_interval *interval = slot->pointer;
 
 		if (interval->certain_ns <= gap->time_ns)
-			TRY(emit_until(o, interval, gap->time_ns));
+			TRY(emit_until(o, interval, gap->time_ns, false));
 		/*
 		 * An unchanged timeslice count proves that the thread slept through the gap only if
 		 * the count was read before the gap began.
@@ -186,7 +218,7 @@ static struct error *apply_switch(struct offcpu_tracker *o, const struct record 
 			cancel_interval(o, record->tid);
 			interval = begin_interval(o, record->pid, record->tid, o->gap_until_ns);
 		}
-		TRY(emit_until(o, interval, record->time_ns));
+		TRY(emit_until(o, interval, record->time_ns, true));
 		cancel_interval(o, record->tid);
 		return NULL;
 	}
@@ -251,7 +283,7 @@ struct error *offcpu_tracker_sweep(struct offcpu_tracker *o, uint64_t now_ns, bo
 		if (at_end ? interval->certain_ns != UINT64_MAX
 			   : interval->certain_ns <= now_ns &&
 				     now_ns >= interval->since_ns + SWEEP_EVERY_NS)
-			TRY(emit_until(o, interval, now_ns));
+			TRY(emit_until(o, interval, now_ns, false));
 	}
 	return NULL;
 }

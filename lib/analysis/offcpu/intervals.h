@@ -12,13 +12,17 @@
  */
 #pragma once
 
+#include "lib/analysis/offcpu/abi.h"
 #include "lib/resolve/pending.h"
 
 /* A thread that is off its CPU, or about to be. */
 struct offcpu_interval {
 	uint32_t pid, tid, cpu;
 	bool has_begun, was_preempted;
-	uint64_t since_ns;
+	bool has_wait, is_woken;
+	uint64_t began_ns;
+	uint64_t since_ns; /* the time before this has been emitted */
+	struct wait_message wait;
 	struct held_sample *switch_out; /* taken as the thread left; may be NULL */
 
 	/* How often the thread has been scheduled, read from /proc once the interval is long. */
@@ -33,22 +37,30 @@ struct offcpu_interval {
 	uint64_t certain_ns;
 };
 
+static inline bool offcpu_interval_is_runnable(const struct offcpu_interval *interval)
+{
+	return interval->was_preempted || interval->is_woken;
+}
+
 struct offcpu_tracker;
 
 /* The tracker's owner embeds it, and finds its own state in these with CONTAINER_OF(). */
 struct offcpu_tracker_ops {
-	/* Copies a sample record that was made from /proc. */
-	struct held_sample *(*hold)(struct offcpu_tracker *tracker, const struct record *record);
+	/* Copies a sample record that was made from /proc, and sets the `tid` of its wait. */
+	struct held_sample *(*hold)(struct offcpu_tracker *tracker, const struct record *record,
+				    struct wait_message *wait);
 	/* Makes a sample for the time from the interval's `since_ns` to `until_ns`. */
 	struct error *(*emit)(struct offcpu_tracker *tracker,
-			      const struct offcpu_interval *interval, uint64_t until_ns);
+			      const struct offcpu_interval *interval, uint64_t until_ns,
+			      bool has_ended);
 };
 
 struct offcpu_tracker {
 	struct offcpu_tracker_ops ops;
 
-	struct map intervals; /* by tid */
-	struct map threads;   /* the pid of each living thread that has been seen, by tid */
+	struct map intervals;	/* by tid */
+	struct map by_wait_tid; /* the same, by the tid that BPF knows */
+	struct map threads;	/* the pid of each living thread that has been seen, by tid */
 	struct record_layout sleeper_layout;
 	uint64_t swept_ns, counted_ns;
 	uint64_t gap_until_ns;
@@ -59,8 +71,17 @@ struct offcpu_tracker {
 void offcpu_tracker_init(struct offcpu_tracker *tracker, struct offcpu_tracker_ops ops);
 void offcpu_tracker_release(struct offcpu_tracker *tracker);
 
-/* Takes over the sample of a thread that is leaving its CPU. */
-void offcpu_tracker_switch_out(struct offcpu_tracker *tracker, struct held_sample *sample);
+/* Takes over the sample of a thread that is leaving its CPU. `wait` may be NULL. */
+void offcpu_tracker_switch_out(struct offcpu_tracker *tracker, struct held_sample *sample,
+			       const struct wait_message *wait);
+
+/* The interval that a wake-up at `time_ns` ends, or NULL. `tid` is as in struct wait_message. */
+struct offcpu_interval *offcpu_tracker_find_blocked(struct offcpu_tracker *tracker, uint32_t tid,
+						    uint64_t time_ns);
+
+/* Emits the time for which the thread was blocked. From now on it is in the run queue. */
+struct error *offcpu_tracker_wake(struct offcpu_tracker *tracker, struct offcpu_interval *interval,
+				  uint64_t time_ns);
 
 /* Forgets the interval of a thread that turns out to be running. */
 void offcpu_tracker_note_running(struct offcpu_tracker *tracker, uint32_t tid);

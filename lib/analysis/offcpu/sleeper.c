@@ -4,6 +4,9 @@
 #include "lib/base/units.h"
 #include "lib/process/procfs.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #define SP_AND_PC (UINT64_C(1) << HOST_REG_SP | UINT64_C(1) << HOST_REG_PC)
@@ -28,6 +31,25 @@ static bool parse_registers(const char *text, uint64_t regs[2])
 	       parse_uint(words.items[words.count - 1], &regs[1]) && regs[0];
 }
 
+static struct wait_message parse_wait(const char *text, uint32_t pid)
+{
+	char *rest, path[64];
+	struct wait_message wait = { .system_call = (int32_t)strtol(text, &rest, 10) };
+	struct statx st;
+
+	for (size_t i = 0; i < ARRAY_SIZE(wait.arguments); i++)
+		wait.arguments[i] = strtoull(rest, &rest, 16);
+	snprintf(path, sizeof(path), "/proc/%u/fd/%" PRIu64, pid, (uint64_t)wait.arguments[0]);
+	/* AT_STATX_DONT_SYNC, or a hung network file system would hang prof too. */
+	if (!statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &st))
+		wait.file_mode = st.stx_mode;
+	if (wait.system_call == NO_SYSTEM_CALL)
+		wait.state = STATE_STOPPED; /* a page fault would hardly last until now */
+	else if (S_ISREG(wait.file_mode) || S_ISBLK(wait.file_mode))
+		wait.state = STATE_UNINTERRUPTIBLE;
+	return wait;
+}
+
 bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 {
 	if (!procfs_read(pid, tid, "syscall", &s->system_call) ||
@@ -41,6 +63,7 @@ bool sleeper_read(struct sleeper *s, uint32_t pid, uint32_t tid)
 
 	if (size <= 0)
 		return false;
+	s->wait = parse_wait(buffer_text(&s->system_call), pid);
 	s->record = (struct record){
 		.kind = RECORD_SAMPLE, .pid = pid, .tid = tid, .layout = &s->layout
 	};

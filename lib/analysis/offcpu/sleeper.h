@@ -1,6 +1,7 @@
 /* The stack of a thread that was already asleep when we attached, and may never wake. */
 #pragma once
 
+#include "lib/analysis/offcpu/abi.h"
 #include "lib/base/buffer.h"
 #include "lib/record/record.h"
 
@@ -9,6 +10,7 @@ struct sleeper {
 	struct record record;
 	struct record_layout layout;
 	uint64_t regs[2];
+	struct wait_message wait; /* without its `tid` */
 	struct buffer stack, system_call;
 };
 

@@ -35,15 +35,21 @@ static void read_open_spans(struct span_analysis *s, struct pending_sample *p, f
 	struct span_query query = {
 		.pid = p->record.pid,
 		.tid = p->record.tid,
-		.goroutine = is_function_hit ? p->hit.goroutine
-					     : sample_register(&p->record, HOST_REG_GOROUTINE),
+		.goroutine = p->goroutine
+				     ?: is_function_hit
+					? p->hit.goroutine
+					: sample_register(&p->record, HOST_REG_GOROUTINE),
 		.stack_pointer = is_function_hit ? p->hit.position
 						 : sample_register(&p->record, HOST_REG_SP),
 		.unwound = p->unwound,
+		.is_in_span = &p->is_in_span,
 	};
 
 	if (!spans_read(&s->spans, &query, out))
 		p->sample.context.labels_state = LABELS_UNREAD;
+	/* Views find the span that a sample is in by its goroutine. */
+	if (p->is_in_span && spans_have_goroutine(&s->spans, query.pid, query.goroutine))
+		p->goroutine = query.goroutine;
 }
 
 static void on_stack(struct analysis *analysis, struct pending_sample *p)
@@ -90,6 +96,11 @@ static struct error *emit_span(struct spans *spans, const struct span_opening *o
 			       const struct span_hit *closer)
 {
 	struct span_analysis *s = CONTAINER_OF(spans, struct span_analysis, spans);
+
+	/* --until has ended the labels of a --set-label. */
+	if (!opening->sample)
+		return NULL;
+
 	struct pending_sample *p = resolver_resume(s->context.resolver, opening->sample);
 	uint64_t end_ns = closer->record->time_ns;
 
@@ -109,10 +120,7 @@ static struct error *emit_span(struct spans *spans, const struct span_opening *o
 		if (field_is_unreadable(argument))
 			p->sample.context.labels_state = LABELS_UNREAD;
 	}
-	if (closer->at.goroutine)
-		vec_push(&s->fields, (struct field){ .key = bytes_of("goroutine"),
-						     .kind = VALUE_HEX,
-						     .bits = closer->at.goroutine });
+	p->goroutine = closer->at.goroutine;
 	if (has_other_closer(s->context.events, closer->event) && !closer->event->times_calls)
 		vec_push(&p->own_labels, text_field("until", closer->event->name));
 	p->arguments = &s->fields;

@@ -350,6 +350,8 @@ static bool read_state(const struct spans *spans, const struct span_state *state
 			continue;
 		if (opening->return_addr && !is_running(opening, query, is_go))
 			continue;
+		if (query->is_in_span && opening->sample)
+			*query->is_in_span = true;
 		for (size_t j = 0; j < opening->count; j++)
 			vec_push(out, opening->labels[j]);
 		/* The outer calls of a recursion would only repeat the same keys. */
@@ -386,6 +388,11 @@ static bool read_owner(const struct spans *spans, const struct span_state *state
 			    !is_removed(spans, state - states + 1) &&
 			    read_state(spans, state, query, is_go, out);
 	return is_known;
+}
+
+bool spans_have_goroutine(const struct spans *spans, uint32_t pid, uint64_t goroutine)
+{
+	return goroutine && map_get(&spans->owners, owner_key(pid, 0, goroutine));
 }
 
 bool spans_read(const struct spans *spans, const struct span_query *query, field_list *out)

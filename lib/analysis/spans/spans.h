@@ -81,7 +81,11 @@ struct span_query {
 	uint64_t goroutine;
 	uint64_t stack_pointer;
 	struct unwound unwound;
+	bool *is_in_span; /* unless NULL, it is set if a --span is open */
 };
+
+/* Whether that goroutine has ever hit a span's probe. */
+bool spans_have_goroutine(const struct spans *spans, uint32_t pid, uint64_t goroutine);
 
 /*
  * Appends the labels of the spans that are open for `query`. They are valid until `spans` next

@@ -37,7 +37,7 @@ static void add_value(struct facets *f, uint32_t facet, const struct tables *tab
 	vec_push(&f->scratch, table_add(&f->values, &item));
 }
 
-uint32_t facets_add_set(struct facets *f, const struct tables *tables,
+uint32_t facets_add_set(struct facets *f, struct tables *tables,
 			const struct sample_context *context)
 {
 	struct values labels = tables_set(tables, context->labels);

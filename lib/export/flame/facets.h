@@ -26,5 +26,5 @@ void facets_init(struct facets *facets, struct flame_stacks *stacks, const key_l
 void facets_release(struct facets *facets);
 
 uint32_t facets_number(struct facets *facets, const char *name);
-uint32_t facets_add_set(struct facets *facets, const struct tables *tables,
+uint32_t facets_add_set(struct facets *facets, struct tables *tables,
 			const struct sample_context *context);

@@ -79,7 +79,7 @@ static void clear_unsent_fields(const struct export_job *job, struct sample_cont
 	thread.tid = key_list_has(keys, KEY_TID) ? thread.tid : 0;
 	thread.cgroup = key_list_has(keys, KEY_CGROUP) ? thread.cgroup : 0;
 	context->thread = table_add(&tables->threads, &thread);
-	context->length_class = 0;
+	context->duration = context->length_class = 0;
 }
 
 void otlp_compact(struct export_job *job, const otlp_pairs *resource, struct series_limiter *series)

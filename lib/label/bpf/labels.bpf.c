@@ -10,6 +10,7 @@
 
 OUTPUT_MAP(sample_output);
 OUTPUT_MAP(hit_output);
+NEXT_PROGRAM_MAP(next_wakeup_program);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -122,4 +123,12 @@ SEC("uprobe")
 int on_hit(void *context)
 {
 	return send_labels(context, &hit_output, 1);
+}
+
+SEC("raw_tp")
+int on_wakeup(void *context)
+{
+	send_labels(context, &sample_output, 0);
+	bpf_tail_call(context, &next_wakeup_program, 0);
+	return 0;
 }

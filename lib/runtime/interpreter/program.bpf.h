@@ -13,6 +13,7 @@ OUTPUT_MAP(sample_output);
 OUTPUT_MAP(hit_output);
 NEXT_PROGRAM_MAP(next_program);
 NEXT_PROGRAM_MAP(next_hit_program);
+NEXT_PROGRAM_MAP(next_wakeup_program);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -115,4 +116,12 @@ int on_hit(void *context)
 	run_walk(context, &hit_output, 1);
 	bpf_tail_call(context, &next_hit_program, 0);
 	return 1;
+}
+
+SEC("raw_tp")
+int on_wakeup(void *context)
+{
+	run_walk(context, &sample_output, 0);
+	bpf_tail_call(context, &next_wakeup_program, 0);
+	return 0;
 }

@@ -1,5 +1,6 @@
 """prof stat beside perf stat: the time that each takes, and their counts of the same program."""
 import functools
+import operator
 from pathlib import Path
 
 import harness
@@ -30,4 +31,4 @@ def run(options: Options) -> None:
     totals = harness.alternate(max(options.rounds, 30), {
         name: functools.partial(counts, tool, program) for name, tool in tools.items()})
     for event in EVENTS:
-        harness.compare(event, totals, functools.partial(lambda name, of: of[name], event))
+        harness.compare(event, totals, operator.itemgetter(event))

@@ -1,0 +1,228 @@
+#!/usr/bin/env bats
+# What waits are for, who ends them, contended locks, and the slow calls alone.
+# shellcheck disable=SC2154 # `run` sets $stderr
+load helpers
+load screen
+
+# lock NAME FILTER [OPTION...]: applies a jq filter to the lock whose name matches.
+lock() {
+	prof_json locks "${@:3}" | jq -c -r "def has(f): any(.stack[]; .function // \"\" | test(f));
+		def time(role; f): [.[role][] | select(f) | .wait_ns] | add // 0;
+		first(.locks[] | select(.name | test(\"$1\"))) | $2"
+}
+
+# blames NAME FUNCTION: the lock's wait is what the program measured, and is charged to the function.
+blames() {
+	between "$(lock "$1" .wait_ns) / $(<waited)" 0.95 1.05
+	between "$(lock "$1" "time(\"holders\"; has(\"$2\")) / .wait_ns")" 0.9 1
+}
+
+record_contended() {
+	need_root
+	build locks/contended -foptimize-sibling-calls
+	prof record --off-cpu "${@:2}" ./contended "$1" >waited
+}
+
+@test "a mutex is named, and its wait is charged to the function that held it" {
+	record_contended mutex
+	blames cache_mu refresh
+	same "$(lock . '[.name, .holders[0].stack[0].function, .waiters[0].stack[0].function]')" \
+		'["cache_mu","refresh","cache_get"]'
+	same "$(lock . '.pairs[0] | [.key, .waiter, .holder]')" '["tenant","acme","globex"]'
+	between "$(lock . 'time("meanwhile"; .wait == "sleep" and has("flush_to_disk"))')" 3e8 "$(<waited)"
+	between "$(lock . 'time("meanwhile"; .wait == null and has("rebuild_index"))')" 1e8 "$(<waited)"
+	same "$(lock . '.wait_ns - .unknown_holder_ns - time("holders"; true)')" 0
+	between "$(lock . .waits)" 12 200
+	lacks "$(prof locks --format json | jq -c '[.locks[].name]')" has_work
+
+	run -0 prof locks
+	contains "$output" 'tenant=acme waited for tenant=globex'
+	contains "$(prof locks --format csv)" ',holders,'
+	same "$(prof_json locks --where label:tenant=globex | jq '[.locks[].wait_ns] | add // 0 | . < 2e8')" true
+	same "$(report '.rows[0].keys.sym' --only-event lock-holder)" refresh
+	# Merged recordings keep their locks apart.
+	cp prof.data copy.data
+	same "$(lock cache_mu .wait_ns prof.data copy.data)" "$(lock cache_mu .wait_ns)"
+}
+
+@test "the default report shows the lock before the idle threads, in the program's own function" {
+	record_contended mutex
+	run -0 prof report --only-event off-cpu
+	[[ $output == *' lock '*'cache_get'*'waits for work to arrive'*' condition '*'idle_in_pool'* ]]
+	same "$(report '.rows[0].keys.sym' --only-event off-cpu --where label:wait=lock)" cache_get
+	same "$(report '.rows[0].keys.dso' --only-event off-cpu --where label:wait=lock --frames all)" '[kernel.kallsyms]'
+	same "$(samples 'map(.labels.wait) | unique' --only-event off-cpu --where stack=idle_in_pool --where label:idle)" '["condition"]'
+}
+
+@test "a reader-writer lock, and a mutex on the heap" {
+	record_contended rwlock
+	blames '^table_lock$' refresh_table
+	record_contended heap
+	blames '^0x' refresh
+	contains "$(prof locks 2>&1)" ', taken in cache_get'
+}
+
+@test "waits that time out, or last for seconds, still find their holder" {
+	record_contended timed
+	blames cache_mu refresh
+	record_contended long
+	blames cache_mu refresh
+	between "$(lock cache_mu .waits)" 4 50
+	same "$(prof_json tally | jq '.events[0].rows[] | select(.keys["label:wait"] == "lock")
+		| .max_ns > 2.5e9 and (.histogram | map(.calls) | add) == .calls')" true
+}
+
+@test "a holder in another process is found if that is in the target, and is otherwise unknown" {
+	record_contended shared
+	between "$(lock '^0x' 'time("holders"; has("refresh")) / .wait_ns')" 0.9 1
+	start ./contended shared >/dev/null
+	eventually grep -q '^Threads:.9' "/proc/$PID/status"
+	prof record --off-cpu -p "$PID" --duration 1
+	between "$(lock '^0x' '.unknown_holder_ns / .wait_ns')" 0.8 1
+	same "$(lock '^0x' 'time("holders"; has("refresh"))')" 0
+	contains "$(prof locks 2>&1)" '[unknown holder]'
+}
+
+@test "each wait has its kind, and its waker's stack and labels" {
+	record_contended kinds
+	same "$(samples 'map(select(.period > 5e7 and .labels.wait != "run queue")
+		| "\(.stack[0].function) \(.labels.wait)") | unique | join(", ")' --only-event off-cpu --frames mixed)" \
+		'await_child child, poll_nothing poll, read_pipe pipe, read_socket network, wait_in_every_way sleep'
+	same "$(samples 'map(select(.period > 5e7 and .labels.wait != "child")
+		| "\(.stack[0].function) \(.labels.wait) \(.labels.tenant) \(.stack_end)") | join(", ")' \
+		--only-event wakeup --frames mixed)" 'feed_pipe pipe globex complete, feed_socket network globex complete'
+	same "$(samples 'map(.args.waker | numbers)' --only-event off-cpu --where stack=read_pipe)" \
+		"$(samples 'map(.tid)' --only-event wakeup --where stack=feed_pipe)"
+	same "$(samples 'map([.labels.wait, .args.waker])' --only-event off-cpu --where stack=poll_nothing \
+		--where label:off-cpu=blocked)" '[["poll","interrupt"],["run queue",null]]'
+}
+
+@test "a thread that was asleep before the recording has the kind of its wait" {
+	need_root
+	mkfifo pipe
+	start sh -c 'exec cat <>pipe'
+	eventually grep -q pipe_read "/proc/$PID/wchan"
+	prof record --off-cpu -p "$PID" --duration 0.3
+	same "$(samples 'map(.labels.wait) | unique' --only-event off-cpu)" '["pipe"]'
+}
+
+@test "the slow calls differ from the usual ones in the lock and the slow path" {
+	record_contended mutex --span func:handle_request
+	run -0 --separate-stderr prof diff --old 'duration<p50' --new 'duration>20ms' --wall-clock --where 'label:wait!=run queue' --format json
+	same "$(jq -c '[.by, (.events[0].rows[:2][] | [.keys.sym, .verdict])]' <<<"$output")" \
+		'["call",["cache_get","up"],["slow_path","up"]]'
+
+	local calls
+	calls=$(samples 'map(.period) | sort' --only-event func:handle_request)
+	same "$(report .samples --only-event func:handle_request --where 'duration>p99')" \
+		"$(jq '.[(length * 0.99 | ceil) - 1] as $p99 | map(select(. > $p99)) | length' <<<"$calls")"
+	same "$(report .samples --only-event func:handle_request --where 'duration<=10ms')" \
+		"$(jq 'map(select(. <= 1e7)) | length' <<<"$calls")"
+	same "$(report .samples --where stack=slow_path --where 'duration<20ms')" 0
+	same "$(report .samples --where stack=rebuild_index --where duration)" 0
+	same "$(report .samples --where stack=slow_path --where 'duration>20ms' -i - <prof.data)" \
+		"$(report .samples --where stack=slow_path)"
+	contains "$(report '[.rows[].keys.duration]' -s duration --wall-clock)" ' ms to '
+
+	same "$(prof_json tally --slowest 9999 | jq -c '[.events[0].slowest[] | select(.duration_ns > 2e7) | .parts[]
+		| select(.ns > 1.5e7 and .wait != "run queue") | [.function, .wait, .lock]] | unique')" \
+		'[["cache_get","lock","cache_mu"],["slow_path",null,null]]'
+	contains "$(prof tally --slowest 9999 2>&1)" 'lock cache_mu in cache_get'
+	blames cache_mu refresh
+	between "$(lock cache_mu .wait_ns --where 'duration>5ms') / $(<waited)" 0.8 1.05
+}
+
+@test "a duration needs a unit, a span and a recording; locks need waits" {
+	need_sampling
+	prof record true
+	refuses 2 'duration>50ms' report --where 'duration>50'
+	refuses 2 'duration>p99' report --where 'duration>p101'
+	refuses 2 "use 'prof record'" top --where 'duration>1ms' true
+	refuses 1 'record with --span' diff --old 'duration<p50' --new 'duration>p99'
+	refuses 1 'prof record --off-cpu' locks
+	refuses 2 'use comm or label:NAME' locks -s sym
+	refuses 2 'needs a Go program' record --goroutines true
+}
+
+@test "an ordinary user is told what locks need" {
+	need_user_sampling
+	as_user prof record --off-cpu sleep 0.1
+	refuses 1 'sudo prof record --off-cpu' locks
+}
+
+goroutines_hold() {
+	need_root
+	GOCACHE=$BATS_FILE_TMPDIR/go CGO_ENABLED=0 "$1" build -o contended "$WORKLOADS/locks/contended.go"
+	prof record --goroutines --span func:main.cacheGet ./contended >waited
+	blames '^main.cacheMu$' main.refresh
+	same "$(lock . '.pairs | map(select(.key == "tenant"))[0] | [.waiter, .holder]')" '["acme","globex"]'
+	same "$(lock . '.waiters[0] | [.stack_end, (.stack | map(select(.function == "main.handle")) | length)]')" '["complete",21]'
+	between "$(lock . 'time("meanwhile"; .wait == "sleep" and has("main.refresh")) / .wait_ns')" 0.7 1
+	between "$(report .period --wall-clock --where 'duration>5ms') / $(<waited)" 0.85 1.05
+	prof record --goroutines ./contended rw >waited
+	blames '^main.tableMu$' main.refresh
+}
+
+@test "goroutines' waits have stacks and labels, and Go's mutexes their holders" {
+	command -v go >/dev/null || skip "needs Go"
+	goroutines_hold go
+	contains "$(prof record --off-cpu ./contended 2>&1)" 'add --goroutines'
+}
+
+@test "the same with Go 1.26" {
+	toolchain go1.26
+	goroutines_hold "$TOOLCHAIN/bin/go"
+}
+
+@test "Rust's locks are told from its condition variables" {
+	need_root
+	command -v rustc >/dev/null || skip "needs Rust"
+	rustc --edition 2021 -O -g -o contended "$WORKLOADS/locks/contended.rs"
+	prof record --off-cpu ./contended
+	same "$(prof_json locks | jq -c '[.locks[] | select(.wait_ns > 1e8) | [.name, .holders[0].stack[0].function]] | sort')" \
+		'[["contended::CACHE","contended::refresh"],["contended::TABLE","contended::refresh"]]'
+	same "$(report '.rows[0].keys.sym' --only-event off-cpu --where label:wait=lock)" contended::serve
+}
+
+@test "Python's GIL and locks have their holders' Python frames" {
+	need_root
+	prof record --off-cpu /usr/bin/python3 "$WORKLOADS/locks/contended.py"
+	between "$(lock GIL 'time("holders"; has("hog")) / .wait_ns')" 0.6 1
+	same "$(lock '^0x' '[.holders[0].stack[0].function, .waiters[0].stack[0].function]')" '["refresh","serve"]'
+	same "$(samples 'map(select(.period > 1e8) | .labels.wait) | unique' --only-event off-cpu --where stack=idle)" '["condition"]'
+}
+
+@test "a label can end when its thread next waits for events, and prof warns of one that does not" {
+	need_root
+	build locks/event_loop
+	urls() { samples 'map(.labels.url) | unique' --where "stack=$1"; }
+	run -0 prof record --set-label 'func:parse_request(url=arg1:str)' ./event_loop
+	contains "$output" "the label 'url' stays on a thread that waits for events"
+	same "$(urls compress)" '["/a","/b"]'
+	run -0 prof record --set-label 'func:parse_request(url=arg1:str)' --until poll ./event_loop
+	lacks "$output" 'stays on a thread'
+	same "$(urls compress)" '[null]'
+	contains "$(urls parse_request)" '"/a","/b"]'
+}
+
+@test "the browser and top show locks" {
+	record_contended mutex --span func:handle_request
+	open_screen report
+	shows Functions
+	press L
+	shows 'cache_mu' 'Holders' ' refresh <- ' 'tenant=acme waited for tenant=globex'
+	press 1 Tab
+	shows 'idle_in_pool'
+	press I
+	hides 'idle_in_pool'
+	press "\\"
+	type_in 'duration>20ms'
+	press Enter
+	shows 'duration>20ms' cache_get
+	press q
+	leaves 0
+	open_screen top --off-cpu ./contended long
+	shows Functions
+	press L
+	shows cache_mu ' refresh <- '
+}

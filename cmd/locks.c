@@ -65,9 +65,11 @@ static struct error *take_sample(struct sample_sink *sink, const struct sample *
 		return NULL;
 	if (profile->events.items[sample->context.event].kind == PROFILE_OFF_CPU) {
 		uint64_t task = sample_task(&profile->tables, sample);
+		uint64_t start_ns = sample->time_ns - wait_length_ns(&profile->tables, sample);
 
-		weight.samples =
-			map_get(&l->wait_ends, task) != sample->time_ns - sample->period + 1;
+		weight.samples = map_get(&l->wait_ends, task) == start_ns + 1
+					 ? 0
+					 : wait_count(&profile->tables, sample);
 		map_put(&l->wait_ends, task, MAX(sample->time_ns + 1, 1));
 	}
 	aggregate_add(&l->aggregate, &sample->context, weight);

@@ -103,14 +103,19 @@ static struct error *take_sample(struct sample_sink *sink, const struct sample *
 static struct error *count_sample(struct sample_sink *sink, const struct sample *sample)
 {
 	struct tally_command *t = CONTAINER_OF(sink, struct tally_command, counter);
+	const struct profile *profile = &t->input.profile;
 	struct sample_context context = sample->context;
+	bool is_wait = profile->events.items[context.event].kind == PROFILE_OFF_CPU;
+	uint64_t count = is_wait ? wait_count(&profile->tables, sample) : 1;
+	struct sample own = *sample;
 
+	own.period = is_wait ? wait_length_ns(&profile->tables, sample) : sample->period;
 	context.length_class = 0; /* `timings` has the exact durations */
-	aggregate_add(&t->aggregate, &context, (struct weight){ 1, sample->period });
+	aggregate_add(&t->aggregate, &context, (struct weight){ count, sample->period });
 	vec_push(&t->timings,
-		 (struct timing){ sample->period, 1, table_add(&t->aggregate.contexts, &context) });
+		 (struct timing){ own.period, count, table_add(&t->aggregate.contexts, &context) });
 	if (t->settings->slowest)
-		slowest_offer(vec_at(&t->slowest, context.event), t->settings->slowest, sample,
+		slowest_offer(vec_at(&t->slowest, context.event), t->settings->slowest, &own,
 			      breakdown_task(&t->breakdown, sample));
 	return NULL;
 }

@@ -118,6 +118,11 @@ static void draw_tabs(struct browser *b)
 
 	needed -= is_tight ? count : 0;
 
+	/* A tenth fits if Modules, whose column the table has anyway, is just a number. */
+	bool hides_modules = is_tight && needed > (size_t)pen.end;
+
+	needed -= hides_modules ? strlen(modules_view.title) : 0;
+
 	size_t spare = pen.end - MIN(needed, (size_t)pen.end);
 
 	for (enum view_kind view = 0; view < ARRAY_SIZE(b->tab_ends); view++) {
@@ -128,7 +133,8 @@ static void draw_tabs(struct browser *b)
 			continue;
 		pen_put(&pen, STYLE_PLAIN, view && spare >= count ? "  " : " ");
 		pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_KEY, "%d", (view + 1) % 10);
-		if (is_shown || needed <= (size_t)pen.end)
+		if (is_shown ||
+		    (needed <= (size_t)pen.end && !(hides_modules && view == VIEW_MODULES)))
 			pen_printf(&pen, is_shown ? STYLE_SELECTED : STYLE_PLAIN, "%s%s",
 				   is_tight ? "" : " ", views[view]->title);
 		b->tab_ends[view] = pen.x;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/bpf/programs.h"
+#include "lib/analysis/offcpu/program.h"
 #include "lib/probe/probes.h"
 #include "lib/resolve/analysis.h"
 
@@ -13,8 +13,7 @@ struct analysis_context {
 	struct resolver *resolver;
 	const struct event_list *events;
 	const struct probe_set *probes;
-	struct programs *programs; /* may be NULL */
-	bool has_whole_processes;  /* the target is not a choice of threads */
+	struct wait_program *wait_program;
 	struct profile *profile;
 	struct notifier notifier;
 

@@ -17,13 +17,12 @@
  */
 enum attachment_type {
 	ATTACHMENT_NONE,	  /* no data: it only orders a sample after its stack pieces */
-	ATTACHMENT_WAKEUP,	  /* struct wakeup_message; for no sample */
+	ATTACHMENT_WAKEUP,	  /* struct switch_message; for no sample */
 	ATTACHMENT_CODE,	  /* struct code_description; many, and for no one sample */
 	ATTACHMENT_STORED_LABELS, /* struct hit_labels */
 	ATTACHMENT_HIT,		  /* struct hit_message */
 	ATTACHMENT_STACK_PIECE,	  /* struct stack_piece and its bytes; there may be many */
 	ATTACHMENT_RED_ZONE,	  /* struct memory_piece and its bytes */
-	ATTACHMENT_WAIT,	  /* struct wait_message */
 	ATTACHMENT_VARIABLES, /* a struct variable_value for each local variable that is a label */
 	ATTACHMENT_PYTHON_FRAMES, /* struct frames_head and its frames */
 	ATTACHMENT_RUBY_FRAMES,
@@ -39,7 +38,10 @@ enum bpf_output {
 	OUTPUT_SAMPLES, /* shares the ring of samples */
 	OUTPUT_HITS,	/* shares the ring of probe hits */
 	OUTPUT_STACKS,	/* has its own rings, so deep stacks cannot crowd out samples */
-	OUTPUT_WAKERS,	/* for --off-cpu: its records are samples, with stacks */
+	/* For --off-cpu. Their records are samples, with stacks; only the first has kernel frames.
+	 */
+	OUTPUT_SWITCHES,
+	OUTPUT_WAKERS,
 	BPF_OUTPUTS,
 };
 

@@ -20,7 +20,7 @@ enum {
 	PAGE = 4096
 };
 
-/* The loader connects maps named sample_output, hit_output, stack_output and waker_output. */
+/* The loader connects maps such as sample_output to their events: see enum bpf_output. */
 #define OUTPUT_MAP(name)                                     \
 	struct {                                             \
 		__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY); \

@@ -88,7 +88,7 @@ struct bpf_object *programs_load(struct programs *p, struct bytes image, struct 
 
 	/* Verifying a program is most of what loading costs. */
 	load_only_if(object, "on_hit", p->host.has_probes);
-	load_only_if(object, "on_wakeup", p->has_wakeups);
+	load_only_if(object, "on_wakeup", p->waits);
 	if (object && settings.size)
 		bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
 					   settings.data, settings.size);
@@ -121,9 +121,16 @@ static void link_late_programs(const struct programs *p, struct bpf_object *from
 	set_next_program(from, "next_program", bpf_object_program_fd(to, "on_sample"));
 	if (p->host.has_probes)
 		set_next_program(from, "next_hit_program", bpf_object_program_fd(to, "on_hit"));
-	if (p->has_wakeups && from != p->stacks)
-		set_next_program(from, "next_wakeup_program",
+	if (p->waits)
+		set_next_program(from == p->stacks ? p->waits : from, "next_wakeup_program",
 				 bpf_object_program_fd(to, "on_wakeup"));
+}
+
+static void end_chains(const struct programs *p, struct bpf_object *last)
+{
+	set_next_program(last, "next_program", bpf_object_program_fd(p->waits, "finish_sample"));
+	set_next_program(last == p->stacks ? p->waits : last, "next_wakeup_program",
+			 bpf_object_program_fd(p->waits, "finish_wakeup"));
 }
 
 struct bpf_object *programs_load_late(struct programs *p, struct bytes image,
@@ -151,10 +158,8 @@ struct bpf_object *programs_load_late(struct programs *p, struct bytes image,
 	programs_connect(p, object);
 	if (after)
 		link_late_programs(p, object, after);
-	else if (p->has_wakeups)
-		set_next_program(
-			object, "next_wakeup_program",
-			bpf_object_program_fd(p->late[ATTACHMENT_WAIT] ?: object, "sample_waker"));
+	else if (p->waits)
+		end_chains(p, object);
 	link_late_programs(p, before, object);
 	if (before == p->stacks && !after)
 		p->host.attach_to_probes(p->host.context, PROBE_PROGRAM_CHAIN,
@@ -162,14 +167,14 @@ struct bpf_object *programs_load_late(struct programs *p, struct bytes image,
 	return p->late[type] = object;
 }
 
-struct bpf_object *programs_load_wakeups(struct programs *p, struct bytes image)
+bool programs_load_waits(struct programs *p, struct bytes image)
 {
-	p->has_wakeups = true;
-
-	struct bpf_object *object = programs_load_late(p, image, ATTACHMENT_WAIT);
-
-	p->has_wakeups = object;
-	return object;
+	p->waits = programs_load(p, image, (struct bytes){ &p->offsets, sizeof(p->offsets) });
+	if (!p->waits)
+		return false;
+	set_next_program(p->waits, "next_program", p->first_fd);
+	end_chains(p, p->stacks);
+	return true;
 }
 
 void programs_continue_hits(const struct programs *p, struct bpf_object *object)
@@ -226,6 +231,7 @@ void programs_connect(const struct programs *p, struct bpf_object *object)
 	static const char *const maps[BPF_OUTPUTS] = { [OUTPUT_SAMPLES] = "sample_output",
 						       [OUTPUT_HITS] = "hit_output",
 						       [OUTPUT_STACKS] = "stack_output",
+						       [OUTPUT_SWITCHES] = "switch_output",
 						       [OUTPUT_WAKERS] = "waker_output" };
 
 	for (enum bpf_output output = 0; output < BPF_OUTPUTS; output++) {
@@ -244,6 +250,8 @@ void programs_set_host(struct programs *p, struct program_host host)
 	p->host = host;
 	if (p->stacks)
 		programs_connect(p, p->stacks);
+	if (p->waits)
+		programs_connect(p, p->waits);
 }
 
 bool programs_name_kernel_address(void *programs, uint64_t runtime_addr, struct buffer *out)
@@ -270,6 +278,7 @@ void programs_release(struct programs *p)
 		bpf_object__close(p->late[type]);
 		free(p->late_errors[type]);
 	}
+	bpf_object__close(p->waits);
 	bpf_object__close(p->target_filter);
 	bpf_object__close(p->stacks);
 	free(p->load_error);

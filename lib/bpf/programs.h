@@ -7,7 +7,7 @@
  *
  * A late program is one that is loaded when a process turns out to need it, such as the readers of
  * interpreters' frames and of thread labels. Those follow the head, and form a second chain at
- * the hits of uprobes. With --off-cpu they form a third, before the sample of a waker.
+ * the hits of uprobes. With --off-cpu they form a third, for wakers and late samples.
  */
 #pragma once
 
@@ -39,11 +39,10 @@ struct program_host {
 
 /* A zeroed one has nothing loaded. */
 struct programs {
-	struct bpf_object *stacks, *target_filter;
+	struct bpf_object *stacks, *target_filter, *waits;
 	struct bpf_object *late[ATTACHMENT_TYPES]; /* by the last type that each sends */
 	char *late_errors[ATTACHMENT_TYPES];
 	int first_fd; /* of the program that starts the chain; 0 if there is none */
-	bool has_wakeups;
 	struct bpf_link *fork_link;
 	struct program_host host;
 	struct kernel_offsets offsets;
@@ -74,10 +73,10 @@ struct bpf_object *programs_load_late(struct programs *programs, struct bytes im
 				      enum attachment_type type);
 
 /*
- * Loads the late program whose on_wakeup() starts the chain of wake-ups, and whose sample_waker()
- * ends it. It must be the first late program. The on_wakeup() of each later one goes between.
+ * Loads the programs of --off-cpu, after any programs_prepend(). They start chains of their own,
+ * and their finish_sample() and finish_wakeup() come after all late programs.
  */
-struct bpf_object *programs_load_wakeups(struct programs *programs, struct bytes image);
+bool programs_load_waits(struct programs *programs, struct bytes image);
 
 /* Why a late program cannot be loaded, with the remedy; or NULL. */
 static inline const char *programs_late_error(const struct programs *programs,

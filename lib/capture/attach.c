@@ -118,7 +118,10 @@ static bool open_channel(struct descriptors *d, const struct event_scope *scope,
 		return false;
 	}
 	/* Attach the program now, since only threads that start after this inherit it. */
-	if (fd >= 0 && d->target_filter_fd && !is_task(scope)) {
+	if (fd >= 0 && d->switch_program_fd && channel_samples_switches(channel)) {
+		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, d->switch_program_fd))
+			return false;
+	} else if (fd >= 0 && d->target_filter_fd && !is_task(scope)) {
 		if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, d->target_filter_fd))
 			return false;
 	} else if (fd >= 0 && d->program_fd >= 0 && attr.type != PERF_TYPE_TRACEPOINT &&

@@ -237,6 +237,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	d->target_channels = d->channels.count;
 	d->needs_program = event_list_stores_labels(options->events);
 	d->target_filter_fd = options->target_filter_fd;
+	d->switch_program_fd = options->switch_program_fd;
 	capture->awaits_exec = capture->starts_on_exec && d->target_filter_fd;
 	d->program_fd = options->program_fd > 0 ? options->program_fd : -1;
 	if (d->program_fd >= 0)

@@ -17,7 +17,8 @@ struct capture_options {
 	 * opened per CPU rather than per thread.
 	 */
 	int target_filter_fd;
-	bool only_sideband; /* open none of the events, but only follow the target */
+	int switch_program_fd; /* for the context switches of --off-cpu; or 0 */
+	bool only_sideband;    /* open none of the events, but only follow the target */
 	bool may_change_rates;
 	bool deep_stacks; /* `program_fd` sends stack pieces, which need rings */
 	/*

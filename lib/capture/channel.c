@@ -139,24 +139,26 @@ void channels_omit_user_chains(channel_list *channels)
 			channel->attr.exclude_callchain_user = 1;
 }
 
-/* A waker's sample has all that the sample at a context switch has, and the program's data. */
-static void add_waker_output(channel_list *channels)
+void channels_add_switch_outputs(channel_list *channels)
 {
-	vec_for(switches, channels) {
-		if (!switches->event || switches->event->kind != EVENT_OFF_CPU ||
-		    switches->attr.context_switch)
-			continue;
+	struct channel *switches = channels->items;
 
-		struct channel wakers = *switches;
+	while (!channel_samples_switches(switches))
+		switches++;
 
-		wakers.output = OUTPUT_WAKERS;
-		wakers.attr.config = PERF_COUNT_SW_BPF_OUTPUT;
-		wakers.attr.exclude_callchain_kernel = 1;
-		wakers.attr.sample_type |= PERF_SAMPLE_RAW;
-		wakers.layout.sample_type |= PERF_SAMPLE_RAW;
-		vec_push(channels, wakers);
-		return;
-	}
+	struct channel output = *switches;
+
+	switches->attr.sample_type &=
+		~(uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+	switches->attr.sample_regs_user = switches->attr.sample_stack_user = 0;
+	switches->layout.sample_type = switches->attr.sample_type;
+	output.attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	output.layout.sample_type = output.attr.sample_type |= PERF_SAMPLE_RAW;
+	output.output = OUTPUT_SWITCHES;
+	vec_push(channels, output);
+	output.attr.exclude_callchain_kernel = 1;
+	output.output = OUTPUT_WAKERS;
+	vec_push(channels, output);
 }
 
 void channels_add_bpf_outputs(channel_list *channels, const struct event_list *events,
@@ -176,7 +178,6 @@ void channels_add_bpf_outputs(channel_list *channels, const struct event_list *e
 		add_channel(channels, events, channel, ROLE_ATTACHMENT);
 		vec_last(channels).layout.kernel_event = output;
 	}
-	add_waker_output(channels);
 }
 
 /* The event's samples per second on one busy CPU, or 0 if that is unknown. */

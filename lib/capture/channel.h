@@ -32,6 +32,12 @@ static inline bool channel_is_deep(const struct channel *channel)
 	       channel->layout.kernel_event == OUTPUT_STACKS;
 }
 
+static inline bool channel_samples_switches(const struct channel *channel)
+{
+	return channel->event && channel->event->kind == EVENT_OFF_CPU &&
+	       !channel->attr.context_switch;
+}
+
 /* Channel 0 is the side-band event, which reports mmaps, forks, exits and thread names. */
 void channels_build(channel_list *channels, const struct event_list *events, uint64_t regs_mask);
 
@@ -41,6 +47,9 @@ void channels_omit_user_chains(channel_list *channels);
 /* Appends the events that BPF writes to. */
 void channels_add_bpf_outputs(channel_list *channels, const struct event_list *events,
 			      bool has_deep_stacks);
+
+/* Appends the two that it takes the samples of --off-cpu through, in place of context-switches. */
+void channels_add_switch_outputs(channel_list *channels);
 
 /* Fills in the traffic that these channels are expected to make. */
 void channels_demand(const channel_list *channels, struct ring_demand *demand);

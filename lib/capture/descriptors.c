@@ -157,6 +157,8 @@ struct error *descriptors_open_bpf_outputs(struct descriptors *d, const struct e
 					   bool deep_stacks)
 {
 	channels_add_bpf_outputs(&d->channels, events, deep_stacks && map_deep_rings(d));
+	if (d->switch_program_fd)
+		channels_add_switch_outputs(&d->channels);
 	for (uint32_t number = d->target_channels; number < d->channels.count; number++)
 		for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
 			if (!descriptors_add(d,

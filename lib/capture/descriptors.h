@@ -33,6 +33,7 @@ struct descriptors {
 	int program_fd;		/* for the sampling events, or -1 */
 	bool needs_program;	/* without it, samples would have stale labels */
 	int target_filter_fd;	/* replaces `program_fd` on per-CPU counters; or 0 */
+	int switch_program_fd;	/* replaces it on the context-switches event; or 0 */
 	int cgroup_fd;		/* or 0 */
 	/* For each CPU, one ring of each class; then the deep-stack rings, if any. */
 	VEC(struct ring) rings;

@@ -38,12 +38,6 @@ void losses_note(struct capture_losses *losses, const struct descriptors *d,
 	losses->throttles += record->kind == RECORD_THROTTLE;
 }
 
-/* Off-CPU time is still counted if the sample at its start is lost. */
-static bool is_only_a_stack(const struct channel *channel)
-{
-	return channel->event->kind == EVENT_OFF_CPU && !channel->attr.context_switch;
-}
-
 static void read_descriptors(struct capture_losses *losses, struct descriptors *d)
 {
 	losses->sideband = 0;
@@ -54,7 +48,8 @@ static void read_descriptors(struct capture_losses *losses, struct descriptors *
 		struct descriptor_values reading = descriptors_read(d, descriptor);
 		if (channel->layout.role == ROLE_SIDEBAND)
 			losses->sideband += reading.lost;
-		else if (channel->layout.role == ROLE_SAMPLE && !is_only_a_stack(channel))
+		/* Off-CPU time is still counted if the sample at its start is lost. */
+		else if (channel->layout.role == ROLE_SAMPLE && !channel_samples_switches(channel))
 			losses->events.items[channel->layout.event].lost += reading.lost;
 	}
 }

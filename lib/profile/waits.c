@@ -1,5 +1,7 @@
 #include "lib/profile/waits.h"
 
+#include "lib/base/map.h"
+
 const char *wait_kind_name(enum wait_kind kind)
 {
 	static const char *const names[] = {
@@ -28,6 +30,24 @@ bool value_is_text(const struct tables *tables, const struct value *value, const
 {
 	return value && value->kind == VALUE_TEXT &&
 	       !strcmp(tables_text(tables, value->bits), text);
+}
+
+uint64_t wait_length_ns(const struct tables *tables, const struct sample *sample)
+{
+	const struct value *length = tables_find_value(tables, sample->arguments, LENGTH_ARGUMENT);
+
+	return MIN(length && length->bits ? length->bits : UINT64_MAX,
+		   MIN(sample->period, sample->time_ns));
+}
+
+uint64_t wait_count(const struct tables *tables, const struct sample *sample)
+{
+	uint64_t length_ns = wait_length_ns(tables, sample);
+
+	/* The time rounds it up or down at random, so that sums have no bias. */
+	return length_ns ? MAX((sample->period + hash_u64(sample->time_ns) % length_ns) / length_ns,
+			       1)
+			 : 1;
 }
 
 uint64_t sample_task(const struct tables *tables, const struct sample *sample)

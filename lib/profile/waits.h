@@ -21,6 +21,9 @@
 /* On a wake-up: the task that it woke. */
 #define WOKEN_ARGUMENT "woken"
 
+/* On a short wait that stands for others that were thinned out: its own nanoseconds. */
+#define LENGTH_ARGUMENT "length"
+
 #define GOROUTINE_ARGUMENT "goroutine"
 
 enum wait_kind {
@@ -53,6 +56,12 @@ static inline uint64_t task_key(uint32_t pid, uint64_t tid_or_goroutine)
 {
 	return (uint64_t)pid << 40 ^ tid_or_goroutine;
 }
+
+/* How long a wait took itself. Its period is longer if it stands for several. */
+uint64_t wait_length_ns(const struct tables *tables, const struct sample *sample);
+
+/* How many waits a sample stands for. */
+uint64_t wait_count(const struct tables *tables, const struct sample *sample);
 
 uint64_t sample_task(const struct tables *tables, const struct sample *sample);
 

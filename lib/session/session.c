@@ -166,6 +166,10 @@ static struct error *open_capture(struct session *s)
 	    event_list_stores_labels(&s->events))
 		hit_program_send_stored_labels(&s->hit_program);
 	capture.program_fd = s->programs.first_fd;
+	if (settings->off_cpu && s->events.support.kernel_samples)
+		capture.switch_program_fd =
+			wait_program_load(&s->wait_program, &s->programs,
+					  !settings->target.tids.count, s->objects.notifier);
 	if (settings->per_cpu_timers && !target_is_machine(&settings->target)) {
 		TRY(programs_load_target_filter(&s->programs));
 		capture.target_filter_fd = s->programs.first_fd;
@@ -240,8 +244,7 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	if (settings->spans && settings->target.cpus.count)
 		notify(&s->objects.notifier,
 		       "-C hides the hits on other CPUs, so spans and their labels are wrong for threads that move; pin the target, or leave -C out");
-	describe_run(&s->profile, settings, &s->events,
-		     !s->programs.load_error && s->events.support.kernel_samples);
+	describe_run(&s->profile, settings, &s->events, s->wait_program.object);
 	return NULL;
 }
 
@@ -293,8 +296,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.resolver = s->resolver,
 		.events = &s->events,
 		.probes = &s->probes,
-		.programs = &s->programs,
-		.has_whole_processes = !s->settings->target.tids.count,
+		.wait_program = &s->wait_program,
 		.profile = &s->profile,
 		.notifier = s->objects.notifier,
 		.remove_event = remove_event,
@@ -495,6 +497,7 @@ void session_close(struct session *s)
 	capture_free(MOVE(s->capture));
 	thread_labels_release(&s->thread_labels);
 	hit_program_release(&s->hit_program);
+	wait_program_release(&s->wait_program);
 	programs_release(&s->programs);
 	probe_set_release(&s->probes);
 	event_list_release(&s->events);

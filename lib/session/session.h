@@ -1,6 +1,7 @@
 /* One run of live sampling, from forking the command to its end. It delivers samples to a sink. */
 #pragma once
 
+#include "lib/analysis/offcpu/program.h"
 #include "lib/capture/capture.h"
 #include "lib/capture/launch.h"
 #include "lib/probe/hit_loader.h"
@@ -22,6 +23,7 @@ struct session {
 	struct launch launch;
 	struct capture *capture;
 	struct programs programs;
+	struct wait_program wait_program;
 	struct hit_program hit_program;
 	struct thread_labels thread_labels;
 	struct resolver *resolver;

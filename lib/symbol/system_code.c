@@ -65,7 +65,10 @@ bool function_is_of_system(const char *name, const char *source_path)
 		"sun.",
 	};
 	static const char *const functions[] = {
-		"syscall", "usleep", "sleep", "nanosleep", "clock_nanosleep", "epoll_wait",
+		"syscall",    "PyThread_acquire_lock_timed",
+		"usleep",     "sleep",
+		"nanosleep",  "clock_nanosleep",
+		"epoll_wait",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)

@@ -83,6 +83,25 @@ record_contended() {
 	contains "$(prof locks 2>&1)" '[unknown holder]'
 }
 
+@test "when short waits are thinned out, long ones stay exact and totals stay right" {
+	need_root
+	build locks/contended -foptimize-sibling-calls
+	build bench/switching
+	local one_cpu=(taskset -c "$(taskset -cp $$ | grep -o '[0-9]*$')")
+	run -0 prof record --off-cpu "${one_cpu[@]}" sh -c '(for _ in 1 2 3; do ./switching 20000; done) & ./contended rwlock >waited; wait'
+	contains "$output" 'short waits were sampled and weighted'
+	between "$(lock table_lock .wait_ns) / $(<waited)" 0.85 1.15
+	between "$(lock table_lock 'time("holders"; has("refresh_table")) / .wait_ns')" 0.6 1
+	same "$(lock table_lock '.pairs[0] | [.waiter, .holder]')" '["acme","globex"]'
+	at_least "$(samples 'share(.args.length and .stack_end == "complete")' --only-event off-cpu --where stack=take_turns)" 1
+	# This thread blocks once, while samples are being deferred.
+	at_least "$(report .period --only-event off-cpu --where stack=idle_in_pool)" 4e9
+
+	prof record --off-cpu "${one_cpu[@]}" ./contended hot >waited
+	between "$(lock cache_mu .wait_ns) / $(<waited)" 0.7 1.3
+	same "$(lock cache_mu '.holders[0].stack[0].function')" hammer
+}
+
 @test "each wait has its kind, and its waker's stack and labels" {
 	record_contended kinds
 	same "$(samples 'map(select(.period > 5e7 and .labels.wait != "run queue")
@@ -187,7 +206,7 @@ goroutines_hold() {
 @test "Python's GIL and locks have their holders' Python frames" {
 	need_root
 	prof record --off-cpu /usr/bin/python3 "$WORKLOADS/locks/contended.py"
-	between "$(lock GIL 'time("holders"; has("hog")) / .wait_ns')" 0.6 1
+	between "$(lock GIL 'time("holders"; has("hog")) / time("holders"; true)')" 0.8 1
 	same "$(lock '^0x' '[.holders[0].stack[0].function, .waiters[0].stack[0].function]')" '["refresh","serve"]'
 	same "$(samples 'map(select(.period > 1e8) | .labels.wait) | unique' --only-event off-cpu --where stack=idle)" '["condition"]'
 }
@@ -212,9 +231,9 @@ goroutines_hold() {
 	press L
 	shows 'cache_mu' 'Holders' ' refresh <- ' 'tenant=acme waited for tenant=globex'
 	press 1 Tab
-	shows 'idle_in_pool'
+	shows '[0-9][0-9]\.[0-9]+% .*idle_in_pool'
 	press I
-	hides 'idle_in_pool'
+	hides '[0-9][0-9]\.[0-9]+% .*idle_in_pool'
 	press "\\"
 	type_in 'duration>20ms'
 	press Enter

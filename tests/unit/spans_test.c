@@ -21,8 +21,8 @@ static size_t count_labels(const struct spans *spans, uint32_t pid, uint64_t gor
 {
 	SCOPED(drop_vec) field_list labels = { 0 };
 
-	assert_true(spans_read(spans, &(struct span_query){ pid, pid + 2, goroutine, 1, { 0 } },
-			       &labels));
+	assert_true(spans_read(
+		spans, &(struct span_query){ pid, pid + 2, goroutine, 1, { 0 }, NULL }, &labels));
 	return labels.count;
 }
 

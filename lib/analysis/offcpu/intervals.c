@@ -11,7 +11,9 @@ static void interval_free(struct offcpu_tracker *o, struct offcpu_interval *inte
 {
 	if (!interval)
 		return;
-	map_remove(&o->by_wait_tid, interval->wait.tid);
+	if (map_get_pointer(&o->by_wait_tid, interval->wait.tid) == interval)
+		map_remove(&o->by_wait_tid, interval->wait.tid);
+	free(interval->snapshot);
 	free(interval->switch_out);
 	free(interval);
 }
@@ -25,6 +27,9 @@ void offcpu_tracker_release(struct offcpu_tracker *o)
 {
 	map_for(slot, &o->intervals)
 		interval_free(o, slot->pointer);
+	map_for(slot, &o->unsampled)
+		interval_free(o, slot->pointer);
+	map_release(&o->unsampled);
 	map_release(&o->intervals);
 	map_release(&o->by_wait_tid);
 	map_release(&o->threads);
@@ -84,27 +89,39 @@ static struct offcpu_interval *begin_interval(struct offcpu_tracker *o, uint32_t
 	return interval;
 }
 
-/*
- * Starts an interval for a thread whose switch-out was not recorded. If the thread is asleep, its
- * stack is read through /proc.
- */
-static void adopt_thread(struct offcpu_tracker *o, uint32_t pid, uint32_t tid, uint64_t since_ns)
+/* A sample of a thread that is asleep, read through /proc; or NULL. */
+static struct held_sample *read_sleeper(struct offcpu_tracker *o, uint32_t pid, uint32_t tid,
+					struct wait_message *wait)
 {
 	SCOPED(sleeper_release) struct sleeper sleeper = { 0 };
 
-	if (sleeper_read(&sleeper, pid, tid)) {
-		o->sleeper_layout = sleeper.layout;
-		sleeper.record.layout = &o->sleeper_layout;
+	if (!sleeper_read(&sleeper, pid, tid))
+		return NULL;
+	o->sleeper_layout = sleeper.layout;
+	sleeper.record.layout = &o->sleeper_layout;
+	*wait = sleeper.wait;
 
-		struct held_sample *sample = o->ops.hold(o, &sleeper.record, &sleeper.wait);
+	SCOPED(drop_memory) struct held_sample *sample = o->ops.hold(o, &sleeper.record, wait);
 
-		/* Holding it has read more of its memory, such as an interpreter's frames. */
-		if (sleeper_is_unchanged(&sleeper))
-			offcpu_tracker_switch_out(o, sample, &sleeper.wait);
-		else
-			free(sample);
-	}
+	/* Holding it has read more of its memory, such as an interpreter's frames. */
+	return sleeper_is_unchanged(&sleeper) ? MOVE(sample) : NULL;
+}
+
+/* Starts an interval for a thread whose switch-out was not recorded. */
+static void adopt_thread(struct offcpu_tracker *o, uint32_t pid, uint32_t tid, uint64_t since_ns)
+{
+	struct wait_message wait;
+	struct held_sample *sample = read_sleeper(o, pid, tid, &wait);
+
+	if (sample)
+		offcpu_tracker_switch_out(o, sample, &wait);
 	begin_interval(o, pid, tid, since_ns);
+}
+
+static bool is_deferred(const struct offcpu_tracker *o, const struct offcpu_interval *interval)
+{
+	return o->may_defer && interval && interval->has_begun && !interval->switch_out &&
+	       !interval->is_new_thread;
 }
 
 static struct error *emit_until(struct offcpu_tracker *o, struct offcpu_interval *interval,
@@ -205,6 +222,33 @@ static struct error *apply_gap(struct offcpu_tracker *o, const struct record *ga
 	return NULL;
 }
 
+bool offcpu_tracker_claim(struct offcpu_tracker *o, uint32_t tid, uint64_t out_ns,
+			  struct offcpu_interval *out)
+{
+	struct offcpu_interval *interval = map_get_pointer(&o->unsampled, tid);
+
+	if (!interval || interval->began_ns < out_ns)
+		return false;
+	map_remove(&o->unsampled, tid);
+	*out = *interval;
+	interval_free(o, interval);
+	return true;
+}
+
+/* A short interval that no sample has claimed was thinned out. The sample of a long one was lost.
+ */
+static struct error *drop_unsampled(struct offcpu_tracker *o, uint32_t tid)
+{
+	struct offcpu_interval *interval = map_get_pointer(&o->unsampled, tid);
+	struct error *err = NULL;
+
+	map_remove(&o->unsampled, tid);
+	if (interval && interval->until_ns - interval->began_ns >= LONGEST_THINNED_NS)
+		err = emit_until(o, interval, interval->until_ns, true);
+	interval_free(o, interval);
+	return err;
+}
+
 static struct error *apply_switch(struct offcpu_tracker *o, const struct record *record)
 {
 	struct offcpu_interval *interval = map_get_pointer(&o->intervals, record->tid);
@@ -217,6 +261,13 @@ static struct error *apply_switch(struct offcpu_tracker *o, const struct record 
 		if (interval && interval->certain_ns > record->time_ns) {
 			cancel_interval(o, record->tid);
 			interval = begin_interval(o, record->pid, record->tid, o->gap_until_ns);
+		}
+		if (is_deferred(o, interval)) {
+			TRY(drop_unsampled(o, record->tid));
+			interval->until_ns = record->time_ns;
+			map_remove(&o->intervals, record->tid);
+			map_put_pointer(&o->unsampled, record->tid, interval);
+			return NULL;
 		}
 		TRY(emit_until(o, interval, record->time_ns, true));
 		cancel_interval(o, record->tid);
@@ -245,9 +296,14 @@ struct error *offcpu_tracker_apply(struct offcpu_tracker *o, const struct record
 	 * A new thread is runnable but off the CPU until it is first scheduled. The off-CPU event's
 	 * own copy of PERF_RECORD_FORK is used, since only sampled threads have that event.
 	 */
-	if (record->kind == RECORD_FORK && record_repeats_sideband(record))
-		begin_interval(o, record->pid, record->tid, record->time_ns)->was_preempted = true;
+	if (record->kind == RECORD_FORK && record_repeats_sideband(record)) {
+		struct offcpu_interval *interval =
+			begin_interval(o, record->pid, record->tid, record->time_ns);
+
+		interval->was_preempted = interval->is_new_thread = true;
+	}
 	if (record->kind == RECORD_EXIT) {
+		TRY(drop_unsampled(o, record->tid));
 		cancel_interval(o, record->tid);
 		map_remove(&o->threads, record->tid);
 	}
@@ -270,6 +326,26 @@ static void count_timeslices(struct offcpu_tracker *o, uint64_t now_ns)
 	}
 }
 
+/*
+ * A thread may stay in a deferred wait for good, so its stack is read through /proc. Returns false
+ * while that has yet to be confirmed.
+ */
+static bool find_deferred_stack(struct offcpu_tracker *o, struct offcpu_interval *interval,
+				uint64_t now_ns)
+{
+	if (!interval->snapshot_ns) {
+		interval->snapshot = read_sleeper(o, interval->pid, interval->tid, &interval->wait);
+		interval->snapshot_ns = clock_now_ns();
+	}
+	if (now_ns <= interval->snapshot_ns)
+		return false;
+	interval->switch_out = MOVE(interval->snapshot);
+	interval->has_wait = interval->switch_out;
+	if (interval->has_wait && interval->wait.tid)
+		map_put_pointer(&o->by_wait_tid, interval->wait.tid, interval);
+	return true;
+}
+
 struct error *offcpu_tracker_sweep(struct offcpu_tracker *o, uint64_t now_ns, bool at_end)
 {
 	recheck_if_due(o, at_end ? UINT64_MAX : now_ns);
@@ -280,6 +356,9 @@ struct error *offcpu_tracker_sweep(struct offcpu_tracker *o, uint64_t now_ns, bo
 	map_for(slot, &o->intervals) {
 		struct offcpu_interval *interval = slot->pointer;
 
+		if (is_deferred(o, interval) && now_ns >= interval->began_ns + LONGEST_THINNED_NS &&
+		    !find_deferred_stack(o, interval, now_ns) && !at_end)
+			continue;
 		if (at_end ? interval->certain_ns != UINT64_MAX
 			   : interval->certain_ns <= now_ns &&
 				     now_ns >= interval->since_ns + SWEEP_EVERY_NS)

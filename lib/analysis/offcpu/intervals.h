@@ -19,11 +19,19 @@
 struct offcpu_interval {
 	uint32_t pid, tid, cpu;
 	bool has_begun, was_preempted;
-	bool has_wait, is_woken;
+	bool has_wait, is_woken, is_new_thread;
 	uint64_t began_ns;
 	uint64_t since_ns; /* the time before this has been emitted */
+	uint64_t until_ns; /* once it has ended */
 	struct wait_message wait;
 	struct held_sample *switch_out; /* taken as the thread left; may be NULL */
+
+	/*
+	 * For a long wait whose sample was deferred: a stack from /proc, which is that of this wait
+	 * if the records up to `snapshot_ns` do not end it.
+	 */
+	struct held_sample *snapshot;
+	uint64_t snapshot_ns;
 
 	/* How often the thread has been scheduled, read from /proc once the interval is long. */
 	uint64_t timeslices, timeslices_read_ns;
@@ -57,6 +65,8 @@ struct offcpu_tracker_ops {
 
 struct offcpu_tracker {
 	struct offcpu_tracker_ops ops;
+	bool may_defer;	      /* the sample of an interval may come after its end, or never */
+	struct map unsampled; /* by tid: the last such interval; `since_ns` to `until_ns` */
 
 	struct map intervals;	/* by tid */
 	struct map by_wait_tid; /* the same, by the tid that BPF knows */
@@ -82,6 +92,13 @@ struct offcpu_interval *offcpu_tracker_find_blocked(struct offcpu_tracker *track
 /* Emits the time for which the thread was blocked. From now on it is in the run queue. */
 struct error *offcpu_tracker_wake(struct offcpu_tracker *tracker, struct offcpu_interval *interval,
 				  uint64_t time_ns);
+
+/*
+ * For a sample that was deferred at `out_ns`: removes the interval that it is for, and copies that
+ * to `out`. False if it is not known.
+ */
+bool offcpu_tracker_claim(struct offcpu_tracker *tracker, uint32_t tid, uint64_t out_ns,
+			  struct offcpu_interval *out);
 
 /* Forgets the interval of a thread that turns out to be running. */
 void offcpu_tracker_note_running(struct offcpu_tracker *tracker, uint32_t tid);

@@ -8,37 +8,63 @@
 
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffc
 
-const char *wait_program_open(struct wait_program *w, struct programs *programs,
-			      bool has_whole_processes)
+static bool attach(struct wait_program *w, const char *name)
 {
-	static const char *const attached[] = { "on_wakeup", "on_free" };
+	struct bpf_link *link =
+		bpf_program__attach(bpf_object__find_program_by_name(w->object, name));
+
+	if (link)
+		vec_push(&w->links, link);
+	return link;
+}
+
+static bool publish_settings(const struct wait_program *w)
+{
+	return !bpf_map_update_elem(bpf_object__find_map_fd_by_name(w->object, "settings"),
+				    &(uint32_t){ 0 }, &w->settings, BPF_ANY);
+}
+
+int wait_program_load(struct wait_program *w, struct programs *programs, bool has_whole_processes,
+		      struct notifier notifier)
+{
 	struct stat namespace;
 
-	w->object = programs_load_wakeups(programs, BPF_IMAGE(waits));
-	if (!w->object)
-		return programs_late_error(programs, ATTACHMENT_WAIT);
+	if (!programs->stacks || !programs_load_waits(programs, BPF_IMAGE(waits))) {
+		notify(&notifier, "waits have no kinds, wakers or locks, since %s",
+		       programs->load_error);
+		return 0;
+	}
+	w->object = programs->waits;
+	w->settings.has_whole_processes = has_whole_processes;
 	w->shares_thread_ids = !stat("/proc/self/ns/pid", &namespace) &&
 			       namespace.st_ino == FIRST_PID_NAMESPACE_INODE;
-	bpf_map_update_elem(bpf_object__find_map_fd_by_name(w->object, "has_whole_processes"),
-			    &(uint32_t){ 0 }, &(uint32_t){ has_whole_processes }, BPF_ANY);
-	for (size_t i = 0; i < ARRAY_SIZE(attached); i++) {
-		w->links[i] = bpf_program__attach(
-			bpf_object__find_program_by_name(w->object, attached[i]));
-		if (!w->links[i])
-			return "the kernel's scheduler has no tracepoints; use one built with CONFIG_BPF_EVENTS";
-	}
-	return NULL;
+	if (!publish_settings(w) || !attach(w, "on_free") || !attach(w, "on_waking"))
+		notify(&notifier,
+		       "waits have no wakers, and locks no holders, since BPF cannot attach to the scheduler's tracepoints (%s)",
+		       strerror(errno));
+	return bpf_object_program_fd(w->object, "on_switch");
+}
+
+bool wait_program_defer(struct wait_program *w)
+{
+	w->settings.may_defer = w->links.count && attach(w, "on_syscall_exit");
+	return w->settings.may_defer && publish_settings(w);
 }
 
 bool wait_program_expect(const struct wait_program *w, uint32_t tid)
 {
-	return w->shares_thread_ids &&
-	       !bpf_map_update_elem(bpf_object__find_map_fd_by_name(w->object, "threads"), &tid,
-				    &(uint32_t){ THREAD_IS_BLOCKED }, BPF_NOEXIST);
+	if (!w || !w->shares_thread_ids)
+		return false;
+	/* This fails, as it should, for a thread that the program already follows. */
+	bpf_map_update_elem(bpf_object__find_map_fd_by_name(w->object, "threads"), &tid,
+			    &(struct thread_state){ .last.wait.tid = tid, .is_blocked = true },
+			    BPF_NOEXIST);
+	return true;
 }
 
 void wait_program_release(struct wait_program *w)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(w->links); i++)
-		bpf_link__destroy(MOVE(w->links[i]));
+	vec_for(link, &w->links)
+		bpf_link__destroy(*link);
+	vec_release(&w->links);
 }

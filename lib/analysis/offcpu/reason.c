@@ -12,6 +12,7 @@
 enum {
 	FRAMES_SEARCHED = 20,
 	MAX_LOCK_NAMES = 4096,
+	MAX_FUTEXES = 1 << 16,
 	/* The futex word of a held three-state mutex that has waiters, as in glibc and Rust. */
 	CONTENDED = 2,
 };
@@ -98,6 +99,7 @@ void wait_reasons_release(struct wait_reasons *r)
 	vec_release(&r->rule_by_function);
 	vec_release(&r->call_classes);
 	vec_release(&r->arguments);
+	map_release(&r->futexes);
 	forget_lock_names(r);
 }
 
@@ -195,6 +197,11 @@ static struct wait_reason reason_of_futex(struct wait_reasons *r,
 	    (operation == FUTEX_WAIT && is_contended && rule &&
 	     (rule->special == RULE_GIL || !strcmp(module_name(r->tables, at), "libc.so.6"))))
 		rule = &mutex;
+	if (r->futexes.count > MAX_FUTEXES)
+		map_release(&r->futexes);
+	if (stack && rule)
+		map_put_pointer(&r->futexes, message->arguments[0], (void *)rule);
+	rule = rule ?: stack ? NULL : map_get_pointer(&r->futexes, message->arguments[0]);
 
 	struct wait_reason reason = reason_of_rule(rule
 							   ?: is_contended ? &mutex

@@ -24,12 +24,14 @@ struct wait_reasons {
 	uint32_t generation;
 	VEC(uint8_t) rule_by_function; /* the position + 1 of the first rule that matches */
 	VEC(uint8_t) call_classes;     /* by system call number */
+	struct map futexes;	       /* the rule that last applied, by address */
 	struct map lock_names;	       /* by address space and address */
 	field_list arguments;
 };
 
 void wait_reasons_release(struct wait_reasons *reasons);
 
+/* With a `stack` of 0, it goes by earlier waits for the same futex. */
 struct wait_reason wait_reason_of_thread(struct wait_reasons *reasons,
 					 const struct wait_message *message, uint32_t stack);
 

@@ -10,6 +10,7 @@
 
 OUTPUT_MAP(sample_output);
 OUTPUT_MAP(hit_output);
+NEXT_PROGRAM_MAP(next_program);
 NEXT_PROGRAM_MAP(next_wakeup_program);
 
 struct {
@@ -116,7 +117,9 @@ static __always_inline int send_labels(void *context, void *output, __u32 slot)
 SEC("perf_event")
 int on_sample(void *context)
 {
-	return send_labels(context, &sample_output, 0);
+	send_labels(context, &sample_output, 0);
+	bpf_tail_call(context, &next_program, 0);
+	return 1; /* let the sample be written */
 }
 
 SEC("uprobe")

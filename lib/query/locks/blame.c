@@ -27,8 +27,10 @@ struct release {
 
 struct wait {
 	uint64_t from_ns, to_ns;
+	uint64_t task;
 	struct sample_context context;
 	uint32_t arguments;
+	double scale; /* its period over its length */
 };
 
 struct lock {
@@ -113,7 +115,8 @@ static struct error *emit(struct lock_blame *b, enum profile_event_kind kind,
 	struct tables *tables = &b->profile->tables;
 	const struct profile_event *event = profile_find_event(b->profile, kind);
 	struct sample sample = { .time_ns = wait->to_ns,
-				 .period = MIN(ns, wait->to_ns),
+				 .period =
+					 (uint64_t)MIN((double)ns * wait->scale, (double)INT64_MAX),
 				 .context = wait->context,
 				 .arguments = wait->arguments };
 	uint32_t prefixed = holder_labels(b, holder);
@@ -201,10 +204,15 @@ static struct error *split_wait(struct lock_blame *b, const struct lock *lock, s
 static struct error *release_lock(struct lock_blame *b, struct lock *lock,
 				  const struct release *release, uint64_t since_ns)
 {
-	vec_push(&lock->releases, *release);
+	/* A deferred sample comes a little late. */
+	if (!lock->releases.count || vec_last(&lock->releases).time_ns <= release->time_ns)
+		vec_push(&lock->releases, *release);
 	while (lock->open_waits.count && vec_last(&lock->open_waits).to_ns + RETRY_NS >= since_ns) {
 		const struct wait *wait = &lock->open_waits.items[--lock->open_waits.count];
 
+		/* The holder took the lock only after its own wait. */
+		if (wait->task == release->task)
+			break;
 		since_ns = MIN(since_ns, wait->from_ns);
 		TRY(charge(b, wait, release, wait->from_ns, wait->to_ns,
 			   wait->to_ns - wait->from_ns));
@@ -218,13 +226,18 @@ static struct error *take_wait(struct lock_blame *b, struct lock *lock, const st
 	const struct tables *tables = &b->profile->tables;
 	const struct value *waker = tables_find_value(tables, sample->arguments, WAKER_ARGUMENT);
 	struct task *task = entry_of(&b->tasks, sample_task(tables, sample), sizeof(*task));
-	uint64_t start_ns = sample->time_ns - MIN(sample->period, sample->time_ns);
-	struct wait wait = { start_ns, sample->time_ns, sample->context, sample->arguments };
+	uint64_t length_ns = wait_length_ns(tables, sample), start_ns = sample->time_ns - length_ns;
+	struct wait wait = { start_ns,
+			     sample->time_ns,
+			     sample_task(tables, sample),
+			     sample->context,
+			     sample->arguments,
+			     (double)sample->period / (double)MAX(length_ns, 1) };
 
 	/* The delay in the run queue is a cost of having had to wait at all. */
 	if (task->runnable_ns == start_ns && !waker) {
 		task->runnable_ns = sample->time_ns;
-		return charge(b, &wait, &task->waker, 0, 0, sample->period);
+		return charge(b, &wait, &task->waker, 0, 0, length_ns);
 	}
 	TRY(split_wait(b, lock, &wait));
 	if (wait.from_ns < wait.to_ns && lock->open_waits.count < MAX_OPEN_WAITS)
@@ -253,8 +266,7 @@ static struct error *take_wakeup(struct lock_blame *b, struct lock *lock,
 		task->waker = release;
 		task->runnable_ns = sample->time_ns;
 	}
-	return release_lock(b, lock, &release,
-			    sample->time_ns - MIN(sample->period, sample->time_ns));
+	return release_lock(b, lock, &release, sample->time_ns - wait_length_ns(tables, sample));
 }
 
 #define DROP_FIRST(v, n)                                           \

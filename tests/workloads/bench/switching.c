@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 enum {
-	PASSES = 20000
+	PASSES = 40000
 };
 
 static sem_t turns[2];

@@ -1,5 +1,5 @@
 /*
- * Usage: contended mutex|rwlock|heap|long|timed|shared|kinds
+ * Usage: contended mutex|rwlock|heap|long|timed|shared|hot|kinds
  * refresh() holds a lock for 40 ms at a time, half of it asleep, while four workers handle
  * requests that need it. It prints the nanoseconds that the workers have spent taking that lock.
  */
@@ -138,6 +138,35 @@ static void refresh_often(int times)
 	}
 }
 
+/* Yielding while it holds the lock makes every other thread block on it, thousands of times a
+ * second. */
+KEEP static void *hammer(void *unused)
+{
+	for (int i = 0; i < 20000; i++) {
+		long start_ns = now_ns(CLOCK_MONOTONIC);
+
+		pthread_mutex_lock(mutex);
+		waited_ns += now_ns(CLOCK_MONOTONIC) - start_ns;
+		SPIN_STEPS(20000);
+		sched_yield();
+		pthread_mutex_unlock(mutex);
+		sched_yield();
+	}
+	return unused;
+}
+
+static int hammer_together(void)
+{
+	pthread_t threads[WORKERS];
+
+	for (int i = 0; i < WORKERS; i++)
+		pthread_create(&threads[i], NULL, hammer, NULL);
+	for (int i = 0; i < WORKERS; i++)
+		pthread_join(threads[i], NULL);
+	printf("%ld\n", (long)waited_ns);
+	return 0;
+}
+
 static int channel[2], sockets[2];
 
 #define WAITER(name, call)          \
@@ -198,6 +227,8 @@ int main(int argc, char **argv)
 
 	if (!strcmp(mode, "kinds"))
 		return wait_in_every_way();
+	if (!strcmp(mode, "hot"))
+		return hammer_together();
 	is_rwlock = !strcmp(mode, "rwlock");
 	is_timed = !strcmp(mode, "timed");
 	if (!strcmp(mode, "heap") && !(mutex = calloc(1, sizeof(*mutex))))

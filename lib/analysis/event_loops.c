@@ -1,7 +1,8 @@
 /*
  * Warns of labels that mislead in an event loop. A label belongs to a thread, but such a thread
- * turns to other requests whenever it returns from epoll_wait(2). If it is seen there with several
- * values of one label, then that label outlives the work that it was set for.
+ * turns to other requests whenever it returns from epoll_wait(2). A probe's label that is seen
+ * there has outlived the work that it was set for. So has a label of the program's own, unless it
+ * is constant, as a worker's name is.
  */
 #include "lib/analysis/analyses.h"
 #include "lib/base/text.h"
@@ -39,7 +40,7 @@ static bool waits_for_events(const struct tables *tables, uint32_t stack)
 }
 
 static void check_labels(struct event_loop_analysis *a, uint32_t tid, const field_list *labels,
-			 const char *remedy)
+			 bool may_be_constant, const char *remedy)
 {
 	vec_for(label, labels) {
 		uint64_t key = pair_key(hash_bytes(label->key), tid);
@@ -50,7 +51,7 @@ static void check_labels(struct event_loop_analysis *a, uint32_t tid, const fiel
 		if (label->kind == VALUE_NULL || a->has_warned)
 			continue;
 		map_put(&a->values, key, value);
-		a->has_warned = earlier && earlier != value;
+		a->has_warned = !may_be_constant || (earlier && earlier != value);
 		if (a->has_warned)
 			notify(&a->context.notifier,
 			       "the label '%.*s' stays on a thread that waits for events, so work for other requests gets it too; %s",
@@ -70,9 +71,10 @@ static void on_interned_stack(struct analysis *analysis, struct pending_sample *
 	if (a->values.count > MAX_REMEMBERED)
 		map_release(&a->values);
 	if (!a->times_system_calls)
-		check_labels(a, p->record.tid, &p->inherited_labels,
-			     "add '--until poll' after its --set-label or --span");
-	check_labels(a, p->record.tid, &p->thread_labels,
+		check_labels(
+			a, p->record.tid, &p->inherited_labels, p->is_in_span,
+			"add '--until poll', or set it with --span func:NAME, which ends when that call returns");
+	check_labels(a, p->record.tid, &p->thread_labels, true,
 		     "have the program clear it before it returns to its event loop");
 }
 

@@ -20,6 +20,11 @@ load helpers
 	done
 }
 
+@test "a recording of waits still gives its lock and holder" {
+	same "$(prof_json locks "$ROOT/tests/formats/version-3-waits.data" | jq -c '.locks[0] | [.name, .holders[0].stack[0].function]')" \
+		'["cache_mu","refresh"]'
+}
+
 @test "a marker cache of every version is read as it is, not rebuilt" {
 	local version newest
 	newest=$(sed -n 's/.*CACHE_VERSION = \([0-9]*\).*/\1/p' "$ROOT/sdt/cache_text.c")

@@ -90,7 +90,7 @@ example_value() {
 			case $option in
 			--tui) contains "$said" "not a terminal" ;;
 			--wall-clock) [ "$command" = top ] || contains "$said" "record with --off-cpu" ;;
-			*) ((status == 0)) || same "${words[*]}: $status ${said%%;*}" "${words[*]}: 1 prof: there are no spans to tally" ;;
+			*) ((status == 0)) || [[ $said == 'prof: the recording has no waits'* ]] || same "${words[*]}: $status ${said%%;*}" "${words[*]}: 1 prof: there are no spans to tally" ;;
 			esac
 			count=$((count + 1))
 		done < <(spellings "$command")

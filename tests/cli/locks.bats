@@ -23,6 +23,7 @@ record_contended() {
 	prof record --off-cpu "${@:2}" ./contended "$1" >waited
 }
 
+# bats test_tags=guest
 @test "a mutex is named, and its wait is charged to the function that held it" {
 	record_contended mutex
 	blames cache_mu refresh
@@ -83,6 +84,7 @@ record_contended() {
 	contains "$(prof locks 2>&1)" '[unknown holder]'
 }
 
+# bats test_tags=guest
 @test "when short waits are thinned out, long ones stay exact and totals stay right" {
 	need_root
 	build locks/contended -foptimize-sibling-calls
@@ -102,6 +104,7 @@ record_contended() {
 	same "$(lock cache_mu '.holders[0].stack[0].function')" hammer
 }
 
+# bats test_tags=guest
 @test "each wait has its kind, and its waker's stack and labels" {
 	record_contended kinds
 	same "$(samples 'map(select(.period > 5e7 and .labels.wait != "run queue")
@@ -203,6 +206,7 @@ goroutines_hold() {
 	same "$(report '.rows[0].keys.sym' --only-event off-cpu --where label:wait=lock)" contended::serve
 }
 
+# bats test_tags=guest
 @test "Python's GIL and locks have their holders' Python frames" {
 	need_root
 	prof record --off-cpu /usr/bin/python3 "$WORKLOADS/locks/contended.py"

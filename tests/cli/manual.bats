@@ -116,3 +116,8 @@ check_examples() {
 		run ! check_examples page.md
 	done
 }
+
+@test "the commands of the guide to waits work" {
+	runs Documentation/prof-waits.adoc
+	contains "$output" 'cost per call'
+}

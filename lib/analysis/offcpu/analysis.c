@@ -15,6 +15,7 @@
 
 enum {
 	SWITCHES_TO_DEFER = 200, /* in COUNTED_NS */
+	MAX_TIED_RATIO = 8,
 	MAX_DEFERRED_WAKERS = 1 << 16,
 };
 
@@ -269,10 +270,16 @@ static struct error *emit_deferred(struct offcpu_analysis *o, struct held_sample
 	double scale = drawn_ns < deferred->threshold_ns
 			       ? 0
 			       : MAX((double)deferred->step_ns / (double)drawn_ns, 1.0);
-	uint64_t queued_weight_ns = queued_ns >= deferred->step_ns ? queued_ns
-				    : message->is_mutex ? (uint64_t)((double)queued_ns * scale)
-				    : queued_ns >= deferred->threshold_ns ? deferred->step_ns
-									  : 0;
+	/*
+	 * Drawing both parts of a wait for a mutex together gives both the same holder. But if it
+	 * blocked only briefly, its rare samples would weigh far too much.
+	 */
+	bool is_tied = message->is_mutex && queued_ns < deferred->step_ns &&
+		       queued_ns / MAX_TIED_RATIO < drawn_ns;
+	uint64_t queued_weight_ns = is_tied ? (uint64_t)((double)queued_ns * scale)
+				    : queued_ns >= deferred->threshold_ns
+					    ? MAX(queued_ns, deferred->step_ns)
+					    : 0;
 	bool is_waker_known = known->wake_ns == deferred->wake_ns;
 
 	interval.switch_out = sample;

@@ -180,8 +180,7 @@ static __always_inline bool is_kept(const struct switch_message *last, __u64 now
 	__u64 wake_ns = wait->wake_ns ?: wait->out_ns;
 
 	if (!wait->out_ns ||
-	    (wake_ns - wait->out_ns < wait->threshold_ns &&
-	     now_ns - wake_ns < (last->is_mutex ? wait->step_ns : wait->threshold_ns)))
+	    (wake_ns - wait->out_ns < wait->threshold_ns && now_ns - wake_ns < wait->threshold_ns))
 		return false;
 
 	struct thinning *thinning = thinning_of(last);

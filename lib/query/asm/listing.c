@@ -293,6 +293,11 @@ void listing_init_best(struct annotation *annotation, struct symbolizer *symboli
 
 	struct annotation source = *annotation;
 
+	/* A file could have had lines, whereas the kernel and the vDSO, named in brackets, could
+	 * not. */
+	vec_for(caveat, &source.caveats)
+		if (*tables_text(symbolizer->tables, dso) != '[')
+			vec_push(&other.caveats, xstrdup(*caveat));
 	*annotation = other;
 	other = source;
 }

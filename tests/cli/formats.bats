@@ -21,7 +21,7 @@ load helpers
 }
 
 @test "a recording of waits still gives its lock and holder" {
-	same "$(prof_json locks "$ROOT/tests/formats/version-3-waits.data" | jq -c '.locks[0] | [.name, .holders[0].stack[0].function]')" \
+	same "$(prof_json locks "$ROOT/tests/formats/waits-3.data" | jq -c '.locks[0] | [.name, .holders[0].stack[0].function]')" \
 		'["cache_mu","refresh"]'
 }
 

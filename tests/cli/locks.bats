@@ -84,7 +84,6 @@ record_contended() {
 	contains "$(prof locks 2>&1)" '[unknown holder]'
 }
 
-# bats test_tags=guest
 @test "when short waits are thinned out, long ones stay exact and totals stay right" {
 	need_root
 	build locks/contended -foptimize-sibling-calls

@@ -8,7 +8,7 @@
 
 /* Zeroed means empty. */
 struct tail_callers {
-	struct map by_call; /* the ELF address of the lost function + 1, by object and call */
+	struct map by_call; /* what is known of a frame, by object and address */
 	VEC(struct unwound_frame) frames;
 };
 

@@ -25,7 +25,7 @@ OBJECTS := $(call objects,$(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 PAGES := $(wildcard Documentation/prof*.adoc)
 
--include $(wildcard lib/*/*.mk cmd/*/*.mk tests/*/*.mk)
+-include $(wildcard lib/*/*.mk lib/*/*/*.mk cmd/*/*.mk tests/*/*.mk)
 
 LIBRARY_FLAGS := $(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)
 # Capstone and libpfm4 are not linked, but loaded on demand. Zydis has no pkg-config file.

@@ -1,5 +1,6 @@
 #include "cmd/live_options.h"
 
+#include "lib/analysis/heap/abi.h"
 #include "lib/arch/syscalls.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
@@ -153,6 +154,18 @@ static struct error *add_closer(void *s, const char *value)
 	return strcmp(value, "poll") ? add_label_events(s, value, USE_CLOSE) : add_poll_closer(s);
 }
 
+static struct error *set_heap(void *s, const char *value)
+{
+	uint64_t *mean = &live(s)->heap_mean;
+
+	*mean = DEFAULT_HEAP_MEAN;
+	if (value && (!parse_size(value, mean) || !*mean || *mean > 1 << 30))
+		return error_new(ERROR_USAGE,
+				 "'%s' is not a number of bytes from 1 to 1G; write --heap=64K",
+				 value);
+	return NULL;
+}
+
 static struct error *follow_goroutines(void *s, const char *value UNUSED)
 {
 	live(s)->off_cpu = live(s)->goroutines = true;
@@ -261,6 +274,9 @@ const struct option_def what_options[] = {
 	{ 0, "goroutines", NULL,
 	  "as --off-cpu, and also record the waits of Go's goroutines, by probing its scheduler",
 	  OPTION_CALLS(follow_goroutines) },
+	{ 0, "heap", "[=BYTES]",
+	  "also sample allocations, once every BYTES on average (default: 512K), and follow them until they are freed",
+	  OPTION_CALLS(set_heap) },
 	{ 0, "per-cpu-timers", NULL,
 	  "sample with a timer per CPU instead of per thread, to catch threads that exit within one sampling period (needs root)",
 	  OPTION_SETS(struct live_settings, per_cpu_timers) },
@@ -374,6 +390,10 @@ struct error *live_settings_check(const struct live_settings *s)
 				"the label '%s' is read from Python's frames; leave out %s",
 				variable->key,
 				s->unwind_later ? "--unwind later" : "--no-managed-frames");
+	if (s->heap_mean && s->unwind_later)
+		return error_new(
+			ERROR_USAGE,
+			"--heap unwinds each block's stack at once; leave out '--unwind later'");
 	if (s->nests && !s->spans)
 		return error_new(ERROR_USAGE, "--nest applies only to spans; add --span EVENT");
 	vec_for(spec, &s->events)

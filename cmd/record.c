@@ -111,6 +111,9 @@ static struct error *recorder_take(struct sample_sink *sink, const struct sample
 	struct recorder *r = CONTAINER_OF(sink, struct recorder, sink);
 	struct sample_sink *file = writer_sink(r->writer);
 
+	/* These only support other events. */
+	if (profile_event_is_hidden(&r->session.profile.events.items[sample->context.event]))
+		return cannot_write(r, file->take(file, sample));
 	r->samples++;
 	r->with_stack += sample->context.stack_end != STACK_NOT_RECORDED;
 	r->whole += sample->context.stack_end == STACK_COMPLETE;

@@ -241,8 +241,8 @@ static struct error *report(struct report_settings *settings)
 	TRY(choose_display(settings, &browses));
 	aggregate_init(&r.aggregate, view_needs_cpu(&settings->view));
 	settings->view.rules.keeps_all_frames = browses;
+	settings->view.rules.also_passes = browses ? LOCK_EVENT_KINDS : 1U << PROFILE_HEAP_GROWTH;
 	if (browses) {
-		settings->view.rules.also_passes = LOCK_EVENT_KINDS;
 		settings->view.rules.needs_durations = true;
 		settings->view.rules.durations = DURATIONS_IN_CLASSES;
 	}

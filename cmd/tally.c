@@ -233,7 +233,7 @@ struct error *cmd_tally(int argc, char **argv, int *status UNUSED)
 	};
 	struct command_line line = {
 		.usage =
-			"[OPTIONS] [FILE...]\n\nShows counts and latencies of the calls and other spans that were recorded with --span, or else of the waits of --off-cpu.",
+			"[OPTIONS] [FILE...]\n\nShows counts and latencies of the calls and other spans that were recorded with --span,\nor else of the waits of --off-cpu.",
 		.groups = groups,
 		.overrides = tally_overrides,
 		.max_operands = MAX_INPUTS

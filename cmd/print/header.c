@@ -40,7 +40,7 @@ static void add_rate(struct buffer *line, const struct profile_event *event)
 		/* The period of a probe or a tracepoint counts hits, whatever they weigh. */
 		SCOPED(drop_memory)
 		char *period =
-			event->kind == PROFILE_COUNTER
+			event->kind == PROFILE_COUNTER || profile_event_is_heap(event)
 				? format_period(event, event->sampling.period)
 				: xasprintf("%s hits", format_count(event->sampling.period).text);
 		buffer_printf(line, " every %s", period);
@@ -70,7 +70,12 @@ void print_section_header(FILE *out, const struct section *s)
 	if (samples != s->seen)
 		buffer_printf(&line, " of %s", format_count(s->seen).text);
 	buffer_printf(&line, " sample%s", plural(s->seen));
-	if (s->slice.weight.period != samples)
+	if (profile_event_is_heap(s->event))
+		buffer_printf(&line, " (%s%s, +/- %s)",
+			      s->event->lost && s->event->kind == PROFILE_HEAP_LIVE ? "at most "
+										    : "",
+			      period, format_size(heap_margin(s->event, MAX(samples, 1))).text);
+	else if (s->slice.weight.period != samples)
 		buffer_printf(&line, " (%s%s)", period,
 			      period_is_estimate(s->event) ? ", estimated" : "");
 	if (s->slice.by_stack_end[STACK_DROPPED] && s->event->kind != PROFILE_COUNTER)

@@ -49,11 +49,25 @@ void json_row_weights(struct json *json, const struct row *row)
 	json_uint(json_key(json, "total"), row->total.period);
 }
 
+static void json_heap_row(struct json *json, const struct section *s, const struct row *row)
+{
+	json_uint(json_key(json, "margin"), heap_margin(s->event, row->self.samples));
+	if (!s->growth.count)
+		return;
+	json_string(json_key(json, "trend"), growth_verdict(&s->growth.items[row->id], s->event));
+	json_open(json_key(json, "growth"), '[');
+	for (int i = 0; i < GROWTH_POINTS; i++)
+		json_uint(json, s->growth.items[row->id].bytes[i]);
+	json_close(json, ']');
+}
+
 static void json_row(struct json *json, const struct section *s, const struct row *row)
 {
 	json_open(json, '{');
 	json_row_keys(json, s, row);
 	json_row_weights(json, row);
+	if (profile_event_is_heap(s->event))
+		json_heap_row(json, s, row);
 	if (s->trees & TREES_CALLERS)
 		json_branches(json, s, &s->callers, "callers", calltree_root(&s->callers, row), 0);
 	if (s->trees & TREES_CALLEES)

@@ -73,7 +73,44 @@ static const char *cell_text(struct layout *l, const struct row *row, size_t key
 	return buffer_text(&l->cell);
 }
 
-static void add_figures(struct layout *l, const struct row *row)
+static void add_growth(struct buffer *line, const struct section *s, const struct row *row)
+{
+	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	const struct growth *growth = &s->growth.items[row->id];
+	uint64_t most = 1;
+
+	for (int i = 0; i < GROWTH_POINTS; i++)
+		most = MAX(most, growth->bytes[i]);
+	buffer_add_text(line, "  ");
+	for (int i = 0; i < GROWTH_POINTS; i++) {
+		int level = (int)(percent_of(growth->bytes[i], most) * 7.49 / 100);
+
+		if (text_is_utf8())
+			buffer_add_text(line, growth->bytes[i] ? blocks[level] : " ");
+		else
+			buffer_add_byte(line, growth->bytes[i] ? '1' + level : ' ');
+	}
+	buffer_printf(line, " %-7s", growth_verdict(growth, s->event) ?: "");
+}
+
+static void add_heap_figures(struct buffer *line, const struct section *s, const struct row *row)
+{
+	if (!row) {
+		buffer_printf(line, "%10s%7s%s", "Bytes", "+/-",
+			      s->growth.count ? "  Over time       " : "");
+		return;
+	}
+	if (row->self.period)
+		buffer_printf(
+			line, " %9s %5.0f%%", format_size(row->self.period).text,
+			percent_of(heap_margin(s->event, row->self.samples), row->self.period));
+	else
+		buffer_printf(line, "%17s", "");
+	if (s->growth.count)
+		add_growth(line, s, row);
+}
+
+static void add_usual_figures(struct layout *l, const struct row *row)
 {
 	const struct section *s = l->section;
 	uint64_t whole = s->whole;
@@ -94,6 +131,13 @@ static void add_figures(struct layout *l, const struct row *row)
 		buffer_printf(&l->line, " %9s", format_duration(row->self.period).text);
 	if (l->shows_weight)
 		buffer_printf(&l->line, " %15s", format_count(row->self.period).text);
+}
+
+static void add_figures(struct layout *l, const struct row *row)
+{
+	add_usual_figures(l, row);
+	if (profile_event_is_heap(l->section->event))
+		add_heap_figures(&l->line, l->section, row);
 }
 
 /* Computes the key columns' widths. On a terminal, the widest column shrinks until a line fits. */

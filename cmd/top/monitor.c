@@ -149,6 +149,7 @@ struct error *monitor_start(struct monitor *m)
 {
 	history_init(&m->history, &m->session.profile.tables, m->settings->window_ns,
 		     clock_now_ns());
+	m->history.heap = &m->selection.heap;
 	TRY(session_start(&m->session, &m->selection.sink));
 	m->cpu_ns = clock_cpu_ns();
 	m->cpu_read_ns = clock_now_ns();
@@ -156,11 +157,25 @@ struct error *monitor_start(struct monitor *m)
 	return NULL;
 }
 
+/* The live heap is a state, so each interval has all of it. */
+static void renew_live_heap(struct monitor *m)
+{
+	const struct profile *profile = &m->session.profile;
+	const struct profile_event *live = profile_find_event(profile, PROFILE_HEAP_LIVE);
+
+	if (!live)
+		return;
+	history_drop_event(&m->history, live - profile->events.items);
+	*vec_at(&m->selection.events, live - profile->events.items) = (struct event_tally){ 0 };
+	error_free(selection_finish(&m->selection));
+}
+
 static void advance(struct monitor *m, uint64_t now_ns)
 {
 	uint64_t cpu_ns = clock_cpu_ns();
 
 	session_update_profile(&m->session);
+	renew_live_heap(m);
 	if (m->session.profile.finished)
 		history_advance(&m->history, m->session.profile.end_ns);
 	else

@@ -62,8 +62,8 @@ uint64_t query_slice_of_event(const struct query *query, const struct dataset *d
 					.frames = { .tables = dataset->symbolizer->tables,
 						    .choice = query->frames,
 						    .no_inlines = dataset->symbolizer->no_inlines,
-						    .sites = { dataset->symbolizer,
-							       dataset->profile } } };
+						    .own_frames = { dataset->symbolizer,
+								    dataset->profile } } };
 	uint64_t unfiltered = 0;
 
 	vec_for(filter, &query->filters)
@@ -156,7 +156,7 @@ static void summarize(struct summary *s, const struct dataset *dataset, uint32_t
 	s->has_managed_frames = tables_have_managed_frames(&profile->tables);
 	s->event_number = number;
 	vec_for(each, &profile->events)
-		s->event_count += each->kind < PROFILE_WAKEUP || event->kind >= PROFILE_WAKEUP;
+		s->event_count += !profile_event_is_hidden(each) || profile_event_is_hidden(event);
 	s->has_waits = event->kind == PROFILE_OFF_CPU;
 	s->has_locks = profile_find_event(profile, PROFILE_LOCK_HOLDER);
 	s->next_event = dataset_event_from(dataset, number + 1);
@@ -206,6 +206,7 @@ struct reply *query_answer(const struct query *asked, const struct dataset *data
 	reply->sheet->duration_ns = reply->summary.duration_ns;
 	reply->sheet->counts_hits = reply->summary.counts_hits;
 	reply->sheet->counts_time = dataset->profile->events.items[event].unit == UNIT_NS;
+	reply->sheet->counts_bytes = profile_event_is_heap(&dataset->profile->events.items[event]);
 	reply->sheet->is_weighed = profile_event_is_weighed(&dataset->profile->events.items[event]);
 	reply->sheet->exceeds_frame_limit =
 		views[query->view]->expands_stacks && has_too_many_frames(dataset, &slice);

@@ -104,6 +104,8 @@ static void put_figures(struct painter *p)
 		put_figure(p, 12, "Hits", STYLE_PLAIN, format_count(entry->total.period).text);
 		put_figure(p, 10, "Hits/s", STYLE_PLAIN,
 			   format_rate(entry->total.period, sheet->duration_ns).text);
+	} else if (sheet->counts_bytes && has_room) {
+		put_figure(p, 10, "Bytes", STYLE_PLAIN, format_size(leading.period).text);
 	} else if (sheet->is_weighed && has_room) {
 		put_figure(p, 16, "Weight", STYLE_PLAIN, format_count(leading.period).text);
 	} else if (is_wide || (!has_self && has_room)) {

@@ -85,7 +85,7 @@ static void build_locks(const struct build *b)
 	lock_table_init(&table, b->symbolizer, slices, &(key_list){ 0 });
 	b->sheet->figures = FIGURES_SHARE;
 	b->sheet->counts_time = true;
-	b->sheet->counts_hits = b->sheet->is_weighed = false;
+	b->sheet->counts_hits = b->sheet->counts_bytes = b->sheet->is_weighed = false;
 	b->sheet->is_tree = true;
 	b->sheet->whole.period = table.wait_ns;
 	sheet_add_column(b->sheet, "Lock", false);

@@ -68,7 +68,7 @@ struct sheet {
 	struct weight whole;
 	uint64_t duration_ns;
 	bool counts_hits; /* every hit is a sample, so counts and rates are shown */
-	bool counts_time;
+	bool counts_time, counts_bytes;
 	bool is_weighed; /* weighted by an argument, such as a size, whose sum is shown */
 };
 

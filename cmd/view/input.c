@@ -130,7 +130,7 @@ static struct error *read_recording(struct input *in, struct replay_request requ
 	if (in->selection.rules->needs_durations)
 		request.spans = &in->selection.spans;
 
-	struct error *err = replay_recording(&request);
+	struct error *err = replay_recording(&request) ?: selection_finish(&in->selection);
 
 	selection_set_recording(&in->selection, &in->profile, NULL);
 	return err;

@@ -7,6 +7,7 @@ static struct analysis *(*const table[])(const struct analysis_context *) = {
 	address_analysis_new,	  /* labels samples with their data addresses */
 	watchpoint_analysis_new,  /* drops hits on an address that has been reused */
 	goroutine_analysis_new,	  /* consumes the hits in Go's scheduler */
+	heap_analysis_new,	  /* consumes the hits in the allocator */
 	span_analysis_new,	  /* consumes the hits that open and close spans */
 	offcpu_analysis_new,	  /* consumes the samples at context switches */
 	weight_analysis_new,	  /* weighs or thins the remaining samples */

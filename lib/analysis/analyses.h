@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/analysis/heap/plan.h"
 #include "lib/analysis/offcpu/program.h"
 #include "lib/probe/probes.h"
 #include "lib/resolve/analysis.h"
@@ -14,6 +15,8 @@ struct analysis_context {
 	const struct event_list *events;
 	const struct probe_set *probes;
 	struct wait_program *wait_program;
+	const struct heap_plan *heap;
+	struct sample_sink *sink; /* the resolver's, for samples that have no thread or stack */
 	struct profile *profile;
 	struct notifier notifier;
 
@@ -36,3 +39,4 @@ struct analysis *weight_analysis_new(const struct analysis_context *context);
 struct analysis *foreign_abi_analysis_new(const struct analysis_context *context);
 struct analysis *goroutine_analysis_new(const struct analysis_context *context);
 struct analysis *event_loop_analysis_new(const struct analysis_context *context);
+struct analysis *heap_analysis_new(const struct analysis_context *context);

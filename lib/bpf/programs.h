@@ -21,6 +21,7 @@ struct bpf_object;
 enum probe_program {
 	PROBE_PROGRAM_ARGUMENTS,
 	PROBE_PROGRAM_CHAIN,
+	PROBE_PROGRAM_OWN, /* an analysis's, in place of the first */
 	PROBE_PROGRAMS,
 };
 

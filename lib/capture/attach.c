@@ -48,13 +48,12 @@ static void open_program_holders(struct channel *channel, const struct event_sco
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
 					.config = channel->attr.config,
 					.disabled = 1 };
+	int *holder = &channel->program_holders[channel_probe_program(channel)];
 
-	for (int slot = 0; slot < PROBE_PROGRAMS; slot++) {
-		if (channel->program_holders[slot] ||
-		    (slot == PROBE_PROGRAM_ARGUMENTS) != channel->kernel_event->has_hit_program)
-			continue;
+	if (!*holder) {
 		int fd = perf_open(&attr, scope->pid, cpu, -1, scope->flags);
-		channel->program_holders[slot] = MAX(fd, 0);
+
+		*holder = MAX(fd, 0);
 	}
 }
 

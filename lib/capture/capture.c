@@ -317,11 +317,9 @@ static void attach_to_probes(void *context, enum probe_program kind, int program
 
 	for (uint32_t number = 1; number < d->target_channels; number++) {
 		const struct channel *channel = &d->channels.items[number];
-		bool has_hit_program = channel->kernel_event->has_hit_program;
 
-		if (kind == PROBE_PROGRAM_ARGUMENTS
-			    ? has_hit_program
-			    : !has_hit_program && event_makes_samples(channel->event))
+		if (channel_probe_program(channel) == kind &&
+		    (kind != PROBE_PROGRAM_CHAIN || event_makes_samples(channel->event)))
 			descriptors_attach_program(d, number, kind, program_fd);
 	}
 }

@@ -32,6 +32,15 @@ static inline bool channel_is_deep(const struct channel *channel)
 	       channel->layout.kernel_event == OUTPUT_STACKS;
 }
 
+/* The kind of program that a uprobe's channel takes. */
+static inline enum probe_program channel_probe_program(const struct channel *channel)
+{
+	if (channel->event->has_own_program)
+		return PROBE_PROGRAM_OWN;
+	return channel->kernel_event->has_hit_program ? PROBE_PROGRAM_ARGUMENTS
+						      : PROBE_PROGRAM_CHAIN;
+}
+
 static inline bool channel_samples_switches(const struct channel *channel)
 {
 	return channel->event && channel->event->kind == EVENT_OFF_CPU &&

@@ -24,6 +24,8 @@ static _Noreturn void run_child(const struct launch_options *options, int socket
 			dup2(fds[i], i);
 	if (options->signal_mask)
 		sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
+	for (size_t i = 0; options->environment && i < options->environment->count; i++)
+		putenv(options->environment->items[i]);
 	execvp(options->argv[0], options->argv);
 
 	int errnum = errno;

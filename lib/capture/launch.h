@@ -6,6 +6,7 @@
 #pragma once
 
 #include "lib/base/error.h"
+#include "lib/base/vec.h"
 
 #include <signal.h>
 #include <sys/types.h>
@@ -14,7 +15,8 @@ struct launch_options {
 	char *const *argv;
 	/* Descriptors to become its standard input, output and error; 0 leaves one as it is. */
 	int input_fd, output_fd, error_fd;
-	const sigset_t *signal_mask; /* NULL to inherit ours */
+	const string_vec *environment; /* NAME=VALUE settings to add to ours, or NULL */
+	const sigset_t *signal_mask;   /* NULL to inherit ours */
 };
 
 /* A zeroed one has no command, and may be released. */

@@ -237,7 +237,7 @@ static void finish_measurement(struct meter *m)
 		 */
 		bool drops_hits = event->kernel_events.items[0].probe &&
 				  (event->filter || event->stores_labels ||
-				   event->thinning == THINNED_BY_BPF);
+				   event->has_own_program || event->thinning == THINNED_BY_BPF);
 
 		own->samples = traffic->samples;
 		own->period = traffic->period;

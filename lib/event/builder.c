@@ -102,6 +102,8 @@ struct event *event_builder_add(struct event_builder *b, const struct event_spec
 		.span = spec->span,
 		.nests = spec->nests,
 		.reports_hits = spec->reports_hits,
+		.analysis = spec->analysis,
+		.has_own_program = spec->has_own_program,
 	};
 	if (!event->sampling.frequency && !event->sampling.period)
 		event->sampling.period = 1;

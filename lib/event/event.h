@@ -85,6 +85,9 @@ struct event {
 	bool reports_hits;  /* as in struct event_spec */
 	bool stores_labels; /* BPF keeps its labels until a sample: see lib/probe/hit_program.h */
 
+	enum event_analysis analysis;
+	bool has_own_program; /* as in struct event_spec */
+
 	/* For function probes. */
 	bool times_calls; /* it probes function entries or exits, which are paired */
 	uint32_t code_sites, stepped_sites; /* all its sites, and those that are single-stepped */

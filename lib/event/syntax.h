@@ -63,6 +63,13 @@ enum event_use {
 	USE_ANALYSIS, /* an option has added it, and only that option's analysis sees its hits */
 };
 
+/* For USE_ANALYSIS. */
+enum event_analysis {
+	ANALYSIS_NONE,
+	ANALYSIS_GOROUTINES,
+	ANALYSIS_HEAP,
+};
+
 struct event_spec {
 	char *text; /* as typed */
 	char *name;
@@ -83,6 +90,12 @@ struct event_spec {
 	bool nests;
 	/* -e with retval: calls are paired with their returns as in a span, but shown as hits. */
 	bool reports_hits;
+
+	enum event_analysis analysis;
+	bool has_own_program;  /* the analysis attaches a BPF program, which drops most hits */
+	bool is_optional;      /* a function that the target lacks is left out */
+	string_vec returns_of; /* if there are any, only these functions' return instructions are
+				  probed */
 };
 
 typedef VEC(struct event_spec) event_specs;

@@ -202,6 +202,8 @@ const char *catalog_event_type(const struct export_job *job, uint32_t index)
 
 	if (event == profile_clock_event(job->profile))
 		return "cpu";
+	if (profile_event_is_heap(event))
+		return event->kind == PROFILE_HEAP_LIVE ? "inuse_space" : "alloc_space";
 	if (event->kind == PROFILE_OFF_CPU)
 		return strcmp(event->name, "wall-clock") ? "off_cpu" : "wall";
 	return event->name;

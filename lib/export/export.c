@@ -1,6 +1,8 @@
 #include "lib/export/export.h"
 
 #include "lib/profile/fieldset.h"
+#include "lib/profile/heap.h"
+#include "lib/profile/waits.h"
 
 static uint32_t arguments_of(struct export_job *e, const struct sample *sample)
 {
@@ -28,6 +30,14 @@ static struct error *export_take(struct sample_sink *sink, const struct sample *
 	uint32_t bucket = table_add(&e->aggregate.contexts, &context);
 
 	weight_add(vec_at(&e->aggregate.weights, bucket), (struct weight){ 1, sample->period });
+
+	const struct value *size =
+		profile_event_is_heap(export_event(e, context.event))
+			? tables_find_value(&e->profile->tables, sample->arguments, SIZE_ARGUMENT)
+			: NULL;
+
+	if (size && size->bits)
+		*vec_at(&e->objects, bucket) += (double)sample->period / (double)size->bits;
 	if (e->format->timed)
 		vec_push(&e->samples, (struct timed_sample){ sample->time_ns, sample->period,
 							     bucket, arguments_of(e, sample) });
@@ -62,6 +72,7 @@ void export_release(struct export_job *e)
 	aggregate_release(&e->aggregate);
 	vec_release(&e->samples);
 	vec_release(&e->events);
+	vec_release(&e->objects);
 	string_vec_release(&e->caveats);
 	vec_for(format, &e->trace_formats)
 		trace_format_free(*format);

@@ -39,8 +39,9 @@ struct export_job {
 
 	struct aggregate aggregate;
 	VEC(struct timed_sample) samples; /* in time order; empty unless the format is timed */
-	id_vec events;			  /* indexes of the events to write; at least one */
-	string_vec caveats; /* for standard error; a format may show them, and add more */
+	VEC(double) objects; /* by bucket: the blocks that the heap's samples stand for */
+	id_vec events;	     /* indexes of the events to write; at least one */
+	string_vec caveats;  /* for standard error; a format may show them, and add more */
 
 	VEC(struct trace_format *) trace_formats; /* by event */
 	field_list fields;

@@ -1,4 +1,5 @@
-/* perftools.profiles.Profile, gzipped. Each event has two values: its samples and its period. */
+/* perftools.profiles.Profile, gzipped. Each event has two values: its samples, or for the heap its
+ * blocks, and its period. */
 #include "lib/base/gzip.h"
 #include "lib/base/protobuf.h"
 #include "lib/base/text.h"
@@ -28,10 +29,13 @@ static void add_sample_types(struct catalog *c, struct buffer *out)
 
 	vec_for(event, &job->events) {
 		const char *type = catalog_event_type(job, *event);
-		SCOPED(drop_memory) char *count = xasprintf("%s_samples", type);
+		SCOPED(drop_memory)
+		char *count = profile_event_is_heap(export_event(job, *event))
+				      ? xasprintf("%.*s_objects", (int)strcspn(type, "_"), type)
+			      : event == job->events.items ? xstrdup("samples")
+							   : xasprintf("%s_samples", type);
 
-		catalog_add_value_type(c, event == job->events.items ? "samples" : count, "count",
-				       PROFILE_SAMPLE_TYPE, out);
+		catalog_add_value_type(c, count, "count", PROFILE_SAMPLE_TYPE, out);
 		catalog_add_value_type(c, type, catalog_event_unit(job, *event),
 				       PROFILE_SAMPLE_TYPE, out);
 	}
@@ -63,6 +67,8 @@ static void add_sample(struct catalog *c, uint32_t bucket, struct buffer *out)
 	size_t sample = protobuf_open(out, PROFILE_SAMPLE);
 	size_t list = protobuf_open(out, SAMPLE_LOCATIONS);
 
+	if (bucket < job->objects.count && job->objects.items[bucket] > 0)
+		weight.samples = (uint64_t)MIN(job->objects.items[bucket] + 0.5, (double)INT64_MAX);
 	catalog_load_stack(c, bucket);
 	vec_for(location, &c->stack)
 		buffer_add_varint(out, *location);

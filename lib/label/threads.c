@@ -75,7 +75,7 @@ static struct bytes message_of(const struct record *record, const struct attachm
 	if (!event_has_hits(event))
 		return message;
 
-	bool drops_hits = event->filter || event->sampling.period != 1;
+	bool drops_hits = event->filter || event->sampling.period != 1 || event->has_own_program;
 
 	if (load_u64(message.data) != record->sample.ip ||
 	    (drops_hits && record->time_ns - attachments->time_ns > LONGEST_WAIT_FOR_HIT_NS))

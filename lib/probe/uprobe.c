@@ -130,6 +130,8 @@ struct error *probe_builder_add_site(struct probe_builder *b, struct event *even
 		TRY(add_kernel_event(b, event, plan, has_prefixes));
 		shared = &vec_last(&event->kernel_events);
 	}
+	if (event->has_own_program)
+		return NULL;
 	if (has_prefixes || event->stores_labels || event->thinning == THINNED_BY_BPF) {
 		vec_push(&probe_set_get(b->set, shared->probe)->program_sites, program_site);
 		shared->has_hit_program = true;

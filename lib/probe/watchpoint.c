@@ -110,7 +110,7 @@ static struct error *check_watch(const struct probe_builder *b, const struct eve
 			ERROR_FAILED,
 			"prof has no watchpoints on arm64, where some kernels would hang the target on one that runs a BPF program; use func: probes on the functions that write the variable");
 
-	if (spec->use != USE_SAMPLE || spec->arguments.count || spec->filter)
+	if ((spec->use != USE_SAMPLE && !spec->analysis) || spec->arguments.count || spec->filter)
 		return error_new(ERROR_USAGE,
 				 "a watchpoint has no arguments, filter or labels; write -e %s",
 				 spec->name);

@@ -99,12 +99,17 @@ enum profile_event_kind {
 	PROFILE_OFF_CPU, /* time_ns is the end of an interval, and period its length */
 	PROFILE_SPAN,	 /* time_ns and period are as for PROFILE_OFF_CPU */
 
-	/* Views show the kinds from here on only if asked to. */
 	PROFILE_WAKEUP, /* of a waker; period is the length of the wait that it ended */
 	/* No file has samples of these two: lib/query/locks derives them from waits and wake-ups.
 	 */
 	PROFILE_LOCK_HOLDER,
 	PROFILE_LOCK_HELD,
+
+	PROFILE_HEAP_ALLOC, /* a sampled block; period is the bytes that it stands for */
+	PROFILE_HEAP_LIVE,  /* lib/query/heap.c derives this, and the last */
+	PROFILE_HEAP_FREE,
+	PROFILE_HEAP_GROWTH,
+	PROFILE_EVENT_KINDS,
 };
 
 /* Statistics of one span event. A span becomes a sample only if it both opens and closes. */
@@ -135,6 +140,17 @@ struct profile_event {
 static inline bool profile_event_is_weighed(const struct profile_event *event)
 {
 	return event->kind == PROFILE_PROBE && event->unit != UNIT_HITS && event->unit != UNIT_NS;
+}
+
+static inline bool profile_event_is_heap(const struct profile_event *event)
+{
+	return event->kind == PROFILE_HEAP_ALLOC || event->kind == PROFILE_HEAP_LIVE;
+}
+
+/* Whether views show it only if they are asked to. */
+static inline bool profile_event_is_hidden(const struct profile_event *event)
+{
+	return event->kind >= PROFILE_WAKEUP && !profile_event_is_heap(event);
 }
 
 /* Hits and misses of the ELF object cache and the unwind rule cache. */

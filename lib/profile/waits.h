@@ -26,6 +26,13 @@
 
 #define GOROUTINE_ARGUMENT "goroutine"
 
+static inline struct field goroutine_field(uint64_t address)
+{
+	return (struct field){ .key = bytes_of(GOROUTINE_ARGUMENT),
+			       .kind = VALUE_HEX,
+			       .bits = address };
+}
+
 enum wait_kind {
 	WAIT_UNKNOWN,
 	WAIT_LOCK,

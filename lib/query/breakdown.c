@@ -14,7 +14,7 @@ static struct error *take(struct sample_sink *sink, const struct sample *sample)
 
 	if (event->kind == PROFILE_OFF_CPU || event == profile_clock_event(profile))
 		vec_push(&b->samples,
-			 (struct timed_sample){
+			 (struct task_sample){
 				 breakdown_task(b, sample), sample->time_ns, sample->period,
 				 frame_filter_apply_to_context(&b->selection->frames,
 							       &sample->context)
@@ -40,7 +40,7 @@ static uint32_t label_text(const struct tables *tables, uint32_t labels, const c
 	return value && value->kind == VALUE_TEXT ? value->bits : 0;
 }
 
-static struct span_part part_of(struct symbolizer *symbolizer, const struct timed_sample *sample)
+static struct span_part part_of(struct symbolizer *symbolizer, const struct task_sample *sample)
 {
 	const struct tables *tables = symbolizer->tables;
 	uint32_t leaf = symbolizer_leaf(symbolizer, sample->stack);
@@ -71,7 +71,7 @@ void breakdown_of(struct breakdown *b, uint64_t task, uint64_t start_ns, uint64_
 	b->is_sorted = true;
 	out->count = 0;
 
-	const struct timed_sample *all = b->samples.items;
+	const struct task_sample *all = b->samples.items;
 	size_t first = 0;
 
 	for (size_t high = b->samples.count; first < high;) {

@@ -3,7 +3,7 @@
 
 #include "lib/query/selection.h"
 
-struct timed_sample {
+struct task_sample {
 	uint64_t task, time_ns, period;
 	uint32_t stack, labels;
 };
@@ -12,7 +12,7 @@ struct timed_sample {
 struct breakdown {
 	struct sample_sink sink;
 	struct selection *selection;
-	VEC(struct timed_sample) samples;
+	VEC(struct task_sample) samples;
 	bool is_sorted;
 };
 

@@ -47,7 +47,13 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 {
 	uint64_t samples = slice->weight.samples;
 
-	if (event->lost)
+	if (event->lost && event->kind == PROFILE_HEAP_LIVE)
+		vec_push(
+			out,
+			xasprintf(
+				"%s allocations or frees were lost, so the bytes of heap-live are an upper bound for the blocks that were seen; raise -m, or give --heap more BYTES",
+				format_count(event->lost).text));
+	else if (event->lost)
 		vec_push(
 			out,
 			xasprintf(

@@ -38,7 +38,7 @@ void frame_filter_release(struct frame_filter *f)
 {
 	vec_release(&f->by_stack);
 	vec_release(&f->path);
-	wait_sites_release(&f->sites);
+	own_frames_release(&f->own_frames);
 }
 
 /* False if the filter would change no stack, as in most recordings. */
@@ -49,7 +49,7 @@ static bool has_work(struct frame_filter *f)
 		*f = (struct frame_filter){ .tables = f->tables,
 					    .choice = f->choice,
 					    .no_inlines = f->no_inlines,
-					    .sites = f->sites,
+					    .own_frames = f->own_frames,
 					    .generation = f->tables->generation };
 	}
 	while (f->modules_seen < f->tables->modules.count)
@@ -115,7 +115,7 @@ struct sample_context frame_filter_apply_to_context(struct frame_filter *f,
 
 	context.stack = frame_filter_apply(f, whole->stack);
 	if (f->choice <= SHOW_MIXED)
-		context.stack = wait_sites_apply(&f->sites, whole, context.stack);
+		context.stack = own_frames_apply(&f->own_frames, whole, context.stack);
 	/* Whether an interpreter's frames are missing does not depend on where the native ones
 	 * stop. */
 	if (f->choice == SHOW_MANAGED && context.stack_end != STACK_MANAGED_CUT &&
@@ -128,10 +128,11 @@ struct sample_context frame_filter_apply_to_context(struct frame_filter *f,
 
 void frame_filter_apply_to_slice(struct frame_filter *f, struct slice *slice)
 {
-	bool has_waits =
-		f->sites.symbolizer && profile_find_event(f->sites.profile, PROFILE_OFF_CPU);
+	bool may_trim = f->own_frames.symbolizer &&
+			(profile_find_event(f->own_frames.profile, PROFILE_OFF_CPU) ||
+			 profile_find_event(f->own_frames.profile, PROFILE_HEAP_ALLOC));
 
-	if ((!has_work(f) && !has_waits) || !slice->buckets.count)
+	if ((!has_work(f) && !may_trim) || !slice->buckets.count)
 		return;
 
 	const struct aggregate *whole = slice->aggregate;

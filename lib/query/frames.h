@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/query/aggregate.h"
-#include "lib/query/wait_sites.h"
+#include "lib/query/own_frames.h"
 
 enum frames_choice {
 	SHOW_DEFAULT, /* the command has yet to choose; the filter treats it as SHOW_MIXED */
@@ -33,7 +33,7 @@ struct frame_filter {
 	struct tables *tables;
 	enum frames_choice choice;
 	bool no_inlines; /* leave out the managed frames that were inlined */
-	struct wait_sites sites;
+	struct own_frames own_frames;
 
 	uint32_t generation;
 	uint32_t modules_seen;

@@ -90,6 +90,25 @@ void history_advance(struct history *h, uint64_t now_ns)
 		interval_append(&h->recent, interval);
 }
 
+static void interval_drop_event(struct history_interval *interval, uint32_t event)
+{
+	SCOPED(aggregate_release) struct aggregate old = interval->aggregate;
+
+	aggregate_init(&interval->aggregate, true);
+	for (uint32_t bucket = 1; bucket < old.contexts.count; bucket++)
+		if (aggregate_context(&old, bucket)->event != event)
+			aggregate_add(&interval->aggregate, aggregate_context(&old, bucket),
+				      old.weights.items[bucket]);
+}
+
+void history_drop_event(struct history *h, uint32_t event)
+{
+	/* Only the latest interval can have any. */
+	if (h->intervals.count)
+		interval_drop_event(&vec_last(&h->intervals), event);
+	interval_drop_event(&h->total, event);
+}
+
 void history_freeze(struct history *h, bool frozen)
 {
 	if (h->frozen == frozen)
@@ -141,6 +160,8 @@ static void rebuild_tables(struct history *h)
 
 	tables_init(h->tables);
 	h->tables->generation = old.generation + 1;
+	if (h->heap)
+		live_heap_copy(h->heap, &copier);
 	interval_copy_to_new_tables(&h->open, &copier);
 	interval_copy_to_new_tables(&h->recent, &copier);
 	interval_copy_to_new_tables(&h->total, &copier);

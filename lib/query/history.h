@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/query/aggregate.h"
+#include "lib/query/heap.h"
 
 /* The aggregated samples of a time interval. */
 struct history_interval {
@@ -16,6 +17,7 @@ struct history_interval {
 struct history {
 	struct sample_sink sink;
 	struct tables *tables;
+	struct live_heap *heap; /* if set, its blocks are kept when the tables are rebuilt */
 	uint64_t window_ns;
 	uint64_t newest_ns; /* the time of the last sample */
 
@@ -36,6 +38,9 @@ void history_release(struct history *history);
  * length is closest to `window_ns`.
  */
 void history_advance(struct history *history, uint64_t now_ns);
+
+/* Forgets the samples of one event, whose next ones are to replace them rather than add to them. */
+void history_drop_event(struct history *history, uint32_t event);
 
 /* Forgets all samples. */
 void history_reset(struct history *history, uint64_t now_ns);

@@ -100,6 +100,19 @@ static void focus_on_callers(struct section *s, const struct view_settings *view
 	s->trees = TREES_CALLERS;
 }
 
+static void find_growth(struct section *s, const struct section_request *request)
+{
+	const struct profile_event *growth =
+		profile_find_event(request->profile, PROFILE_HEAP_GROWTH);
+	SCOPED(slice_release) struct slice slice = { 0 };
+
+	if (s->event->kind != PROFILE_HEAP_LIVE || !growth ||
+	    !(request->view->rules.also_passes >> PROFILE_HEAP_GROWTH & 1))
+		return;
+	slice_init(&slice, request->aggregate, growth - request->profile->events.items, NULL, NULL);
+	growth_of_rows(&s->grouping, &slice, &s->growth);
+}
+
 void section_init(struct section *s, const struct section_request *request)
 {
 	const struct view_settings *view = request->view;
@@ -113,7 +126,9 @@ void section_init(struct section *s, const struct section_request *request)
 		.trees = view_trees(view),
 	};
 	error_free(key_list_parse(&s->default_keys, "dso,sym"));
-	s->has_totals = key_list_has_frame_key(keys) && !view->self_only;
+	s->has_totals = key_list_has_frame_key(keys) && !view->self_only &&
+			(!profile_event_is_heap(s->event) || !request->for_people ||
+			 view->by_total || s->trees);
 	slice_init(&s->slice, request->aggregate, request->event, request->accept,
 		   request->symbolizer->tables);
 	s->whole = view->has_absolute_shares ? request->seen_period : s->slice.weight.period;
@@ -123,6 +138,7 @@ void section_init(struct section *s, const struct section_request *request)
 	s->is_overview = request->for_people && !view->keys.count && !s->trees;
 	focus_on_callers(s, view);
 	build_trees(s, view);
+	find_growth(s, request);
 }
 
 void section_release(struct section *s)
@@ -131,6 +147,7 @@ void section_release(struct section *s)
 	calltree_release(&s->callees);
 	grouping_release(&s->grouping);
 	slice_release(&s->slice);
+	vec_release(&s->growth);
 	key_list_release(&s->default_keys);
 }
 

@@ -35,6 +35,7 @@ struct section {
 	bool has_totals;	  /* totals were computed, and can differ from self costs */
 	bool is_overview;	  /* text output with no sort keys and no trees requested */
 	bool is_of_one_function;
+	growth_by_row growth; /* for heap-live, if the view has asked for it; else empty */
 	unsigned int trees;
 	struct calltree callers, callees;
 	uint64_t least_branch; /* the period below which a tree's branches are hidden */

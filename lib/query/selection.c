@@ -17,7 +17,7 @@ bool selection_rules_want_event(const struct selection_rules *rules,
 
 	if (rules->wall_clock)
 		return event->kind == PROFILE_OFF_CPU;
-	if (event->kind >= PROFILE_WAKEUP)
+	if (profile_event_is_hidden(event))
 		return wanted && !strcmp(wanted, event->name);
 	return !wanted || !strcmp(wanted, event->name) || !fnmatch(wanted, event->name, 0) ||
 	       (*event->name == '%' && !strcmp(wanted, event->name + 1));
@@ -141,7 +141,7 @@ static void note_keys(struct selection *s, const struct sample_context *context)
 static bool passes_event(const struct selection_rules *rules, const struct profile_event *event)
 {
 	return selection_rules_want_event(rules, event) ||
-	       (event->kind <= PROFILE_LOCK_HELD && rules->also_passes >> event->kind & 1);
+	       (event->kind < PROFILE_EVENT_KINDS && rules->also_passes >> event->kind & 1);
 }
 
 static struct error *filter_sample(struct sample_sink *sink, const struct sample *given)
@@ -166,7 +166,12 @@ static struct error *filter_sample(struct sample_sink *sink, const struct sample
 		return NULL;
 	s->first_ns = s->wanted_count++ ? MIN(s->first_ns, sample.time_ns) : sample.time_ns;
 	s->last_ns = MAX(s->last_ns, sample.time_ns);
-	if (!time_ranges_hold(&s->rules->times, &s->span, sample.time_ns))
+
+	enum profile_event_kind kind = s->profile->events.items[sample.context.event].kind;
+
+	/* A block counts if it is live at the end of --time, whenever it was allocated. */
+	if (kind != PROFILE_HEAP_LIVE && kind != PROFILE_HEAP_GROWTH &&
+	    !time_ranges_hold(&s->rules->times, &s->span, sample.time_ns))
 		return NULL;
 	s->in_time_count++;
 	follow_generation(s);
@@ -199,9 +204,21 @@ static struct error *filter_sample(struct sample_sink *sink, const struct sample
 		sample.context.duration =
 			span_list_intern(&s->spans, tables, span, s->rules->durations);
 	s->kept_count++;
-	if (s->profile->events.items[sample.context.event].kind == PROFILE_SPAN)
+	if (kind == PROFILE_SPAN)
 		sample.context.length_class = length_class_of(sample.period);
 	return s->next->take(s->next, &sample);
+}
+
+static uint64_t end_of_times(struct selection *s)
+{
+	s->span.start_ns = s->recording->start_ns;
+	return time_ranges_end(&s->rules->times, &s->span);
+}
+
+struct error *selection_finish(struct selection *s)
+{
+	return live_heap_emit(&s->heap, s->recording->start_ns,
+			      MIN(s->recording->end_ns, end_of_times(s)));
 }
 
 static struct error *selection_take(struct sample_sink *sink, const struct sample *given)
@@ -211,11 +228,16 @@ static struct error *selection_take(struct sample_sink *sink, const struct sampl
 	for (; s->known_events < s->profile->events.count; s->known_events++) {
 		const struct profile_event *event = &s->profile->events.items[s->known_events];
 
-		if (event->kind >= PROFILE_LOCK_HOLDER && passes_event(s->rules, event)) {
-			s->derives_holders = true;
-			s->blame.wants_activity |= event->kind == PROFILE_LOCK_HELD;
-		}
+		if (!passes_event(s->rules, event))
+			continue;
+		s->derives_holders |=
+			event->kind == PROFILE_LOCK_HOLDER || event->kind == PROFILE_LOCK_HELD;
+		s->blame.wants_activity |= event->kind == PROFILE_LOCK_HELD;
+		s->derives_live_heap |= event->kind == PROFILE_HEAP_LIVE;
+		s->heap.wants_growth |= event->kind == PROFILE_HEAP_GROWTH;
 	}
+	if (s->derives_live_heap && given->time_ns <= end_of_times(s))
+		live_heap_take(&s->heap, given);
 	if (s->tap)
 		TRY(s->tap->take(s->tap, given));
 	if (!s->derives_holders)
@@ -232,6 +254,7 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 	*s = (struct selection){ .sink = { selection_take },
 				 .filter = { filter_sample },
 				 .blame = { .profile = profile, .next = &s->filter },
+				 .heap = { .profile = profile, .next = &s->filter },
 				 .next = next,
 				 .rules = rules,
 				 .profile = profile,
@@ -240,7 +263,7 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 				 .frames = { .tables = &profile->tables,
 					     .choice = rules->frames,
 					     .no_inlines = symbolizer->no_inlines,
-					     .sites = { symbolizer, profile } } };
+					     .own_frames = { symbolizer, profile } } };
 	condition_list_forget(&rules->conditions);
 	vec_for(condition, &rules->conditions)
 		condition->has_held = false;
@@ -253,6 +276,7 @@ void selection_set_recording(struct selection *s, const struct profile *recordin
 	s->span = (struct time_span){ 0 };
 	span_list_release(&s->spans);
 	lock_blame_reset(&s->blame);
+	live_heap_reset(&s->heap);
 	vec_release(&s->rewritten_threads);
 }
 
@@ -262,6 +286,7 @@ void selection_release(struct selection *s)
 	trace_labels_release(&s->trace_labels);
 	span_list_release(&s->spans);
 	lock_blame_reset(&s->blame);
+	live_heap_reset(&s->heap);
 	frame_filter_release(&s->frames);
 	vec_release(&s->noted_sets);
 	interner_release(&s->label_keys);

@@ -7,6 +7,7 @@
 #include "lib/query/condition.h"
 #include "lib/query/durations.h"
 #include "lib/query/frames.h"
+#include "lib/query/heap.h"
 #include "lib/query/locks/blame.h"
 #include "lib/query/timerange.h"
 #include "lib/query/trace_labels.h"
@@ -62,9 +63,10 @@ struct selection {
 	struct trace_labels trace_labels;
 	struct span_list spans; /* if the rules need durations, the caller fills it in first */
 	struct lock_blame blame;
+	struct live_heap heap;
 	struct sample_sink filter; /* the part of `sink` that derived samples pass through too */
-	size_t known_events;	   /* how many events `derives_holders` accounts for */
-	bool derives_holders;
+	size_t known_events;	   /* how many events the next two account for */
+	bool derives_holders, derives_live_heap;
 
 	/* What the input contained, so that hints.c can explain a filter that matches nothing. */
 	/* Samples left after the event, --time and --where filters. */
@@ -79,6 +81,9 @@ void selection_init(struct selection *selection, struct selection_rules *rules,
 		    struct profile *profile, struct symbolizer *symbolizer,
 		    struct sample_sink *next);
 void selection_release(struct selection *selection);
+
+/* Passes on the samples that are known only at the end of a recording, or of an interval of top. */
+struct error *selection_finish(struct selection *selection);
 
 /* Says which recording the next samples are from. It gives their host, file and start time. */
 void selection_set_recording(struct selection *selection, const struct profile *recording,

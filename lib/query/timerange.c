@@ -104,6 +104,15 @@ static uint64_t point_ns(const struct time_point *point, const struct time_span 
 		       : point->ns + (point->kind == TIME_FROM_START ? span->start_ns : 0);
 }
 
+uint64_t time_ranges_end(const time_ranges *ranges, const struct time_span *span)
+{
+	uint64_t end_ns = ranges->count ? 0 : UINT64_MAX;
+
+	vec_for(range, ranges)
+		end_ns = MAX(end_ns, point_ns(&range->to, span, UINT64_MAX));
+	return end_ns;
+}
+
 bool time_ranges_hold(const time_ranges *ranges, const struct time_span *span, uint64_t time_ns)
 {
 	vec_for(range, ranges) {

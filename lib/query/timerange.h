@@ -31,4 +31,6 @@ struct time_span {
 struct error *time_ranges_parse(time_ranges *ranges, const char *text);
 
 bool time_ranges_have_percentages(const time_ranges *ranges);
+/* Where the last range ends; UINT64_MAX if it is open, or there is none. */
+uint64_t time_ranges_end(const time_ranges *ranges, const struct time_span *span);
 bool time_ranges_hold(const time_ranges *ranges, const struct time_span *span, uint64_t time_ns);

@@ -49,6 +49,9 @@ void resolver_add_analysis(struct resolver *resolver, struct analysis *analysis)
 /* Fills in `thread_labels`, unless that has been done. Otherwise resolver_emit() does it. */
 void resolver_read_labels(struct resolver *resolver, struct pending_sample *pending);
 
+/* Whether a RECORD_EXIT that has yet to be applied ends its whole process. */
+bool resolver_is_last_thread(struct resolver *resolver, const struct record *exit);
+
 /* Runs the second stage alone, for an analysis that needs the frames early. */
 void resolver_unwind(struct resolver *resolver, struct pending_sample *pending);
 

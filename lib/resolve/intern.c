@@ -1,6 +1,5 @@
 /* The third stage. It interns a sample's thread, frames and labels in the profile's tables. */
 #include "lib/profile/fieldset.h"
-#include "lib/profile/waits.h"
 #include "lib/resolve/stages.h"
 
 enum {
@@ -75,10 +74,8 @@ static uint32_t intern_arguments(struct resolver *r, const struct pending_sample
 	r->arguments.count = 0;
 	for (size_t i = 0; p->arguments && i < p->arguments->count; i++)
 		vec_push(&r->arguments, p->arguments->items[i]);
-	if (p->goroutine)
-		vec_push(&r->arguments, (struct field){ .key = bytes_of(GOROUTINE_ARGUMENT),
-							.kind = VALUE_HEX,
-							.bits = p->goroutine });
+	if (p->task.bits)
+		vec_push(&r->arguments, p->task);
 	return fieldset_add_arguments(r->builder.tables, &r->arguments);
 }
 
@@ -98,7 +95,7 @@ void intern(struct resolver *r, struct pending_sample *p)
 	vec_for(analysis, &r->analyses)
 		if ((*analysis)->ops->on_interned_stack)
 			(*analysis)->ops->on_interned_stack(*analysis, p);
-	if (p->arguments || p->goroutine)
+	if (p->arguments || p->task.bits)
 		p->sample.arguments = intern_arguments(r, p);
 	for (size_t i = 0; i < ARRAY_SIZE(later_labels); i++)
 		vec_for(label, later_labels[i])

@@ -23,7 +23,8 @@ struct pending_sample {
 	uint64_t hit_cost_ns;	     /* what a uprobe's hit took from the target */
 	const field_list *arguments; /* of a hit, or NULL */
 	const char *hit_name; /* says more than the event's name, as that of a system call does */
-	uint64_t goroutine;   /* if views need to know it, or else 0; it becomes an argument */
+	struct field
+		task; /* if not 0, one more argument, which names a task that is not the thread */
 	bool is_in_span;
 
 	/* Where keys are equal, an earlier list wins, and in a list the earlier label. */

@@ -51,6 +51,13 @@ struct pending_sample *resolver_begin(struct resolver *r, const struct event *ev
 	return &r->resumed;
 }
 
+bool resolver_is_last_thread(struct resolver *r, const struct record *exit)
+{
+	const struct process *process = map_get_pointer(&r->machine.processes, exit->pid);
+
+	return !process || process->living <= 1;
+}
+
 void resolver_read_sleeper(struct resolver *r, struct pending_sample *p)
 {
 	runtimes_read_sleeper(r->runtimes, p->thread, &p->attachments);

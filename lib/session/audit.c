@@ -119,7 +119,11 @@ static const char *cheaper_way(const struct event *event, const struct event_mea
 		return event->sampling.frequency ? "lower -F" : "raise -c";
 	if (event->kind == EVENT_OFF_CPU)
 		return "use --call-graph fp, or record fewer threads with -t";
-	if (event->use == USE_ANALYSIS)
+	if (event->analysis == ANALYSIS_HEAP)
+		return event->has_own_program
+			       ? "start the program with 'prof record --heap' instead, if it is linked dynamically"
+			       : "give --heap more BYTES";
+	if (event->analysis == ANALYSIS_GOROUTINES)
 		return "leave out --goroutines, or record for a shorter time";
 	if (event->use == USE_SET_LABEL)
 		return "use --var-label, which costs nothing between samples, if a variable holds the value";
@@ -177,7 +181,8 @@ static char *lower_rate(struct audit *a, struct event *event, double factor)
 static char *remove_event(struct audit *a, const struct event *worst)
 {
 	vec_for(event, &a->events->events)
-		if (event == worst || (worst->span && event->span == worst->span))
+		if (event == worst || (worst->span && event->span == worst->span) ||
+		    (worst->analysis && event->analysis == worst->analysis))
 			capture_remove_event(a->capture, event);
 	return xasprintf("removed %s, which has no %s after that", worst->name,
 			 worst->use == USE_SET_LABEL ? "labels" : "samples");

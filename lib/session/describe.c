@@ -64,20 +64,38 @@ static void describe_event(struct profile *profile, const struct event *event)
 			  });
 }
 
-static void describe_wait_events(struct profile *profile, const struct event *off_cpu)
+/* Adds the events that analyses make from other events' hits, and those that views derive. */
+static void describe_analyses(struct profile *profile, const struct heap_plan *heap,
+			      const struct event *off_cpu)
 {
-	static const char *const names[] = { "wakeup", "lock-holder", "lock-held" };
+	static const struct {
+		const char *name;
+		enum profile_event_kind kind;
+	} rows[] = {
+		{ "heap-alloc", PROFILE_HEAP_ALLOC }, { "heap-live", PROFILE_HEAP_LIVE },
+		{ "heap-free", PROFILE_HEAP_FREE },   { "heap-growth", PROFILE_HEAP_GROWTH },
+		{ "wakeup", PROFILE_WAKEUP },	      { "lock-holder", PROFILE_LOCK_HOLDER },
+		{ "lock-held", PROFILE_LOCK_HELD },
+	};
+	const struct sampling blocks = { .period = heap->mean, .call_graph = CALL_GRAPH_DWARF };
 
-	for (size_t i = 0; off_cpu && i < ARRAY_SIZE(names); i++)
-		profile_add_event(profile, (struct profile_event){ .name = xstrdup(names[i]),
-								   .unit_name = xstrdup("ns"),
-								   .format = xstrdup(""),
-								   .kind = PROFILE_WAKEUP + i,
-								   .sampling = off_cpu->sampling });
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		bool is_heap = rows[i].kind >= PROFILE_HEAP_ALLOC;
+
+		if (is_heap ? !heap->method || (i && !heap->sees_frees) : !off_cpu)
+			continue;
+		profile_add_event(
+			profile,
+			(struct profile_event){ .name = xstrdup(rows[i].name),
+						.unit_name = xstrdup(is_heap ? "bytes" : "ns"),
+						.format = xstrdup(""),
+						.kind = rows[i].kind,
+						.sampling = is_heap ? blocks : off_cpu->sampling });
+	}
 }
 
 void describe_run(struct profile *profile, const struct live_settings *settings,
-		  const struct event_list *events, bool has_wakers)
+		  const struct event_list *events, const struct heap_plan *heap, bool has_wakers)
 {
 	struct utsname system = { 0 };
 
@@ -89,6 +107,6 @@ void describe_run(struct profile *profile, const struct live_settings *settings,
 	profile->start_wall_ns = clock_wall_ns();
 	for (size_t i = 0; i < events->sampled; i++)
 		describe_event(profile, &events->events.items[i]);
-	if (has_wakers)
-		describe_wait_events(profile, event_list_find(events, EVENT_OFF_CPU));
+	describe_analyses(profile, heap,
+			  has_wakers ? event_list_find(events, EVENT_OFF_CPU) : NULL);
 }

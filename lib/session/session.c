@@ -183,6 +183,7 @@ static struct error *open_capture(struct session *s)
 		relocate_watchpoints(s, false);
 	programs_set_host(&s->programs, capture_program_host(s->capture));
 	hit_program_attach(&s->hit_program, &s->probes);
+	TRY(heap_plan_attach(&s->heap, &s->programs, &s->events, &s->probes, s->remarks));
 	if (!capture.target_filter_fd)
 		return NULL;
 	if (!target_is_named(&settings->target))
@@ -231,7 +232,13 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	s->remarks = remarks;
 	s->objects.notifier = (struct notifier){ keep_warning, s };
 
+	if (settings->heap_mean)
+		TRY(heap_plan_init(&s->heap,
+				   &(struct heap_request){ settings->heap_mean, &settings->target,
+							   settings->command, s->objects.notifier },
+				   &settings->events));
 	streams.argv = settings->command;
+	streams.environment = &s->heap.environment;
 	if (settings->command)
 		TRY(launch_prepare(&s->launch, &streams));
 	settings->target.launched = s->launch.pid;
@@ -244,7 +251,7 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 	if (settings->spans && settings->target.cpus.count)
 		notify(&s->objects.notifier,
 		       "-C hides the hits on other CPUs, so spans and their labels are wrong for threads that move; pin the target, or leave -C out");
-	describe_run(&s->profile, settings, &s->events, s->wait_program.object);
+	describe_run(&s->profile, settings, &s->events, &s->heap, s->wait_program.object);
 	return NULL;
 }
 
@@ -297,6 +304,8 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.events = &s->events,
 		.probes = &s->probes,
 		.wait_program = &s->wait_program,
+		.heap = &s->heap,
+		.sink = sink,
 		.profile = &s->profile,
 		.notifier = s->objects.notifier,
 		.remove_event = remove_event,
@@ -448,6 +457,8 @@ static void warn_of_multiplexing(struct session *s, const struct capture_losses 
 /* Lost closing hits are counted under the event that opens their span. */
 static void count_losses(struct session *s, const struct capture_losses *losses)
 {
+	uint64_t lost_blocks = 0;
+
 	for (size_t i = 0; i < s->events.events.count; i++) {
 		const struct event *event = &s->events.events.items[i];
 		size_t opener = event_list_opener(&s->events, event) - s->events.events.items;
@@ -459,12 +470,17 @@ static void count_losses(struct session *s, const struct capture_losses *losses)
 		} else if (event->use == USE_CLOSE) {
 			s->profile.events.items[opener].lost += lost;
 		}
-		if (event->use != USE_SAMPLE && lost && session_is_finished(s))
+		if (event->analysis == ANALYSIS_HEAP)
+			lost_blocks += lost;
+		else if (event->use != USE_SAMPLE && lost && session_is_finished(s))
 			notify(&s->objects.notifier, "%s hits of %s were lost, so %s; raise -m",
 			       format_count(lost).text, event->name,
 			       event->use == USE_ANALYSIS ? "some waits are missing"
 							  : "some samples' labels are unread");
 	}
+	vec_for(event, &s->profile.events)
+		if (profile_event_is_heap(event))
+			event->lost = lost_blocks;
 }
 
 void session_update_profile(struct session *s)
@@ -497,6 +513,7 @@ void session_close(struct session *s)
 	capture_free(MOVE(s->capture));
 	thread_labels_release(&s->thread_labels);
 	hit_program_release(&s->hit_program);
+	heap_plan_release(&s->heap);
 	wait_program_release(&s->wait_program);
 	programs_release(&s->programs);
 	probe_set_release(&s->probes);

@@ -1,6 +1,7 @@
 /* One run of live sampling, from forking the command to its end. It delivers samples to a sink. */
 #pragma once
 
+#include "lib/analysis/heap/plan.h"
 #include "lib/analysis/offcpu/program.h"
 #include "lib/capture/capture.h"
 #include "lib/capture/launch.h"
@@ -24,6 +25,7 @@ struct session {
 	struct capture *capture;
 	struct programs programs;
 	struct wait_program wait_program;
+	struct heap_plan heap;
 	struct hit_program hit_program;
 	struct thread_labels thread_labels;
 	struct resolver *resolver;

@@ -15,8 +15,9 @@ static bool starts_with_any(const char *text, const char *const *prefixes, size_
 bool module_is_of_system(const char *path)
 {
 	static const char *const libraries[] = {
-		"libc.so",  "libc-2.",	  "libpthread", "librt.",  "librt-",  "ld-musl",
-		"ld-linux", "libstdc++.", "libc++.",	"libstd-", "libjvm.", "[vdso]",
+		"libc.so",     "libc-2.",     "libpthread",  "librt.",	"librt-",  "ld-musl",
+		"ld-linux",    "libstdc++.",  "libc++.",     "libstd-", "libjvm.", "libjemalloc",
+		"libtcmalloc", "libmimalloc", "libprofheap", "[vdso]",
 	};
 	static const char *const python_modules[] = {
 		"threading.py", "queue.py", "socket.py", "selectors.py", "ssl.py", "subprocess.py",
@@ -37,6 +38,7 @@ bool function_is_of_system(const char *name, const char *source_path)
 		"lll_",
 		"sem_",
 		"std::",
+		"operator new",
 		"void std::",
 		"bool std::",
 		/* Rust */
@@ -65,10 +67,11 @@ bool function_is_of_system(const char *name, const char *source_path)
 		"sun.",
 	};
 	static const char *const functions[] = {
-		"syscall",    "PyThread_acquire_lock_timed",
-		"usleep",     "sleep",
-		"nanosleep",  "clock_nanosleep",
-		"epoll_wait",
+		"syscall",	   "malloc",	 "calloc",
+		"realloc",	   "memalign",	 "posix_memalign",
+		"aligned_alloc",   "strdup",	 "PyThread_acquire_lock_timed",
+		"usleep",	   "sleep",	 "nanosleep",
+		"clock_nanosleep", "epoll_wait",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)

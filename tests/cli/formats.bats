@@ -25,6 +25,11 @@ load helpers
 		'["cache_mu","refresh"]'
 }
 
+@test "a recording of the heap still gives its leak" {
+	same "$(report '.rows[0] | [.keys.sym, .trend]' --only-event heap-live "$ROOT/tests/formats/heap-3.data")" \
+		'["remember_session","growing"]'
+}
+
 @test "a marker cache of every version is read as it is, not rebuilt" {
 	local version newest
 	newest=$(sed -n 's/.*CACHE_VERSION = \([0-9]*\).*/\1/p' "$ROOT/sdt/cache_text.c")

@@ -84,7 +84,7 @@ example_value() {
 			[ "$option" != --percentage ] || value=PERCENTAGE
 			words+=("$option" ${value:+"$(example_value "$command" "$option" "$value")"})
 			# These commands would sample or change the cache, so they stop after parsing.
-			[[ $command != @(record|top|sdt) ]] || words+=(--help)
+			[[ $command != @(record|top|stat|sdt) ]] || words+=(--help)
 			status=0
 			said=$(prof "${words[@]}" 2>&1 >/dev/null </dev/null) || status=$?
 			case $option in

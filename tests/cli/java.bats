@@ -44,7 +44,7 @@ is_right_in() {
 		prof record --off-cpu -p "$PID" --duration 0.4 2>err
 		kill "$PID"
 		has_stack 'Native.main;Native.java Native.descend;libnative.so Java_Native_descend;Native.java Native.callback;Native.java Native.crunch;libnative.so Java_Native_crunch' --frames mixed
-		has_stack 'Native.nap;Thread.java java.lang.Thread.sleep' --frames mixed --only-event off-cpu --where comm=napper-with-a-long-näme
+		has_stack 'Native.nap;Thread.java java.lang.Thread.sleep' --frames managed --only-event off-cpu --where comm=napper-with-a-long-näme
 		has_stack 'libjvm.so' --frames mixed --only-event off-cpu --where 'comm=VM Thread'
 	done
 }

@@ -121,3 +121,8 @@ check_examples() {
 	runs Documentation/prof-waits.adoc
 	contains "$output" 'cost per call'
 }
+
+@test "the commands of the guide to the heap work" {
+	runs Documentation/prof-heap.adoc
+	contains "$output" 'heap-live'
+}

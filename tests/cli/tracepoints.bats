@@ -18,7 +18,7 @@ record_copy() {
 	record_copy -e syscalls:sys_enter_read,syscalls:sys_enter_openat
 	same "$(by_key label:fd --where 'label:count>1100' --where 'label:count<1200')" '{"0":8}'
 	same "$(by_key label:dfd --only-event '*openat' | jq -c keys)" '["-100"]'
-	same "$(samples 'map(select(.labels.count == 1111)) | length')" 8
+	same "$(samples 'map(select(.args.count == 1111)) | length')" 8
 	contains "$(prof report)" '# Group by a field with -s label:NAME: fd, buf, count'
 	contains "$(prof report -s label:cuont 2>&1)" "'count'"
 	contains "$(prof export --format folded -s label:count -o - --only-event '*read')" 1111

@@ -55,6 +55,7 @@ struct error *goroutine_probes_add(event_specs *specs)
 	for (enum scheduler_step step = 0; step < STEPS; step++) {
 		TRY(event_specs_parse(specs, probes[step]));
 		vec_last(specs).use = USE_ANALYSIS;
+		vec_last(specs).analysis = ANALYSIS_GOROUTINES;
 	}
 	return NULL;
 }
@@ -80,7 +81,7 @@ static struct error *emit_until(struct goroutine_analysis *a, struct goroutine *
 	p->sample.context.event = event_of_kind(a, PROFILE_OFF_CPU);
 	p->sample.time_ns = until_ns;
 	p->sample.period = until_ns - g->since_ns;
-	p->goroutine = g->address;
+	p->task = goroutine_field(g->address);
 	vec_push(&p->own_labels, text_field(OFF_CPU_LABEL, "blocked"));
 	g->since_ns = until_ns;
 	a->waiter = g;
@@ -95,14 +96,15 @@ static void on_stack(struct analysis *analysis, struct pending_sample *p)
 	struct goroutine_analysis *a = state_of(analysis);
 
 	if (p->event->use == USE_SAMPLE && map_get(&a->go_processes, p->record.pid))
-		p->goroutine = p->hit.goroutine ?: sample_register(&p->record, HOST_REG_GOROUTINE);
+		p->task = goroutine_field(
+			p->hit.goroutine ?: sample_register(&p->record, HOST_REG_GOROUTINE));
 }
 
 static void on_interned_stack(struct analysis *analysis, struct pending_sample *p)
 {
 	struct goroutine_analysis *a = state_of(analysis);
 
-	if (p->event->use != USE_ANALYSIS)
+	if (p->event->analysis != ANALYSIS_GOROUTINES)
 		return;
 	if (a->waiter)
 		a->reason = wait_reason_of_goroutine(&a->reasons, a->waiter->semaphore,
@@ -153,7 +155,7 @@ static struct error *make_ready(struct goroutine_analysis *a, struct goroutine *
 	p->sample.context.event = event_of_kind(a, PROFILE_WAKEUP);
 	p->sample.period = p->record.time_ns - g->parked_ns;
 	/* The scheduler ends other waits itself, when no goroutine is running. */
-	p->goroutine = g->waits_for_lock ? map_get(&a->running, p->record.tid) : 0;
+	p->task = goroutine_field(g->waits_for_lock ? map_get(&a->running, p->record.tid) : 0);
 	a->waiter = NULL;
 	a->link = (struct field){ .key = bytes_of(WOKEN_ARGUMENT),
 				  .kind = VALUE_HEX,
@@ -166,7 +168,7 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	struct goroutine_analysis *a = state_of(analysis);
 	uint32_t pid = p->record.pid;
 
-	if (p->event->use != USE_ANALYSIS)
+	if (p->event->analysis != ANALYSIS_GOROUTINES)
 		return NULL;
 	p->is_consumed = true;
 	map_put(&a->go_processes, pid, 1);
@@ -222,7 +224,8 @@ static struct error *on_record(struct analysis *analysis, const struct record *r
 	/* Any goroutine may have been woken unseen. */
 	if (record->kind == RECORD_GAP ||
 	    (record->kind == RECORD_EVENT_REMOVED &&
-	     a->context.events->events.items[record->removed_event].use == USE_ANALYSIS))
+	     a->context.events->events.items[record->removed_event].analysis ==
+		     ANALYSIS_GOROUTINES))
 		return end_waits(a, 0, record->time_ns);
 	/* Go's main thread lasts as long as its process. */
 	if (((is_exit && record->tid == record->pid) ||
@@ -286,7 +289,7 @@ struct analysis *goroutine_analysis_new(const struct analysis_context *context)
 	size_t found = 0;
 
 	vec_for(event, &context->events->events)
-		if (event->use == USE_ANALYSIS && found < STEPS)
+		if (event->analysis == ANALYSIS_GOROUTINES && found < STEPS)
 			a.steps[found++] = event;
 	return found ? &((struct goroutine_analysis *)xcopy(&a, sizeof(a)))->analysis : NULL;
 }

@@ -5,6 +5,7 @@
 #include "lib/analysis/analyses.h"
 #include "lib/analysis/spans/tail_calls.h"
 #include "lib/arch/host.h"
+#include "lib/profile/waits.h"
 #include "lib/symbol/field_text.h"
 
 struct span_analysis {
@@ -35,7 +36,7 @@ static void read_open_spans(struct span_analysis *s, struct pending_sample *p, f
 	struct span_query query = {
 		.pid = p->record.pid,
 		.tid = p->record.tid,
-		.goroutine = p->goroutine
+		.goroutine = p->task.bits
 				     ?: is_function_hit
 					? p->hit.goroutine
 					: sample_register(&p->record, HOST_REG_GOROUTINE),
@@ -49,7 +50,7 @@ static void read_open_spans(struct span_analysis *s, struct pending_sample *p, f
 		p->sample.context.labels_state = LABELS_UNREAD;
 	/* Views find the span that a sample is in by its goroutine. */
 	if (p->is_in_span && spans_have_goroutine(&s->spans, query.pid, query.goroutine))
-		p->goroutine = query.goroutine;
+		p->task = goroutine_field(query.goroutine);
 }
 
 static void on_stack(struct analysis *analysis, struct pending_sample *p)
@@ -120,7 +121,7 @@ static struct error *emit_span(struct spans *spans, const struct span_opening *o
 		if (field_is_unreadable(argument))
 			p->sample.context.labels_state = LABELS_UNREAD;
 	}
-	p->goroutine = closer->at.goroutine;
+	p->task = goroutine_field(closer->at.goroutine);
 	if (has_other_closer(s->context.events, closer->event) && !closer->event->times_calls)
 		vec_push(&p->own_labels, text_field("until", closer->event->name));
 	p->arguments = &s->fields;

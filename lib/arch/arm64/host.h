@@ -41,6 +41,11 @@ enum {
 #define HOST_ASM_EMULATED "b 1f\n1: ret\n"
 #define HOST_ASM_STEPPED "mov x9, x9\nret\n"
 
+#define HOST_ASM_EMULATED_NOP "b 1f\n1:"
+
+/* There are no watchpoints to see it. */
+#define HOST_WRITE_WITH_ARGUMENTS(byte, first, second, third, fourth) ((void)0)
+
 #define HOST_TRIPLET "aarch64-linux-gnu"
 #define HOST_32_BIT_FOLDERS "/usr/lib/arm-linux-gnueabihf"
 

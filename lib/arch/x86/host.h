@@ -49,6 +49,15 @@ enum {
 #define HOST_ASM_EMULATED "jmp 1f\n1: ret\n"
 #define HOST_ASM_STEPPED "ret\n"
 
+/* It does nothing, and a uprobe on it is cheap. */
+#define HOST_ASM_EMULATED_NOP "jmp 1f\n1:"
+
+/* Writes to a byte while four values are in the argument registers, for a watchpoint to sample. */
+#define HOST_WRITE_WITH_ARGUMENTS(byte, first, second, third, fourth) \
+	__asm__ volatile("movb $1, %0"                                \
+			 : "=m"(*(byte))                              \
+			 : "D"(first), "S"(second), "d"(third), "c"(fourth))
+
 /* Where Debian keeps shared libraries. */
 #define HOST_TRIPLET "x86_64-linux-gnu"
 #define HOST_32_BIT_FOLDERS \

@@ -17,6 +17,9 @@ enum {
 	CALLEE_GROUPS = 4,
 };
 
+/* The user has not named the functions of an analysis, and cannot act on remarks about them. */
+static const struct notifier silence;
+
 static void add_words(struct fetch_plan *plan, const struct planned_site *site, size_t number)
 {
 	bool has_goroutine =
@@ -49,7 +52,8 @@ static void describe_site(struct code_site *out, const struct event *event,
 				   .size = site->insn.size,
 				   .is_stepped = site->insn.probing == PROBING_STEPPED,
 				   .is_push = site->insn.is_push,
-				   .drops_hits = event->filter || event->sampling.period != 1,
+				   .drops_hits = event->filter || event->sampling.period != 1 ||
+						 event->has_own_program,
 				   .is_in_tail_callee = site->is_in_tail_callee,
 				   .exit = site->exit,
 				   .test = site->insn.test };
@@ -323,6 +327,52 @@ static struct error *check_arguments(const struct event_spec *spec)
 	return NULL;
 }
 
+static struct error *plan_returns(struct probe_builder *b, const char *name, planned_sites *out,
+				  struct function_search *search)
+{
+	SCOPED(call_index_release) struct call_index calls = { 0 };
+	SCOPED(drop_vec) planned_sites sites = { 0 };
+
+	function_search_init(search, name, b->request->demangle, &silence);
+	TRY(images_choose(&b->images, NULL, &search->images));
+	TRY(function_search_run(search));
+	call_index_build(&calls, search);
+	TRY(plan_all(
+		b,
+		&(struct plan_request){ &b->images, search, .calls = &calls, .wants_exits = true },
+		&sites));
+	vec_for(site, &sites)
+		if (site->exit == EXIT_RETURN)
+			vec_push(out, *site);
+	return NULL;
+}
+
+/* One event on the return instructions of several functions, and of those that they jump to. */
+static struct error *add_returns_event(struct probe_builder *b, const struct event_spec *spec)
+{
+	SCOPED(drop_memory)
+	struct function_search *searches = xcalloc(spec->returns_of.count, sizeof(*searches));
+	SCOPED(drop_vec) planned_sites sites = { 0 };
+	struct error *err = probe_builder_prepare(b, spec);
+
+	/* Only the first function must exist. */
+	for (size_t i = 0; !err && i < spec->returns_of.count; i++) {
+		err = plan_returns(b, spec->returns_of.items[i], &sites, &searches[i]);
+		if (i && !searches[i].found.count)
+			error_free(MOVE(err));
+	}
+	merge_sites(&sites);
+
+	struct event *event = event_builder_add(b->events, spec, spec->name, EVENT_FUNCTION);
+
+	event->times_calls = true;
+	vec_for(site, &sites)
+		err = err ?: define_site(b, event, spec, site);
+	for (size_t i = 0; i < spec->returns_of.count; i++)
+		function_search_release(&searches[i]);
+	return err;
+}
+
 struct error *add_function_events(struct probe_builder *b, const struct event_spec *spec)
 {
 	SCOPED(function_search_release)
@@ -338,9 +388,12 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 
 	const char *name = spec->name + strlen("func:");
 
+	if (spec->returns_of.count)
+		return add_returns_event(b, spec);
 	if (spec->kernel_only || (spec->file && !strcmp(spec->file, KERNEL_FILE)))
 		return add_kernel_function_events(b, spec);
-	function_search_init(&search, name, b->request->demangle, &b->events->request.notifier);
+	function_search_init(&search, name, b->request->demangle,
+			     spec->analysis ? &silence : &b->events->request.notifier);
 	TRY(check_arguments(spec));
 	TRY(probe_builder_prepare(b, spec));
 
@@ -357,7 +410,7 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 		return add_kernel_function_events(b, spec);
 	}
 	if (err)
-		return MOVE(err);
+		return spec->is_optional ? NULL : MOVE(err);
 	if (request.wants_exits)
 		call_index_build(&calls, &search);
 	if (!spec_is_line(spec))

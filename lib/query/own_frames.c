@@ -1,15 +1,15 @@
-#include "lib/query/wait_sites.h"
+#include "lib/query/own_frames.h"
 
 #include "lib/query/locks/blame.h"
 #include "lib/symbol/system_code.h"
 
-void wait_sites_release(struct wait_sites *w)
+void own_frames_release(struct own_frames *w)
 {
 	vec_release(&w->by_stack);
 }
 
 /* With --wall-clock, the off-CPU event has samples of the clock too. */
-static bool is_wait(const struct profile *profile, const struct sample_context *context)
+static bool ends_in_system(const struct profile *profile, const struct sample_context *context)
 {
 	enum profile_event_kind kind = profile->events.items[context->event].kind;
 
@@ -17,7 +17,7 @@ static bool is_wait(const struct profile *profile, const struct sample_context *
 		return tables_find_value(&profile->tables, context->labels,
 					 kind == PROFILE_OFF_CPU ? OFF_CPU_LABEL
 								 : HOLDER_PREFIX OFF_CPU_LABEL);
-	return kind == PROFILE_WAKEUP || kind == PROFILE_LOCK_HOLDER;
+	return kind >= PROFILE_WAKEUP;
 }
 
 /* The frame without the system's functions that are inlined into it, or 0 if nothing is left. */
@@ -63,13 +63,13 @@ static uint32_t find_site(struct symbolizer *symbolizer, uint32_t stack)
 	return in_user_space ?: stack;
 }
 
-uint32_t wait_sites_apply(struct wait_sites *w, const struct sample_context *context,
+uint32_t own_frames_apply(struct own_frames *w, const struct sample_context *context,
 			  uint32_t stack)
 {
-	if (!w->symbolizer || !stack || !is_wait(w->profile, context))
+	if (!w->symbolizer || !stack || !ends_in_system(w->profile, context))
 		return stack;
 	if (w->generation != w->profile->tables.generation)
-		wait_sites_release(w);
+		own_frames_release(w);
 	w->generation = w->profile->tables.generation;
 
 	uint32_t *known = vec_at(&w->by_stack, stack);

@@ -1,0 +1,220 @@
+#!/usr/bin/env bats
+# --heap: who allocates, and who leaks.
+load helpers
+load screen
+
+MIB=1048576
+FORMS=(malloc calloc realloc resizing aligned_alloc memalign posix_memalign new new_array new_aligned)
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	build heap/blocks -std=c++17
+}
+
+use_blocks() {
+	cp "$BATS_FILE_TMPDIR/blocks" .
+	export TMPDIR=$TEST_DIR
+}
+
+jemalloc() {
+	JEMALLOC=$(gcc -print-file-name=libjemalloc.so.2)
+	[ -e "$JEMALLOC" ] || skip "needs libjemalloc2"
+}
+
+# weighs EVENT FUNCTION BYTES: the row is within five standard errors of that, for 64 KiB between samples.
+weighs() {
+	local bytes
+	bytes=$(report "[.rows[] | select(.keys.sym == \"$2\") | .self] | add // 0" --only-event "$1" --no-inline)
+	between "$bytes" "$3 - 5 * ($3 * 65536 | sqrt)" "$3 + 5 * ($3 * 65536 | sqrt)" || { echo "$1 of $2" >&2; return 1; }
+}
+
+forms_hold() {
+	local form
+	for form in "${FORMS[@]}"; do
+		weighs heap-alloc "by_$form" $((16 * MIB))
+		weighs heap-live "by_$form" $((4 * MIB))
+	done
+	weighs heap-alloc by_handing_over $((16 * MIB))
+	weighs heap-live by_handing_over 0
+	at_least "$(report '.complete_stacks / .samples' --only-event heap-alloc)" 0.99
+}
+
+sizes_hold() {
+	local size
+	prof record --heap=64K -m 128M ./blocks sizes
+	for size in 16 1k 64k; do
+		weighs heap-alloc "size_$size" $((64 * MIB))
+		weighs heap-live "size_$size" $((16 * MIB))
+	done
+	same "$(report '.rows[0] | [.keys.sym, .self]' --only-event heap-live)" "[\"size_64m\",$((256 * MIB))]"
+	same "$(prof record --heap=64K -m 128M ./blocks forms)" caught
+	forms_hold
+}
+
+@test "allocated and leaked bytes are right for every size and form, with glibc" {
+	need_root
+	use_blocks
+	sizes_hold
+}
+
+@test "the same with jemalloc" {
+	need_root
+	need_plain_build
+	use_blocks
+	jemalloc
+	LD_PRELOAD=$JEMALLOC sizes_hold
+}
+
+@test "an ordinary user gets the same through a watchpoint" {
+	need_user_sampling
+	need_x86_64
+	use_blocks
+	as_user prof record --heap=1M ./blocks trend
+	between "$(report '.rows[0].self' --only-event heap-live --where sym=remember_session)" 2e7 1.1e8
+	between "$(report '.period' --only-event heap-live --where sym=fill_cache)" 1 6e7
+	between "$(report '.period' --only-event heap-alloc --where sym=fill_cache)" 1.5e8 3.5e8
+}
+
+@test "a leak is seen to grow, and a cache to level off, up to the end of --time" {
+	need_root
+	use_blocks
+	prof record --heap=16K ./blocks trend
+	same "$(report '.rows[:2] | map([.keys.sym, .trend, .growth[-1] == .self])' --only-event heap-live)" \
+		'[["remember_session","growing",true],["fill_cache","level",true]]'
+	run -0 prof report --only-event heap-live
+	[[ $output == *'+/-'*'growing'*remember_session*'level'*fill_cache* ]]
+	same "$(report .period --only-event heap-live --where sym=remember_session --time 40%,50%)" \
+		"$(report .period --only-event heap-alloc --where sym=remember_session --time 0%,50%)"
+	between "$(report .period --only-event heap-live --where sym=fill_cache --time ,50%)" 2.5e7 2.7e7
+}
+
+@test "children are followed through fork and exec, and live bytes are split by label" {
+	need_root
+	use_blocks
+	prof record --heap=64K -m 128M ./blocks forks
+	weighs heap-alloc by_calloc $((16 * MIB))
+	weighs heap-live by_calloc 0
+	weighs heap-alloc by_realloc $((16 * MIB))
+	weighs heap-live by_realloc 0
+	between "$(report '.rows | map({(.keys["label:tenant"] // "none"): .self}) | add | .acme / .globex' \
+		--only-event heap-live -s label:tenant)" 1.4 8
+}
+
+@test "a static program is probed, and so is a running one with either allocator" {
+	need_root
+	need_plain_build
+	use_blocks
+	build heap/blocks -std=c++17 -static -o static
+	run -0 prof record --heap=64K -m 128M ./static forms
+	contains "$output" "'static' is linked statically"
+	contains "$output" 'each allocation will cost the target about'
+	forms_hold
+	contains "$(prof record --heap sh -c './sta""tic; true' 2>&1)" "'static' is linked statically, so its allocations are missing"
+
+	jemalloc
+	mkfifo go
+	for library in '' "$JEMALLOC"; do
+		exec 5<>go
+		start sh -c "LD_PRELOAD=$library exec ./blocks forms wait <go"
+		eventually grep -q pipe_read "/proc/$PID/wchan"
+		prof record --heap=64K -m 128M -p "$PID" -- sh -c "echo >go; while grep -qs '^State:.[^Z]' /proc/$PID/status; do sleep 0.05; done"
+		forms_hold
+	done
+}
+
+@test "--max-overhead takes the probes out of an allocator" {
+	need_root
+	build bench/allocating -static
+	run -0 prof record --heap --max-overhead 20 ./allocating 300
+	contains "$output" "heap-live is as it was when the allocator's probes were removed"
+}
+
+go_heap_holds() {
+	need_root
+	GOCACHE=$BATS_FILE_TMPDIR/go CGO_ENABLED=0 "$1" build -o leak "$WORKLOADS/heap/leak.go"
+	prof record --heap ./leak own.pprof
+	own() { go tool pprof -top -unit=B -sample_index="$2" "$1" 2>/dev/null | awk -v f="$3" '$6 == f { print $1 + 0; n++ } END { if (!n) print 0 }'; }
+	prof export --frames mixed -o ours.pprof
+	for index in alloc_space alloc_objects inuse_space inuse_objects; do
+		between "$(own ours.pprof $index main.remember) / $(own own.pprof $index main.remember)" 0.99 1.01
+	done
+	between "$(report .period --only-event heap-alloc --where sym=main.churn)" 2e8 3.4e8
+	between "$(report .period --only-event heap-live --where sym=main.churn)" 0 2e6
+}
+
+@test "Go's own samples give the figures of Go's own profile" {
+	command -v go >/dev/null || skip "needs Go"
+	go_heap_holds go
+}
+
+@test "the same with Go 1.26" {
+	command -v go >/dev/null || skip "needs Go"
+	toolchain go1.26
+	go_heap_holds "$TOOLCHAIN/bin/go"
+}
+
+@test "a leak through a Python list has its line, and programs give the same output" {
+	need_root
+	use_blocks
+	printf '%s\n' 'import os' 'sessions = []' 'def remember(i):' '    sessions.append("x" * 100 + str(i))' \
+		'for i in range(400000):' '    remember(i)' '    "y" * 1000 + str(i)' 'print(len(sessions), flush=True)' 'os._exit(0)' >leak.py
+	same "$(prof record --heap /usr/bin/python3 leak.py)" 400000
+	same "$(report '.rows[0].keys.srcline' --only-event heap-live -s srcline)" "$PWD/leak.py:4"
+	between "$(report '.rows[0].self' --only-event heap-live -s srcline)" 4e7 1e8
+	same "$(prof record --heap clang -O2 -S -o - "$WORKLOADS/jit.c" | cksum)" "$(clang -O2 -S -o - "$WORKLOADS/jit.c" | cksum)"
+	at_least "$(report .samples --only-event heap-alloc)" 5
+	# Python is C, so the C++ operators of this library are not among the program's own.
+	echo 'extern "C" long count() { return *new long(42); }' | g++ -shared -fPIC -x c++ -o libcount.so -
+	same "$(prof record --heap /usr/bin/python3 -c 'import ctypes; print(ctypes.CDLL("./libcount.so").count())')" 42
+}
+
+@test "the program runs on if prof is killed" {
+	need_root
+	use_blocks
+	mkfifo go
+	exec 5<>go
+	start "$PROF" record --heap=4K sh -c 'echo >started; read -r _ <go; ./blocks forms >said'
+	eventually test -e started
+	kill -KILL "$PID"
+	echo >go
+	eventually grep -qs caught said
+	prof record true # which removes the probes that were left
+}
+
+@test "every view and export has both events" {
+	need_root
+	use_blocks
+	prof record -o old.data --heap=16K ./blocks tenants
+	prof record --heap=16K ./blocks trend
+	same "$(prof_json diff old.data prof.data --only-event heap-live | jq -c '.events[0].rows[0] | [.keys.sym, .verdict]')" \
+		'["remember_session","up"]'
+	contains "$(prof export --format folded --only-event heap-live 2>&1)" 'remember_session '
+	lacks "$(prof export --format folded --only-event heap-alloc 2>&1)" 'prof_heap'
+	for format in pprof speedscope perfetto otlp flamegraph; do
+		prof export --format "$format" -o out
+	done
+	same "$(samples 'map(.args.size) | unique' --only-event heap-live --where sym=remember_session --frames mixed)" '[65536]'
+	contains "$(prof annotate --only-event heap-live remember_session 2>&1)" 'keep(malloc(64 << 10))'
+	between "$(report .period --only-event heap-live old.data prof.data) / ($(report .period --only-event heap-live old.data) + $(report .period --only-event heap-live))" 1 1
+
+	# The live heap is not added up from one interval to the next.
+	run -0 prof top --heap=16K --stdio -d 0.2 --only-event heap-live ./blocks trend
+	between "$(awk '/fill_cache/ { bytes = $3 } END { print bytes }' <<<"$output")" 25 27
+	open_screen report --only-event heap-live
+	shows Bytes remember_session
+}
+
+@test "what --heap cannot see is refused or named" {
+	need_root
+	use_blocks
+	refuses 2 'write --heap=64K' record --heap=lots true
+	refuses 2 'use -p or --tree' record --heap -C 0 true
+	build bench/allocating -static -s
+	refuses 1 'cannot see its allocator' record --heap ./allocating
+	contains "$(prof record --heap true 2>&1)" 'no allocation was sampled'
+	chmod u+s blocks
+	run -1 as_user prof record --heap ./blocks
+	contains "$output" "'blocks' is set-uid or set-gid"
+	mkdir -m 777 "unsafe" unsafe/prof-0
+	TMPDIR=$PWD/unsafe refuses 1 'set TMPDIR to another folder' record --heap true
+}

@@ -80,9 +80,6 @@ static struct error *plan_library(struct heap_plan *plan, event_specs *specs)
 		 xasprintf("LD_PRELOAD=%s%s%s", path, preloaded ? ":" : "", preloaded ?: ""));
 	vec_push(&plan->environment,
 		 xasprintf(HEAP_VARIABLE "=%" PRIu64 "%s", plan->mean, can_probe ? "" : ",watch"));
-	/* Python would otherwise take objects of up to 512 bytes from arenas of its own. */
-	if (!getenv("PYTHONMALLOC"))
-		vec_push(&plan->environment, xstrdup("PYTHONMALLOC=malloc"));
 	if (!can_probe)
 		return add_spec(specs, watch, NULL);
 	TRY(add_spec(specs,

@@ -1,4 +1,4 @@
-"""hog() keeps the GIL from serve(), and refresh() keeps a lock from it. idle() waits for an event."""
+"""hog() keeps the GIL from serve(), and refresh() keeps a lock from it. idle() awaits an event."""
 import threading
 import time
 

@@ -254,6 +254,69 @@ EXPORTED void free(void *block)
  */
 
 /*
+ * CPython takes objects of up to 512 bytes from arenas, and larger ones from malloc(). Its own
+ * interface for hooks lets both be counted, and keeps the speed of the arenas.
+ */
+struct python_allocator {
+	void *context;
+	void *(*allocate)(void *context, size_t size);
+	void *(*allocate_zeroed)(void *context, size_t items, size_t size);
+	void *(*resize)(void *context, void *block, size_t size);
+	void (*release)(void *context, void *block);
+};
+
+void PyMem_GetAllocator(int domain, struct python_allocator *out) __attribute__((weak));
+void PyMem_SetAllocator(int domain, struct python_allocator *hooks) __attribute__((weak));
+
+static void *python_malloc(void *context, size_t size)
+{
+	const struct python_allocator *next = context;
+
+	return COUNT_ONCE(next->allocate(next->context, size), size);
+}
+
+static void *python_calloc(void *context, size_t items, size_t size)
+{
+	const struct python_allocator *next = context;
+
+	return COUNT_ONCE(next->allocate_zeroed(next->context, items, size), items * size);
+}
+
+static void *python_realloc(void *context, void *block, size_t size)
+{
+	const struct python_allocator *next = context;
+
+	discount(block);
+	return COUNT_ONCE(next->resize(next->context, block, size), size);
+}
+
+static void python_free(void *context, void *block)
+{
+	const struct python_allocator *next = context;
+
+	discount(block);
+	next->release(next->context, block);
+}
+
+__attribute__((constructor)) static void hook_python(void)
+{
+	enum {
+		MEMORY_DOMAIN = 1,
+		OBJECT_DOMAIN = 2
+	};
+	static struct python_allocator own[OBJECT_DOMAIN + 1];
+
+	if (!PyMem_GetAllocator || !PyMem_SetAllocator)
+		return;
+	for (int domain = MEMORY_DOMAIN; domain <= OBJECT_DOMAIN; domain++) {
+		PyMem_GetAllocator(domain, &own[domain]);
+		PyMem_SetAllocator(domain, &(struct python_allocator){
+						   &own[domain], python_malloc, python_calloc,
+						   python_realloc, python_free });
+	}
+}
+
+/*
  * C++'s operators. The standard library's call malloc() and free(), which count. Those of jemalloc
  * and tcmalloc do not, so the block is counted here unless the thread's count has moved.
  *

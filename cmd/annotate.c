@@ -173,6 +173,10 @@ struct error *cmd_annotate(int argc, char **argv, int *status)
 	};
 	struct error *err = command_line_parse(&line, argc, argv);
 
+	if (!err && line.operand_count && settings.function)
+		err = error_new(ERROR_USAGE,
+				"-s names the function here, and so does '%s'; name only one",
+				line.operands[0]);
 	settings.function = line.operand_count ? line.operands[0] : settings.function;
 	if (!err && !line.helped)
 		err = annotate(&settings, status);

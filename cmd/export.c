@@ -14,7 +14,7 @@ struct export_settings {
 	struct otlp_options otlp;
 };
 
-#define FORMAT_NAMES "flamegraph, folded, pprof, speedscope, perfetto, ctf or otlp"
+#define FORMAT_NAMES "flamegraph, folded, pprof, speedscope, perfetto, ctf, otlp or prof"
 
 static struct error *set_otlp_detail(void *settings, const char *value)
 {
@@ -80,7 +80,8 @@ static void add_caveats(struct export_job *e, struct input *in, const struct vie
 	slice_init(&slice, &e->aggregate, index, NULL, NULL);
 	frame_filter_apply_to_slice(&in->selection.frames, &slice);
 	caveats_of_event(&e->caveats, &event, &slice, selection_seen(&in->selection, index));
-	caveats_of_names(&e->caveats, &event, e->symbolizer, &slice);
+	if (e->format != &recording_format)
+		caveats_of_names(&e->caveats, &event, e->symbolizer, &slice);
 }
 
 /*
@@ -127,6 +128,19 @@ static void estimate_date(struct export_job *e, struct input *in)
 			has_file_time ? "when its file was last written" : "now"));
 }
 
+/* Wake-ups and frees have other threads' labels, but the samples that --where keeps need them. */
+static struct error *choose_recorded_samples(struct view_settings *view)
+{
+	if (view->rules.wall_clock || view->rules.frames || view->keys.count || view->trees ||
+	    view->self_only || view->has_limit)
+		return error_new(
+			ERROR_USAGE,
+			"a recording keeps samples as they are; choose them with --time, --where and --only-event, and give other options to its report");
+	view->rules.also_passes = view->rules.skips_conditions =
+		1U << PROFILE_WAKEUP | 1U << PROFILE_HEAP_FREE;
+	return NULL;
+}
+
 static struct error *export_recording(struct export_settings *settings)
 {
 	struct view_settings *view = &settings->view;
@@ -139,6 +153,7 @@ static struct error *export_recording(struct export_settings *settings)
 			  .limit = view->limit },
 		.otlp = settings->otlp,
 		.profile = &input.profile,
+		.rules = &view->rules,
 		.symbolizer = &input.symbolizer,
 		.path = settings->output,
 		.version = PROF_VERSION,
@@ -156,6 +171,8 @@ static struct error *export_recording(struct export_settings *settings)
 			ERROR_USAGE,
 			"--otlp-detail and --otlp-max-series do not apply to %s; leave them out",
 			e.format->name);
+	if (e.format == &recording_format)
+		TRY(choose_recorded_samples(view));
 	TRY(otlp_options_settle(&e.otlp, OTLP_DETAIL_FULL));
 	TRY(destination_open(&destination, &e, &settings->input));
 	/* Other tools get the whole stack. A flame graph is for people, and its page can switch. */

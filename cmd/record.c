@@ -2,6 +2,7 @@
 #include "cmd/live_options.h"
 #include "cmd/message.h"
 #include "cmd/record/forward.h"
+#include "cmd/record/rotate.h"
 #include "lib/base/output.h"
 #include "lib/base/units.h"
 #include "lib/file/writer.h"
@@ -16,6 +17,7 @@
 struct record_settings {
 	struct live_settings live;
 	struct forward_settings forward;
+	struct rotation_settings rotation;
 	const char *output;
 	bool quiet;
 };
@@ -26,6 +28,7 @@ struct recorder {
 	struct session session;
 	struct output output;
 	struct writer *writer;
+	struct rotation rotation; /* takes the place of those two, if it is open */
 	struct otlp_stream otlp;
 	uint64_t samples;
 	uint64_t with_stack, whole; /* samples that have a stack, and that have a complete one */
@@ -85,6 +88,7 @@ static void recorder_release(struct recorder *r)
 {
 	otlp_stream_release(&r->otlp);
 	writer_free(r->writer);
+	rotation_release(&r->rotation);
 	session_release(&r->session);
 	output_release(&r->output);
 }
@@ -106,19 +110,25 @@ static struct error *cannot_write(const struct recorder *r, struct error *err)
 		"what was written until then can be read; make room, or choose another place with -o");
 }
 
+static struct error *write_sample(struct recorder *r, const struct sample *sample)
+{
+	if (!r->writer)
+		return r->rotation.sink.take(&r->rotation.sink, sample);
+	return cannot_write(r, writer_sink(r->writer)->take(writer_sink(r->writer), sample));
+}
+
 static struct error *recorder_take(struct sample_sink *sink, const struct sample *sample)
 {
 	struct recorder *r = CONTAINER_OF(sink, struct recorder, sink);
-	struct sample_sink *file = writer_sink(r->writer);
 
 	/* These only support other events. */
 	if (profile_event_is_hidden(&r->session.profile.events.items[sample->context.event]))
-		return cannot_write(r, file->take(file, sample));
+		return write_sample(r, sample);
 	r->samples++;
 	r->with_stack += sample->context.stack_end != STACK_NOT_RECORDED;
 	r->whole += sample->context.stack_end == STACK_COMPLETE;
 	TRY(forward_take(&r->otlp, sample));
-	return cannot_write(r, file->take(file, sample));
+	return write_sample(r, sample);
 }
 
 static char *summary(const struct recorder *r)
@@ -141,7 +151,10 @@ static char *summary(const struct recorder *r)
 	struct short_text slowdown = format_slowdown(&r->session.profile.overhead);
 	if (*slowdown.text)
 		buffer_printf(&text, ", overhead %s", slowdown.text);
-	buffer_printf(&text, ", %s", format_size(writer_size(r->writer)).text);
+	if (!r->settings->rotation.last_ns)
+		buffer_printf(
+			&text, ", %s",
+			format_size(r->writer ? writer_size(r->writer) : r->rotation.bytes).text);
 	return xstrdup(buffer_text(&text));
 }
 
@@ -163,8 +176,10 @@ static struct error *run(struct recorder *r)
 
 		uint64_t now_ns = clock_now_ns();
 
-		if (now_ns - flushed_ns >= FLUSH_EVERY_NS - 100 * NS_PER_MS ||
-		    writer_should_forget(r->writer)) {
+		if (!r->writer) {
+			TRY(rotation_poll(&r->rotation));
+		} else if (now_ns - flushed_ns >= FLUSH_EVERY_NS - 100 * NS_PER_MS ||
+			   writer_should_forget(r->writer)) {
 			TRY(flush(r));
 			flushed_ns = now_ns;
 		}
@@ -177,7 +192,8 @@ static struct error *run(struct recorder *r)
 			shown_ns = now_ns;
 		}
 	}
-	TRY(flush(r));
+	if (r->writer)
+		TRY(flush(r));
 	forward_poll(&r->otlp);
 	return NULL;
 }
@@ -193,23 +209,30 @@ static struct error *open_output(struct recorder *r)
 static struct error *start(struct recorder *r, struct record_settings *settings)
 {
 	bool to_stdout = output_named_descriptor(settings->output) == STDOUT_FILENO;
+	bool rotates = rotation_is_wanted(&settings->rotation);
 	struct launch_options streams = { .output_fd = to_stdout ? STDERR_FILENO : 0 };
 
 	if (to_stdout && isatty(STDOUT_FILENO))
 		return error_new(
 			ERROR_USAGE,
 			"a recording is not text; pipe it on, as in 'prof record -o - ... | prof report -i -'");
+	TRY(rotation_settings_check(&settings->rotation));
 	TRY(forward_open(&r->otlp, &settings->forward, &settings->live, &r->session));
 	/*
 	 * Open /dev/fd/N before the session, whose own descriptors could otherwise take number N.
 	 */
-	if (output_named_descriptor(settings->output) >= 0)
+	if (output_named_descriptor(settings->output) >= 0 && !rotates)
 		TRY(open_output(r));
 	r->session.objects.cache_writer = cache_writer_new(settings->live.unwind_later);
-	settings->live.keeps_late_names = true;
+	settings->live.keeps_late_names = settings->live.releases_objects = true;
 	TRY(live_settings_check(&settings->live));
 	TRY(session_open(&r->session, &settings->live, streams, warning_notifier,
 			 message_notifier));
+	if (rotates) {
+		TRY(rotation_open(&r->rotation, &settings->rotation, settings->output, &r->session,
+				  settings->quiet ? (struct notifier){ 0 } : message_notifier));
+		return session_start(&r->session, &r->sink);
+	}
 	/*
 	 * Open a regular file only now that the session has blocked the fatal signals, so that none
 	 * can leave the file behind under its temporary name.
@@ -250,14 +273,21 @@ static struct error *record(struct record_settings *settings, int *status)
 
 		message("the command %s; the recording is complete", text);
 	}
-	SCOPED(drop_error) struct error *moved = output_check_name(&r.output);
+	SCOPED(drop_error) struct error *moved = r.writer ? output_check_name(&r.output) : NULL;
 	if (moved) {
 		notify(&warning_notifier, "%s", moved->message);
 	} else if (!settings->quiet) {
 		SCOPED(drop_memory) char *text = summary(&r);
 
-		message("%s in %s", text,
-			strcmp(settings->output, "-") ? settings->output : "the pipe");
+		const struct series *series = &r.rotation.series;
+
+		if (r.writer)
+			message("%s in %s", text,
+				strcmp(settings->output, "-") ? settings->output : "the pipe");
+		else
+			message("%s; wrote %s file%s as %s.TIMESTAMP", text,
+				format_count(series->files).text, plural(series->files),
+				series->stem);
 	}
 	return NULL;
 }
@@ -271,6 +301,7 @@ struct error *cmd_record(int argc, char **argv, int *status)
 		{ "Samples", sample_options, &settings.live },
 		{ "Target (default: COMMAND and its descendants)", who_options, &settings.live },
 		{ "Output", record_options, &settings },
+		{ "Leaving it running", rotate_options, &settings.rotation },
 		{ "Sending to an OpenTelemetry server", forward_options, &settings.forward },
 		{ 0 },
 	};
@@ -290,6 +321,7 @@ struct error *cmd_record(int argc, char **argv, int *status)
 			"nothing to record; name a command, as in 'prof record -- ./server', or a process with -p PID");
 	if (!err && !line.helped)
 		err = record(&settings, status);
+	triggers_release(&settings.rotation.triggers);
 	live_settings_release(&settings.live);
 	return err;
 }

@@ -166,6 +166,8 @@ static void begin(struct report *r)
 	json_open(&r->json, '{');
 	json_uint(json_key(&r->json, "version"), 1);
 	json_string(json_key(&r->json, "target"), profile->target);
+	json_string(json_key(&r->json, "start"),
+		    profile->start_wall_ns ? format_date(profile->start_wall_ns, 6).text : NULL);
 	json_uint(json_key(&r->json, "duration_ns"),
 		  profile->end_ns - MIN(profile->start_ns, profile->end_ns));
 	json_open(json_key(&r->json, "events"), '[');

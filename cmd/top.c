@@ -55,6 +55,8 @@ static struct error *top(struct display_settings *display, int *status)
 		return error_new(
 			ERROR_USAGE,
 			"--time cannot take percentages in top, because the run's length is not known yet; give --time as offsets from the start, such as +2s,+5s");
+	TRY(time_ranges_add_dates(&settings->view.rules.times, clock_wall_ns(),
+				  clock_wall_ns() + NS_PER_S * 12 * 3600));
 	TRY(view_refuse_tree_function(&settings->view));
 	target->whole_machine |= !settings->live.command && !target_is_named(target);
 	settings->delay_ns = settings->delay_ns ?: is_plain ? 2 * NS_PER_S : NS_PER_S;

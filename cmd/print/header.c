@@ -1,5 +1,6 @@
 /* The lines above a table. */
 #include "cmd/print/print.h"
+#include "lib/base/date.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/profile/audit.h"
@@ -20,6 +21,8 @@ void print_run_header(FILE *out, const struct profile *profile, size_t width)
 						       : LONGEST_TARGET);
 	fprintf(out, "# %s, for %s\n", buffer_text(&line),
 		format_duration(profile->end_ns - MIN(profile->start_ns, profile->end_ns)).text);
+	if (profile->start_wall_ns)
+		fprintf(out, "# It started at %s.\n", format_date(profile->start_wall_ns, 0).text);
 	if (profile->exit_status != NO_EXIT_STATUS && profile->exit_status) {
 		SCOPED(drop_memory) char *text = exit_status_text(profile->exit_status);
 

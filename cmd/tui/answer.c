@@ -59,11 +59,12 @@ uint64_t query_slice_of_event(const struct query *query, const struct dataset *d
 			      uint32_t event, struct slice *out)
 {
 	struct query_filter matcher = { .symbolizer = dataset->symbolizer,
-					.frames = { .tables = dataset->symbolizer->tables,
-						    .choice = query->frames,
-						    .no_inlines = dataset->symbolizer->no_inlines,
-						    .own_frames = { dataset->symbolizer,
-								    dataset->profile } } };
+					.frames = {
+						.tables = dataset->symbolizer->tables,
+						.choice = query->frames,
+						.no_inlines = dataset->symbolizer->no_inlines,
+						.own_frames = { .symbolizer = dataset->symbolizer,
+								.profile = dataset->profile } } };
 	uint64_t unfiltered = 0;
 
 	vec_for(filter, &query->filters)

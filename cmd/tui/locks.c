@@ -5,6 +5,7 @@
 
 enum {
 	MAX_LOCKS = 1000,
+	MAX_ACTIVITIES = 5,
 	MAX_LINES = 50, /* under each heading */
 	FUNCTIONS_IN_LINE = 8,
 };
@@ -38,6 +39,9 @@ static void add_role(const struct build *b, const struct lock_table *table,
 		const char *function = tables_text(b->symbolizer->tables,
 						   b->symbolizer->locations.items[leaf].function);
 
+		/* A long tail of holders' doings would push the waiters off the screen. */
+		if (role == LOCK_ACTIVITY && i >= MAX_ACTIVITIES)
+			break;
 		lock_stack_describe(&text, table, role, stack, FUNCTIONS_IN_LINE);
 		add_line(b, heading, &text, stack->ns,
 			 (struct entry){ .function = sheet_keep(b->sheet, function) });

@@ -4,9 +4,10 @@
 #include "cmd/message.h"
 #include "lib/base/io.h"
 #include "lib/base/units.h"
+#include "lib/profile/waits.h"
 #include "lib/query/function_choice.h"
 #include "lib/query/merge.h"
-#include "lib/session/replay.h"
+#include "lib/session/inputs.h"
 
 static struct error *add_path(void *input_settings, const char *path)
 {
@@ -25,15 +26,28 @@ static struct error *set_quiet(void *settings, const char *value UNUSED)
 	return NULL;
 }
 
+static struct error *set_workers(void *settings, const char *value)
+{
+	uint64_t *workers = &((struct input_settings *)settings)->workers;
+
+	if (parse_uint(value, workers) && *workers && *workers <= MAX_WORKERS)
+		return NULL;
+	return error_new(ERROR_USAGE, "'%s' is not a number of threads; give 1 to %d", value,
+			 MAX_WORKERS);
+}
+
 const struct option_def input_options[] = {
 	{ 'i', "input", "FILE",
-	  "read this recording by prof or perf (default: prof.data); repeat -i to merge several",
+	  "read this recording by prof or perf, or this folder of rotated ones (default: prof.data); repeat -i to merge several",
 	  OPTION_CALLS(add_path) },
 	{ 0, "symfs", "DIR", "look for the recorded machine's binaries and debug files under DIR",
 	  OPTION_SETS(struct input_settings, symfs) },
 	{ 0, "unwinder", "NAME",
 	  "unwinder for recordings that hold raw stack copies: libdw (default) or libunwind",
 	  OPTION_SETS(struct input_settings, unwinder), .choices = "libdw libunwind" },
+	{ 0, "workers", "N",
+	  "unwind raw stack copies on up to N threads (default: one for each CPU, up to 16)",
+	  OPTION_CALLS(set_workers) },
 	{ 'q', "quiet", NULL, "print no warnings", OPTION_CALLS(set_quiet) },
 	{ 0 },
 };
@@ -54,12 +68,12 @@ struct error *input_settings_take_operand(struct input_settings *settings,
 }
 
 /* Fails if a recording is named twice. It compares inodes, so different paths to one file count. */
-static struct error *check_repeats(const struct input_settings *settings)
+static struct error *check_repeats(const input_files *inputs)
 {
 	SCOPED(interner_release) struct interner files = { 0 };
 
-	for (size_t i = 0; i < settings->path_count; i++) {
-		const char *path = settings->paths[i];
+	vec_for(input, inputs) {
+		const char *path = input->path;
 		struct stat st;
 		bool exists = !stat(path, &st);
 		const uint64_t inode[] = { exists ? st.st_dev : 0, exists ? st.st_ino : 0 };
@@ -117,26 +131,45 @@ static void keep_warning(void *profile, const char *text)
 	profile_add_note(profile, text);
 }
 
-/* The caller sets the path, profile, unwinder and sink of `request`; this sets the rest. */
-static struct error *read_recording(struct input *in, struct replay_request request)
+/* The caller sets the profile, unwinder and sink of `request`; this sets the rest. */
+static struct error *read_recording(struct input *in, const struct input_file *file,
+				    const struct input_file *next, struct replay_request request)
 {
-	selection_set_recording(&in->selection, request.profile, request.path);
+	struct selection *selection = &in->selection;
+	const struct profile *profile = request.profile;
+	bool is_first = !in->is_continued;
+
+	if (is_first)
+		selection_begin(selection);
+	selection_set_recording(selection, profile, file->path);
+	selection->span = file->run;
+	selection->run_start_ns = file->run.start_ns;
+	request.path = file->path;
+	request.workers = in->workers;
 	request.objects = &in->objects;
 	request.origin = &in->origin;
 	request.stats = &in->unwinding;
 	request.bytes_read = &in->bytes_read;
-	if (time_ranges_have_percentages(&in->selection.rules->times))
-		request.span = &in->selection.span;
-	if (in->selection.rules->needs_durations)
-		request.spans = &in->selection.spans;
+	if (time_ranges_have_percentages(&selection->rules->times) && !file->run.start_ns)
+		request.span = &selection->span;
+	if (selection->rules->needs_durations)
+		request.spans = &selection->spans;
 
-	struct error *err = replay_recording(&request) ?: selection_finish(&in->selection);
+	struct error *err = replay_recording(&request);
 
-	selection_set_recording(&in->selection, &in->profile, NULL);
+	in->is_continued = next && input_file_continues(file, profile->end_ns, next);
+	if (!err && !in->is_continued)
+		err = selection_finish(selection);
+	if (is_first && profile->run_start_ns && profile->run_start_ns != profile->start_ns &&
+	    profile_find_event(profile, PROFILE_HEAP_LIVE))
+		profile_add_note(
+			&in->profile,
+			"heap-live lacks the blocks that were allocated before the first file; read the run's earlier files too");
+	selection_set_recording(selection, &in->profile, NULL);
 	return err;
 }
 
-static struct error *read_merged(struct input *in, const struct input_settings *settings,
+static struct error *read_merged(struct input *in, const input_files *files, bool any_order,
 				 enum unwinder_kind unwinder)
 {
 	struct sample_sink *sink = in->selection.next;
@@ -144,19 +177,19 @@ static struct error *read_merged(struct input *in, const struct input_settings *
 	struct error *err = NULL;
 
 	merger_init(&merger, &in->profile, &in->selection.sink);
-	if (!settings->any_order)
+	if (!any_order)
 		in->selection.next = &merger.holder;
-	for (size_t i = 0; !err && i < settings->path_count; i++) {
+	for (size_t i = 0; !err && i < files->count; i++) {
 		SCOPED(profile_release) struct profile part;
 
-		progress("reading recording %zu of %zu", i + 1, settings->path_count);
+		progress("reading recording %zu of %zu", i + 1, files->count);
 		profile_init(&part);
 		merger_begin(&merger, &part);
-		err = read_recording(in, (struct replay_request){ .path = settings->paths[i],
-								  .profile = &part,
-								  .unwinder = unwinder,
-								  .sink = &merger.input });
-		merger_end(&merger, settings->paths[i]);
+		err = read_recording(
+			in, &files->items[i], i + 1 < files->count ? &files->items[i + 1] : NULL,
+			(struct replay_request){
+				.profile = &part, .unwinder = unwinder, .sink = &merger.input });
+		merger_end(&merger, files->items[i].path);
 	}
 	progress_clear();
 	in->selection.next = sink;
@@ -166,6 +199,7 @@ static struct error *read_merged(struct input *in, const struct input_settings *
 static void input_init(struct input *in, const struct input_settings *settings,
 		       struct view_settings *view, struct sample_sink *sink)
 {
+	in->workers = settings->workers;
 	in->objects.symfs = settings->symfs;
 	in->objects.vmlinux = settings->vmlinux;
 	profile_init(&in->profile);
@@ -196,8 +230,12 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 			 struct view_settings *view, struct sample_sink *sink)
 {
 	enum unwinder_kind unwinder = UNWINDER_RULES;
+	SCOPED(input_files_release) input_files files = { 0 };
 
-	TRY(check_repeats(settings));
+	TRY(input_files_choose(
+		&files, settings->path_count ? settings->paths : &(const char *){ "prof.data" },
+		MAX(settings->path_count, 1), &view->rules, key_list_has(&view->keys, KEY_TIME)));
+	TRY(check_repeats(&files));
 	if (settings->unwinder)
 		TRY(unwinder_kind_parse(settings->unwinder, &unwinder));
 	if (settings->symfs)
@@ -206,14 +244,13 @@ struct error *input_read(struct input *in, const struct input_settings *settings
 		return error_advise(error_from_errno(errno, "cannot read '%s'", settings->vmlinux),
 				    "name the kernel's uncompressed ELF file");
 	input_init(in, settings, view, sink);
-	if (settings->path_count > 1)
-		TRY(read_merged(in, settings, unwinder));
+	if (files.count > 1)
+		TRY(read_merged(in, &files, settings->any_order, unwinder));
 	else
-		TRY(read_recording(
-			in, (struct replay_request){ .path = settings->paths[0] ?: "prof.data",
-						     .profile = &in->profile,
-						     .unwinder = unwinder,
-						     .sink = &in->selection.sink }));
+		TRY(read_recording(in, files.items, NULL,
+				   (struct replay_request){ .profile = &in->profile,
+							    .unwinder = unwinder,
+							    .sink = &in->selection.sink }));
 	view_note_hints(view, &in->selection);
 	return check_event_choice(&in->profile, &view->rules);
 }

@@ -15,6 +15,7 @@ struct input_settings {
 	size_t path_count; /* 0 for prof.data */
 	const char *symfs, *vmlinux;
 	const char *unwinder; /* NULL for the default */
+	uint64_t workers;     /* 0 for the default */
 	bool is_quiet;
 	bool any_order; /* the sink needs no time order, so merging need not buffer samples */
 };
@@ -37,6 +38,8 @@ struct input {
 	struct recording_origin origin; /* for perf.data */
 	struct work_stats unwinding;
 	uint64_t bytes_read;
+	size_t workers;
+	bool is_continued; /* the next file takes up where the last one ended */
 };
 
 /* Gives `sink` the samples that the view chooses. Several recordings become one profile. */

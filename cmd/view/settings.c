@@ -22,6 +22,16 @@ static struct error *add_times(void *s, const char *value)
 	return time_ranges_parse(&view_of(s)->rules.times, value);
 }
 
+static struct error *set_quantum(void *s, const char *value)
+{
+	uint64_t *quantum_ns = &view_of(s)->rules.time_quantum_ns;
+
+	if (parse_duration(value, quantum_ns) && *quantum_ns)
+		return NULL;
+	return error_new(ERROR_USAGE, "'%s' is not an interval; give a time, such as 100ms or 1m",
+			 value);
+}
+
 static struct error *add_rewrite(void *s, const char *value)
 {
 	return rewrite_list_add(&view_of(s)->rules.rewrites, value);
@@ -121,8 +131,10 @@ const struct option_def view_options[] = {
 	  "show on-CPU and off-CPU time together as one event; needs samples taken with --off-cpu",
 	  OPTION_CALLS(choose_wall_clock) },
 	{ 0, "time", "FROM,TO",
-	  "keep only the samples in a time range, such as +2s,+5s (from the start) or 10%,50%",
+	  "keep only the samples in a time range, such as 12:05,12:30 or +2s,+5s (from the start) or 10%,50%",
 	  OPTION_CALLS(add_times) },
+	{ 0, "time-quantum", "TIME", "the interval of -s time (default: one that gives up to 24)",
+	  OPTION_CALLS(set_quantum) },
 	{ 0, "rewrite", "KEY=s/REGEX/TEXT/",
 	  "replace REGEX by TEXT in the values of a key, such as comm or sym, before filtering and grouping",
 	  OPTION_CALLS(add_rewrite) },

@@ -16,6 +16,11 @@ ssize_t io_read(int fd, void *data, size_t size);
 /* False, with errno set, unless all was written. */
 bool io_write(int fd, struct bytes bytes);
 
+static inline bool io_is_full(int errnum)
+{
+	return errnum == ENOSPC || errnum == EDQUOT;
+}
+
 /* These append the whole file to `out`. False with errno set on failure, or at 256 MiB. */
 bool io_read_fd(int fd, struct buffer *out);
 bool io_read_file(const char *path, struct buffer *out);

@@ -149,6 +149,7 @@ bool parse_duration(const char *text, uint64_t *out_ns)
 		{ "m", 60 * NS_PER_S },
 		{ "min", 60 * NS_PER_S },
 		{ "h", 3600 * NS_PER_S },
+		{ "d", 86400 * NS_PER_S },
 		{ 0 },
 	};
 

@@ -241,7 +241,8 @@ void programs_connect(const struct programs *p, struct bpf_object *object)
 		for (int n = 0;
 		     map >= 0 && (fd = p->host.output_fd(p->host.context, output, n, &cpu)) >= 0;
 		     n++)
-			bpf_map_update_elem(map, &cpu, &fd, BPF_ANY);
+			if (fd)
+				bpf_map_update_elem(map, &cpu, &fd, BPF_ANY);
 	}
 }
 
@@ -252,6 +253,9 @@ void programs_set_host(struct programs *p, struct program_host host)
 		programs_connect(p, p->stacks);
 	if (p->waits)
 		programs_connect(p, p->waits);
+	for (int type = 0; type < ATTACHMENT_TYPES; type++)
+		if (p->late[type])
+			programs_connect(p, p->late[type]);
 }
 
 bool programs_name_kernel_address(void *programs, uint64_t runtime_addr, struct buffer *out)

@@ -28,8 +28,8 @@ enum probe_program {
 /* The perf events that programs write to and run on. A capture provides them. */
 struct program_host {
 	/*
-	 * Returns the descriptor of a bpf-output event on the nth online CPU, and sets `*cpu` to
-	 * that CPU's number. Returns -1 if there is no such event.
+	 * Returns the descriptor of a bpf-output event on the nth CPU, and sets `*cpu` to that
+	 * CPU's number. Returns 0 if the CPU is offline, and -1 if there is no such event.
 	 */
 	int (*output_fd)(void *context, enum bpf_output output, int n, uint32_t *cpu);
 	/* Attaches a program to each of this run's uprobes that needs that kind of program. */
@@ -95,7 +95,7 @@ struct error *programs_load_target_filter(struct programs *programs);
 /* Makes the target filter keep the samples of a process and of its future descendants. */
 void programs_add_target(struct programs *programs, uint32_t pid);
 
-/* Once the events are open: sets the host, and connects the outputs of the stack program. */
+/* Once the events are open: sets the host, and connects the outputs of its own programs. */
 void programs_set_host(struct programs *programs, struct program_host host);
 
 /* Connects the output maps of another object to the host's events. */

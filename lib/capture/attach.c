@@ -83,6 +83,9 @@ static bool open_channel(struct descriptors *d, const struct event_scope *scope,
 	struct channel *channel = &d->channels.items[number];
 	struct perf_event_attr attr = channel->attr;
 
+	if ((!is_task(scope) && id_vec_contains(&d->offline, d->cpus.items[cpu_index])) ||
+	    channel->is_closed)
+		return true;
 	if (channel->event &&
 	    !kernel_event_runs_on(channel->kernel_event, d->cpus.items[cpu_index]))
 		return true;
@@ -156,24 +159,28 @@ static bool is_sampled_cpu(const struct descriptors *d, const id_vec *sampled_cp
 	return !sampled_cpus->count || id_vec_contains(sampled_cpus, d->cpus.items[cpu]);
 }
 
+static struct error *open_scope_on(struct descriptors *d, const struct event_scope *scope,
+				   const id_vec *sampled_cpus, size_t cpu)
+{
+	/* A process may map code on any CPU, whichever ones are sampled. */
+	bool samples = scope->samples && is_sampled_cpu(d, sampled_cpus, cpu);
+	size_t first = d->all.count;
+
+	for (uint32_t i = 0; i < (samples ? d->target_channels : scope->sideband); i++)
+		if (!has_target_filter(d, i) && !open_channel(d, scope, i, cpu))
+			return cannot_open(scope, &d->channels.items[i], errno);
+	if (d->all.count > first)
+		d->all.items[first].times_target = samples;
+	return NULL;
+}
+
 static struct error *open_scope(struct descriptors *d, const struct event_scope *scope,
 				const id_vec *sampled_cpus)
 {
 	size_t first = d->all.count;
 
-	for (size_t cpu = 0; cpu < d->cpus.count; cpu++) {
-		/* A process may map code on any CPU, whichever ones are sampled. */
-		bool samples = scope->samples && is_sampled_cpu(d, sampled_cpus, cpu);
-
-		for (uint32_t i = 0; i < (samples ? d->target_channels : scope->sideband); i++) {
-			if (has_target_filter(d, i))
-				continue;
-			if (!open_channel(d, scope, i, cpu))
-				return cannot_open(scope, &d->channels.items[i], errno);
-			if (!i)
-				vec_last(&d->all).times_target = samples;
-		}
-	}
+	for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
+		TRY(open_scope_on(d, scope, sampled_cpus, cpu));
 	if (scope->samples && is_task(scope))
 		vec_push(&d->watched, d->all.items[first].fd);
 	if (scope->samples && is_task(scope) && !scope->on_exec)
@@ -206,7 +213,25 @@ void descriptors_reopen(struct descriptors *d, const struct target *target, uint
 		scope = (struct event_scope){ .pid = (int)tid,
 					      .inherit = !id_vec_contains(&target->tids, tid) };
 	scope.is_enabled = true;
+	d->channels.items[number].is_closed = false;
 	error_free(open_on_cpus(d, &scope, target, number));
+}
+
+struct error *descriptors_revive_cpu(struct descriptors *d, const struct target *target, size_t cpu)
+{
+	struct event_scope scope = cpu_scope(d);
+
+	scope.is_enabled = true;
+	TRY(descriptors_renew_outputs(d, cpu));
+	if (target_is_machine(target))
+		return open_scope_on(d, &(struct event_scope){ .pid = -1, .sideband = true },
+				     &target->cpus, cpu)
+			       ?: open_scope_on(d, &scope, &target->cpus, cpu);
+	for (uint32_t number = 1; number < d->target_channels; number++)
+		if (has_target_filter(d, number) && is_sampled_cpu(d, &target->cpus, cpu) &&
+		    !open_channel(d, &scope, number, cpu))
+			return cannot_open(&scope, &d->channels.items[number], errno);
+	return NULL;
 }
 
 static struct error *attach_machine(struct descriptors *d, const struct target *target)
@@ -228,6 +253,19 @@ static bool is_named(const struct target *target, uint32_t pid)
 	       target->tids.count;
 }
 
+static struct error *too_many_threads(const struct descriptors *d, size_t threads)
+{
+	size_t each = 0;
+
+	for (uint32_t number = 0; number < d->target_channels; number++)
+		each += has_target_filter(d, number) ? 0 : d->cpus.count;
+	return error_new(
+		ERROR_FAILED,
+		"each thread takes %zu descriptors, %zu on each CPU, so %s threads take %s; raise 'ulimit -Hn' or name fewer threads",
+		each, each / MAX(d->cpus.count, 1), format_count(threads).text,
+		format_count(threads * each).text);
+}
+
 static struct error *attach_process(struct attach_state *a, uint32_t pid, bool samples)
 {
 	SCOPED(drop_vec) id_vec threads = { 0 };
@@ -245,6 +283,9 @@ static struct error *attach_process(struct attach_state *a, uint32_t pid, bool s
 		};
 		SCOPED(drop_error) struct error *err = open_scope(a->d, &scope, &a->target->cpus);
 
+		if (err && err->errnum == EMFILE)
+			return too_many_threads(
+				a->d, a->seen.count + (threads.items + threads.count - tid - 1));
 		if (err && err->errnum == EACCES && !is_named(a->target, pid))
 			a->refused += *tid == pid;
 		else if (err && err->errnum != ESRCH)

@@ -227,7 +227,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(check_spare_descriptors(SPARE_DESCRIPTORS));
 	io_read_file(ONLINE_CPUS_PATH, &online);
 	TRY(target_choose_cpus(options->target, buffer_text(&online), &d->cpus, &online_count));
-	hotplug_init(&capture->hotplug, options->target, buffer_text(&online));
+	hotplug_init(&capture->hotplug, options->target, d);
 	channels_build(&d->channels, options->events, options->regs_mask);
 	if (options->only_sideband)
 		d->channels.count = 1;
@@ -308,7 +308,7 @@ static int output_fd(void *context, enum bpf_output output, int n, uint32_t *cpu
 	const struct descriptor *descriptor = &d->all.items[position * d->cpus.count + n];
 
 	*cpu = descriptor->cpu;
-	return descriptor->fd;
+	return MAX(descriptor->fd, 0);
 }
 
 static void attach_to_probes(void *context, enum probe_program kind, int program_fd)
@@ -471,10 +471,24 @@ bool capture_is_finished(const struct capture *capture)
 	return !capture_has_targets(capture) && !capture->order.heap.count;
 }
 
+bool capture_follow_cpus(struct capture *capture)
+{
+	return hotplug_check(&capture->hotplug, &capture->notifier);
+}
+
+size_t capture_backlog(struct capture *capture)
+{
+	return queue_backlog(&capture->queue);
+}
+
+void capture_set_preview(struct capture *capture, struct record_preview *preview)
+{
+	capture->order.preview = preview;
+}
+
 const struct capture_losses *capture_losses(struct capture *capture)
 {
 	losses_update(&capture->losses, &capture->descriptors, capture_is_finished(capture));
-	hotplug_check(&capture->hotplug, &capture->notifier);
 	debuggers_check(&capture->debuggers);
 
 	SCOPED(drop_error) struct error *shortage = check_spare_descriptors(SPARE_DESCRIPTORS / 4);

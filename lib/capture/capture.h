@@ -3,6 +3,7 @@
 
 #include "lib/capture/losses.h"
 #include "lib/capture/meter.h"
+#include "lib/record/order.h"
 
 struct capture_options {
 	const struct event_list *events; /* these three must outlive the capture */
@@ -94,3 +95,11 @@ DEFINE_DROP(capture, struct capture, capture_free)
  * wake-ups, and a record from a CPU that stalls for longer may be delivered out of order.
  */
 void capture_limit_delay(struct capture *capture, uint64_t delay_ns);
+
+/* Samples the CPUs that have come online. If true, BPF must be connected to their new events. */
+bool capture_follow_cpus(struct capture *capture);
+
+/* The bytes of the records that have left the rings, and wait to be delivered. */
+size_t capture_backlog(struct capture *capture);
+
+void capture_set_preview(struct capture *capture, struct record_preview *preview);

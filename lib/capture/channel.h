@@ -20,7 +20,8 @@ struct channel {
 	enum ring_class ring;
 	const struct event *event; /* NULL for side-band and bpf-output channels */
 	const struct kernel_event *kernel_event;
-	enum bpf_output output;		     /* if it is a bpf-output event */
+	enum bpf_output output; /* if it is a bpf-output event */
+	bool is_closed;		/* and so is not to be opened on a CPU that comes online */
 	int program_holders[PROBE_PROGRAMS]; /* see descriptors_attach_program(); 0 for none */
 };
 
@@ -35,7 +36,7 @@ static inline bool channel_is_deep(const struct channel *channel)
 /* The kind of program that a uprobe's channel takes. */
 static inline enum probe_program channel_probe_program(const struct channel *channel)
 {
-	if (channel->event->has_own_program)
+	if (channel->event && channel->event->has_own_program)
 		return PROBE_PROGRAM_OWN;
 	return channel->kernel_event->has_hit_program ? PROBE_PROGRAM_ARGUMENTS
 						      : PROBE_PROGRAM_CHAIN;

@@ -153,20 +153,32 @@ void descriptors_widen_deep_ring(struct descriptors *d, const struct descriptor 
 	ioctl(output->fd, PERF_EVENT_IOC_SET_OUTPUT, ring.fd);
 }
 
+static struct error *open_output(struct descriptors *d, uint32_t number, size_t cpu)
+{
+	if (descriptors_add(
+		    d,
+		    perf_open(&d->channels.items[number].attr, -1, (int)d->cpus.items[cpu], -1, 0),
+		    number, cpu, 0))
+		return NULL;
+	return error_from_errno(errno, "cannot open the events that BPF writes to");
+}
+
 struct error *descriptors_open_bpf_outputs(struct descriptors *d, const struct event_list *events,
 					   bool deep_stacks)
 {
 	channels_add_bpf_outputs(&d->channels, events, deep_stacks && map_deep_rings(d));
 	if (d->switch_program_fd)
 		channels_add_switch_outputs(&d->channels);
-	for (uint32_t number = d->target_channels; number < d->channels.count; number++)
-		for (size_t cpu = 0; cpu < d->cpus.count; cpu++)
-			if (!descriptors_add(d,
-					     perf_open(&d->channels.items[number].attr, -1,
-						       (int)d->cpus.items[cpu], -1, 0),
-					     number, cpu, 0))
-				return error_from_errno(
-					errno, "cannot open the events that BPF writes to");
+	for (uint32_t number = d->target_channels; number < d->channels.count; number++) {
+		for (size_t cpu = 0; cpu < d->cpus.count; cpu++) {
+			if (id_vec_contains(&d->offline, d->cpus.items[cpu]))
+				vec_push(&d->all, (struct descriptor){ .fd = -1,
+								       .channel = number,
+								       .cpu = d->cpus.items[cpu] });
+			else
+				TRY(open_output(d, number, cpu));
+		}
+	}
 	return NULL;
 }
 
@@ -220,6 +232,34 @@ struct descriptor_values descriptors_read(struct descriptors *d,
 	return reading;
 }
 
+struct error *descriptors_renew_outputs(struct descriptors *d, size_t cpu)
+{
+	pthread_mutex_lock(&d->lock);
+	vec_for(descriptor, &d->all) {
+		if (descriptor->task || descriptor->cpu != d->cpus.items[cpu])
+			continue;
+		descriptor->last = read_locked(d, descriptor);
+		drop_fd(&descriptor->fd);
+	}
+	pthread_mutex_unlock(&d->lock);
+	for (uint32_t number = d->target_channels; number < d->channels.count; number++) {
+		size_t position = (number - d->target_channels) * d->cpus.count + cpu;
+		uint64_t id = 0;
+
+		TRY(open_output(d, number, cpu));
+		ioctl(vec_last(&d->all).fd, PERF_EVENT_IOC_ID, &id);
+		/* The bpf-output events are found by their position. */
+		pthread_mutex_lock(&d->lock);
+		d->all.items[position] = d->all.items[--d->all.count];
+		map_put(&d->by_id, id, position + 1);
+		pthread_mutex_unlock(&d->lock);
+		if (channel_is_deep(&d->channels.items[number]) && ring_is_open(&d->wider[cpu]))
+			ioctl(d->all.items[position].fd, PERF_EVENT_IOC_SET_OUTPUT,
+			      d->wider[cpu].fd);
+	}
+	return NULL;
+}
+
 void descriptors_close_channel(struct descriptors *d, uint32_t number)
 {
 	SCOPED(drop_vec) VEC(int) fds = { 0 };
@@ -232,6 +272,7 @@ void descriptors_close_channel(struct descriptors *d, uint32_t number)
 		descriptor->last = read_locked(d, descriptor);
 		vec_push(&fds, MOVE_FD(descriptor->fd));
 	}
+	d->channels.items[number].is_closed = true;
 	for (int slot = 0; slot < PROBE_PROGRAMS; slot++) {
 		int *holder = &d->channels.items[number].program_holders[slot];
 		if (*holder)
@@ -261,6 +302,7 @@ void descriptors_release(struct descriptors *d)
 	vec_release(&d->threads);
 	vec_release(&d->processes);
 	vec_release(&d->cpus);
+	vec_release(&d->offline);
 	vec_release(&d->channels);
 	map_release(&d->by_id);
 }

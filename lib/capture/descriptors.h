@@ -29,6 +29,7 @@ struct descriptors {
 	pthread_mutex_t lock;
 	channel_list channels;
 	id_vec cpus;
+	id_vec offline;		/* those of `cpus` that cannot take CPU-wide events now */
 	size_t target_channels; /* the channels on the target; bpf-output ones follow */
 	int program_fd;		/* for the sampling events, or -1 */
 	bool needs_program;	/* without it, samples would have stale labels */
@@ -65,6 +66,13 @@ struct error *descriptors_attach(struct descriptors *d, const struct target *tar
  */
 void descriptors_reopen(struct descriptors *d, const struct target *target, uint32_t number,
 			uint32_t tid);
+
+/* Opens the CPU-wide events, enabled, on a CPU that has come online. Threads' events are there. */
+struct error *descriptors_revive_cpu(struct descriptors *d, const struct target *target,
+				     size_t cpu_index);
+
+/* Part of that: closes the CPU's dead events, and replaces its bpf-output events. */
+struct error *descriptors_renew_outputs(struct descriptors *d, size_t cpu_index);
 
 /* Whether the channel is opened on CPUs rather than on threads. */
 bool descriptors_is_per_cpu(const struct descriptors *d, const struct target *target,

@@ -5,10 +5,10 @@
  */
 #include "lib/capture/drain.h"
 
+#include "lib/base/thread.h"
 #include "lib/base/units.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -206,7 +206,6 @@ static void *drain_run(void *context)
 	struct drain *drain = context;
 	SCOPED(drop_vec) VEC(struct pollfd) fds = { 0 };
 
-	pthread_setname_np(pthread_self(), "prof-drain");
 	/*
 	 * This thread does little but must not wait for a CPU. Failure, without privilege, is
 	 * harmless.
@@ -227,7 +226,6 @@ struct error *drain_start(struct descriptors *descriptors, struct queue *queue, 
 {
 	SCOPED(drop_memory) struct drain *drain = xcalloc(1, sizeof(*drain));
 	SCOPED(drop_fd) int stop_fd = eventfd(0, EFD_CLOEXEC), wake_fd = eventfd(0, EFD_CLOEXEC);
-	sigset_t all, before;
 
 	if (stop_fd < 0 || wake_fd < 0)
 		return error_from_errno(errno, "cannot create an event descriptor");
@@ -237,12 +235,8 @@ struct error *drain_start(struct descriptors *descriptors, struct queue *queue, 
 	drain->wake_fd = wake_fd;
 	drain->delay_ns = UINT64_MAX;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
+	int errnum = thread_start(&drain->thread, "prof-drain", drain_run, drain);
 
-	int errnum = pthread_create(&drain->thread, NULL, drain_run, drain);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (errnum)
 		return error_from_errno(errnum, "cannot start a thread");
 	stop_fd = wake_fd = -1;

@@ -1,22 +1,24 @@
 /*
- * Warns of CPU hotplug. Events are opened only on the CPUs that are online at the start. A CPU that
- * goes offline needs no handling, but one that comes online later is not sampled.
+ * Follows CPU hotplug. Rings and threads' events are opened on every CPU that is present, online or
+ * not, and work whenever it runs. A CPU-wide event can be opened only while its CPU is online, and
+ * ends when that goes offline, so those are opened again each time that it comes back.
  */
 #pragma once
 
-#include "lib/base/error.h"
-#include "lib/capture/target.h"
+#include "lib/capture/descriptors.h"
 
 #define ONLINE_CPUS_PATH "/sys/devices/system/cpu/online"
 
 struct hotplug {
 	const struct target *target;
-	id_vec covered; /* CPUs that have events, or have been warned of */
+	struct descriptors *descriptors;
+	VEC(uint64_t) stints; /* by position in the descriptors' `cpus`: see stint_of() */
 };
 
-/* `online` is the text of ONLINE_CPUS_PATH when the events were opened. */
-void hotplug_init(struct hotplug *hotplug, const struct target *target, const char *online);
+/* Adds the offline CPUs to the descriptors' `cpus`, which must be the online ones. */
+void hotplug_init(struct hotplug *hotplug, const struct target *target,
+		  struct descriptors *descriptors);
 void hotplug_release(struct hotplug *hotplug);
 
-/* Warns, once each, of online CPUs that should be sampled and are not. */
-void hotplug_check(struct hotplug *hotplug, const struct notifier *notifier);
+/* Samples the CPUs that have come online. True if there were any, so BPF has new events. */
+bool hotplug_check(struct hotplug *hotplug, const struct notifier *notifier);

@@ -11,6 +11,7 @@ struct event_request {
 	struct notifier notifier; /* for warnings that the recording keeps */
 	bool spans_take_stacks;	  /* unless their terms say otherwise */
 	bool off_cpu;
+	size_t sampled_cpus;	   /* if each is sampled all the time, as with -a; else 0 */
 	bool all_user, all_kernel; /* for counters that have neither :u nor :k */
 	/* Count rather than sample. A counter that cannot be opened then has no kernel events. */
 	bool only_counts;

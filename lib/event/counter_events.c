@@ -9,16 +9,26 @@
 #include <inttypes.h>
 
 enum {
-	SHORTEST_CLOCK_PERIOD_NS = 10000
+	SHORTEST_CLOCK_PERIOD_NS = 10000,
+	MACHINE_SAMPLES_PER_S = 64000, /* what one thread can copy and name with room to spare */
 };
 
-static void limit_rate(struct event *event, const char *name, const struct notifier *notifier)
+static void limit_rate(struct event *event, const char *name, const struct event_request *request)
 {
+	const struct notifier *notifier = &request->notifier;
 	uint64_t highest = io_read_number("/proc/sys/kernel/perf_event_max_sample_rate", INT32_MAX);
 	struct sampling *sampling = &event->sampling;
 
-	if (!sampling->period && !sampling->frequency)
-		sampling->frequency = DEFAULT_FREQUENCY;
+	event->has_default_rate = !sampling->period && !sampling->frequency;
+	if (event->has_default_rate)
+		sampling->frequency =
+			MIN((uint64_t)DEFAULT_FREQUENCY,
+			    (MACHINE_SAMPLES_PER_S / MAX(request->sampled_cpus, 1) - 1) | 1);
+	if (event->has_default_rate && sampling->frequency < DEFAULT_FREQUENCY)
+		notify(notifier,
+		       "sampling at %" PRIu64
+		       " Hz, as the usual rate on %zu CPUs is more than prof can unwind; -F sets another",
+		       sampling->frequency, request->sampled_cpus);
 	if (sampling->frequency > highest) {
 		notify(notifier,
 		       "sampling at %" PRIu64
@@ -136,7 +146,7 @@ static void set_attributes(struct event_builder *b, const struct event_spec *spe
 	if (b->request.only_counts)
 		return;
 	attr->precise_ip = spec->precision;
-	limit_rate(event, spec->name, &b->request.notifier);
+	limit_rate(event, spec->name, &b->request);
 	if (is_software && event->unit != UNIT_NS)
 		event_builder_choose_thinning(b, event);
 	event_set_rate(event, attr);

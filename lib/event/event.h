@@ -61,6 +61,7 @@ struct event {
 	struct sampling sampling; /* with the defaults filled in */
 	enum thinning thinning;
 	bool user_only;
+	bool has_default_rate; /* the user gave none, so prof may lower it */
 	VEC(struct kernel_event) kernel_events;
 
 	/* For counters. */

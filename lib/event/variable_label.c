@@ -5,6 +5,11 @@
 
 #include <iconv.h>
 
+/* One process can have 64 of them, but a run may cover many programs. */
+enum {
+	MAX_VARIABLE_LABELS = 1024
+};
+
 static struct error *bad_local(void)
 {
 	return error_new(
@@ -101,6 +106,10 @@ static struct error *parse(struct variable_label *label, char *text)
 
 struct error *variable_labels_add(variable_labels *labels, const char *text)
 {
+	if (labels->count == MAX_VARIABLE_LABELS)
+		return error_new(ERROR_USAGE, "at most %d variables can be labels; leave some out",
+				 MAX_VARIABLE_LABELS);
+
 	SCOPED(drop_memory) char *copy = xstrdup(text);
 	struct variable_label *label = vec_add(labels);
 	struct error *err = parse(label, copy);

@@ -32,7 +32,7 @@ static struct error *export_take(struct sample_sink *sink, const struct sample *
 	weight_add(vec_at(&e->aggregate.weights, bucket), (struct weight){ 1, sample->period });
 
 	const struct value *size =
-		profile_event_is_heap(export_event(e, context.event))
+		sample->arguments && profile_event_is_heap(export_event(e, context.event))
 			? tables_find_value(&e->profile->tables, sample->arguments, SIZE_ARGUMENT)
 			: NULL;
 

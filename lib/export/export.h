@@ -6,8 +6,7 @@
 #pragma once
 
 #include "lib/export/otlp/settings.h"
-#include "lib/query/frames.h"
-#include "lib/query/key_value.h"
+#include "lib/query/selection.h"
 #include "lib/record/trace_format.h"
 
 /* How stacks are to be shown; lib/export/shape.h applies it. Zeroed means as they are. */
@@ -33,6 +32,7 @@ struct export_job {
 	struct export_view view;
 	struct otlp_options otlp; /* after otlp_options_settle() */
 	const struct profile *profile;
+	const struct selection_rules *rules; /* that chose the samples; NULL in a live run */
 	struct symbolizer *symbolizer;
 	const char *path;    /* of the output, as the user gave it */
 	const char *version; /* prof's */

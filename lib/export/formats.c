@@ -5,7 +5,7 @@
 
 static const struct export_format *const formats[] = {
 	&flamegraph_format, &folded_format, &pprof_format, &speedscope_format,
-	&perfetto_format,   &ctf_format,    &otlp_format,
+	&perfetto_format,   &ctf_format,    &otlp_format,  &recording_format,
 };
 
 struct error *export_format_find(const char *name, const struct export_format **out)

@@ -56,8 +56,13 @@ struct error *chunk_write(struct chunk_writer *w, enum chunk_kind kind, struct b
 	buffer_add_uint(out, payload.size, 4);
 	buffer_add_uint(out, checksum(chunk, stored), 4);
 	out->size += stored;
-	if (!io_write(w->fd, buffer_bytes(out)))
-		return error_from_errno(errno, "writing failed");
+	while (!io_write(w->fd, buffer_bytes(out))) {
+		int errnum = errno;
+
+		if (!w->series || !io_is_full(errnum) || !series_make_room(w->series) ||
+		    lseek(w->fd, (off_t)w->written, SEEK_SET) < 0)
+			return error_from_errno(errnum, "writing failed");
+	}
 	w->written += out->size;
 	return NULL;
 }

@@ -9,12 +9,14 @@
 #include "lib/base/error.h"
 #include "lib/base/map.h"
 #include "lib/file/format.h"
+#include "lib/file/series.h"
 #include "lib/file/stream.h"
 
 #include <zstd.h>
 
 struct chunk_writer {
 	int fd;
+	struct series *series; /* if not NULL, it is asked to make room on a full disk */
 	uint64_t written;
 	uint32_t sequence;
 	uint16_t epoch; /* how many CHUNK_FORGET chunks (table resets) have been written */

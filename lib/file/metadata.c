@@ -20,6 +20,8 @@ void run_encode(struct buffer *out, const struct profile *p)
 	put_text(out, p->target);
 	put_text(out, p->host);
 	put_text(out, p->kernel);
+	if (p->run_start_ns)
+		buffer_add_varint(out, p->run_start_ns);
 }
 
 void run_decode(struct cursor *c, struct profile *p)
@@ -29,6 +31,7 @@ void run_decode(struct cursor *c, struct profile *p)
 	get_text(c, &p->target);
 	get_text(c, &p->host);
 	get_text(c, &p->kernel);
+	p->run_start_ns = cursor_more(c) ? cursor_varint(c) : 0;
 }
 
 void event_encode(struct buffer *out, const struct profile *p, size_t index)

@@ -19,6 +19,7 @@ struct reader {
 	struct sample_sink *sink;
 	uint64_t orphans; /* samples that refer to table entries or events lost to damage */
 	uint64_t bad_sections;
+	VEC(struct raw_stack) raw_stacks;
 };
 
 static void reader_release(struct reader *r)
@@ -26,6 +27,7 @@ static void reader_release(struct reader *r)
 	chunk_reader_release(&r->chunks);
 	renumbering_release(&r->numbers);
 	memory_budget_release(&r->budget);
+	vec_release(&r->raw_stacks);
 }
 
 static struct error *check_memory(struct reader *r, uint64_t coming)
@@ -66,10 +68,22 @@ static void make_new_events_safe(struct reader *r)
 	r->safe_events = r->profile->events.count;
 }
 
+static void list_raw_stacks(struct reader *r, struct sample_decoder ahead)
+{
+	struct sample sample;
+
+	r->raw_stacks.count = 0;
+	while (ahead.left && sample_decoder_next(&ahead, &r->numbers, &sample) &&
+	       !r->numbers.missed)
+		if (sample.raw && sample.raw->state.stack.size)
+			vec_push(&r->raw_stacks, *sample.raw);
+}
+
 static struct error *read_samples(struct reader *r, struct cursor *body)
 {
 	struct sample_decoder decoder;
 	struct sample sample;
+	bool has_raw_stacks = false;
 
 	make_new_events_safe(r);
 
@@ -79,10 +93,18 @@ static struct error *read_samples(struct reader *r, struct cursor *body)
 			body->overrun = true;
 			break;
 		}
-		if (r->numbers.missed || sample.context.event >= r->profile->events.count)
+		if (r->numbers.missed || sample.context.event >= r->profile->events.count) {
 			r->orphans++;
-		else
-			TRY(deliver(r, &sample, decoder.left));
+			continue;
+		}
+		decoder.raw.starts_batch = sample.raw && !has_raw_stacks;
+		if (decoder.raw.starts_batch) {
+			list_raw_stacks(r, decoder);
+			decoder.raw.upcoming = r->raw_stacks.items;
+			decoder.raw.upcoming_count = r->raw_stacks.count;
+			has_raw_stacks = true;
+		}
+		TRY(deliver(r, &sample, decoder.left));
 	}
 	return NULL;
 }
@@ -229,4 +251,22 @@ struct error *recording_read_stream(struct stream *in, struct profile *profile,
 	make_new_events_safe(&r);
 	note_what_is_missing(&r);
 	return NULL;
+}
+
+static struct error *refuse_sample(struct sample_sink *sink UNUSED,
+				   const struct sample *sample UNUSED)
+{
+	return error_new(ERROR_CORRUPT, "its head chunk is damaged");
+}
+
+struct error *recording_read_head(struct stream *in, struct profile *profile)
+{
+	SCOPED(reader_release)
+	struct reader r = { .chunks = chunk_reader_of(in), .profile = profile };
+	struct chunk chunk;
+
+	TRY(chunk_reader_start(&r.chunks));
+	TRY(chunk_read(&r.chunks, &chunk));
+	r.sink = &(struct sample_sink){ refuse_sample };
+	return chunk.kind == CHUNK_HEAD ? read_chunk(&r, &chunk) : NULL;
 }

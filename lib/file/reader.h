@@ -11,3 +11,6 @@
 struct error *recording_read(int fd, struct profile *profile, struct sample_sink *sink);
 struct error *recording_read_stream(struct stream *in, struct profile *profile,
 				    struct sample_sink *sink);
+
+/* Reads only the description of the run and its events. */
+struct error *recording_read_head(struct stream *in, struct profile *profile);

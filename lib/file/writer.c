@@ -15,6 +15,7 @@ enum {
 struct writer {
 	struct sample_sink sink;
 	struct profile *profile;
+	const struct profile *described;
 	struct chunk_writer chunks;
 	struct sample_encoder samples;
 	struct buffer payload, body;
@@ -42,10 +43,10 @@ static struct error *end_chunk(struct writer *w, enum chunk_kind kind)
 
 static struct error *write_head(struct writer *w)
 {
-	run_encode(&w->body, w->profile);
+	run_encode(&w->body, w->described);
 	end_section(w, SECTION_RUN);
-	for (size_t i = 0; i < w->profile->events.count; i++) {
-		event_encode(&w->body, w->profile, i);
+	for (size_t i = 0; i < w->described->events.count; i++) {
+		event_encode(&w->body, w->described, i);
 		end_section(w, SECTION_EVENT);
 	}
 	return end_chunk(w, CHUNK_HEAD);
@@ -113,7 +114,7 @@ struct error *writer_flush(struct writer *w)
 		buffer_add_text(&w->body, w->profile->notes.items[w->notes_written]);
 		end_section(w, SECTION_NOTE);
 	}
-	status_encode(&w->body, w->profile);
+	status_encode(&w->body, w->described);
 	end_section(w, SECTION_STATUS);
 	TRY(end_chunk(w, CHUNK_DATA));
 	return write_late_names(w);
@@ -133,11 +134,18 @@ static struct error *writer_take(struct sample_sink *sink, const struct sample *
 
 struct error *writer_open(int fd, struct profile *profile, struct writer **out)
 {
+	return writer_open_with(&(struct writer_options){ fd, profile, profile, NULL }, out);
+}
+
+struct error *writer_open_with(const struct writer_options *options, struct writer **out)
+{
 	SCOPED(drop_writer) struct writer *w = xcalloc(1, sizeof(*w));
 
 	w->sink.take = writer_take;
-	w->profile = profile;
-	w->chunks = chunk_writer_of(fd);
+	w->profile = options->profile;
+	w->described = options->described;
+	w->chunks = chunk_writer_of(options->fd);
+	w->chunks.series = options->series;
 
 	start_tables(w);
 	/* Write the head chunk twice: if no copy is intact, nothing else can be read. */

@@ -5,12 +5,22 @@
  */
 #pragma once
 
+#include "lib/file/series.h"
 #include "lib/profile/profile.h"
 
 struct writer;
 
 /* Writes the head chunk at once. `fd` stays the caller's, and `profile` must outlive the writer. */
 struct error *writer_open(int fd, struct profile *profile, struct writer **out);
+
+struct writer_options {
+	int fd;
+	struct profile *profile;	 /* gives the tables, late names and notes */
+	const struct profile *described; /* gives the rest, which may be that of a piece */
+	struct series *series;		 /* that the file belongs to, or NULL */
+};
+
+struct error *writer_open_with(const struct writer_options *options, struct writer **out);
 
 struct sample_sink *writer_sink(struct writer *writer);
 

@@ -31,6 +31,7 @@ void registry_release(struct registry *r)
 	map_release(&r->processes);
 	vec_release(&r->providers);
 	vec_release(&r->by_object);
+	vec_release(&r->free_ranges);
 }
 
 /* Loads the label program if that has not been done. False if it cannot be. */
@@ -60,18 +61,45 @@ static void explain_if_unreadable(struct registry *r, const struct object *objec
 		       object->identity.path, programs_late_error(r->programs, ATTACHMENT_LABELS));
 }
 
+/* Moves the newest providers into the place of as many that belonged to a released object. */
+static void reuse_free_providers(struct registry *r, struct provider_range *range)
+{
+	uint32_t count = range->end - range->first;
+
+	vec_for(unused, &r->free_ranges) {
+		if (unused->end - unused->first != count)
+			continue;
+		memcpy(r->providers.items + unused->first, r->providers.items + range->first,
+		       count * sizeof(*r->providers.items));
+		r->providers.count -= count;
+		*range = (struct provider_range){ range->serial, unused->first, unused->end };
+		*unused = r->free_ranges.items[--r->free_ranges.count];
+		return;
+	}
+}
+
+void registry_forget_object(struct registry *r, const struct object *object)
+{
+	struct provider_range *range = vec_at(&r->by_object, object->id);
+
+	if (range->end > range->first)
+		vec_push(&r->free_ranges, *range);
+	*range = (struct provider_range){ 0 };
+}
+
 static struct provider_range providers_of(struct registry *r, struct object *object)
 {
 	struct provider_range *range = vec_at(&r->by_object, object->id);
 
-	if (range->is_known)
+	if (range->serial == object->serial)
 		return *range;
 	range->first = r->providers.count;
 	if (object->identity.kind == OBJECT_FILE && object_is_readable(object))
 		providers_find(&(struct provider_search){ object, r->variables, &r->notifier,
 							  &r->providers, r->lacks_chains });
 	range->end = r->providers.count;
-	range->is_known = true;
+	range->serial = object->serial;
+	reuse_free_providers(r, range);
 	explain_if_unreadable(r, object, *range);
 	return *range;
 }
@@ -213,15 +241,14 @@ struct labelled_process *registry_process(struct registry *r, uint32_t pid,
 {
 	struct labelled_process *process = map_get_pointer(&r->processes, pid), fresh = { 0 };
 
-	if (process ? process->space_serial == space->serial
-		    : r->unlabelled_serial == space->serial)
+	if (process ? process->space_serial == space->serial : space_fact(space, FACT_NO_LABELS))
 		return process;
 
 	uint64_t before = process ? sum_of_ids(process) : 0;
 
 	scan_mappings(r, process ?: &fresh, space);
 	if (!process && !fresh.instances.count) {
-		r->unlabelled_serial = space->serial;
+		space_set_fact(space, FACT_NO_LABELS, 1);
 		return NULL;
 	}
 	if (!process) {

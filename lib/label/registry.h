@@ -25,7 +25,7 @@ struct labelled_process {
 };
 
 struct provider_range {
-	bool is_known;
+	uint32_t serial; /* of the object */
 	uint32_t first, end;
 };
 
@@ -38,9 +38,8 @@ struct registry {
 
 	struct bpf_object *program; /* labels.bpf.c, once a process has labels */
 	provider_list providers;
-	VEC(struct provider_range) by_object;
-	struct map processes;	    /* by pid; only those with providers */
-	uint64_t unlabelled_serial; /* of the last address space without providers */
+	VEC(struct provider_range) by_object, free_ranges;
+	struct map processes; /* by pid; only those with providers */
 };
 
 void registry_release(struct registry *registry);
@@ -62,3 +61,6 @@ void registry_remind(struct registry *registry, uint32_t pid, struct labelled_pr
 void registry_announce_program(struct registry *registry, struct object *object);
 
 void registry_forget(struct registry *registry, uint32_t pid);
+
+/* Call it before an object that no process maps is freed. */
+void registry_forget_object(struct registry *registry, const struct object *object);

@@ -3,12 +3,6 @@
 #include "lib/include/prof/labels.h"
 #include "lib/symbol/field_text.h"
 
-enum {
-	UNKNOWN,
-	LACKS_NOTE,
-	HAS_NOTE
-};
-
 void scopes_release(struct scopes *scopes)
 {
 	vec_release(&scopes->announcements);
@@ -29,21 +23,22 @@ bool scopes_are_in_file(const struct elf_file *file)
 
 bool scopes_are_announced(struct scopes *scopes, const struct address_space *space)
 {
-	if (scopes->space_serial == space->serial)
-		return scopes->space_has_scopes;
-	scopes->space_serial = space->serial;
-	scopes->space_has_scopes = false;
-	vec_for(mapping, &space->mappings) {
-		uint8_t *known = vec_at(&scopes->announcements, mapping->object->id);
+	bool has_scopes = false;
 
-		if (*known == UNKNOWN)
-			*known = object_is_readable(mapping->object) &&
-						 scopes_are_in_file(mapping->object->file)
-					 ? HAS_NOTE
-					 : LACKS_NOTE;
-		scopes->space_has_scopes |= *known == HAS_NOTE;
+	if (space_fact(space, FACT_SCOPES))
+		return space_fact(space, FACT_SCOPES) - 1;
+	vec_for(mapping, &space->mappings) {
+		struct object *object = mapping->object;
+		struct scope_note *note = vec_at(&scopes->announcements, object->id);
+
+		if (note->serial != object->serial)
+			*note = (struct scope_note){ object->serial,
+						     object_is_readable(object) &&
+							     scopes_are_in_file(object->file) };
+		has_scopes |= note->is_present;
 	}
-	return scopes->space_has_scopes;
+	space_set_fact(space, FACT_SCOPES, has_scopes + 1);
+	return has_scopes;
 }
 
 /*

@@ -10,11 +10,14 @@ struct found_scope {
 	struct field label;
 };
 
+struct scope_note {
+	uint32_t serial; /* of the object that was searched */
+	bool is_present;
+};
+
 /* Zeroed means empty. */
 struct scopes {
-	VEC(uint8_t) announcements; /* by object id: 0 unknown, 1 no, 2 yes */
-	uint64_t space_serial;
-	bool space_has_scopes;
+	VEC(struct scope_note) announcements; /* by object id */
 	VEC(struct found_scope) found;
 };
 

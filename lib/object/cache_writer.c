@@ -1,13 +1,11 @@
 #include "lib/object/cache_writer.h"
 
 #include "lib/base/text.h"
+#include "lib/base/thread.h"
 #include "lib/object/cache.h"
 #include "lib/object/compressed.h"
 #include "lib/object/debugfile.h"
 #include "lib/object/split_dwarf.h"
-
-#include <pthread.h>
-#include <signal.h>
 
 enum {
 	LARGE_SYSTEM_FILE = 1 << 20,
@@ -19,6 +17,7 @@ enum {
  * immutable members of these elf_files, and opens its own handles when it has to parse a file.
  */
 struct job {
+	struct object *object; /* only the main thread may use it */
 	struct object_identity identity;
 	const struct elf_file *file, *debug_file;
 	bool is_unstripped;
@@ -28,7 +27,7 @@ struct job {
 
 struct cache_writer {
 	bool unwinds_later;
-	VEC(bool) was_added;	      /* by object id */
+	id_vec added;		      /* by object id: its serial */
 	VEC(struct object *) waiting; /* not queued until the recording proves worth caching for */
 	size_t addresses;
 	bool is_worthwhile;
@@ -39,6 +38,7 @@ struct cache_writer {
 	pthread_cond_t wakeup;
 	VEC(struct job) jobs;
 	size_t next_job;
+	struct object *in_work;
 	bool is_ending;
 };
 
@@ -116,13 +116,16 @@ static void run_job(const struct build_cache *cache, const struct job *job)
 static bool take_job(struct cache_writer *w, struct job *out)
 {
 	pthread_mutex_lock(&w->lock);
+	w->in_work = NULL;
 	while (w->next_job == w->jobs.count && !w->is_ending)
 		pthread_cond_wait(&w->wakeup, &w->lock);
 
 	bool has_job = w->next_job < w->jobs.count;
 
-	if (has_job)
+	if (has_job) {
 		*out = w->jobs.items[w->next_job++];
+		w->in_work = out->object;
+	}
 	if (w->next_job == w->jobs.count)
 		w->next_job = w->jobs.count = 0;
 	pthread_mutex_unlock(&w->lock);
@@ -134,7 +137,6 @@ static void *run_jobs(void *writer)
 	SCOPED(build_cache_close) struct build_cache cache;
 	SCOPED(drop_error) struct error *err = build_cache_open(&cache);
 
-	pthread_setname_np(pthread_self(), "prof-cache");
 	for (struct job job; take_job(writer, &job); job_release(&job))
 		if (!err)
 			run_job(&cache, &job);
@@ -143,14 +145,7 @@ static void *run_jobs(void *writer)
 
 static bool start_thread(struct cache_writer *w)
 {
-	sigset_t blocked, before;
-
-	/* Block all signals but SIGBUS: a truncated file raises it, and it is fatal if blocked. */
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGBUS);
-	pthread_sigmask(SIG_BLOCK, &blocked, &before);
-	w->has_thread = !pthread_create(&w->thread, NULL, run_jobs, w);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	w->has_thread = !thread_start(&w->thread, "prof-cache", run_jobs, w);
 	return w->has_thread;
 }
 
@@ -177,7 +172,8 @@ static void queue_job(struct cache_writer *w, struct object *object)
 	    !(w->has_thread || start_thread(w)))
 		return;
 
-	struct job job = { .identity = object->identity,
+	struct job job = { .object = object,
+			   .identity = object->identity,
 			   .file = object->file,
 			   .debug_file = object_debug_file(object),
 			   .is_unstripped = elf_file_has_dwarf(object->file) };
@@ -197,18 +193,30 @@ static void queue_job(struct cache_writer *w, struct object *object)
  */
 void cache_writer_add(struct cache_writer *w, struct object *object)
 {
-	bool *was_added = vec_at(&w->was_added, object->id);
+	uint32_t *added = vec_at(&w->added, object->id);
 
-	if (!*was_added && object->file) {
+	if (*added != object->serial && object->file) {
 		vec_push(&w->waiting, object);
 		w->is_worthwhile |= !is_system_file(object->identity.path);
 	}
-	*was_added = true;
+	*added = object->serial;
 	if (++w->addresses < MANY_ADDRESSES && !w->is_worthwhile && !w->unwinds_later)
 		return;
 	vec_for(waiting, &w->waiting)
 		queue_job(w, *waiting);
 	w->waiting.count = 0;
+}
+
+void cache_writer_mark_used(struct cache_writer *w)
+{
+	vec_for(waiting, &w->waiting)
+		(*waiting)->is_used = true;
+	pthread_mutex_lock(&w->lock);
+	for (size_t i = w->next_job; i < w->jobs.count; i++)
+		w->jobs.items[i].object->is_used = true;
+	if (w->in_work)
+		w->in_work->is_used = true;
+	pthread_mutex_unlock(&w->lock);
 }
 
 struct cache_writer *cache_writer_new(bool unwinds_later)
@@ -234,7 +242,7 @@ void cache_writer_free(struct cache_writer *w)
 	pthread_cond_destroy(&w->wakeup);
 	pthread_mutex_destroy(&w->lock);
 	vec_release(&w->jobs);
-	vec_release(&w->was_added);
+	vec_release(&w->added);
 	vec_release(&w->waiting);
 	free(w);
 }

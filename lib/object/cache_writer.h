@@ -16,3 +16,6 @@ void cache_writer_free(struct cache_writer *writer);
 
 /* Call this for each new address or mapping in `object` that the recording refers to. */
 void cache_writer_add(struct cache_writer *writer, struct object *object);
+
+/* Sets `is_used` in the objects that have yet to be copied. */
+void cache_writer_mark_used(struct cache_writer *writer);

@@ -22,7 +22,10 @@ enum object_problem {
 };
 
 struct object {
-	uint32_t id; /* dense within the store and from 1, so usable as an array index */
+	uint32_t id;	  /* dense within the store and from 1, so usable as an array index */
+	uint32_t serial;  /* tells it from a released object that had the same id; from 1 */
+	uint32_t holders; /* while this is not 0, object_store_sweep() keeps it */
+	bool is_used;	  /* since the last sweep */
 	struct object_identity identity;
 	enum object_problem problem;
 	struct elf_file *file; /* NULL if there is a problem, or the object is anonymous */
@@ -30,6 +33,7 @@ struct object {
 	struct code_range interpreter_code; /* or that only this part of it is one */
 
 	/* Private, and loaded on demand. */
+	size_t image_bytes; /* its part of the store's */
 	const struct notifier *notifier;
 	const string_vec *other_roots;	   /* root folders of containers, or --symfs; may be NULL */
 	struct cache_writer *cache_writer; /* the store's; NULL unless recording */

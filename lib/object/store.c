@@ -12,10 +12,6 @@
 #include <sys/ioctl.h>
 #include <zlib.h>
 
-enum {
-	MAX_ROOTS = 128
-};
-
 static const char deleted_suffix[] = " (deleted)";
 
 /*
@@ -38,6 +34,7 @@ static struct object **slot_of(struct object_store *store, const struct object_i
 
 static struct object *reuse(struct object_store *store, struct object *object)
 {
+	object->is_used = true;
 	store->reused += object->file != NULL;
 	return object;
 }
@@ -69,17 +66,20 @@ static struct object *get_or_add(struct object_store *store, const struct object
 
 	struct object *object = xcalloc(1, sizeof(*object));
 
-	vec_push(&store->objects, object);
-	object->id = store->objects.count;
+	object->id = store->free_ids.count ? store->free_ids.items[--store->free_ids.count]
+					   : store->objects.count + 1;
+	*vec_at(&store->objects, object->id - 1) = object;
+	object->serial = ++store->serials;
+	object->is_used = true;
 	object->identity = *identity;
 	object->identity.path = xstrdup(identity->path);
 	object->file = file;
 	object->problem = problem;
 	object->cache_writer = store->cache_writer;
 	object->notifier = &store->notifier;
-	object->other_roots = &store->root_paths;
-	if (store->symfs && !store->root_paths.count)
-		vec_push(&store->root_paths, xstrdup(store->symfs));
+	object->other_roots = &store->roots.paths;
+	if (store->symfs && !store->roots.paths.count)
+		vec_push(&store->roots.paths, xstrdup(store->symfs));
 	store->opened += file != NULL;
 	return *slot = object;
 }
@@ -205,10 +205,11 @@ struct object *object_store_add_image(struct object_store *store, const char *na
 			(time_t)(crc32_z(0, file->image.data, file->image.size) / 2);
 
 	struct object_identity identity = identity_of(file, OBJECT_FILE, name);
-	size_t size = file->image.size, count = store->objects.count;
+	size_t size = file->image.size, serials = store->serials;
 	struct object *object = get_or_add(store, &identity, file, OBJECT_FINE);
 
-	store->image_bytes += store->objects.count > count ? size : 0;
+	if (store->serials > serials)
+		store->image_bytes += object->image_bytes = size;
 	return object;
 }
 
@@ -353,26 +354,6 @@ static struct object *map_recorded_file(struct object_store *store, struct reque
 	return object ?: get_or_add(store, &identity, NULL, problem ?: OBJECT_MISSING);
 }
 
-/* Keeps /proc/PID/root open if the process is in a container or a chroot. */
-static void hold_root(struct object_store *store, uint32_t pid)
-{
-	SCOPED(drop_memory) char *path = xasprintf("/proc/%u/root", pid);
-	SCOPED(drop_fd) int fd = open(path, O_PATH | O_CLOEXEC);
-	struct statx theirs, ours;
-
-	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &theirs) ||
-	    statx(AT_FDCWD, "/", 0, STATX_INO | STATX_MNT_ID, &ours) ||
-	    (theirs.stx_mnt_id == ours.stx_mnt_id && theirs.stx_ino == ours.stx_ino))
-		return;
-	vec_for(root, &store->roots)
-		if (root->mount_id == theirs.stx_mnt_id && root->inode == theirs.stx_ino)
-			return;
-	if (store->roots.count == MAX_ROOTS)
-		return;
-	vec_push(&store->roots, (struct foreign_root){ fd, theirs.stx_mnt_id, theirs.stx_ino });
-	vec_push(&store->root_paths, xasprintf("/proc/self/fd/%d", MOVE_FD(fd)));
-}
-
 static struct object *map_file(struct object_store *store, uint32_t pid,
 			       const struct request *request)
 {
@@ -389,7 +370,7 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 	 * which to find short-lived programs that exit before their records are read.
 	 */
 	if (!is_known || pid != store->last_pid)
-		hold_root(store, pid);
+		roots_hold(&store->roots, pid);
 	store->last_pid = pid;
 	if (is_known)
 		return reuse(store, object);
@@ -402,7 +383,7 @@ static struct object *map_file(struct object_store *store, uint32_t pid,
 					mmap->start + mmap->size));
 	vec_push(&candidates, xasprintf("/proc/%u/exe", pid));
 	/* If the process has exited, it may have shared a container with one seen earlier. */
-	vec_for(root, &store->root_paths)
+	vec_for(root, &store->roots.paths)
 		vec_push(&candidates, xasprintf("%s%s", *root, request->path));
 	vec_for(candidate, &candidates) {
 		/* Report problems only for the file's own path; /proc fallbacks would mislead. */
@@ -444,15 +425,53 @@ struct object *object_store_map(struct object_store *store, uint32_t pid, uint64
 								  : object;
 }
 
+static bool is_needed(const struct object *object)
+{
+	return object && (object->is_used || object->holders);
+}
+
+static void drop_unneeded_keys(struct object_store *store)
+{
+	SCOPED(interner_release) struct interner old = store->keys;
+	size_t count = store->by_key.count;
+
+	store->keys = (struct interner){ 0 };
+	for (uint32_t id = 1; id < count; id++)
+		if (is_needed(store->by_key.items[id]))
+			store->by_key.items[interner_add(&store->keys, interner_get(&old, id))] =
+				store->by_key.items[id];
+	store->by_key.count = MIN(count, interner_end(&store->keys));
+}
+
+void object_store_sweep(struct object_store *store,
+			void (*forget)(void *context, const struct object *object), void *context)
+{
+	if (store->cache_writer)
+		cache_writer_mark_used(store->cache_writer);
+	roots_sweep(&store->roots);
+	drop_unneeded_keys(store);
+	vec_for(slot, &store->objects) {
+		struct object *object = *slot;
+
+		if (is_needed(object)) {
+			object->is_used = false;
+		} else if (object) {
+			forget(context, object);
+			store->image_bytes -= object->image_bytes;
+			vec_push(&store->free_ids, object->id);
+			object_free(MOVE(*slot));
+		}
+	}
+}
+
 void object_store_release(struct object_store *store)
 {
 	cache_writer_free(MOVE(store->cache_writer));
 	vec_for(object, &store->objects)
-		object_free(*object);
-	vec_for(root, &store->roots)
-		close(root->fd);
-	string_vec_release(&store->root_paths);
-	vec_release(&store->roots);
+		if (*object)
+			object_free(*object);
+	roots_release(&store->roots);
+	vec_release(&store->free_ids);
 	vec_release(&store->objects);
 	vec_release(&store->by_key);
 	interner_release(&store->keys);

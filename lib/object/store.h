@@ -12,13 +12,8 @@
 
 #include "lib/base/intern.h"
 #include "lib/object/object.h"
+#include "lib/object/roots.h"
 #include "lib/record/origin.h"
-
-/* An O_PATH descriptor for /proc/PID/root in a container or chroot. It outlives the process. */
-struct foreign_root {
-	int fd;
-	uint64_t mount_id, inode;
-};
 
 /* A zeroed store is empty and ready for use. It must not be moved once it has objects. */
 struct object_store {
@@ -33,15 +28,16 @@ struct object_store {
 	struct cache_writer *cache_writer; /* set while recording; the store frees it */
 
 	/* Maintained by the store. */
-	VEC(struct object *) objects; /* by id - 1 */
-	struct interner keys;	      /* identities and inode aliases; their ids index `by_key` */
+	VEC(struct object *) objects; /* by id - 1; NULL if it was released */
+	id_vec free_ids;
+	uint32_t serials;
+	struct interner keys; /* identities and inode aliases; their ids index `by_key` */
 	VEC(struct object *) by_key;
-	VEC(struct foreign_root) roots;
-	string_vec root_paths; /* the /proc/self/fd paths of `roots`, or `symfs` */
-	uint32_t last_pid;     /* the process of the latest file mapping */
-	uint64_t image_bytes;  /* total size of the images from object_store_add_image() */
-	uint64_t opened;       /* number of ELF files opened */
-	uint64_t reused;       /* number of requests answered by an already open file */
+	struct roots roots;   /* its paths are just `symfs`, if that is set */
+	uint32_t last_pid;    /* the process of the latest file mapping */
+	uint64_t image_bytes; /* total size of the images from object_store_add_image() */
+	uint64_t opened;      /* number of ELF files opened */
+	uint64_t reused;      /* number of requests answered by an already open file */
 };
 
 /*
@@ -58,6 +54,13 @@ struct object *object_store_add_image(struct object_store *store, const char *na
 /* Returns the object with an identity stored in a recording. Never NULL; check `problem`. */
 struct object *object_store_find(struct object_store *store,
 				 const struct object_identity *identity);
+
+/*
+ * Releases the objects that have neither holders nor `is_used`, and the roots that no process has.
+ * `forget` is called before each object is freed. Its id is then given to another.
+ */
+void object_store_sweep(struct object_store *store,
+			void (*forget)(void *context, const struct object *object), void *context);
 
 /* The path of a build's file `name` in perf's cache (~/.debug), or NULL. The caller frees it. */
 char *perf_cache_path(const struct build_id *id, const char *name);

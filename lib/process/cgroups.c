@@ -12,6 +12,7 @@ DEFINE_DROP(walk, FTS, fts_close)
 
 void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path)
 {
+	cgroups->added++;
 	free(map_get_pointer(&cgroups->paths, id));
 	map_put_pointer(&cgroups->paths, id, xstrdup(path));
 }
@@ -45,13 +46,17 @@ static void add_all(struct cgroups *cgroups)
 
 	for (const FTSENT *entry; walk && (entry = fts_read(walk));)
 		if (entry->fts_info == FTS_D && !stat(entry->fts_path, &st) &&
-		    !map_get(&cgroups->paths, st.st_ino))
+		    !map_get(&cgroups->paths, st.st_ino) && !map_get(&cgroups->older, st.st_ino))
 			cgroups_add(cgroups, st.st_ino,
 				    entry->fts_level ? entry->fts_path + strlen(root) : "/");
 }
 
 const char *cgroups_path(struct cgroups *cgroups, uint64_t id, bool is_live)
 {
+	if (!map_get(&cgroups->paths, id) && map_get(&cgroups->older, id)) {
+		map_put(&cgroups->paths, id, map_get(&cgroups->older, id));
+		map_remove(&cgroups->older, id);
+	}
 	if (is_live && !map_get(&cgroups->paths, id))
 		add_all(cgroups);
 	if (!map_get(&cgroups->paths, id))
@@ -59,9 +64,27 @@ const char *cgroups_path(struct cgroups *cgroups, uint64_t id, bool is_live)
 	return map_get_pointer(&cgroups->paths, id);
 }
 
+static void release_paths(struct map *paths)
+{
+	map_for(slot, paths)
+		free(slot->pointer);
+	map_release(paths);
+}
+
+void cgroups_sweep(struct cgroups *cgroups)
+{
+	enum {
+		MANY = 256
+	};
+
+	if (cgroups->added < MAX((size_t)MANY, cgroups->older.count))
+		return;
+	release_paths(&cgroups->older);
+	*cgroups = (struct cgroups){ .older = cgroups->paths };
+}
+
 void cgroups_release(struct cgroups *cgroups)
 {
-	map_for(slot, &cgroups->paths)
-		free(slot->pointer);
-	map_release(&cgroups->paths);
+	release_paths(&cgroups->older);
+	release_paths(&cgroups->paths);
 }

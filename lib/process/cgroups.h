@@ -6,6 +6,8 @@
 /* Zeroed means empty. */
 struct cgroups {
 	struct map paths; /* by id */
+	struct map older; /* not used since the last sweep that aged them */
+	size_t added;	  /* since then */
 };
 
 void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path);
@@ -15,5 +17,8 @@ void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path);
  * id is looked for in this machine's cgroup file system. Valid until the id is added again.
  */
 const char *cgroups_path(struct cgroups *cgroups, uint64_t id, bool is_live);
+
+/* Drops unused paths, if many have been added. Those that still exist can be found again. */
+void cgroups_sweep(struct cgroups *cgroups);
 
 void cgroups_release(struct cgroups *cgroups);

@@ -5,6 +5,8 @@
 #include "lib/process/procfs.h"
 #include "lib/process/remapped_text.h"
 
+#include <signal.h>
+
 #define REREAD_INTERVAL_NS (100 * NS_PER_MS)
 
 enum {
@@ -278,6 +280,64 @@ void machine_refresh(struct machine *machine, struct process *process, const str
 		reread_mappings(machine, process);
 	if (!sample->sample.in_kernel && process->examined.count < MAX_EXAMINED_MAPPINGS)
 		examine_mapping(machine, process, sample->sample.ip);
+}
+
+/*
+ * An exit record can be lost, and a late sample can bring a dropped thread back. Such a thread is
+ * dropped if it does not exist at two checks, by when its records have long been read.
+ */
+static void drop_vanished_threads(struct machine *machine)
+{
+	enum {
+		SWEEPS_PER_CHECK = 15
+	};
+	SCOPED(drop_vec) id_vec vanished = { 0 };
+
+	if (machine->sweeps % SWEEPS_PER_CHECK)
+		return;
+	map_for(slot, &machine->threads) {
+		struct thread *thread = slot->pointer;
+		bool was_missing = thread->is_missing;
+
+		thread->is_missing = thread->tid && kill((pid_t)thread->tid, 0) && errno == ESRCH;
+		if (was_missing && thread->is_missing)
+			vec_push(&vanished, thread->tid);
+	}
+	vec_for(tid, &vanished) {
+		struct thread *thread = map_get_pointer(&machine->threads, *tid);
+
+		map_remove(&machine->threads, *tid);
+		thread_free(machine, thread);
+	}
+}
+
+void machine_sweep(struct machine *machine)
+{
+	for (size_t i = machine->exits - MIN(machine->exits, (size_t)MACHINE_REMEMBERED_EXITS);
+	     i < machine->exits_when_swept; i++) {
+		uint32_t *slot = &machine->exited[i % MACHINE_REMEMBERED_EXITS];
+		struct thread *thread = map_get_pointer(&machine->threads, *slot);
+
+		if (thread && thread->exited) {
+			map_remove(&machine->threads, *slot);
+			thread_free(machine, thread);
+		}
+	}
+	machine->exits_when_swept = machine->exits;
+	drop_vanished_threads(machine);
+	map_for(slot, &machine->threads) {
+		struct process *process = ((struct thread *)slot->pointer)->process;
+
+		if (process->sweep == machine->sweeps + 1)
+			continue;
+		process->sweep = machine->sweeps + 1;
+		vec_for(mapping, &process->space->mappings)
+			mapping->object->is_used = true;
+		vec_for(mapping, &process->pending_mappings)
+			mapping->object->is_used = true;
+	}
+	machine->sweeps++;
+	cgroups_sweep(&machine->cgroups);
 }
 
 struct error *machine_check_size(const struct machine *machine)

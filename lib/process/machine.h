@@ -23,6 +23,7 @@ struct process {
 	struct address_space *space;
 
 	/* For a live process. */
+	uint64_t sweep;	      /* the last that has marked its objects */
 	uint64_t complete_ns; /* no mmap record from before this time is missing */
 	uint64_t reread_ns;   /* when /proc/PID/maps was last read because of lost records */
 	mapping_list pending_mappings; /* from that read; applied once samples reach `reread_ns` */
@@ -33,7 +34,7 @@ struct thread {
 	uint32_t tid;
 	char comm[16];
 	struct process *process;
-	bool exited;
+	bool exited, is_missing;
 	bool in_exec; /* during execve(), the user registers may still be the old program's */
 };
 
@@ -48,7 +49,8 @@ struct machine {
 	struct cgroups cgroups;
 	/* A ring of recently exited tids. They are kept, as samples can follow PERF_RECORD_EXIT. */
 	uint32_t exited[MACHINE_REMEMBERED_EXITS];
-	size_t exits;
+	size_t exits, exits_when_swept;
+	uint64_t sweeps;
 	size_t mappings;       /* total over all address spaces, including copies made after fork */
 	size_t mmap_records;   /* number of mmap records applied */
 	uint64_t gap_until_ns; /* records from before this time may have been lost */
@@ -64,6 +66,10 @@ void machine_apply(struct machine *machine, const struct record *record);
  * reported: those whose mmap records were lost, and an in-memory ELF image at the sample's address.
  */
 void machine_refresh(struct machine *machine, struct process *process, const struct record *sample);
+
+/* Drops the threads that exited before the last sweep, and sets `is_used` in the others' objects.
+ */
+void machine_sweep(struct machine *machine);
 
 /* Fails if forks have multiplied the mappings far beyond the mmap records, as in a crafted file. */
 struct error *machine_check_size(const struct machine *machine);

@@ -2,9 +2,51 @@
 
 static uint64_t next_serial(void)
 {
-	static uint64_t last;
+	static _Atomic uint64_t last;
 
 	return ++last;
+}
+
+static struct mapping *allocation_of(const struct address_space *space)
+{
+	return space->mappings.items ? space->mappings.items - space->room_before : NULL;
+}
+
+/* Gives the space these mappings, with room for half as many more at each end. */
+static void reallocate(struct address_space *space, const mapping_list *mappings)
+{
+	size_t count = mappings->count, room = count / 2 + 4;
+	struct mapping *items = xmalloc((count + 2 * room) * sizeof(*items));
+
+	if (count)
+		memcpy(items + room, mappings->items, count * sizeof(*items));
+	free(allocation_of(space));
+	space->mappings = (mapping_list){ items + room, count, count + room };
+	space->room_before = room;
+}
+
+/*
+ * Replaces mappings [first, last) by `count` others. The kernel places each new mapping below the
+ * earlier ones, so moving only the shorter side keeps the usual cost constant.
+ */
+static void replace_range(struct address_space *s, size_t first, size_t last,
+			  const struct mapping *pieces, size_t count)
+{
+	mapping_list *list = &s->mappings;
+	size_t after = list->count - last, growth = count - MIN(count, last - first);
+	ptrdiff_t change = (ptrdiff_t)count - (ptrdiff_t)(last - first);
+
+	if (!list->items || s->room_before < growth || list->capacity - list->count < growth)
+		reallocate(s, list);
+	if (first < after) {
+		list->items = memmove(list->items - change, list->items, first * sizeof(*pieces));
+		s->room_before -= change;
+		list->capacity += change;
+	} else {
+		memmove(list->items + first + count, list->items + last, after * sizeof(*pieces));
+	}
+	memcpy(list->items + first, pieces, count * sizeof(*pieces));
+	list->count += change;
 }
 
 struct address_space *space_new(void)
@@ -26,7 +68,7 @@ void space_free(struct address_space *space)
 {
 	if (!space || --space->references)
 		return;
-	vec_release(&space->mappings);
+	free(allocation_of(space));
 	free(space);
 }
 
@@ -37,8 +79,7 @@ static struct address_space *space_own(struct address_space *shared)
 
 	struct address_space *copy = space_new();
 
-	vec_for(mapping, &shared->mappings)
-		vec_push(&copy->mappings, *mapping);
+	reallocate(copy, &shared->mappings);
 	shared->references--;
 	return copy;
 }
@@ -77,13 +118,10 @@ void space_map(struct address_space **space, struct mapping mapping)
 		pieces[count++].start = mapping.end;
 	}
 
-	size_t after = s->mappings.count - last;
-
-	vec_at(&s->mappings, first + count + after);
-	memmove(s->mappings.items + first + count, s->mappings.items + last,
-		after * sizeof(mapping));
-	memcpy(s->mappings.items + first, pieces, count * sizeof(mapping));
-	s->mappings.count = first + count + after;
+	/* A JIT compiler's new pages change no fact. */
+	if (last > first || !mapping.object || mapping.object->identity.kind != OBJECT_ANONYMOUS)
+		memset(s->facts, 0, sizeof(s->facts));
+	replace_range(s, first, last, pieces, count);
 	s->serial = next_serial();
 }
 

@@ -13,12 +13,33 @@ struct mapping {
 
 typedef VEC(struct mapping) mapping_list;
 
+/* What other modules have found by looking at all mappings. Each is 0 until it is known. */
+enum space_fact {
+	FACT_NO_LABELS,
+	FACT_SCOPES,
+	SPACE_FACTS,
+};
+
 /* Copy-on-write: a parent and its forked children share one until either maps something. */
 struct address_space {
 	mapping_list mappings; /* sorted, and never overlapping */
+	size_t room_before;    /* unused mappings that the allocation has before the first */
 	size_t references;
+	uint8_t facts[SPACE_FACTS];
 	uint64_t serial; /* unique to this space and its current contents, for use as a cache key */
 };
+
+static inline uint8_t space_fact(const struct address_space *space, enum space_fact fact)
+{
+	return space->facts[fact];
+}
+
+/* Facts are only a cache, so even a const space takes them. Mapping a file clears them. */
+static inline void space_set_fact(const struct address_space *space, enum space_fact fact,
+				  uint8_t value)
+{
+	((struct address_space *)space)->facts[fact] = value;
+}
 
 struct address_space *space_new(void);
 struct address_space *space_share(struct address_space *space);

@@ -74,6 +74,7 @@ struct sample_context copier_copy_context(struct table_copier *t,
 	thread.cgroup = copy_string(t, thread.cgroup);
 	thread.host = copy_string(t, thread.host);
 	thread.file = copy_string(t, thread.file);
+	thread.time = copy_string(t, thread.time);
 	copy.thread = table_add(&t->to->threads, &thread);
 	copy.duration = 0;
 	copy.stack = copy_stack(t, context->stack);

@@ -130,3 +130,35 @@ const struct jit_symbol *jit_table_find(const struct jit_table *table, uint64_t 
 			best = symbol;
 	return best;
 }
+
+static bool is_replaced_at(const struct jit_table *table, const struct jit_symbol *symbol,
+			   uint64_t addr, uint64_t time_ns)
+{
+	struct jit_search search = jit_search_of(table, addr);
+
+	for (const struct jit_symbol *other; (other = jit_search_next(&search));)
+		if (other->time_ns <= time_ns &&
+		    (other->time_ns == symbol->time_ns ? other > symbol
+						       : other->time_ns > symbol->time_ns))
+			return true;
+	return false;
+}
+
+/* Newer code at both its start and its middle shows that a symbol is dead. */
+void jit_table_prune(struct jit_table *table, uint64_t time_ns)
+{
+	struct jit_table kept = { 0 };
+
+	vec_for(s, &table->symbols) {
+		if (is_replaced_at(table, s, s->start, time_ns) &&
+		    is_replaced_at(table, s, s->start + s->size / 2, time_ns))
+			continue;
+		jit_table_add_described(&kept, s->start, s->size, s->time_ns,
+					jit_symbol_name(table, s),
+					interner_get(&table->names, s->lines),
+					interner_get(&table->names, s->eh_frame));
+		vec_last(&kept.symbols).marked = s->marked;
+	}
+	jit_table_release(table);
+	*table = kept;
+}

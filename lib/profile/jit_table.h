@@ -1,6 +1,6 @@
 /*
  * The symbols of JIT-compiled code, looked up by address and time. A runtime reuses addresses, so
- * symbols may overlap, and none is ever removed.
+ * symbols may overlap, and only pruning removes any.
  *
  * A symbol's size class is the log2 of its size, rounded up. Symbols are hashed by class and by
  * start >> class, so a lookup has to visit only two buckets of each class that is in use.
@@ -53,6 +53,9 @@ struct jit_line {
 /* The source line of an address in the symbol, or 0. */
 uint32_t jit_symbol_line(const struct jit_table *table, const struct jit_symbol *symbol,
 			 uint64_t addr, const char **file);
+
+/* Removes the symbols whose code had been replaced by `time_ns`. The rest change position. */
+void jit_table_prune(struct jit_table *table, uint64_t time_ns);
 
 void jit_table_release(struct jit_table *table);
 

@@ -22,8 +22,9 @@ struct late_program {
 
 /* Zeroed means empty. */
 struct late_names {
-	struct map programs; /* pid to a list of struct late_program, linked by `same_pid` */
-	bool expected;	     /* some frames were stored unnamed, so late names may follow */
+	struct map programs;  /* pid to a list of struct late_program, linked by `same_pid` */
+	bool expected;	      /* some frames were stored unnamed, so late names may follow */
+	uint32_t file_number; /* grows when a new file begins, which needs its own names */
 };
 
 /* Returns the table of the program that `pid` has run since `since_ns`, creating it if needed. */

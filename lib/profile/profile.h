@@ -53,6 +53,11 @@ static inline uint16_t length_class_of(uint64_t ns)
 struct raw_stack {
 	uint32_t layout;
 	struct user_state state;
+	/* A reader gives the first of each chunk those that follow it, which stay valid until then.
+	 */
+	bool starts_batch;
+	const struct raw_stack *upcoming;
+	size_t upcoming_count;
 };
 
 struct sample {
@@ -174,6 +179,7 @@ struct profile {
 	char *host, *kernel;
 	uint64_t start_ns, end_ns;
 	uint64_t start_wall_ns;
+	uint64_t run_start_ns; /* if it is one of several files of a run: when that began; else 0 */
 
 	bool finished;	 /* the recorder finished normally, so the recording is complete */
 	int exit_status; /* of the command, as from waitpid */

@@ -39,7 +39,8 @@ size_t tables_memory(const struct tables *t)
 {
 	return interner_memory(&t->strings) + table_memory(&t->modules) +
 	       table_memory(&t->functions) + table_memory(&t->frames) + table_memory(&t->stacks) +
-	       table_memory(&t->threads) + interner_memory(&t->sets) + interner_memory(&t->layouts);
+	       table_memory(&t->threads) + table_memory(&t->durations) + interner_memory(&t->sets) +
+	       interner_memory(&t->layouts);
 }
 
 const char *module_frame_kind(enum module_kind kind)

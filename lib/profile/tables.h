@@ -108,6 +108,7 @@ struct thread_name {
 	 * never stored in a file.
 	 */
 	uint32_t host, file;
+	uint32_t time; /* likewise, the name of the sample's interval, for -s time */
 };
 
 /* A label, an argument, or with key 0 a cell of a report. */

@@ -17,14 +17,13 @@ struct tree_node {
 	uint32_t parent;
 	uint32_t first_child, next_sibling; /* heaviest first */
 	struct weight weight;
-	bool in_kernel; /* taken from the first stack that reached this node */
+	bool in_kernel; /* taken from one of the stacks that reach this node */
 };
 
 /* Zeroed means empty. Nodes are numbered from 1. */
 struct calltree {
 	VEC(struct tree_node) nodes;
-	struct map children; /* (parent, name) to node, for every child but the first */
-	struct map roots;    /* by row id */
+	struct map roots; /* by row id */
 };
 
 struct calltree_request {
@@ -32,6 +31,7 @@ struct calltree_request {
 	bool self_only;		/* only the samples whose leaf is in the row */
 	const struct row *rows; /* the rows to build trees for */
 	size_t row_count;
+	uint64_t least_period; /* lighter branches are left out */
 };
 
 void calltree_init(struct calltree *tree, struct grouping *grouping, const struct slice *slice,

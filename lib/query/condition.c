@@ -76,6 +76,8 @@ static struct error *parse_condition(struct condition *c, const char *text)
 	long double number;
 
 	TRY(key_parse(text_trim(key), &c->key));
+	if (c->key.kind == KEY_TIME)
+		return error_new(ERROR_USAGE, "choose times with --time, as in --time 12:05,12:30");
 	c->negated = lacks;
 	if (!*rest)
 		return NULL;

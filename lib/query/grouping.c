@@ -6,7 +6,7 @@ static uint32_t keep_scratch(struct grouping *g, struct interner *parts)
 		parts, (struct bytes){ g->scratch.items, g->scratch.count * sizeof(struct value) });
 }
 
-static uint32_t context_part(struct grouping *g, const struct sample_context *context)
+uint32_t grouping_context_part(struct grouping *g, const struct sample_context *context)
 {
 	g->scratch.count = 0;
 	vec_for(key, g->keys) {
@@ -211,7 +211,7 @@ void grouping_init(struct grouping *g, const key_list *keys, struct symbolizer *
 	}
 	vec_for(bucket, &slice->buckets) {
 		const struct sample_context *context = aggregate_context(slice->aggregate, *bucket);
-		uint32_t part = context_part(g, context);
+		uint32_t part = grouping_context_part(g, context);
 
 		if (!has_frame_key) {
 			add_to_row(g, row_for(g, part, 0, 0), slice->aggregate, *bucket, true);
@@ -276,6 +276,13 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct sorting *sorting = context;
 	const struct row *a = left, *b = right;
+	const struct grouping *g = sorting->grouping;
+
+	/* With time as the first key, intervals come in their own order. */
+	if (g->keys->count && g->keys->items[0].kind == KEY_TIME &&
+	    grouping_value(g, a, 0).bits != grouping_value(g, b, 0).bits)
+		return compare_keys(g, a, b);
+
 	int by_self = COMPARE(b->self.period, a->self.period),
 	    by_total = COMPARE(b->total.period, a->total.period);
 	int order = sorting->order == ORDER_BY_SELF ? by_self ?: by_total : by_total ?: by_self;
@@ -291,24 +298,21 @@ void grouping_sort(struct grouping *g, enum row_order order)
 			&(struct sorting){ g, order });
 }
 
+uint32_t grouping_row_id(struct grouping *g, uint32_t part, uint32_t location)
+{
+	if (!part && location < g->row_by_location.count && g->row_by_location.items[location])
+		return g->row_by_location.items[location];
+	return map_get(
+		&g->row_by_parts,
+		pair_key(part, key_list_has_frame_key(g->keys) ? frame_part(g, location) : 0));
+}
+
 void grouping_rows_along(struct grouping *g, const struct sample_context *context,
 			 const id_vec *locations, id_vec *out)
 {
-	uint32_t part = context_part(g, context);
+	uint32_t part = grouping_context_part(g, context);
 
 	out->count = 0;
-	if (!key_list_has_frame_key(g->keys)) {
-		while (out->count < locations->count)
-			vec_push(out, map_get(&g->row_by_parts, pair_key(part, 0)));
-		return;
-	}
-	vec_for(location, locations) {
-		uint32_t known = !part && *location < g->row_by_location.count
-					 ? g->row_by_location.items[*location]
-					 : 0;
-
-		vec_push(out, known
-				      ?: map_get(&g->row_by_parts,
-						 pair_key(part, frame_part(g, *location))));
-	}
+	vec_for(location, locations)
+		vec_push(out, grouping_row_id(g, part, *location));
 }

@@ -53,6 +53,12 @@ void grouping_sort(struct grouping *grouping, enum row_order order);
 struct value grouping_value(const struct grouping *grouping, const struct row *row,
 			    size_t key_index);
 
-/* Sets `out` to the row id of each of `locations` in that context, or 0 where there is no row. */
+/* The id of the context's values of the keys that do not depend on the frame. */
+uint32_t grouping_context_part(struct grouping *grouping, const struct sample_context *context);
+
+/* The row of a location in that context, or 0 if there is none. */
+uint32_t grouping_row_id(struct grouping *grouping, uint32_t context_part, uint32_t location);
+
+/* Sets `out` to the row id of each of `locations` in that context. */
 void grouping_rows_along(struct grouping *grouping, const struct sample_context *context,
 			 const id_vec *locations, id_vec *out);

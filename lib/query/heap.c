@@ -113,16 +113,12 @@ uint64_t heap_margin(const struct profile_event *event, uint64_t samples)
 
 void growth_of_rows(struct grouping *grouping, const struct slice *slice, growth_by_row *out)
 {
-	SCOPED(drop_vec) id_vec leaf = { 0 }, rows = { 0 };
-
 	vec_at(out, grouping->rows.count);
 	vec_for(bucket, &slice->buckets) {
 		const struct sample_context *context = aggregate_context(slice->aggregate, *bucket);
-
-		*vec_at(&leaf, 0) = symbolizer_leaf(grouping->symbolizer, context->stack);
-		grouping_rows_along(grouping, context, &leaf, &rows);
-
-		uint32_t row = *vec_at(&rows, 0);
+		uint32_t row =
+			grouping_row_id(grouping, grouping_context_part(grouping, context),
+					symbolizer_leaf(grouping->symbolizer, context->stack));
 
 		vec_at(out, row)->bytes[context->length_class % GROWTH_POINTS] +=
 			slice->aggregate->weights.items[*bucket].period;

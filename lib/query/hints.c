@@ -206,7 +206,13 @@ void hints_of_selection(string_vec *out, const struct selection *s, const key_li
 {
 	bool is_explained = false;
 
-	if (s->wanted_count && !s->in_time_count)
+	if (s->wanted_count && !s->in_time_count && time_ranges_have(&s->rules->times, TIME_WALL)) {
+		uint64_t shift_ns = s->profile->start_wall_ns - s->profile->start_ns;
+
+		vec_push(out, xasprintf("no sample is within --time; the samples run from %s to %s",
+					format_date(s->first_ns + shift_ns, 3).text,
+					format_date(s->last_ns + shift_ns, 3).text));
+	} else if (s->wanted_count && !s->in_time_count) {
 		vec_push(
 			out,
 			xasprintf(
@@ -217,6 +223,7 @@ void hints_of_selection(string_vec *out, const struct selection *s, const key_li
 				format_duration(s->last_ns - MIN(s->last_ns, s->profile->start_ns))
 					.text,
 				(double)s->first_ns / NS_PER_S, (double)s->last_ns / NS_PER_S));
+	}
 	if (!s->in_time_count)
 		return;
 	if (s->rules->frames == SHOW_MANAGED && !s->frames.has_managed)

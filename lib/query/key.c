@@ -19,7 +19,7 @@ static const struct {
 	{ "srcfile", KEY_SRCFILE },   { "stack", KEY_STACK },
 	{ "cgroup", KEY_CGROUP },     { "host", KEY_HOST },
 	{ "file", KEY_FILE },	      { "labels_state", KEY_LABELS_STATE },
-	{ "duration", KEY_DURATION },
+	{ "duration", KEY_DURATION }, { "time", KEY_TIME },
 };
 
 static const char *usual_name(enum key_kind kind)

@@ -5,7 +5,7 @@
 #include "lib/base/vec.h"
 
 #define KEY_NAMES \
-	"comm, pid, tid, cpu, cgroup, host, file, dso, sym, srcline, srcfile, duration or label:NAME"
+	"comm, pid, tid, cpu, cgroup, host, file, dso, sym, srcline, srcfile, duration, time or label:NAME"
 
 enum key_kind {
 	KEY_COMM,
@@ -15,6 +15,7 @@ enum key_kind {
 	KEY_CGROUP,
 	KEY_HOST,
 	KEY_FILE,
+	KEY_TIME,
 	KEY_LABEL,
 	KEY_DURATION,
 	KEY_LABELS_STATE, /* for conditions only */

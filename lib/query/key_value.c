@@ -42,6 +42,8 @@ struct value context_value(struct tables *tables, const struct key *key,
 		return duration_value(tables, context->duration);
 	if (key->kind == KEY_COMM)
 		return text_value(thread->comm);
+	if (key->kind == KEY_TIME)
+		return text_or_null(thread->time);
 	if (key->kind == KEY_CGROUP)
 		return text_or_null(thread->cgroup);
 	if (key->kind == KEY_HOST || key->kind == KEY_FILE)

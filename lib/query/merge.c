@@ -129,6 +129,7 @@ void merger_release(struct merger *m)
 	vec_release(&m->held);
 	vec_release(&m->fields);
 	interner_release(&m->payloads);
+	interner_release(&m->run_notes);
 }
 
 void merger_begin(struct merger *m, const struct profile *part)
@@ -150,9 +151,15 @@ static void add_notes(struct merger *m, const char *name)
 {
 	const struct profile *part = m->part;
 
-	vec_for(note, &part->notes)
-		vec_push(&m->whole->notes, xasprintf("%s: %s", name, *note));
-	if (part->exit_status != NO_EXIT_STATUS && part->exit_status) {
+	vec_for(note, &part->notes) {
+		/* Each file of a run repeats the run's warnings. */
+		if (part->run_start_ns && interner_find(&m->run_notes, bytes_of(*note)))
+			continue;
+		interner_add(&m->run_notes, bytes_of(*note));
+		vec_push(&m->whole->notes,
+			 name ? xasprintf("%s: %s", name, *note) : xstrdup(*note));
+	}
+	if (name && part->exit_status != NO_EXIT_STATUS && part->exit_status) {
 		SCOPED(drop_memory) char *text = exit_status_text(part->exit_status);
 
 		vec_push(&m->whole->notes, xasprintf("%s: the command %s", name, text));

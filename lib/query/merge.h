@@ -36,7 +36,7 @@ struct merger {
 	VEC(struct merged_event) events; /* by event index in the current part */
 	VEC(struct merged_part) parts;
 	VEC(struct sample) held;
-	struct interner payloads;
+	struct interner payloads, run_notes;
 	field_list fields;
 };
 
@@ -45,7 +45,8 @@ void merger_release(struct merger *merger);
 
 void merger_begin(struct merger *merger, const struct profile *part);
 
-/* Adds the part's statistics and notes to the merged profile. Each note is prefixed with `name`. */
+/* Adds the part's statistics and notes to the merged profile. Each note is prefixed with `name`,
+ * unless that is NULL. */
 void merger_end(struct merger *merger, const char *name);
 
 struct error *merger_finish(struct merger *merger, struct sample_sink *sink);

@@ -6,11 +6,37 @@
 
 enum {
 	DEFAULT_ROWS = 30,
+	DEFAULT_ROWS_PER_INTERVAL = 5,
 	DEFAULT_ROWS_WITH_TREES = 10
 };
 
 #define DEFAULT_BRANCH_PERCENT 0.5
 #define NEARLY_ALL_PERCENT 90
+
+/* Rows are in time order. Each interval shows its largest ones, which are moved to the front. */
+static size_t choose_by_interval(struct section *s, const struct section_request *request)
+{
+	const struct view_settings *view = request->view;
+	struct row *rows = s->grouping.rows.items;
+	size_t shown = 0, in_interval = 0;
+	uint64_t interval = 0;
+
+	for (size_t i = 0; i < s->grouping.rows.count; i++) {
+		struct row row = rows[i];
+		uint64_t own = grouping_value(&s->grouping, &row, 0).bits;
+
+		in_interval = own == interval ? in_interval + 1 : 0;
+		interval = own;
+		if (view->has_limit
+			    ? percent_of(view->by_total ? row.total.period : row.self.period,
+					 s->whole) < view->limit
+			    : request->for_people && in_interval >= DEFAULT_ROWS_PER_INTERVAL)
+			continue;
+		rows[i] = rows[shown];
+		rows[shown++] = row;
+	}
+	return MIN(shown, request->max_rows ?: SIZE_MAX);
+}
 
 static size_t count_shown(const struct section *s, const struct section_request *request)
 {
@@ -63,7 +89,7 @@ static void build_trees(struct section *s, const struct view_settings *view)
 	uint64_t whole =
 		view->tree_function ? show_only_function(s, view->tree_function) : s->whole;
 
-	s->least_branch = (uint64_t)((double)whole * percent / 100);
+	request.least_period = s->least_branch = (uint64_t)((double)whole * percent / 100);
 	/* Most rows are lighter than the least branch that is shown, and so need no tree. */
 	for (size_t i = 0; i < s->shown; i++)
 		if (request.rows[i].total.period >= s->least_branch)
@@ -134,7 +160,8 @@ void section_init(struct section *s, const struct section_request *request)
 	s->whole = view->has_absolute_shares ? request->seen_period : s->slice.weight.period;
 	grouping_init(&s->grouping, keys, request->symbolizer, &s->slice, s->has_totals);
 	grouping_sort(&s->grouping, view->by_total ? ORDER_BY_TOTAL : ORDER_BY_SELF);
-	s->shown = count_shown(s, request);
+	s->shown = keys->items[0].kind == KEY_TIME ? choose_by_interval(s, request)
+						   : count_shown(s, request);
 	s->is_overview = request->for_people && !view->keys.count && !s->trees;
 	focus_on_callers(s, view);
 	build_trees(s, view);

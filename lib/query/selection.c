@@ -82,6 +82,32 @@ static uint32_t rewrite_thread(struct selection *s, uint32_t id)
 	return *known - 1;
 }
 
+/* Sets the members of `span` that a recording gives only as it is read. */
+static void follow_recording(struct selection *s)
+{
+	const struct profile *recording = s->recording;
+
+	s->span.start_ns = s->run_start_ns ?: recording->start_ns;
+	s->span.wall_minus_clock_ns =
+		recording->start_wall_ns - MIN(recording->start_wall_ns, recording->start_ns);
+}
+
+static uint32_t add_interval(struct selection *s, uint32_t id, uint64_t time_ns)
+{
+	struct tables *tables = &s->profile->tables;
+	struct thread_name thread = *tables_thread(tables, id);
+	uint64_t quantum_ns = s->rules->time_quantum_ns ?: NS_PER_S;
+	uint64_t start_ns = (time_ns + s->span.wall_minus_clock_ns) / quantum_ns * quantum_ns;
+
+	if (start_ns != s->interval_ns || !s->interval_name)
+		s->interval_name = tables_add_text(
+			tables,
+			time_interval_name(start_ns, quantum_ns, s->span.wall_minus_clock_ns).text);
+	s->interval_ns = start_ns;
+	thread.time = s->interval_name;
+	return table_add(&tables->threads, &thread);
+}
+
 static void follow_generation(struct selection *s)
 {
 	if (s->generation == s->profile->tables.generation)
@@ -90,6 +116,7 @@ static void follow_generation(struct selection *s)
 	vec_release(&s->rewritten_sets);
 	vec_release(&s->rewritten_threads);
 	vec_release(&s->noted_sets);
+	s->interval_name = 0;
 	condition_list_forget(&s->rules->conditions);
 }
 
@@ -161,7 +188,11 @@ static struct error *filter_sample(struct sample_sink *sink, const struct sample
 	event->known = true;
 	event->seen++;
 	event->seen_period += sample.period;
-	s->span.start_ns = s->recording->start_ns;
+	follow_recording(s);
+	if (!s->span.wall_minus_clock_ns && time_ranges_have(&s->rules->times, TIME_WALL))
+		return error_new(
+			ERROR_USAGE,
+			"it has no dates; give --time in seconds, or use 'perf record -k mono'");
 	if (!event->wanted)
 		return NULL;
 	s->first_ns = s->wanted_count++ ? MIN(s->first_ns, sample.time_ns) : sample.time_ns;
@@ -184,6 +215,8 @@ static struct error *filter_sample(struct sample_sink *sink, const struct sample
 	if (s->rules->rewrites.count)
 		sample.context.labels = rewrite_set(s, sample.context.labels);
 	sample.context.thread = rewrite_thread(s, sample.context.thread);
+	if (s->rules->groups_by_time)
+		sample.context.thread = add_interval(s, sample.context.thread, sample.time_ns);
 
 	const struct listed_span *span =
 		s->spans.spans.count ? span_list_find(&s->spans, s->profile, given) : NULL;
@@ -196,7 +229,8 @@ static struct error *filter_sample(struct sample_sink *sink, const struct sample
 	struct sample_context shown = frame_filter_apply_to_context(&s->frames, &sample.context);
 
 	if (!condition_list_select(&s->rules->conditions, s->symbolizer, &sample.context,
-				   shown.stack))
+				   shown.stack) &&
+	    !(kind < PROFILE_EVENT_KINDS && s->rules->skips_conditions >> kind & 1))
 		return NULL;
 	if (!s->rules->keeps_all_frames)
 		sample.context = shown;
@@ -211,13 +245,13 @@ static struct error *filter_sample(struct sample_sink *sink, const struct sample
 
 static uint64_t end_of_times(struct selection *s)
 {
-	s->span.start_ns = s->recording->start_ns;
+	follow_recording(s);
 	return time_ranges_end(&s->rules->times, &s->span);
 }
 
 struct error *selection_finish(struct selection *s)
 {
-	return live_heap_emit(&s->heap, s->recording->start_ns,
+	return live_heap_emit(&s->heap, s->run_start_ns ?: s->recording->start_ns,
 			      MIN(s->recording->end_ns, end_of_times(s)));
 }
 
@@ -263,7 +297,8 @@ void selection_init(struct selection *s, struct selection_rules *rules, struct p
 				 .frames = { .tables = &profile->tables,
 					     .choice = rules->frames,
 					     .no_inlines = symbolizer->no_inlines,
-					     .own_frames = { symbolizer, profile } } };
+					     .own_frames = { .symbolizer = symbolizer,
+							     .profile = profile } } };
 	condition_list_forget(&rules->conditions);
 	vec_for(condition, &rules->conditions)
 		condition->has_held = false;
@@ -275,9 +310,13 @@ void selection_set_recording(struct selection *s, const struct profile *recordin
 	s->path = path;
 	s->span = (struct time_span){ 0 };
 	span_list_release(&s->spans);
+	vec_release(&s->rewritten_threads);
+}
+
+void selection_begin(struct selection *s)
+{
 	lock_blame_reset(&s->blame);
 	live_heap_reset(&s->heap);
-	vec_release(&s->rewritten_threads);
 }
 
 void selection_release(struct selection *s)

@@ -23,6 +23,9 @@ struct selection_rules {
 	bool wants_all_fields;
 	/* A bit for each enum profile_event_kind whose samples the view needs but does not show. */
 	unsigned int also_passes;
+	unsigned int skips_conditions; /* likewise, for those that --where does not apply to */
+	bool groups_by_time;
+	uint64_t time_quantum_ns;
 	bool needs_durations;
 	enum duration_detail durations;
 	enum frames_choice frames;
@@ -56,6 +59,9 @@ struct selection {
 	const struct profile *recording; /* the recording that the samples now come from */
 	const char *path;		 /* that recording's path; NULL in a live run */
 	struct time_span span; /* for percentages in --time, the caller sets first_ns and last_ns */
+	uint64_t run_start_ns; /* if not 0, the caller has set what +DURATION counts from */
+	uint64_t interval_ns;  /* the start of the latest interval of -s time */
+	uint32_t interval_name;
 	VEC(struct event_tally) events;
 	id_vec rewritten_sets, rewritten_threads; /* new id + 1, indexed by old id */
 	uint32_t generation;
@@ -81,6 +87,9 @@ void selection_init(struct selection *selection, struct selection_rules *rules,
 		    struct profile *profile, struct symbolizer *symbolizer,
 		    struct sample_sink *next);
 void selection_release(struct selection *selection);
+
+/* Call it before a recording, unless that continues the last one. */
+void selection_begin(struct selection *selection);
 
 /* Passes on the samples that are known only at the end of a recording, or of an interval of top. */
 struct error *selection_finish(struct selection *selection);

@@ -43,7 +43,7 @@ static bool source_file_find(struct source_file *file, const char *path)
 
 	string_vec_split(&folders, getenv("PROF_SOURCE_DIRS") ?: "", ":");
 	vec_for(folder, &folders) {
-		for (const char *end = path; end && *end; end = strchr(end + 1, '/')) {
+		for (const char *end = path; *end; end = strchrnul(end + 1, '/')) {
 			SCOPED(drop_memory) char *candidate = xasprintf("%s/%s", *folder, end);
 
 			if (source_file_read(file, candidate))

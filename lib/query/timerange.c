@@ -12,6 +12,16 @@ static bool parse_point(const char *text, struct time_point *out)
 		out->kind = TIME_PERCENT;
 		return parse_percent(text, &out->percent);
 	}
+	if (strpbrk(text, ":-")) {
+		uint64_t moments[2];
+
+		if (!parse_clock_time(text, &out->clock))
+			return false;
+		out->kind = TIME_CLOCK;
+		if (out->clock.has_date && clock_time_moments(&out->clock, 0, moments) == 1)
+			*out = (struct time_point){ .kind = TIME_WALL, .ns = moments[0] };
+		return true;
+	}
 	/* A bare number is an absolute timestamp. With a + or a unit, it counts from the start. */
 	out->kind = text[strspn(text, "0123456789.")] ? TIME_FROM_START : TIME_ABSOLUTE;
 	return parse_duration(text + (*text == '+'), &out->ns);
@@ -45,8 +55,9 @@ static bool add_slice(time_ranges *ranges, char *text)
 	if (!parse_percent(text, &size) || !parse_uint(second, &number) || !number ||
 	    size * (double)number > 100)
 		return false;
-	vec_push(ranges, (struct time_range){ { TIME_PERCENT, 0, size * (double)(number - 1) },
-					      { TIME_PERCENT, 0, size * (double)number } });
+	vec_push(ranges,
+		 (struct time_range){ { TIME_PERCENT, .percent = size * (double)(number - 1) },
+				      { TIME_PERCENT, .percent = size * (double)number } });
 	return true;
 }
 
@@ -67,28 +78,62 @@ static bool add_word(time_ranges *ranges, char *word)
 	return add_range(ranges, from, word ?: "");
 }
 
+/* A space separates ranges, unless a time of day follows it, after a date or a comma. */
+static void join_words(char *text)
+{
+	char *out = text;
+
+	for (const char *in = text; *in; in++) {
+		bool follows_date = out - text >= 10 && out[-3] == '-' && out[-6] == '-';
+
+		if (*in == ' ' && follows_date && strspn(in + 1, "0123456789") < 3 &&
+		    in[1 + strspn(in + 1, "0123456789")] == ':')
+			*out++ = 'T';
+		else if (*in != ' ' || out == text || out[-1] != ',' ||
+			 !strchr(":-", in[1 + strspn(in + 1, "0123456789")] ?: ' '))
+			*out++ = *in;
+	}
+	*out = 0;
+}
+
+/* Daylight saving skips an hour, and repeats one. */
+static bool has_unclear_date(const time_ranges *ranges)
+{
+	vec_for(range, ranges)
+		if (range->from.clock.has_date || range->to.clock.has_date)
+			return true;
+	return false;
+}
+
 struct error *time_ranges_parse(time_ranges *ranges, const char *text)
 {
 	SCOPED(string_vec_release) string_vec words = { 0 };
+	SCOPED(drop_memory) char *joined = xstrdup(text);
 
-	string_vec_split(&words, text, " ");
+	join_words(joined);
+	string_vec_split(&words, joined, " ");
 
 	bool ok = words.count;
 
 	vec_for(word, &words)
 		ok = ok && add_word(ranges, *word);
+	if (ok && has_unclear_date(ranges))
+		return error_new(
+			ERROR_USAGE,
+			"the clocks change at a time in '%s'; add its zone, as in 02:30+01:00",
+			text);
 	if (ok)
 		return NULL;
 	return error_new(
 		ERROR_USAGE,
-		"bad time range '%s'; write FROM,TO in rising order, as in +2s,+5s or 10%%,50%% or the seconds that 'prof script' shows",
+		"bad time range '%s'; write FROM,TO in rising order, as in +2s,+5s or 10%%,50%% or 12:05,12:30 or 2027-03-01T12:05,12:30 or the seconds that 'prof script' shows",
 		text);
 }
 
-bool time_ranges_have_percentages(const time_ranges *ranges)
+bool time_ranges_have(const time_ranges *ranges, enum time_kind kind)
 {
 	vec_for(range, ranges)
-		if (range->from.kind == TIME_PERCENT || range->to.kind == TIME_PERCENT)
+		if (range->from.kind == kind || range->to.kind == kind)
 			return true;
 	return false;
 }
@@ -99,9 +144,20 @@ static uint64_t point_ns(const struct time_point *point, const struct time_span 
 	if (point->kind == TIME_PERCENT)
 		return span->first_ns +
 		       (uint64_t)((double)(span->last_ns - span->first_ns) * point->percent / 100);
+	if (point->kind == TIME_WALL)
+		return point->ns - MIN(point->ns, span->wall_minus_clock_ns);
 	return point->kind == TIME_OPEN
 		       ? if_open
 		       : point->ns + (point->kind == TIME_FROM_START ? span->start_ns : 0);
+}
+
+uint64_t time_ranges_start(const time_ranges *ranges, const struct time_span *span)
+{
+	uint64_t start_ns = ranges->count ? UINT64_MAX : 0;
+
+	vec_for(range, ranges)
+		start_ns = MIN(start_ns, point_ns(&range->from, span, 0));
+	return start_ns;
 }
 
 uint64_t time_ranges_end(const time_ranges *ranges, const struct time_span *span)

@@ -18,6 +18,7 @@ void view_choose_fields(struct view_settings *view)
 				       condition_list_has(&view->rules.conditions, KEY_DURATION);
 	if (key_list_has(&view->keys, KEY_DURATION))
 		view->rules.durations = MAX(view->rules.durations, DURATIONS_IN_BINS);
+	view->rules.groups_by_time = key_list_has(&view->keys, KEY_TIME);
 	/* In the browser, the user can name any of them later. */
 	view->rules.wants_all_fields |= view->rules.keeps_all_frames;
 }

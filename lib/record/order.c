@@ -87,15 +87,29 @@ void record_order_add(struct record_order *order, struct record_block *block)
 struct error *record_order_flush(struct record_order *order, uint64_t until_ns,
 				 struct record_sink *sink)
 {
-	while (order->heap.count && order->heap.items[0].time_ns <= until_ns) {
-		struct order_entry entry = heap_pop(order);
-		struct error *err = sink->take(sink, entry.record);
+	enum {
+		BATCH = 512
+	};
+	struct order_entry batch[BATCH];
+	struct error *err = NULL;
 
-		entry.block->waiting--;
-		retire_if_empty(order, entry.block);
-		TRY(err);
+	while (!err && order->heap.count && order->heap.items[0].time_ns <= until_ns) {
+		size_t count = 0;
+
+		while (count < BATCH && order->heap.count &&
+		       order->heap.items[0].time_ns <= until_ns)
+			batch[count++] = heap_pop(order);
+		if (order->preview)
+			order->preview->take(order->preview, batch, count);
+		for (size_t i = 0; i < count; i++) {
+			err = err ?: sink->take(sink, batch[i].record);
+			batch[i].block->waiting--;
+			retire_if_empty(order, batch[i].block);
+		}
+		if (order->preview)
+			order->preview->take(order->preview, NULL, 0);
 	}
-	return NULL;
+	return err;
 }
 
 void record_order_release(struct record_order *order)

@@ -36,8 +36,15 @@ struct order_entry {
 	struct record_block *block;
 };
 
+/* Sees each batch of records before they are delivered, and then an empty batch. */
+struct record_preview {
+	void (*take)(struct record_preview *preview, const struct order_entry *entries,
+		     size_t count);
+};
+
 /* Zeroed means empty. */
 struct record_order {
+	struct record_preview *preview; /* may be NULL */
 	VEC(struct order_entry) heap;
 	uint64_t arrivals;
 	struct record_block *spent; /* emptied blocks, for the producer to reuse */

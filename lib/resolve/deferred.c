@@ -50,12 +50,24 @@ static void add_scope_labels(struct deferred *d, const struct raw_stack *raw,
 	fieldset_add_labels(tables, &d->labels, context);
 }
 
+static void walk_ahead(struct deferred *d, const struct raw_stack *stacks, size_t count)
+{
+	unwinder_begin_batch(d->unwinder);
+	if (!d->pool || pool_size(d->pool) == 1 || count < 2 * (size_t)STACKS_PER_WORKER)
+		return;
+	for (size_t i = 0; i < count; i++)
+		unwinder_add_to_batch(d->unwinder, space_of(d, stacks[i].layout), &stacks[i].state);
+	unwinder_run_batch(d->unwinder, d->pool);
+}
+
 static struct error *deferred_take(struct sample_sink *sink, const struct sample *given)
 {
 	struct deferred *d = CONTAINER_OF(sink, struct deferred, sink);
 
 	if (!given->raw)
 		return d->next->take(d->next, given);
+	if (given->raw->starts_batch)
+		walk_ahead(d, given->raw->upcoming, given->raw->upcoming_count);
 
 	const struct address_space *space = space_of(d, given->raw->layout);
 	struct user_state state = given->raw->state;
@@ -100,5 +112,6 @@ void deferred_release(struct deferred *d)
 	vec_release(&d->labels);
 	scopes_release(&d->scopes);
 	stack_builder_release(&d->builder);
+	pool_free(d->pool);
 	unwinder_free(d->unwinder);
 }

@@ -11,6 +11,7 @@ struct deferred {
 	struct object_store *objects;
 	struct stack_builder builder;
 	struct unwinder *unwinder;
+	struct pool *pool; /* the caller may set it, and it is freed with the rest */
 	VEC(struct address_space *) spaces; /* by layout */
 
 	id_vec recorded;

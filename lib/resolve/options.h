@@ -3,6 +3,7 @@
 
 #include "lib/event/event.h"
 #include "lib/label/threads.h"
+#include "lib/record/order.h"
 #include "lib/symbol/kallsyms.h"
 #include "lib/unwind/unwind.h"
 
@@ -12,6 +13,7 @@ struct resolver_options {
 	struct object_store *objects;
 	struct sample_sink *sink;
 	enum unwinder_kind unwinder;
+	size_t workers;			    /* as for pool_new() */
 	struct kernel_lookup kernel_lookup; /* may be zero */
 
 	/* For a live run only. */

@@ -171,6 +171,22 @@ void resolver_collect_names(struct resolver *r, bool is_last)
 	runtimes_flush(r->runtimes, is_last);
 }
 
+static void forget_object(void *resolver, const struct object *object)
+{
+	struct resolver *r = resolver;
+
+	unwinder_forget(r->unwinder, object);
+	stack_builder_forget(&r->builder, object);
+	if (r->options.thread_labels)
+		registry_forget_object(&r->options.thread_labels->registry, object);
+}
+
+void resolver_sweep(struct resolver *r)
+{
+	machine_sweep(&r->machine);
+	object_store_sweep(r->options.objects, forget_object, r);
+}
+
 struct resolver *resolver_new(const struct resolver_options *options)
 {
 	struct resolver *r = xmalloc(sizeof(*r));
@@ -190,6 +206,8 @@ struct resolver *resolver_new(const struct resolver_options *options)
 		.options = *options,
 		.runtimes = runtimes,
 		.unwinder = runtimes_new_unwinder(runtimes, options->unwinder),
+		.preview.take = preview_stacks,
+		.pool = pool_new(options->workers),
 		.elf_machine = origin ? origin->machine : HOST_MACHINE,
 		.builder = { .tables = &options->profile->tables, .runtimes = runtimes },
 	};
@@ -220,6 +238,7 @@ void resolver_free(struct resolver *r)
 	vec_for(copy, &r->stack_records)
 		buffer_release(copy);
 	vec_release(&r->stack_records);
+	pool_free(r->pool);
 	unwinder_free(r->unwinder);
 	vec_release(&r->chain_frames);
 	scopes_release(&r->scopes);
@@ -233,6 +252,11 @@ void resolver_free(struct resolver *r)
 struct runtimes *resolver_runtimes(struct resolver *r)
 {
 	return r->runtimes;
+}
+
+struct record_preview *resolver_preview(struct resolver *r)
+{
+	return &r->preview;
 }
 
 struct record_sink *resolver_input(struct resolver *r)

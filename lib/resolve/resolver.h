@@ -30,3 +30,9 @@ struct error *resolver_advance(struct resolver *resolver, uint64_t now_ns, bool 
 void resolver_collect_names(struct resolver *resolver, bool is_last);
 
 struct work_stats resolver_stats(const struct resolver *resolver);
+
+/* In a live run, releases what no process has used since the last call. Call it between records. */
+void resolver_sweep(struct resolver *resolver);
+
+/* If this sees records before the input does, several threads share their unwinding. */
+struct record_preview *resolver_preview(struct resolver *resolver);

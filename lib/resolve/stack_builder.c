@@ -19,6 +19,16 @@ void stack_builder_release(struct stack_builder *b)
 	kernel_names_release(&b->kernel);
 }
 
+void stack_builder_forget(struct stack_builder *b, const struct object *object)
+{
+	struct object_frames *known = vec_at(&b->objects, object->id);
+
+	map_release(&known->frames);
+	map_release(&known->functions);
+	known->module = 0;
+	b->path.count = 0;
+}
+
 static void follow_generation(struct stack_builder *b)
 {
 	if (b->generation != b->tables->generation)

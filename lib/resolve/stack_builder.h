@@ -47,3 +47,6 @@ uint32_t stack_builder_user(struct stack_builder *builder, const struct unwound_
 /* Puts kernel frames, given as u64 addresses with the leaf first, on top of `stack`. */
 uint32_t stack_builder_kernel(struct stack_builder *builder, uint32_t stack,
 			      struct bytes addresses);
+
+/* Call it before the object is freed. */
+void stack_builder_forget(struct stack_builder *builder, const struct object *object);

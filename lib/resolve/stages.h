@@ -22,6 +22,8 @@ struct resolver {
 
 	/* unwind.c */
 	struct unwinder *unwinder;
+	struct record_preview preview;
+	struct pool *pool;
 	uint16_t elf_machine; /* EM_... of the machine that made the records */
 	VEC(struct unwound_frame) chain_frames;
 	struct raw_stack raw;
@@ -47,6 +49,10 @@ void assemble(struct resolver *r, struct pending_sample *pending, const struct r
 
 /* Clears the thread's `in_exec` if the sample shows that its new program has begun. */
 void follow_exec(struct thread *thread, const struct record_sample *sample);
+
+/* Starts the second stage early, on the pool. */
+void preview_stacks(struct record_preview *preview, const struct order_entry *entries,
+		    size_t count);
 
 /* The third stage. */
 void intern(struct resolver *r, struct pending_sample *pending);

@@ -88,27 +88,57 @@ static enum stack_end unwind_chain(struct resolver *r, struct pending_sample *p,
 	return STACK_FRAME_POINTER;
 }
 
+static struct user_state state_of(const struct resolver *r, const struct record *record)
+{
+	const struct record_sample *s = &record->sample;
+
+	return (struct user_state){
+		.machine = s->regs_abi == PERF_SAMPLE_REGS_ABI_64 ? r->elf_machine : 0,
+		.regs_mask = record->layout->regs_mask,
+		.regs = s->regs,
+		.stack = s->stack,
+		.stack_full = s->stack_full,
+		.extra_memory = s->extra_memory,
+	};
+}
+
+/* A stack whose mappings change before its turn comes is simply walked again then. */
+void preview_stacks(struct record_preview *preview, const struct order_entry *entries, size_t count)
+{
+	struct resolver *r = CONTAINER_OF(preview, struct resolver, preview);
+
+	unwinder_begin_batch(r->unwinder);
+	if (count < 2 * (size_t)STACKS_PER_WORKER || pool_size(r->pool) == 1 ||
+	    r->options.defers_unwinding)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		const struct record *record = entries[i].record;
+		const struct process *process = map_get_pointer(&r->machine.processes, record->pid);
+
+		if (record->kind != RECORD_SAMPLE || !record->sample.stack.size || !process)
+			continue;
+
+		struct user_state state = state_of(r, record);
+
+		unwinder_add_to_batch(r->unwinder, process->space, &state);
+	}
+	unwinder_run_batch(r->unwinder, r->pool);
+}
+
 static enum stack_end unwind_copy(struct resolver *r, struct pending_sample *p,
 				  const struct chain *chain)
 {
 	const struct address_space *space = p->thread->process->space;
 	const struct record_sample *s = &p->record.sample;
 	bool defers = r->options.defers_unwinding;
-	struct user_state state = {
-		.machine = s->regs_abi == PERF_SAMPLE_REGS_ABI_64 ? r->elf_machine : 0,
-		.regs_mask = p->record.layout->regs_mask,
-		.regs = s->regs,
-		.stack = s->stack,
-		.stack_full = s->stack_full,
-		.live_pid = defers || r->options.objects->origin ? 0 : p->record.pid,
-		/* A sleeping thread keeps its frames until the end of the sample of that sleep. */
-		.time_ns = p->event && event_has_hits(p->event) ? p->record.time_ns
-								: p->sample.time_ns,
-		.chain = chain->user,
-		.extra_memory = s->extra_memory,
-	};
+	struct user_state state = state_of(r, &p->record);
 	uint64_t pc;
 
+	state.live_pid = defers || r->options.objects->origin ? 0 : p->record.pid;
+	/* A sleeping thread keeps its frames until the end of the sample of that sleep. */
+	state.time_ns =
+		p->event && event_has_hits(p->event) ? p->record.time_ns : p->sample.time_ns;
+	state.chain = chain->user;
 	runtimes_before_unwind(r->runtimes, space, p->record.pid, &state);
 	if (s->stack_dropped || !state.machine) {
 		p->unwound.end = s->stack_dropped ? STACK_DROPPED : STACK_UNSUPPORTED;

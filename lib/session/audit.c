@@ -6,8 +6,11 @@
 #define SHORTEST_WINDOW_NS (50 * NS_PER_MS)
 #define LONGEST_WINDOW_NS NS_PER_S
 
+#define LOAD_WINDOW_NS (100 * NS_PER_MS)
+
 enum {
-	LOWEST_FREQUENCY = 10
+	LOWEST_FREQUENCY = 10,
+	LARGE_BACKLOG = 96 << 20, /* at 256 MB, samples lose their stacks */
 };
 
 void audit_release(struct audit *a)
@@ -231,10 +234,40 @@ static void keep_within_limit(struct audit *a, const struct measurement *m)
 		measurement_copy(&a->base, m);
 }
 
+/*
+ * Halves default rates if the backlog is large and growing although this thread has been busy. A
+ * recorder that was stopped, or waited for its output, is no sign of too many samples.
+ */
+static void keep_up(struct audit *a)
+{
+	uint64_t now_ns = clock_now_ns(), elapsed_ns = now_ns - a->load.time_ns;
+
+	if (elapsed_ns < LOAD_WINDOW_NS)
+		return;
+
+	struct load before = a->load;
+
+	a->load = (struct load){ now_ns, clock_thread_cpu_ns(), capture_backlog(a->capture) };
+	if (a->load.backlog < MAX((size_t)LARGE_BACKLOG, before.backlog + 1) || !before.time_ns ||
+	    a->load.cpu_ns - before.cpu_ns < elapsed_ns / 2)
+		return;
+	vec_for(event, &a->events->events) {
+		SCOPED(drop_memory)
+		char *action = event->has_default_rate ? lower_rate(a, event, 0.5) : NULL;
+
+		if (action)
+			notify(&a->notes,
+			       "after %s samples came faster than prof could unwind them, so it %s; -F sets a fixed rate",
+			       format_duration(now_ns - a->profile->start_ns).text, action);
+	}
+}
+
 void audit_update(struct audit *a)
 {
 	const struct measurement *m = capture_measure(a->capture);
 
+	if (capture_has_targets(a->capture))
+		keep_up(a);
 	if (m->time_ns == a->published_ns || !capture_has_targets(a->capture))
 		return;
 	if (m->time_ns - a->calibrated_ns >=

@@ -1,11 +1,17 @@
 /*
  * Compares a live run with the target's CPU time: how much of that time the samples cover, and how
- * much of it is prof's overhead. It also enforces --max-overhead.
+ * much of it is prof's overhead. It also enforces --max-overhead, and lowers a default rate that
+ * prof cannot keep up with.
  */
 #pragma once
 
 #include "lib/capture/capture.h"
 #include "lib/profile/profile.h"
+
+struct load {
+	uint64_t time_ns, cpu_ns;
+	size_t backlog;
+};
 
 struct audit {
 	struct capture *capture;
@@ -17,6 +23,7 @@ struct audit {
 	double max_overhead_percent;
 	bool has_task_timers;
 
+	struct load load;	 /* the recorder's own, at the last check */
 	bool has_warned;	 /* of the overhead, while the run went on */
 	bool has_given_up;	 /* nothing is left to lower or remove */
 	uint64_t published_ns;	 /* the time of the last measurement that the profile has */

@@ -7,6 +7,7 @@
 #include "lib/resolve/resolver.h"
 
 #include <fcntl.h>
+#include <glob.h>
 
 struct input {
 	const struct replay_request *request;
@@ -16,6 +17,14 @@ struct input {
 	struct sample_sink unwound; /* gives JIT frames their late names */
 	struct late_namer late;
 };
+
+static bool has_rotated_files(const char *path)
+{
+	SCOPED(drop_memory) char *pattern = xasprintf("%s.*T*Z", path);
+	SCOPED(globfree) glob_t found = { 0 };
+
+	return !glob(pattern, GLOB_NOSORT, NULL, &found);
+}
 
 static struct error *open_path(const char *path, int *fd)
 {
@@ -35,6 +44,9 @@ static struct error *open_path(const char *path, int *fd)
 		return error_advise(
 			err,
 			"recordings are private to the user who made them, so use sudo, or chown it");
+	if (has_rotated_files(path))
+		return error_advise(
+			err, "to read the files of --rotate or --last, name them or their folder");
 	if (!strcmp(path, "prof.data") && !access("perf.data", F_OK))
 		return error_advise(err, "to read perf's recording, add '-i perf.data'");
 	return error_advise(err, "make a recording with 'prof record', or name one with -i");
@@ -52,8 +64,9 @@ static struct error *open_input(const char *path, struct input *input)
 		input->folder_fd = input->fd;
 		input->fd = io_open_regular(header, &st);
 		if (input->fd < 0)
-			return error_advise(error_from_errno(EISDIR, "cannot read '%s'", path),
-					    "name a recording");
+			return error_advise(
+				error_from_errno(EISDIR, "cannot read '%s'", path),
+				"name a recording, or a folder that has the files of --rotate or --last");
 	}
 	input->stream = stream_of_fd(input->fd);
 	return NULL;
@@ -93,23 +106,29 @@ static struct error *widen_by_record(struct record_sink *sink, const struct reco
 }
 
 /* Reads the recording once to find its first and last sample, as --time percentages need. */
-static struct error *find_span(struct input *input, struct time_span *span)
+static struct error *scan(struct input *input, struct profile *scratch, struct time_span *span)
 {
 	struct span_finder finder = { { widen_by_sample }, { widen_by_record }, span };
-	SCOPED(profile_release) struct profile scratch;
 
-	profile_init(&scratch);
 	TRY(stream_make_seekable(&input->stream));
 	if (input->is_perf) {
 		SCOPED(drop_perf_data) struct perf_data *data = NULL;
 
-		TRY(perf_data_open(&input->stream, input->folder_fd, &scratch, &data));
+		TRY(perf_data_open(&input->stream, input->folder_fd, scratch, &data));
 		TRY(perf_data_read(data, &finder.records));
 	} else {
-		TRY(recording_read_stream(&input->stream, &scratch, &finder.samples));
+		TRY(recording_read_stream(&input->stream, scratch, &finder.samples));
 	}
 	stream_seek(&input->stream, 0);
 	return NULL;
+}
+
+static struct error *find_span(struct input *input, struct time_span *span)
+{
+	SCOPED(profile_release) struct profile scratch;
+
+	profile_init(&scratch);
+	return scan(input, &scratch, span);
 }
 
 struct span_lister {
@@ -181,9 +200,13 @@ static struct error *read_perf_data(struct input *input)
 		.profile = request->profile,
 		.objects = request->objects,
 		.unwinder = request->unwinder,
+		.workers = request->workers,
 		.kernel_lookup = { programs_name_kernel_address, &programs },
 		.sink = request->sink,
 	});
+
+	perf_data_set_preview(data, resolver_preview(resolver));
+
 	struct error *err = perf_data_read(data, resolver_input(resolver));
 	struct work_stats stats = resolver_stats(resolver);
 
@@ -215,6 +238,7 @@ static struct error *read_own_format(struct input *input)
 	input->unwound.take = add_late_names;
 	input->late = late_namer_of(&profile->tables, &profile->late);
 	deferred_init(&deferred, profile, request->objects, request->unwinder, &input->unwound);
+	deferred.pool = pool_new(request->workers);
 	TRY(recording_read_stream(&input->stream, profile, &deferred.sink));
 	request->stats->rule_hits += unwinder_stats(deferred.unwinder)->rule_hits;
 	request->stats->rule_misses += unwinder_stats(deferred.unwinder)->rule_misses;
@@ -243,4 +267,25 @@ struct error *replay_recording(const struct replay_request *request)
 
 	*request->bytes_read += stream_offset(&input.stream);
 	return !err || ferror(stdout) ? err : error_wrap(err, "cannot read '%s'", request->path);
+}
+
+struct error *replay_extent(const char *path, bool with_end, struct recording_extent *out)
+{
+	SCOPED(input_release) struct input input = { .fd = -1, .folder_fd = -1 };
+	SCOPED(profile_release) struct profile profile;
+
+	profile_init(&profile);
+	TRY(open_input(path, &input));
+	TRY(stream_fill(&input.stream, sizeof(uint64_t)));
+	input.is_perf = perf_data_is_at(stream_unread(&input.stream));
+	if (with_end)
+		TRY(scan(&input, &profile, &(struct time_span){ 0 }));
+	else if (!input.is_perf)
+		TRY(recording_read_head(&input.stream, &profile));
+	*out = (struct recording_extent){
+		profile.start_ns, profile.end_ns, profile.start_wall_ns, profile.run_start_ns,
+		.has_heap = profile_find_event(&profile, PROFILE_HEAP_ALLOC)
+	};
+	snprintf(out->host, sizeof(out->host), "%s", profile.host ?: "");
+	return NULL;
 }

@@ -12,6 +12,7 @@ struct replay_request {
 	struct profile *profile;
 	struct object_store *objects;
 	enum unwinder_kind unwinder;
+	size_t workers; /* as for pool_new() */
 	struct sample_sink *sink;
 	/* Storage for the origin of a perf.data file, to which `objects` then points. */
 	struct recording_origin *origin;
@@ -22,3 +23,14 @@ struct replay_request {
 };
 
 struct error *replay_recording(const struct replay_request *request);
+
+/* When and where a recording was made. See struct profile for the times. */
+struct recording_extent {
+	uint64_t start_ns, end_ns, start_wall_ns, run_start_ns;
+	char host[72];
+	bool has_heap;
+};
+
+/* Without `with_end`, only the head of a prof.data file is read, and nothing of a perf.data file.
+ */
+struct error *replay_extent(const char *path, bool with_end, struct recording_extent *out);

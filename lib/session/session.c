@@ -20,6 +20,8 @@
 
 #define WORK_BUDGET_NS (20 * NS_PER_MS)
 #define CHILDREN_WARNING_NS (500 * NS_PER_MS)
+#define SWEEP_EVERY_NS (2 * NS_PER_S)
+#define CHECK_CPUS_EVERY_NS (500 * NS_PER_MS)
 #define GRACE_NS (2 * NS_PER_S)
 
 static void keep_warning(void *context, const char *text)
@@ -56,8 +58,9 @@ static struct error *take_over_signals(struct session *s)
 {
 	static const int stopping[] = { SIGINT, SIGTERM, SIGQUIT, SIGALRM, SIGXCPU };
 	/*
-	 * SIGPIPE and SIGXFSZ become write errors, so that prof can clean up. SIGUSR1 and SIGUSR2
-	 * are usually meant for the service that is being profiled.
+	 * SIGPIPE and SIGXFSZ become write errors, so that prof can clean up. SIGUSR1 is usually
+	 * meant for the service that is being profiled, and so is SIGUSR2 unless several files are
+	 * written.
 	 */
 	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2 };
 	struct sigaction hangup;
@@ -72,6 +75,7 @@ static struct error *take_over_signals(struct session *s)
 
 	sigset_t set = s->stop_signals;
 	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	s->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	return s->signal_fd < 0 ? error_from_errno(errno, "cannot watch for signals") : NULL;
@@ -117,6 +121,7 @@ static struct error *build_events(struct session *s)
 		.specs = &settings->events,
 		.sampling = settings->sampling,
 		.notifier = s->objects.notifier,
+		.sampled_cpus = !target_is_machine(&settings->target) || settings->target.cgroup ? 0 : settings->target.cpus.count ?: (size_t)sysconf(_SC_NPROCESSORS_ONLN),
 		.off_cpu = settings->off_cpu,
 		.all_user = settings->all_user,
 		.all_kernel = settings->all_kernel,
@@ -148,6 +153,14 @@ static void relocate_watchpoints(struct session *s, bool is_running)
 	}
 }
 
+static bool has_default_rate(const struct event_list *events)
+{
+	vec_for(event, &events->events)
+		if (event->has_default_rate)
+			return true;
+	return false;
+}
+
 static struct error *open_capture(struct session *s)
 {
 	struct live_settings *settings = s->settings;
@@ -158,7 +171,8 @@ static struct error *open_capture(struct session *s)
 		.regs_mask = HOST_SAMPLE_REGS,
 		.ring_size = settings->ring_size,
 		.deep_stacks = wants_deep_stacks(s),
-		.may_change_rates = settings->max_overhead_percent > 0,
+		.may_change_rates =
+			settings->max_overhead_percent > 0 || has_default_rate(&s->events),
 		.notifier = s->objects.notifier,
 	};
 
@@ -206,7 +220,7 @@ static struct error *wait_out_delay(struct session *s)
 	     (now_ns = clock_now_ns()) < end_ns;) {
 		if (poll(&signals, 1, (int)MIN((end_ns - now_ns) / NS_PER_MS + 1, INT32_MAX)) > 0 &&
 		    read(s->signal_fd, &info, sizeof(info)) == sizeof(info) &&
-		    info.ssi_signo != SIGCHLD)
+		    sigismember(&s->stop_signals, (int)info.ssi_signo))
 			return error_new(ERROR_FAILED,
 					 "stopped during the delay of -D, so nothing was recorded");
 		if (s->launch.pid && launch_wait(&s->launch, 0))
@@ -329,6 +343,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 	if (!s->programs.load_error || target_is_named(&s->settings->target))
 		vec_for(pid, capture_first_processes(s->capture))
 			expect_process(&expectation, *pid);
+	capture_set_preview(s->capture, resolver_preview(s->resolver));
 	TRY(capture_start(s->capture, input));
 	capture_limit_delay(s->capture, runtimes_wanted_delay_ns(expectation.runtimes));
 	TRY(watchdog_start(
@@ -365,7 +380,9 @@ static void handle_signals(struct session *s)
 	struct signalfd_siginfo info;
 
 	while (read(s->signal_fd, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGCHLD)
+		if (info.ssi_signo == SIGUSR2)
+			s->switch_ns = clock_now_ns();
+		if (!sigismember(&s->stop_signals, (int)info.ssi_signo))
 			continue;
 		s->watchdog.signal = s->signal = (int)info.ssi_signo;
 		s->signal_was_shared = info.ssi_code == SI_KERNEL;
@@ -390,6 +407,21 @@ static void watch_command(struct session *s, uint64_t now_ns)
 	}
 }
 
+static void follow_cpus(struct session *s, uint64_t now_ns)
+{
+	if (s->stopping ||
+	    now_ns < (s->cpus_checked_ns ?: s->profile.start_ns) + CHECK_CPUS_EVERY_NS)
+		return;
+	s->cpus_checked_ns = now_ns;
+	if (!capture_follow_cpus(s->capture))
+		return;
+	programs_set_host(&s->programs, capture_program_host(s->capture));
+	if (s->hit_program.object)
+		programs_connect(&s->programs, s->hit_program.object);
+	if (s->heap.object)
+		programs_connect(&s->programs, s->heap.object);
+}
+
 struct error *session_poll(struct session *s, int other_fd, int timeout_ms)
 {
 	struct pollfd fds[] = { { capture_fd(s->capture), POLLIN, 0 },
@@ -410,6 +442,7 @@ struct error *session_poll(struct session *s, int other_fd, int timeout_ms)
 		session_stop(s);
 	if (fds[1].revents || s->launch.ended)
 		watch_command(s, now_ns);
+	follow_cpus(s, now_ns);
 	if (!fds[0].revents)
 		return NULL;
 	TRY(capture_deliver(s->capture, resolver_input(s->resolver), WORK_BUDGET_NS));
@@ -417,6 +450,12 @@ struct error *session_poll(struct session *s, int other_fd, int timeout_ms)
 	if (!s->stopping)
 		audit_update(&s->audit);
 	now_ns = MIN(capture_time_ns(s->capture), s->stopping ? s->profile.end_ns : now_ns);
+	s->delivered_ns = now_ns;
+	if (s->settings->releases_objects &&
+	    now_ns >= (s->swept_ns ?: s->profile.start_ns) + SWEEP_EVERY_NS) {
+		resolver_sweep(s->resolver);
+		s->swept_ns = now_ns;
+	}
 	return resolver_advance(s->resolver, now_ns, session_is_finished(s));
 }
 
@@ -503,6 +542,13 @@ void session_update_profile(struct session *s)
 	await_status(s);
 	audit_finish(&s->audit,
 		     s->stopping || target_is_named(&s->settings->target) ? 0 : s->launch.cpu_ns);
+}
+
+void session_start_afresh(struct session *s)
+{
+	tables_reset(&s->profile.tables);
+	s->profile.late.file_number++;
+	resolver_collect_names(s->resolver, false);
 }
 
 void session_close(struct session *s)

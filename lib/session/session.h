@@ -38,6 +38,9 @@ struct session {
 	bool stopping;
 	bool warned_of_children;
 	uint64_t command_ended_ns;
+	uint64_t delivered_ns; /* the sink has had the samples up to this time */
+	uint64_t switch_ns;    /* when SIGUSR2 came, until the caller clears it */
+	uint64_t swept_ns, cpus_checked_ns;
 };
 
 /*
@@ -60,6 +63,9 @@ bool session_is_finished(const struct session *session);
 
 /* Brings the profile's time, losses and statistics up to date. */
 void session_update_profile(struct session *session);
+
+/* Resets the tables for a new file. Do not call it while a sample is being processed. */
+void session_start_afresh(struct session *session);
 
 /* Removes all that was set up in the kernel, and ends the command if it still runs. */
 void session_close(struct session *session);

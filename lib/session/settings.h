@@ -14,6 +14,7 @@ struct live_settings {
 	enum unwinder_kind unwinder;
 	bool unwind_later;
 	bool keeps_late_names; /* the samples go to a file: see lib/profile/late_names.h */
+	bool releases_objects; /* the sink needs no file once its processes have gone */
 	field_list labels;     /* they borrow from the command line */
 	variable_labels variables;
 	bool no_managed_frames;

@@ -35,6 +35,9 @@ void symbolizer_release(struct symbolizer *symbolizer)
 	homonyms_release(&symbolizer->homonyms);
 	debuginfo_free(MOVE(symbolizer->debuginfo));
 	buffer_release(&symbolizer->scratch);
+	map_for(slot, &symbolizer->held)
+		((struct object *)slot->pointer)->holders--;
+	map_release(&symbolizer->held);
 }
 
 static struct buffer *scratch(struct symbolizer *symbolizer)
@@ -68,6 +71,10 @@ static struct module_view *module_view(struct symbolizer *symbolizer, uint32_t m
 	view->dso = keep_scratch(symbolizer, NAME_MODULE);
 	if (module && tables_module_identity(symbolizer->tables, module, &identity))
 		view->object = object_store_find(symbolizer->objects, &identity);
+	if (view->object && map_get(&symbolizer->held, view->object->id) == 0) {
+		view->object->holders++;
+		map_put_pointer(&symbolizer->held, view->object->id, view->object);
+	}
 	if (view->object && symbolizer->objects->debug_server)
 		object_use_server(view->object, symbolizer->objects->debug_server);
 	return view;

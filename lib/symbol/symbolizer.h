@@ -78,6 +78,7 @@ struct symbolizer {
 	VEC(id_vec) queues;	/* frames not yet symbolized, with one queue for each module name */
 	struct map queue_by_name; /* index in `queues` + 1, keyed by the module's short name */
 	VEC(struct module_view) modules;
+	struct map held; /* by id: the objects whose `holders` count this symbolizer */
 	struct debuginfo *debuginfo;
 	struct buffer scratch;
 };

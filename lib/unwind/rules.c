@@ -7,22 +7,44 @@
 enum {
 	MAX_RULES = 1 << 21, /* the cache starts afresh beyond these */
 	MAX_ROWS = 1 << 16,
+	FEW_ROWS = 256,
 	ENTRY_CODE_SIZE = 128,
 	TRANSIENT_USES = 256,
 };
 
+static void object_rules_clear(struct object_rules *object)
+{
+	map_release(&object->rules);
+	map_release(&object->row_index);
+	map_release(&object->derived);
+	code_release(&object->code);
+}
+
 static void rule_cache_clear(struct rule_cache *cache)
 {
-	vec_for(object, &cache->objects) {
-		map_release(&object->rules);
-		map_release(&object->row_index);
-		map_release(&object->derived);
-		code_release(&object->code);
-	}
+	vec_for(object, &cache->objects)
+		object_rules_clear(object);
 	vec_for(row, &cache->rows)
 		free(*row);
 	vec_release(&cache->rows);
-	cache->size = 0;
+	cache->size = cache->dead_rows = 0;
+}
+
+void rule_cache_forget(struct rule_cache *cache, const struct object *object)
+{
+	struct object_rules *rules = vec_at(&cache->objects, object->id);
+
+	/* Whole rows are not kept by object, so they are freed together once most are dead. */
+	cache->dead_rows += rules->row_index.count;
+	map_for(slot, &rules->rules)
+		cache->dead_rows += (union rule){ slot->value }.kind == RULE_GENERAL;
+	cache->size -= rules->rules.count;
+	if (cache->dead_rows > MAX((size_t)FEW_ROWS, cache->rows.count / 2))
+		rule_cache_clear(cache);
+	object_rules_clear(rules);
+	dwarf_cfi_end(rules->eh_frame);
+	dwarf_cfi_end(rules->transient);
+	*rules = (struct object_rules){ 0 };
 }
 
 void rule_cache_release(struct rule_cache *cache)

@@ -27,10 +27,11 @@ struct rule_cache {
 	VEC(struct object_rules) objects; /* by object id */
 	VEC(Dwarf_Frame *) rows;
 	extension_list extensions; /* asked for a rule before the CFI; the unwinder owns them */
-	size_t size;
+	size_t size, dead_rows;
 	struct unwind_stats stats;
 };
 
+void rule_cache_forget(struct rule_cache *cache, const struct object *object);
 void rule_cache_release(struct rule_cache *cache);
 
 /*
@@ -45,15 +46,23 @@ static inline uint64_t rule_key(uint64_t elf_addr, bool interrupted)
 union rule rule_cache_miss(struct rule_cache *cache, const struct arch *arch, struct object *object,
 			   uint64_t elf_addr, bool interrupted);
 
+/* The cached rule, or one whose bits are 0. Several threads may call this at once. */
+static inline union rule rule_cache_peek(const struct rule_cache *cache,
+					 const struct object *object, uint64_t elf_addr,
+					 bool interrupted)
+{
+	if (object->id >= cache->objects.count)
+		return (union rule){ 0 };
+	return (union rule){ map_get(&cache->objects.items[object->id].rules,
+				     rule_key(elf_addr, interrupted)) };
+}
+
 /* Unless `interrupted`, `elf_addr` is one less than a return address. */
 static inline union rule rule_cache_get(struct rule_cache *cache, const struct arch *arch,
 					struct object *object, uint64_t elf_addr, bool interrupted)
 {
-	union rule rule = { 0 };
+	union rule rule = rule_cache_peek(cache, object, elf_addr, interrupted);
 
-	if (object->id < cache->objects.count)
-		rule.bits = map_get(&cache->objects.items[object->id].rules,
-				    rule_key(elf_addr, interrupted));
 	if (!rule.bits)
 		return rule_cache_miss(cache, arch, object, elf_addr, interrupted);
 	cache->stats.rule_hits++;

@@ -9,7 +9,7 @@
  */
 #include "lib/unwind/unwind.h"
 
-#include "lib/arch/host.h"
+#include "lib/unwind/batch.h"
 #include "lib/unwind/chain.h"
 #include "lib/unwind/fiber.h"
 #include "lib/unwind/libunwind.h"
@@ -22,13 +22,9 @@ enum {
 struct unwinder {
 	struct rule_cache cache;
 	struct libunwind *libunwind; /* NULL unless the kind is UNWINDER_LIBUNWIND */
-	VEC(struct unwound_frame) frames;
+	frame_list frames;
+	struct batch batch;
 };
-
-static const struct arch *arch_of(uint16_t machine)
-{
-	return machine == EM_X86_64 ? &arch_x86_64 : machine == EM_AARCH64 ? &arch_arm64 : NULL;
-}
 
 struct unwinder *unwinder_new(enum unwinder_kind kind)
 {
@@ -50,6 +46,7 @@ void unwinder_free(struct unwinder *unwinder)
 			extension->ops->free(extension->state);
 	vec_release(&unwinder->cache.extensions);
 	vec_release(&unwinder->frames);
+	batch_release(&unwinder->batch);
 	free(unwinder);
 }
 
@@ -61,47 +58,14 @@ void unwinder_add_extension(struct unwinder *unwinder, const struct unwind_exten
 									   : shared_state });
 }
 
+void unwinder_forget(struct unwinder *unwinder, const struct object *object)
+{
+	rule_cache_forget(&unwinder->cache, object);
+}
+
 const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder)
 {
 	return &unwinder->cache.stats;
-}
-
-bool user_state_pc(const struct user_state *state, uint64_t *pc)
-{
-	const struct arch *arch = arch_of(state->machine) ?: arch_of(HOST_MACHINE);
-	uint64_t bit = UINT64_C(1) << arch->sample_pc;
-	struct cursor c = cursor_of(state->regs);
-
-	cursor_take(&c, __builtin_popcountll(state->regs_mask & (bit - 1)), sizeof(uint64_t));
-	*pc = cursor_u64(&c);
-	return (state->regs_mask & bit) && !c.overrun;
-}
-
-static bool walk_start(struct walk *walk, const struct user_state *state)
-{
-	const struct arch *arch = walk->arch;
-	struct cursor c = cursor_of(state->regs);
-
-	for (uint64_t mask = state->regs_mask; mask; mask &= mask - 1) {
-		size_t number = __builtin_ctzll(mask);
-		uint64_t value = cursor_u64(&c);
-
-		if (number >= arch->sample_register_count)
-			continue;
-		number = arch->dwarf_numbers ? arch->dwarf_numbers[number] : number;
-		if (number != NO_REGISTER)
-			registers_set(&walk->regs, number, value);
-	}
-	walk->stack = state->stack;
-	walk->stack_full = state->stack_full;
-	walk->stack_addr = walk->regs.value[arch->sp];
-	walk->interrupted = true;
-	walk->extra_memory = state->extra_memory;
-	walk->runtime_keeps_fp = state->runtime_keeps_fp && !state->runtime_lacks_flag;
-	if (state->extra_memory.size >= sizeof(uint64_t) &&
-	    load_u64(state->extra_memory.data) != walk->stack_addr - RED_ZONE_SIZE)
-		walk->second_stack_sp = load_u64(state->extra_memory.data);
-	return !c.overrun && walk_knows(walk, arch->sp) && user_state_pc(state, &walk->pc);
 }
 
 /*
@@ -306,13 +270,18 @@ static bool step_by_libunwind(struct unwinder *unwinder, struct walk *walk, uint
 	return step_by_rules(unwinder, walk, elf_addr);
 }
 
+static void begin_walk(struct unwinder *unwinder)
+{
+	vec_for(extension, &unwinder->cache.extensions)
+		if (extension->ops->begin_walk)
+			extension->ops->begin_walk(extension->state);
+}
+
 static enum stack_end walk_all(struct unwinder *unwinder, struct walk *walk)
 {
 	bool has_cursor = false;
 
-	vec_for(extension, &unwinder->cache.extensions)
-		if (extension->ops->begin_walk)
-			extension->ops->begin_walk(extension->state);
+	begin_walk(unwinder);
 	for (unwinder->frames.count = 0; unwinder->frames.count < DEEPEST_STACK;) {
 		uint64_t addr = walk_address(walk), pc = walk->pc;
 		const struct mapping *mapping = walk->mapping;
@@ -377,19 +346,6 @@ static enum stack_end follow_chain(struct unwinder *unwinder, struct walk *walk,
 	return end;
 }
 
-/*
- * A stack copy is seldom in the CPU's cache, and each return address leads to the next, so the walk
- * would wait for one cache miss after another. Most return addresses are where the previous
- * sample's stack had them, so prefetch those all at once.
- */
-static void prefetch_return_addresses(const struct unwinder *unwinder, const struct walk *walk)
-{
-	vec_for(frame, &unwinder->frames)
-		if (walk_has(walk, frame->cfa - 8, 8))
-			__builtin_prefetch((const char *)walk->stack.data +
-					   (frame->cfa - 8 - walk->stack_addr));
-}
-
 /* Whether a wrong row can explain why the walk stopped. */
 static bool may_have_used_wrong_row(const struct walk *walk, enum stack_end end)
 {
@@ -427,10 +383,21 @@ struct unwound unwind(struct unwinder *unwinder, const struct address_space *spa
 	if (!arch || !walk_start(&walk, state))
 		return (struct unwound){ .end = STACK_UNSUPPORTED };
 
-	prefetch_return_addresses(unwinder, &walk);
+	const struct batch_walk *done = batch_find(&unwinder->batch, space, state);
+
+	if (!done)
+		vec_for(frame, &unwinder->frames)
+			walk_prefetch(&walk, frame->cfa);
 	vec_for(extension, &unwinder->cache.extensions)
 		if (extension->ops->begin_sample)
 			extension->ops->begin_sample(extension->state, state);
+	if (done) {
+		begin_walk(unwinder);
+		unwinder->cache.stats.rule_hits += done->depth;
+		return (struct unwound){ unwinder->batch.workers[done->worker].frames.items +
+						 done->first,
+					 done->depth, walk.stack_addr, STACK_COMPLETE };
+	}
 
 	uint64_t first_fp = walk.regs.value[arch->fp];
 	enum stack_end end = walk_all(unwinder, &walk);
@@ -465,4 +432,21 @@ bool unwinder_is_outermost(struct unwinder *unwinder, const struct address_space
 
 	return arch && is_outermost(rule_cache_get(&unwinder->cache, arch, mapping->object,
 						   runtime_addr - mapping->bias, false));
+}
+
+void unwinder_begin_batch(struct unwinder *unwinder)
+{
+	batch_clear(&unwinder->batch);
+}
+
+void unwinder_add_to_batch(struct unwinder *unwinder, const struct address_space *space,
+			   const struct user_state *state)
+{
+	if (!unwinder->libunwind)
+		batch_add(&unwinder->batch, space, state);
+}
+
+void unwinder_run_batch(struct unwinder *unwinder, struct pool *pool)
+{
+	batch_run(&unwinder->batch, &unwinder->cache, pool);
 }

@@ -1,10 +1,12 @@
 /* Turns a thread's registers and a copy of its stack into frames. */
 #pragma once
 
+#include "lib/base/pool.h"
 #include "lib/process/space.h"
 #include "lib/profile/stack_end.h"
 #include "lib/record/user_state.h"
 #include "lib/unwind/stats.h"
+#include "lib/unwind/walk.h"
 
 enum unwinder_kind {
 	UNWINDER_RULES, /* libdw's CFI, packed into cached rules */
@@ -46,7 +48,20 @@ struct unwound unwind(struct unwinder *unwinder, const struct address_space *spa
 bool unwinder_is_outermost(struct unwinder *unwinder, const struct address_space *space,
 			   uint64_t runtime_addr);
 
+/* Call it before the object is freed. */
+void unwinder_forget(struct unwinder *unwinder, const struct object *object);
+
 const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder);
 
-/* Reads the sampled user-space pc. False if it is not among the registers. */
-bool user_state_pc(const struct user_state *state, uint64_t *pc);
+enum {
+	STACKS_PER_WORKER = 48 /* fewer would not repay waking a thread */
+};
+
+/*
+ * To have stacks walked ahead of time by a pool's threads, begin a batch, add the stacks and run
+ * it. unwind() then finds the results by itself. Begin another before the stack copies are freed.
+ */
+void unwinder_begin_batch(struct unwinder *unwinder);
+void unwinder_add_to_batch(struct unwinder *unwinder, const struct address_space *space,
+			   const struct user_state *state);
+void unwinder_run_batch(struct unwinder *unwinder, struct pool *pool);

@@ -1,5 +1,50 @@
 #include "lib/unwind/walk.h"
 
+#include "lib/arch/host.h"
+
+const struct arch *arch_of(uint16_t machine)
+{
+	return machine == EM_X86_64 ? &arch_x86_64 : machine == EM_AARCH64 ? &arch_arm64 : NULL;
+}
+
+bool user_state_pc(const struct user_state *state, uint64_t *pc)
+{
+	const struct arch *arch = arch_of(state->machine) ?: arch_of(HOST_MACHINE);
+	uint64_t bit = UINT64_C(1) << arch->sample_pc;
+	struct cursor c = cursor_of(state->regs);
+
+	cursor_take(&c, __builtin_popcountll(state->regs_mask & (bit - 1)), sizeof(uint64_t));
+	*pc = cursor_u64(&c);
+	return (state->regs_mask & bit) && !c.overrun;
+}
+
+bool walk_start(struct walk *walk, const struct user_state *state)
+{
+	const struct arch *arch = walk->arch;
+	struct cursor c = cursor_of(state->regs);
+
+	for (uint64_t mask = state->regs_mask; mask; mask &= mask - 1) {
+		size_t number = __builtin_ctzll(mask);
+		uint64_t value = cursor_u64(&c);
+
+		if (number >= arch->sample_register_count)
+			continue;
+		number = arch->dwarf_numbers ? arch->dwarf_numbers[number] : number;
+		if (number != NO_REGISTER)
+			registers_set(&walk->regs, number, value);
+	}
+	walk->stack = state->stack;
+	walk->stack_full = state->stack_full;
+	walk->stack_addr = walk->regs.value[arch->sp];
+	walk->interrupted = true;
+	walk->extra_memory = state->extra_memory;
+	walk->runtime_keeps_fp = state->runtime_keeps_fp && !state->runtime_lacks_flag;
+	if (state->extra_memory.size >= sizeof(uint64_t) &&
+	    load_u64(state->extra_memory.data) != walk->stack_addr - RED_ZONE_SIZE)
+		walk->second_stack_sp = load_u64(state->extra_memory.data);
+	return !c.overrun && walk_knows(walk, arch->sp) && user_state_pc(state, &walk->pc);
+}
+
 bool walk_stop_outside(struct walk *walk, uint64_t addr)
 {
 	enum {

@@ -11,6 +11,7 @@
 #include "lib/arch/insn.h"
 #include "lib/process/space.h"
 #include "lib/profile/stack_end.h"
+#include "lib/record/user_state.h"
 
 enum {
 	MAX_REGISTERS = 33,
@@ -114,6 +115,15 @@ struct arch {
 
 extern const struct arch arch_x86_64, arch_arm64;
 
+/* NULL for any other EM_... number. */
+const struct arch *arch_of(uint16_t machine);
+
+/* Reads the sampled user-space pc. False if it is not among the registers. */
+bool user_state_pc(const struct user_state *state, uint64_t *pc);
+
+/* Puts a walk that has its `arch` and `space` at the sampled frame. */
+bool walk_start(struct walk *walk, const struct user_state *state);
+
 /* The file's bytes from a run-time address on; empty if there are none. `mapping` may be NULL. */
 struct bytes mapping_code(const struct mapping *mapping, uint64_t runtime_addr);
 bool mapping_code_is(const struct mapping *mapping, uint64_t runtime_addr, struct bytes expected);
@@ -153,6 +163,17 @@ static inline bool walk_has(const struct walk *walk, uint64_t addr, size_t size)
 	uint64_t offset = addr - walk->stack_addr;
 
 	return offset < walk->stack.size && size <= walk->stack.size - offset;
+}
+
+/*
+ * A stack copy is seldom in the CPU's cache, and each return address leads to the next, so a walk
+ * would wait for one cache miss after another. Most return addresses are where the previous
+ * sample's stack had them, so this is first called with each CFA of that.
+ */
+static inline void walk_prefetch(const struct walk *walk, uint64_t cfa)
+{
+	if (walk_has(walk, cfa - 8, 8))
+		__builtin_prefetch((const char *)walk->stack.data + (cfa - 8 - walk->stack_addr));
 }
 
 /* Reads a word from `extra_memory`. */

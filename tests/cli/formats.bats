@@ -30,6 +30,11 @@ load helpers
 		'["remember_session","growing"]'
 }
 
+@test "rotated files still read as one run" {
+	same "$(report '[.samples, .rows[0].keys.sym]' "$ROOT/tests/formats/rotated-3" --only-event %spike:request)" '[500,"handle"]'
+	same "$(report '.rows | length' "$ROOT/tests/formats/rotated-3" -s file --time +0s,+100ms)" 1
+}
+
 @test "a marker cache of every version is read as it is, not rebuilt" {
 	local version newest
 	newest=$(sed -n 's/.*CACHE_VERSION = \([0-9]*\).*/\1/p' "$ROOT/sdt/cache_text.c")

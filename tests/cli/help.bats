@@ -47,6 +47,7 @@ example_value() {
 	*' --output '* | *' -o '*) echo out.html ;;
 	*' --var-labels '*) echo variables ;;
 	*' --var-label '*) echo hits:u64 ;;
+	*' TIME|SIZE') echo 1m ;;
 	*' FILE') echo prof.data ;;
 	*' DIR') echo . ;;
 	*' CONDITION') echo 'comm!=loader' ;;
@@ -75,6 +76,7 @@ example_value() {
 			words=("$command")
 			# Some options apply only together with another.
 			case "$command $option" in
+			'stat --filter') words+=(-e func:f) ;;
 			*' --filter' | *' --until') words+=(--span func:f) ;;
 			'diff --calle'?s) words+=(--old comm=api --format flamegraph) ;;
 			'diff '*) words+=(--old comm=api) ;;

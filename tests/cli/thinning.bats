@@ -14,7 +14,7 @@ without_bpf() { strace -f -o /dev/null --seccomp-bpf -e trace=bpf -e inject=bpf:
 	build probes/turns
 	for wrapper in env without_bpf; do
 		for rate in period=100 freq=2000; do
-			$wrapper "$PROF" record -e "func:take(weight=arg1)/$rate,stack-size=1k/" ./turns 20000
+			$wrapper "$PROF" record -m 64M -e "func:take(weight=arg1)/$rate,stack-size=1k/" ./turns 20000
 			between "$(weight_in big) / (20000 * 4096)" 0.9 1.1
 			between "$(weight_in small) / (20000 * 4096)" 0 0.06
 			same "$(weight_in rare)" 40000000

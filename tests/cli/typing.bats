@@ -85,7 +85,7 @@ completions() { must prof --complete "$@" | xargs; }
 	same "$(completions script --format '')" "words text json"
 	same "$(completions report -s comm,s)" "words comm,sym comm,srcline comm,srcfile"
 	same "$(completions record -ge cpu-clock,page-f)" "words cpu-clock,page-faults"
-	same "$(completions list '')" "words sw hw tracepoint sdt"
+	same "$(completions list '')" "words sw hw tracepoint sdt func"
 	same "$(completions list sdt '') $(completions record -o '') $(completions top -p '')" "files files pids"
 	same "$(completions record -F 99 ls -)" "command 4"
 	same "$(completions record -- -)" "command 3"

@@ -22,7 +22,7 @@
 
 enum { CLOCK, MARKER, REQUEST, LOCK };
 
-static const struct row {
+static const struct varied_row {
 	uint32_t event, tid, cpu;
 	uint64_t at_ms, count, period; /* the samples are a millisecond apart */
 	const char *stack;
@@ -80,7 +80,7 @@ static field_list list_of(const struct field fields[4])
 }
 
 static struct error *give_row(struct sample_sink *sink, struct tables *tables,
-			      const struct row *row)
+			      const struct varied_row *row)
 {
 	const char *const names[] = { "api", "worker", AWKWARD };
 	field_list labels = list_of(row->labels), arguments = list_of(row->arguments);

@@ -11,14 +11,19 @@ teardown_more() {
 	echo 3 >/proc/sys/kernel/perf_event_paranoid
 }
 
-@test "a CPU that goes offline costs no samples, and one that comes online unsampled gets a warning" {
+@test "a CPU that goes offline costs no samples, and one that comes online is sampled" {
 	build record/split
 	in_guest
 	local switch=/sys/devices/system/cpu/cpu1/online
 	run -0 prof record -F 199 sh -c "taskset -c 1 ./split 80; echo 0 >$switch; ./split 80"
 	same "$(samples 'map(select(names[0] == "three") | .cpu) | [first, last]')" '[1,0]'
 	run -0 prof record -F 199 sh -c "echo 1 >$switch; taskset -c 1 ./split 80"
-	contains "$output" "CPU 1 came online"
+	same "$(samples 'map(select(names[0] == "three") | .cpu) | unique')" '[1]'
+	for before in 0 1; do
+		echo $before >$switch
+		run -0 prof record -a -F 99 sh -c "echo 0 >$switch; echo 1 >$switch; sleep 3; taskset -c 1 ./split 200"
+		same "$(samples 'map(select(names[0] == "three") | [.cpu, (names | index("main") > 0)]) | unique')" '[[1,true]]'
+	done
 }
 
 @test "doctor's commands enable what they say" {

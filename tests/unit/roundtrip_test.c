@@ -93,13 +93,13 @@ static struct raw_stack any_raw_stack(struct maker *m)
 
 	return (struct raw_stack){ interner_add(&m->tables->layouts,
 						(struct bytes){ &region, sizeof(region) }),
-				   { .machine = any_number(m),
-				     .regs_mask = any_number(m),
-				     .regs = any_bytes(m),
-				     .stack = any_bytes(m),
-				     .stack_full = any_number(m),
-				     .chain = any_bytes(m),
-				     .extra_memory = any_bytes(m) } };
+				   .state = { .machine = any_number(m),
+					      .regs_mask = any_number(m),
+					      .regs = any_bytes(m),
+					      .stack = any_bytes(m),
+					      .stack_full = any_number(m),
+					      .chain = any_bytes(m),
+					      .extra_memory = any_bytes(m) } };
 }
 
 static struct sample any_sample(struct maker *m)

@@ -223,9 +223,9 @@ static void on_mapping(struct analysis *analysis, const struct mapping *mapping)
 	const char *name = path_base(object->identity.path);
 	bool has_library = h->context.heap->method == HEAP_BY_LIBRARY;
 
-	if (map_get(&h->examined, object->id) || !object_is_readable(object))
+	if (map_get(&h->examined, object->id) == object->serial || !object_is_readable(object))
 		return;
-	map_put(&h->examined, object->id, 1);
+	map_put(&h->examined, object->id, object->serial);
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
 		if (text_starts_with(name, runtimes[i]))
 			notify(&h->context.notifier,

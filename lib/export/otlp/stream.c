@@ -102,7 +102,7 @@ static struct error *stream_take(struct sample_sink *sink, const struct sample *
 
 	/* The tables were reset, so the ids that the batch's copier has cached are invalid. */
 	if (s->batch && s->generation != generation)
-		send_batch(s);
+		copier_release(&s->batch->copier);
 	s->generation = generation;
 	s->batch = s->batch ?: batch_new(&s->options);
 

@@ -44,6 +44,7 @@ struct perf_data {
 	struct chain_joiner joiner;
 	struct record_sink ordered;
 	struct record_sink *sink;
+	struct record_preview *preview;
 	struct map last_reads; /* each counter's last value + 1 */
 	uint64_t latest_ns;    /* the last real time of a record that was delivered */
 	uint64_t unreadable, untimed_samples;
@@ -308,12 +309,20 @@ struct recording_origin perf_data_origin(const struct perf_data *d)
 	return origin;
 }
 
+static void date_start(struct perf_data *d)
+{
+	if (d->header.wall_minus_sample_ns)
+		d->header.profile->start_wall_ns =
+			d->header.profile->start_ns + d->header.wall_minus_sample_ns;
+}
+
 static struct error *take_sample(struct perf_data *d, const struct record *record)
 {
 	struct profile *profile = d->header.profile;
 
 	profile->start_ns = profile->start_ns ?: record->time_ns;
 	profile->end_ns = MAX(profile->end_ns, record->time_ns);
+	date_start(d);
 	return d->sink->take(d->sink, record);
 }
 
@@ -420,15 +429,20 @@ static void note_what_is_missing(const struct perf_data *d)
 	d->header.profile->finished = !is_cut;
 }
 
+void perf_data_set_preview(struct perf_data *d, struct record_preview *preview)
+{
+	d->preview = preview;
+}
+
 struct error *perf_data_read(struct perf_data *d, struct record_sink *sink)
 {
-	struct profile *profile = d->header.profile;
 	struct bytes record = d->next;
 
 	d->sink = sink;
 	d->ordered.take = take_ordered;
 	chain_joiner_init(&d->joiner, &d->ordered);
 	d->sorter = perf_sorter_of(&d->joiner.sink);
+	d->sorter.order.preview = d->preview;
 	for (struct part *part = d->parts.items[0]; part;) {
 		if (record.size)
 			TRY(take_record(d, part, record));
@@ -438,8 +452,7 @@ struct error *perf_data_read(struct perf_data *d, struct record_sink *sink)
 	}
 	TRY(perf_sorter_finish(&d->sorter));
 	TRY(chain_joiner_finish(&d->joiner));
-	if (d->header.wall_minus_sample_ns)
-		profile->start_wall_ns = profile->start_ns + d->header.wall_minus_sample_ns;
+	date_start(d);
 	add_up_losses(d);
 	note_what_is_missing(d);
 	return NULL;

@@ -9,6 +9,7 @@
 
 #include "lib/file/stream.h"
 #include "lib/profile/profile.h"
+#include "lib/record/order.h"
 #include "lib/record/origin.h"
 #include "lib/record/record.h"
 
@@ -33,6 +34,8 @@ struct recording_origin perf_data_origin(const struct perf_data *data);
  * and truncation are not errors: the intact records are delivered, and the profile gets a note.
  */
 struct error *perf_data_read(struct perf_data *data, struct record_sink *sink);
+
+void perf_data_set_preview(struct perf_data *data, struct record_preview *preview);
 
 void perf_data_free(struct perf_data *data);
 DEFINE_DROP(perf_data, struct perf_data, perf_data_free)

@@ -55,7 +55,7 @@ static struct image *add_image(struct images *images, const char *path, const ch
 	image->found_as = xstrdup(path);
 	image->object = xcalloc(1, sizeof(*image->object));
 	image->object->identity.path = (open_path ? NULL : realpath(path, NULL)) ?: xstrdup(path);
-	image->object->id = images->all.count + 1;
+	image->object->serial = image->object->id = images->all.count + 1;
 	image->object->notifier = &images->markers->notifier;
 	image->object->file = MOVE(file);
 	vec_push(&images->all, image);

@@ -29,7 +29,7 @@ void builds_release(struct builds *b)
 	map_for(slot, &b->by_object)
 		build_free(slot->pointer);
 	map_release(&b->by_object);
-	vec_release(&b->is_inspected);
+	vec_release(&b->inspected);
 	map_release(&b->by_space);
 	map_release(&b->announced_ns);
 }
@@ -61,19 +61,21 @@ static struct interpreter_build *inspect(struct builds *b, struct object *object
 
 struct interpreter_build *builds_of_object(struct builds *b, struct object *object)
 {
-	bool *is_inspected = vec_at(&b->is_inspected, object->id);
+	uint32_t *inspected = vec_at(&b->inspected, object->id);
 
-	if (*is_inspected)
+	if (*inspected == object->serial)
 		return map_get_pointer(&b->by_object, object->id);
-	*is_inspected = true;
+	*inspected = object->serial;
 
 	struct interpreter_build *build =
 		object->identity.kind == OBJECT_FILE && object_is_readable(object)
 			? inspect(b, object)
 			: NULL;
 
-	if (build)
+	if (build) {
 		map_put_pointer(&b->by_object, object->id, build);
+		object->holders++; /* for the rest of the run */
+	}
 	return build;
 }
 

@@ -15,7 +15,7 @@ struct builds {
 
 	struct bpf_object *program;
 	struct map by_object;	 /* struct interpreter_build, by object id */
-	VEC(bool) is_inspected;	 /* by object id */
+	id_vec inspected;	 /* by object id: its serial */
 	struct map by_space;	 /* by serial: 2 + the index of the interpreter's mapping, or 1 */
 	struct map announced_ns; /* by pid */
 };

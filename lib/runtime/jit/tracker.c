@@ -14,6 +14,7 @@
 enum {
 	SAMPLES_WORTH_ADVICE = 50,
 	MAX_REMEMBERED_SPACES = 4096,
+	SMALLEST_PRUNING = 4096,
 	NODE_LINE_BIAS = 0x40, /* the size of the ELF header that perf once put before the code */
 };
 
@@ -23,6 +24,7 @@ struct jit_tracker {
 	const struct map *vm_status;
 	bool keeps_all; /* stacks are unwound later, so any name may be needed */
 	bool keeps_late_names;
+	uint32_t file_number; /* see struct late_names */
 	struct map processes;
 	struct jit_rules rules;
 	struct jit_process *current; /* of the stack that is being unwound or interned */
@@ -48,6 +50,7 @@ struct jit_process {
 	bool is_listed;	     /* the process has a table in the late names */
 	bool has_new_addresses;
 	size_t symbols_seen;
+	size_t symbols_when_pruned;
 
 	enum jit_engine engine;
 	uint64_t running_since_ns; /* when it was first seen to run a script */
@@ -165,14 +168,43 @@ static void retire(struct jit_tracker *t, uint32_t pid)
 	process_free(p);
 }
 
+/* Nothing that was sent to the last file is in the new one. */
+static void begin_file(struct jit_process *p)
+{
+	vec_for(symbol, &p->file.table.symbols)
+		symbol->marked = false;
+	map_release(&p->nameless);
+	p->is_listed = false;
+	p->symbols_seen = 0;
+}
+
+/* A child refers to its parent's symbols by position, so those stay while it lives. */
+static void prune(struct jit_process *p)
+{
+	struct jit_table *table = &p->file.table;
+
+	if (p->references > 1 ||
+	    table->symbols.count < MAX(2 * p->symbols_when_pruned, (size_t)SMALLEST_PRUNING))
+		return;
+	jit_table_prune(table, p->tracker->time_ns - MIN(p->tracker->time_ns, NS_PER_S));
+	jit_cfi_release(&p->cfi);
+	p->symbols_when_pruned = table->symbols.count;
+	p->symbols_seen = 0;
+}
+
 static void flush(void *state, bool is_last)
 {
 	struct jit_tracker *t = state;
 
 	if (!t->keeps_late_names)
 		return;
-	map_for(slot, &t->processes)
+	map_for(slot, &t->processes) {
+		if (t->file_number != t->profile->late.file_number)
+			begin_file(slot->pointer);
 		(is_last ? finish : collect_names)(slot->pointer);
+		prune(slot->pointer);
+	}
+	t->file_number = t->profile->late.file_number;
 }
 
 static void *create(const struct runtime_context *context)

@@ -75,8 +75,9 @@ static struct v8_function *read_function(struct v8 *v8, const struct v8_object *
 	struct v8_function *function = vm_alloc(v8->vm, sizeof(*function));
 
 	*function = (struct v8_function){
-		.function = { name.size ? vm_keep_text(v8->vm, &name) : "(anonymous)", script->file,
-			      v8_script_line(script, start) },
+		.function = { .name = name.size ? vm_keep_text(v8->vm, &name) : "(anonymous)",
+			      .file = script->file,
+			      .first_line = v8_script_line(script, start) },
 		.script = script,
 		.shared = shared->value,
 		.scope = scope.value,

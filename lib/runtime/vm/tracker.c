@@ -11,7 +11,8 @@ enum {
 };
 
 struct vm_file {
-	bool is_inspected, has_engine;
+	uint32_t serial; /* of the object that was inspected */
+	bool has_engine;
 	void *build;
 	const char *problem;
 };
@@ -105,12 +106,13 @@ static const struct vm_file *inspect(struct vm_tracker *t, struct object *object
 {
 	struct vm_file *file = vec_at(&t->files, object->id);
 
-	if (file->is_inspected)
+	if (file->serial == object->serial)
 		return file;
-	file->is_inspected = true;
+	file->serial = object->serial;
 	if (object->identity.kind != OBJECT_FILE || !object_is_readable(object))
 		return file;
 	file->has_engine = t->engine->inspect(object, &file->build, &file->problem);
+	object->holders += file->has_engine; /* for the rest of the run */
 	return file;
 }
 

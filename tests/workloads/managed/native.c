@@ -1,6 +1,8 @@
 /* The native methods of Native.java. It declares what it uses of JNI, so that no JDK is needed. */
 #include <unistd.h>
 
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 enum {
 	GET_STATIC_METHOD_ID = 113,
 	CALL_STATIC_INT_METHOD = 129,

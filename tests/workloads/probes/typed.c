@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 #ifdef __clang__
 #define APART __attribute__((noinline))
 #else

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <pthread.h>
+
+/*
+ * Starts a thread that leaves signals to the main one. SIGBUS is the exception: a truncated file
+ * raises it, and it is fatal if blocked. Returns 0 or an errno.
+ */
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);

@@ -1,7 +1,7 @@
 #include "lib/unwind/batch.h"
 
 enum {
-	DEEPEST_STACK = 4096
+	DEEPEST_IN_BATCH = 4096
 };
 
 void batch_clear(struct batch *b)
@@ -22,33 +22,35 @@ void batch_add(struct batch *b, const struct address_space *space, const struct 
 	map_put(&b->by_stack, (uintptr_t)state->stack.data, b->walks.count);
 }
 
-static bool walk_by_cached_rules(const struct rule_cache *cache, struct walk *walk,
-				 frame_list *frames)
+/* Appends the current frame, and returns its rule if that is cached. */
+static union rule add_frame(const struct rule_cache *cache, const struct walk *walk,
+			    frame_list *frames)
 {
-	const struct mapping *mapping = NULL;
+	uint64_t addr = walk_address(walk);
+	const struct mapping *mapping = space_find(walk->space, addr);
 
-	for (size_t depth = 0; depth < DEEPEST_STACK; depth++) {
-		uint64_t addr = walk_address(walk), base;
+	vec_push(frames, (struct unwound_frame){ mapping, addr, 0 });
+	return mapping ? rule_cache_peek(cache, mapping->object, addr - mapping->bias,
+					 walk->interrupted)
+		       : (union rule){ 0 };
+}
 
-		if (!mapping || addr < mapping->start || addr >= mapping->end)
-			mapping = space_find(walk->space, addr);
-		if (!mapping)
-			return false;
+static bool walk_by_cached_rules(const struct rule_cache *cache, struct stride *stride,
+				 struct walk *walk, frame_list *frames)
+{
+	union rule leaf = add_frame(cache, walk, frames);
+	uint64_t base;
 
-		union rule rule = rule_cache_peek(cache, mapping->object, addr - mapping->bias,
-						  walk->interrupted);
-
-		vec_push(frames, (struct unwound_frame){ mapping, addr, 0 });
-		if (rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP)
-			return rule.kind == RULE_OUTERMOST;
-		if (!walk_register(walk,
-				   rule.kind == RULE_FROM_SP ? walk->arch->sp : walk->arch->fp,
-				   &base) ||
-		    !walk_return(walk, base + rule.offset, rule.pc_at, rule.fp_at))
-			return false;
-		vec_last(frames).cfa = base + rule.offset;
-	}
-	return false;
+	if ((leaf.kind != RULE_FROM_SP && leaf.kind != RULE_FROM_FP) ||
+	    !walk_register(walk, leaf.kind == RULE_FROM_SP ? walk->arch->sp : walk->arch->fp,
+			   &base))
+		return false;
+	stride_begin(stride, walk);
+	if (!walk_return(walk, base + leaf.offset, leaf.pc_at, leaf.fp_at))
+		return false;
+	vec_last(frames).cfa = base + leaf.offset;
+	stride_on(stride, cache, walk, frames, DEEPEST_IN_BATCH);
+	return add_frame(cache, walk, frames).kind == RULE_OUTERMOST;
 }
 
 static void walk_one(void *batch, size_t item, size_t worker)
@@ -62,11 +64,8 @@ static void walk_one(void *batch, size_t item, size_t worker)
 	job->first = frames->count;
 	if (!walk.arch || !walk_start(&walk, &job->state))
 		return;
-	for (size_t i = job->first - MIN(job->first, b->workers[worker].last_depth); i < job->first;
-	     i++)
-		walk_prefetch(&walk, frames->items[i].cfa);
-	if (walk_by_cached_rules(b->cache, &walk, frames))
-		b->workers[worker].last_depth = job->depth = frames->count - job->first;
+	if (walk_by_cached_rules(b->cache, &b->workers[worker].stride, &walk, frames))
+		job->depth = frames->count - job->first;
 	else
 		frames->count = job->first;
 }
@@ -96,6 +95,8 @@ void batch_release(struct batch *b)
 {
 	vec_release(&b->walks);
 	map_release(&b->by_stack);
-	for (size_t i = 0; i < MAX_WORKERS; i++)
+	for (size_t i = 0; i < MAX_WORKERS; i++) {
 		vec_release(&b->workers[i].frames);
+		stride_release(&b->workers[i].stride);
+	}
 }

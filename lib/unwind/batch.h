@@ -8,10 +8,7 @@
 #pragma once
 
 #include "lib/base/pool.h"
-#include "lib/unwind/rules.h"
-#include "lib/unwind/unwind.h"
-
-typedef VEC(struct unwound_frame) frame_list;
+#include "lib/unwind/stride.h"
 
 struct batch_walk {
 	const struct address_space *space;
@@ -27,7 +24,7 @@ struct batch {
 	const struct rule_cache *cache;
 	struct {
 		frame_list frames;
-		uint32_t last_depth;
+		struct stride stride;
 		char padding[128]; /* keeps each thread's list in a cache line of its own */
 	} workers[MAX_WORKERS];
 };

@@ -15,14 +15,11 @@
 #include "lib/unwind/libunwind.h"
 #include "lib/unwind/rules.h"
 
-enum {
-	DEEPEST_STACK = 1 << 16
-};
-
 struct unwinder {
 	struct rule_cache cache;
 	struct libunwind *libunwind; /* NULL unless the kind is UNWINDER_LIBUNWIND */
 	frame_list frames;
+	struct stride stride;
 	struct batch batch;
 };
 
@@ -46,6 +43,7 @@ void unwinder_free(struct unwinder *unwinder)
 			extension->ops->free(extension->state);
 	vec_release(&unwinder->cache.extensions);
 	vec_release(&unwinder->frames);
+	stride_release(&unwinder->stride);
 	batch_release(&unwinder->batch);
 	free(unwinder);
 }
@@ -282,6 +280,7 @@ static enum stack_end walk_all(struct unwinder *unwinder, struct walk *walk)
 	bool has_cursor = false;
 
 	begin_walk(unwinder);
+	stride_begin(&unwinder->stride, walk);
 	for (unwinder->frames.count = 0; unwinder->frames.count < DEEPEST_STACK;) {
 		uint64_t addr = walk_address(walk), pc = walk->pc;
 		const struct mapping *mapping = walk->mapping;
@@ -301,6 +300,10 @@ static enum stack_end walk_all(struct unwinder *unwinder, struct walk *walk)
 		/* A signal handler returns to the start of code that no call precedes. */
 		if (walk->interrupted && mapping_code_is(mapping, pc, walk->arch->signal_return))
 			vec_last(&unwinder->frames).runtime_addr = pc;
+		if (!unwinder->libunwind && !walk->restores_all_registers && !walk->verifies_cfi)
+			unwinder->cache.stats.rule_hits += stride_on(
+				&unwinder->stride, &unwinder->cache, walk, &unwinder->frames,
+				DEEPEST_STACK - unwinder->frames.count);
 	}
 	return STACK_TOO_DEEP;
 }
@@ -385,9 +388,6 @@ struct unwound unwind(struct unwinder *unwinder, const struct address_space *spa
 
 	const struct batch_walk *done = batch_find(&unwinder->batch, space, state);
 
-	if (!done)
-		vec_for(frame, &unwinder->frames)
-			walk_prefetch(&walk, frame->cfa);
 	vec_for(extension, &unwinder->cache.extensions)
 		if (extension->ops->begin_sample)
 			extension->ops->begin_sample(extension->state, state);

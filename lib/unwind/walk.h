@@ -165,17 +165,6 @@ static inline bool walk_has(const struct walk *walk, uint64_t addr, size_t size)
 	return offset < walk->stack.size && size <= walk->stack.size - offset;
 }
 
-/*
- * A stack copy is seldom in the CPU's cache, and each return address leads to the next, so a walk
- * would wait for one cache miss after another. Most return addresses are where the previous
- * sample's stack had them, so this is first called with each CFA of that.
- */
-static inline void walk_prefetch(const struct walk *walk, uint64_t cfa)
-{
-	if (walk_has(walk, cfa - 8, 8))
-		__builtin_prefetch((const char *)walk->stack.data + (cfa - 8 - walk->stack_addr));
-}
-
 /* Reads a word from `extra_memory`. */
 bool walk_peek_elsewhere(const struct walk *walk, uint64_t addr, uint64_t *out);
 

@@ -124,10 +124,10 @@ faults,loader,10,70,70"
 	prof record ./split 200
 	run -0 --separate-stderr prof report
 	[[ ${lines[0]} == "# ./split 200, for "* ]]
-	[[ ${lines[1]} == "# The target used "* ]]
-	[[ ${lines[2]} =~ samples.*whole\ stacks,\ 0\ lost ]]
-	[[ ${lines[3]} =~ ^\ +Self\ +Total\ +Samples\ +Module\ +Function$ ]]
-	[[ ${lines[4]} =~ ^\ +[0-9.]+%\ +[0-9.]+%\ +[0-9]+\ +split\ +three$ ]]
+	[[ ${lines[2]} == "# The target used "* ]]
+	[[ ${lines[3]} =~ samples.*whole\ stacks,\ 0\ lost ]]
+	[[ ${lines[4]} =~ ^\ +Self\ +Total\ +Samples\ +Module\ +Function$ ]]
+	[[ ${lines[5]} =~ ^\ +[0-9.]+%\ +[0-9.]+%\ +[0-9]+\ +split\ +three$ ]]
 	[[ $(report '.rows[0].keys.srcline' -s srcline) == */record/split.c:9 ]]
 	same "$(report .samples --where srcline=split.c:9)" "$(report '.rows[0].samples' -s srcline)"
 	# A sample may fall on the function's first or last line.

@@ -235,8 +235,9 @@ static void keep_within_limit(struct audit *a, const struct measurement *m)
 }
 
 /*
- * Halves default rates if the backlog is large and growing although this thread has been busy. A
- * recorder that was stopped, or waited for its output, is no sign of too many samples.
+ * Lowers default rates to 70% of what is being handled, if the backlog is large and growing
+ * although this thread has been busy. A recorder that was stopped, or waited for its output, is no
+ * sign of too many samples.
  */
 static void keep_up(struct audit *a)
 {
@@ -247,13 +248,20 @@ static void keep_up(struct audit *a)
 
 	struct load before = a->load;
 
-	a->load = (struct load){ now_ns, clock_thread_cpu_ns(), capture_backlog(a->capture) };
+	a->load = (struct load){ now_ns, clock_thread_cpu_ns(), capture_time_ns(a->capture),
+				 capture_backlog(a->capture) };
 	if (a->load.backlog < MAX((size_t)LARGE_BACKLOG, before.backlog + 1) || !before.time_ns ||
-	    a->load.cpu_ns - before.cpu_ns < elapsed_ns / 2)
+	    a->load.cpu_ns - before.cpu_ns < elapsed_ns / 2 || before.reached_ns < a->lowered_ns)
 		return;
+
+	double pace = (double)(a->load.reached_ns - before.reached_ns) / (double)elapsed_ns;
+
+	a->lowered_ns = now_ns;
 	vec_for(event, &a->events->events) {
 		SCOPED(drop_memory)
-		char *action = event->has_default_rate ? lower_rate(a, event, 0.5) : NULL;
+		char *action = event->has_default_rate
+				       ? lower_rate(a, event, MIN(MAX(0.7 * pace, 0.05), 0.7))
+				       : NULL;
 
 		if (action)
 			notify(&a->notes,

@@ -10,6 +10,7 @@
 
 struct load {
 	uint64_t time_ns, cpu_ns;
+	uint64_t reached_ns; /* the time of the records that are being handled */
 	size_t backlog;
 };
 
@@ -24,6 +25,7 @@ struct audit {
 	bool has_task_timers;
 
 	struct load load;	 /* the recorder's own, at the last check */
+	uint64_t lowered_ns;	 /* when a rate was last lowered for that load */
 	bool has_warned;	 /* of the overhead, while the run went on */
 	bool has_given_up;	 /* nothing is left to lower or remove */
 	uint64_t published_ns;	 /* the time of the last measurement that the profile has */

@@ -45,7 +45,7 @@ def workers(options: Options) -> None:
 
 
 def trees(options: Options) -> None:
-    seconds = TREE_SAMPLES / RATE / len(os.sched_getaffinity(0)) / TARGET_SHARE
+    seconds = 1.2 * TREE_SAMPLES / RATE / len(os.sched_getaffinity(0)) / TARGET_SHARE
     again = ["sh", "-c", 'while "$@"; do :; done', "sh", *PROGRAMS["clang"]]
     with running(on_every_cpu(again)) as pid:
         time.sleep(0.5)

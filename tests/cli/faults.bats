@@ -103,6 +103,7 @@ as_planter() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 	start ./restless threads 200 >out
 	eventually grep -q ready out
 	run -1 prlimit --nofile=$((limit + 50)) "$PROF" record -p "$PID"
+	contains "$output" "each thread takes $((2 * $(lscpu -ap=CPU | grep -vc '^#'))) descriptors, 2 on each CPU"
 	contains "$output" "raise 'ulimit -Hn' or name fewer threads"
 	kill -0 "$PID"
 }

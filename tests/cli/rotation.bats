@@ -233,6 +233,17 @@ start_of() { prof_json report "$@" | jq -r .start; }
 	same "$(prof_json script --workers 4 perf.data | cksum)" "$(prof_json script --workers 1 perf.data | cksum)"
 }
 
+@test "a default rate that prof cannot keep up with is lowered, with a warning" {
+	need_sampling
+	echo '#include "spin.h"
+		static KEEP int down(int n) { if (n) return down(n - 1) + 1; SPIN_MS(600000); return 0; }
+		int main(void) { return down(3900); }' | gcc -O1 -I"$WORKLOADS" -x c -o deep -
+	start ./deep
+	local deep=$PID
+	start "$PROF" record --unwinder libunwind -p "$deep" 2>said
+	eventually grep -q 'faster than prof could unwind them, so it lowered the rate' said
+}
+
 @test "options that make no sense are refused before the command runs" {
 	need_sampling
 	refuses 2 "give a time of at least 100ms, such as 10m, or a size" record --rotate 10 touch ran

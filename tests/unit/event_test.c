@@ -1,3 +1,4 @@
+#include "lib/base/io.h"
 #include "lib/event/builder.h"
 #include "lib/event/pmu.h"
 #include "tests/unit/check.h"
@@ -110,6 +111,24 @@ static struct error *build(struct event_list *list, const char *text, perf_trial
 	if (text)
 		TRY(event_specs_parse(&specs, text));
 	return event_list_build(list, &(struct event_request){ .specs = &specs, .trial = trial });
+}
+
+TEST(a_large_machine_gets_a_lower_default_rate)
+{
+	static const uint64_t cases[][2] = { { 0, 999 }, { 64, 999 }, { 256, 249 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		SCOPED(event_list_release) struct event_list list = { 0 };
+
+		assert_ok(event_list_build(&list,
+					   &(struct event_request){ .specs = &(event_specs){ 0 },
+								    .sampled_cpus = cases[i][0],
+								    .trial = without_counters }));
+		assert_int_equal(
+			list.events.items[0].sampling.frequency,
+			MIN((long)cases[i][1],
+			    io_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 999)));
+	}
 }
 
 TEST(the_default_is_cycles_where_they_can_be_sampled_and_else_the_clock)

@@ -35,6 +35,7 @@ const char *key_title(const struct key *key)
 		[KEY_SRCLINE] = "Source line", [KEY_CGROUP] = "Control group",
 		[KEY_SRCFILE] = "Source file", [KEY_HOST] = "Host",
 		[KEY_FILE] = "Recording",      [KEY_DURATION] = "Span duration",
+		[KEY_TIME] = "Interval",
 	};
 
 	return key->kind == KEY_LABEL ? key->name : titles[key->kind];

@@ -175,6 +175,7 @@ start_of() { prof_json report "$@" | jq -r .start; }
 	use_run
 	same "$(report '[(.rows | map(.samples) | add) == .samples, (.rows | map(.keys.time) | . == sort)]' -s time run)" '[true,true]'
 	between "$(report '.rows | length' -s time run)" 5 25
+	contains "$(prof report -s time,sym run)" " Interval "
 	local from to count
 	read -r from to count < <(report '"\(.rows[1].keys.time) \(.rows[2].keys.time) \(.rows[1].samples)"' -s time --time-quantum 500ms run)
 	same "$(report .samples --time "$from,$to" run)" "$count"

@@ -5,8 +5,9 @@ void facets_init(struct facets *f, struct flame_stacks *stacks, const key_list *
 	*f = (struct facets){ .stacks = stacks };
 	table_init(&f->values, sizeof(struct facet_value));
 	error_free(key_list_parse(&f->keys, "host,file,cgroup,comm,pid,tid"));
-	if (key_list_has(asked, KEY_CPU))
-		error_free(key_list_parse(&f->keys, "cpu"));
+	vec_for(key, asked)
+		if (key->kind == KEY_CPU || key->kind == KEY_TIME || key->kind == KEY_DURATION)
+			error_free(key_list_parse(&f->keys, key->name));
 }
 
 void facets_release(struct facets *f)

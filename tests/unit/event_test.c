@@ -171,6 +171,7 @@ int main(void)
 		cmocka_unit_test(every_part_of_the_grammar_is_read),
 		cmocka_unit_test(a_name_that_looks_like_a_modifier_stays_a_name),
 		cmocka_unit_test(bad_events_are_explained),
+		cmocka_unit_test(a_large_machine_gets_a_lower_default_rate),
 		cmocka_unit_test(
 			the_default_is_cycles_where_they_can_be_sampled_and_else_the_clock),
 		cmocka_unit_test(an_ordinary_user_samples_user_code_or_is_told_the_remedy),

@@ -43,6 +43,8 @@ static const struct option_override annotate_overrides[] = {
 	  "without FUNCTION, choose the one with the most total cost, callees included" },
 	{ "no-children", "consider only the functions that have self cost" },
 	{ "sort", NULL },
+	{ "time-quantum", NULL },
+	{ "full-names", NULL },
 	{ "callers", NULL },
 	{ "callees", NULL },
 	{ "percent-limit",

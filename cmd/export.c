@@ -14,7 +14,7 @@ struct export_settings {
 	struct otlp_options otlp;
 };
 
-#define FORMAT_NAMES "flamegraph, folded, pprof, speedscope, perfetto, ctf, otlp or prof"
+#define FORMAT_NAMES "flamegraph, folded, pprof, speedscope, firefox, perfetto, ctf, otlp or prof"
 
 static struct error *set_otlp_detail(void *settings, const char *value)
 {
@@ -47,6 +47,7 @@ static const struct option_override export_overrides[] = {
 	  "start each stack with a frame for the value of these keys, such as comm or label:NAME; the keys dso and srcline rename all frames instead" },
 	{ "callers", "invert the stacks, so that they start from the sampled function" },
 	{ "callees", "start the stacks from the outermost caller (default)" },
+	{ "full-names", NULL },
 	{ "children", "keep whole stacks (default)" },
 	{ "no-children", "keep only the innermost frame of each stack" },
 	{ "percent-limit",

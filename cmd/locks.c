@@ -35,6 +35,7 @@ static const struct option_override locks_overrides[] = {
 	{ "percent-limit",
 	  "hide locks with less than N percent of all waiting, and their stacks likewise; 0 shows all" },
 	{ "only-event", NULL },
+	{ "time-quantum", NULL },
 	{ "wall-clock", NULL },
 	{ "callers", NULL },
 	{ "callees", NULL },

@@ -146,8 +146,9 @@ static char *summary(const struct recorder *r)
 			      format_share(r->whole, r->with_stack).text);
 	buffer_printf(&text, "%s lost", format_count(lost).text);
 	if (lost)
-		buffer_printf(&text, " (%s; raise -m or lower the rate)",
-			      format_share(lost, lost + r->samples).text);
+		buffer_printf(&text, " (%s; %s or lower the rate)",
+			      format_share(lost, lost + r->samples).text,
+			      r->session.has_limited_rings ? "raise 'ulimit -l'" : "raise -m");
 	struct short_text slowdown = format_slowdown(&r->session.profile.overhead);
 	if (*slowdown.text)
 		buffer_printf(&text, ", overhead %s", slowdown.text);

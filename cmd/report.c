@@ -21,6 +21,7 @@ struct report {
 	enum output_format format;
 	struct input input;
 	struct aggregate aggregate;
+	struct timeline timeline;
 	struct json json;
 	struct report_stats stats;
 	string_vec caveats;
@@ -94,6 +95,7 @@ static void report_release(struct report *r)
 {
 	string_vec_release(&r->caveats);
 	json_release(&r->json);
+	timeline_release(&r->timeline);
 	aggregate_release(&r->aggregate);
 	input_release(&r->input);
 }
@@ -210,9 +212,10 @@ static struct error *browse(struct report *r)
 {
 	const struct profile *profile = &r->input.profile;
 
-	return browse_dataset(&(struct dataset){
-		profile, &r->settings->view, &r->input.symbolizer, &r->input.selection,
-		&r->aggregate, profile->start_ns, profile->end_ns, input_max_frames(&r->input) });
+	return browse_dataset(&(struct dataset){ profile, &r->settings->view, &r->input.symbolizer,
+						 &r->input.selection, &r->aggregate,
+						 profile->start_ns, profile->end_ns,
+						 input_max_frames(&r->input), &r->timeline });
 }
 
 static struct error *choose_tree_function(struct report *r)
@@ -249,7 +252,10 @@ static struct error *report(struct report_settings *settings)
 		settings->view.rules.durations = DURATIONS_IN_CLASSES;
 	}
 	r.aggregate.merges_threads = !browses && !key_list_has_thread_key(&settings->view.keys);
-	TRY(input_read(&r.input, &settings->input, &settings->view, &r.aggregate.sink));
+	timeline_init(&r.timeline, &r.aggregate, profile);
+	settings->input.any_order = !browses;
+	TRY(input_read(&r.input, &settings->input, &settings->view,
+		       browses ? &r.timeline.sink : &r.aggregate.sink));
 	if (view_trees(&settings->view))
 		TRY(input_check_frames(&r.input, &r.aggregate, true));
 	TRY(choose_tree_function(&r));

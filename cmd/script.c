@@ -35,13 +35,9 @@ static const struct option_def script_options[] = {
 
 /* These options arrange the rows of a table, so script accepts them but ignores them. */
 static const struct option_override script_overrides[] = {
-	{ "sort", NULL },
-	{ "callers", NULL },
-	{ "callees", NULL },
-	{ "children", NULL },
-	{ "no-children", NULL },
-	{ "percent-limit", NULL },
-	{ 0 },
+	{ "sort", NULL },	 { "time-quantum", NULL },  { "full-names", NULL },
+	{ "callers", NULL },	 { "callees", NULL },	    { "children", NULL },
+	{ "no-children", NULL }, { "percent-limit", NULL }, { 0 },
 };
 
 static void script_release(struct script *s)

@@ -30,6 +30,7 @@ struct error *differential_open(struct differential *d, struct sides *sides,
 				  .inverted = view->trees == TREES_CALLERS,
 				  .leaves_only = view->self_only && !view->trees },
 			.profile = &input->profile,
+			.rules = &view->rules,
 			.symbolizer = &input->symbolizer,
 			.path = path,
 		};

@@ -3,6 +3,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/symbol/short_name.h"
 
 #include <math.h>
 
@@ -122,12 +123,14 @@ static void add_figures(struct buffer *line, const struct changes *c, const stru
 struct listing {
 	VEC(const struct change *) rows; /* the first is NULL, for the titles */
 	id_vec columns;			 /* the keys' widths */
+	struct name_set names;
 	size_t changed, hidden;
 };
 
 static void listing_release(struct listing *l)
 {
 	vec_release(&l->rows);
+	name_set_release(&l->names);
 	vec_release(&l->columns);
 }
 
@@ -165,9 +168,28 @@ static void choose_rows(struct listing *l, const struct changes *c)
 			size_t width = add_cell(&cell, c, *row, key);
 			uint32_t *column = vec_at(&l->columns, key);
 
+			if (*row && c->view->keys.items[key].kind == KEY_SYM)
+				name_set_add(&l->names, buffer_text(&cell));
 			*column = MAX(*column, MIN(width, MAX_COLUMN_WIDTH));
 		}
 	}
+}
+
+static size_t add_short_cell(struct buffer *line, const struct listing *l, const struct changes *c,
+			     const struct change *change, size_t key, size_t width)
+{
+	enum {
+		NARROWEST_IN_PIPE = 48
+	};
+	SCOPED(buffer_release) struct buffer cell = { 0 };
+	size_t start = line->size, used = text_width(buffer_text(line));
+
+	if (!change || c->view->full_names || c->view->keys.items[key].kind != KEY_SYM)
+		return add_cell(line, c, change, key);
+	add_cell(&cell, c, change, key);
+	name_set_shorten(&l->names, line, buffer_text(&cell),
+			 width ? width - MIN(width, used) : NARROWEST_IN_PIPE);
+	return text_width(buffer_text(line) + start);
 }
 
 void print_changes_text(FILE *out, const struct changes *c, size_t width)
@@ -188,11 +210,13 @@ void print_changes_text(FILE *out, const struct changes *c, size_t width)
 		vec_for(column, &l.columns) {
 			buffer_printf(&line, "  %*s", (int)padding, "");
 
-			size_t used = add_cell(&line, c, *row, column - l.columns.items);
+			size_t used =
+				add_short_cell(&line, &l, c, *row, column - l.columns.items, width);
 
 			padding = *column - MIN(used, *column);
 		}
-		text_fit(&fitted, buffer_text(&line), width ?: SIZE_MAX);
+		text_fit(&fitted, buffer_text(&line),
+			 width && !c->view->full_names ? width : SIZE_MAX);
 		fprintf(out, "%s\n", buffer_text(&fitted));
 	}
 	if (l.hidden)

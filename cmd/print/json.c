@@ -66,6 +66,20 @@ static void json_row(struct json *json, const struct section *s, const struct ro
 	json_open(json, '{');
 	json_row_keys(json, s, row);
 	json_row_weights(json, row);
+	vec_for(key, s->grouping.keys) {
+		uint32_t holder =
+			key->kind == KEY_SYM
+				? inlining_of(&s->inlining,
+					      grouping_value(&s->grouping, row,
+							     key - s->grouping.keys->items)
+						      .bits)
+					  .holder
+				: 0;
+
+		if (holder)
+			json_bytes(json_key(json, "inlined_into"),
+				   tables_string(s->tables, holder));
+	}
 	if (profile_event_is_heap(s->event))
 		json_heap_row(json, s, row);
 	if (s->trees & TREES_CALLERS)

@@ -2,6 +2,7 @@
 
 #include "cmd/print/print.h"
 #include "lib/base/text.h"
+#include "lib/symbol/short_name.h"
 #include "lib/symbol/system_code.h"
 
 #include <inttypes.h>
@@ -10,6 +11,7 @@ enum {
 	DEFAULT_LOCKS = 10,
 	DEFAULT_LINES = 5,
 	FUNCTIONS_IN_LINE = 5,
+	WIDEST_NAME = 48,
 	WIDEST_LINE = 200,
 };
 
@@ -46,8 +48,13 @@ void lock_stack_describe(struct buffer *out, const struct lock_table *t, enum lo
 
 		if (!i || max_functions == SIZE_MAX ||
 		    (!function_is_of_system(name, tables_text(tables, location->file)) &&
-		     !module_is_of_system(tables_text(tables, location->dso))))
-			buffer_printf(out, "%s%s", shown++ ? " <- " : "", name);
+		     !module_is_of_system(tables_text(tables, location->dso)))) {
+			buffer_add_text(out, shown++ ? " <- " : "");
+			if (max_functions == SIZE_MAX || strlen(name) <= WIDEST_NAME)
+				buffer_add_text(out, name);
+			else
+				short_name(out, name, WIDEST_NAME);
+		}
 	}
 }
 
@@ -71,7 +78,7 @@ static void end_line(struct text_printer *p, const char *prefix)
 
 	buffer_add_text(&safe, prefix);
 	text_escape(&safe, buffer_bytes(&p->line));
-	text_fit(&fitted, buffer_text(&safe), p->width ?: WIDEST_LINE);
+	text_fit(&fitted, buffer_text(&safe), p->view->full_names ? SIZE_MAX : p->width ?: WIDEST_LINE);
 	fprintf(p->out, "%s\n", buffer_text(&fitted));
 	p->line.size = 0;
 }
@@ -106,7 +113,8 @@ static void print_role(struct text_printer *p, const struct contended_lock *lock
 
 		if (position && !is_line_shown(p, lock, position, stack->ns))
 			break;
-		lock_stack_describe(&p->line, p->table, role, stack, FUNCTIONS_IN_LINE);
+		lock_stack_describe(&p->line, p->table, role, stack,
+				    p->view->full_names ? SIZE_MAX : FUNCTIONS_IN_LINE);
 		end_line_with_share(p, lock, stack->ns);
 	}
 	if (has_unknown && is_line_shown(p, lock, 0, lock->unknown_ns)) {

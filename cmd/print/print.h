@@ -5,6 +5,10 @@
 #include "lib/profile/period.h"
 #include "lib/query/section.h"
 
+enum {
+	PIPED_WIDTH = 100 /* where there is no terminal, function names are shortened to fit this */
+};
+
 /* Text output. `width` is the terminal's width, or 0 to never truncate a line. */
 void print_run_header(FILE *out, const struct profile *profile, size_t width);
 void print_section_header(FILE *out, const struct section *section);

@@ -2,10 +2,12 @@
 #include "cmd/print/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/symbol/short_name.h"
 
 enum {
 	MAX_COLUMN_WIDTH = 60,
 	MIN_COLUMN_WIDTH = 8,
+	NARROWEST_NAME = 40, /* in a pipe, however wide the other columns are */
 	GAP = 2,
 	DEEPEST_INDENT = 120
 };
@@ -17,11 +19,14 @@ struct layout {
 	bool shows_time, shows_weight;
 	VEC(size_t) columns; /* the keys' widths */
 	struct buffer line, cell;
+	struct name_set names;
+	bool has_marks; /* of inlined functions */
 };
 
 static void layout_release(struct layout *l)
 {
 	vec_release(&l->columns);
+	name_set_release(&l->names);
 	buffer_release(&l->line);
 	buffer_release(&l->cell);
 }
@@ -72,6 +77,45 @@ static const char *cell_text(struct layout *l, const struct row *row, size_t key
 	else
 		text_escape(&l->cell, bytes_of(key_title(&grouping->keys->items[key_index])));
 	return buffer_text(&l->cell);
+}
+
+static struct inlined_function inlining_at(const struct layout *l, const struct row *row,
+					   size_t key)
+{
+	const struct section *s = l->section;
+
+	if (!row || s->grouping.keys->items[key].kind != KEY_SYM)
+		return (struct inlined_function){ 0 };
+	return inlining_of(&s->inlining, grouping_value(&s->grouping, row, key).bits);
+}
+
+/* An inlined function's mark takes what the name leaves, and at least two fifths. */
+static void add_function(struct layout *l, const char *name, struct inlined_function inlined,
+			 size_t width)
+{
+	SCOPED(buffer_release) struct buffer mark = { 0 };
+
+	inlining_add_mark(&mark, l->section->tables, inlined,
+			  MAX(width / 5 * 2, width - MIN(width, text_width(name))));
+	name_set_shorten(&l->names, &l->line, name,
+			 width - MIN(width, text_width(buffer_text(&mark))));
+	buffer_add_text(&l->line, buffer_text(&mark));
+	l->has_marks |= mark.size;
+}
+
+static void add_cell(struct layout *l, const struct row *row, size_t key)
+{
+	const struct key *own = &l->section->grouping.keys->items[key];
+	const char *text = cell_text(l, row, key);
+	size_t width = l->columns.items[key];
+
+	if (row && own->kind == KEY_SYM)
+		add_function(l, text, inlining_at(l, row, key),
+			     l->section->has_full_names ? SIZE_MAX : width);
+	else if (!l->width)
+		buffer_add_text(&l->line, text);
+	else
+		(key_is_of_path(own) ? short_path : text_fit)(&l->line, text, width);
 }
 
 static void add_growth(struct buffer *line, const struct section *s, const struct row *row)
@@ -145,22 +189,36 @@ static void add_figures(struct layout *l, const struct row *row)
 static void measure_columns(struct layout *l)
 {
 	const struct section *s = l->section;
-	size_t total;
+	size_t total, functions = SIZE_MAX;
 
 	add_figures(l, NULL);
 	total = l->line.size;
 	l->line.size = 0;
 	for (size_t key = 0; key < s->grouping.keys->count; key++) {
 		size_t width = text_width(cell_text(l, NULL, key));
+		bool is_function = s->grouping.keys->items[key].kind == KEY_SYM;
 
 		for (size_t i = 0; i < s->shown; i++) {
 			size_t cell = text_width(cell_text(l, &s->grouping.rows.items[i], key));
 
-			width = MAX(width, cell);
+			if (is_function)
+				name_set_add(&l->names, buffer_text(&l->cell));
+			l->cell.size = 0;
+			inlining_add_mark(&l->cell, s->tables,
+					  inlining_at(l, &s->grouping.rows.items[i], key),
+					  SIZE_MAX);
+			width = MAX(width, cell + text_width(buffer_text(&l->cell)));
 		}
-		vec_push(&l->columns, MIN(width, l->width ?: MAX_COLUMN_WIDTH));
+		vec_push(&l->columns, MIN(width, l->width
+							 ?: is_function ? PIPED_WIDTH
+									: MAX_COLUMN_WIDTH));
 		total += GAP + vec_last(&l->columns);
+		functions = is_function ? key : functions;
 	}
+	for (; !l->width && total > PIPED_WIDTH && functions < l->columns.count &&
+	       l->columns.items[functions] > NARROWEST_NAME;
+	     total--)
+		l->columns.items[functions]--;
 	for (; l->width && total > l->width; total--) {
 		size_t *widest = vec_at(&l->columns, 0);
 
@@ -193,10 +251,25 @@ static void print_row(struct layout *l, const struct row *row)
 
 		size_t start = l->line.size;
 
-		text_fit(&l->line, cell_text(l, row, key), l->width ? width : SIZE_MAX);
+		add_cell(l, row, key);
 		padding = width - MIN(width, text_width(buffer_text(&l->line) + start));
 	}
 	end_line(l);
+}
+
+static void add_branch_name(struct layout *l, const struct tree_node *node)
+{
+	const char *mark = node->is_inlined ? " [inlined]" : "";
+	size_t line = l->width ?: PIPED_WIDTH, room = line - MIN(line, l->line.size + strlen(mark));
+
+	l->cell.size = 0;
+	text_escape(&l->cell, tables_string(l->section->tables, node->name));
+	name_set_add(&l->names, buffer_text(&l->cell));
+	name_set_shorten(&l->names, &l->line, buffer_text(&l->cell),
+			 l->section->has_full_names
+				 ? SIZE_MAX
+				 : MAX(room, l->width ? (size_t)MIN_COLUMN_WIDTH : NARROWEST_NAME));
+	buffer_add_text(&l->line, mark);
 }
 
 /*
@@ -220,7 +293,7 @@ static void print_branches(struct layout *l, const struct calltree *tree, uint32
 					      percent_of(n->weight.period, s->whole), arrow);
 			else
 				buffer_printf(&l->line, "%7s %s ", "", arrow);
-			text_escape(&l->line, tables_string(s->tables, n->name));
+			add_branch_name(l, n);
 			end_line(l);
 			next = section_next_branch(s, tree, node, 0);
 			if (!next || tree->nodes.items[next].weight.period != n->weight.period)
@@ -263,7 +336,7 @@ void print_section_table(FILE *out, const struct section *s, size_t width)
 	SCOPED(layout_release)
 	struct layout l = { .section = s,
 			    .out = out,
-			    .width = width,
+			    .width = s->has_full_names ? 0 : width,
 			    .shows_weight = profile_event_is_weighed(s->event),
 			    .shows_time = !s->has_totals && s->event->unit == UNIT_NS };
 
@@ -277,6 +350,9 @@ void print_section_table(FILE *out, const struct section *s, size_t width)
 		print_trees(&l, &s->grouping.rows.items[i]);
 	}
 	print_hidden(&l);
+	if (l.has_marks)
+		fputs("# [in F] marks code inlined into F; --no-inline charges it to F, as perf does.\n",
+		      out);
 	if (s->is_overview)
 		print_section_labels(out, s, width);
 }

@@ -4,6 +4,7 @@
 #include "cmd/print/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/symbol/short_name.h"
 
 #include <inttypes.h>
 
@@ -66,8 +67,12 @@ static void print_header(FILE *out, const struct tally *t)
 static void add_key(struct buffer *line, const struct tally *t, const struct row *row, size_t key)
 {
 	const struct grouping *grouping = &t->section.grouping;
+	SCOPED(buffer_release) struct buffer name = { 0 };
 
-	if (row)
+	if (row && grouping->keys->items[key].kind == KEY_SYM && !t->section.has_full_names) {
+		format_cell(&name, grouping, row, key);
+		short_name(line, buffer_text(&name), MAX_COLUMN_WIDTH);
+	} else if (row)
 		format_cell(line, grouping, row, key);
 	else if (grouping->keys->items == t->default_keys.items)
 		buffer_add_text(line, t->is_of_waits ? "Wait" : "Span");
@@ -129,7 +134,8 @@ static void print_row(FILE *out, const struct tally *t, const struct row *row, c
 		add_key(&line, t, row, key);
 		padding = widths->items[key] - MIN(widths->items[key], used);
 	}
-	text_fit(&fitted, buffer_text(&line), width >= MIN_TRUNCATED_WIDTH ? width : SIZE_MAX);
+	text_fit(&fitted, buffer_text(&line),
+		 width >= MIN_TRUNCATED_WIDTH && !t->section.has_full_names ? width : SIZE_MAX);
 	fprintf(out, "%s\n", buffer_text(&fitted));
 }
 

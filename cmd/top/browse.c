@@ -53,10 +53,15 @@ static struct dataset current_dataset(struct live_browser *l)
 	const struct history_interval *shown =
 		history_shown(&m->history, l->query.since_start || m->has_ended);
 
-	return (struct dataset){ &m->session.profile, &m->settings->view,
-				 &m->symbolizer,      &m->selection,
-				 &shown->aggregate,   shown->start_ns,
-				 shown->end_ns,	      0 };
+	return (struct dataset){ &m->session.profile,
+				 &m->settings->view,
+				 &m->symbolizer,
+				 &m->selection,
+				 &shown->aggregate,
+				 shown->start_ns,
+				 shown->end_ns,
+				 0,
+				 NULL };
 }
 
 static bool asks_for_lines(const struct query *query)
@@ -217,8 +222,11 @@ struct error *top_browse(struct top_settings *settings, int *status)
 	SCOPED(string_vec_release) string_vec output = { 0 };
 
 	TRY(open_monitor(&l, settings));
-	TRY(browser_open(&(struct browser_options){ &settings->view, true, MAX(l.output_fd, 0),
-						    only_times_calls(&settings->live.events) },
+	TRY(browser_open(&(struct browser_options){ .view = &settings->view,
+						    .is_live = true,
+						    .output_fd = MAX(l.output_fd, 0),
+						    .opens_tally = only_times_calls(
+							    &settings->live.events) },
 			 &l.browser));
 
 	struct error *err = monitor_start(&l.monitor) ?: run(&l);

@@ -17,7 +17,7 @@ static void regroup(struct browser *b, const char *keys)
 
 	free(b->query.keys);
 	b->query.keys = copy;
-	if (current_level(b)->view != VIEW_TALLY)
+	if (current_level(b)->view != VIEW_TALLY && current_level(b)->view != VIEW_TIMELINE)
 		nav_open(b, VIEW_FUNCTIONS);
 	current_level(b)->pane.chosen = 0;
 	nav_invalidate(b);
@@ -39,9 +39,11 @@ static void next_grouping(struct browser *b)
 	vec_for(key, &b->summary.label_keys)
 		if (!strchr(*key, ','))
 			add_grouping(&choices, *key);
-	add_grouping(&choices, "comm,dso,sym");
-	add_grouping(&choices, "sym,srcline");
-	add_grouping(&choices, "comm");
+	if (current_level(b)->view != VIEW_TIMELINE) {
+		add_grouping(&choices, "comm,dso,sym");
+		add_grouping(&choices, "sym,srcline");
+		add_grouping(&choices, "comm");
+	}
 	for (size_t i = 0; i < choices.count; i++)
 		if (!strcmp(choices.items[i], b->query.keys))
 			next = (i + 1) % choices.count;
@@ -93,6 +95,9 @@ static struct error *accept_keys(struct browser *b, const char *text)
 	TRY(key_list_parse(&keys, text));
 	TRY(check_cpus(b, key_list_has(&keys, KEY_CPU)));
 	TRY(check_durations(b, key_list_has(&keys, KEY_DURATION)));
+	if (key_list_has(&keys, KEY_TIME) && !b->options.view->rules.groups_by_time)
+		return error_new(ERROR_USAGE,
+				 "v shows the timeline; for a table, run prof again with -s time");
 	if (keys.count > MAX_COLUMNS)
 		return error_new(ERROR_USAGE, "the table has room for %d keys; give fewer",
 				 MAX_COLUMNS);
@@ -230,7 +235,7 @@ static void act_anywhere(struct browser *b, enum request request)
 		return nav_enter(b);
 	case REQUEST_BACK:
 		return nav_back(b);
-	case REQUEST_FUNCTIONS ... REQUEST_MESSAGES:
+	case REQUEST_FUNCTIONS ... REQUEST_EVENTS:
 		return nav_open(b, VIEW_FUNCTIONS + (request - REQUEST_FUNCTIONS));
 	case REQUEST_HELP:
 		return nav_open(b, VIEW_HELP);
@@ -253,6 +258,9 @@ static void act_anywhere(struct browser *b, enum request request)
 		return next_frames(b);
 	case REQUEST_INSTRUCTIONS:
 		return switch_instructions(b);
+	case REQUEST_INLINES:
+		b->query.no_inlines = !b->query.no_inlines;
+		return nav_invalidate(b);
 	case REQUEST_REDRAW:
 		return screen_force_repaint();
 	default:

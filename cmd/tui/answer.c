@@ -24,6 +24,11 @@ static bool query_filter_accepts(void *state, const struct sample_context *conte
 				    frame_filter_apply_to_context(&matcher->frames, context).stack);
 }
 
+static bool is_range(const struct filter *filter)
+{
+	return filter->key && !strcmp(filter->key, TIME_RANGE_KEY);
+}
+
 static void query_filter_add(struct query_filter *matcher, const struct filter *filter)
 {
 	SCOPED(key_release) struct key key = { 0 };
@@ -68,7 +73,8 @@ uint64_t query_slice_of_event(const struct query *query, const struct dataset *d
 	uint64_t unfiltered = 0;
 
 	vec_for(filter, &query->filters)
-		query_filter_add(&matcher, filter);
+		if (!is_range(filter))
+			query_filter_add(&matcher, filter);
 	slice_init(out, dataset->aggregate, event,
 		   query->filters.count ? query_filter_accepts : NULL, &matcher);
 	condition_list_release(&matcher.conditions);
@@ -187,7 +193,7 @@ static bool has_too_many_frames(const struct dataset *dataset, const struct slic
 				      true) > dataset->max_frames;
 }
 
-struct reply *query_answer(const struct query *asked, const struct dataset *dataset)
+static struct reply *answer(const struct query *asked, const struct dataset *dataset)
 {
 	struct reply *reply = xcalloc(1, sizeof(*reply));
 	bool is_tally = asked->view == VIEW_TALLY;
@@ -212,18 +218,63 @@ struct reply *query_answer(const struct query *asked, const struct dataset *data
 	reply->sheet->exceeds_frame_limit =
 		views[query->view]->expands_stacks && has_too_many_frames(dataset, &slice);
 	if (!reply->sheet->exceeds_frame_limit &&
-	    (slice.buckets.count || is_tally || query->view == VIEW_LOCKS))
+	    (slice.buckets.count || is_tally || query->view == VIEW_LOCKS ||
+	     query->view == VIEW_TIMELINE || query->view == VIEW_EVENTS))
 		views[query->view]->build(&(struct build){ reply->sheet, query, dataset->view,
 							   dataset->symbolizer, &slice,
 							   &reply->summary.label_keys, dataset });
 	return reply;
 }
 
+struct reply *query_answer(const struct query *query, const struct dataset *dataset)
+{
+	SCOPED(aggregate_release) struct aggregate part = { 0 };
+	const struct filter *range = NULL;
+	struct dataset narrowed = *dataset;
+	char *rest;
+
+	if (dataset->symbolizer->no_inlines != query->no_inlines) {
+		dataset->symbolizer->no_inlines = query->no_inlines;
+		symbolizer_forget(dataset->symbolizer);
+	}
+	/* Each range lies within the one before. */
+	vec_for(filter, &query->filters)
+		range = is_range(filter) ? filter : range;
+	if (!range)
+		return answer(query, dataset);
+	narrowed.start_ns = dataset->profile->start_ns + strtoull(range->operand, &rest, 10);
+	narrowed.end_ns = dataset->profile->start_ns + strtoull(rest, NULL, 10);
+	timeline_cut(dataset->timeline, narrowed.start_ns, narrowed.end_ns, &part);
+	narrowed.aggregate = &part;
+
+	struct reply *reply = answer(query, &narrowed);
+	SCOPED(slice_release) struct slice all;
+
+	slice_init(&all, dataset->aggregate, reply->summary.event_number, NULL, NULL);
+	reply->summary.unfiltered = all.weight.samples;
+	return reply;
+}
+
+static uint32_t first_event_with_samples(const struct dataset *dataset)
+{
+	uint32_t first = UINT32_MAX;
+
+	for (uint32_t bucket = 1; bucket < dataset->aggregate->contexts.count; bucket++) {
+		uint32_t event = aggregate_context(dataset->aggregate, bucket)->event;
+
+		if (event < first && dataset_event_from(dataset, event) == event)
+			first = event;
+	}
+	return first == UINT32_MAX ? 0 : first;
+}
+
 struct error *browse_dataset(const struct dataset *dataset)
 {
 	struct browser *browser;
 
-	TRY(browser_open(&(struct browser_options){ .view = dataset->view }, &browser));
+	TRY(browser_open(&(struct browser_options){ .view = dataset->view,
+						    .event = first_event_with_samples(dataset) },
+			 &browser));
 
 	struct link *link = browser_link(browser);
 

@@ -3,6 +3,7 @@
 
 #include "cmd/tui/link.h"
 #include "cmd/view/settings.h"
+#include "lib/query/timeline.h"
 
 /* The samples that the browser can show, from a recording or a live session. */
 struct dataset {
@@ -13,6 +14,7 @@ struct dataset {
 	const struct aggregate *aggregate;
 	uint64_t start_ns, end_ns;
 	uint64_t max_frames; /* the most frames that a tree may expand to; 0 for no limit */
+	const struct timeline *timeline; /* NULL in a live run */
 };
 
 /*

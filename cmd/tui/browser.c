@@ -185,6 +185,8 @@ struct error *browser_open(const struct browser_options *options, struct browser
 	b->options = *options;
 	b->first_keys = keys_of(options->view);
 	b->query.keys = xstrdup(b->first_keys);
+	b->query.event = options->event;
+	b->query.no_inlines = options->view->no_inlines;
 	b->query.frames = options->view->rules.frames;
 	b->opening = trees & TREES_CALLERS ? REQUEST_CALLERS
 		     : trees		   ? REQUEST_CALLEES

@@ -14,6 +14,11 @@ static const struct row *find_row(const struct rows *rows, const struct focus *f
 	vec_for(row, &grouping->rows)
 		if (!strcmp(tables_text(tables, grouping_value(grouping, row, 0).bits),
 			    focus->function) &&
+		    (!focus->source ||
+		     !strcmp(tables_text(
+				     tables,
+				     grouping_value(grouping, row, grouping->keys->count - 1).bits),
+			     focus->source)) &&
 		    (!focus->module ||
 		     !strcmp(tables_text(tables, grouping_value(grouping, row, 1).bits),
 			     focus->module)))
@@ -28,7 +33,11 @@ static void build_tree(const struct build *b, enum tree_direction direction)
 	SCOPED(rows_release) struct rows rows;
 	SCOPED(calltree_release) struct calltree tree = { 0 };
 
-	rows_init(&rows, b, focus->module ? "sym,dso" : "sym", false);
+	SCOPED(drop_memory)
+	char *keys =
+		xasprintf("sym%s%s", focus->module ? ",dso" : "", focus->source ? ",srcline" : "");
+
+	rows_init(&rows, b, keys, false);
 
 	const struct row *row = find_row(&rows, focus);
 
@@ -41,6 +50,7 @@ static void build_tree(const struct build *b, enum tree_direction direction)
 	sheet->figures = direction == TREE_CALLERS ? FIGURES_SHARE : FIGURES_SELF_AND_TOTAL;
 	sheet_add_column(sheet,
 			 direction == TREE_CALLERS ? "Function, and who calls it"
+			 : focus->source	   ? "Function, and what this line calls"
 						   : "Function, and what it calls",
 			 true);
 
@@ -50,6 +60,7 @@ static void build_tree(const struct build *b, enum tree_direction direction)
 						.function = sheet_keep(sheet, focus->function),
 						.module = sheet_keep(sheet, focus->module ?: "") });
 
+	sheet->entries.items[root].source = sheet_keep(sheet, focus->source ?: "");
 	build_add_branches(b, &tree, calltree_root(&tree, row), root);
 	vec_for(entry, &sheet->entries)
 		entry->is_open |= entry->total.period >= row->total.period / OPEN_FROM;

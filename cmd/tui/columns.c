@@ -109,7 +109,12 @@ static void put_figures(struct painter *p)
 	} else if (sheet->is_weighed && has_room) {
 		put_figure(p, 16, "Weight", STYLE_PLAIN, format_count(leading.period).text);
 	} else if (is_wide || (!has_self && has_room)) {
-		put_figure(p, 10, sheet->counts_time ? "Time" : "Samples", STYLE_PLAIN,
+		put_figure(p, has_self ? 11 : 10,
+			   !sheet->counts_time ? "Samples"
+			   : !has_self	       ? "Time"
+			   : by_self	       ? "Self time"
+					       : "Total time",
+			   STYLE_PLAIN,
 			   sheet->counts_time ? format_duration(leading.period).text
 					      : format_count(leading.samples).text);
 	}
@@ -159,6 +164,27 @@ static void put_branch(struct painter *p)
 	pen_printf(&p->pen, style_or(p, STYLE_FAINT), "%*s%s ", indent, "", mark);
 }
 
+static void put_name(struct painter *p, enum style style, size_t column, int width)
+{
+	const char *name = sheet_cell(p->sheet, p->line->entry, column);
+	const char *mark =
+		p->entry->is_inlined ? " [inlined]" : sheet_text(p->sheet, p->entry->mark);
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	if (p->sheet->columns[column].holds_paths) {
+		short_path(&text, name, width);
+	} else {
+		/* The status line has the whole mark. */
+		if (*mark && text_width(name) + text_width(mark) > (size_t)width &&
+		    2 * text_width(mark) > (size_t)width)
+			mark = " [in]";
+		name_set_shorten(&p->pane->names, &text, name,
+				 MAX(width - (int)text_width(mark), 0));
+		buffer_add_text(&text, mark);
+	}
+	pen_cell(&p->pen, style, buffer_text(&text), width);
+}
+
 static void put_cells(struct painter *p)
 {
 	const struct sheet *sheet = p->sheet;
@@ -176,8 +202,8 @@ static void put_cells(struct painter *p)
 					       : is_last || column->holds_functions ? STYLE_PLAIN
 										    : STYLE_FAINT);
 
-		if (p->entry && column->holds_functions)
-			pen_name(&p->pen, style, sheet_cell(sheet, p->line->entry, i), width);
+		if (p->entry && (column->holds_functions || column->holds_paths))
+			put_name(p, style, i, MIN(width, pen_room(&p->pen)));
 		else
 			pen_cell(&p->pen, style,
 				 p->entry ? sheet_cell(sheet, p->line->entry, i)

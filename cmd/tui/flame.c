@@ -34,6 +34,17 @@ static uint32_t end_of_long_trunk(const struct sheet *sheet)
 	return length >= LONG_TRUNK ? end : 0;
 }
 
+static uint32_t widest_of(struct sheet *sheet, const char *function)
+{
+	uint32_t name = function ? sheet_keep(sheet, function) : 0, widest = 0;
+
+	vec_for(entry, &sheet->entries)
+		if (name && entry->function == name &&
+		    (!widest || entry->total.period > sheet->entries.items[widest].total.period))
+			widest = entry - sheet->entries.items;
+	return widest;
+}
+
 static void build_flame(const struct build *b)
 {
 	SCOPED(rows_release) struct rows rows;
@@ -51,7 +62,8 @@ static void build_flame(const struct build *b)
 	vec_for(row, &grouping->rows)
 		build_add_branches(b, &tree, calltree_root(&tree, row),
 				   build_add_value(b, ROOT, &rows, row, 0));
-	b->sheet->first_choice = end_of_long_trunk(b->sheet);
+	b->sheet->first_choice =
+		widest_of(b->sheet, b->query->focus.function) ?: end_of_long_trunk(b->sheet);
 }
 
 static int compare_by_name(const void *a, const void *b, void *sheet)
@@ -70,7 +82,9 @@ static enum style style_of(const struct pane *pane, uint32_t number, size_t shad
 		return STYLE_FLAME_MATCH;
 	if (!entry->function)
 		return STYLE_FLAME_OUTER;
-	return (entry->in_kernel ? STYLE_FLAME_KERNEL : STYLE_FLAME) + shade % STYLE_SHADES;
+	return entry->kind == BOX_OTHER
+		       ? STYLE_FLAME_OUTER
+		       : STYLE_FLAME + entry->kind * STYLE_SHADES + shade % STYLE_SHADES;
 }
 
 /* `left` is in columns, and `scale` in columns per unit of period. */
@@ -163,6 +177,12 @@ static void choose_match(struct pane *pane, uint32_t from, bool forward)
 
 static void flame_arrange(struct pane *pane, const struct sheet *old)
 {
+	const struct entry *first = &pane->sheet->entries.items[pane->sheet->first_choice];
+
+	/* The first choice may be too narrow to see. */
+	if (!pane->chosen && first->id && pane->sheet->first_choice &&
+	    first->total.period < pane->sheet->whole.period / screen_width())
+		pane->zoomed = first->id;
 	pane->chosen = pane->chosen ?: pane->sheet->entries.items[pane->sheet->first_choice].id;
 	pane->cursor = sheet_find(pane->sheet, pane->chosen);
 	if (!pane->cursor && pane->sheet->entries.count > ROOT)

@@ -36,6 +36,8 @@ static void draw_banner(const struct browser *b)
 
 	if (s->has_managed_frames || (s->has_waits && b->query.frames > SHOW_MIXED))
 		buffer_printf(&right, "  %s frames", frames_choice_name(b->query.frames));
+	if (b->query.no_inlines)
+		buffer_add_text(&right, "  no inlines");
 	if (*s->slowdown.text)
 		buffer_printf(&right, "  overhead %s",
 			      s->slowdown.text + (text_starts_with(s->slowdown.text, "about ")
@@ -189,6 +191,15 @@ static const char *empty_view_message(const struct browser *b)
 				    : "No recent samples. T shows the totals since the start.";
 }
 
+static void put_path(struct pen *pen, const char *path)
+{
+	SCOPED(buffer_release) struct buffer safe = { 0 }, text = { 0 };
+
+	text_escape(&safe, bytes_of(path));
+	short_path(&text, buffer_text(&safe), pen_room(pen));
+	pen_put(pen, STYLE_PLAIN, buffer_text(&text));
+}
+
 /* Draws the selected entry in full, because its line in the view may be truncated. */
 static void draw_detail(const struct pane *pane, struct pen *pen)
 {
@@ -201,14 +212,23 @@ static void draw_detail(const struct pane *pane, struct pen *pen)
 		char *position = xasprintf("  %zu/%zu ", pane->cursor_line + 1, pane->lines.count);
 
 		pen_put_right(pen, STYLE_FAINT, position);
-	} else {
+	} else if (pane->range_start) {
+		pen_printf(pen, STYLE_STRONG, "Enter keeps +%s to +%s",
+			   format_duration(pane->from_ns).text, format_duration(pane->to_ns).text);
+		return;
+	} else if (!sheet->tracks.count) {
 		pen_printf(pen, STYLE_STRONG, "%.2f%% total, %.2f%% self  ",
 			   percent_of(entry->total.period, sheet->whole.period),
 			   percent_of(entry->self.period, sheet->whole.period));
 	}
 	for (size_t i = 0; i < sheet->column_count; i++)
 		column = sheet->columns[i].holds_functions ? i : column;
-	if (sheet->columns[column].holds_functions)
+	if (entry->mark || entry->is_inlined)
+		pen_put_right(pen, STYLE_FAINT,
+			      entry->mark ? sheet_text(sheet, entry->mark) : " [inlined]");
+	if (entry->source)
+		put_path(pen, sheet_text(sheet, entry->source));
+	else if (sheet->columns[column].holds_functions)
 		pen_name(pen, STYLE_PLAIN, sheet_cell(sheet, pane->cursor, column), pen_room(pen));
 	else if (entry->term_count)
 		pen_put(pen, STYLE_PLAIN,

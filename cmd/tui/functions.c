@@ -2,11 +2,16 @@
 #include "cmd/print/print.h"
 #include "cmd/tui/view.h"
 
+enum {
+	WIDEST_MARK = 36
+};
+
 void build_add_column(const struct build *b, const struct rows *rows, size_t key_index)
 {
 	const struct key *key = &rows->keys.items[key_index];
 
 	sheet_add_column(b->sheet, key_title(key), key->kind == KEY_SYM);
+	b->sheet->columns[b->sheet->column_count - 1].holds_paths = key_is_of_path(key);
 }
 
 void build_add_row(const struct build *b, const struct rows *rows, const struct row *row)
@@ -22,6 +27,15 @@ void build_add_row(const struct build *b, const struct rows *rows, const struct 
 		format_cell(&text, &rows->grouping, row, i);
 		buffer_add_byte(&text, '\n');
 		ends[i] = text.size - 1;
+		if (kind == KEY_SYM) {
+			SCOPED(buffer_release) struct buffer mark = { 0 };
+
+			inlining_add_mark(&mark, b->symbolizer->tables,
+					  inlining_of(&rows->inlining,
+						      grouping_value(&rows->grouping, row, i).bits),
+					  WIDEST_MARK);
+			entry.mark = sheet_keep(sheet, buffer_text(&mark));
+		}
 		if (kind == KEY_SYM || kind == KEY_DSO)
 			*(kind == KEY_SYM ? &entry.function : &entry.module) = sheet_keep(
 				sheet, tables_text(b->symbolizer->tables,
@@ -66,7 +80,7 @@ static void build_modules(const struct build *b)
 
 const struct view functions_view = {
 	.title = "Functions",
-	.hints = "Enter:open /:search s:sort g:group",
+	.hints = "Enter:open /:search g:group v:timeline",
 	.is_sortable = true,
 	.build = build_functions,
 	.pane = &list_ops,

@@ -185,6 +185,14 @@ static void list_draw(struct pane *pane)
 	pane->top_line = MIN(MIN(pane->top_line, count - MIN(page, count)), pane->cursor_line);
 	if (pane->cursor_line >= pane->top_line + page)
 		pane->top_line = pane->cursor_line + 1 - page;
+	name_set_release(&pane->names);
+	for (size_t i = 0; i < page && pane->top_line + i < count; i++)
+		for (size_t column = 0; column < pane->sheet->column_count; column++)
+			if (pane->sheet->columns[column].holds_functions)
+				name_set_add(&pane->names,
+					     sheet_cell(pane->sheet,
+							pane->lines.items[pane->top_line + i].entry,
+							column));
 	for (size_t i = 0; i < page && pane->top_line + i < count; i++)
 		list_draw_line(pane, &pane->lines.items[pane->top_line + i],
 			       pane->first_line_y + (int)i);

@@ -1,5 +1,7 @@
 #include "cmd/tui/navigation.h"
 
+#include <inttypes.h>
+
 static void set_sheet(struct nav_level *level, struct sheet *sheet)
 {
 	struct sheet *old = level->pane.sheet;
@@ -95,10 +97,11 @@ static struct focus selected_function(const struct browser *b)
 			return (struct focus){ xstrdup(sheet_text(sheet, entry->function)),
 					       entry->module
 						       ? xstrdup(sheet_text(sheet, entry->module))
-						       : NULL };
+						       : NULL,
+					       NULL };
 		if (level->focus.function)
 			return (struct focus){ xstrdup(level->focus.function),
-					       copy_or_null(level->focus.module) };
+					       copy_or_null(level->focus.module), NULL };
 		if (level->view == VIEW_FUNCTIONS || level->view == VIEW_FLAME)
 			break;
 	}
@@ -115,7 +118,8 @@ static void open_for_function(struct browser *b, enum view_kind view)
 		return;
 	}
 	/* Switching between views of one function replaces the level instead of pushing another. */
-	if (shown && !strcmp(shown, focus.function))
+	if (shown && views[current_level(b)->view]->needs_function &&
+	    !strcmp(shown, focus.function))
 		pop(b);
 	push(b, view, focus);
 }
@@ -134,6 +138,14 @@ void nav_open(struct browser *b, enum view_kind view)
 		open_for_function(b, view);
 		return;
 	}
+
+	/* The flame graph opens on a function that the user has chosen. */
+	SCOPED(focus_release)
+	struct focus focus = view == VIEW_FLAME && (current_level(b)->pane.chosen ||
+						    current_level(b)->focus.function)
+				     ? selected_function(b)
+				     : (struct focus){ 0 };
+
 	/*
 	 * Adding a filter pushes a Functions view, so popping back to one never removes a filter.
 	 */
@@ -143,7 +155,7 @@ void nav_open(struct browser *b, enum view_kind view)
 	if (current_level(b)->view == view)
 		ask(b);
 	else
-		push(b, view, (struct focus){ 0 });
+		push(b, view, (struct focus){ MOVE(focus.function), MOVE(focus.module), NULL });
 }
 
 void nav_push_filters(struct browser *b)
@@ -163,6 +175,18 @@ void nav_push_filters(struct browser *b)
 	push(b, VIEW_FUNCTIONS, (struct focus){ 0 });
 }
 
+static void keep_range(struct browser *b, const struct pane *pane)
+{
+	SCOPED(drop_memory)
+	char *operand = xasprintf("%" PRIu64 " %" PRIu64, pane->from_ns, pane->to_ns);
+	SCOPED(drop_memory)
+	char *shown = xasprintf("+%s to +%s", format_duration(pane->from_ns).text,
+				format_duration(pane->to_ns).text);
+
+	filter_list_add(&b->query.filters, TIME_RANGE_KEY, operand, shown);
+	nav_push_filters(b);
+}
+
 void nav_enter(struct browser *b)
 {
 	const struct pane *pane = &current_level(b)->pane;
@@ -173,6 +197,24 @@ void nav_enter(struct browser *b)
 	const struct sheet *sheet = pane->sheet;
 	const struct entry *entry = &sheet->entries.items[pane->cursor];
 
+	if (pane->range_start) {
+		keep_range(b, pane);
+		return;
+	}
+	if (entry->event) {
+		b->query.event = entry->event - 1;
+		pop(b);
+		nav_invalidate(b);
+		return;
+	}
+	if (entry->source && current_level(b)->view == VIEW_SOURCE &&
+	    entry->total.period > entry->self.period) {
+		struct focus focus = selected_function(b);
+
+		focus.source = xstrdup(sheet_text(sheet, entry->source));
+		push(b, VIEW_CALLEES, focus);
+		return;
+	}
 	for (uint32_t i = 0; i < entry->term_count; i++) {
 		const struct term *term = &sheet->terms.items[entry->first_term + i];
 

@@ -9,6 +9,7 @@
 #include "cmd/tui/sheet.h"
 #include "lib/base/units.h"
 #include "lib/query/grouping.h"
+#include "lib/symbol/short_name.h"
 
 struct line {
 	uint32_t entry;
@@ -35,6 +36,12 @@ struct pane {
 	struct map opened; /* by id: 1 + whether it is open */
 	struct map ranks;  /* by id: 1 + its previous line, while the order is held */
 	uint64_t moved_ns;
+
+	struct name_set names; /* of the lines on the screen */
+
+	/* For the timeline. */
+	int column, range_start; /* the latter + 1, or 0 if no range is marked */
+	uint64_t from_ns, to_ns; /* that range */
 
 	/* For a flame graph. */
 	uint64_t zoomed; /* an id, or 0 */

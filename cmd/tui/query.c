@@ -28,6 +28,7 @@ void focus_release(struct focus *focus)
 {
 	free(MOVE(focus->function));
 	free(MOVE(focus->module));
+	free(MOVE(focus->source));
 }
 
 struct query query_copy(const struct query *query)
@@ -35,7 +36,8 @@ struct query query_copy(const struct query *query)
 	struct query copy = *query;
 
 	copy.focus = (struct focus){ copy_or_null(query->focus.function),
-				     copy_or_null(query->focus.module) };
+				     copy_or_null(query->focus.module),
+				     copy_or_null(query->focus.source) };
 	copy.keys = copy_or_null(query->keys);
 	copy.filters = (filter_list){ 0 };
 	vec_for(filter, &query->filters)

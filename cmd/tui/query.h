@@ -20,9 +20,14 @@ enum view_kind {
 	VIEW_TALLY,
 	VIEW_LOCKS,
 	VIEW_MESSAGES,
+	VIEW_TIMELINE,
+	VIEW_EVENTS,
 	VIEW_HELP,
 	VIEW_COUNT
 };
+
+/* The key of a filter whose operand is "FROM TO", in nanoseconds from the start. */
+#define TIME_RANGE_KEY "range"
 
 struct filter {
 	char *key;     /* NULL if the operand is a whole condition, as for --where */
@@ -35,6 +40,7 @@ typedef VEC(struct filter) filter_list;
 /* The function that a callers, callees or source view is about. A NULL module matches any. */
 struct focus {
 	char *function, *module;
+	char *source; /* FILE:LINE, if callees are to be those of one line */
 };
 
 struct query {
@@ -47,6 +53,7 @@ struct query {
 	enum frames_choice frames;
 	bool keeps_all_frames;	 /* `frames` only says which leaf the filters test */
 	bool wants_instructions; /* in the source view */
+	bool no_inlines;
 	bool since_start, paused;
 };
 

@@ -32,6 +32,8 @@ const struct request_info requests[REQUEST_COUNT] = {
 	[REQUEST_TALLY] = { NULL, { '9' }, "9", "show counts and latencies of the calls timed with --span" },
 	[REQUEST_LOCKS] = { NULL, { '0', 'L' }, "0 L", "show contended locks, with their holders and waiters" },
 	[REQUEST_MESSAGES] = { NULL, { 'o' }, "o", "show warnings, and the profiled command's output" },
+	[REQUEST_TIMELINE] = { NULL, { 'v' }, "v", "show what each thread did when; + starts a range, and Enter keeps that or the thread" },
+	[REQUEST_EVENTS] = { NULL, { 'P' }, "P", "pick an event from a list" },
 
 	[REQUEST_SEARCH] = { "Searching, filtering and sorting", { '/', -KEY_F(3) }, "/ F3", "search the current view as you type" },
 	[REQUEST_NEXT] = { NULL, { 'n' }, "n", "move to the next search match, or else the next line with cost" },
@@ -44,6 +46,7 @@ const struct request_info requests[REQUEST_COUNT] = {
 	[REQUEST_EVENT] = { NULL, { '\t', 'e' }, "Tab e", "switch to the next event" },
 	[REQUEST_FRAMES] = { NULL, { 'm' }, "m", "show mixed, all, native or managed frames, in turn" },
 	[REQUEST_INSTRUCTIONS] = { NULL, { 'i' }, "i", "show the selected function's instructions, or its source lines again" },
+	[REQUEST_INLINES] = { NULL, { 'x' }, "x", "charge inlined code to the function that holds it, or show it again" },
 
 	[REQUEST_PAUSE] = { "While sampling", { 'p', 'f', 'Z' }, "p f Z", "pause the screen or resume it; sampling continues meanwhile" },
 	[REQUEST_TOTALS] = { NULL, { 'T' }, "T", "switch between totals since the start and recent samples" },

@@ -1,8 +1,8 @@
 #include "cmd/tui/screen.h"
 
-#include "cmd/tui/shorten.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
+#include "lib/symbol/short_name.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
@@ -33,14 +33,27 @@ static const struct style_def {
 	[STYLE_WARM] = { 0, 0, COLOR_GREEN, DEFAULT, 71, DEFAULT },
 	[STYLE_BAR] = { 0, 0, COLOR_YELLOW, DEFAULT, 208, DEFAULT },
 	[STYLE_WARNING] = { A_BOLD, A_BOLD, COLOR_YELLOW, DEFAULT, 172, DEFAULT },
-	[STYLE_FLAME] = { 0, 0, COLOR_BLACK, COLOR_YELLOW, 16, 209 },
-	[STYLE_FLAME + 1] = { 0, 0, COLOR_BLACK, COLOR_RED, 16, 215 },
-	[STYLE_FLAME + 2] = { 0, 0, COLOR_BLACK, COLOR_YELLOW, 16, 221 },
-	[STYLE_FLAME + 3] = { 0, 0, COLOR_BLACK, COLOR_RED, 16, 173 },
-	[STYLE_FLAME_KERNEL] = { 0, 0, COLOR_BLACK, COLOR_GREEN, 16, 108 },
-	[STYLE_FLAME_KERNEL + 1] = { 0, 0, COLOR_BLACK, COLOR_GREEN, 16, 114 },
-	[STYLE_FLAME_KERNEL + 2] = { 0, 0, COLOR_BLACK, COLOR_GREEN, 16, 150 },
-	[STYLE_FLAME_KERNEL + 3] = { 0, 0, COLOR_BLACK, COLOR_GREEN, 16, 72 },
+	[STYLE_FLAME + BOX_PROGRAM * STYLE_SHADES + 0] = { 0, 0, COLOR_BLACK, COLOR_RED, 16, 209 },
+	[STYLE_FLAME + BOX_PROGRAM * STYLE_SHADES + 1] = { 0, 0, COLOR_BLACK, COLOR_YELLOW, 16,
+							   215 },
+	[STYLE_FLAME + BOX_LIBRARY * STYLE_SHADES + 0] = { 0, 0, COLOR_BLACK, COLOR_GREEN, 16,
+							   108 },
+	[STYLE_FLAME + BOX_LIBRARY * STYLE_SHADES + 1] = { 0, 0, COLOR_BLACK, COLOR_GREEN, 16,
+							   114 },
+	[STYLE_FLAME + BOX_KERNEL * STYLE_SHADES + 0] = { 0, 0, COLOR_BLACK, COLOR_CYAN, 16, 111 },
+	[STYLE_FLAME + BOX_KERNEL * STYLE_SHADES + 1] = { 0, 0, COLOR_BLACK, COLOR_CYAN, 16, 75 },
+	[STYLE_FLAME + BOX_JIT * STYLE_SHADES + 0] = { 0, 0, COLOR_BLACK, COLOR_YELLOW, 16, 221 },
+	[STYLE_FLAME + BOX_JIT * STYLE_SHADES + 1] = { 0, 0, COLOR_BLACK, COLOR_YELLOW, 16, 185 },
+	[STYLE_FLAME + BOX_MANAGED * STYLE_SHADES + 0] = { 0, 0, COLOR_BLACK, COLOR_MAGENTA, 16,
+							   183 },
+	[STYLE_FLAME + BOX_MANAGED * STYLE_SHADES + 1] = { 0, 0, COLOR_BLACK, COLOR_MAGENTA, 16,
+							   140 },
+	[STYLE_TRACK + 0] = { 0, 0, COLOR_BLUE, DEFAULT, 33, DEFAULT },
+	[STYLE_TRACK + 1] = { 0, 0, COLOR_GREEN, DEFAULT, 71, DEFAULT },
+	[STYLE_TRACK + 2] = { 0, 0, COLOR_MAGENTA, DEFAULT, 170, DEFAULT },
+	[STYLE_TRACK + 3] = { 0, 0, COLOR_YELLOW, DEFAULT, 178, DEFAULT },
+	[STYLE_TRACK + 4] = { 0, 0, COLOR_CYAN, DEFAULT, 44, DEFAULT },
+	[STYLE_TRACK + 5] = { 0, 0, COLOR_RED, DEFAULT, 203, DEFAULT },
 	[STYLE_FLAME_OUTER] = { 0, 0, COLOR_BLACK, COLOR_WHITE, 16, 250 },
 	[STYLE_FLAME_MATCH] = { A_BOLD | A_UNDERLINE, 0, COLOR_WHITE, COLOR_MAGENTA, 231, 127 },
 	[STYLE_FLAME_SELECTED] = { A_REVERSE, A_BOLD, COLOR_WHITE, COLOR_BLUE, 231, 25 },
@@ -290,7 +303,7 @@ void pen_name(struct pen *pen, enum style style, const char *name, int width)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 
-	shorten_name(&text, name, MAX(MIN(width, pen_room(pen)), 0));
+	short_name(&text, name, MAX(MIN(width, pen_room(pen)), 0));
 	pen_cell(pen, style, buffer_text(&text), width);
 }
 

@@ -4,6 +4,7 @@
 #include "cmd/tui/glyph.h"
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
+#include "lib/profile/code_kind.h"
 
 enum style {
 	STYLE_PLAIN,
@@ -18,13 +19,14 @@ enum style {
 	STYLE_BAR,
 	STYLE_WARNING,
 	/* The boxes of a flame graph. Each kind has this many shades. */
-	STYLE_SHADES = 4,
+	STYLE_SHADES = 2,
 	STYLE_FLAME = STYLE_WARNING + 1,
-	STYLE_FLAME_KERNEL = STYLE_FLAME + STYLE_SHADES,
-	STYLE_FLAME_OUTER = STYLE_FLAME_KERNEL + STYLE_SHADES,
+	STYLE_FLAME_OUTER = STYLE_FLAME + BOX_OTHER * STYLE_SHADES,
 	STYLE_FLAME_MATCH,
 	STYLE_FLAME_SELECTED,
-	STYLE_COUNT
+	STYLE_TRACK, /* for the values of a label in the timeline */
+	STYLE_TRACK_COLOURS = 6,
+	STYLE_COUNT = STYLE_TRACK + STYLE_TRACK_COLOURS
 };
 
 /* Where the next text goes on one line of the screen. Nothing is drawn at or beyond `end`. */
@@ -85,7 +87,7 @@ void pen_printf(struct pen *pen, enum style style, const char *format, ...) PRIN
 void pen_cell(struct pen *pen, enum style style, const char *text, int width);
 
 /*
- * Like pen_cell() for a function's name, which is abbreviated by shorten_name() if it is too long.
+ * Like pen_cell() for a function's name, which is abbreviated by short_name() if it is too long.
  */
 void pen_name(struct pen *pen, enum style style, const char *name, int width);
 

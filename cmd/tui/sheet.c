@@ -20,6 +20,8 @@ void sheet_free(struct sheet *sheet)
 	vec_release(&sheet->cells);
 	vec_release(&sheet->terms);
 	vec_release(&sheet->tallies);
+	vec_release(&sheet->tracks);
+	vec_release(&sheet->colours);
 	string_vec_release(&sheet->remarks);
 	free(sheet);
 }
@@ -31,7 +33,7 @@ void sheet_add_column(struct sheet *sheet, const char *title, bool holds_functio
 	text_escape(&shown, bytes_of(title));
 	sheet->columns[sheet->column_count++] =
 		(struct column){ sheet_keep(sheet, buffer_text(&shown)),
-				 text_width(buffer_text(&shown)), holds_functions };
+				 text_width(buffer_text(&shown)), holds_functions, false };
 }
 
 static uint32_t add_entry(struct sheet *sheet, uint32_t parent, struct entry entry)

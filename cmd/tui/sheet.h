@@ -22,7 +22,11 @@ struct entry {
 	uint32_t first_term, term_count; /* what Enter filters by */
 	bool is_open;			 /* initially expanded */
 	bool is_heading;		 /* it has no figures */
-	bool in_kernel;
+	uint8_t kind;			 /* enum box_kind */
+	bool is_inlined;
+	uint32_t mark;	 /* what follows an inlined function's name in a table */
+	uint32_t source; /* FILE:LINE, in the source view */
+	uint32_t event;	 /* + 1, in the list of events */
 };
 
 struct entry_tally {
@@ -42,7 +46,26 @@ struct term {
 struct column {
 	uint32_t title;
 	size_t width; /* of its widest cell */
-	bool holds_functions;
+	bool holds_functions, holds_paths;
+};
+
+enum track_series {
+	TRACK_RUNNING,
+	TRACK_LOCKED,
+	TRACK_WAITING,
+	TRACK_SPAN,
+	TRACK_HIT,
+	TRACK_SERIES,
+};
+
+enum {
+	TRACK_BINS = 512
+};
+
+/* One thread in the timeline. A share is the part of a bin's time. */
+struct track {
+	float shares[TRACK_SERIES][TRACK_BINS];
+	uint8_t colours[TRACK_BINS]; /* a position in the sheet's + 1, or 0 */
 };
 
 struct sheet {
@@ -51,6 +74,9 @@ struct sheet {
 	id_vec cells;
 	VEC(struct term) terms;
 	VEC(struct entry_tally) tallies; /* by entry, for FIGURES_TALLY */
+	VEC(struct track) tracks;	 /* by entry, for the timeline */
+	id_vec colours;			 /* the values that its colours stand for */
+	uint64_t start_ns;		 /* of its first bin, from the start of the recording */
 	struct column columns[MAX_COLUMNS];
 	size_t column_count;
 	string_vec remarks; /* shown above the entries; not escaped */

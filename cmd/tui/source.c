@@ -22,6 +22,11 @@ static void add_line(const struct build *b, const struct annotation *annotation,
 						   .module = sheet_keep(sheet, focus->module ?: ""),
 						   .is_heading = line->kind == LINE_FILE });
 
+	if (line->kind == LINE_SOURCE && line->number) {
+		SCOPED(drop_memory) char *source = xasprintf("%s:%u", path, line->number);
+
+		sheet->entries.items[entry].source = sheet_keep(sheet, source);
+	}
 	if (annotation->is_listing)
 		listing_format_line(&cell, annotation, line);
 	else if (line->kind == LINE_SOURCE)
@@ -57,7 +62,7 @@ static void build_source(const struct build *b)
 
 const struct view source_view = {
 	.title = "Source",
-	.hints = "n:next_line_with_cost i:instructions c:callers C:callees",
+	.hints = "n:next_line_with_cost Enter:its_calls i:instructions c:callers C:callees",
 	.needs_function = true,
 	.build = build_source,
 	.pane = &list_ops,

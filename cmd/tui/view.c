@@ -17,6 +17,7 @@ const struct view *const views[VIEW_COUNT] = {
 	[VIEW_THREADS] = &threads_view,	    [VIEW_MODULES] = &modules_view,
 	[VIEW_TALLY] = &tally_view,	    [VIEW_MESSAGES] = &messages_view,
 	[VIEW_HELP] = &help_view,	    [VIEW_LOCKS] = &locks_view,
+	[VIEW_TIMELINE] = &timeline_view,   [VIEW_EVENTS] = &events_view,
 };
 
 void rows_init(struct rows *rows, const struct build *b, const char *keys, bool is_one_key)
@@ -29,12 +30,15 @@ void rows_init(struct rows *rows, const struct build *b, const char *keys, bool 
 	grouping_init(&rows->grouping, &rows->keys, b->symbolizer, b->slice,
 		      !b->settings->self_only || views[b->query->view]->needs_function);
 	grouping_sort(&rows->grouping, ORDER_BY_SELF);
+	rows->inlining = (inlining){ 0 };
+	inlining_find(&rows->inlining, b->symbolizer);
 }
 
 void rows_release(struct rows *rows)
 {
 	grouping_release(&rows->grouping);
 	key_list_release(&rows->keys);
+	vec_release(&rows->inlining);
 }
 
 bool build_shows(const struct build *b, struct weight weight)
@@ -129,7 +133,7 @@ static uint32_t add_function(struct tree_builder *br, uint32_t parent, uint32_t 
 
 	if (number)
 		return sheet_add_same_name(b->sheet, parent, number, entry);
-	if (strcmp(text, calltree_cut_name) != 0)
+	if (strcmp(text, calltree_cut_name) != 0 && strcmp(text, calltree_dropped_name) != 0)
 		entry.function = sheet_keep(b->sheet, text);
 	number = build_add_named(b, parent, text, entry);
 	map_put(&br->entry_by_name, name, number);
@@ -143,7 +147,8 @@ static void add_branches(struct tree_builder *br, uint32_t node, uint32_t parent
 	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling) {
 		struct entry entry = { .self = own_weight(br->tree, child),
 				       .total = nodes[child].weight,
-				       .in_kernel = nodes[child].in_kernel };
+				       .kind = nodes[child].kind,
+				       .is_inlined = nodes[child].is_inlined };
 
 		if (entry.total.period < br->least || !build_shows(br->build, entry.total))
 			break;

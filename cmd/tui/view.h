@@ -5,6 +5,7 @@
 #include "cmd/tui/pane.h"
 #include "cmd/view/settings.h"
 #include "lib/query/calltree.h"
+#include "lib/query/inlining.h"
 
 /* The arguments of view.build. `slice` is never empty, except for the tally and locks views. */
 struct build {
@@ -40,13 +41,15 @@ struct view {
 };
 
 extern const struct view functions_view, callers_view, callees_view, source_view, flame_view,
-	labels_view, threads_view, modules_view, tally_view, locks_view, messages_view, help_view;
+	labels_view, threads_view, modules_view, tally_view, locks_view, messages_view, help_view,
+	timeline_view, events_view;
 extern const struct view *const views[VIEW_COUNT];
 
 /* A slice's rows, grouped by `keys`, heaviest first. It points into itself: do not move it. */
 struct rows {
 	key_list keys;
 	struct grouping grouping;
+	inlining inlining;
 };
 
 /* `keys` is a list as for -s. With `is_one_key`, it is one label key, which may contain commas. */

@@ -19,6 +19,7 @@ static struct error *add_condition(void *s, const char *value)
 
 static struct error *add_times(void *s, const char *value)
 {
+	view_of(s)->rules.times_text = value;
 	return time_ranges_parse(&view_of(s)->rules.times, value);
 }
 
@@ -153,6 +154,8 @@ const struct option_def view_options[] = {
 	  OPTION_CALLS(count_self) },
 	{ 0, "no-inline", NULL, "attribute inlined code to the function that it was inlined into",
 	  OPTION_SETS(struct view_settings, no_inlines) },
+	{ 0, "full-names", NULL, "do not shorten the names of functions in text",
+	  OPTION_SETS(struct view_settings, full_names) },
 	{ 0, "frames", "WHICH",
 	  "frames to show: mixed (without an interpreter's own C frames, or the kernel and system libraries under a wait), all, native or managed",
 	  OPTION_CALLS(choose_frames), .choices = FRAMES_CHOICES },

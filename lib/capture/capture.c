@@ -476,6 +476,14 @@ bool capture_follow_cpus(struct capture *capture)
 	return hotplug_check(&capture->hotplug, &capture->notifier);
 }
 
+bool capture_is_at_lock_limit(const struct capture *capture)
+{
+	const struct descriptors *d = &capture->descriptors;
+
+	return 2 * d->rings.items[RING_SAMPLES].size * d->cpus.count >=
+	       ring_locked_limit(d->cpus.count - d->offline.count);
+}
+
 size_t capture_backlog(struct capture *capture)
 {
 	return queue_backlog(&capture->queue);

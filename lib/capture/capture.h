@@ -103,3 +103,6 @@ bool capture_follow_cpus(struct capture *capture);
 size_t capture_backlog(struct capture *capture);
 
 void capture_set_preview(struct capture *capture, struct record_preview *preview);
+
+/* Whether sample rings of twice the size would exceed the locked-memory limit. */
+bool capture_is_at_lock_limit(const struct capture *capture);

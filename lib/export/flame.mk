@@ -1,7 +1,7 @@
 # The flame graph's page, with its style and its modules joined into one script, is built into prof.
 FLAME_WEB := lib/export/flame/web
 FLAME_MODULES := $(patsubst %,$(FLAME_WEB)/%.mjs, \
-	dom format data noise state order selection layout graph tooltip strip panel main)
+	dom format data noise state order selection layout graph tooltip strip tracks panel main)
 
 $(BUILD)/flame/page.html: $(FLAME_WEB)/page.html $(FLAME_WEB)/page.css $(FLAME_MODULES)
 	@mkdir -p $(@D)

@@ -4,7 +4,7 @@
 #include "lib/export/flame/flame.h"
 
 static const struct export_format *const formats[] = {
-	&flamegraph_format, &folded_format, &pprof_format, &speedscope_format,
+	&flamegraph_format, &folded_format, &pprof_format, &speedscope_format, &firefox_format,
 	&perfetto_format,   &ctf_format,    &otlp_format,  &recording_format,
 };
 

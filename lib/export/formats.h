@@ -9,4 +9,4 @@ extern const struct export_format speedscope_format;
 extern const struct export_format perfetto_format;
 extern const struct export_format ctf_format;
 extern const struct export_format otlp_format;
-extern const struct export_format recording_format;
+extern const struct export_format recording_format, firefox_format;

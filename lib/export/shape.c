@@ -61,8 +61,11 @@ static void add_cut_frame(struct shaper *s, const struct sample_context *context
 	if (context->stack_end != STACK_COMPLETE && context->stack_end != STACK_NOT_RECORDED &&
 	    !s->job->view.leaves_only)
 		vec_push(&s->stack,
-			 (struct shown_frame){ tables_add_text(tables_of(s), calltree_cut_name),
-					       NO_LOCATION });
+			 (struct shown_frame){
+				 tables_add_text(tables_of(s), context->stack_end == STACK_DROPPED
+								       ? calltree_dropped_name
+								       : calltree_cut_name),
+				 NO_LOCATION });
 }
 
 static void add_code_frames(struct shaper *s, const struct sample_context *context)

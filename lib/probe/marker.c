@@ -149,6 +149,7 @@ static void load_files(struct marker_search *search)
 		note_target_machine(search, &files);
 	vec_for(file, &files)
 		add_file(search, file->path, file->open_path);
+	search->target_file_count = search->files.count;
 	sdt_known_markers(&cache, &search->notifier);
 	add_cached(search, &cache);
 }
@@ -322,13 +323,15 @@ static void warn_of_several_files(const struct marker_search *search, const char
 	size_t count = 0;
 
 	vec_for(match, matches) {
+		if ((size_t)(match->file - search->files.items) >= search->target_file_count)
+			continue;
 		if (match->file != last && count++ < MAX_NAMED_FILES)
 			buffer_printf(&list, "%s%s", last ? ", " : "", match->file->notes.path);
 		last = match->file;
 	}
 	if (count > 1)
 		notify(&search->notifier,
-		       "%%%s is in %zu files, and is probed in each that the target uses: %s%s; add @FILE to choose one",
+		       "%%%s is in %zu of the target's files, and is probed in each: %s%s; add @FILE to choose one",
 		       pattern, count, buffer_text(&list),
 		       count > MAX_NAMED_FILES ? " and more" : "");
 }

@@ -37,6 +37,7 @@ struct marker_search {
 	void *context;
 
 	VEC(struct marker_file) files;
+	size_t target_file_count; /* the first of `files` are the target's */
 	bool has_files, has_scanned, knows_target_machine;
 	uint16_t target_machine; /* of all the target's files; EM_NONE if they differ */
 };

@@ -151,12 +151,14 @@ static struct error *add_marker(struct probe_builder *b, const struct event_spec
 					  match->file->notes.path);
 	}
 	vec_for(argument, &spec->arguments)
-		if (is_alone && argument->number > operands)
+		if (is_alone && argument->number > operands) {
+			SCOPED(drop_memory) char *path = text_for_shell(first->file->notes.path);
+
 			return error_new(
 				ERROR_USAGE,
 				"%s has %zu argument%s, so there is no arg%u; 'prof list sdt %s' shows them",
-				name, operands, plural(operands), argument->number,
-				first->file->notes.path);
+				name, operands, plural(operands), argument->number, path);
+		}
 	return NULL;
 }
 

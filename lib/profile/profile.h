@@ -152,6 +152,13 @@ static inline bool profile_event_is_heap(const struct profile_event *event)
 	return event->kind == PROFILE_HEAP_ALLOC || event->kind == PROFILE_HEAP_LIVE;
 }
 
+/* Whether a sample's period is the time that led up to it. */
+static inline bool profile_event_is_interval(const struct profile_event *event)
+{
+	return event->kind == PROFILE_OFF_CPU || event->kind == PROFILE_SPAN ||
+	       event->kind == PROFILE_LOCK_HOLDER || event->kind == PROFILE_LOCK_HELD;
+}
+
 /* Whether views show it only if they are asked to. */
 static inline bool profile_event_is_hidden(const struct profile_event *event)
 {

@@ -165,8 +165,8 @@ static void add_unknown(struct annotator *a, const struct line_cost *cost)
 		vec_push(
 			&a->out->caveats,
 			xasprintf(
-				"no source lines for code in %s; for its instructions, name its vmlinux with -k, or use sudo where /proc/kcore exists",
-				path));
+				"no source lines for code in %s; for its instructions, name its vmlinux with -k, or %s where /proc/kcore exists",
+				path, geteuid() ? "use sudo" : "annotate"));
 	else if (module->kind != MODULE_FILE)
 		vec_push(
 			&a->out->caveats,

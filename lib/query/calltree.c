@@ -7,7 +7,7 @@
 
 #include "lib/query/stack_forest.h"
 
-const char calltree_cut_name[] = "[stack cut]";
+const char calltree_cut_name[] = "[stack cut]", calltree_dropped_name[] = "[stack dropped]";
 
 struct place {
 	uint32_t node; /* of the forest */
@@ -42,7 +42,7 @@ struct builder {
 	struct symbolizer *symbolizer;
 	const struct calltree_request *request;
 	struct stack_forest forest;
-	uint32_t cut_name;
+	uint32_t cut_name, dropped_name;
 	bool is_upward, has_frame_key;
 
 	VEC(start_list) starts; /* by root */
@@ -66,8 +66,10 @@ static uint32_t name_of(const struct builder *b, uint32_t node)
 {
 	uint32_t location = b->forest.nodes.items[node].location;
 
-	if (location >= LOCATION_CUT)
-		return location == LOCATION_CUT ? b->cut_name : 0;
+	if (location >= LOCATION_DROPPED)
+		return location == LOCATION_CUT	      ? b->cut_name
+		       : location == LOCATION_DROPPED ? b->dropped_name
+						      : 0;
 	return b->symbolizer->locations.items[location].function;
 }
 
@@ -103,7 +105,7 @@ static void find_starts(struct builder *b, struct grouping *grouping,
 
 		/* If no key depends on the frame, the whole tree is in one row. */
 		enter(b, node,
-		      location < LOCATION_CUT || !b->has_frame_key
+		      location < LOCATION_DROPPED || !b->has_frame_key
 			      ? grouping_row_id(grouping, tree->context_part, location)
 			      : 0);
 		for (next = nodes[node].first_child; !next && node; node = nodes[node].parent) {
@@ -208,12 +210,16 @@ static void find_branches(struct builder *b)
 			b->symbolizer->tables);
 }
 
-static bool is_in_kernel(const struct builder *b, uint32_t location)
+static enum box_kind kind_at(const struct builder *b, uint32_t location)
 {
-	return location < LOCATION_CUT &&
-	       tables_frame_module(b->symbolizer->tables,
-				   b->symbolizer->locations.items[location].frame)
-			       ->kind == MODULE_KERNEL;
+	const struct tables *tables = b->symbolizer->tables;
+
+	return location >= LOCATION_DROPPED
+		       ? BOX_OTHER
+		       : box_kind_of(
+				 tables,
+				 tables_frame_module(
+					 tables, b->symbolizer->locations.items[location].frame));
 }
 
 static void grow(struct builder *b, struct pending_node parent)
@@ -224,12 +230,15 @@ static void grow(struct builder *b, struct pending_node parent)
 	vec_for(branch, &b->branches) {
 		uint32_t node = add_node(
 			b->tree,
-			(struct tree_node){ .name = branch->name,
-					    .parent = parent.node,
-					    .next_sibling =
-						    b->tree->nodes.items[parent.node].first_child,
-					    .weight = branch->weight,
-					    .in_kernel = is_in_kernel(b, branch->location) });
+			(struct tree_node){
+				.name = branch->name,
+				.parent = parent.node,
+				.next_sibling = b->tree->nodes.items[parent.node].first_child,
+				.weight = branch->weight,
+				.kind = kind_at(b, branch->location),
+				.is_inlined =
+					branch->location < LOCATION_DROPPED &&
+					b->symbolizer->locations.items[branch->location].inlined });
 
 		b->tree->nodes.items[parent.node].first_child = node;
 		vec_push(&b->pending, (struct pending_node){ .node = node });
@@ -262,6 +271,8 @@ void calltree_init(struct calltree *tree, struct grouping *grouping, const struc
 		.symbolizer = grouping->symbolizer,
 		.request = request,
 		.cut_name = tables_add_text(grouping->symbolizer->tables, calltree_cut_name),
+		.dropped_name =
+			tables_add_text(grouping->symbolizer->tables, calltree_dropped_name),
 		.is_upward = request->direction == TREE_CALLERS,
 		.has_frame_key = key_list_has_frame_key(grouping->keys),
 	};

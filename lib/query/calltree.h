@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lib/profile/code_kind.h"
 #include "lib/query/grouping.h"
 
 enum tree_direction {
@@ -17,7 +18,9 @@ struct tree_node {
 	uint32_t parent;
 	uint32_t first_child, next_sibling; /* heaviest first */
 	struct weight weight;
-	bool in_kernel; /* taken from one of the stacks that reach this node */
+	/* These are taken from one of the stacks that reach this node. */
+	uint8_t kind; /* enum box_kind */
+	bool is_inlined;
 };
 
 /* Zeroed means empty. Nodes are numbered from 1. */
@@ -45,4 +48,4 @@ static inline uint32_t calltree_root(const struct calltree *tree, const struct r
 }
 
 /* The name of the node that stands for the unknown callers of a stack that is not whole. */
-extern const char calltree_cut_name[];
+extern const char calltree_cut_name[], calltree_dropped_name[];

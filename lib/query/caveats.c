@@ -12,7 +12,8 @@
 #define NOTABLE_NAMELESS_PERCENT 2.0
 
 enum {
-	MAX_NAMED_MODULES = 3
+	MAX_NAMED_MODULES = 3,
+	NEARLY_LARGEST_COPY = 60000,
 };
 
 char *exit_status_text(int status)
@@ -32,8 +33,9 @@ void caveats_of_profile(string_vec *out, const struct profile *profile)
 		vec_push(
 			out,
 			xasprintf(
-				"%s mmap, comm or fork records were lost, so some function and thread names may be missing or wrong; record on a less busy machine, or with sudo",
-				format_count(profile->lost_sideband).text));
+				"%s mmap, comm or fork records were lost, so some function and thread names may be missing or wrong; record on a less busy machine%s",
+				format_count(profile->lost_sideband).text,
+				geteuid() ? ", or with sudo" : ""));
 	if (profile->throttles)
 		vec_push(
 			out,
@@ -87,8 +89,18 @@ void caveats_of_event(string_vec *out, const struct profile_event *event, const 
 	for (enum stack_end end = STACK_NOT_RECORDED + 1; end < STACK_END_COUNT; end++) {
 		uint64_t count = slice->by_stack_end[end];
 
-		if (count && percent_of(count, samples) >= NOTABLE_SAMPLE_PERCENT &&
-		    (count > 2 || samples < 20))
+		if (!count || percent_of(count, samples) < NOTABLE_SAMPLE_PERCENT ||
+		    (count <= 2 && samples >= 20))
+			continue;
+		if (end == STACK_CUT && event->sampling.stack_size &&
+		    event->sampling.stack_size < NEARLY_LARGEST_COPY)
+			vec_push(
+				out,
+				xasprintf(
+					"%s stacks (%s) are cut because they are deeper than the stack copy of %s bytes; their inner frames are correct; record with --call-graph dwarf,65528, or with prof's default",
+					format_count(count).text, format_share(count, samples).text,
+					format_count(event->sampling.stack_size).text));
+		else
 			vec_push(out, xasprintf("%s stacks (%s) %s", format_count(count).text,
 						format_share(count, samples).text,
 						stack_end_advice(end)));
@@ -117,8 +129,8 @@ static char *nameless_caveat(const struct symbolizer *symbolizer, const struct m
 		return NULL; /* the reader of perf.data has one note for all such files */
 	if (symbolizer->objects->origin && module->kind == MODULE_KERNEL)
 		return xasprintf(
-			"%s of the cost is in kernel code without symbols; report with sudo on the machine that was recorded, or run 'perf archive' there and unpack the result in ~/.debug",
-			part.text);
+			"%s of the cost is in kernel code without symbols; report %son the machine that was recorded, or run 'perf archive' there and unpack the result in ~/.debug",
+			part.text, geteuid() ? "with sudo " : "");
 	if (module->problem)
 		return xasprintf(
 			"%s of the cost is in code with no names, because '%s' %s; keep that file in place and readable while recording",

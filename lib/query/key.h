@@ -53,6 +53,11 @@ static inline bool key_is_of_source(const struct key *key)
 	return key->kind == KEY_SRCLINE || key->kind == KEY_SRCFILE;
 }
 
+static inline bool key_is_of_path(const struct key *key)
+{
+	return key_is_of_source(key) || key->kind == KEY_FILE || key->kind == KEY_CGROUP;
+}
+
 static inline bool key_is_of_frame(const struct key *key)
 {
 	return key->kind >= KEY_DSO;

@@ -166,6 +166,8 @@ void section_init(struct section *s, const struct section_request *request)
 	focus_on_callers(s, view);
 	build_trees(s, view);
 	find_growth(s, request);
+	inlining_find(&s->inlining, request->symbolizer);
+	s->has_full_names = view->full_names;
 }
 
 void section_release(struct section *s)
@@ -175,6 +177,7 @@ void section_release(struct section *s)
 	grouping_release(&s->grouping);
 	slice_release(&s->slice);
 	vec_release(&s->growth);
+	vec_release(&s->inlining);
 	key_list_release(&s->default_keys);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/query/calltree.h"
+#include "lib/query/inlining.h"
 #include "lib/query/view.h"
 
 struct section_request {
@@ -31,9 +32,11 @@ struct section {
 	key_list default_keys;
 	struct slice slice;
 	struct grouping grouping; /* sorted */
-	size_t shown;		  /* how many rows, from the first, are to be printed */
-	bool has_totals;	  /* totals were computed, and can differ from self costs */
-	bool is_overview;	  /* text output with no sort keys and no trees requested */
+	inlining inlining;
+	bool has_full_names;
+	size_t shown;	  /* how many rows, from the first, are to be printed */
+	bool has_totals;  /* totals were computed, and can differ from self costs */
+	bool is_overview; /* text output with no sort keys and no trees requested */
 	bool is_of_one_function;
 	growth_by_row growth; /* for heap-live, if the view has asked for it; else empty */
 	unsigned int trees;

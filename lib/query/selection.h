@@ -16,8 +16,9 @@ struct selection_rules {
 	rewrite_list rewrites;
 	condition_list conditions;
 	time_ranges times;
-	const char *event; /* a name or a glob; NULL for all */
-	bool wall_clock;   /* count on-CPU samples in the off-CPU event, and select only that */
+	const char *times_text; /* as last typed */
+	const char *event;	/* a name or a glob; NULL for all */
+	bool wall_clock; /* count on-CPU samples in the off-CPU event, and select only that */
 	/* The fields of tracepoints that become labels: those that the view names, or all. */
 	string_vec fields;
 	bool wants_all_fields;

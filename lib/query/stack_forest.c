@@ -52,8 +52,9 @@ void stack_forest_init(struct stack_forest *f, struct grouping *grouping, const 
 	vec_for(bucket, &slice->buckets) {
 		const struct sample_context *context = aggregate_context(slice->aggregate, *bucket);
 
-		vec_push(&order, pair_key(2 * grouping_context_part(grouping, context) +
-						  (context->stack_end != STACK_COMPLETE),
+		vec_push(&order, pair_key(3 * grouping_context_part(grouping, context) +
+						  (context->stack_end != STACK_COMPLETE) +
+						  (context->stack_end == STACK_DROPPED),
 					  *bucket));
 	}
 	vec_sort_by_key(&order);
@@ -62,9 +63,10 @@ void stack_forest_init(struct stack_forest *f, struct grouping *grouping, const 
 
 		if (key == order.items || key[-1] >> 32 != tree) {
 			g.base = add_node(f, 0, LOCATION_TOP);
-			vec_push(&f->trees, (struct forest_tree){ g.base, tree / 2 });
-			if (tree % 2)
-				g.base = add_node(f, g.base, LOCATION_CUT);
+			vec_push(&f->trees, (struct forest_tree){ g.base, tree / 3 });
+			if (tree % 3)
+				g.base = add_node(f, g.base,
+						  tree % 3 == 1 ? LOCATION_CUT : LOCATION_DROPPED);
 		}
 
 		uint32_t leaf = add_stack(&g, aggregate_context(slice->aggregate, bucket)->stack);

@@ -1,6 +1,6 @@
 /*
  * The stacks of a slice as prefix trees of locations, from which call trees are derived. Stacks
- * share a tree if they have the same values of the context keys, and are both whole or both cut.
+ * share a tree if they have the same values of the context keys, and end in the same way.
  */
 #pragma once
 
@@ -9,6 +9,7 @@
 /* The locations of a tree's top node, and of the node that stands for unknown callers. */
 #define LOCATION_TOP UINT32_MAX
 #define LOCATION_CUT (UINT32_MAX - 1)
+#define LOCATION_DROPPED (UINT32_MAX - 2)
 
 /* There can be millions. A parent comes before its children. */
 struct forest_node {

@@ -18,6 +18,7 @@ struct view_settings {
 	bool by_total;	     /* --children */
 	bool self_only;	     /* --no-children */
 	bool no_inlines;
+	bool full_names;	  /* in text; JSON and CSV always have them */
 	bool has_absolute_shares; /* they are of all samples, not of those that pass the filters */
 	bool has_limit, has_tree_limit;
 	double limit, tree_limit; /* in percent */

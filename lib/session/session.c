@@ -193,6 +193,7 @@ static struct error *open_capture(struct session *s)
 	thread_labels_init(&s->thread_labels, &s->programs, &settings->variables,
 			   capture.no_user_chains, s->objects.notifier);
 	TRY(capture_open(&capture, &s->capture));
+	s->has_limited_rings = capture_is_at_lock_limit(s->capture);
 	if (target_is_named(&settings->target))
 		relocate_watchpoints(s, false);
 	programs_set_host(&s->programs, capture_program_host(s->capture));
@@ -509,6 +510,10 @@ static void count_losses(struct session *s, const struct capture_losses *losses)
 		} else if (event->use == USE_CLOSE) {
 			s->profile.events.items[opener].lost += lost;
 		}
+		if (lost && s->has_limited_rings)
+			profile_add_note(
+				&s->profile,
+				"the rings were as large as the locked-memory limit allows, so a larger -m needs a higher 'ulimit -l' first");
 		if (event->analysis == ANALYSIS_HEAP)
 			lost_blocks += lost;
 		else if (event->use != USE_SAMPLE && lost && session_is_finished(s))

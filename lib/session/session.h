@@ -35,6 +35,7 @@ struct session {
 	int signal_fd;
 	int signal;		/* the signal that stopped the session, or 0 */
 	bool signal_was_shared; /* it came from the terminal, so the command got it too */
+	bool has_limited_rings; /* the locked-memory limit allows none larger */
 	bool stopping;
 	bool warned_of_children;
 	uint64_t command_ended_ns;

@@ -88,15 +88,19 @@ class Chromium:
             raise OSError(f"{script}: {answer['result'].get('description')}")
         return answer["result"].get("value")
 
-    def open(self, path: Path) -> None:
+    def open(self, path: Path, fragment: str = "") -> None:
         """Returns once the page has been drawn."""
-        self.loads = 0
-        self.call("Page.navigate", url=path.resolve().as_uri())
-        while not self.loads:
-            self.receive()
+        self.navigate("about:blank")
+        self.navigate(path.resolve().as_uri() + fragment)
         if path.suffix == ".html":
             self.evaluate(LOADED)
         self.evaluate(NEXT_FRAME)
+
+    def navigate(self, url: str) -> None:
+        self.loads = 0
+        self.call("Page.navigate", url=url)
+        while not self.loads:
+            self.receive()
 
     def texts(self, selector: str) -> list[str]:
         """What each matching element shows, with single spaces."""
@@ -108,10 +112,10 @@ class Chromium:
         return dict(self.evaluate(f"document.querySelectorAll({json.dumps(selector)})[{index}]"
                                   ".getBoundingClientRect().toJSON()"))
 
-    def mouse(self, action: str, point: tuple[float, float]) -> None:
+    def mouse(self, action: str, point: tuple[float, float], clicks: int = 1) -> None:
         """`action` is Moved, Pressed or Released."""
         self.call("Input.dispatchMouseEvent", type=f"mouse{action}", x=point[0], y=point[1],
-                  **({} if action == "Moved" else {"button": "left", "clickCount": 1}))
+                  **({} if action == "Moved" else {"button": "left", "clickCount": clicks}))
 
     def drag(self, start: tuple[float, float], end: tuple[float, float]) -> None:
         self.mouse("Pressed", start)
@@ -126,6 +130,11 @@ class Chromium:
 
     def press(self, key: str) -> None:
         self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+
+    def tap(self, point: tuple[float, float]) -> None:
+        self.call("Input.dispatchTouchEvent", type="touchStart",
+                  touchPoints=[{"x": point[0], "y": point[1]}])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
 
     def type(self, text: str) -> None:
         self.call("Input.insertText", text=text)

@@ -102,6 +102,20 @@ speedscope() {
 		"$(report '["nanoseconds", .period]' "$REAL")"
 }
 
+@test "the Firefox profile has the report's samples, with lines, labels and markers" {
+	need_sampling
+	prof export "$REAL" -o a.firefox.json
+	same "$(jq -r '.threads[] as $t | $t.samples.data[] | $t.stringTable[$t.frameTable.data[$t.stackTable.data[.[0]][1]][0]]
+		| sub(" \\([^(]*\\)$"; " 1")' a.firefox.json | added_up)" \
+		"$(report '.rows[] | select(.self > 0) | "\(.keys.sym) \(.samples)"' -s sym "$REAL" | sort)"
+	at_least "$(jq '[.threads[].frameTable.data[][4] | numbers] | length' a.firefox.json)" 3
+	contains "$(jq -c '[.threads[].markers.data[][5].labels] | unique' a.firefox.json)" tenant=
+
+	prof export "$VARIED" -o b.firefox.json
+	same "$(jq '[.threads[] as $t | $t.markers.data[] | select($t.stringTable[.[0]] == "%shop:order")] | length' b.firefox.json)" \
+		"$(report .samples --only-event %shop:order "$VARIED")"
+}
+
 @test "babeltrace2 finds the report's totals, and each sample's time" {
 	need_sampling
 	prof export "$REAL" -o a.ctf

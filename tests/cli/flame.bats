@@ -38,6 +38,21 @@ comparisons() {
 	done
 }
 
+hard_cases() {
+	echo '0|cpu-clock|7|1000000|api|main;other;parse|tenant=initech
+		0|cpu-clock|7|1000000|api|main;parse|tenant=globex' | tr -d '\t' | compose later.data
+	printf '0|cpu-clock|%s|1000000|api|main;%s\n' 60 'operator new(unsigned long)' 1 'Less::operator()(int)' \
+		13 'shop::(anonymous namespace)::Catalog::reindex(int, char const*)' \
+		13 'shop::(anonymous namespace)::Catalog::compact(int, char const*)' \
+		13 'void std::__introsort_loop<shop::Item*, std::less<shop::Item> >(shop::Item*, long)' | compose names.data
+	{
+		echo "0|cpu-clock|4000|1000000|api|main;$(printf 'long%.0s' {1..200})$(printf ';deep%s' {1..80})"
+		seq -f '0|cpu-clock|1|1000000|api|main;tiny%.0f' 4000
+	} | compose wide.data
+	for name in later names wide; do prof export $name.data -o $name.html; done
+	prof export -o pruned.html --callers --percent-limit 25 --where 'comm!=x'
+}
+
 real() {
 	can_sample || return 0
 	gcc "${WORKLOAD_FLAGS[@]}" -o shop "$ROOT/Documentation/examples/shop.c"
@@ -55,10 +70,20 @@ real() {
 	prof export -o viewed.html -s label:tenant --callers --where label:tenant
 	prof export -o empty.html --where comm=nobody
 	prof export "$ROOT/tests/formats/version-2-managed.data" -o managed.html --where comm=php
+	hard_cases
 	awkward
 	comparisons
 	real
 	/usr/bin/python3 -B "$ROOT/tests/cli/flame_page.py"
+}
+
+@test "pages work in Firefox too" {
+	command -v firefox-esr >/dev/null || skip "needs firefox-esr"
+	known
+	prof export -o known.html
+	hard_cases
+	comparisons
+	HOME=$PWD /usr/bin/python3 -B "$ROOT/tests/cli/flame_firefox.py"
 }
 
 @test "the SVG has one event and no script, and follows the view options" {

@@ -40,11 +40,32 @@ def values(title: str) -> list[str]:
     return tab.texts(rows_of(title))
 
 
+def link() -> str:
+    tab.evaluate(NEXT_FRAME)
+    tab.evaluate(NEXT_FRAME)
+    return str(tab.evaluate("location.hash"))
+
+
+def back() -> None:
+    link()
+    tab.evaluate("new Promise(done => { addEventListener('popstate', done); history.back() })")
+
+
+def labels_of_boxes() -> list[str]:
+    """What is written on the graph when it is drawn again."""
+    return list(tab.evaluate("""(() => {
+        const texts = [], pen = document.querySelector("#graph").getContext("2d");
+        pen.fillText = text => texts.push(text);
+        document.querySelector("#scroller").dispatchEvent(new Event("scroll"));
+        return texts;
+    })()"""))
+
+
 class Page(unittest.TestCase):
-    def open(self, name: str) -> None:
+    def open(self, name: str, fragment: str = "") -> None:
         tab.requests.clear()
         tab.problems.clear()
-        tab.open(Path(name))
+        tab.open(Path(name), fragment)
 
     def tearDown(self) -> None:
         self.assertEqual(tab.problems, [])
@@ -91,6 +112,7 @@ class Page(unittest.TestCase):
         tab.type("|parse")
         self.assertEqual(text("#matched"), "50.0% matched")
         tab.press("Escape")
+        tab.click("#search")
         tab.type("sort(")
         self.assertEqual(text("#matched"), "10.0% matched")
 
@@ -198,6 +220,126 @@ class Page(unittest.TestCase):
             tab.evaluate("dispatchEvent(new KeyboardEvent('keydown', {key: 'm'}))")
         self.assertEqual(shown, [("mixed frames", False), ("all frames", False),
                                  ("native frames", True), ("managed frames", False)])
+
+    def test_boxes_keep_the_informative_end_of_a_name(self) -> None:
+        self.open("names.html")
+        labels = labels_of_boxes()
+        for name in "reindex", "compact", "__introsort_loop":
+            self.assertEqual(sum(name in label for label in labels), 1, labels)
+
+    def test_a_comparison_ranks_the_panel_by_change(self) -> None:
+        self.open("diff.html")
+        self.assertEqual(values("functions"), [
+            "grows 5.00 s → 5.40 s, +8.0%", "leaves 300 ms → 0 ns, gone",
+            "wavers 3.00 s → 3.12 s, +4.0%, within noise"])
+
+    def test_a_link_fits_another_export_or_says_that_it_does_not(self) -> None:
+        self.open("known.html")
+        zoom(2, 0.6)
+        tab.click(".value", "globex")
+        fragment = link()
+        self.open("later.html", fragment)
+        self.assertEqual((text("#chips"), text("#notice")), ("tenant=globex in parse", ""))
+        self.assertIn("· 7 samples", text("#summary"))
+        self.open("names.html", fragment)
+        self.assertIn("lacks parse, label:tenant=globex", text("#notice"))
+
+    def test_pruning_changes_no_cost_and_the_filters_are_stated(self) -> None:
+        self.open("pruned.html")
+        self.assertEqual(values("functions"), ["heavy 50.0%", "parse 30.0%", "alloc 20.0%"])
+        self.assertEqual(text("#filters"), "Exported with --where comm!=x --percent-limit 25")
+        self.assertIn("Narrower boxes", tooltip(1, 0.9))
+
+    def test_the_keyboard_reaches_everything(self) -> None:
+        self.open("known.html")
+        tab.evaluate("document.querySelector('#strip').focus()")
+        tab.press("ArrowRight")
+        self.assertRegex(text("#chips"), r"^0\.0+ s to ")
+        tab.press("Escape")
+        tab.press("ArrowDown")
+        tab.evaluate("document.querySelector('#graph').focus()")
+        tab.press("ArrowDown")
+        self.assertEqual(tab.evaluate("getComputedStyle(document.activeElement).outlineStyle"),
+                         "solid")
+        tab.evaluate("[...document.querySelectorAll('.value')]"
+                     ".find(row => row.title === 'worker').focus()")
+        self.assertEqual(text("#tooltip:not([hidden])"), "")
+        for _ in range(2):
+            tab.evaluate("document.activeElement.click()")
+            self.assertEqual(tab.evaluate("document.activeElement.title"), "worker")
+        self.assertIn("501 samples", text("#summary"))
+        tab.press("/")
+        tab.press("Escape")
+        self.assertEqual(tab.evaluate("document.activeElement.id"), "graph")
+
+    def test_back_undoes_a_search_and_nothing_else(self) -> None:
+        self.open("known.html")
+        zoom(2, 0.6)
+        link()
+        zoom(2, 0.6)
+        tab.click("#search")
+        for letter in "all":
+            tab.type(letter)
+            link()
+        back()
+        self.assertEqual((text("#chips"), text("#matched")), ("in parse", ""))
+        back()
+        self.assertIn("Click a box", text("#chips"))
+
+    def test_text_is_not_a_pattern_and_enter_goes_to_a_match(self) -> None:
+        self.open("names.html")
+        tab.click("#search")
+        tab.type("operator()")
+        self.assertEqual(text("#matched"), "1.0% matched")
+        tab.press("Enter")
+        self.assertEqual(text("#chips"), "in Less::operator()(int)")
+
+    def test_narrower_boxes_open_and_a_double_click_zooms_once(self) -> None:
+        self.open("wide.html")
+        self.assertIn("Narrower boxes", tooltip(2, 0.9))
+        zoom(2, 0.9)
+        self.assertRegex(tooltip(2, 0.01), r"^tiny\d+ Total 1.00 ms")
+        self.open("known.html")
+        for clicks in 1, 2:
+            tab.mouse("Pressed", tab.box(3, 0.55), clicks)
+            tab.mouse("Released", tab.box(3, 0.55), clicks)
+        self.assertEqual(text("#chips"), "in alloc")
+
+    def test_the_tooltip_is_whole_follows_scrolling_and_answers_a_tap(self) -> None:
+        self.open("wide.html")
+        self.assertIn("long" * 200, tooltip(2, 0.1))
+        self.assertIn("deep5 ", tooltip(7, 0.1))
+        tab.evaluate("document.querySelector('#scroller').scrollTop = 200")
+        tab.evaluate(NEXT_FRAME)
+        self.assertIn("deep15 ", text("#tooltip:not([hidden])"))
+        self.open("known.html")
+        tab.tap(tab.box(2, 0.6))
+        self.assertIn("parse Total", text("#tooltip:not([hidden])"))
+        self.assertIn("Click a box", text("#chips"))
+
+    def test_the_theme_survives_a_reload_and_a_phone_needs_no_sideways_scrolling(self) -> None:
+        self.open("known.html")
+        tab.click("#theme")
+        self.open("known.html", link())
+        self.assertEqual(tab.evaluate("document.documentElement.className"), "dark")
+        tab.click(".value", "(none)")
+        self.assertIn("· 1 sample ·", text("#summary") + " ·")
+        tab.call("Emulation.setDeviceMetricsOverride", width=320, height=600, deviceScaleFactor=1,
+                 mobile=False)
+        self.addCleanup(tab.call, "Emulation.clearDeviceMetricsOverride")
+        self.open("diff.html")
+        self.assertLessEqual(tab.evaluate("document.documentElement.scrollWidth"), 320)
+
+    def test_the_timeline_filters_by_thread_and_time(self) -> None:
+        self.open("known.html")
+        tab.click("#timeline summary")
+        tab.evaluate(NEXT_FRAME)
+        tab.click("#threads button")
+        self.assertRegex(text("#chips"), r"^tid=\d+$")
+        tab.click("#reset")
+        area = tab.area("#tracks")
+        tab.drag(*[(area["x"] + across * area["width"], area["y"] + 20) for across in (0.2, 0.8)])
+        self.assertEqual(values("tenant"), ["globex 100%"])
 
     def test_an_empty_profile_says_so(self) -> None:
         self.open("empty.html")

@@ -42,6 +42,7 @@ example_value() {
 	case "$1 $2 $3" in
 	'export --format '*) echo folded ;;
 	*' --format '*) echo json ;;
+	'annotate --percent-limit '*) echo 0 ;;
 	*' --only-event '*) echo '*' ;;
 	*' --unwinder '*) echo libdw ;;
 	*' --output '* | *' -o '*) echo out.html ;;
@@ -79,6 +80,7 @@ example_value() {
 			'stat --filter') words+=(-e func:f) ;;
 			*' --filter' | *' --until') words+=(--span func:f) ;;
 			'diff --calle'?s) words+=(--old comm=api --format flamegraph) ;;
+			'diff --fail-status') words+=(--old comm=api --fail-above 1000) ;;
 			'diff '*) words+=(--old comm=api) ;;
 			'export --otlp-'*) words+=(--format otlp --otlp-detail compact) ;;
 			'export '*) words+=(--format folded) ;;

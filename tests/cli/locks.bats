@@ -57,6 +57,18 @@ record_contended() {
 	same "$(samples 'map(.labels.wait) | unique' --only-event off-cpu --where stack=idle_in_pool --where label:idle)" '["condition"]'
 }
 
+@test "the timeline shows the workers stalling, and a chosen stretch filters the other views" {
+	record_contended mutex
+	open_screen report
+	shows 'whole stacks'
+	press v
+	shows 'Thread +\|0' '[0-9]+ .*xx' 'x lock wait'
+	press Home + Right Right Right Right Right Right Right Right Right Right Right Right Right Right Right Enter L
+	shows '^ Only \+0 ns to ' cache_mu refresh
+	press P
+	shows cpu-clock off-cpu lock-holder
+}
+
 @test "a reader-writer lock, and a mutex on the heap" {
 	record_contended rwlock
 	blames '^table_lock$' refresh_table

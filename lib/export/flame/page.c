@@ -10,6 +10,7 @@
 #include "lib/base/units.h"
 #include "lib/export/flame/facets.h"
 #include "lib/export/flame/flame.h"
+#include "lib/symbol/short_name.h"
 
 #include <math.h>
 
@@ -84,6 +85,7 @@ static void add_entries(struct page *p, enum side side, size_t choice)
 			vec_push(&frame_keys, *key);
 	view.keys = &frame_keys;
 	view.inverted = false;
+	view.limit = 0; /* the script applies it to boxes, so that it changes no cost */
 	view.frames = p->choices.items[choice];
 	layer->job = job;
 	flame_stacks_add(&p->stacks, job, &view, &nodes);
@@ -134,6 +136,36 @@ static uint64_t offset_of(const struct export_job *job, const struct timed_sampl
 	return sample->time_ns - MIN(job->profile->start_ns, sample->time_ns);
 }
 
+/* The time before its own that a sample stands for, as far as that is within the recording. */
+static uint64_t length_of(const struct export_job *job, const struct timed_sample *sample)
+{
+	const struct profile_event *event =
+		export_event(job, export_context(job, sample->bucket)->event);
+
+	return profile_event_is_interval(event) ? MIN(sample->period, offset_of(job, sample)) : 0;
+}
+
+/* Gives the earlier bins their parts of a wait or a span. Returns the period that is left. */
+static uint64_t spread(struct page *p, const struct export_job *job,
+		       const struct timed_sample *sample, uint32_t entry)
+{
+	uint64_t end_ns = offset_of(job, sample) - p->first_ns, left = sample->period;
+
+	for (uint64_t at_ns = end_ns - length_of(job, sample);
+	     at_ns / p->bin_ns < end_ns / p->bin_ns;) {
+		uint64_t part_ns = p->bin_ns - at_ns % p->bin_ns;
+
+		vec_push(&p->cells,
+			 (struct cell){ .entry = entry,
+					.bin = at_ns / p->bin_ns,
+					.period = part_ns,
+					.squares = (double)part_ns * (double)sample->period });
+		left -= part_ns;
+		at_ns += part_ns;
+	}
+	return left;
+}
+
 static void choose_bins(struct page *p, uint32_t max_bins)
 {
 	uint64_t first = UINT64_MAX, last = 0;
@@ -143,7 +175,8 @@ static void choose_bins(struct page *p, uint32_t max_bins)
 
 		if (!job->samples.count)
 			continue;
-		first = MIN(first, offset_of(job, job->samples.items));
+		vec_for(sample, &job->samples)
+			first = MIN(first, offset_of(job, sample) - length_of(job, sample));
 		last = MAX(last, offset_of(job, &vec_last(&job->samples)));
 	}
 	p->first_ns = MIN(first, last);
@@ -169,11 +202,12 @@ static void add_cells(struct page *p, const struct layer *layer)
 			*end = p->cells.count;
 		}
 
+		uint64_t period = spread(p, job, sample, entry);
 		struct cell *cell = &p->cells.items[*end - 1];
 
 		cell->samples++;
-		cell->period += sample->period;
-		cell->squares += (double)sample->period * (double)sample->period;
+		cell->period += period;
+		cell->squares += (double)period * (double)sample->period;
 	}
 }
 
@@ -207,6 +241,67 @@ static void json_text(struct json *json, struct page *p, const char *text)
 	json_bytes(json, interner_get(&p->stacks.strings, escaped));
 }
 
+/* How the timeline draws the event. */
+static const char *track_of(const struct export_job *job, uint32_t number)
+{
+	const struct profile_event *event = export_event(job, number);
+
+	if (event->kind == PROFILE_COUNTER)
+		return event == (profile_clock_event(job->profile) ?: job->profile->events.items)
+			       ? "running"
+			       : "";
+	if (event->kind == PROFILE_PROBE || event->kind == PROFILE_TRACEPOINT)
+		return "hit";
+	return event->kind == PROFILE_OFF_CPU ? "waiting"
+	       : event->kind == PROFILE_SPAN  ? "span"
+					      : "";
+}
+
+/* The options that chose or shaped the samples. */
+static void json_filters(struct json *json, struct page *p, const struct export_job *job)
+{
+	SCOPED(buffer_release) struct buffer text = { 0 };
+
+	if (job->rules) {
+		vec_for(condition, &job->rules->conditions)
+			buffer_printf(&text, " --where %s", condition->text);
+		if (job->rules->times.count)
+			buffer_printf(&text, " --time %s", job->rules->times_text);
+		if (job->rules->event)
+			buffer_printf(&text, " --only-event %s", job->rules->event);
+	}
+	if (job->view.limit > 0)
+		buffer_printf(&text, " --percent-limit %g", job->view.limit);
+	buffer_add_text(&text, job->view.leaves_only ? " --no-children" : "");
+	json_text(json_key(json, "filters"), p, buffer_text(&text) + (text.size > 0));
+	json_double(json_key(json, "limit"), job->view.limit);
+}
+
+/* For each function's name, the shorter forms that a box may show. */
+static void json_short_names(struct json *json, const struct flame_stacks *stacks)
+{
+	SCOPED(drop_vec) VEC(bool) is_function = { 0 };
+
+	for (uint32_t id = 1; id < stacks->frames.count; id++) {
+		const struct flame_frame *frame =
+			table_get(&stacks->frames, struct flame_frame, id);
+
+		*vec_at(&is_function, frame->name) |= frame->kind != BOX_OTHER;
+	}
+	json_open(json_key(json, "shortNames"), '[');
+	for (uint32_t id = 0; id < is_function.count; id++) {
+		SCOPED(string_vec_release) string_vec forms = { 0 };
+
+		if (is_function.items[id])
+			short_name_forms(&forms, interner_get(&stacks->strings, id).data, "…");
+		json_open(json, '[');
+		vec_for(form, &forms)
+			json_string(json, *form);
+		json_close(json, ']');
+	}
+	json_close(json, ']');
+}
+
 static void json_subjects(struct json *json, struct page *p)
 {
 	const struct flame_request *request = p->request;
@@ -225,6 +320,7 @@ static void json_subjects(struct json *json, struct page *p)
 		json_open(json, '{');
 		json_text(json_key(json, "name"), p, export_event(job, *event)->name);
 		json_text(json_key(json, "unit"), p, export_event(job, *event)->unit_name);
+		json_string(json_key(json, "track"), track_of(job, *event));
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -242,6 +338,8 @@ static void json_head(struct json *json, struct page *p)
 
 	json_open(json, '{');
 	json_subjects(json, p);
+	json_filters(json, p, p->request->sides[0].job);
+	json_short_names(json, &p->stacks);
 	json_bool(json_key(json, "byShare"), p->request->by_share);
 	json_double(json_key(json, "falseAlarmRate"), FALSE_ALARM_RATE);
 	json_bool(json_key(json, "inverted"), view->inverted);
@@ -285,7 +383,7 @@ static void add_stacks(struct buffer *out, const struct flame_stacks *stacks)
 	for (uint32_t id = 0; id < stacks->frames.count; id++) {
 		const struct flame_frame *f = table_get(&stacks->frames, struct flame_frame, id);
 
-		ADD_ROW(out, f->name, f->module, f->file, f->line, f->kind, f->inlined);
+		ADD_ROW(out, f->name, f->module, f->file, f->line, f->kind, f->inlined, f->holder);
 	}
 	ADD_ROW(out, stacks->nodes.count);
 	for (uint32_t id = 0; id < stacks->nodes.count; id++) {

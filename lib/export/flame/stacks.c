@@ -1,6 +1,7 @@
 #include "lib/export/flame/stacks.h"
 
 #include "lib/base/text.h"
+#include "lib/query/inlining.h"
 
 void flame_stacks_init(struct flame_stacks *s)
 {
@@ -24,19 +25,6 @@ uint32_t flame_stacks_text(struct flame_stacks *s, struct bytes text)
 	return interner_add(&s->strings, buffer_bytes(&s->scratch));
 }
 
-static enum box_kind kind_of(const struct tables *tables, const struct module *module)
-{
-	const char *name = path_base(tables_text(tables, module->path));
-
-	if (module->kind == MODULE_KERNEL || module->kind == MODULE_VDSO)
-		return BOX_KERNEL;
-	if (module_is_managed(module))
-		return BOX_MANAGED;
-	if (module->kind != MODULE_FILE)
-		return module->kind == MODULE_ANONYMOUS ? BOX_JIT : BOX_OTHER;
-	return text_ends_with(name, ".so") || strstr(name, ".so.") ? BOX_LIBRARY : BOX_PROGRAM;
-}
-
 static uint32_t add_frame(struct flame_stacks *s, const struct symbolizer *symbolizer,
 			  struct shown_frame shown)
 {
@@ -51,8 +39,12 @@ static uint32_t add_frame(struct flame_stacks *s, const struct symbolizer *symbo
 		frame.module = flame_stacks_text(s, tables_string(tables, location->dso));
 		frame.file = flame_stacks_text(s, tables_string(tables, location->file));
 		frame.line = location->line;
-		frame.kind = kind_of(tables, tables_frame_module(tables, location->frame));
+		frame.kind = box_kind_of(tables, tables_frame_module(tables, location->frame));
 		frame.inlined = location->inlined;
+		if (frame.inlined)
+			frame.holder = flame_stacks_text(
+				s,
+				tables_string(tables, location_holder(symbolizer, shown.location)));
 	}
 	return table_add(&s->frames, &frame);
 }

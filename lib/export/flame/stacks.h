@@ -2,21 +2,12 @@
 #pragma once
 
 #include "lib/export/shape.h"
-
-/* What a box is coloured by. The page's script and style have the same order. */
-enum box_kind {
-	BOX_PROGRAM,
-	BOX_LIBRARY,
-	BOX_KERNEL,
-	BOX_JIT,
-	BOX_MANAGED,
-	BOX_OTHER, /* not code: a key's value, or a note such as "[stack cut]" */
-	BOX_KIND_COUNT
-};
+#include "lib/profile/code_kind.h"
 
 /* `name`, `module` and `file` are ids in flame_stacks.strings. */
 struct flame_frame {
 	uint32_t name, module, file;
+	uint32_t holder; /* likewise, the function that it was inlined into, if that is known */
 	uint32_t line;
 	uint16_t kind, inlined;
 };

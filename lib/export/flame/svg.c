@@ -3,6 +3,7 @@
 #include "lib/export/flame/flame.h"
 #include "lib/export/flame/stacks.h"
 #include "lib/profile/period.h"
+#include "lib/symbol/short_name.h"
 
 #include <math.h>
 
@@ -23,7 +24,7 @@ enum {
 struct box {
 	struct moments sides[SIDE_COUNT];
 	double width, x, next_x; /* next_x is where its next child goes */
-	uint32_t depth, kind;
+	uint32_t depth, kind, holder;
 };
 
 struct picture {
@@ -62,6 +63,7 @@ static void merge_by_name(struct picture *p)
 		uint32_t box = table_add(&p->nodes, &(struct name_node){ parent, frame->name });
 
 		vec_at(&p->boxes, box)->kind = frame->kind;
+		p->boxes.items[box].holder = frame->holder;
 		p->boxes.items[box].depth = p->boxes.items[parent].depth + 1;
 		vec_push(&p->box_by_node, box);
 	}
@@ -222,19 +224,15 @@ static void add_colour(struct buffer *out, const struct picture *p, const struct
 		      68 + hash % 11);
 }
 
-/*
- * Shortens a name that does not fit in `letters` by dropping leading scopes ("ns::"), or the module
- * before an address ("libc.so.6" of "libc.so.6+0x1234").
- */
-static struct bytes without_qualifiers(struct bytes name, size_t letters)
+static void add_label(struct buffer *out, const struct box *box, const char *name, size_t letters)
 {
-	const char *start = name.data, *end = start + name.size;
-	const char *parameters = start + strcspn(start, "(<");
+	SCOPED(string_vec_release) string_vec forms = { 0 };
 
-	for (const char *s = start; s < parameters && (size_t)(parameters - start) > letters; s++)
-		if (text_starts_with(s, "::") || text_starts_with(s, "+0x"))
-			start = *s == ':' ? s + 2 : s;
-	return (struct bytes){ start, end - start };
+	if (box->kind != BOX_OTHER && text_width(name) > letters)
+		short_name_forms(&forms, name, "…");
+	for (size_t i = 0; i < forms.count && text_width(name) > letters; i++)
+		name = forms.items[i];
+	add_xml(out, bytes_of(name), letters);
 }
 
 static void add_box(struct buffer *out, const struct picture *p, uint32_t id)
@@ -247,6 +245,10 @@ static void add_box(struct buffer *out, const struct picture *p, uint32_t id)
 
 	buffer_add_text(out, "<g><title>");
 	add_xml(out, name, LONGEST_TOOLTIP);
+	if (box->holder) {
+		buffer_add_text(out, ", inlined into ");
+		add_xml(out, interner_get(&p->stacks.strings, box->holder), LONGEST_TITLE);
+	}
 	buffer_add_text(out, " (");
 	add_costs(out, p, box);
 	buffer_printf(out,
@@ -255,10 +257,9 @@ static void add_box(struct buffer *out, const struct picture *p, uint32_t id)
 	add_colour(out, p, box, name);
 	buffer_add_text(out, "\"/>");
 	if (letters >= FEWEST_LETTERS) {
-		buffer_printf(out, "<text x=\"%.1f\" y=\"%u\">", box->x + PADDING, y + ROW - 6);
-		add_xml(out,
-			box->kind == BOX_OTHER ? name : without_qualifiers(name, (size_t)letters),
-			(size_t)letters);
+		buffer_printf(out, "<text x=\"%.1f\" y=\"%u\"%s>", box->x + PADDING, y + ROW - 6,
+			      box->holder ? " font-style=\"italic\"" : "");
+		add_label(out, box, name.data, (size_t)letters);
 		buffer_add_text(out, "</text>");
 	}
 	buffer_add_text(out, "</g>\n");

@@ -193,7 +193,8 @@ static struct error *take_from_kernel(struct machine_code *code, struct symboliz
 		return NULL;
 	return error_new(
 		ERROR_FAILED,
-		"the kernel's code was not found; name its vmlinux with -k, or use sudo on the machine that runs it, if that has /proc/kcore");
+		"the kernel's code was not found; name its vmlinux with -k, or %s on the machine that runs it, if that has /proc/kcore",
+		geteuid() ? "use sudo" : "annotate");
 }
 
 struct error *machine_code_open(struct machine_code *code, struct symbolizer *symbolizer,

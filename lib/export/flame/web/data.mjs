@@ -7,7 +7,7 @@
 /**
  * @typedef {object} Head
  * @property {{title: string, runs: number}[]} sides two for a comparison
- * @property {{name: string, unit: string}[]} events
+ * @property {{name: string, unit: string, track: string}[]} events
  * @property {string} host
  * @property {number} startMs
  * @property {string[]} warnings
@@ -21,6 +21,9 @@
  * @property {number[]} groups
  * @property {string[]} facets
  * @property {string[]} strings
+ * @property {string[][]} shortNames by string: ever shorter forms of a function's name
+ * @property {string} filters the options that chose the samples
+ * @property {number} limit boxes with less than this percentage are merged
  */
 
 class Reader {
@@ -73,6 +76,10 @@ export class Facet {
 		/** @type {number[]} */
 		this.values = [];
 		this.valueBySet = new Int32Array(sets).fill(-1);
+		/** The value of the samples that lack this key, or -1. */
+		this.none = -1;
+		/** @type {Set<number>} the events in which some sample has another value */
+		this.events = new Set();
 	}
 }
 
@@ -83,8 +90,8 @@ export class Profile {
 		this.head = JSON.parse(reader.text());
 		this.isComparison = this.head.sides.length > 1;
 
-		const [name, module, file, line, kind, inlined] = reader.table(6).ids;
-		this.frames = { name, module, file, line, kind, inlined };
+		const [name, module, file, line, kind, inlined, holder] = reader.table(7).ids;
+		this.frames = { name, module, file, line, kind, inlined, holder };
 		const [parent, frame] = reader.table(2).ids;
 		for (let i = 0; i < parent.length; i++) parent[i] = i - parent[i];
 
@@ -97,6 +104,8 @@ export class Profile {
 		this.byRoots = node.map((_, entry) => entry);
 		this.byLeaves = byLeaves;
 		this.entries = { count: node.length, node, set, event, side };
+		for (const { valueBySet, none, events } of this.facets)
+			for (let entry = 0; entry < set.length; entry++) if (valueBySet[set[entry]] !== none) events.add(event[entry]);
 		const { ids: [entry, bin], weights: [samples, period, typical] } = reader.table(2, 3);
 		for (let cell = 1; cell < entry.length; cell++) entry[cell] += entry[cell - 1];
 		this.cells = { entry, bin, samples, period, typical };
@@ -134,6 +143,7 @@ export class Profile {
 				if (lacking[why] < 0) lacking[why] = this.addValue(facet, why ? "(unread)" : "(none)");
 				facet.valueBySet[set] = lacking[why];
 			});
+			facet.none = lacking[0];
 		}
 		return facets;
 	}
@@ -165,6 +175,16 @@ export class Profile {
 				frames[--at] = frame[i];
 		}
 		return { frames, start, depth, leafName: node.map(leaf => this.frames.name[frame[leaf]]) };
+	}
+
+	/**
+	 * The longest form of a box's name that has at most that many letters.
+	 * @param {number} key
+	 * @param {number} letters
+	 */
+	shortNameOf(key, letters) {
+		const forms = [this.nameOf(key), ...this.head.shortNames[key] || []];
+		return forms.find(form => form.length <= letters) || `${forms[forms.length - 1].slice(0, letters - 1)}…`;
 	}
 
 	/** @param {number} key or -1 for the root */

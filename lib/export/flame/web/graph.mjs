@@ -37,25 +37,6 @@ export function colourOfChange(change, lightness) {
 	return `hsl(${change > 0 ? 5 : 212},${change ? (lightness < 50 ? 60 : 85) : 8}%,${level}%)`;
 }
 
-/**
- * Shortens a name by dropping the module before an address, or parameters, template arguments and scopes, in turn.
- * @param {string} name
- * @param {number} letters
- */
-function shortened(name, letters) {
-	if (name.length <= letters) return name;
-	let short = name.replace(/^\S+(\+0x[0-9a-f]+)$/, "$1");
-	if (name.includes("::") || name.endsWith(")")) {
-		short = name.replace(/(.)\([^]*\)( const)?$/, "$1");
-		for (let last = ""; last !== short && short.length > letters;) {
-			last = short;
-			short = short.replace(/(\w)<[^<>]*>/g, "$1");
-		}
-		for (let at; short.length > letters && (at = short.indexOf("::")) >= 0;) short = short.slice(at + 2);
-	}
-	return short.length <= letters ? short : `${short.slice(0, letters - 1)}…`;
-}
-
 export class Graph {
 	/** @param {import("./selection.mjs").Selection} selection */
 	constructor(selection) {
@@ -81,6 +62,12 @@ export class Graph {
 	}
 
 	/** @param {GraphBox} box */
+	frameOf({ key, runs: [run], row }) {
+		const { order, chosen } = this.selection;
+		return key < 0 || run.start === run.end ? 0 : order.frameAt(chosen[run.start], row - 1);
+	}
+
+	/** @param {GraphBox} box */
 	chooseColour(box) {
 		const { selection, theme } = this, { profile, state } = selection, run = box.runs[0];
 		if (box.key > 0 && selection.found.byKey[box.key]) return theme.match;
@@ -88,7 +75,7 @@ export class Graph {
 		if (profile.isComparison)
 			return colourOfChange(selection.changeOf(selection.tallyOfRun(run)), theme.lightness);
 		if (state.search || !box.row) return theme.muted;
-		const frame = selection.order.frameAt(selection.chosen[run.start], box.row - 1);
+		const frame = this.frameOf(box);
 		return colourOfKind(frame ? profile.frames.kind[frame] : KINDS.length - 1, box.key, theme.lightness);
 	}
 
@@ -119,6 +106,7 @@ export class Graph {
 		const { pen, height } = freshCanvas(this.canvas), top = this.scroller.scrollTop;
 		const { profile, state, shown } = this.selection;
 		pen.font = this.theme.font;
+		let isItalic = 0;
 		const letterWidth = pen.measureText("m").width;
 		const end = Math.min(this.rows.length, Math.ceil((top + height) / ROW_HEIGHT));
 		for (let row = Math.floor(top / ROW_HEIGHT); row < end; row++) {
@@ -128,9 +116,13 @@ export class Graph {
 				this.drawBox(pen, box, y);
 				const room = box.width - 2 * PADDING, letters = Math.floor(room / letterWidth);
 				if (letters < FEWEST_LETTERS) continue;
-				const name = box.key === TOO_NARROW ? "(narrower boxes)" : profile.nameOf(box.key);
+				const name = box.key === TOO_NARROW ?
+					"(narrower boxes)".slice(0, letters) : profile.shortNameOf(box.key, letters);
+				const isInlined = profile.frames.inlined[this.frameOf(box)];
+				if (isInlined !== isItalic) pen.font = `${isInlined ? "italic " : ""}${this.theme.font}`;
+				isItalic = isInlined;
 				pen.fillStyle = box.key === TOO_NARROW ? this.theme.faint : this.theme.text;
-				pen.fillText(shortened(name, letters), box.x + PADDING, y + ROW_HEIGHT / 2, room);
+				pen.fillText(name, box.x + PADDING, y + ROW_HEIGHT / 2, room);
 			}
 		}
 		pen.globalAlpha = 1;
@@ -151,7 +143,7 @@ export class Graph {
 		style.height = `${ROW_HEIGHT - 1}px`;
 	}
 
-	/** @param {MouseEvent} event */
+	/** @param {{offsetX: number, offsetY: number}} event */
 	boxAt({ offsetX, offsetY }) {
 		const row = this.rows[Math.floor((offsetY + this.scroller.scrollTop) / ROW_HEIGHT)] || [];
 		return row.find(box => offsetX >= box.x && offsetX < box.x + box.width);

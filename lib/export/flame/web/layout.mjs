@@ -4,7 +4,7 @@
 // found by bisection, and its weight is a difference of running sums. The work depends on the number
 // of boxes that are wide enough to see, however many stacks there are and however deep.
 
-const NARROWEST_BOX = 0.75;
+const NARROWEST_BOX = 0.75, NARROWEST_OPENED = 40, OPENED_SHARE = 0.85;
 
 /** Special values for a box's key. */
 export const ROOT = -1, TOO_NARROW = -2;
@@ -19,39 +19,55 @@ export const ROOT = -1, TOO_NARROW = -2;
  * @property {number} width
  * @property {BoxRun[]} runs of the chosen entries; several only if it stands for narrow boxes
  * @property {Box | undefined} parent
+ * @property {number} [wider] if it stands for narrow boxes, how many of their siblings are wider
  * @property {boolean} isUnderMatch whether it or a box above it matches the search
  */
 
 /**
- * Appends the children, widest first, and then one box for all that are too narrow.
  * @param {import("./selection.mjs").Selection} selection
  * @param {Box} box
- * @param {number} pixels for each unit of weight
+ */
+function childrenOf(selection, box) {
+	return selection.order.runsWithin(selection.chosen, box.runs[0], box.row).filter(run => run.key);
+}
+
+/**
+ * @param {import("./selection.mjs").Selection} selection
+ * @param {BoxRun[]} runs
+ */
+function sortWidestFirst(selection, runs) {
+	return runs.sort((a, b) => selection.weightOf(b) - selection.weightOf(a) || a.key - b.key);
+}
+
+/**
+ * Appends boxes for the runs, widest first, and then one box for all that are too narrow.
+ * @param {import("./selection.mjs").Selection} selection
+ * @param {Box} box
+ * @param {BoxRun[]} runs
+ * @param {{pixels: number, narrowest: number, skipped: number}} scale `pixels` is for each unit of weight
  * @param {Box[]} out
  */
-function split(selection, box, pixels, out) {
-	/** @type {{key: number, width: number, runs: BoxRun[]}[]} */
-	const children = [];
-	/** @type {BoxRun[]} */
-	const narrow = [];
-	let narrowWidth = 0, x = box.x;
-	for (const run of selection.order.runsWithin(selection.chosen, box.runs[0], box.row)) {
-		const width = pixels * selection.weightOf(run);
-		if (!run.key) continue;
-		if (width >= NARROWEST_BOX) {
-			children.push({ key: run.key, width, runs: [run] });
-		} else {
+function split(selection, box, runs, { pixels, narrowest, skipped }, out) {
+	/** @type {BoxRun[][]} */
+	const [wide, narrow] = [[], []];
+	let x = box.x, narrowWidth = 0, wider = Math.max(skipped - 1, 0);
+	for (const run of runs) (pixels * selection.weightOf(run) >= narrowest ? wide : narrow).push(run);
+	const overflows = skipped && runs.reduce((sum, run) => sum + pixels * selection.weightOf(run), 0) > box.width + 1;
+	for (const run of sortWidestFirst(selection, wide)) {
+		const width = pixels * selection.weightOf(run), { key } = run;
+		if (overflows && x + width > OPENED_SHARE * box.width) {
 			narrow.push(run);
-			narrowWidth += width;
+			continue;
 		}
-	}
-	children.sort((a, b) => b.width - a.width || a.key - b.key);
-	if (narrow.length) children.push({ key: TOO_NARROW, width: narrowWidth, runs: narrow });
-	for (const { key, width, runs } of children) {
-		const isUnderMatch = box.isUnderMatch || (key > 0 && selection.found.byKey[key] > 0);
-		out.push({ key, row: box.row + 1, x, width, runs, parent: box, isUnderMatch });
+		const isUnderMatch = box.isUnderMatch || selection.found.byKey[key] > 0;
+		out.push({ key, row: box.row + 1, x, width, runs: [run], parent: box, isUnderMatch });
 		x += width;
+		wider++;
 	}
+	if (!narrow.length) return;
+	for (const run of narrow) narrowWidth += pixels * selection.weightOf(run);
+	out.push({ key: TOO_NARROW, row: box.row + 1, x, width: Math.min(narrowWidth, box.x + box.width - x),
+		runs: narrow, parent: box, isUnderMatch: box.isUnderMatch, wider });
 }
 
 /**
@@ -67,11 +83,19 @@ export function layOut(selection, width) {
 		const isUnderMatch = parent !== undefined && (parent.isUnderMatch || selection.found.byKey[run.key] > 0);
 		rows.push([{ key: row ? run.key : ROOT, row, x: 0, width, runs: [run], parent, isUnderMatch }]);
 	});
-	const pixels = width / (selection.weightOf(selection.trunk[rows.length - 1]) || 1);
+	const [zoomed] = rows[rows.length - 1], { skip } = selection.state, all = childrenOf(selection, zoomed);
+	const opened = skip ? sortWidestFirst(selection, all).slice(Math.min(skip, all.length) - 1) : all;
+	const weight = (skip ? opened : zoomed.runs).reduce((sum, run) => sum + selection.weightOf(run), 0) || 1;
+	const pixels = Math.max(width / weight, skip && all.length ? NARROWEST_OPENED / selection.weightOf(opened[0]) : 0);
+	const narrowest = Math.max(NARROWEST_BOX, skip ? 0 : width * selection.profile.head.limit / 100);
 	for (;;) {
 		/** @type {Box[]} */
 		const next = [];
-		for (const box of rows[rows.length - 1]) if (box.key !== TOO_NARROW) split(selection, box, pixels, next);
+		for (const box of rows[rows.length - 1]) {
+			if (box.key === TOO_NARROW) continue;
+			split(selection, box, box === zoomed ? opened : childrenOf(selection, box),
+				{ pixels, narrowest, skipped: box === zoomed ? skip : 0 }, next);
+		}
 		if (!next.length) return rows;
 		rows.push(next);
 	}

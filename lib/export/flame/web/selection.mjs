@@ -15,20 +15,18 @@ export function asPattern(text) {
 }
 
 /**
- * Matches as plain text, which C++ names need, or as a regular expression. Ignores case if all is lower case.
+ * What a search may mean, likeliest first: plain text, which C++ names need, and then a regular expression if it
+ * looks like one. Case is ignored if all is lower case.
  * @param {string} search
- * @returns {(text: string) => boolean}
  */
-function matcher(search) {
-	const flags = search === search.toLowerCase() ? "i" : "";
-	const literal = asPattern(search);
-	let pattern = new RegExp(literal, flags);
+function patternsOf(search) {
+	const flags = search === search.toLowerCase() ? "i" : "", patterns = [new RegExp(asPattern(search), flags)];
 	try {
-		pattern = new RegExp(`${search}|${literal}`, flags);
+		if (/[|^$\\]|\.[*+]|\[.+\]/.test(search)) patterns.push(new RegExp(search, flags));
 	} catch {
 		// The text is not a valid regular expression, perhaps because it is still being typed.
 	}
-	return text => pattern.test(text);
+	return patterns;
 }
 
 /**
@@ -111,8 +109,10 @@ export class Selection {
 		const { frames, stacks, entries, keyCount } = this.profile;
 		const byKey = new Uint8Array(keyCount), byEntry = new Uint8Array(entries.count);
 		if (!this.state.search) return { byKey, byEntry };
-		const matches = matcher(this.state.search);
-		for (let key = 0; key < keyCount; key++) byKey[key] = Number(matches(this.profile.nameOf(key)));
+		for (const pattern of patternsOf(this.state.search)) {
+			for (let key = 0; key < keyCount; key++) byKey[key] = Number(pattern.test(this.profile.nameOf(key)));
+			if (byKey.includes(1)) break;
+		}
 		const byFrame = Uint8Array.from(frames.name, name => byKey[name]);
 		for (let entry = 0; entry < entries.count; entry++)
 			byEntry[entry] = hasAny(byFrame, stacks.frames, stacks.start[entry], stacks.depth[entry]);
@@ -147,8 +147,8 @@ export class Selection {
 		let size = 0;
 		for (let i = 0; i < entries.length; i++) {
 			const entry = entries[i];
-			if (event[entry] === this.event && sums.samples[entry] && failure[set[entry]] === PASSES)
-				chosen[size++] = entry;
+			if (event[entry] !== this.event || failure[set[entry]] !== PASSES) continue;
+			if (sums.samples[entry] || sums.cost[entry]) chosen[size++] = entry;
 		}
 		return chosen.subarray(0, size);
 	}
@@ -174,6 +174,21 @@ export class Selection {
 			tally.squares[side] = squares[end] - squares[start];
 		});
 		return tally;
+	}
+
+	/** The paths to the outermost boxes that match the search, heaviest first. */
+	matches() {
+		const { chosen, order, found } = this;
+		/** @type {{path: number[], weight: number}[]} */
+		const paths = [];
+		for (let i = 0; i < chosen.length; i++) {
+			if (!this.isFound(chosen[i])) continue;
+			const path = [order.keyAt(chosen[i], 0)], start = i;
+			while (!found.byKey[path[path.length - 1]]) path.push(order.keyAt(chosen[i], path.length));
+			while (i + 1 < chosen.length && path.every((key, level) => order.keyAt(chosen[i + 1], level) === key)) i++;
+			paths.push({ path, weight: this.weightOf({ key: 0, start, end: i + 1 }) });
+		}
+		return paths.sort((a, b) => b.weight - a.weight).map(({ path }) => path);
 	}
 
 	/** @param {number} entry */

@@ -21,6 +21,49 @@ export function formatRange(head, range) {
 	return range.map(bin => formatMoment(head.firstNs + bin * head.binNs, head.binNs)).join(" to ");
 }
 
+/**
+ * Lets the user drag across a canvas. A click without a drag gives an empty range, which means all time.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} bins
+ * @param {(range: number[]) => void} onDrag
+ * @param {(range: number[]) => void} onChoice
+ */
+export function listenForRange(canvas, bins, onDrag, onChoice) {
+	let startX = NaN;
+	/** @type {(endX: number) => number[]} */
+	const rangeTo = endX => {
+		const [from, to] = [Math.min(startX, endX), Math.max(startX, endX)]
+			.map(x => Math.max(0, Math.min(bins - 1, Math.floor(x / canvas.clientWidth * bins))));
+		return Math.abs(startX - endX) < LEAST_DRAG ? [] : [from, to + 1];
+	};
+	canvas.addEventListener("pointerdown", event => {
+		startX = event.offsetX;
+		canvas.setPointerCapture(event.pointerId);
+	});
+	canvas.addEventListener("pointermove", event => {
+		if (!Number.isNaN(startX)) onDrag(rangeTo(event.offsetX));
+	});
+	canvas.addEventListener("pointerup", event => {
+		if (!Number.isNaN(startX)) onChoice(rangeTo(event.offsetX));
+	});
+	canvas.addEventListener("lostpointercapture", () => startX = NaN);
+}
+
+/**
+ * Left and Right move a range, or with Shift its end, by a twentieth of the time. Escape clears it.
+ * @param {KeyboardEvent} event
+ * @param {number[]} range
+ * @param {number} bins
+ */
+function rangeAfterKey({ key, shiftKey }, [from, to], bins) {
+	const stride = Math.ceil(bins / 20), step = key === "ArrowLeft" ? -stride : stride;
+	if (key !== "ArrowLeft" && key !== "ArrowRight") return key === "Escape" && to ? [] : undefined;
+	if (!to) return step > 0 ? [0, stride] : [bins - stride, bins];
+	if (shiftKey) return [from, Math.max(from + 1, Math.min(bins, to + step))];
+	const shift = Math.max(-from, Math.min(bins - to, step));
+	return [from + shift, to + shift];
+}
+
 export class Strip {
 	/**
 	 * @param {import("./data.mjs").Head} head
@@ -35,33 +78,14 @@ export class Strip {
 		/** @type {number[]} */
 		this.range = [];
 
-		let startX = NaN;
-		this.canvas.addEventListener("pointerdown", event => {
-			startX = event.offsetX;
-			this.canvas.setPointerCapture(event.pointerId);
+		listenForRange(this.canvas, head.bins, range => this.draw(range), onChoice);
+		this.canvas.addEventListener("keydown", event => {
+			const range = rangeAfterKey(event, this.range, head.bins);
+			if (!range) return;
+			event.preventDefault();
+			event.stopPropagation();
+			onChoice(range);
 		});
-		this.canvas.addEventListener("pointermove", event => {
-			if (!Number.isNaN(startX)) this.draw(this.rangeBetween(startX, event.offsetX));
-		});
-		this.canvas.addEventListener("pointerup", event => {
-			if (!Number.isNaN(startX)) onChoice(this.rangeBetween(startX, event.offsetX));
-		});
-		this.canvas.addEventListener("lostpointercapture", () => {
-			startX = NaN;
-			this.draw(this.range);
-		});
-	}
-
-	/**
-	 * The bins between two x positions. A click without a drag gives an empty range, which means all time.
-	 * @param {number} a
-	 * @param {number} b
-	 */
-	rangeBetween(a, b) {
-		const bins = this.head.bins;
-		const [from, to] = [Math.min(a, b), Math.max(a, b)]
-			.map(x => Math.max(0, Math.min(bins - 1, Math.floor(x / this.canvas.clientWidth * bins))));
-		return Math.abs(a - b) < LEAST_DRAG ? [] : [from, to + 1];
 	}
 
 	/** @param {import("./selection.mjs").Selection} selection */

@@ -3,7 +3,7 @@ import { byId, element } from "./dom.mjs";
 import { formatCount, formatGrowth, formatShare } from "./format.mjs";
 import { TOO_NARROW, entriesOf } from "./layout.mjs";
 
-const MAX_ITEMS = 3, MAX_LABELS = 4, LONGEST_NAME = 600, LONGEST_VALUE = 56, POINTER_GAP = 14;
+const MAX_ITEMS = 3, MAX_LABELS = 4, LONGEST_VALUE = 56, POINTER_GAP = 14;
 
 /**
  * @param {string} text
@@ -76,9 +76,10 @@ function locationDetails(selection, box) {
 	const byFrame = textOf =>
 		breakDown(selection, entriesOf(selection, box), entry => selection.order.frameAt(entry, box.row - 1), textOf);
 	if (box.key < 0) return [];
-	const modules = byFrame(frame => strings[frames.module[frame]] + (frames.inlined[frame] ? ", inlined" : ""));
+	const modules = byFrame(frame => strings[frames.module[frame]]);
+	const holders = byFrame(frame => frames.inlined[frame] ? strings[frames.holder[frame]] || "its caller" : "");
 	const lines = byFrame(frame => frames.file[frame] ? `${strings[frames.file[frame]]}:${frames.line[frame]}` : "");
-	return [["Module", modules.join("; ")], ["Source", lines.join("\n")]];
+	return [["Module", modules.join("; ")], ["Inlined into", holders.join("\n")], ["Source", lines.join("\n")]];
 }
 
 /**
@@ -100,11 +101,11 @@ function labelDetails(selection, box) {
  * @param {import("./layout.mjs").Box} box
  */
 export function fillTooltip(selection, box) {
-	const name = box.key === TOO_NARROW ? "Boxes too narrow to draw" : selection.profile.nameOf(box.key);
+	const name = box.key === TOO_NARROW ? "Narrower boxes; click to open them" : selection.profile.nameOf(box.key);
 	const details = [costDetails, locationDetails, labelDetails].flatMap(detailsOf => detailsOf(selection, box));
 	const rows = details.filter(([, text]) => text)
 		.flatMap(([term, text, className]) => [element("dt", "", term), element("dd", className || "", text)]);
-	byId("tooltip").replaceChildren(element("h2", "", cut(name, LONGEST_NAME)), element("dl", "", ...rows));
+	byId("tooltip").replaceChildren(element("h2", "", name), element("dl", "", ...rows));
 }
 
 /**

@@ -158,7 +158,7 @@ top_functions() { screen | awk '/%/ && NR > 4 { print $NF }' | head -n "$1" | xa
 	shows '^▏all'
 	press 1
 	term resize-window -t "$SCREEN" -x 140 -y 40
-	shows 'Total +Time'
+	shows 'Total +Self time'
 	screen | sed -n 40p | grep -q '? help'
 	term resize-window -t "$SCREEN" -x 10 -y 3
 	shows '^Too small'

@@ -43,6 +43,8 @@ example_value() {
 	'export --format '*) echo folded ;;
 	*' --format '*) echo json ;;
 	'annotate --percent-limit '*) echo 0 ;;
+	'annotate --symbol '* | 'annotate -s '*) echo heavy ;;
+	'script --fields '* | 'script -F '*) echo comm,sym ;;
 	*' --only-event '*) echo '*' ;;
 	*' --unwinder '*) echo libdw ;;
 	*' --output '* | *' -o '*) echo out.html ;;
@@ -87,11 +89,12 @@ example_value() {
 			esac
 			[ "$option" != --percentage ] || value=PERCENTAGE
 			words+=("$option" ${value:+"$(example_value "$command" "$option" "$value")"})
-			# These commands would sample or change the cache, so they stop after parsing.
-			[[ $command != @(record|top|stat|sdt) ]] || words+=(--help)
+			# These commands would sample, change the cache or read a process, so they stop after parsing.
+			[[ $command != @(record|top|stat|sdt) && "$command $option" != list\ -*p* ]] || words+=(--help)
 			status=0
 			said=$(prof "${words[@]}" 2>&1 >/dev/null </dev/null) || status=$?
 			case $option in
+			--asm) contains "$said" "keeps no instructions" ;;
 			--tui) contains "$said" "not a terminal" ;;
 			--wall-clock) [ "$command" = top ] || contains "$said" "record with --off-cpu" ;;
 			*) ((status == 0)) || [[ $said == 'prof: the recording has no waits'* ]] || same "${words[*]}: $status ${said%%;*}" "${words[*]}: 1 prof: there are no spans to tally" ;;

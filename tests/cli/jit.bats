@@ -117,7 +117,7 @@ need_node() {
 @test "Node has its script's names from a map and from a jitdump" {
 	need_node
 	for flag in --perf-basic-prof --perf-prof; do
-		record "$NODE" "$flag" --interpreted-frames-native-stack "$WORKLOADS/calls.js" 400
+		record --no-managed-frames "$NODE" "$flag" --interpreted-frames-native-stack "$WORKLOADS/calls.js" 400
 		whole_in 'outer .*calls.js'
 		whole_in '(inner|middle) .*calls.js'
 		lacks "$(cat said)" "no names"
@@ -126,7 +126,7 @@ need_node() {
 
 @test "Java has its methods' names from the map that it writes at exit" {
 	javac -d . "$WORKLOADS/Calls.java"
-	record java "${JAVA_FLAGS[@]}" -Xbatch Calls 500
+	record --no-managed-frames java "${JAVA_FLAGS[@]}" -Xbatch Calls 500
 	whole_in 'Calls.(inner|middle)'
 	at_least "$(count_in JavaMain)" 300
 	lacks "$(cat said)" "start java"

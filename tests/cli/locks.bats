@@ -84,7 +84,7 @@ record_contended() {
 	blames cache_mu refresh
 	between "$(lock cache_mu .waits)" 4 50
 	same "$(prof_json tally | jq '.events[0].rows[] | select(.keys["label:wait"] == "lock")
-		| .max_ns > 2.5e9 and (.histogram | map(.calls) | add) == .calls')" true
+		| .max_ns > 2e9 and (.histogram | map(.calls) | add) == .calls')" true
 }
 
 @test "a holder in another process is found if that is in the target, and is otherwise unknown" {

@@ -176,7 +176,7 @@ shop_order:count:shop_order:count"
 	toolchain otlp
 	local sent dropped
 	serve stall
-	# Each round is 9 batches with 16 samples.
+	# A round has 16 samples, in 9 batches but for the first.
 	OTEL_EXPORTER_OTLP_TIMEOUT=0 start "$PROGRAMS/varied" --send "$URL" 20 >said
 	eventually grep -q queued said
 	touch go
@@ -187,6 +187,11 @@ shop_order:count:shop_order:count"
 	local files=(./*.otlp)
 	same "$(otlp 'map("\(.stack[0].function[:3]) \(.values | length)") | join(" ")' "${files[@]: -9}")" \
 		"par 3 lex 2 ord 1 ret 1 ser 1 loc 1 ren 4 dee 1 f<a 2"
+	rm go
+	serve 200
+	must "$PROGRAMS/varied" --send "$URL" 1
+	same "$(otlp 'map("\(.stack[0].function[:3]) \(.values | length)") | sort | join(" ")' ./*.otlp)" \
+		"dee 1 f<a 2 lex 2 loc 1 ord 1 par 3 ren 4 ret 1 ser 1"
 }
 
 @test "a batch with more events than the queue's limit on batches arrives whole" {

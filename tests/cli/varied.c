@@ -127,12 +127,14 @@ static struct error *send_rows(struct profile *profile, const char *url, uint64_
 								     .version = "test",
 								     .profile = profile,
 								     .objects = &objects }));
+	profile->finished = true;
 	for (size_t i = 0; i < rounds * ARRAY_SIZE(rows); i++) {
 		tables_reset(&profile->tables);
 		TRY(give_row(&stream.sink, &profile->tables, &rows[i % ARRAY_SIZE(rows)]));
+		/* The first round is one batch, and after it each row is one. */
+		if (i + 1 >= ARRAY_SIZE(rows))
+			otlp_stream_advance(&stream, profile->end_ns);
 	}
-	profile->finished = true;
-	otlp_stream_advance(&stream, profile->end_ns);
 	puts("queued");
 	fflush(stdout);
 	while ((tally = otlp_sender_poll(stream.sender, &(struct notifier){ 0 })).waiting)

@@ -193,6 +193,8 @@ void short_name_forms(string_vec *out, const char *name, const char *mark)
 
 		/* The mark before each later form stands for these too. */
 		replace(&brief, parameters, "");
+		replace(&brief, "()()", "()");
+		replace(&brief, " const", "");
 		own = buffer_text(&brief);
 	}
 

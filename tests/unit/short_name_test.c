@@ -28,9 +28,8 @@ TEST(the_brackets_of_operators_and_lambdas_are_not_lists)
 {
 	check("bool operator< <shop::Item>(shop::Item const&, shop::Item const&)", 20,
 	      "operator< <…>(…)");
-	check("shop::Less::operator()(shop::Item const&) const", 23, "…Less::operator() const");
-	check("main::{lambda()#1}::operator()(unsigned long)", 31,
-	      "main::{lambda()#1}::operator()…");
+	check("shop::Less::operator()(shop::Item const&) const", 23, "…Less::operator()");
+	check("main::{lambda()#1}::operator()() const", 31, "main::{lambda()#1}::operator()…");
 }
 
 TEST(a_rust_method_keeps_its_type_and_trait)

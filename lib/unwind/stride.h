@@ -6,7 +6,7 @@
 #pragma once
 
 #include "lib/unwind/rules.h"
-#include "lib/unwind/unwind.h"
+#include "lib/unwind/walk.h"
 
 enum {
 	DEEPEST_STACK = 1 << 16

@@ -13,12 +13,6 @@ enum unwinder_kind {
 	UNWINDER_LIBUNWIND,
 };
 
-struct unwound_frame {
-	const struct mapping *mapping; /* NULL for a sampled address that is in none */
-	uint64_t runtime_addr;	       /* in a caller, the last byte of its call instruction */
-	uint64_t cfa;		       /* the caller's stack pointer; 0 if it was not found */
-};
-
 /* Borrowed from the unwinder until its next use. */
 struct unwound {
 	const struct unwound_frame *frames; /* leaf first */
@@ -52,10 +46,6 @@ bool unwinder_is_outermost(struct unwinder *unwinder, const struct address_space
 void unwinder_forget(struct unwinder *unwinder, const struct object *object);
 
 const struct unwind_stats *unwinder_stats(const struct unwinder *unwinder);
-
-enum {
-	STACKS_PER_WORKER = 48 /* fewer would not repay waking a thread */
-};
 
 /*
  * To have stacks walked ahead of time by a pool's threads, begin a batch, add the stacks and run

@@ -261,3 +261,13 @@ static inline bool walk_return(struct walk *walk, uint64_t cfa, int pc_at, int f
 	walk_enter_caller(walk, pc, cfa);
 	return true;
 }
+
+struct unwound_frame {
+	const struct mapping *mapping; /* NULL for a sampled address that is in none */
+	uint64_t runtime_addr;	       /* in a caller, the last byte of its call instruction */
+	uint64_t cfa;		       /* the caller's stack pointer; 0 if it was not found */
+};
+
+enum {
+	STACKS_PER_WORKER = 48 /* fewer would not repay waking a thread */
+};

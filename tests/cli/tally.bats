@@ -51,7 +51,9 @@ use_recording() {
 	use_recording
 	same "$(prof export --format perfetto -o - | jq '[.traceEvents[] | select(.name == "func:nap" and .ph == "B")] | length')" 11
 	prof record -e cpu-clock --span 'func:jumpy(jumped=arg1)' --span 'func:spin_for(ns=arg1)' ./calls
-	same "$(samples 'map(.labels | del(.span)) | unique' --only-event cpu-clock --where stack=spin_for)" '[{"ns":30000000}]'
+	# A sample may fall in the probe's own trap, just outside the span.
+	same "$(samples 'map(.labels | del(.span)) | [unique - [{}], share(has("ns")) > 90]' --only-event cpu-clock --where stack=spin_for)" \
+		'[[{"ns":30000000}],true]'
 }
 
 @test "marker spans are timed, and those that never closed or never opened are counted" {

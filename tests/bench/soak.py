@@ -35,8 +35,8 @@ def watch(pid: int) -> list[list[float]]:
             readings.append(usage_of(pid))
         minutes.append([statistics.median(column) for column in zip(*readings)])
         memory, mappings, descriptors = minutes[-1]
-        harness.row(f"minute {len(minutes)}",
-                    f"{memory / 1e6:.2f} MB, {mappings:.0f} mappings, {descriptors:.0f} descriptors")
+        harness.row(f"minute {len(minutes)}", f"{memory / 1e6:.2f} MB, "
+                    f"{mappings:.0f} mappings, {descriptors:.0f} descriptors")
     return minutes
 
 

@@ -64,7 +64,7 @@ class Firefox:
         return " ".join((shown or "").split())
 
     def open(self, name: str, fragment: str = "") -> None:
-        # Navigate may return early for a URL with a fragment, so the old page must not be there to answer.
+        # Navigate may return early if the URL has a fragment, and the old page must not answer.
         self.call("Navigate", url="about:blank")
         self.call("Navigate", url=Path(name).resolve().as_uri() + fragment)
         deadline = time.monotonic() + PATIENCE_S

@@ -9,7 +9,8 @@ load screen
 	for kind in Price Weight Name; do
 		name="void std::__introsort_loop<$arguments, $arguments, shop::By$kind>($arguments, long)"
 		echo "0|cpu-clock|10|1000000|api|main;$name"
-	done | compose prof.data
+	done >rows
+	compose prof.data <rows
 	prof report --no-children >text
 	between "$(wc -L <text)" 60 100
 	same "$(grep -o 'introsort_loop.*' text | sort -u | wc -l)" 3

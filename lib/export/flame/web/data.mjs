@@ -105,7 +105,8 @@ export class Profile {
 		this.byLeaves = byLeaves;
 		this.entries = { count: node.length, node, set, event, side };
 		for (const { valueBySet, none, events } of this.facets)
-			for (let entry = 0; entry < set.length; entry++) if (valueBySet[set[entry]] !== none) events.add(event[entry]);
+			for (let entry = 0; entry < set.length; entry++)
+				if (valueBySet[set[entry]] !== none) events.add(event[entry]);
 		const { ids: [entry, bin], weights: [samples, period, typical] } = reader.table(2, 3);
 		for (let cell = 1; cell < entry.length; cell++) entry[cell] += entry[cell - 1];
 		this.cells = { entry, bin, samples, period, typical };

@@ -98,7 +98,7 @@ static struct error *write_recording(struct export_job *job, FILE *out)
 					 .context = copier_copy_context(&copier, context),
 					 .arguments = copier_copy_set(&copier, timed->arguments) };
 
-		sample.context.event = numbers.items[context->event];
+		sample.context.event = *vec_at(&numbers, context->event);
 		TRY(writer_sink(writer)->take(writer_sink(writer), &sample));
 	}
 	copy.finished = true;

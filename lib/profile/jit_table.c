@@ -157,7 +157,8 @@ void jit_table_prune(struct jit_table *table, uint64_t time_ns)
 					jit_symbol_name(table, s),
 					interner_get(&table->names, s->lines),
 					interner_get(&table->names, s->eh_frame));
-		vec_last(&kept.symbols).marked = s->marked;
+		if (kept.symbols.count)
+			vec_last(&kept.symbols).marked = s->marked;
 	}
 	jit_table_release(table);
 	*table = kept;

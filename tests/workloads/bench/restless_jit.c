@@ -50,7 +50,9 @@ int main(void)
 
 	FILE *map = fopen(path, "w");
 
-	for (unsigned int turn = 0; map && page != MAP_FAILED; turn++) {
+	if (!map || page == MAP_FAILED)
+		return 1;
+	for (unsigned int turn = 0;; turn++) {
 		char *compiled = page + (size_t)(turn % SLOTS) * SLOT_SIZE;
 		pthread_t thread;
 
@@ -63,5 +65,4 @@ int main(void)
 		pthread_join(thread, NULL);
 		usleep(10000);
 	}
-	return 1;
 }

@@ -87,7 +87,7 @@ is_right_in() {
 	at_least "$(samples 'share(.stack_end == "complete")')" 90
 	has_stack 'Main.java com.sun.tools.javac.Main.main;.*JavaCompiler.compile'
 	same "$(samples 'map(.stack[] | select(.function == "com.sun.tools.javac.Main.main") | .file) | unique')" '["com/sun/tools/javac/Main.java"]'
-	contains "$(prof report --children)" com.sun.tools.javac.main.JavaCompiler.compile
+	contains "$(prof report --children --full-names)" com.sun.tools.javac.main.JavaCompiler.compile
 	prof export -o page.html
 	contains "$(prof export --format pprof -o - | zcat | strings)" com/sun/tools/javac/Main.java
 }

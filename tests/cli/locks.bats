@@ -66,7 +66,7 @@ record_contended() {
 	press Home + Right Right Right Right Right Right Right Right Right Right Right Right Right Right Right Enter L
 	shows '^ Only \+0 ns to ' cache_mu refresh
 	press P
-	shows cpu-clock off-cpu lock-holder
+	shows "Event +Samples" "^ cpu-clock +[0-9]" "^ off-cpu +[0-9]"
 }
 
 @test "a reader-writer lock, and a mutex on the heap" {

@@ -180,7 +180,7 @@ semaphore_is() { [ "$(tail -n 1 said)" = "$1" ]; }
 	cp sites libsites.so 'a b'
 	same "$(totals '%shop:sale@a b/sites' 'a b/sites')" '["%shop:sale",900]'
 	contains "$(totals %python:gc-start /usr/bin/python3 -c 'import gc; gc.collect()')" '%python:gc__start'
-	contains "$(prof record -e %shop:sale ./sites 2>&1)" "is in 2 files"
+	contains "$(prof record -e %shop:sale ./sites 2>&1)" "is in 2 of the target's files"
 }
 
 @test "terms and filters thin hits out, and -F does not" {

@@ -8,12 +8,15 @@ load labels
 # Over one second that moves a thread's total by 1% at 999 Hz, and by an eighth of that at this rate.
 RATE=4999
 
-# Each thread's wall-clock total is within 2% of the lifetime that it printed.
+# Each thread's wall-clock total is within 2% of the lifetime that it printed. It may also lack the
+# time that prof reports as unsampled, since no timer ticks while a hypervisor holds the CPU.
 matches_lifetimes() {
-	local tid ns
+	local tid ns unsampled
 	same "$(wc -l <lifetimes)" 3
+	unsampled=$(report '.unsampled // 0' --only-event cpu-clock)
 	while read -r tid ns; do
-		between "$(report .period --wall-clock --where "tid=$tid") / $ns" "${1:-0.98}" 1.02
+		between "$(report .period --wall-clock --where "tid=$tid") / $ns" \
+			"$(jq -n "${1:-0.98} - $unsampled / $ns")" 1.02
 	done < <(jq -r '"\(.tid) \(.ns)"' lifetimes)
 }
 

@@ -14,6 +14,7 @@ DEFINE_DROP(elf, Elf, elf_end)
 struct sections {
 	Elf_Scn *notes, *build_id;
 	uint64_t base_addr;
+	GElf_Shdr side;
 };
 
 struct file_stamp file_stamp_of(const struct stat *st)
@@ -28,6 +29,7 @@ void sdt_site_release(struct sdt_site *site)
 	free(site->provider);
 	free(site->name);
 	free(site->arguments);
+	side_event_free(site->side);
 }
 
 void sdt_file_release(struct sdt_file *file)
@@ -79,6 +81,8 @@ static struct sections find_sections(Elf *elf)
 			continue;
 		if (!strcmp(name, ".stapsdt.base"))
 			found.base_addr = header.sh_addr;
+		if (!strcmp(name, SIDE_SECTION) && header.sh_type != SHT_NOBITS)
+			found.side = header;
 		if (header.sh_type != SHT_NOTE || header.sh_size > MAX_NOTE_SECTION_SIZE)
 			continue;
 		if (!strcmp(name, ".note.stapsdt"))
@@ -150,6 +154,33 @@ static void read_sites(struct sdt_file *file, Elf *elf, const struct sections *s
 	file->malformed += !data || at < data->d_size;
 }
 
+static void read_side_events(struct sdt_file *file, Elf *elf, int fd, const GElf_Shdr *section)
+{
+	SCOPED(drop_vec) side_events events = { 0 };
+
+	file->malformed += side_events_read(elf, fd, section, &events);
+	vec_for(event, &events) {
+		uint64_t counter_offset = file_offset_of(elf, (*event)->counter_addr, PF_W);
+
+		vec_push(&file->sites,
+			 (struct sdt_site){
+				 .provider = xstrdup((*event)->provider),
+				 .name = xstrdup((*event)->name),
+				 .arguments = side_event_describe(*event),
+				 .elf_addr = (*event)->description_addr,
+				 .semaphore_addr = (*event)->counter_addr,
+				 .file_offset =
+					 counter_offset
+						 ? file_offset_of(elf, (*event)->description_addr,
+								  PF_R)
+						 : 0,
+				 .semaphore_offset = counter_offset,
+				 .shares_page = is_shared(elf, counter_offset, PF_W),
+				 .side = *event,
+			 });
+	}
+}
+
 static char *read_build_id(Elf_Scn *section)
 {
 	SCOPED(buffer_release) struct buffer hex = { 0 };
@@ -183,6 +214,8 @@ bool sdt_file_read(struct sdt_file *file, int fd, const char *path)
 
 	if (sections.notes)
 		read_sites(file, elf, &sections);
+	if (sections.side.sh_size)
+		read_side_events(file, elf, fd, &sections.side);
 	if (file->sites.count)
 		file->build_id = read_build_id(sections.build_id);
 	return true;

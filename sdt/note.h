@@ -1,8 +1,9 @@
-/* The SDT markers that one ELF file declares in .note.stapsdt. */
+/* The SDT markers that one ELF file declares in .note.stapsdt, and its libside events. */
 #pragma once
 
 #include "lib/base/cursor.h"
 #include "lib/base/vec.h"
+#include "sdt/side.h"
 
 #include <sys/stat.h>
 
@@ -15,6 +16,9 @@ struct sdt_site {
 	/* The uprobe offset and ref_ctr_offset. They are not cached, so they are never stale. */
 	uint64_t file_offset, semaphore_offset;
 	bool shares_page; /* several segments map the file page of the site, or of its semaphore */
+	/* For a libside event, which has no instruction: its addresses are its description's. Not
+	 * cached. */
+	struct side_event *side;
 };
 
 /* Changes whenever a file is written or replaced. */
@@ -40,8 +44,8 @@ static inline bool file_stamp_equal(const struct file_stamp *a, const struct fil
 }
 
 /*
- * Reads only headers and notes. Returns false if the file is not an ELF executable or library, but
- * sets `path` and `stamp` even then.
+ * Reads only headers, notes and libside's descriptions. Returns false if the file is not an ELF
+ * executable or library, but sets `path` and `stamp` even then.
  */
 bool sdt_file_read(struct sdt_file *file, int fd, const char *path);
 void sdt_file_release(struct sdt_file *file);

@@ -8,6 +8,7 @@
 #include "lib/base/vec.h"
 #include "lib/event/expression.h"
 #include "lib/record/sampling.h"
+#include "sdt/side.h"
 
 struct value_type {
 	enum value_form {
@@ -43,6 +44,8 @@ struct argument_spec {
 	/* Debug info may add these: see lib/probe/typed/arguments.h. */
 	uint32_t bit_offset, bit_size;
 	const struct argument_spec *length; /* of a string */
+
+	const value_names *names; /* for its numbers, or NULL */
 };
 
 enum event_kind {

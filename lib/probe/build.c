@@ -54,6 +54,7 @@ struct error *probe_set_build(struct probe_set *set, struct event_list *list,
 		probe_builder_measure_costs(&b);
 	vec_at(&set->watch_biases, list->events.count);
 	debuginfo_free(b.debuginfo);
+	map_release(&b.side_counters);
 	images_release(&b.images);
 	marker_search_release(&b.markers);
 	if (!given->only_counts || set->tracefs.is_open)

@@ -19,7 +19,9 @@ struct probe_builder {
 	struct marker_search markers;
 	struct images images;
 	struct debuginfo *debuginfo;
-	uint32_t callee_groups; /* the last `callee_group` number that was used */
+	uint32_t callee_groups;	  /* the last `callee_group` number that was used */
+	struct map side_counters; /* their file offsets, by the descriptor and offset of their
+				     uprobes */
 };
 
 /* Whether the next uprobe can have the BPF program of lib/probe/hit_program.h. */
@@ -59,3 +61,8 @@ struct error *add_watchpoint_event(struct probe_builder *builder, const struct e
 /* Each adds one event for every name that the spec's name matches. */
 struct error *add_marker_events(struct probe_builder *builder, const struct event_spec *spec);
 struct error *add_tracepoint_events(struct probe_builder *builder, const struct event_spec *spec);
+
+/* Gives an event the uprobes of a libside event. The matches are its copies in different files. */
+struct error *add_side_sites(struct probe_builder *builder, struct event *event,
+			     const struct event_spec *spec, const struct marker_match *first,
+			     const struct marker_match *end);

@@ -207,6 +207,12 @@ static void add_argument(struct fetch_plan *plan, const struct fetch_request *re
 	SCOPED(access_release) struct access access = { 0 };
 
 	argument->key = xstrdup(spec->key);
+	for (size_t i = 0; spec->names && i < spec->names->count; i++) {
+		struct value_name name = spec->names->items[i];
+
+		name.text = xstrdup(name.text);
+		vec_push(&argument->names, name);
+	}
 	if (!spec->number || spec->number > request->operands->count)
 		return;
 
@@ -269,6 +275,12 @@ void fetch_plan_add_word(struct fetch_plan *plan, const char *expression)
 	plan->first_word = plan->first_word ?: field;
 }
 
+void fetch_plan_add_filter_text(struct fetch_plan *plan, const char *name, char *expression)
+{
+	vec_push(&plan->fields,
+		 (struct fetch_field){ xstrdup(name), expression, xstrdup("ustring"), true, 0 });
+}
+
 static size_t field_count(const struct fetch_plan *plan)
 {
 	return plan->fields.count + plan->checks.count;
@@ -282,8 +294,12 @@ static struct fetch_field *field_at(const struct fetch_plan *plan, size_t i)
 
 void fetch_plan_release(struct fetch_plan *plan)
 {
-	vec_for(argument, &plan->arguments)
+	vec_for(argument, &plan->arguments) {
+		vec_for(name, &argument->names)
+			free(name->text);
+		vec_release(&argument->names);
 		free(argument->key);
+	}
 	for (size_t i = 0; i < field_count(plan); i++) {
 		free(field_at(plan, i)->name);
 		free(field_at(plan, i)->expression);

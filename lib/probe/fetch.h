@@ -34,6 +34,7 @@ struct fetch_argument {
 	uint32_t value, text, first_bytes, check;
 	uint32_t length; /* the length of text that has no NUL */
 	uint32_t byte_count;
+	value_names names;
 };
 
 /* Zeroed means empty. */
@@ -62,6 +63,9 @@ void fetch_plan_release(struct fetch_plan *plan);
 
 /* Adds a "word": a 64-bit field that is not an argument. A plan's words must be added in a row. */
 void fetch_plan_add_word(struct fetch_plan *plan, const char *expression);
+
+/* Adds a string that only a filter reads, and takes over `expression`. */
+void fetch_plan_add_filter_text(struct fetch_plan *plan, const char *name, char *expression);
 
 /* Reads the plan's first `count` words. Returns false if the plan or the record lacks them. */
 bool fetch_plan_read_words(const struct fetch_plan *plan, struct bytes record, uint64_t *out,

@@ -178,6 +178,10 @@ static struct field decode_argument(const struct fetch_plan *plan,
 			field_set_text(&out, text, false);
 	} else if (argument->value && read_value(plan, argument, record, &bits)) {
 		field_set_number(&out, argument->type, bits);
+		vec_for(name, &argument->names)
+			if (out.kind != VALUE_TEXT && name->low <= (int64_t)out.bits &&
+			    (int64_t)out.bits <= name->high)
+				field_set_text(&out, bytes_of(name->text), false);
 	}
 	return out;
 }

@@ -137,11 +137,13 @@ static struct error *add_marker(struct probe_builder *b, const struct event_spec
 	struct event *event = event_builder_add(b->events, spec, name, EVENT_MARKER);
 	size_t operands = 0;
 
+	if (first->site->side)
+		return add_side_sites(b, event, spec, first, end);
 	event->stores_labels = can_store_labels(b, spec);
 
 	for (const struct marker_match *match = first; match < end; match++) {
 		/* After identical code folding, two SDT notes may have the same address. */
-		if (match > first && !compare_matches(match, match - 1))
+		if (match->site->side || (match > first && !compare_matches(match, match - 1)))
 			continue;
 
 		struct error *err = add_site(b, event, spec, match, &operands);

@@ -19,6 +19,7 @@ command_fn cmd_diff;
 command_fn cmd_annotate;
 command_fn cmd_tally;
 command_fn cmd_locks;
+command_fn cmd_races;
 command_fn cmd_script;
 command_fn cmd_export;
 command_fn cmd_sdt;

@@ -1,5 +1,6 @@
 #include "cmd/live_options.h"
 
+#include "lib/analysis/api/api.h"
 #include "lib/analysis/heap/abi.h"
 #include "lib/arch/syscalls.h"
 #include "lib/base/io.h"
@@ -166,6 +167,15 @@ static struct error *set_heap(void *s, const char *value)
 	return NULL;
 }
 
+static struct error *set_api(void *s, const char *value)
+{
+	if (live(s)->api || !(live(s)->api = api_find(value)))
+		return error_new(ERROR_USAGE,
+				 "'%s' cannot be traced; give --api once, as opencl or cuda",
+				 value);
+	return api_add_events(live(s)->api, &live(s)->events, ++live(s)->spans);
+}
+
 static struct error *follow_goroutines(void *s, const char *value UNUSED)
 {
 	live(s)->off_cpu = live(s)->goroutines = true;
@@ -277,6 +287,9 @@ const struct option_def what_options[] = {
 	{ 0, "heap", "[=BYTES]",
 	  "also sample allocations, once every BYTES on average (default: 512K), and follow them until they are freed",
 	  OPTION_CALLS(set_heap) },
+	{ 0, "api", "API",
+	  "time and check every call of an accelerator's API, opencl or cuda, for 'prof tally'",
+	  OPTION_CALLS(set_api), .choices = "opencl cuda" },
 	{ 0, "per-cpu-timers", NULL,
 	  "sample with a timer per CPU instead of per thread, to catch threads that exit within one sampling period (needs root)",
 	  OPTION_SETS(struct live_settings, per_cpu_timers) },
@@ -394,6 +407,9 @@ struct error *live_settings_check(const struct live_settings *s)
 		return error_new(
 			ERROR_USAGE,
 			"--heap unwinds each block's stack at once; leave out '--unwind later'");
+	if (s->api && (s->heap_mean || s->unwind_later))
+		return error_new(ERROR_USAGE,
+				 "--api cannot go with --heap or '--unwind later'; leave one out");
 	if (s->nests && !s->spans)
 		return error_new(ERROR_USAGE, "--nest applies only to spans; add --span EVENT");
 	vec_for(spec, &s->events)

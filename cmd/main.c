@@ -23,6 +23,7 @@ static const struct command {
 	{ "tally", cmd_tally,
 	  "show counts and latencies of the calls timed with --span, or of waits" },
 	{ "locks", cmd_locks, "show contended locks, with who waited and who held them" },
+	{ "races", cmd_races, "find data races, by pausing threads for a moment" },
 	{ "script", cmd_script, "print every sample of a recording" },
 	{ "export", cmd_export, "write a flame graph, or a profile for another tool" },
 	{ "sdt", cmd_sdt, "find the SDT markers in programs and libraries" },

@@ -2,6 +2,7 @@
 #include "cmd/commands.h"
 #include "cmd/message.h"
 #include "cmd/print/print.h"
+#include "cmd/print/problems.h"
 #include "cmd/print/slowest.h"
 #include "cmd/view/input.h"
 #include "lib/base/units.h"
@@ -26,6 +27,7 @@ struct tally_command {
 	struct wait_joiner joiner;
 	struct breakdown breakdown;
 	timing_list timings;
+	struct problems problems;
 	VEC(slow_spans) slowest; /* by event */
 	struct json json;
 	string_vec caveats;
@@ -72,6 +74,7 @@ static void tally_command_release(struct tally_command *t)
 		vec_release(spans);
 	vec_release(&t->slowest);
 	vec_release(&t->timings);
+	problems_release(&t->problems);
 	wait_joiner_release(&t->joiner);
 	breakdown_release(&t->breakdown);
 	string_vec_release(&t->caveats);
@@ -94,6 +97,7 @@ static struct error *take_sample(struct sample_sink *sink, const struct sample *
 	struct tally_command *t = CONTAINER_OF(sink, struct tally_command, sink);
 	const struct profile_event *event = &t->input.profile.events.items[sample->context.event];
 
+	problems_add(&t->problems, &t->input.profile, sample);
 	if (!is_tallied(t, event))
 		return NULL;
 	return event->kind == PROFILE_SPAN ? t->counter.take(&t->counter, sample)
@@ -173,8 +177,11 @@ static void print_events(struct tally_command *t, const id_vec *events)
 	vec_for(event, events)
 		print_event(t, *event);
 	caveats_of_profile(&t->caveats, profile);
+	if (t->format == FORMAT_TEXT)
+		print_problems(stdout, &t->problems, &t->input.symbolizer);
 	if (t->format == FORMAT_JSON) {
 		json_close(&t->json, ']');
+		json_problems(&t->json, &t->problems, profile, &t->input.symbolizer);
 		json_end_with_warnings(&t->json, &t->caveats, stdout);
 	}
 	warn_of_each(&t->caveats);

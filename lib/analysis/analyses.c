@@ -8,6 +8,7 @@ static struct analysis *(*const table[])(const struct analysis_context *) = {
 	watchpoint_analysis_new,  /* drops hits on an address that has been reused */
 	goroutine_analysis_new,	  /* consumes the hits in Go's scheduler */
 	heap_analysis_new,	  /* consumes the hits in the allocator */
+	api_analysis_new,	  /* describes the calls that the next one times */
 	span_analysis_new,	  /* consumes the hits that open and close spans */
 	offcpu_analysis_new,	  /* consumes the samples at context switches */
 	weight_analysis_new,	  /* weighs or thins the remaining samples */

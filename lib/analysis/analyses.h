@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/analysis/api/api.h"
 #include "lib/analysis/heap/plan.h"
 #include "lib/analysis/offcpu/program.h"
 #include "lib/probe/probes.h"
@@ -16,6 +17,7 @@ struct analysis_context {
 	const struct probe_set *probes;
 	struct wait_program *wait_program;
 	const struct heap_plan *heap;
+	const struct api *api;	  /* or NULL */
 	struct sample_sink *sink; /* the resolver's, for samples that have no thread or stack */
 	struct profile *profile;
 	struct notifier notifier;
@@ -40,3 +42,4 @@ struct analysis *foreign_abi_analysis_new(const struct analysis_context *context
 struct analysis *goroutine_analysis_new(const struct analysis_context *context);
 struct analysis *event_loop_analysis_new(const struct analysis_context *context);
 struct analysis *heap_analysis_new(const struct analysis_context *context);
+struct analysis *api_analysis_new(const struct analysis_context *context);

@@ -97,7 +97,7 @@ struct event *event_builder_add(struct event_builder *b, const struct event_spec
 		.kind = kind,
 		.sampling = sampling_with_defaults(own, &common),
 		.filter = spec->filter ? xstrdup(spec->filter) : NULL,
-		.named_arguments = spec->arguments.count,
+		.named_arguments = spec->analysis && spec->span ? 0 : spec->arguments.count,
 		.use = spec->use,
 		.span = spec->span,
 		.nests = spec->nests,
@@ -153,11 +153,12 @@ static struct error *check_terms(const struct event_builder *b, const struct eve
 	if (spec->length && spec_kind(spec) != EVENT_WATCHPOINT)
 		return error_new(ERROR_USAGE, "len= is for watchpoints; leave it out of '%s'",
 				 spec->text);
-	if (spec->stops_at_tail_calls && !spec_times_calls(b->request.specs, spec))
-		return error_new(
-			ERROR_USAGE,
-			"no-tail-calls is for --span func:NAME without --until; leave it out of '%s'",
-			spec->text);
+	if ((spec->stops_at_tail_calls || spec->has_return_probes) &&
+	    !spec_times_calls(b->request.specs, spec))
+		return error_new(ERROR_USAGE,
+				 "%s is for --span func:NAME without --until; leave it out of '%s'",
+				 spec->has_return_probes ? "return-probe" : "no-tail-calls",
+				 spec->text);
 	return NULL;
 }
 

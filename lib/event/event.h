@@ -90,7 +90,8 @@ struct event {
 	bool has_own_program; /* as in struct event_spec */
 
 	/* For function probes. */
-	bool times_calls; /* it probes function entries or exits, which are paired */
+	bool times_calls;	/* it probes function entries or exits, which are paired */
+	bool has_return_probes; /* as in struct event_spec */
 	uint32_t code_sites, stepped_sites; /* all its sites, and those that are single-stepped */
 	/*
 	 * Nonzero if it probes the exits of tail callees; such an event can be removed without the

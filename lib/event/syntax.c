@@ -188,6 +188,10 @@ static struct error *parse_term(struct event_spec *spec, char *text)
 		return parse_stack_size(&spec->sampling, value);
 	if (value && !strcmp(key, "len"))
 		return parse_length(spec, value);
+	if (!value && !strcmp(key, "return-probe")) {
+		spec->has_return_probes = true;
+		return NULL;
+	}
 	if (!value && !strcmp(key, "no-tail-calls")) {
 		spec->stops_at_tail_calls = true;
 		return NULL;
@@ -206,7 +210,7 @@ static struct error *parse_term(struct event_spec *spec, char *text)
 	if (!value || !*value || !word)
 		return error_new(
 			ERROR_USAGE,
-			"unknown or empty term '%s'; use freq=, period=, call-graph=, stack-size=, name=, unit=, len= or no-tail-calls",
+			"unknown or empty term '%s'; use freq=, period=, call-graph=, stack-size=, name=, unit=, len=, return-probe or no-tail-calls",
 			key);
 	free(*word);
 	*word = xstrdup(value);
@@ -298,7 +302,11 @@ bool spec_has_return_value(const struct event_spec *spec)
 struct split_spec spec_split_at_return(const struct event_spec *spec)
 {
 	struct split_spec parts = { *spec,
-				    { .name = spec->name, .use = USE_CLOSE, .span = spec->span } };
+				    { .name = spec->name,
+				      .use = USE_CLOSE,
+				      .span = spec->span,
+				      .analysis = spec->analysis,
+				      .has_own_program = spec->has_own_program } };
 
 	memset(&parts.entry.arguments, 0, sizeof(parts.entry.arguments));
 	vec_for(argument, &spec->arguments) {
@@ -330,7 +338,7 @@ static size_t function_name_part(const char *s)
 
 	if (*s == '/')
 		return s[1] && s[1] != '/' && s[1 + word] != '=' &&
-		       !text_starts_with(s, "/no-tail-");
+		       !text_starts_with(s, "/no-tail-") && !text_starts_with(s, "/return-probe");
 	if (!strchr("(<[", *s) || !*end || memchr(s, '=', length) || memchr(s, '"', length))
 		return 0;
 	return text_starts_with(s, "(arg") && isdigit((unsigned char)s[4]) ? 0 : length + 1;

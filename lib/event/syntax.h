@@ -71,6 +71,7 @@ enum event_analysis {
 	ANALYSIS_NONE,
 	ANALYSIS_GOROUTINES,
 	ANALYSIS_HEAP,
+	ANALYSIS_API, /* also for its span, whose arguments only the analysis reads */
 };
 
 struct event_spec {
@@ -84,6 +85,7 @@ struct event_spec {
 	char *unit;	      /* of its weight */
 	uint64_t length;      /* the bytes that a watchpoint covers, or 0 */
 	bool stops_at_tail_calls;
+	bool has_return_probes; /* its calls are timed by uretprobes */
 	bool user_only, kernel_only;
 	uint8_t precision;
 	char *file;

@@ -89,11 +89,11 @@ static struct error *add_site(struct probe_builder *b, struct event *event,
 				       .context = &symbols,
 			       });
 	note_shared_semaphore(&b->set->semaphores, match);
-	return probe_builder_add_site(b, event,
-				      (struct probe_site){ match->file->fd,
-							   match->site->file_offset,
-							   match->site->semaphore_offset, NULL },
-				      &plan);
+	return probe_builder_add_site(
+		b, event,
+		(struct probe_site){ match->file->fd, match->site->file_offset,
+				     match->site->semaphore_offset, .fields = NULL },
+		&plan);
 }
 
 static int compare_markers(const struct marker_match *a, const struct marker_match *b)

@@ -115,7 +115,8 @@ static struct error *place_counter(struct probe_builder *b, const struct marker_
 			    match->site->semaphore_offset)
 			continue;
 		map_put(&b->side_counters, key, match->site->semaphore_offset);
-		*out = (struct probe_site){ fd, offset, match->site->semaphore_offset, NULL };
+		*out = (struct probe_site){ fd, offset, match->site->semaphore_offset,
+					    .fields = NULL };
 		return NULL;
 	}
 	return error_new(ERROR_USAGE,

@@ -2,6 +2,7 @@
 
 #include "lib/arch/arm64/registers.h"
 #include "lib/arch/decode.h"
+#include "lib/arch/host.h"
 
 struct site_hit site_hit_decode(const code_sites *sites, const struct fetch_plan *plan,
 				struct bytes record, uint64_t runtime_addr)
@@ -14,6 +15,10 @@ struct site_hit site_hit_decode(const code_sites *sites, const struct fetch_plan
 
 	const struct code_site *site = &sites->items[words[WORD_SITE]];
 
+	if (site->is_return_probe) {
+		words[WORD_STACK_POINTER] -= HOST_CALL_FRAME_SIZE;
+		words[WORD_RETURN_ADDRESS] = runtime_addr;
+	}
 	return (struct site_hit){
 		.site = site,
 		.exit = jump_is_taken(&site->test, words[WORD_TESTED], runtime_addr) ? site->exit

@@ -4,6 +4,8 @@
  * A uretprobe replaces the return address on the stack, which breaks C++ exceptions and Go. So a
  * call is timed by plain uprobes on the function's entry and on each of its exits. The entry and
  * the exit of one call see the same stack pointer and return address, and are paired by those.
+ * Only the term return-probe asks for a uretprobe, which also sees a tail call through a pointer
+ * end.
  */
 #pragma once
 
@@ -26,6 +28,7 @@ struct code_site {
 	uint8_t size;	 /* of the instruction */
 	bool is_stepped; /* the kernel single-steps it in the XOL area, which is slow */
 	bool is_push;
+	bool is_return_probe;	/* a uretprobe, placed on the entry */
 	bool drops_hits;	/* a filter or a period makes some hits leave no sample */
 	bool is_in_tail_callee; /* so most of its hits belong to calls that are not timed */
 	enum site_exit exit;

@@ -161,8 +161,8 @@ struct error *tracefs_define(struct tracefs *fs, const char *name, const struct 
 
 	if (fs->probes_fd < 0)
 		TRY(claim_group(fs));
-	buffer_printf(&line, "p:%s/%s /proc/self/fd/%d:0x%" PRIx64, fs->group, name, site->fd,
-		      site->offset);
+	buffer_printf(&line, "%c:%s/%s /proc/self/fd/%d:0x%" PRIx64, site->at_return ? 'r' : 'p',
+		      fs->group, name, site->fd, site->offset);
 	if (site->semaphore_offset)
 		buffer_printf(&line, "(0x%" PRIx64 ")", site->semaphore_offset);
 	buffer_printf(&line, "%s\n", site->fields);

@@ -45,6 +45,7 @@ struct probe_site {
 	int fd; /* of the ELF file, so that no untrusted path is written to tracefs */
 	uint64_t offset, semaphore_offset;
 	const char *fields;
+	bool at_return; /* it fires when the call that reached the offset returns */
 };
 
 /* Adds a site to the event of that name in our group. All its sites need the same field types. */

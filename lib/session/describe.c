@@ -1,5 +1,6 @@
 #include "lib/session/describe.h"
 
+#include "lib/analysis/api/api.h"
 #include "lib/base/units.h"
 
 #include <sys/utsname.h>
@@ -107,6 +108,15 @@ void describe_run(struct profile *profile, const struct live_settings *settings,
 	profile->start_wall_ns = clock_wall_ns();
 	for (size_t i = 0; i < events->sampled; i++)
 		describe_event(profile, &events->events.items[i]);
+	if (settings->api)
+		profile_add_event(
+			profile,
+			(struct profile_event){
+				.name = xstrdup(API_PROBLEM_EVENT),
+				.unit_name = xstrdup("hits"),
+				.format = xstrdup(""),
+				.kind = PROFILE_PROBE,
+				.sampling = { .period = 1, .call_graph = CALL_GRAPH_DWARF } });
 	describe_analyses(profile, heap,
 			  has_wakers ? event_list_find(events, EVENT_OFF_CPU) : NULL);
 }

@@ -14,6 +14,7 @@
 #include "lib/session/expect.h"
 #include "lib/symbol/demangle.h"
 
+#include <bpf/libbpf.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -199,6 +200,8 @@ static struct error *open_capture(struct session *s)
 	programs_set_host(&s->programs, capture_program_host(s->capture));
 	hit_program_attach(&s->hit_program, &s->probes);
 	TRY(heap_plan_attach(&s->heap, &s->programs, &s->events, &s->probes, s->remarks));
+	if (settings->api)
+		TRY(api_attach(&s->programs, &s->events, &s->api_program));
 	if (!capture.target_filter_fd)
 		return NULL;
 	if (!target_is_named(&settings->target))
@@ -320,6 +323,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.probes = &s->probes,
 		.wait_program = &s->wait_program,
 		.heap = &s->heap,
+		.api = s->settings->api,
 		.sink = sink,
 		.profile = &s->profile,
 		.notifier = s->objects.notifier,
@@ -419,6 +423,8 @@ static void follow_cpus(struct session *s, uint64_t now_ns)
 	programs_set_host(&s->programs, capture_program_host(s->capture));
 	if (s->hit_program.object)
 		programs_connect(&s->programs, s->hit_program.object);
+	if (s->api_program)
+		programs_connect(&s->programs, s->api_program);
 	if (s->heap.object)
 		programs_connect(&s->programs, s->heap.object);
 }
@@ -565,6 +571,7 @@ void session_close(struct session *s)
 	thread_labels_release(&s->thread_labels);
 	hit_program_release(&s->hit_program);
 	heap_plan_release(&s->heap);
+	bpf_object__close(MOVE(s->api_program));
 	wait_program_release(&s->wait_program);
 	programs_release(&s->programs);
 	probe_set_release(&s->probes);

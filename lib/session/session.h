@@ -26,6 +26,7 @@ struct session {
 	struct programs programs;
 	struct wait_program wait_program;
 	struct heap_plan heap;
+	struct bpf_object *api_program;
 	struct hit_program hit_program;
 	struct thread_labels thread_labels;
 	struct resolver *resolver;

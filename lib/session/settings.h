@@ -21,8 +21,9 @@ struct live_settings {
 	bool all_user, all_kernel;
 	bool data_addresses;
 	bool off_cpu, goroutines;
-	uint64_t heap_mean; /* bytes between samples, with --heap; else 0 */
-	bool wall_clock;    /* see `has_wall_clock` in struct profile */
+	uint64_t heap_mean;    /* bytes between samples, with --heap; else 0 */
+	bool wall_clock;       /* see `has_wall_clock` in struct profile */
+	const struct api *api; /* or NULL */
 	bool per_cpu_timers;
 	double max_overhead_percent; /* 0 for no limit */
 	uint32_t spans;

@@ -49,6 +49,7 @@ example_value() {
 	*' --unwinder '*) echo libdw ;;
 	*' --output '* | *' -o '*) echo out.html ;;
 	*' --var-labels '*) echo variables ;;
+	*' --suppressions '*) echo /dev/null ;;
 	*' --var-label '*) echo hits:u64 ;;
 	*' TIME|SIZE') echo 1m ;;
 	*' FILE') echo prof.data ;;
@@ -64,6 +65,7 @@ example_value() {
 	*' MODE') echo fp ;;
 	*' WHICH') echo all ;;
 	*' PERCENTAGE') echo relative ;;
+	*' API') echo cuda ;;
 	*' WHEN') echo later ;;
 	*' [FORM]') echo caller ;;
 	*) echo 1 ;;
@@ -90,7 +92,7 @@ example_value() {
 			[ "$option" != --percentage ] || value=PERCENTAGE
 			words+=("$option" ${value:+"$(example_value "$command" "$option" "$value")"})
 			# These commands would sample, change the cache or read a process, so they stop after parsing.
-			[[ $command != @(record|top|stat|sdt) && "$command $option" != list\ -*p* ]] || words+=(--help)
+			[[ $command != @(record|top|stat|sdt|races) && "$command $option" != list\ -*p* ]] || words+=(--help)
 			status=0
 			said=$(prof "${words[@]}" 2>&1 >/dev/null </dev/null) || status=$?
 			case $option in

@@ -1,5 +1,7 @@
 /* What is typed: events, variables, conditions' times, numbers, and literals to fold. */
+#include "lib/analysis/races/intended.h"
 #include "lib/arch/format.h"
+#include "lib/arch/x86/access.h"
 #include "lib/base/units.h"
 #include "lib/event/variable_label.h"
 #include "lib/probe/fetch.h"
@@ -50,6 +52,11 @@ void fuzz(struct bytes input)
 	error_free(variable_labels_add_list(&variables, input));
 	fold_literals(&folded, input);
 	parse_numbers(text);
+
+	SCOPED(string_vec_release) string_vec suppressions = { 0 };
+
+	error_free(suppressions_parse(&suppressions, input));
+	REQUIRE(x86_memory_access(input).length <= input.size);
 	/* Any bytes can be shown as instructions. */
 	REQUIRE(insn_format(EM_X86_64, input, 0).size <= input.size);
 	REQUIRE(insn_format(EM_386, input, 0).size || !input.size);

@@ -144,6 +144,7 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	struct span_analysis *s = state_of(analysis);
 	const struct event *event = p->event;
 
+	spans_restore_returns(&s->spans, &p->record);
 	if (event->use == USE_SAMPLE)
 		return NULL;
 	p->is_consumed = true;

@@ -155,6 +155,33 @@ static struct span_opening *push_opening(struct spans *spans, struct span_state 
 	return &vec_last(&state->openings);
 }
 
+/* A uretprobe replaces a return address with its trampoline, which starts a page. */
+static bool is_trampoline(uint64_t addr)
+{
+	return addr && addr % 4096 == 0;
+}
+
+void spans_restore_returns(const struct spans *spans, const struct record *sample)
+{
+	const struct span_state *states = map_get_pointer(&spans->owners, sample->tid);
+	struct bytes stack = sample->sample.stack;
+
+	for (uint32_t i = 0; states && stack.size >= sizeof(uint64_t) && i < spans->events->spans;
+	     i++) {
+		for (size_t j = 0; j < states[i].openings.count; j++) {
+			const struct span_opening *call = &states[i].openings.items[j];
+			uint64_t offset = call->position - sample_register(sample, HOST_REG_SP);
+
+			if (!spans->events->events.items[call->event].has_return_probes)
+				break;
+			if (offset <= stack.size - sizeof(uint64_t) &&
+			    is_trampoline(load_u64((const char *)stack.data + offset)))
+				memcpy((char *)stack.data + offset, &call->return_addr,
+				       sizeof(uint64_t));
+		}
+	}
+}
+
 struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit)
 {
 	struct span_state *state = enter_state(spans, hit);
@@ -164,6 +191,16 @@ struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit)
 	state->last_exit = EXIT_NONE;
 	if (came_by == EXIT_LOOP)
 		return NULL;
+
+	/* A call that already has a return probe has jumped here. */
+	size_t caller = state->openings.count;
+	struct span_hit chained = *hit;
+
+	if (hit->event->has_return_probes && is_trampoline(hit->at.return_addr) &&
+	    find_call(state, hit->at.position, &caller)) {
+		came_by = EXIT_CHAIN;
+		chained.at.return_addr = state->openings.items[caller].return_addr;
+	}
 	if (!is_call && !hit->event->nests)
 		abandon_all(spans, state);
 	/* An earlier call at the same stack position was left by an exception or a longjmp. */
@@ -171,7 +208,7 @@ struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit)
 	     is_call && came_by != EXIT_CHAIN && find_call(state, hit->at.position, &i);)
 		abandon(spans, state, i);
 	if (state->openings.count < (is_call ? DEEPEST_RECURSION : DEEPEST_NESTING))
-		return push_opening(spans, state, hit);
+		return push_opening(spans, state, &chained);
 	state->dropped += !is_call;
 	vec_at(&spans->counts, hit->event - spans->events->events.items)->unclosed++;
 	return NULL;
@@ -216,6 +253,8 @@ static struct error *leave_call(struct spans *spans, struct span_state *state,
 			continue;
 		}
 		is_found = opening->has_tail_called = true;
+		if (at->site->is_return_probe)
+			return finish(spans, state, i, hit);
 		if (at->exit == EXIT_RETURN || at->exit == EXIT_UNFOLLOWED)
 			TRY(finish(spans, state, i, hit));
 	}

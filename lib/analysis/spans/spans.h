@@ -58,6 +58,9 @@ void spans_release(struct spans *spans);
 /* Handles an opening hit. Returns NULL if nothing was opened; else the caller may set `sample`. */
 struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit);
 
+/* Puts back, in a sample's stack copy, the return addresses that uretprobes have replaced. */
+void spans_restore_returns(const struct spans *spans, const struct record *sample);
+
 /* Takes a hit that closes, or one on a function's exit. */
 struct error *spans_close(struct spans *spans, const struct span_hit *hit);
 

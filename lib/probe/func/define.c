@@ -51,6 +51,7 @@ static void describe_site(struct code_site *out, const struct event *event,
 				   .function = site->is_entry ? xstrdup(buffer_text(&name)) : NULL,
 				   .size = site->insn.size,
 				   .is_stepped = site->insn.probing == PROBING_STEPPED,
+				   .is_return_probe = site->is_return_probe,
 				   .is_push = site->insn.is_push,
 				   .drops_hits = event->filter || event->sampling.period != 1 ||
 						 event->has_own_program,
@@ -64,7 +65,7 @@ static struct error *define_site(struct probe_builder *b, struct event *event,
 {
 	SCOPED(site_arguments_release) struct site_arguments arguments = { 0 };
 	SCOPED(fetch_plan_release) struct fetch_plan plan = { 0 };
-	struct probe_site probe = { .fd = site->image->fd };
+	struct probe_site probe = { .fd = site->image->fd, .at_return = site->is_return_probe };
 
 	site_arguments_init(&arguments, spec, site, b->debuginfo);
 	fetch_plan_init(&plan,
@@ -283,6 +284,7 @@ static struct error *define_sites(struct probe_builder *b, const struct event_sp
 	uint32_t groups_before = b->callee_groups;
 
 	event->times_calls = times_calls;
+	event->has_return_probes = whole->has_return_probes;
 	TRY(check_sites(b, whole, event, sites));
 	group_callees(sites, &groups);
 	b->callee_groups += CALLEE_GROUPS;
@@ -347,6 +349,25 @@ static struct error *plan_returns(struct probe_builder *b, const char *name, pla
 	return NULL;
 }
 
+static struct error *add_return_probes(planned_sites *sites)
+{
+	for (size_t i = 0, count = sites->count; i < count; i++) {
+		struct planned_site site = sites->items[i];
+
+		if (site.function->is_go || site.exit)
+			return error_new(
+				ERROR_USAGE,
+				"a return probe cannot time '%s', which is in Go or starts with a loop; leave out return-probe",
+				site.function->readable);
+		site.is_entry = false;
+		site.is_return_probe = true;
+		site.exit = EXIT_RETURN;
+		site.insn = (struct insn){ .addr = site.insn.addr };
+		vec_push(sites, site);
+	}
+	return NULL;
+}
+
 /* One event on the return instructions of several functions, and of those that they jump to. */
 static struct error *add_returns_event(struct probe_builder *b, const struct event_spec *spec)
 {
@@ -382,7 +403,8 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 					.calls = &calls,
 					.search = &search,
 					.wants_exits =
-						spec_times_calls(b->events->request.specs, spec),
+						spec_times_calls(b->events->request.specs, spec) &&
+						!spec->has_return_probes,
 					.stops_at_tail_calls = spec->stops_at_tail_calls };
 	SCOPED(drop_vec) planned_sites sites = { 0 };
 
@@ -417,5 +439,7 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 		TRY(plan_all(b, &request, &sites));
 	if (b->events->request.only_counts)
 		return define_counted_sites(b, spec, &sites);
-	return define_sites(b, spec, &sites, request.wants_exits);
+	if (spec->has_return_probes)
+		TRY(add_return_probes(&sites));
+	return define_sites(b, spec, &sites, request.wants_exits || spec->has_return_probes);
 }

@@ -19,6 +19,7 @@ struct planned_site {
 	bool is_entry;
 	bool has_arguments; /* the arguments are still as the caller passed them */
 	bool is_in_tail_callee;
+	bool is_return_probe;
 	uint32_t line; /* for func:FILE:LINE, whose sites count as entries; else 0 */
 	enum site_exit exit;
 	struct tail_callee within;   /* if `is_in_tail_callee` */

@@ -1,0 +1,15 @@
+/* Tells the conflicts that are meant: accesses to atomics, synchronisation, and what the user
+ * suppresses. */
+#pragma once
+
+#include "lib/symbol/symbolizer.h"
+
+/* Appends the patterns of the race: lines in a suppression file of ThreadSanitizer's. */
+struct error *suppressions_parse(string_vec *patterns, struct bytes text);
+bool suppressions_match(const string_vec *patterns, const char *name);
+
+/* Whether the stack's access is atomic or part of a lock, or any of its frames is suppressed. */
+bool stack_is_intended(struct symbolizer *symbolizer, uint32_t stack, const string_vec *patterns);
+
+/* Whether debug info says that the byte is in an _Atomic variable, member or element. */
+bool address_is_atomic(struct object *object, uint64_t elf_addr);

@@ -1,0 +1,29 @@
+/*
+ * One trial: hold a thread just before an access, and watch that address in the other threads.
+ *
+ * A breakpoint of ptrace's would outlive prof, and kill the target. These are perf events, which
+ * end with prof, and they send SIGURG, which is ignored by default. ptrace only intercepts that
+ * signal.
+ */
+#pragma once
+
+#include "lib/analysis/races/sites.h"
+#include "lib/capture/capture.h"
+
+struct trial {
+	const struct capture *capture;
+	const struct event *watchpoint;
+	struct map *stacks; /* by tid, the end of its stack */
+	const struct race_function *function;
+	struct race_site *sites[SITES_IN_TRIAL];
+
+	/* The results. */
+	int errnum;		/* why the thread could not be traced, or 0 */
+	struct race_site *site; /* at which it stopped, or NULL */
+	uint64_t address;	/* that was watched, or 0 */
+	bool has_conflict;
+	uint64_t stopped_ns, released_ns, ended_ns;
+};
+
+/* Takes a few milliseconds, in which nothing else may wait for a child process. */
+void trial_run(struct trial *trial);

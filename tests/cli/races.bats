@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# prof races, on planted races and on their corrected twins.
+load helpers
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	build races/planted
+	g++ -O2 -g -pthread -o containers "$WORKLOADS/races/containers.cc"
+}
+
+need_races() {
+	need_x86_64
+	need_sampling
+}
+
+# hunt SECONDS PROGRAM MODE racy|fixed [OPTION...]: writes the report to found.json.
+hunt() {
+	prof races --format json -o found.json --max-overhead 60 --duration "$1" "${@:5}" -- "$2" "$3" "$4" 600 || [ $? -eq 66 ]
+}
+has() { jq -e "$1" found.json >/dev/null; }
+
+# until_it FILTER PROGRAM...: a busy machine allows fewer trials, so it gets longer runs.
+until_it() {
+	local seconds
+	for seconds in 0.7 2 6 30; do
+		hunt $seconds "${@:2}"
+		! has "$1" || return 0
+	done
+	cat found.json
+	return 1
+}
+
+twins() {
+	until_it '.races != []' "$1" "$2" racy
+	until_it '.holds > 15' "$1" "$2" fixed
+	same "$(jq -c .races found.json)" '[]'
+}
+
+@test "races in C are found, and their twins give no report" {
+	need_races
+	for mode in counter flag lazy heap array; do twins "$BATS_FILE_TMPDIR/planted" $mode; done
+}
+
+@test "the same in C++" {
+	need_races
+	for mode in vector map flag; do twins "$BATS_FILE_TMPDIR/containers" $mode; done
+}
+
+@test "the same in Rust" {
+	need_races
+	command -v rustc >/dev/null || skip "needs rustc"
+	rustc --edition 2021 -O -g "$WORKLOADS/races/shared.rs"
+	for mode in static boxed; do twins ./shared $mode; done
+}
+
+@test "a race has its variable, both stacks and its threads, and can be suppressed" {
+	need_races
+	until_it '.races != []' "$BATS_FILE_TMPDIR/planted" counter racy
+	same "$(jq -c '.races | map([.variable, (.accesses | map(.stack[:2] | map(.function)), map(.labels.tenant) - [null] - ["acme", "globex"],
+		(map(.tid) | unique | length))])' found.json)" '[["hits",[["count","work"],["count","work"]],[],2]]'
+	same "$(jq '.races[0].accesses[0].stack[0].line' found.json)" "$(grep -n 'hits++' "$WORKLOADS/races/planted.c" | cut -d : -f 1)"
+	printf '# known\r\nrace:^hit*$\r\ndeadlock:x\r\n' >known
+	until_it '.left_out > 0' "$BATS_FILE_TMPDIR/planted" counter racy --suppressions known
+	has '.races == []'
+	echo hits >known
+	refuses 2 'write race:PATTERN' races --suppressions known true
+	refuses 2 'whole processes' races -a
+}
+
+@test "a running program is left as it was when prof is killed" {
+	need_root
+	need_races
+	start "$BATS_FILE_TMPDIR/planted" counter racy 600
+	local target=$PID pause
+	for pause in 0.4 0.5 0.6; do
+		start "$PROF" races --max-overhead 100 -p "$target"
+		sleep $pause
+		kill -KILL "$PID"
+		wait "$PID" || true
+	done
+	sleep 0.1
+	same "$(awk '/^(State|TracerPid):/ { print $2 }' /proc/"$target"/task/*/status | xargs)" 'R 0 R 0'
+}

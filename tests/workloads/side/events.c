@@ -130,10 +130,13 @@ int main(int argc, char **argv)
 		if (id % 10 == 0)
 			fire(&refund, id);
 	}
-	for (FILE *file = argc > 2 ? fopen(argv[2], "w") : NULL; file; usleep(10000)) {
-		rewind(file);
+
+	FILE *file = argc > 2 ? fopen(argv[2], "w") : NULL;
+
+	while (file && !fseek(file, 0, SEEK_SET)) {
 		fprintf(file, "%d\n", order.enabled != 0);
 		fflush(file);
+		usleep(10000);
 	}
 	return 0;
 }

@@ -46,7 +46,7 @@ const struct option_def input_options[] = {
 	  "unwinder for recordings that hold raw stack copies: libdw (default) or libunwind",
 	  OPTION_SETS(struct input_settings, unwinder), .choices = "libdw libunwind" },
 	{ 0, "workers", "N",
-	  "unwind raw stack copies on up to N threads (default: one for each CPU, up to 16)",
+	  "read and unwind stack copies on up to N threads (default: one for each CPU, up to 16)",
 	  OPTION_CALLS(set_workers) },
 	{ 'q', "quiet", NULL, "print no warnings", OPTION_CALLS(set_quiet) },
 	{ 0 },

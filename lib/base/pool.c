@@ -57,15 +57,21 @@ static void *serve(void *pool)
 	return NULL;
 }
 
-struct pool *pool_new(size_t workers)
+size_t workers_or_default(size_t workers)
 {
-	struct pool *p = xmalloc(sizeof(*p));
 	cpu_set_t cpus;
 
 	if (!workers)
 		workers =
 			sched_getaffinity(0, sizeof(cpus), &cpus) ? MAX_WORKERS : CPU_COUNT(&cpus);
-	*p = (struct pool){ .size = MIN(workers, (size_t)MAX_WORKERS),
+	return MIN(workers, (size_t)MAX_WORKERS);
+}
+
+struct pool *pool_new(size_t workers)
+{
+	struct pool *p = xmalloc(sizeof(*p));
+
+	*p = (struct pool){ .size = workers_or_default(workers),
 			    .lock = PTHREAD_MUTEX_INITIALIZER,
 			    .wakeup = PTHREAD_COND_INITIALIZER,
 			    .done = PTHREAD_COND_INITIALIZER };

@@ -11,6 +11,8 @@ enum {
 struct pool;
 
 /* `workers` counts the caller. 0 means one for each CPU that we may use. */
+size_t workers_or_default(size_t workers);
+
 struct pool *pool_new(size_t workers);
 void pool_free(struct pool *pool);
 

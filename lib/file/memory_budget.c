@@ -7,12 +7,10 @@ enum {
 	BYTES_PER_BYTE = 1000,
 };
 
-struct error *memory_budget_check(struct memory_budget *budget, const struct tables *tables,
-				  uint64_t read, uint64_t coming)
+struct error *memory_budget_check(struct memory_budget *budget, uint64_t read, uint64_t uncharged)
 {
 	budget->read = MAX(budget->read, read);
-	if (tables_memory(tables) + budget->charged + coming <=
-	    FREE_BYTES + budget->read * BYTES_PER_BYTE)
+	if (budget->charged + uncharged <= FREE_BYTES + budget->read * BYTES_PER_BYTE)
 		return NULL;
 	return error_new(
 		ERROR_CORRUPT,

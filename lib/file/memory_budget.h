@@ -20,11 +20,9 @@ struct memory_budget {
 	id_vec depths;	  /* by stack */
 };
 
-/*
- * Fails if the tables, `charged` and `coming` more bytes exceed the budget for `read` file bytes.
+/* Fails if `charged` and `uncharged`, such as the tables, exceed the budget for `read` file bytes.
  */
-struct error *memory_budget_check(struct memory_budget *budget, const struct tables *tables,
-				  uint64_t read, uint64_t coming);
+struct error *memory_budget_check(struct memory_budget *budget, uint64_t read, uint64_t uncharged);
 
 /* Fails if a stack added since the last call is deeper than DEEPEST_RECORDED_STACK. */
 struct error *memory_budget_check_depths(struct memory_budget *budget, const struct tables *tables);

@@ -32,8 +32,8 @@ static void reader_release(struct reader *r)
 
 static struct error *check_memory(struct reader *r, uint64_t coming)
 {
-	return memory_budget_check(&r->budget, &r->profile->tables, stream_offset(r->chunks.in),
-				   coming);
+	return memory_budget_check(&r->budget, stream_offset(r->chunks.in),
+				   tables_memory(&r->profile->tables) + coming);
 }
 
 static struct error *deliver(struct reader *r, const struct sample *sample, uint64_t number)

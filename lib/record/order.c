@@ -21,6 +21,14 @@ bool record_block_add(struct record_block *block, const struct record *record)
 	return true;
 }
 
+const struct record *record_block_next(const struct record_block *block, size_t *at)
+{
+	const struct record *record = (const void *)((const char *)block->data + *at);
+
+	*at += record_copy_size(record);
+	return record;
+}
+
 void record_blocks_free(struct record_block *list)
 {
 	while (list) {
@@ -75,41 +83,44 @@ static void retire_if_empty(struct record_order *order, struct record_block *blo
 void record_order_add(struct record_order *order, struct record_block *block)
 {
 	for (size_t at = 0; at < block->used; block->waiting++) {
-		const struct record *record = (const void *)((char *)block->data + at);
+		const struct record *record = record_block_next(block, &at);
+		uint64_t time_ns = order->time_of ? order->time_of(record) : record->time_ns;
 
-		heap_push(order, (struct order_entry){ record->time_ns, order->arrivals++, record,
-						       block });
-		at += record_copy_size(record);
+		heap_push(order, (struct order_entry){ time_ns, order->arrivals++, record, block });
 	}
 	retire_if_empty(order, block);
 }
 
-struct error *record_order_flush(struct record_order *order, uint64_t until_ns,
-				 struct record_sink *sink)
+struct error *record_order_flush_batch(struct record_order *order, uint64_t until_ns,
+				       struct record_sink *sink)
 {
 	enum {
 		BATCH = 512
 	};
 	struct order_entry batch[BATCH];
 	struct error *err = NULL;
+	size_t count = 0;
 
-	while (!err && order->heap.count && order->heap.items[0].time_ns <= until_ns) {
-		size_t count = 0;
-
-		while (count < BATCH && order->heap.count &&
-		       order->heap.items[0].time_ns <= until_ns)
-			batch[count++] = heap_pop(order);
-		if (order->preview)
-			order->preview->take(order->preview, batch, count);
-		for (size_t i = 0; i < count; i++) {
-			err = err ?: sink->take(sink, batch[i].record);
-			batch[i].block->waiting--;
-			retire_if_empty(order, batch[i].block);
-		}
-		if (order->preview)
-			order->preview->take(order->preview, NULL, 0);
+	while (count < BATCH && record_order_has_due(order, until_ns))
+		batch[count++] = heap_pop(order);
+	if (order->preview && count)
+		order->preview->take(order->preview, batch, count);
+	for (size_t i = 0; i < count; i++) {
+		err = err ?: sink->take(sink, batch[i].record);
+		batch[i].block->waiting--;
+		retire_if_empty(order, batch[i].block);
 	}
+	if (order->preview && count)
+		order->preview->take(order->preview, NULL, 0);
 	return err;
+}
+
+struct error *record_order_flush(struct record_order *order, uint64_t until_ns,
+				 struct record_sink *sink)
+{
+	while (record_order_has_due(order, until_ns))
+		TRY(record_order_flush_batch(order, until_ns, sink));
+	return NULL;
 }
 
 void record_order_release(struct record_order *order)

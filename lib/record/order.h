@@ -17,7 +17,8 @@ enum {
 struct record_block {
 	struct record_block *next;
 	size_t used;
-	size_t waiting; /* number of records in the block that have not been flushed */
+	size_t waiting;	      /* number of records in the block that have not been flushed */
+	uint64_t complete_ns; /* for a producer to say that no later block has a record this old */
 	uint64_t data[RECORD_BLOCK_SIZE / sizeof(uint64_t)];
 };
 
@@ -25,6 +26,9 @@ struct record_block *record_block_new(void);
 
 /* False if the block has no room for a copy of `record`. */
 bool record_block_add(struct record_block *block, const struct record *record);
+
+/* Returns the record at offset `*at`, which is below `used`, and moves `*at` past it. */
+const struct record *record_block_next(const struct record_block *block, size_t *at);
 
 /* Frees `list` and the blocks chained to it. */
 void record_blocks_free(struct record_block *list);
@@ -44,7 +48,8 @@ struct record_preview {
 
 /* Zeroed means empty. */
 struct record_order {
-	struct record_preview *preview; /* may be NULL */
+	struct record_preview *preview;			  /* may be NULL */
+	uint64_t (*time_of)(const struct record *record); /* NULL to sort by `time_ns` */
 	VEC(struct order_entry) heap;
 	uint64_t arrivals;
 	struct record_block *spent; /* emptied blocks, for the producer to reuse */
@@ -56,5 +61,14 @@ void record_order_add(struct record_order *order, struct record_block *block);
 /* Delivers the waiting records up to and including `until_ns`. */
 struct error *record_order_flush(struct record_order *order, uint64_t until_ns,
 				 struct record_sink *sink);
+
+/* The same for the first few hundred of them. */
+struct error *record_order_flush_batch(struct record_order *order, uint64_t until_ns,
+				       struct record_sink *sink);
+
+static inline bool record_order_has_due(const struct record_order *order, uint64_t until_ns)
+{
+	return order->heap.count && order->heap.items[0].time_ns <= until_ns;
+}
 
 void record_order_release(struct record_order *order);

@@ -205,7 +205,8 @@ static struct error *read_perf_data(struct input *input)
 		.sink = request->sink,
 	});
 
-	perf_data_set_preview(data, resolver_preview(resolver));
+	perf_data_use_workers(data, workers_or_default(request->workers),
+			      resolver_preview(resolver));
 
 	struct error *err = perf_data_read(data, resolver_input(resolver));
 	struct work_stats stats = resolver_stats(resolver);

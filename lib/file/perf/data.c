@@ -10,6 +10,7 @@
 #include "lib/file/perf/sorter.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 
 /*
  * `perf record --off-cpu` ends the file with a total for each stack. Those samples have fake
@@ -47,7 +48,9 @@ struct perf_data {
 	struct record_preview *preview;
 	struct map last_reads; /* each counter's last value + 1 */
 	uint64_t latest_ns;    /* the last real time of a record that was delivered */
-	uint64_t unreadable, untimed_samples;
+	uint64_t unreadable, untimed_samples, throttles;
+	_Atomic uint64_t tables_size; /* as of the last record that was delivered */
+	size_t workers;
 	struct memory_budget budget;
 };
 
@@ -105,13 +108,28 @@ static void take_update(struct perf_data *d, struct cursor *c)
 	*field = xstrdup(name);
 }
 
+static struct error *end_round(struct perf_data *d, const struct perf_reader *reader)
+{
+	if (!d->is_open || d->parts.count > 1)
+		return NULL;
+	perf_sorter_end_round(&d->sorter);
+	/* A pipe may be live, and then its next record can be long in coming. */
+	return reader->in->seekable ? NULL : perf_sorter_flush(&d->sorter);
+}
+
 static struct error *take_user_record(struct perf_data *d, struct perf_reader *reader,
 				      struct bytes record)
 {
 	struct cursor c = cursor_of(record);
+	uint32_t type = cursor_u64(&c);
 	uint64_t feature;
 
-	switch ((uint32_t)cursor_u64(&c)) {
+	if (type == USER_RECORD_END_OF_ROUND)
+		return end_round(d, reader);
+	/* The others change the header and the profile, which the sink uses too. */
+	if (d->is_open)
+		read_ahead_wait(&d->sorter.ahead);
+	switch (type) {
 	case USER_RECORD_ATTR:
 		return take_attr(d, &c);
 	case USER_RECORD_TRACING_DATA:
@@ -119,8 +137,6 @@ static struct error *take_user_record(struct perf_data *d, struct perf_reader *r
 	case USER_RECORD_BUILD_ID:
 		perf_header_add_build_ids(&d->header, record);
 		return NULL;
-	case USER_RECORD_END_OF_ROUND:
-		return d->is_open && d->parts.count == 1 ? perf_sorter_end_round(&d->sorter) : NULL;
 	case USER_RECORD_AUXTRACE_INFO:
 	case USER_RECORD_AUXTRACE:
 		return perf_hardware_trace_error();
@@ -168,9 +184,13 @@ static struct error *add_by_counter(struct perf_data *d, const struct perf_evsel
 		map_put(&d->last_reads, counter, value + 1 ?: 1);
 		if (!member || member->layout.role == ROLE_SIDEBAND || value == last)
 			continue;
-		member->as_member = leader->layout;
-		member->as_member.event = member->layout.event;
-		member->as_member.role = ROLE_SAMPLE;
+		if (member->leader != leader) {
+			read_ahead_wait(&d->sorter.ahead);
+			member->leader = leader;
+			member->as_member = leader->layout;
+			member->as_member.event = member->layout.event;
+			member->as_member.role = ROLE_SAMPLE;
+		}
 		sample.layout = &member->as_member;
 		/* An inherited counter restarts from 0 when a tid is reused. */
 		sample.sample.period = value > last ? value - last : value;
@@ -214,7 +234,7 @@ static struct error *take_kernel_record(struct perf_data *d, struct part *part, 
 	part->time_ns = record.time_ns;
 	if (record.kind == RECORD_LOST)
 		count_loss(evsel, bytes, record.lost);
-	d->header.profile->throttles += record.kind == RECORD_THROTTLE;
+	d->throttles += record.kind == RECORD_THROTTLE;
 	if (record.kind == RECORD_OTHER || record.kind == RECORD_LOST)
 		return NULL;
 	if (record.kind == RECORD_SAMPLE && record.sample.reads.size &&
@@ -240,7 +260,7 @@ static struct error *charge(struct perf_data *d, uint32_t type, size_t size)
 	vec_for(part, &d->parts)
 		read += stream_offset((*part)->reader.in);
 	d->budget.charged += is_kept ? SIDEBAND_CHARGE + 4 * size : SAMPLE_CHARGE;
-	return memory_budget_check(&d->budget, &d->header.profile->tables, read, 0);
+	return memory_budget_check(&d->budget, read, d->tables_size);
 }
 
 static struct error *take_record(struct perf_data *d, struct part *part, struct bytes record)
@@ -330,6 +350,8 @@ static struct error *take_ordered(struct record_sink *sink, const struct record 
 {
 	struct perf_data *d = CONTAINER_OF(sink, struct perf_data, ordered);
 
+	atomic_store_explicit(&d->tables_size, tables_memory(&d->header.profile->tables),
+			      memory_order_relaxed);
 	if (record->time_ns < UNTIMED_SAMPLE_NS)
 		d->latest_ns = MAX(d->latest_ns, record->time_ns);
 	/* Ignore exits: the off-CPU totals at the end still need those processes' mappings. */
@@ -429,20 +451,18 @@ static void note_what_is_missing(const struct perf_data *d)
 	d->header.profile->finished = !is_cut;
 }
 
-void perf_data_set_preview(struct perf_data *d, struct record_preview *preview)
+void perf_data_use_workers(struct perf_data *d, size_t workers, struct record_preview *preview)
 {
+	d->workers = workers;
 	d->preview = preview;
 }
 
-struct error *perf_data_read(struct perf_data *d, struct record_sink *sink)
+/* This may run on another thread than take_ordered(). */
+static struct error *read_records(void *data)
 {
+	struct perf_data *d = data;
 	struct bytes record = d->next;
 
-	d->sink = sink;
-	d->ordered.take = take_ordered;
-	chain_joiner_init(&d->joiner, &d->ordered);
-	d->sorter = perf_sorter_of(&d->joiner.sink);
-	d->sorter.order.preview = d->preview;
 	for (struct part *part = d->parts.items[0]; part;) {
 		if (record.size)
 			TRY(take_record(d, part, record));
@@ -450,7 +470,20 @@ struct error *perf_data_read(struct perf_data *d, struct record_sink *sink)
 		if (part)
 			TRY(perf_reader_next(&part->reader, &record));
 	}
-	TRY(perf_sorter_finish(&d->sorter));
+	return perf_sorter_finish(&d->sorter);
+}
+
+struct error *perf_data_read(struct perf_data *d, struct record_sink *sink)
+{
+	/* A thread that waits on a pipe could not be stopped when the sink fails. */
+	bool reads_ahead = d->workers > 1 && d->parts.items[0]->reader.in->seekable;
+
+	d->sink = sink;
+	d->ordered.take = take_ordered;
+	chain_joiner_init(&d->joiner, &d->ordered);
+	perf_sorter_init(&d->sorter, &d->joiner.sink, d->preview);
+	TRY(read_ahead_run(&d->sorter.ahead, reads_ahead, read_records, d));
+	d->header.profile->throttles += d->throttles;
 	TRY(chain_joiner_finish(&d->joiner));
 	date_start(d);
 	add_up_losses(d);

@@ -3,7 +3,8 @@
  *
  * header.c, features.c and events.c parse the header. Records then go from reader.c, which
  * decompresses them, through sorter.c, which puts them in time order, and chains.c, which joins
- * deferred call chains, to the caller's sink.
+ * deferred call chains, to the caller's sink. read_ahead.c lets the first part run on another
+ * thread.
  */
 #pragma once
 
@@ -35,7 +36,8 @@ struct recording_origin perf_data_origin(const struct perf_data *data);
  */
 struct error *perf_data_read(struct perf_data *data, struct record_sink *sink);
 
-void perf_data_set_preview(struct perf_data *data, struct record_preview *preview);
+/* With several workers, one reads and decompresses ahead of the sink. */
+void perf_data_use_workers(struct perf_data *data, size_t workers, struct record_preview *preview);
 
 void perf_data_free(struct perf_data *data);
 DEFINE_DROP(perf_data, struct perf_data, perf_data_free)

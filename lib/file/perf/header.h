@@ -31,6 +31,7 @@ struct perf_evsel {
 	struct record_layout layout;
 	/* For samples made from its group leader's PERF_SAMPLE_READ. */
 	struct record_layout as_member;
+	const struct perf_evsel *leader; /* whose layout that is */
 	char *name;
 	/* The sums of its PERF_RECORD_LOST and of its PERF_RECORD_LOST_SAMPLES records. */
 	uint64_t lost_in_rings, lost_by_count;

@@ -5,64 +5,84 @@ enum {
 	MAX_BUSY_BLOCKS = (192 << 20) / RECORD_BLOCK_SIZE
 };
 
-static void hand_over(struct perf_sorter *s)
+static uint64_t sorting_time(const struct record *record)
 {
-	if (s->filling)
-		record_order_add(&s->order, MOVE(s->filling));
+	return record->time_ns == UINT64_MAX || !record->layout->sample_id_all ? 0
+									       : record->time_ns;
 }
 
+/* Blocks go back to the reader batch by batch, so that it can fill them meanwhile. */
 static struct error *deliver(struct perf_sorter *s, uint64_t until_ns)
 {
-	hand_over(s);
-	TRY(record_order_flush(&s->order, until_ns, s->next));
-	for (struct record_block *block; (block = s->order.spent); s->busy_blocks--) {
-		s->order.spent = block->next;
-		block->next = s->spare;
-		s->spare = block;
-	}
+	do {
+		TRY(record_order_flush_batch(&s->order, until_ns, s->next));
+		s->busy_blocks -= read_ahead_recycle(&s->ahead, MOVE(s->order.spent));
+	} while (record_order_has_due(&s->order, until_ns));
 	return NULL;
 }
 
-static struct error *start_block(struct perf_sorter *s)
+static struct error *take_block(struct read_ahead *ahead, struct record_block *block)
 {
-	hand_over(s);
+	struct perf_sorter *s = CONTAINER_OF(ahead, struct perf_sorter, ahead);
+	uint64_t complete_ns = block->complete_ns;
+
+	for (size_t at = 0; s->forced_ns && at < block->used;) {
+		const struct record *record = record_block_next(block, &at);
+
+		s->misplaced += sorting_time(record) && sorting_time(record) < s->forced_ns;
+	}
+	record_order_add(&s->order, block);
+	s->busy_blocks++;
+	TRY(deliver(s, complete_ns));
 	while (s->busy_blocks >= MAX_BUSY_BLOCKS && s->order.heap.count) {
 		s->forced_ns = s->order.heap.items[0].time_ns;
 		TRY(deliver(s, s->forced_ns));
 	}
-	s->filling = s->spare ?: record_block_new();
-	s->spare = MOVE(s->filling->next);
-	s->busy_blocks++;
 	return NULL;
+}
+
+void perf_sorter_init(struct perf_sorter *s, struct record_sink *next,
+		      struct record_preview *preview)
+{
+	*s = (struct perf_sorter){ .next = next,
+				   .order = { .preview = preview, .time_of = sorting_time } };
+	read_ahead_init(&s->ahead, take_block);
+}
+
+struct error *perf_sorter_flush(struct perf_sorter *s)
+{
+	struct record_block *block = MOVE(s->filling) ?: read_ahead_get_block(&s->ahead);
+
+	block->complete_ns = s->complete_ns;
+	return read_ahead_put(&s->ahead, block);
 }
 
 struct error *perf_sorter_add(struct perf_sorter *s, const struct record *record)
 {
-	if (!record->time_ns || record->time_ns == UINT64_MAX || !record->layout->sample_id_all)
-		return s->next->take(s->next, record);
-	s->latest_ns = MAX(s->latest_ns, record->time_ns);
-	s->misplaced += record->time_ns < s->forced_ns;
-	while (!s->filling || !record_block_add(s->filling, record))
-		TRY(start_block(s));
+	s->latest_ns = MAX(s->latest_ns, sorting_time(record));
+	while (!s->filling || !record_block_add(s->filling, record)) {
+		if (s->filling)
+			TRY(perf_sorter_flush(s));
+		s->filling = read_ahead_get_block(&s->ahead);
+	}
 	return NULL;
 }
 
-struct error *perf_sorter_end_round(struct perf_sorter *s)
+void perf_sorter_end_round(struct perf_sorter *s)
 {
-	uint64_t until_ns = s->round_ns;
-
+	s->complete_ns = s->round_ns;
 	s->round_ns = s->latest_ns;
-	return deliver(s, until_ns);
 }
 
 struct error *perf_sorter_finish(struct perf_sorter *s)
 {
-	return deliver(s, UINT64_MAX);
+	s->complete_ns = UINT64_MAX;
+	return perf_sorter_flush(s);
 }
 
 void perf_sorter_release(struct perf_sorter *s)
 {
 	free(s->filling);
-	record_blocks_free(s->spare);
 	record_order_release(&s->order);
+	read_ahead_release(&s->ahead);
 }

@@ -5,26 +5,33 @@
  */
 #pragma once
 
-#include "lib/record/order.h"
+#include "lib/file/perf/read_ahead.h"
 
 struct perf_sorter {
+	struct read_ahead ahead;
+
+	/* These belong to the thread that adds records. */
+	struct record_block *filling;
+	uint64_t latest_ns, round_ns; /* the greatest time so far, and at the last round's end */
+	uint64_t complete_ns;	      /* and at the end of the round before that */
+
+	/* These belong to the thread that delivers them. */
 	struct record_sink *next;
 	struct record_order order;
-	struct record_block *filling, *spare;
 	size_t busy_blocks;
-	uint64_t latest_ns, round_ns; /* the greatest time so far, and at the last round's end */
-	/* Records up to this time were delivered early to free memory. */
-	uint64_t forced_ns;
+	uint64_t forced_ns; /* records up to this time were delivered early to free memory */
 	uint64_t misplaced; /* records that arrived later but were older than forced_ns */
 };
 
-static inline struct perf_sorter perf_sorter_of(struct record_sink *next)
-{
-	return (struct perf_sorter){ .next = next };
-}
+/* Add the records from within read_ahead_run(&sorter->ahead). */
+void perf_sorter_init(struct perf_sorter *sorter, struct record_sink *next,
+		      struct record_preview *preview);
 
-/* A record without a time is delivered at once. */
+/* A record without a time is delivered before all that are still waiting. */
 struct error *perf_sorter_add(struct perf_sorter *sorter, const struct record *record);
-struct error *perf_sorter_end_round(struct perf_sorter *sorter);
+void perf_sorter_end_round(struct perf_sorter *sorter);
+
+/* Delivers what can be delivered, which otherwise waits until a block is full. */
+struct error *perf_sorter_flush(struct perf_sorter *sorter);
 struct error *perf_sorter_finish(struct perf_sorter *sorter);
 void perf_sorter_release(struct perf_sorter *sorter);

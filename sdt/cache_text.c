@@ -8,7 +8,8 @@
 #include <zlib.h>
 
 enum {
-	CACHE_VERSION = 1,
+	/* Version 1 has the same lines, but its scans left out libside's events. */
+	CACHE_VERSION = 2,
 	MAX_FIELDS = 9
 };
 
@@ -138,10 +139,11 @@ void sdt_cache_parse(struct sdt_cache *cache, struct bytes text)
 		else
 			is_valid &= parse_line(cache, line, first_file);
 	}
-	if (is_valid && ended)
+	if (is_valid && ended && version == CACHE_VERSION)
 		return;
-	/* The cache is corrupt. Keep the paths, but clear the stamps so each file is reread. */
-	cache->is_damaged = true;
+	/* The cache is corrupt or old. Keep the paths, but clear the stamps so each file is reread.
+	 */
+	cache->is_damaged |= !is_valid || !ended;
 	for (size_t i = first_file; i < cache->files.count; i++)
 		cache->files.items[i].stamp = (struct file_stamp){ 0 };
 }

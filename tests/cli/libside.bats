@@ -14,6 +14,15 @@ is_enabled() { grep -qsx "$1" enabled; }
 	contains "$(prof list sdt)" '%shop:order'
 }
 
+@test "a scan finds the events in a file that a version 1 cache lists without them" {
+	build side/events
+	prof sdt --scan ./events
+	sed -e '/^site\|^end/d' -e '1s/version 2/version 1/' cache/markers >old
+	printf 'end\t0x%s\n' "$(gzip <old | tail -c 8 | od -An -N4 -tx4 | xargs)" | cat old - >cache/markers
+	lacks "$(must prof sdt --scan ./events 2>&1)" damaged
+	contains "$(prof list sdt)" '%shop:order'
+}
+
 @test "every event arrives with its typed fields as labels" {
 	need_root
 	for flag in -pie -no-pie; do

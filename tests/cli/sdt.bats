@@ -94,10 +94,10 @@ listed() { must prof list sdt --format json 2>/dev/null | jq -c '[.sites[].file 
 	contains "$output" '%guard:tick'
 	lacks "$(must prof list sdt 2>&1)" damaged
 
-	echo 'prof marker cache, version 2' >cache/markers
+	echo 'prof marker cache, version 99' >cache/markers
 	refuses 1 'newer prof' sdt --scan guarded
 	refuses 1 'newer prof' sdt --remove guarded
-	same "$(cat cache/markers)" 'prof marker cache, version 2'
+	same "$(cat cache/markers)" 'prof marker cache, version 99'
 }
 
 @test "concurrent scans lose none of each other's files" {

@@ -100,7 +100,7 @@ static const char version_1[] = "prof marker cache, version 1\n"
 				"file\t/bin/plain\t-\t1\t6\t7\t8\t9\n"
 				"end\t0xde15db13\n";
 
-TEST(a_version_1_cache_reads_and_writes_back_the_same)
+TEST(a_version_1_cache_keeps_its_entries_but_not_their_stamps)
 {
 	SCOPED(sdt_cache_release) struct sdt_cache cache = { 0 };
 	SCOPED(buffer_release) struct buffer text = { 0 };
@@ -108,7 +108,10 @@ TEST(a_version_1_cache_reads_and_writes_back_the_same)
 	sdt_cache_parse(&cache, bytes_of(version_1));
 	assert_false(cache.is_damaged);
 	sdt_cache_format(&text, &cache);
-	assert_string_equal(buffer_text(&text), version_1);
+	assert_non_null(strstr(buffer_text(&text), "version 2\n"
+						   "file\t/bin/a\\x09b\t9f2c\t0\t0\t0\t0\t0\n"
+						   "site\tshop\tsale\t0x10\t0x20\t-4@%eax 8@%rdi\n"
+						   "file\t/bin/plain\t-\t0\t0\t0\t0\t0\n"));
 	assert_string_equal(cache.files.items[0].path, "/bin/a\tb");
 }
 
@@ -155,7 +158,7 @@ int main(void)
 		cmocka_unit_test(an_operand_that_the_kernel_cannot_fetch_keeps_its_index),
 		cmocka_unit_test(arm64_operands_in_every_form),
 		cmocka_unit_test(a_note_is_shifted_only_by_a_real_base_and_refused_if_cut),
-		cmocka_unit_test(a_version_1_cache_reads_and_writes_back_the_same),
+		cmocka_unit_test(a_version_1_cache_keeps_its_entries_but_not_their_stamps),
 		cmocka_unit_test(any_cut_or_changed_byte_of_a_cache_is_noticed),
 		cmocka_unit_test(
 			only_the_folders_owner_can_take_the_lock_and_waiting_for_it_times_out),

@@ -169,11 +169,15 @@ static struct error *set_heap(void *s, const char *value)
 
 static struct error *set_api(void *s, const char *value)
 {
-	if (live(s)->api || !(live(s)->api = api_find(value)))
+	size_t length = strcspn(value, "@");
+
+	if (live(s)->api || !(live(s)->api = api_find((struct bytes){ value, length })))
 		return error_new(ERROR_USAGE,
 				 "'%s' cannot be traced; give --api once, as opencl or cuda",
 				 value);
-	return api_add_events(live(s)->api, &live(s)->events, ++live(s)->spans);
+	return api_add_events(live(s)->api,
+			      value[length] ? value + length + 1 : live(s)->api->library,
+			      &live(s)->events, ++live(s)->spans);
 }
 
 static struct error *follow_goroutines(void *s, const char *value UNUSED)
@@ -287,7 +291,7 @@ const struct option_def what_options[] = {
 	{ 0, "heap", "[=BYTES]",
 	  "also sample allocations, once every BYTES on average (default: 512K), and follow them until they are freed",
 	  OPTION_CALLS(set_heap) },
-	{ 0, "api", "API",
+	{ 0, "api", "API[@LIBRARY]",
 	  "time and check every call of an accelerator's API, opencl or cuda, for 'prof tally'",
 	  OPTION_CALLS(set_api), .choices = "opencl cuda" },
 	{ 0, "per-cpu-timers", NULL,

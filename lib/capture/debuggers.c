@@ -15,13 +15,9 @@ void debuggers_release(struct debuggers *d)
 
 static void check_process(struct debuggers *d, uint32_t pid)
 {
-	static const char field[] = "\nTracerPid:";
 	SCOPED(buffer_release) struct buffer text = { 0 };
+	uint32_t tracer = d->has_warned ? 0 : procfs_status_number(pid, pid, "TracerPid");
 
-	if (d->has_warned || !procfs_read(pid, pid, "status", &text))
-		return;
-	const char *line = strstr(buffer_text(&text), field);
-	uint32_t tracer = line ? strtoul(line + strlen(field), NULL, 10) : 0;
 	if (!tracer || tracer == (uint32_t)getpid() || !procfs_read(tracer, tracer, "comm", &text))
 		return;
 

@@ -25,11 +25,18 @@ static uint32_t last_number(struct buffer *status, const char *field)
 	return tab ? strtoul(tab, NULL, 10) : 0;
 }
 
-uint32_t procfs_process_of(uint32_t tid)
+uint32_t procfs_status_number(uint32_t pid, uint32_t tid, const char *field)
 {
 	SCOPED(buffer_release) struct buffer status = { 0 };
+	char start[32];
 
-	return procfs_read(tid, tid, "status", &status) ? last_number(&status, "\nTgid:") : 0;
+	snprintf(start, sizeof(start), "\n%s:", field);
+	return procfs_read(pid, tid, "status", &status) ? last_number(&status, start) : 0;
+}
+
+uint32_t procfs_process_of(uint32_t tid)
+{
+	return procfs_status_number(tid, tid, "Tgid");
 }
 
 uint32_t procfs_inner_tid(uint32_t pid, uint32_t tid)

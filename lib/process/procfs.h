@@ -8,6 +8,9 @@
 /* Reads /proc/PID/task/TID/`name` into `out`. False if the file is empty or unreadable. */
 bool procfs_read(uint32_t pid, uint32_t tid, const char *name, struct buffer *out);
 
+/* A decimal field of the thread's status file, such as "TracerPid"; 0 if there is none. */
+uint32_t procfs_status_number(uint32_t pid, uint32_t tid, const char *field);
+
 /* The process that a thread belongs to, or 0 if there is no such thread. */
 uint32_t procfs_process_of(uint32_t tid);
 

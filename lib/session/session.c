@@ -5,6 +5,7 @@
 #include "lib/arch/host.h"
 #include "lib/base/units.h"
 #include "lib/capture/files.h"
+#include "lib/capture/return_probes.h"
 #include "lib/capture/watch.h"
 #include "lib/label/scope.h"
 #include "lib/probe/build.h"
@@ -18,6 +19,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/utsname.h>
 
 #define WORK_BUDGET_NS (20 * NS_PER_MS)
 #define CHILDREN_WARNING_NS (500 * NS_PER_MS)
@@ -133,9 +135,12 @@ static struct error *build_events(struct session *s)
 		.demangle = demangle,
 		.hit_program = &s->hit_program,
 	};
+	struct utsname system;
 
 	hit_program_init(&s->hit_program, &s->programs);
-	return probe_set_build(&s->probes, &s->events, &request, &probes);
+	TRY(probe_set_build(&s->probes, &s->events, &request, &probes));
+	uname(&system);
+	return return_probes_check(&s->events, &settings->target, system.release);
 }
 
 /* `is_running` says that the events are enabled. */

@@ -33,3 +33,16 @@ problems() { prof_json tally | jq -c '[.problems[] | [.count, .labels.call, .lab
 	same "$(samples 'map(.period > 5e6)' --only-event func:cuLaunchKernel)" '[true,true,true,true]'
 	refuses 2 'opencl or cuda' record --api vulkan true
 }
+
+@test "a copy of the library that is not the traced one is named, and can be chosen" {
+	need_root
+	need_x86_64
+	mkdir other
+	gcc -O2 -shared -fPIC -DSTUB -o libcuda.so.1 "$WORKLOADS/api/cuda.c"
+	cp libcuda.so.1 other
+	gcc -g -o cuda "$WORKLOADS/api/cuda.c" "$PWD/libcuda.so.1"
+	contains "$(must prof record --api cuda@other/libcuda.so.1 sh -c ./cuda 2>&1)" "has loaded '$PWD/libcuda.so.1'"
+	lacks "$(must prof record --api cuda@./libcuda.so.1 sh -c ./cuda 2>&1)" 'has loaded'
+	same "$(calls '.["func:cuLaunchKernel"].calls')" 4
+	refuses 1 'write its path after an @' record --api cuda@libnone true
+}

@@ -47,8 +47,10 @@ struct api_analysis {
 	VEC(struct call) calls;
 	struct map handles;
 	uint64_t released[REMEMBERED_RELEASES], releases; /* a ring of keys of `handles` */
-	bool has_stopped_checking;
-	field_list arguments, labels; /* of the call that has just returned */
+	bool has_stopped_checking, has_named_other_copy;
+	/* Of the call that has just returned. A handle that it makes takes its kernel's name. */
+	field_list arguments, labels;
+	const char *kernel;
 };
 
 static struct api_analysis *state_of(struct analysis *analysis)
@@ -130,10 +132,9 @@ static void create(struct api_analysis *a, const struct call *call, struct handl
 		return;
 	handle.references = 1;
 	handle.creator = call->name;
+	handle.kernel = strcmp(handle.kind, "kernel") ? NULL : a->kernel;
 	handle.creation = resolver_hold(a->context.resolver,
 					resolver_resume(a->context.resolver, call->entry));
-	if (!strcmp(handle.kind, "kernel"))
-		handle.kernel = map_get_pointer(&a->kernel_by_thread, call->tid);
 	map_put_pointer(&a->handles, key, xcopy(&handle, sizeof(handle)));
 }
 
@@ -146,7 +147,7 @@ static struct error *use(struct api_analysis *a, const struct call *call, const 
 	struct handle *handle = map_get_pointer(&a->handles, key);
 
 	if (handle && handle->kernel)
-		vec_push(&a->labels, text_field("kernel", handle->kernel));
+		vec_push(&a->labels, text_field("kernel", a->kernel = handle->kernel));
 	if (!handle || a->has_stopped_checking)
 		return NULL;
 	if (!handle->creation)
@@ -194,6 +195,7 @@ static struct error *finish_call(struct api_analysis *a, const struct call *call
 	int32_t status = returns ? 0 : (int32_t)result;
 	struct api_message message = { 0 };
 	uint32_t pid = p->record.pid;
+	struct handle made = { 0 };
 
 	if (attached.size >= sizeof(message))
 		memcpy(&message, attached.data, sizeof(message));
@@ -219,10 +221,11 @@ static struct error *finish_call(struct api_analysis *a, const struct call *call
 		uint64_t value = creates ? (status ? 0 : message.words[i]) : call->arguments[i];
 
 		if (role == 's')
-			vec_push(
-				&a->arguments,
-				text_field(s->names.items[i],
-					   map_get_pointer(&a->kernel_by_thread, call->tid) ?: ""));
+			vec_push(&a->arguments,
+				 text_field(s->names.items[i],
+					    a->kernel =
+						    map_get_pointer(&a->kernel_by_thread, call->tid)
+							    ?: ""));
 		else if (role && role != 'e')
 			vec_push(&a->arguments, number_field(s->names.items[i], role, value));
 		if (role && strchr("h+-", role))
@@ -230,14 +233,15 @@ static struct error *finish_call(struct api_analysis *a, const struct call *call
 		if (creates && value && !strcmp(s->names.items[i], "memory"))
 			reuse(a, pid, value, bytes);
 		if (creates)
-			create(a, call,
-			       (struct handle){ pid, value, .may_stay = role == 'k',
-						.kind = s->names.items[i] });
+			made = (struct handle){ pid, value, .may_stay = role == 'k',
+						.kind = s->names.items[i] };
 	}
 	if (returns && *returns) {
 		vec_push(&a->arguments, number_field("returns", 'x', result));
-		create(a, call, (struct handle){ pid, result, .kind = returns });
+		made = (struct handle){ pid, result, .kind = returns };
 	}
+	if (made.kind)
+		create(a, call, made);
 
 	const char *outcome = has_status ? status_name(a, status) : lacks_handle ? "NULL" : NULL;
 
@@ -287,6 +291,7 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	if (p->event->use == USE_OPEN && p->hit.site->function)
 		begin_call(a, p);
 	a->arguments.count = a->labels.count = 0;
+	a->kernel = NULL;
 	for (size_t i = a->calls.count; p->event->use == USE_CLOSE && i--;) {
 		if (a->calls.items[i].tid != p->record.tid ||
 		    a->calls.items[i].position != p->hit.position)
@@ -343,6 +348,25 @@ static struct error *on_record(struct analysis *analysis, const struct record *r
 	return NULL;
 }
 
+/* A program can load a copy of the library by its path, as Python's wheels do. */
+static void on_mapping(struct analysis *analysis, const struct mapping *mapping)
+{
+	struct api_analysis *a = state_of(analysis);
+	const struct api *api = a->context.api;
+	const char *path = mapping->object->identity.path, *name = path_base(path);
+
+	if (a->has_named_other_copy || !text_starts_with(name, api->library) ||
+	    !strspn(name + strlen(api->library), ".-") || !object_is_readable(mapping->object))
+		return;
+	vec_for(site, &a->context.probes->sites)
+		if (site->inode == mapping->object->file->stat.st_ino)
+			return;
+	a->has_named_other_copy = true;
+	notify(&a->context.notifier,
+	       "the target has loaded '%s', whose calls are not traced; to trace them, use --api %s@ followed by that path",
+	       path, api->name);
+}
+
 static void analysis_free(struct analysis *analysis)
 {
 	struct api_analysis *a = state_of(analysis);
@@ -370,6 +394,7 @@ static void analysis_free(struct analysis *analysis)
 struct analysis *api_analysis_new(const struct analysis_context *context)
 {
 	static const struct analysis_ops ops = { .on_record = on_record,
+						 .on_mapping = on_mapping,
 						 .on_sample = on_sample,
 						 .on_stack = on_stack,
 						 .free = analysis_free };

@@ -4,17 +4,17 @@
 #include "lib/arch/host.h"
 #include "lib/bpf/image.h"
 
-const struct api *api_find(const char *name)
+const struct api *api_find(struct bytes name)
 {
 	static const struct api *const apis[] = { &opencl_api, &cuda_api };
 
 	for (size_t i = 0; i < ARRAY_SIZE(apis); i++)
-		if (!strcmp(apis[i]->name, name))
+		if (bytes_equal(bytes_of(apis[i]->name), name))
 			return apis[i];
 	return NULL;
 }
 
-static struct error *add_name_probe(const struct api *api, const struct api_function *function,
+static struct error *add_name_probe(const char *library, const struct api_function *function,
 				    event_specs *specs)
 {
 	const char *role = strstr(function->parameters, ":s");
@@ -27,7 +27,7 @@ static struct error *add_name_probe(const struct api *api, const struct api_func
 
 	SCOPED(drop_memory)
 	char *text = xasprintf("func:%s(name=arg%u:str)/call-graph=none/@%s", function->pattern,
-			       number, api->library);
+			       number, library);
 
 	TRY(event_specs_parse(specs, text));
 	vec_last(specs).use = USE_ANALYSIS;
@@ -36,7 +36,8 @@ static struct error *add_name_probe(const struct api *api, const struct api_func
 	return NULL;
 }
 
-struct error *api_add_events(const struct api *api, event_specs *specs, uint32_t span)
+struct error *api_add_events(const struct api *api, const char *library, event_specs *specs,
+			     uint32_t span)
 {
 	SCOPED(buffer_release) struct buffer text = { 0 };
 
@@ -44,12 +45,12 @@ struct error *api_add_events(const struct api *api, event_specs *specs, uint32_t
 		return error_new(
 			ERROR_FAILED,
 			"--api needs x86-64; time the calls with --span 'func:%s/return-probe/@%s'",
-			api->functions, api->library);
+			api->functions, library);
 	buffer_printf(&text, "func:%s(", api->functions);
 	for (int i = 1; i <= API_ARGUMENTS; i++)
 		buffer_printf(&text, "a%d=arg%d:x64,", i, i);
 	buffer_printf(&text, "r=retval:x64)/name=%s,call-graph=dwarf,return-probe/@%s", api->name,
-		      api->library);
+		      library);
 	TRY(event_specs_parse(specs, buffer_text(&text)));
 	vec_last(specs).use = USE_OPEN;
 	vec_last(specs).span = span;
@@ -57,7 +58,7 @@ struct error *api_add_events(const struct api *api, event_specs *specs, uint32_t
 	vec_last(specs).has_own_program = true;
 	for (const struct api_function *function = api->table; *function->pattern != '*';
 	     function++)
-		TRY(add_name_probe(api, function, specs));
+		TRY(add_name_probe(library, function, specs));
 	return NULL;
 }
 

@@ -41,10 +41,11 @@ extern const struct api opencl_api, cuda_api;
 #define API_PROBLEM_EVENT "api-problem"
 
 /* NULL if there is none of that name. */
-const struct api *api_find(const char *name);
+const struct api *api_find(struct bytes name);
 
 /* Adds the span, with that number, and the probes that read kernels' names. */
-struct error *api_add_events(const struct api *api, event_specs *specs, uint32_t span);
+struct error *api_add_events(const struct api *api, const char *library, event_specs *specs,
+			     uint32_t span);
 
 /* Loads and attaches the program that reads what calls write through their pointers. */
 struct error *api_attach(struct programs *programs, const struct event_list *events,

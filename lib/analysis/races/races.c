@@ -177,12 +177,7 @@ void races_start(struct races *r, struct resolver *resolver, const struct captur
 
 struct error *races_check_untraced(uint32_t pid, uint32_t tid)
 {
-	static const char field[] = "\nTracerPid:";
-	SCOPED(buffer_release) struct buffer status = { 0 };
-	const char *line = procfs_read(pid, tid, "status", &status)
-				   ? strstr(buffer_text(&status), field)
-				   : NULL;
-	uint32_t tracer = line ? strtoul(line + strlen(field), NULL, 10) : 0;
+	uint32_t tracer = procfs_status_number(pid, tid, "TracerPid");
 
 	if (!tracer || (procfs_process_of(tracer) ?: (uint32_t)getpid()) == (uint32_t)getpid())
 		return NULL;

@@ -136,6 +136,11 @@ struct error *images_choose(struct images *images, const char *file, image_list 
 	struct image *image =
 		add_image(images, path, text_starts_with(path, "/proc/") ? path : NULL);
 
+	if (!image && errno == ENOENT && !strchr(path, '/'))
+		return error_new(
+			ERROR_FAILED,
+			"neither the target nor the system has a program or library named '%s'; write its path after an @",
+			path);
 	if (!image)
 		return error_advise(
 			error_from_errno(errno, "cannot read '%s'", path),

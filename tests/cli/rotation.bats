@@ -208,6 +208,9 @@ start_of() { prof_json report "$@" | jq -r .start; }
 	same "$(report '[.rows[] | select(.self > 1e7) | .keys.sym]' --only-event heap-live cut.data)" '["keep"]'
 }
 
+# By inode, since prof's own mount of tracefs also shows as a link to "/".
+holds_no_root() { [ -z "$(find -L "/proc/$1/fd" -maxdepth 1 -samefile /)" ]; }
+
 @test "binaries and containers that have gone are released, and later ones get their own names" {
 	use_run
 	need_namespaces
@@ -218,7 +221,7 @@ start_of() { prof_json report "$@" | jq -r .start; }
 		sleep 1; rm gone-*; touch done; read -r _ <go; for i in $(seq 5); do cp split new-$i; ./new-$i 20; done'
 	eventually test -e "done"
 	eventually sh -c "! grep -q /gone- /proc/$PID/maps"
-	eventually sh -c "! ls -l /proc/$PID/fd | grep -q ' -> /\$'"
+	eventually holds_no_root "$PID"
 	echo >&5
 	wait "$PID"
 	same "$(samples 'map(select(.comm | test("^new-")) | names[] | select(. == "handle" or . == "three")) | unique')" '["three"]'

@@ -29,6 +29,8 @@ problems() { prof_json tally | jq -c '[.problems[] | [.count, .labels.call, .lab
 		'["cuMemAlloc_v2: failed with CUDA_ERROR_OUT_OF_MEMORY","cuMemcpyHtoD_v2: memory used after release","cuMemAlloc_v2: memory never released"]'
 	same "$(samples 'map([.labels.kernel, .args.grid_x, .period > 5e6]) | [length, unique]' --only-event cuda --where label:kernel)" '[4,[["saxpy",32,true]]]'
 	contains "$(prof tally)" 'memory never released'
+	CRASH=1 run -1 prof record --api cuda ./cuda
+	contains "$(problems)" 'memory used after release'
 	prof record --span 'func:cuLaunchKernel/return-probe/' ./cuda
 	same "$(samples 'map(.period > 5e6)' --only-event func:cuLaunchKernel)" '[true,true,true,true]'
 	refuses 2 'opencl or cuda' record --api vulkan true

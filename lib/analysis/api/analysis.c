@@ -7,6 +7,7 @@
 #include "lib/analysis/api/api.h"
 #include "lib/arch/host.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 
 #include <fnmatch.h>
 
@@ -47,7 +48,7 @@ struct api_analysis {
 	VEC(struct call) calls;
 	struct map handles;
 	uint64_t released[REMEMBERED_RELEASES], releases; /* a ring of keys of `handles` */
-	bool has_stopped_checking, has_named_other_copy;
+	bool has_stopped_checking, has_named_other_copy, is_full;
 	/* Of the call that has just returned. A handle that it makes takes its kernel's name. */
 	field_list arguments, labels;
 	const char *kernel;
@@ -118,7 +119,7 @@ static void reuse(struct api_analysis *a, uint32_t pid, uint64_t value, uint64_t
 		uint64_t key = size > 1 ? a->released[i] : hash_u64(pid) ^ value;
 		const struct handle *old = map_get_pointer(&a->handles, key);
 
-		if (old && !old->creation && old->pid == pid && old->value - value < MAX(size, 1))
+		if (old && !old->references && old->pid == pid && old->value - value < MAX(size, 1))
 			forget(a, key);
 	}
 }
@@ -128,8 +129,16 @@ static void create(struct api_analysis *a, const struct call *call, struct handl
 	uint64_t key = hash_u64(handle.pid) ^ handle.value;
 
 	forget(a, key);
-	if (!handle.value || a->handles.count >= MAX_HANDLES)
+	if (!handle.value)
 		return;
+	if (a->handles.count >= MAX_HANDLES) {
+		if (!a->is_full)
+			notify(&a->context.notifier,
+			       "the target has more than %s handles at once, so later ones are not checked or counted as leaks",
+			       format_count(MAX_HANDLES).text);
+		a->is_full = true;
+		return;
+	}
 	handle.references = 1;
 	handle.creator = call->name;
 	handle.kernel = strcmp(handle.kind, "kernel") ? NULL : a->kernel;
@@ -138,33 +147,61 @@ static void create(struct api_analysis *a, const struct call *call, struct handl
 	map_put_pointer(&a->handles, key, xcopy(&handle, sizeof(handle)));
 }
 
-/* `role` is 'h' if the call has failed. */
-static struct error *use(struct api_analysis *a, const struct call *call, const struct record *end,
-			 uint64_t value, char role)
+static struct handle *find_handle(struct api_analysis *a, uint32_t pid, uint64_t value)
 {
-	uint64_t key = hash_u64(end->pid) ^ value,
-		 *oldest = &a->released[a->releases % REMEMBERED_RELEASES];
-	struct handle *handle = map_get_pointer(&a->handles, key);
+	return map_get_pointer(&a->handles, hash_u64(pid) ^ value);
+}
 
-	if (handle && handle->kernel)
-		vec_push(&a->labels, text_field("kernel", a->kernel = handle->kernel));
-	if (!handle || a->has_stopped_checking)
-		return NULL;
-	if (!handle->creation)
-		return report(a, call->entry, call->name, end->time_ns,
-			      xasprintf("%s used after release", handle->kind));
-	handle->references += (role == '+') - (role == '-');
-	if (handle->references)
-		return NULL;
+/*
+ * Handles are checked and released as a call begins. By the time that it returns, the process may
+ * have crashed, or another thread may have been given a released handle's value.
+ */
+static struct error *check_handles(struct api_analysis *a, const struct call *call,
+				   const struct record *entry)
+{
+	const struct signature *s = signature_of(a, call->name);
+
+	for (size_t i = 0; i < s->names.count && !a->has_stopped_checking; i++) {
+		char role = s->roles[i];
+		struct handle *handle = role && strchr("hl+-", role)
+						? find_handle(a, entry->pid, call->arguments[i])
+						: NULL;
+
+		if (handle && !handle->references)
+			TRY(report(a, call->entry, call->name, entry->time_ns,
+				   xasprintf("%s used after release", handle->kind)));
+		else if (handle)
+			handle->references += (role == '+') - (role == '-');
+	}
+	return NULL;
+}
+
+static void finish_release(struct api_analysis *a, struct handle *handle, bool has_failed)
+{
+	uint64_t *oldest = &a->released[a->releases % REMEMBERED_RELEASES];
+
+	if (handle->references || !handle->creation)
+		return;
+	handle->references = has_failed;
+	if (has_failed)
+		return;
 
 	const struct handle *old = map_get_pointer(&a->handles, *oldest);
 
 	if (old && !old->creation)
 		forget(a, *oldest);
 	free(MOVE(handle->creation));
-	*oldest = key;
+	*oldest = hash_u64(handle->pid) ^ handle->value;
 	a->releases++;
-	return NULL;
+}
+
+static void let_stay(struct api_analysis *a, uint32_t pid, const char *kind)
+{
+	map_for(slot, &a->handles) {
+		struct handle *handle = slot->pointer;
+
+		handle->may_stay |= handle->pid == pid && !strcmp(handle->kind, kind);
+	}
 }
 
 static struct field number_field(const char *name, char role, uint64_t value)
@@ -191,7 +228,7 @@ static struct error *finish_call(struct api_analysis *a, const struct call *call
 	const char *returns = s->function->returns;
 	struct bytes attached = p->attachments.by_type[ATTACHMENT_HIT];
 	uint64_t result = p->arguments->items->bits, bytes = 0;
-	bool has_status = !returns, lacks_handle = returns && *returns && !result;
+	bool has_status = !returns, lacks_handle = returns && *returns != '-' && !result;
 	int32_t status = returns ? 0 : (int32_t)result;
 	struct api_message message = { 0 };
 	uint32_t pid = p->record.pid;
@@ -228,15 +265,23 @@ static struct error *finish_call(struct api_analysis *a, const struct call *call
 							    ?: ""));
 		else if (role && role != 'e')
 			vec_push(&a->arguments, number_field(s->names.items[i], role, value));
-		if (role && strchr("h+-", role))
-			TRY(use(a, call, &p->record, value, (char)(status ? 'h' : role)));
+		struct handle *used =
+			role && strchr("hl-", role) ? find_handle(a, pid, value) : NULL;
+
+		a->kernel = used && used->kernel ? used->kernel : a->kernel;
+		if (role == 'l' && a->kernel)
+			vec_push(&a->labels, text_field("kernel", a->kernel));
+		if (role == '-' && used)
+			finish_release(a, used, status != 0);
+		if (role == '*')
+			let_stay(a, pid, s->names.items[i]);
 		if (creates && value && !strcmp(s->names.items[i], "memory"))
 			reuse(a, pid, value, bytes);
 		if (creates)
 			made = (struct handle){ pid, value, .may_stay = role == 'k',
 						.kind = s->names.items[i] };
 	}
-	if (returns && *returns) {
+	if (returns && *returns && *returns != '-') {
 		vec_push(&a->arguments, number_field("returns", 'x', result));
 		made = (struct handle){ pid, result, .kind = returns };
 	}
@@ -263,7 +308,7 @@ static struct call take_call(struct api_analysis *a, size_t i)
 	return call;
 }
 
-static void begin_call(struct api_analysis *a, struct pending_sample *p)
+static struct error *begin_call(struct api_analysis *a, struct pending_sample *p)
 {
 	struct call call = { p->record.tid, p->hit.position,
 			     .name = p->hit.site->function + strlen("func:"),
@@ -274,6 +319,7 @@ static void begin_call(struct api_analysis *a, struct pending_sample *p)
 	if (a->calls.count == MAX_OPEN_CALLS)
 		free(take_call(a, 0).entry);
 	vec_push(&a->calls, call);
+	return check_handles(a, &call, &p->record);
 }
 
 static struct error *on_sample(struct analysis *analysis, struct pending_sample *p)
@@ -289,7 +335,7 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 		return NULL;
 	}
 	if (p->event->use == USE_OPEN && p->hit.site->function)
-		begin_call(a, p);
+		TRY(begin_call(a, p));
 	a->arguments.count = a->labels.count = 0;
 	a->kernel = NULL;
 	for (size_t i = a->calls.count; p->event->use == USE_CLOSE && i--;) {
@@ -340,7 +386,7 @@ static struct error *on_record(struct analysis *analysis, const struct record *r
 	vec_for(key, &keys) {
 		const struct handle *handle = map_get_pointer(&a->handles, *key);
 
-		if (handle->creation && !handle->may_stay && !a->has_stopped_checking)
+		if (handle->references && !handle->may_stay && !a->has_stopped_checking)
 			TRY(report(a, handle->creation, handle->creator, record->time_ns,
 				   xasprintf("%s never released", handle->kind)));
 		forget(a, *key);

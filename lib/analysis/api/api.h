@@ -10,13 +10,15 @@
  *   u, n, x  a number of 64 or 32 bits, or in hex; the one named "bytes" is also a label
  *   s        a string: the name of the kernel that the call creates
  *   h        a handle that the call uses; NAME is its kind
+ *   l        the same for the kernel that it launches
  *   +, -     a handle that it retains or releases
+ *   *        a list of handles of that kind that it releases, so that none is known to leak
  *   o        a pointer to where it puts a new handle
  *   k        the same for a kernel that needs no release
  *   e        a pointer to where it puts its status
  *
- * `returns` is the kind of the handle that it returns, "" for another pointer, or NULL for a
- * status.
+ * `returns` is NULL for a status, the kind of a handle, "" for another pointer that is NULL on
+ * failure, or "-" for anything else.
  */
 struct api_function {
 	const char *pattern; /* for fnmatch() with FNM_EXTMATCH; the first that matches counts */

@@ -28,8 +28,8 @@ static const struct api_function table[] = {
 	{ "cuEventDestroy_v2", "event:-", NULL },
 	{ "cuEvent@(Record|Synchronize|Query)*", "event:h", NULL },
 	{ "cuLaunch?(Cooperative)Kernel?(_ptsz)",
-	  "kernel:h grid_x:n grid_y:n grid_z:n block_x:n block_y:n block_z:n - stream:h", NULL },
-	{ "cuLaunchKernelEx*", "- kernel:h", NULL },
+	  "kernel:l grid_x:n grid_y:n grid_z:n block_x:n block_y:n block_z:n - stream:h", NULL },
+	{ "cuLaunchKernelEx*", "- kernel:l", NULL },
 	{ "*", "", NULL },
 };
 

@@ -1,5 +1,6 @@
 /* With -DSTUB, a few of libcuda's functions; without, a program that uses them well and badly. */
 #include <stdint.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int cuMemAlloc_v2(uint64_t *memory, uint64_t bytes);
@@ -36,6 +37,8 @@ int cuMemFree_v2(uint64_t memory)
 
 int cuMemcpyHtoD_v2(uint64_t memory, const void *from, uint64_t bytes)
 {
+	if (getenv("CRASH"))
+		_exit(1);
 	return memory > next || !from || !bytes;
 }
 

@@ -115,6 +115,7 @@ static void read_basic_type(struct side_reader *r, uint64_t addr, struct side_fi
 		    : label >= TYPE_S8	    ? SIDE_SIGNED
 					    : SIDE_UNSIGNED;
 	if (label == TYPE_BOOL) {
+		out->is_boolean = true;
 		vec_push(&out->names, (struct value_name){ 0, 0, xstrdup("false") });
 		vec_push(&out->names, (struct value_name){ INT64_MIN, INT64_MAX, xstrdup("true") });
 	}
@@ -243,7 +244,7 @@ char *side_event_describe(const struct side_event *event)
 		if (field->kind == SIDE_UNREADABLE || field->kind == SIDE_STRING)
 			buffer_add_text(&text, field->kind ? "str" : "unreadable");
 		else if (field->names.count)
-			buffer_add_text(&text, "enum");
+			buffer_add_text(&text, field->is_boolean ? "bool" : "enum");
 		else
 			buffer_printf(&text, "%c%d", "?usxf"[field->kind], 8 * field -> size);
 	}

@@ -24,6 +24,7 @@ struct side_field {
 		SIDE_STRING,
 	} kind;
 	uint8_t size;
+	bool is_boolean;
 	value_names names; /* of an enum or a boolean */
 };
 

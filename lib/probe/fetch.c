@@ -83,7 +83,7 @@ static uint32_t add_field(struct fetch_plan *plan, const char *key, char *expres
 {
 	vec_push(&plan->fields,
 		 (struct fetch_field){ field_name(key, plan->fields.count), expression, type,
-				       !strcmp(type, "ustring"), 0 });
+				       .is_string = !strcmp(type, "ustring") });
 	return plan->fields.count;
 }
 
@@ -91,7 +91,7 @@ static uint32_t add_check(struct fetch_plan *plan, const char *expression)
 {
 	vec_push(&plan->checks,
 		 (struct fetch_field){ xasprintf("_c%zu", plan->checks.count), xstrdup(expression),
-				       xstrdup("ustring"), true, 0 });
+				       xstrdup("ustring"), .is_string = true });
 	return plan->checks.count;
 }
 
@@ -277,8 +277,8 @@ void fetch_plan_add_word(struct fetch_plan *plan, const char *expression)
 
 void fetch_plan_add_filter_text(struct fetch_plan *plan, const char *name, char *expression)
 {
-	vec_push(&plan->fields,
-		 (struct fetch_field){ xstrdup(name), expression, xstrdup("ustring"), true, 0 });
+	vec_push(&plan->fields, (struct fetch_field){ xstrdup(name), expression, xstrdup("ustring"),
+						      true, .is_first = true });
 }
 
 static size_t field_count(const struct fetch_plan *plan)
@@ -312,9 +312,12 @@ void fetch_plan_release(struct fetch_plan *plan)
 
 void fetch_plan_define(const struct fetch_plan *plan, struct buffer *out)
 {
-	for (size_t i = 0; i < field_count(plan); i++)
-		buffer_printf(out, " %s=%s:%s", field_at(plan, i)->name,
-			      field_at(plan, i)->expression, field_at(plan, i)->type);
+	for (int is_first = 1; is_first >= 0; is_first--)
+		for (size_t i = 0; i < field_count(plan); i++)
+			if (field_at(plan, i)->is_first == is_first)
+				buffer_printf(out, " %s=%s:%s", field_at(plan, i)->name,
+					      field_at(plan, i)->expression,
+					      field_at(plan, i)->type);
 }
 
 bool fetch_plans_agree(const struct fetch_plan *a, const struct fetch_plan *b)

@@ -17,6 +17,7 @@
 struct fetch_field {
 	char *name, *expression, *type;
 	bool is_string;
+	bool is_first; /* to be fetched, so that it has room however long the other strings are */
 	size_t offset; /* in a record */
 };
 

@@ -168,22 +168,29 @@ struct error *add_side_sites(struct probe_builder *b, struct event *event,
 	const struct side_event *side = first->site->side;
 	SCOPED(release_arguments) struct event_spec fields = { 0 };
 	SCOPED(drop_memory) char *filter = event->filter;
+	bool is_ambiguous = false;
 
+	for (const struct marker_match *match = first; match < end; match++)
+		is_ambiguous |= strcmp(match->site->arguments, first->site->arguments) != 0;
 	event->filter =
 		xasprintf("_provider == \"%s\" && _name == \"%s\"%s%s%s", side->provider,
 			  side->name, filter ? " && (" : "", filter ?: "", filter ? ")" : "");
+	if (is_ambiguous && spec->arguments.count)
+		return error_new(
+			ERROR_USAGE,
+			"there are several events %s, with different fields; add @FILE to choose one, or name no fields",
+			event->name);
+	if (is_ambiguous)
+		notify(&b->markers.notifier,
+		       "there are several events %s, with different fields, so no field is read",
+		       event->name);
 	vec_for(given, &spec->arguments)
 		TRY(choose_field(side, given, &fields));
-	if (!spec->arguments.count)
+	if (!spec->arguments.count && !is_ambiguous)
 		event->named_arguments = choose_all_fields(side, &fields);
 	for (const struct marker_match *match = first; match < end; match++) {
 		struct probe_site counter = { 0 };
 
-		if (strcmp(match->site->arguments, first->site->arguments) != 0)
-			return error_new(
-				ERROR_USAGE,
-				"%s has other fields in '%s' than in '%s'; add @FILE to choose one",
-				event->name, match->file->notes.path, first->file->notes.path);
 		TRY(place_counter(b, match, &counter));
 		TRY(add_site(b, event, &fields, counter));
 		if (match->site->shares_page)

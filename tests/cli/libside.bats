@@ -7,7 +7,7 @@ is_enabled() { grep -qsx "$1" enabled; }
 @test "list and scan find libside events, and count those of an unknown version" {
 	build side/events
 	run -0 prof list sdt ./events
-	contains "$output" 'libside id:s32 wide:unreadable item:str price:f64 paid:enum at:x64 size:enum'
+	contains "$output" 'libside id:s32 wide:unreadable item:str price:f64 paid:bool at:x64 size:enum'
 	contains "$output" '%shop:refund'
 	lacks "$output" newer
 	contains "$(prof sdt --scan ./events 2>&1)" '1 malformed'
@@ -35,6 +35,8 @@ is_enabled() { grep -qsx "$1" enabled; }
 	same "$(samples '.[0].args | [has("wide"), .wide]' --only-event %shop:order)" '[true,null]'
 	prof record -e '%shop:order(what=arg3,n=arg1)' --filter 'n > -3' ./events 1000
 	same "$(samples 'map([.labels.n, .labels.what])')" '[[0,"rice"],[-1,"tea"],[-2,"rice"]]'
+	ITEM=$(printf %05000d 0) prof record -e %shop:order ./events 3
+	same "$(samples length)" 3
 	refuses 2 'one whole field' record -e '%shop:order(n=arg8)' ./events 1
 }
 

@@ -112,7 +112,9 @@ static void fire(const struct state *state, int id)
 	const struct argument arguments[] = {
 		{ .integer = -id },
 		{ .integer = 0 },
-		{ .pointer = id % 2 ? "tea" : "rice" },
+		{ .pointer = getenv("ITEM")
+				     ?: id % 2 ? "tea"
+					       : "rice" },
 		{ .real = id + 0.5 },
 		{ .integer = id % 2 },
 		{ .integer = 0x1000 },

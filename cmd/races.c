@@ -4,6 +4,7 @@
 #include "cmd/message.h"
 #include "cmd/print/print.h"
 #include "cmd/print/sample.h"
+#include "lib/analysis/races/guard.h"
 #include "lib/analysis/races/intended.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
@@ -116,6 +117,8 @@ static void add_text(struct buffer *out, struct races *r)
 		plural(r->sites.held), r->intended,
 		r->found.count
 			? "A plain access may be an atomic by design; --suppressions leaves those out."
+		: !r->holds
+			? "No access could be tried. That takes a process with two threads, one of them busy in its own code for a tenth of a second or more."
 			: "Finding none proves nothing: only those sites were tried, and each for a moment.");
 }
 
@@ -177,6 +180,7 @@ static struct error *check_target(const struct live_settings *live)
 
 static struct error *find_races(struct races_settings *settings, int *status)
 {
+	SCOPED(drop_fd) int guard_fd = -1;
 	SCOPED(session_release) struct session session = { 0 };
 	SCOPED(races_release)
 	struct races r = { &settings->suppressions,
@@ -188,8 +192,13 @@ static struct error *find_races(struct races_settings *settings, int *status)
 
 	TRY(output_format_parse(settings->format, FORMAT_JSON, &format));
 	TRY(check_target(&settings->live));
+	TRY(guard_start(&guard_fd));
+	r.guard_fd = guard_fd;
 	TRY(event_specs_parse(&settings->live.events, RACE_EVENTS));
 	vec_last(&settings->live.events).user_only = settings->live.no_managed_frames = true;
+	settings->live.max_overhead_percent =
+		(1 - SHARE_FOR_TRIALS) * settings->max_overhead_percent;
+	settings->live.limits_quietly = true;
 	TRY(session_open(&session, &settings->live, (struct launch_options){ 0 }, warning_notifier,
 			 message_notifier));
 	TRY(output_open(&output, settings->output, 0600));
@@ -204,8 +213,11 @@ static struct error *find_races(struct races_settings *settings, int *status)
 	}
 	session_update_profile(&session);
 	session_close(&session);
-	if (err)
+	if (err && !r.found.count)
 		return err;
+	if (err)
+		notify(&warning_notifier, "%s", err->message);
+	error_free(err);
 	vec_sort(&r.found, compare_races);
 	if (format == FORMAT_JSON)
 		add_json(&report, &r, &session.profile);

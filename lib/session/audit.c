@@ -197,7 +197,8 @@ static bool enforce_limit(struct audit *a, const struct measurement *m, uint64_t
 	uint64_t cost_ns = cost_since(a, m, &a->base, NULL);
 	struct event *worst = costliest(a, m, &a->base);
 
-	if (!worst || slowdown_percent(cost_ns, cpu_ns) <= a->max_overhead_percent)
+	if (!worst || slowdown_percent(cost_ns, cpu_ns) <= a->max_overhead_percent ||
+	    (a->limits_quietly && worst->kind != EVENT_COUNTER))
 		return false;
 
 	/*
@@ -212,6 +213,8 @@ static bool enforce_limit(struct audit *a, const struct measurement *m, uint64_t
 	char *action = worst->kind == EVENT_COUNTER ? lower_rate(a, worst, MIN(factor, 0.9))
 						    : remove_event(a, worst);
 
+	if (a->limits_quietly)
+		return true;
 	a->has_given_up = !action;
 	notify(&a->notes, "after %s the overhead was %s, so --max-overhead %g%% %s",
 	       format_duration(clock_now_ns() - a->profile->start_ns).text,

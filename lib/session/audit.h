@@ -21,6 +21,7 @@ struct audit {
 	struct profile *profile;
 	struct notifier notes;	  /* for warnings that the recording keeps */
 	struct notifier warnings; /* for warnings that reports derive again */
+	bool limits_quietly;	  /* see struct live_settings */
 	double max_overhead_percent;
 	bool has_task_timers;
 

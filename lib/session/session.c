@@ -342,6 +342,7 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 		.profile = &s->profile,
 		.notes = s->objects.notifier,
 		.warnings = s->notifier,
+		.limits_quietly = s->settings->limits_quietly,
 		.max_overhead_percent = s->settings->max_overhead_percent,
 		.has_task_timers =
 			!s->settings->per_cpu_timers && !target_is_machine(&s->settings->target),

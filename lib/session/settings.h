@@ -26,6 +26,7 @@ struct live_settings {
 	const struct api *api; /* or NULL */
 	bool per_cpu_timers;
 	double max_overhead_percent; /* 0 for no limit */
+	bool limits_quietly;	     /* that limit only lowers rates, and without a warning */
 	uint32_t spans;
 	bool nests;
 

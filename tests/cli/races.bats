@@ -5,6 +5,7 @@ load helpers
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	build races/planted
+	build races/undisturbed
 	g++ -O2 -g -pthread -o containers "$WORKLOADS/races/containers.cc"
 }
 
@@ -18,6 +19,10 @@ hunt() {
 	prof races --format json -o found.json --max-overhead 60 --duration "$1" "${@:5}" -- "$2" "$3" "$4" 600 || [ $? -eq 66 ]
 }
 has() { jq -e "$1" found.json >/dev/null; }
+holds_some() { prof races --format json -o found.json --max-overhead 60 "$@" && has '.holds > 0'; }
+
+# has_states PID STATES: each thread's state and tracer.
+has_states() { [ "$(awk '/^(State|TracerPid):/ { print $2 }' /proc/"$1"/task/*/status | xargs)" = "$2" ]; }
 
 # until_it FILTER PROGRAM...: a busy machine allows fewer trials, so it gets longer runs.
 until_it() {
@@ -38,7 +43,7 @@ twins() {
 
 @test "races in C are found, and their twins give no report" {
 	need_races
-	for mode in counter flag lazy heap array; do twins "$BATS_FILE_TMPDIR/planted" $mode; done
+	for mode in counter flag lazy heap array box; do twins "$BATS_FILE_TMPDIR/planted" $mode; done
 }
 
 @test "the same in C++" {
@@ -79,5 +84,55 @@ twins() {
 		wait "$PID" || true
 	done
 	sleep 0.1
-	same "$(awk '/^(State|TracerPid):/ { print $2 }' /proc/"$target"/task/*/status | xargs)" 'R 0 R 0'
+	eventually has_states "$target" 'R 0 R 0'
+}
+
+@test "a thread that blocks every signal is held too, and runs on if prof is killed meanwhile" {
+	need_root
+	need_races
+	start "$BATS_FILE_TMPDIR/undisturbed" blocked 0
+	local target=$PID pause
+	for pause in 0.31 0.37 0.43 0.47; do
+		start "$PROF" races --max-overhead 100 -p "$target"
+		sleep $pause
+		kill -KILL "$PID"
+		wait "$PID" || true
+		eventually has_states "$target" 'S 0 R 0'
+	done
+	eventually holds_some -p "$target" --duration 1
+}
+
+@test "the target's system calls and signal mask are as they would be without prof" {
+	need_races
+	for mask in blocked open; do
+		eventually holds_some -- "$BATS_FILE_TMPDIR/undisturbed" $mask 50 >>said
+	done
+	same "$(cat said)" ''
+}
+
+@test "an ordinary user finds a race, and a real program's output is unchanged" {
+	need_races
+	need_user_sampling
+	cp "$BATS_FILE_TMPDIR/planted" .
+	finds() { as_user prof races --duration 2 -- ./planted counter racy 600 >found || [ $? -eq 66 ] && grep -q 'race on hits' found; }
+	eventually finds
+	seq 400000 >numbers
+	eventually holds_some -- sh -c 'xz -T2 --block-size=1M <numbers >packed; sort --parallel=2 -S 99M -R numbers | sort -n >sorted'
+	same "$(jq -c .races found.json)" '[]'
+	xz -d <packed | cmp - numbers
+	cmp sorted numbers
+}
+
+@test "a target that is being traced is refused, and one that has a single thread is explained" {
+	need_root
+	need_races
+	start /usr/bin/python3 -c 'import ctypes, os, time
+child = os.fork() or os._exit(time.sleep(99) or 0)
+ctypes.CDLL(None).ptrace(0x4206, child, 0, 0) # PTRACE_SEIZE
+print(child, flush=True)
+time.sleep(99)' >traced
+	eventually test -s traced
+	end_with_test "$(<traced)"
+	refuses 1 "already being traced by process $PID" races -p "$(<traced)"
+	contains "$(must prof races true)" 'No access could be tried'
 }

@@ -1,6 +1,7 @@
 #include "lib/analysis/races/intended.h"
 
 #include "lib/base/text.h"
+#include "lib/symbol/scopes.h"
 
 #include <dwarf.h>
 #include <fnmatch.h>
@@ -160,5 +161,46 @@ bool address_is_atomic(struct object *object, uint64_t elf_addr)
 	     dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
 		if (holds_atomic(&die, elf_addr, 0))
 			return true;
+	return false;
+}
+
+static bool is_in_register(Dwarf_Die *variable, uint64_t elf_addr, const char *name)
+{
+	static const char *const names[] = { "ax", "dx", "cx",	"bx",  "si",  "di",  "bp",  "sp",
+					     "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15" };
+	Dwarf_Attribute attribute;
+	Dwarf_Op *op;
+	size_t count;
+
+	return dwarf_attr(variable, DW_AT_location, &attribute) &&
+	       dwarf_getlocation_addr(&attribute, elf_addr, &op, &count, 1) == 1 && count == 1 &&
+	       (size_t)(op->atom - DW_OP_reg0) < ARRAY_SIZE(names) &&
+	       !strcmp(names[op->atom - DW_OP_reg0], name);
+}
+
+static bool points_to_atomic(Dwarf_Die *variable, uint64_t offset)
+{
+	Dwarf_Die type, target;
+	Dwarf_Word size;
+
+	return type_of(variable, &type) && !dwarf_peel_type(&type, &type) &&
+	       dwarf_tag(&type) == DW_TAG_pointer_type && type_of(&type, &target) &&
+	       !dwarf_aggregate_size(&target, &size) && size &&
+	       is_atomic_at(&target, offset % size, 0);
+}
+
+bool access_is_atomic(struct debuginfo *debuginfo, struct object *object, uint64_t elf_addr,
+		      const struct memory_access *access)
+{
+	SCOPED(drop_vec) debug_scopes scopes = { 0 };
+	Dwarf_Die storage;
+
+	if (access->base && access->offset >= 0)
+		debuginfo_find_scopes(debuginfo, object, elf_addr, &scopes);
+	vec_for(scope, &scopes)
+		for (Dwarf_Die *die = die_first_child(scope, &storage); die; die = die_next(die))
+			if (is_in_register(die, elf_addr, access->base) &&
+			    points_to_atomic(die, access->offset))
+				return true;
 	return false;
 }

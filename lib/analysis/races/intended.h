@@ -2,6 +2,8 @@
  * suppresses. */
 #pragma once
 
+#include "lib/arch/x86/access.h"
+#include "lib/symbol/debuginfo.h"
 #include "lib/symbol/symbolizer.h"
 
 /* Appends the patterns of the race: lines in a suppression file of ThreadSanitizer's. */
@@ -13,3 +15,7 @@ bool stack_is_intended(struct symbolizer *symbolizer, uint32_t stack, const stri
 
 /* Whether debug info says that the byte is in an _Atomic variable, member or element. */
 bool address_is_atomic(struct object *object, uint64_t elf_addr);
+
+/* Whether debug info has a pointer to an _Atomic, or to what holds one, in the base register. */
+bool access_is_atomic(struct debuginfo *debuginfo, struct object *object, uint64_t elf_addr,
+		      const struct memory_access *access);

@@ -6,10 +6,8 @@
 #include "lib/process/procfs.h"
 #include "lib/symbol/address_name.h"
 
-/* What a trial takes from the target besides the hold, and the part of the budget that is not
- * sampling's. */
+/* What a trial takes from the target besides the hold. */
 #define TRIAL_COST_NS (NS_PER_MS / 4)
-#define SHARE_FOR_TRIALS 0.66
 
 static struct error *keep_context(struct sample_sink *sink, const struct sample *sample)
 {
@@ -33,7 +31,8 @@ static bool is_comparable(const struct mapping *mapping, uint64_t runtime_addr)
 
 /* A watchpoint's sample is of the instruction after the access, so its leaf is moved back. */
 static struct error *describe_access(struct races *r, struct pending_sample *p,
-				     struct memory_access access, struct race_access *out)
+				     const struct mapping *mapping, struct memory_access access,
+				     struct race_access *out)
 {
 	SCOPED(buffer_release) struct buffer registers = { 0 };
 	uint64_t after = p->record.sample.ip;
@@ -50,7 +49,10 @@ static struct error *describe_access(struct races *r, struct pending_sample *p,
 	struct error *err = resolver_emit(r->resolver, p);
 
 	p->record.sample.regs = (struct bytes){ 0 };
-	*out = (struct race_access){ r->emitted, access.is_write };
+	*out = (struct race_access){ r->emitted, access.is_write,
+				     access_is_atomic(r->debuginfo, mapping->object,
+						      after - access.length - mapping->bias,
+						      &access) };
 	return err;
 }
 
@@ -90,7 +92,8 @@ static void add_race(struct races *r, struct race race, const struct address_spa
 	}
 	if (data)
 		address_name_add(&name, data->object, race.address - data->bias);
-	if (stack_is_intended(&r->symbolizer, race.accesses[0].context.stack, r->suppressions) ||
+	if (race.accesses[0].is_atomic || race.accesses[1].is_atomic ||
+	    stack_is_intended(&r->symbolizer, race.accesses[0].context.stack, r->suppressions) ||
 	    stack_is_intended(&r->symbolizer, race.accesses[1].context.stack, r->suppressions) ||
 	    (name.size && (suppressions_match(r->suppressions, buffer_text(&name)) ||
 			   text_starts_with(buffer_text(&name), "guard variable"))) ||
@@ -124,7 +127,7 @@ static struct error *take_hit(struct races *r, struct conflict *c, struct pendin
 	    (is_held && ip - access.length != c->site_addr))
 		return NULL;
 	c->has_other = true;
-	TRY(describe_access(r, p, access, is_held ? &race.accesses[0] : &c->other));
+	TRY(describe_access(r, p, mapping, access, is_held ? &race.accesses[0] : &c->other));
 	if (is_held && (access.is_write || c->other.is_write))
 		add_race(r, race, space);
 	return NULL;
@@ -163,6 +166,7 @@ void races_init(struct races *r, struct tables *tables, struct object_store *obj
 
 	r->sink.take = keep_context;
 	r->analysis.ops = &ops;
+	r->debuginfo = debuginfo_new();
 	symbolizer_init(&r->symbolizer, tables, objects);
 }
 
@@ -171,7 +175,7 @@ void races_start(struct races *r, struct resolver *resolver, const struct captur
 {
 	r->resolver = resolver;
 	r->next = (struct trial){ capture, event_list_find(events, EVENT_WATCHPOINT),
-				  .stacks = &r->stacks };
+				  .stacks = &r->stacks, .guard_fd = r->guard_fd };
 	resolver_add_analysis(resolver, &r->analysis);
 }
 
@@ -196,12 +200,18 @@ struct error *races_try(struct races *r, int *pause_ms)
 			      NS_PER_MS);
 	if (now_ns < r->next_trial_ns)
 		return NULL;
-	trial.function = race_sites_choose(&r->sites, trial.sites);
+	trial.function = race_sites_choose(&r->sites, now_ns, trial.sites);
 	if (!trial.function) {
 		*pause_ms = 20;
 		return NULL;
 	}
 	trial_run(&trial);
+	if (!trial.signal) {
+		*pause_ms = 1;
+		r->next_trial_ns = now_ns + NS_PER_MS / 2;
+		return NULL;
+	}
+	trial.function->turns++;
 	if (trial.errnum == EPERM)
 		TRY(races_check_untraced(trial.function->pid, trial.function->tid));
 	r->denials = trial.errnum == EPERM ? r->denials + 1 : 0;
@@ -241,6 +251,7 @@ void races_release(struct races *r)
 	vec_release(&r->conflicts);
 	map_release(&r->by_places);
 	map_release(&r->stacks);
+	debuginfo_free(r->debuginfo);
 	race_sites_release(&r->sites);
 	if (r->symbolizer.tables)
 		symbolizer_release(&r->symbolizer);

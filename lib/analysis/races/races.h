@@ -11,12 +11,15 @@
 /* The watchpoint's first address only has to be one that nothing uses. */
 #define RACE_EVENTS "cpu-clock/freq=499/,mem:0x1000:rw/name=race/"
 
+/* The part of the overhead's limit that is not sampling's. */
+#define SHARE_FOR_TRIALS 0.66
+
 struct race {
 	char *variable; /* or NULL */
 	uint64_t address, seen;
 	struct race_access {
 		struct sample_context context;
-		bool is_write;
+		bool is_write, is_atomic;
 	} accesses[2];
 };
 
@@ -32,11 +35,13 @@ struct races {
 	/* The caller sets these, and zeroes the rest. */
 	const string_vec *suppressions;
 	double max_overhead_percent;
+	int guard_fd;
 
 	struct sample_sink sink; /* for the resolver */
 	struct analysis analysis;
 	struct resolver *resolver;
 	struct symbolizer symbolizer;
+	struct debuginfo *debuginfo;
 	struct trial next;
 	struct race_sites sites;
 	struct map stacks;

@@ -91,7 +91,7 @@ static struct race_function *note_function(struct race_sites *s, const struct re
 	f->pid = record->pid;
 	f->tid = record->tid;
 	f->bias = mapping->bias;
-	s->latest_ns = f->seen_ns = record->time_ns;
+	f->seen_ns = record->time_ns;
 	return f;
 }
 
@@ -127,16 +127,17 @@ static int compare_tries(const void *left, const void *right)
 	return COMPARE(a->tries, b->tries) ?: COMPARE(a->elf_addr, b->elf_addr);
 }
 
-struct race_function *race_sites_choose(struct race_sites *s, struct race_site *out[SITES_IN_TRIAL])
+struct race_function *race_sites_choose(struct race_sites *s, uint64_t now_ns,
+					struct race_site *out[SITES_IN_TRIAL])
 {
-	uint64_t chance = clock_now_ns(), least = UINT64_MAX;
+	uint64_t chance = now_ns, least = UINT64_MAX;
 	struct race_function *best = NULL;
 
 	/* A function with many sites gets more turns, and chance keeps new ones from taking all. */
 	map_for(slot, &s->functions) {
 		struct race_function *f = slot->pointer;
 
-		if (!f->sites.count || f->seen_ns + RECENT_NS < s->latest_ns)
+		if (!f->sites.count || f->seen_ns + RECENT_NS < now_ns)
 			continue;
 
 		uint64_t rank = (1 + f->turns / f->sites.count) * (hash_u64(chance++) & 0xffff);
@@ -146,7 +147,6 @@ struct race_function *race_sites_choose(struct race_sites *s, struct race_site *
 	}
 	if (!best)
 		return NULL;
-	best->turns++;
 	vec_sort(&best->sites, compare_tries);
 	for (size_t i = 0; i < SITES_IN_TRIAL; i++)
 		out[i] = i < best->sites.count ? &best->sites.items[i] : NULL;

@@ -29,7 +29,6 @@ struct race_function {
 /* Zeroed means empty. */
 struct race_sites {
 	struct map functions; /* by object and start address */
-	uint64_t latest_ns;
 	size_t held;
 };
 
@@ -40,7 +39,7 @@ void race_sites_note(struct race_sites *sites, const struct pending_sample *samp
 
 /* Chooses a function that ran lately, or NULL, and its least tried sites; the rest of `out` is
  * NULL. */
-struct race_function *race_sites_choose(struct race_sites *sites,
+struct race_function *race_sites_choose(struct race_sites *sites, uint64_t now_ns,
 					struct race_site *out[SITES_IN_TRIAL]);
 
 /* The access that ends at a watchpoint's sampled address. Its size is 0 if there is none. */

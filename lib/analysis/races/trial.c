@@ -1,5 +1,6 @@
 #include "lib/analysis/races/trial.h"
 
+#include "lib/analysis/races/guard.h"
 #include "lib/arch/host.h"
 #include "lib/base/units.h"
 #include "lib/capture/descriptors.h"
@@ -16,8 +17,6 @@
 
 #define HOLD_NS NS_PER_MS
 #define REACH_NS (6 * NS_PER_MS)
-#define PATIENCE_NS (50 * NS_PER_MS)
-#define URGENT_BIT (UINT64_C(1) << (SIGURG - 1))
 
 enum {
 	PAUSE_US = 50,
@@ -27,7 +26,7 @@ enum {
 struct tracee {
 	pid_t tid;
 	int breakpoints[SITES_IN_TRIAL];
-	bool is_unblocked;	/* it had SIGURG blocked */
+	int signal;		/* that the breakpoints send */
 	uint64_t registers[40]; /* laid out as struct pt_regs */
 };
 
@@ -42,56 +41,50 @@ static bool transfer_registers(struct tracee *t, enum __ptrace_request request)
 		       &(struct iovec){ t->registers, sizeof(t->registers) });
 }
 
-/* Waits for an interrupt or a breakpoint, and passes the target's own signals on. Exits are left to
- * the parent. */
-static bool await_stop(struct tracee *t, uint64_t within_ns)
+/*
+ * A signal that the thread ignores still wakes it while it is traced. The kernel then restarts most
+ * system calls, but would fail epoll_wait() and a few others.
+ */
+static void restart_unless_handled(struct tracee *t)
 {
-	for (uint64_t end_ns = clock_now_ns() + within_ns; clock_now_ns() < end_ns;
-	     usleep(PAUSE_US)) {
-		siginfo_t stop = { 0 }, signal = { 0 };
-
-		if (waitid(P_PID, t->tid, &stop, WSTOPPED | WNOHANG | __WALL))
-			return false;
-		if (!stop.si_pid)
-			continue;
-		if (stop.si_status >> 8 == PTRACE_EVENT_STOP)
-			return (stop.si_status & 0xff) == SIGTRAP;
-		ptrace(PTRACE_GETSIGINFO, t->tid, NULL, &signal);
-		if (signal.si_signo == SIGURG && signal.si_code == POLL_HUP)
-			return true;
-		ptrace(PTRACE_CONT, t->tid, NULL, (long)stop.si_status);
-	}
-	return false;
-}
-
-static void block_urgent(struct tracee *t, bool blocks)
-{
-	uint64_t mask = 0;
-
-	if (ptrace(PTRACE_GETSIGMASK, t->tid, sizeof(mask), &mask))
-		return;
-	mask = blocks ? mask | URGENT_BIT : mask & ~URGENT_BIT;
-	ptrace(PTRACE_SETSIGMASK, t->tid, sizeof(mask), &mask);
-	t->is_unblocked = !blocks;
-}
-
-static bool interrupt(struct tracee *t)
-{
-	if (ptrace(PTRACE_INTERRUPT, t->tid, NULL, NULL) || !await_stop(t, PATIENCE_NS))
-		return false;
-	/* The kernel restarts most system calls by itself, but would fail epoll_wait() and a few
-	 * others. */
 	if (transfer_registers(t, PTRACE_GETREGSET) && (int64_t)*register_of(t, "orig_ax") >= 0 &&
 	    (int64_t)*register_of(t, "ax") == -EINTR) {
 		*register_of(t, "ax") = RESTART_SYSCALL;
 		transfer_registers(t, PTRACE_SETREGSET);
 	}
-	return true;
 }
 
-static int open_breakpoint(pid_t tid, uint32_t type, uint64_t addr, uint64_t length)
+enum wait_result {
+	STILL_RUNNING,
+	AT_BREAKPOINT,
+	OUT_OF_REACH, /* it has exited, or job control has stopped it */
+};
+
+/* Passes the target's own signals on. Exits are left to the parent. */
+static enum wait_result await_breakpoint(struct tracee *t, uint64_t end_ns)
 {
-	bool stops = type == HW_BREAKPOINT_X;
+	do {
+		siginfo_t stop = { 0 }, signal = { 0 };
+
+		usleep(PAUSE_US);
+		if (waitid(P_PID, t->tid, &stop, WSTOPPED | WNOHANG | __WALL) ||
+		    stop.si_status >> 8 == PTRACE_EVENT_STOP)
+			return OUT_OF_REACH;
+		if (!stop.si_pid)
+			continue;
+		ptrace(PTRACE_GETSIGINFO, t->tid, NULL, &signal);
+		if (signal.si_signo == t->signal && signal.si_code == POLL_HUP)
+			return AT_BREAKPOINT;
+		restart_unless_handled(t);
+		ptrace(PTRACE_CONT, t->tid, NULL, (long)stop.si_status);
+	} while (clock_now_ns() < end_ns);
+	return STILL_RUNNING;
+}
+
+/* It sends the thread `signal` once, unless that is 0. */
+static int open_breakpoint(pid_t tid, uint32_t type, uint64_t addr, uint64_t length, int signal)
+{
+	bool stops = signal != 0;
 	struct perf_event_attr attr = { .type = PERF_TYPE_BREAKPOINT,
 					.bp_type = type,
 					.bp_addr = addr,
@@ -103,7 +96,7 @@ static int open_breakpoint(pid_t tid, uint32_t type, uint64_t addr, uint64_t len
 	int fd = perf_open(&attr, tid, -1, -1, 0);
 
 	if (stops && fd >= 0 && !fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }) &&
-	    !fcntl(fd, F_SETSIG, SIGURG) && !fcntl(fd, F_SETFL, O_ASYNC))
+	    !fcntl(fd, F_SETSIG, signal) && !fcntl(fd, F_SETFL, O_ASYNC))
 		ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
 	return fd;
 }
@@ -191,7 +184,8 @@ static void hold(struct trial *trial, struct tracee *t, uint64_t length)
 	if (!trial->has_conflict)
 		return;
 
-	SCOPED(drop_fd) int own = open_breakpoint(t->tid, HW_BREAKPOINT_RW, trial->address, length);
+	SCOPED(drop_fd)
+	int own = open_breakpoint(t->tid, HW_BREAKPOINT_RW, trial->address, length, 0);
 
 	watch(trial, HW_BREAKPOINT_RW, length);
 	ptrace(PTRACE_DETACH, t->tid, NULL, NULL);
@@ -202,50 +196,87 @@ static void hold(struct trial *trial, struct tracee *t, uint64_t length)
 	watch(trial, 0, 0);
 }
 
-static bool blocks_urgent(const struct race_function *function)
+static uint64_t signal_bit(int signal)
+{
+	return UINT64_C(1) << (signal - 1);
+}
+
+static uint64_t signal_set(const char *status, const char *field)
+{
+	const char *line = strstr(status, field);
+
+	return line ? strtoull(line + strlen(field), NULL, 16) : 0;
+}
+
+/* Returns 0 unless the thread is running, since it would probably sleep through the trial. */
+static int choose_signal(const struct race_function *function)
 {
 	SCOPED(buffer_release) struct buffer status = { 0 };
-	const char *mask = procfs_read(function->pid, function->tid, "status", &status)
-				   ? strstr(buffer_text(&status), "SigBlk:")
-				   : NULL;
 
-	return mask && (strtoull(mask + strlen("SigBlk:"), NULL, 16) & URGENT_BIT);
+	if (!procfs_read(function->pid, function->tid, "status", &status) ||
+	    !strstr(buffer_text(&status), "\nState:\tR"))
+		return 0;
+	return signal_set(buffer_text(&status), "\nSigBlk:") & signal_bit(SIGURG) ? SIGSTOP
+										  : SIGURG;
+}
+
+static bool is_signal_coming(const struct race_function *function, int signal)
+{
+	SCOPED(buffer_release) struct buffer status = { 0 };
+
+	procfs_read(function->pid, function->tid, "status", &status);
+
+	const char *text = buffer_text(&status);
+
+	return !strstr(text, "\nState:\tZ") &&
+	       (signal_set(text, "\nSigPnd:") & ~signal_set(text, "\nSigBlk:") &
+		signal_bit(signal));
+}
+
+/* Returns whether the thread has stopped at one of the sites. */
+static bool reach_site(struct trial *trial, struct tracee *t)
+{
+	bool has_fired = false;
+
+	for (size_t i = 0; i < SITES_IN_TRIAL; i++)
+		t->breakpoints[i] =
+			trial->sites[i]
+				? open_breakpoint(t->tid, HW_BREAKPOINT_X,
+						  trial->sites[i]->elf_addr + trial->function->bias,
+						  sizeof(long), t->signal)
+				: -1;
+
+	enum wait_result result = await_breakpoint(t, clock_now_ns() + REACH_NS);
+
+	trial->stopped_ns = result == AT_BREAKPOINT ? clock_now_ns() : 0;
+	for (size_t i = 0; i < SITES_IN_TRIAL; i++) {
+		if (result == STILL_RUNNING && !ioctl(t->breakpoints[i], PERF_EVENT_IOC_DISABLE, 0))
+			has_fired |= count_of(t->breakpoints[i]) > 0;
+		drop_fd(&t->breakpoints[i]);
+	}
+	if (!has_fired)
+		return result == AT_BREAKPOINT;
+	/* Its signal is on the way, and must not reach the target. */
+	for (bool is_coming = true; is_coming && result == STILL_RUNNING;) {
+		is_coming = is_signal_coming(trial->function, t->signal);
+		result = await_breakpoint(t, 0);
+	}
+	trial->stopped_ns = result == AT_BREAKPOINT ? clock_now_ns() : 0;
+	return result == AT_BREAKPOINT;
 }
 
 /* It has a thread of its own, whose exit detaches the tracee without stopping it. */
 static void *trace(void *context)
 {
 	struct trial *trial = context;
-	struct tracee t = { .tid = (pid_t)trial->function->tid };
+	struct tracee t = { .tid = (pid_t)trial->function->tid, .signal = trial->signal };
 
-	if (procfs_process_of(t.tid) != trial->function->pid)
-		return NULL;
 	if (ptrace(PTRACE_SEIZE, t.tid, NULL, NULL)) {
 		trial->errnum = errno;
 		return NULL;
 	}
-	if (blocks_urgent(trial->function)) {
-		if (!interrupt(&t))
-			return NULL;
-		block_urgent(&t, false);
-		ptrace(PTRACE_CONT, t.tid, NULL, NULL);
-	}
-	for (size_t i = 0; i < SITES_IN_TRIAL; i++)
-		t.breakpoints[i] =
-			trial->sites[i]
-				? open_breakpoint(t.tid, HW_BREAKPOINT_X,
-						  trial->sites[i]->elf_addr + trial->function->bias,
-						  sizeof(long))
-				: -1;
 
-	bool is_stopped = await_stop(&t, REACH_NS);
-
-	trial->stopped_ns = is_stopped ? clock_now_ns() : 0;
-	for (size_t i = 0; i < SITES_IN_TRIAL; i++)
-		drop_fd(&t.breakpoints[i]);
-	if (t.is_unblocked && (is_stopped || interrupt(&t)))
-		block_urgent(&t, true);
-
+	bool is_stopped = reach_site(trial, &t);
 	uint64_t length = is_stopped && transfer_registers(&t, PTRACE_GETREGSET)
 				  ? find_address(trial, &t)
 				  : 0;
@@ -258,9 +289,21 @@ static void *trace(void *context)
 
 void trial_run(struct trial *trial)
 {
+	const struct race_function *function = trial->function;
+	sigset_t stopping, old;
 	pthread_t tracer;
 
-	if (!pthread_create(&tracer, NULL, trace, trial))
+	/* Ctrl-Z would leave the thread held for as long as prof is stopped. */
+	sigemptyset(&stopping);
+	sigaddset(&stopping, SIGTSTP);
+	pthread_sigmask(SIG_BLOCK, &stopping, &old);
+	trial->signal = choose_signal(function);
+	if (trial->signal == SIGSTOP && !guard_watch(trial->guard_fd, function->pid))
+		trial->signal = 0;
+	if (trial->signal && !pthread_create(&tracer, NULL, trace, trial))
 		pthread_join(tracer, NULL);
+	if (trial->signal == SIGSTOP)
+		guard_watch(trial->guard_fd, 0);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	trial->ended_ns = clock_now_ns();
 }

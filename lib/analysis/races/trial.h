@@ -3,7 +3,8 @@
  *
  * A breakpoint of ptrace's would outlive prof, and kill the target. These are perf events, which
  * end with prof, and they send SIGURG, which is ignored by default. ptrace only intercepts that
- * signal.
+ * signal. A thread that blocks it gets SIGSTOP instead; see guard.h. PTRACE_INTERRUPT is no
+ * alternative, since it can cut a system call short.
  */
 #pragma once
 
@@ -14,10 +15,12 @@ struct trial {
 	const struct capture *capture;
 	const struct event *watchpoint;
 	struct map *stacks; /* by tid, the end of its stack */
-	const struct race_function *function;
+	int guard_fd;
+	struct race_function *function;
 	struct race_site *sites[SITES_IN_TRIAL];
 
 	/* The results. */
+	int signal;		/* that was to stop the thread, or 0 if it was not tried */
 	int errnum;		/* why the thread could not be traced, or 0 */
 	struct race_site *site; /* at which it stopped, or NULL */
 	uint64_t address;	/* that was watched, or 0 */

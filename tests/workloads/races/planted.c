@@ -1,5 +1,5 @@
 /*
- * Usage: planted counter|flag|lazy|heap|array racy|fixed SECONDS
+ * Usage: planted counter|flag|lazy|heap|array|box racy|fixed SECONDS
  * Two threads share a variable, with a data race, or with a mutex or an atomic.
  */
 #include "../spin.h"
@@ -46,11 +46,24 @@ KEEP static void add_to(long *sum)
 	++*sum;
 }
 
+struct box {
+	long plain;
+	atomic_long atomic;
+} * box;
+
+KEEP static void put(struct box *into, long turn)
+{
+	if (is_fixed)
+		atomic_store_explicit(&into->atomic, turn, memory_order_release);
+	else
+		into->plain = turn;
+}
+
 static void *work(void *tenant)
 {
 	PROF_SCOPE_STR("tenant", tenant);
 	for (long turn = 0; time(NULL) < end; turn++) {
-		bool locks = is_fixed && *mode != 'f';
+		bool locks = is_fixed && *mode != 'f' && *mode != 'b';
 
 		SPIN_STEPS(20000);
 		if (locks)
@@ -59,6 +72,8 @@ static void *work(void *tenant)
 			count();
 		else if (*mode == 'f')
 			toggle(turn);
+		else if (*mode == 'b')
+			put(box, turn);
 		else if (*mode == 'l')
 			fill_lazily(turn);
 		else
@@ -79,6 +94,7 @@ int main(int argc, char **argv)
 	is_fixed = !strcmp(argv[2], "fixed");
 	end = time(NULL) + strtol(argv[3], NULL, 10);
 	account = calloc(1, sizeof(*account));
+	box = calloc(1, sizeof(*box));
 	pthread_create(&other, NULL, work, "acme");
 	work("globex");
 	return pthread_join(other, NULL);

@@ -212,6 +212,7 @@ struct error *races_try(struct races *r, int *pause_ms)
 		return NULL;
 	}
 	trial.function->turns++;
+	trial.function->misses = trial.site ? 0 : trial.function->misses + 1;
 	if (trial.errnum == EPERM)
 		TRY(races_check_untraced(trial.function->pid, trial.function->tid));
 	r->denials = trial.errnum == EPERM ? r->denials + 1 : 0;

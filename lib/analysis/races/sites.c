@@ -6,6 +6,7 @@
 
 enum {
 	DEEPEST_CALLER = 6,
+	MISS_WEIGHT = 4, /* in tries of every site; a miss takes several times as long as a hold */
 	LONGEST_FUNCTION = 1 << 18,
 };
 
@@ -91,6 +92,7 @@ static struct race_function *note_function(struct race_sites *s, const struct re
 	f->pid = record->pid;
 	f->tid = record->tid;
 	f->bias = mapping->bias;
+	f->seen_addr = elf_addr;
 	f->seen_ns = record->time_ns;
 	return f;
 }
@@ -124,7 +126,7 @@ static int compare_tries(const void *left, const void *right)
 {
 	const struct race_site *a = left, *b = right;
 
-	return COMPARE(a->tries, b->tries) ?: COMPARE(a->elf_addr, b->elf_addr);
+	return COMPARE(a->tries, b->tries) ?: COMPARE(a->distance, b->distance);
 }
 
 struct race_function *race_sites_choose(struct race_sites *s, uint64_t now_ns,
@@ -140,13 +142,17 @@ struct race_function *race_sites_choose(struct race_sites *s, uint64_t now_ns,
 		if (!f->sites.count || f->seen_ns + RECENT_NS < now_ns)
 			continue;
 
-		uint64_t rank = (1 + f->turns / f->sites.count) * (hash_u64(chance++) & 0xffff);
+		uint64_t rank =
+			(1 + f->turns / f->sites.count + MISS_WEIGHT * (uint64_t)f->misses) *
+			(hash_u64(chance++) & 0xffff);
 
 		best = rank < least ? f : best;
 		least = MIN(least, rank);
 	}
 	if (!best)
 		return NULL;
+	vec_for(site, &best->sites)
+		site->distance = llabs((int64_t)(site->elf_addr - best->seen_addr));
 	vec_sort(&best->sites, compare_tries);
 	for (size_t i = 0; i < SITES_IN_TRIAL; i++)
 		out[i] = i < best->sites.count ? &best->sites.items[i] : NULL;

@@ -12,7 +12,7 @@ enum {
 struct race_site {
 	uint64_t elf_addr;
 	struct memory_access access;
-	uint32_t tries;
+	uint32_t tries, distance; /* from where its function last ran */
 	bool was_held;
 };
 
@@ -20,10 +20,10 @@ struct race_function {
 	struct object *object;
 	VEC(struct race_site) sites;
 	VEC(uint64_t) callees;
-	uint32_t turns;
+	uint32_t turns, misses; /* those in a row that reached no site */
 	/* Where and when it last ran. */
 	uint32_t pid, tid;
-	uint64_t bias, seen_ns;
+	uint64_t bias, seen_ns, seen_addr;
 };
 
 /* Zeroed means empty. */

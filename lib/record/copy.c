@@ -50,7 +50,7 @@ size_t record_copy_size(const struct record *record)
 	return size;
 }
 
-struct record *record_copy(void *memory, const struct record *record)
+struct record *record_copy_most(void *memory, const struct record *record, size_t stack_left)
 {
 	struct record *copy = memcpy(memory, record, sizeof(*record));
 	char *next = (char *)(copy + 1);
@@ -64,9 +64,16 @@ struct record *record_copy(void *memory, const struct record *record)
 			parts[i]->data = "";
 			continue;
 		}
-		parts[i]->data = memcpy(next, parts[i]->data, parts[i]->size);
+		parts[i]->data =
+			memcpy(next, parts[i]->data,
+			       parts[i]->size - (parts[i] == &copy->sample.stack ? stack_left : 0));
 		next[parts[i]->size] = 0;
 		next += part_room(parts[i]);
 	}
 	return copy;
+}
+
+struct record *record_copy(void *memory, const struct record *record)
+{
+	return record_copy_most(memory, record, 0);
 }

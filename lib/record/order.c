@@ -10,15 +10,21 @@ struct record_block *record_block_new(void)
 	return block;
 }
 
-bool record_block_add(struct record_block *block, const struct record *record)
+void *record_block_reserve(struct record_block *block, const struct record *record)
 {
 	size_t size = record_copy_size(record);
 
 	if (size > sizeof(block->data) - block->used)
-		return false;
-	record_copy((char *)block->data + block->used, record);
+		return NULL;
 	block->used += size;
-	return true;
+	return (char *)block->data + block->used - size;
+}
+
+bool record_block_add(struct record_block *block, const struct record *record)
+{
+	void *room = record_block_reserve(block, record);
+
+	return room && record_copy(room, record);
 }
 
 const struct record *record_block_next(const struct record_block *block, size_t *at)

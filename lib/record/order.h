@@ -24,6 +24,9 @@ struct record_block {
 
 struct record_block *record_block_new(void);
 
+/* Takes the room for a copy of `record`, which the caller must make. NULL if there is none. */
+void *record_block_reserve(struct record_block *block, const struct record *record);
+
 /* False if the block has no room for a copy of `record`. */
 bool record_block_add(struct record_block *block, const struct record *record);
 

@@ -141,3 +141,6 @@ uint64_t record_identifier(struct bytes bytes);
 /* The bytes that record_copy() needs for `record` and all that it borrows; a multiple of 8. */
 size_t record_copy_size(const struct record *record);
 struct record *record_copy(void *memory, const struct record *record);
+
+/* The same, but the caller fills in the last `stack_left` bytes of a sample's stack copy. */
+struct record *record_copy_most(void *memory, const struct record *record, size_t stack_left);

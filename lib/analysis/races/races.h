@@ -12,7 +12,7 @@
 #define RACE_EVENTS "cpu-clock/freq=499/,mem:0x1000:rw/name=race/"
 
 /* The part of the overhead's limit that is not sampling's. */
-#define SHARE_FOR_TRIALS 0.66
+#define SHARE_FOR_TRIALS 0.5
 
 struct race {
 	char *variable; /* or NULL */

@@ -171,7 +171,7 @@ static struct part *add_part(struct perf_data *d, struct stream *in, uint64_t en
  * changed since the last read, with the difference as its period.
  */
 static struct error *add_by_counter(struct perf_data *d, const struct perf_evsel *leader,
-				    const struct record *record)
+				    const struct record *record, const struct perf_reader *reader)
 {
 	struct counter_reads reads = counter_reads_of(record);
 	struct record sample = *record;
@@ -194,7 +194,7 @@ static struct error *add_by_counter(struct perf_data *d, const struct perf_evsel
 		sample.layout = &member->as_member;
 		/* An inherited counter restarts from 0 when a tid is reused. */
 		sample.sample.period = value > last ? value - last : value;
-		TRY(perf_sorter_add(&d->sorter, &sample));
+		TRY(perf_sorter_add(&d->sorter, &sample, reader));
 	}
 	return NULL;
 }
@@ -239,10 +239,10 @@ static struct error *take_kernel_record(struct perf_data *d, struct part *part, 
 		return NULL;
 	if (record.kind == RECORD_SAMPLE && record.sample.reads.size &&
 	    (evsel->layout.read_format & PERF_FORMAT_ID))
-		return add_by_counter(d, evsel, &record);
+		return add_by_counter(d, evsel, &record, &part->reader);
 	if (record.kind == RECORD_SAMPLE && evsel->layout.role == ROLE_SIDEBAND)
 		return NULL;
-	return perf_sorter_add(&d->sorter, &record);
+	return perf_sorter_add(&d->sorter, &record, &part->reader);
 }
 
 /*

@@ -83,7 +83,8 @@ static struct error *read_ends(struct perf_reader *reader, struct bytes *out)
 	reader->hole_start = head.size;
 	memcpy(buffer_reserve(&reader->sparse, size), head.data, head.size);
 	reader->sparse.size = size - TAIL_SIZE;
-	stream_skip_to(in, reader->sparse_offset + reader->sparse.size, TAIL_AND_NEXT_HEAD);
+	stream_skip_to(in, reader->sparse_offset + reader->sparse.size,
+		       reader->was_deep ? TAIL_SIZE + 2 * SHORTEST_HEAD : TAIL_AND_NEXT_HEAD);
 	TRY(stream_take(in, TAIL_SIZE, &reader->sparse));
 	reader->ended = reader->is_cut = reader->sparse.size < size;
 	*out = (struct bytes){ reader->sparse.data, reader->ended ? 0 : size };
@@ -118,16 +119,29 @@ static size_t stack_over_hole(const struct perf_reader *reader, const struct rec
 struct error *perf_reader_decode(struct perf_reader *reader, struct bytes bytes,
 				 const struct record_layout *layout, struct record *out)
 {
+	reader->stack_left = 0;
 	if (!reader->sparse.size)
 		return record_decode(bytes, layout, out);
 
 	SCOPED(drop_error) struct error *err = record_decode(bytes, layout, out);
 	size_t start = err ? 0 : stack_over_hole(reader, &out->sample);
 
-	if (start)
-		return fill_hole(reader, start + out->sample.stack.size);
+	if (start) {
+		size_t end = start + out->sample.stack.size;
+
+		reader->was_deep = end > TAIL_AND_NEXT_HEAD;
+		reader->stack_left = end - MIN(end, reader->hole_start);
+		return NULL;
+	}
 	TRY(fill_hole(reader, bytes.size));
 	return record_decode(bytes, layout, out);
+}
+
+struct error *perf_reader_finish_stack(const struct perf_reader *reader, struct bytes copy)
+{
+	return stream_read_at(reader->in, reader->sparse_offset + reader->hole_start,
+			      (char *)copy.data + copy.size - reader->stack_left,
+			      reader->stack_left);
 }
 
 static struct error *read_plain(struct perf_reader *reader, struct bytes *out)

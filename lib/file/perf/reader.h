@@ -44,6 +44,8 @@ struct perf_reader {
 	struct buffer sparse;
 	uint64_t sparse_offset;
 	size_t hole_start;
+	bool was_deep;	   /* then the next stack will probably need a read of its own anyway */
+	size_t stack_left; /* the bytes at the end of its stack copy that are still unread */
 };
 
 static inline struct perf_reader perf_reader_of(struct stream *in, uint64_t end)
@@ -58,8 +60,13 @@ static inline struct perf_reader perf_reader_of(struct stream *in, uint64_t end)
  */
 struct error *perf_reader_next(struct perf_reader *reader, struct bytes *out);
 
-/* Decodes the latest record. One that does not match `layout` gives an ERROR_CORRUPT error. */
+/*
+ * Decodes the latest record. One that does not match `layout` gives an ERROR_CORRUPT error. If this
+ * sets `stack_left`, perf_reader_finish_stack() must complete each copy of the sample's stack.
+ */
 struct error *perf_reader_decode(struct perf_reader *reader, struct bytes bytes,
 				 const struct record_layout *layout, struct record *out);
+
+struct error *perf_reader_finish_stack(const struct perf_reader *reader, struct bytes copy);
 
 void perf_reader_release(struct perf_reader *reader);

@@ -57,15 +57,19 @@ struct error *perf_sorter_flush(struct perf_sorter *s)
 	return read_ahead_put(&s->ahead, block);
 }
 
-struct error *perf_sorter_add(struct perf_sorter *s, const struct record *record)
+struct error *perf_sorter_add(struct perf_sorter *s, const struct record *record,
+			      const struct perf_reader *reader)
 {
+	void *room;
+
 	s->latest_ns = MAX(s->latest_ns, sorting_time(record));
-	while (!s->filling || !record_block_add(s->filling, record)) {
+	while (!s->filling || !(room = record_block_reserve(s->filling, record))) {
 		if (s->filling)
 			TRY(perf_sorter_flush(s));
 		s->filling = read_ahead_get_block(&s->ahead);
 	}
-	return NULL;
+	record = record_copy_most(room, record, reader->stack_left);
+	return reader->stack_left ? perf_reader_finish_stack(reader, record->sample.stack) : NULL;
 }
 
 void perf_sorter_end_round(struct perf_sorter *s)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "lib/file/perf/read_ahead.h"
+#include "lib/file/perf/reader.h"
 
 struct perf_sorter {
 	struct read_ahead ahead;
@@ -27,8 +28,10 @@ struct perf_sorter {
 void perf_sorter_init(struct perf_sorter *sorter, struct record_sink *next,
 		      struct record_preview *preview);
 
-/* A record without a time is delivered before all that are still waiting. */
-struct error *perf_sorter_add(struct perf_sorter *sorter, const struct record *record);
+/* Adds the record that `reader` has just decoded. One without a time is delivered before all that
+ * are still waiting. */
+struct error *perf_sorter_add(struct perf_sorter *sorter, const struct record *record,
+			      const struct perf_reader *reader);
 void perf_sorter_end_round(struct perf_sorter *sorter);
 
 /* Delivers what can be delivered, which otherwise waits until a block is full. */

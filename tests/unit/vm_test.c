@@ -1,5 +1,5 @@
-/* What the readers of HotSpot and V8 decide without a process, and V8's encodings. */
-#include "lib/runtime/v8/functions.h"
+/* What the readers of HotSpot and V8 decide without a real virtual machine, and V8's encodings. */
+#include "lib/runtime/v8/code.h"
 #include "lib/runtime/v8/translation.h"
 #include "tests/unit/check.h"
 
@@ -79,6 +79,39 @@ TEST(a_translation_takes_the_frames_that_it_repeats_from_an_earlier_one)
 	assert_false(v8_decode_translation((struct bytes){ all, sizeof(all) - 1 }, 16, &frames));
 }
 
+TEST(a_stale_pointer_to_free_space_does_not_hide_the_code_after_it)
+{
+	enum {
+		CODE_TYPE = 7,
+		HEADER_AT = 100
+	};
+	static _Alignas(4096) uint64_t page[512];
+	static const struct v8_layout layout = { .code_type = CODE_TYPE,
+						 .code_stream = 8,
+						 .code_start = 16,
+						 .code_size = 24,
+						 .code_flags = 32,
+						 .code_data = 40,
+						 .code_positions = 48 };
+	const uint64_t map = CODE_TYPE, start = (uintptr_t)&page[HEADER_AT + 2];
+	const uint64_t code[16] = { (uintptr_t)&map + 1, (uintptr_t)&page[HEADER_AT] + 1, start, 64,
+				    TIER_OTHER };
+	const struct mapping mapping = { .start = (uintptr_t)page };
+	struct vm vm = { .pid = getpid(), .sample_ns = clock_now_ns() };
+	struct v8 v8 = { .vm = &vm, .layout = &layout };
+
+	page[HEADER_AT] = (uintptr_t)&map + 1;
+	page[HEADER_AT + 1] = (uintptr_t)code + 1;
+	assert_null(v8_site(&v8, &mapping, mapping.start + 200, false, 0));
+	assert_non_null(v8_site(&v8, &mapping, start + 32, false, 0));
+	map_release(&v8.types);
+	map_release(&v8.sites);
+	map_release(&v8.foreign_pages);
+	map_release(&v8.foreign_ends);
+	vec_release(&v8.codes.entries);
+	vm_free_all(&vm);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -87,6 +120,7 @@ int main(void)
 			what_is_first_seen_long_after_a_sample_is_not_trusted_once_objects_die),
 		cmocka_unit_test(
 			a_young_object_is_read_again_for_any_later_sample_and_an_old_one_less_often),
+		cmocka_unit_test(a_stale_pointer_to_free_space_does_not_hide_the_code_after_it),
 		cmocka_unit_test(a_position_lasts_until_the_next_entry),
 		cmocka_unit_test(
 			a_translation_takes_the_frames_that_it_repeats_from_an_earlier_one),

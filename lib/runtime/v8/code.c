@@ -96,7 +96,10 @@ static bool find_header(struct v8 *v8, const uint64_t *words, size_t count, uint
 	return false;
 }
 
-/* Searches backwards for the header. WebAssembly has none, so its pages are remembered. */
+/*
+ * Searches backwards for the header. WebAssembly has none, so a failure is remembered for the page.
+ * It holds only up to its address, since a stale pointer may lead to free space before V8's code.
+ */
 static struct v8_code *search_code(struct v8 *v8, const struct mapping *mapping, uint64_t addr)
 {
 	uint64_t page = addr / V8_PAGE_SIZE, searched_ns = map_get(&v8->foreign_pages, page);
@@ -104,7 +107,7 @@ static struct v8_code *search_code(struct v8 *v8, const struct mapping *mapping,
 	SCOPED(drop_memory) uint64_t *words = xmalloc(LONGEST_SEARCH);
 	struct v8_object object;
 
-	if (searched_ns && v8->vm->sample_ns < searched_ns + NS_PER_S)
+	if (addr <= map_get(&v8->foreign_ends, page) && v8->vm->sample_ns < searched_ns + NS_PER_S)
 		return NULL;
 	for (uint64_t size = FIRST_SEARCH; end > limit + 8; size = MIN(4 * size, LONGEST_SEARCH)) {
 		/* Reads stop at the start of a page of V8's, before which there may be no memory.
@@ -120,6 +123,7 @@ static struct v8_code *search_code(struct v8 *v8, const struct mapping *mapping,
 		end = start % V8_PAGE_SIZE ? start + 8 : start;
 	}
 	map_put(&v8->foreign_pages, page, clock_now_ns());
+	map_put(&v8->foreign_ends, page, addr);
 	return NULL;
 }
 

@@ -9,6 +9,7 @@ enum {
 	FIRST_SEARCH = 2048,
 	LONGEST_SEARCH = 64 << 10,
 	CODE_KIND_MASK = 15,
+	MAX_READINGS = 64,
 };
 
 /* Code is told from its successor at the same addresses by its tables, and by its serial number. */
@@ -127,14 +128,27 @@ static struct v8_code *search_code(struct v8 *v8, const struct mapping *mapping,
 	return NULL;
 }
 
+/* An inlined function cannot be read while the collector is moving its name, but can be later. */
+static bool may_read_more(struct v8 *v8, struct v8_site *site)
+{
+	for (size_t i = 0; i < site->count; i++)
+		if (!site->frames[i].function)
+			return site->readings < MAX_READINGS && !v8->vm->error &&
+			       !site->code->code.is_dead && v8_check_code(v8, site->code);
+	return false;
+}
+
 struct v8_site *v8_site(struct v8 *v8, const struct mapping *mapping, uint64_t pc, bool interrupted,
 			uint64_t closure)
 {
 	uint64_t key = pc << 1 | interrupted, addr = pc - !interrupted;
 	struct v8_site *site = map_get_pointer(&v8->sites, key);
 
-	if (site && is_current(v8, site->code, closure))
+	if (site && is_current(v8, site->code, closure)) {
+		if (may_read_more(v8, site))
+			v8_describe_optimized(v8, site, pc, interrupted);
 		return site;
+	}
 
 	struct v8_code *code = (struct v8_code *)code_index_find(&v8->codes, addr);
 

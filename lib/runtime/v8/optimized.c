@@ -199,6 +199,7 @@ void v8_describe_optimized(struct v8 *v8, struct v8_site *site, uint64_t pc, boo
 		vec_push(&frames, (struct vm_frame){ .function = &code->function->function });
 		site->lacks_inlined = code->inlinings.size;
 	}
+	site->readings++;
 	site->count = frames.count;
 	site->frames = vm_alloc(v8->vm, frames.count * sizeof(*site->frames));
 	for (size_t i = 0; i < frames.count; i++) {

@@ -36,5 +36,6 @@ struct v8_site {
 	uint32_t line;
 	size_t count; /* for optimised code */
 	struct vm_frame *frames;
+	uint8_t readings;   /* how often `frames` has been read */
 	bool lacks_inlined; /* which inlined functions run there is not known */
 };

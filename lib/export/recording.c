@@ -61,6 +61,10 @@ static void describe(const struct export_job *job, struct profile *copy)
 	copy->throttles = source->throttles;
 	vec_for(note, &source->notes)
 		profile_add_note(copy, *note);
+	if (job->rules->times.count && profile_find_event(source, PROFILE_HEAP_LIVE))
+		profile_add_note(
+			copy,
+			"this recording was cut with --time, so heap-live lacks the blocks that were allocated before it; use --time on the original instead");
 }
 
 static bool names_derived_event(const struct export_job *job)

@@ -147,8 +147,8 @@ static char *nameless_caveat(const struct symbolizer *symbolizer, const struct m
 		return xasprintf(
 			"%s of the cost is in stripped functions of %s, shown by address; install its debug symbols (on Debian, its -dbgsym package) and report again",
 			part.text, path_base(path));
-	if (module->kind == MODULE_VDSO)
-		return NULL; /* the vDSO has no debug file to install */
+	if (module->kind == MODULE_VDSO || !strcmp(path, "[uprobes]"))
+		return NULL; /* there is no debug file to install */
 	return xasprintf(
 		"%s of the cost is in %s, which has no file to take symbols from; it may be JIT-compiled code",
 		part.text, path);

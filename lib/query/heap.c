@@ -144,5 +144,6 @@ const char *growth_verdict(const struct growth *growth, const struct profile_eve
 
 	if (grown >= MAX(noise, last / 10) && grown && late > halfway && last > late)
 		return "growing";
-	return halfway / mean >= FEWEST_SAMPLES && grown < last / 4 ? "level" : NULL;
+	return halfway / mean >= FEWEST_SAMPLES && grown < last / 4 && last > halfway / 2 ? "level"
+											  : NULL;
 }

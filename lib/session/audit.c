@@ -124,7 +124,7 @@ static const char *cheaper_way(const struct event *event, const struct event_mea
 		return "use --call-graph fp, or record fewer threads with -t";
 	if (event->analysis == ANALYSIS_HEAP)
 		return event->has_own_program
-			       ? "start the program with 'prof record --heap' instead, if it is linked dynamically"
+			       ? "only a command that prof starts, and that takes malloc from a shared library, is cheap"
 			       : "give --heap more BYTES";
 	if (event->analysis == ANALYSIS_GOROUTINES)
 		return "leave out --goroutines, or record for a shorter time";

@@ -122,6 +122,19 @@ sizes_hold() {
 	done
 }
 
+@test "a child built with AddressSanitizer runs, and Python's development mode gets a warning" {
+	need_sampling
+	need_x86_64
+	need_plain_build
+	echo 'int main(void) { return 0; }' | gcc -x c -fsanitize=address -o sanitized - || skip "needs GCC's libasan"
+	./sanitized || skip "needs a kernel on which AddressSanitizer works"
+	prof record --heap sh -c './sani""tized && touch ran'
+	[ -e ran ]
+	contains "$(must prof record --heap /usr/bin/python3 -X dev -c pass 2>&1)" PYTHONMALLOC=malloc
+	prof export --time 50%, -o cut.data
+	contains "$(prof report cut.data 2>&1)" 'heap-live lacks the blocks'
+}
+
 @test "--max-overhead takes the probes out of an allocator" {
 	need_root
 	build bench/allocating -static

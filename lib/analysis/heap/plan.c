@@ -65,9 +65,24 @@ static struct error *add_spec(event_specs *specs, const char *text, const char *
 	return NULL;
 }
 
-static struct error *plan_library(struct heap_plan *plan, event_specs *specs)
+/* Python then sets up its allocators anew, which removes the library's hooks. */
+static bool resets_python_allocators(char *const *command)
 {
-	const char *preloaded = getenv("LD_PRELOAD");
+	const char *allocator = getenv("PYTHONMALLOC") ?: "";
+
+	if (*allocator)
+		return !text_starts_with(allocator, "malloc");
+	for (char *const *word = command; word && *word; word++)
+		if (!strcmp(*word, "-Xdev") ||
+		    (!strcmp(*word, "-X") && word[1] && !strcmp(word[1], "dev")))
+			return true;
+	return *(getenv("PYTHONDEVMODE") ?: "");
+}
+
+static struct error *plan_library(struct heap_plan *plan, const struct heap_request *request,
+				  event_specs *specs)
+{
+	const char *preloaded = getenv("LD_PRELOAD"), *sanitizer = getenv("ASAN_OPTIONS");
 	bool can_probe = !geteuid();
 	SCOPED(drop_memory)
 	char *path = NULL, *watch = xasprintf("mem:%#lx:w/name=heap/", WATCHED_ADDRESS);
@@ -80,6 +95,12 @@ static struct error *plan_library(struct heap_plan *plan, event_specs *specs)
 		 xasprintf("LD_PRELOAD=%s%s%s", path, preloaded ? ":" : "", preloaded ?: ""));
 	vec_push(&plan->environment,
 		 xasprintf(HEAP_VARIABLE "=%" PRIu64 "%s", plan->mean, can_probe ? "" : ",watch"));
+	/* GCC's AddressSanitizer would end a child process in which it is not the first library. */
+	vec_push(&plan->environment, xasprintf("ASAN_OPTIONS=%s%sverify_asan_link_order=0",
+					       sanitizer ?: "", sanitizer ? ":" : ""));
+	if (resets_python_allocators(request->command))
+		notify(&request->notifier,
+		       "with -X dev or PYTHONMALLOC, Python's objects of up to 512 bytes are not seen; set PYTHONMALLOC=malloc, or malloc_debug");
 	if (!can_probe)
 		return add_spec(specs, watch, NULL);
 	TRY(add_spec(specs,
@@ -156,14 +177,20 @@ static struct error *plan_probes(struct heap_plan *plan, const char *operators_f
 	return NULL;
 }
 
-const char *heap_why_not_preloaded(const struct elf_file *file)
+/* The library works there too, but its table of blocks would hide leaks from the sanitizer. */
+static bool uses_sanitizer(const struct elf_file *file)
 {
 	SCOPED(string_vec_release) string_vec needed = { 0 };
 
 	elf_file_dynamic_strings(file, DT_NEEDED, &needed);
 	vec_for(name, &needed)
 		if (strstr(*name, "san.so"))
-			return "uses a sanitizer";
+			return true;
+	return false;
+}
+
+const char *heap_why_not_preloaded(const struct elf_file *file)
+{
 	if (!elf_file_segment(file, PT_INTERP))
 		return "is linked statically";
 	if (((file->stat.st_mode & S_ISUID) && file->stat.st_uid != getuid()) ||
@@ -199,7 +226,8 @@ static void survey_file(struct survey *s, const struct target_file *each,
 	if (has_malloc && heap_find_symbol(file, "_Znwm"))
 		s->operators_file = s->operators_file ?: each->path;
 	if (!s->obstacle && string_vec_contains(programs, each->path)) {
-		s->obstacle = heap_why_not_preloaded(file);
+		s->obstacle =
+			uses_sanitizer(file) ? "uses a sanitizer" : heap_why_not_preloaded(file);
 		s->program = path_base(each->path);
 	}
 	if (!s->go_file && elf_file_section_bytes(file, ".go.buildinfo").size)
@@ -226,7 +254,7 @@ struct error *heap_plan_init(struct heap_plan *plan, const struct heap_request *
 	vec_for(file, &files)
 		survey_file(&survey, file, &programs);
 	if (is_launched && !survey.obstacle && !survey.go_file)
-		return plan_library(plan, specs);
+		return plan_library(plan, request, specs);
 
 	SCOPED(drop_memory)
 	char *reason = survey.go_file ? xstrdup("the target is a Go program")

@@ -31,6 +31,7 @@ PER_THREAD int64_t bytes_left; /* until the next sample */
 PER_THREAD uint64_t seed;      /* 0 until the thread has drawn its first gap */
 static uint64_t mean = DEFAULT_HEAP_MEAN;
 static volatile char *watched;
+static bool has_started;
 
 /* The set of sampled blocks. The usual free() reads only one byte, which is 0. */
 static uint8_t used_slots[1 << BUCKET_BITS];
@@ -113,7 +114,9 @@ RARE static void sample(void *block, size_t size)
 	if (!seed) {
 		struct timespec now = { 0 };
 
-		clock_gettime(CLOCK_MONOTONIC, &now);
+		/* A sanitizer allocates while it starts, before its clock_gettime() works. */
+		if (has_started)
+			clock_gettime(CLOCK_MONOTONIC, &now);
 		seed = ((uint64_t)now.tv_nsec << 32 ^ (uintptr_t)&now) | 1;
 		bytes_left = draw_gap() - (int64_t)size;
 		if (bytes_left > 0)
@@ -168,6 +171,7 @@ __attribute__((constructor)) static void start(void)
 	else if (pthread_atfork)
 		pthread_atfork(NULL, NULL, reseed);
 	reseed();
+	has_started = true;
 	errno = errnum;
 }
 

@@ -72,7 +72,7 @@ static void print_summary(FILE *out, const struct changes *c, size_t changed)
 	bool has_runs = c->sides->of[SIDE_OLD].runs.count + c->sides->of[SIDE_NEW].runs.count > 2;
 
 	fprintf(out, "# %s: %s -> %s, %s%s.\n",
-		c->by_call ? "A mean call"
+		c->by_call ? "Sampled in a mean call"
 		: has_runs ? "A mean run"
 			   : "In all",
 		format_cost(c, whole->cost[SIDE_OLD]).text,

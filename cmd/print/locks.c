@@ -151,7 +151,7 @@ void print_locks_text(FILE *out, const struct lock_table *t, const struct view_s
 	size_t shown = 0;
 
 	if (!t->locks.count) {
-		fputs("# No thread blocked on a lock. One that spins instead shows in 'prof report'.\n",
+		fputs("# No thread blocked on a mutex or read-write lock. 'prof report -s label:wait,sym' shows other\n# waits, as for file locks, semaphores and a database's own locks. Spinning shows as CPU time.\n",
 		      out);
 		return;
 	}

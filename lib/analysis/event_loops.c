@@ -54,7 +54,7 @@ static void check_labels(struct event_loop_analysis *a, uint32_t tid, const fiel
 		a->has_warned = !may_be_constant || (earlier && earlier != value);
 		if (a->has_warned)
 			notify(&a->context.notifier,
-			       "the label '%.*s' stays on a thread that waits for events, so work for other requests gets it too; %s",
+			       "the label '%.*s' stays on a thread that waits for events, so if that thread serves other requests meanwhile, their work gets it too; in that case %s",
 			       (int)label->key.size, (const char *)label->key.data, remedy);
 	}
 }

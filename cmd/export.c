@@ -176,12 +176,13 @@ static struct error *export_recording(struct export_settings *settings)
 		TRY(choose_recorded_samples(view));
 	TRY(otlp_options_settle(&e.otlp, OTLP_DETAIL_FULL));
 	TRY(destination_open(&destination, &e, &settings->input));
-	/* Other tools get the whole stack. A flame graph is for people, and its page can switch. */
-	view->rules.frames = view->rules.frames
-				     ?: e.format == &flamegraph_format ? SHOW_MIXED
-								       : SHOW_ALL;
-	view->rules.keeps_all_frames = e.format == &flamegraph_format;
-	e.view.frames = view->rules.keeps_all_frames ? view->rules.frames : SHOW_DEFAULT;
+	/*
+	 * Other tools get the whole stack, though --where sees the one that a report shows. A flame
+	 * graph is for people, and its page can switch.
+	 */
+	view->rules.keeps_all_frames = e.format == &flamegraph_format || !view->rules.frames;
+	view->rules.frames = view->rules.frames ?: SHOW_MIXED;
+	e.view.frames = e.format == &flamegraph_format ? view->rules.frames : SHOW_DEFAULT;
 	settings->input.any_order = !e.format->timed;
 	export_init(&e);
 	TRY(input_read(&input, &settings->input, view, &e.sink));

@@ -2,6 +2,13 @@
 
 #include <fnmatch.h>
 
+/* prof records a longer wait in parts, so a longer one is one of perf's totals. */
+#define LONGEST_DIVIDED_WAIT_NS (60 * NS_PER_S)
+
+enum {
+	MAX_PARTS_OF_WAIT = 1000
+};
+
 void selection_rules_release(struct selection_rules *rules)
 {
 	rewrite_list_release(&rules->rewrites);
@@ -92,11 +99,16 @@ static void follow_recording(struct selection *s)
 		recording->start_wall_ns - MIN(recording->start_wall_ns, recording->start_ns);
 }
 
+static uint64_t quantum_of(const struct selection *s)
+{
+	return s->rules->time_quantum_ns ?: NS_PER_S;
+}
+
 static uint32_t add_interval(struct selection *s, uint32_t id, uint64_t time_ns)
 {
 	struct tables *tables = &s->profile->tables;
 	struct thread_name thread = *tables_thread(tables, id);
-	uint64_t quantum_ns = s->rules->time_quantum_ns ?: NS_PER_S;
+	uint64_t quantum_ns = quantum_of(s);
 	uint64_t start_ns = (time_ns + s->span.wall_minus_clock_ns) / quantum_ns * quantum_ns;
 
 	if (start_ns != s->interval_ns || !s->interval_name)
@@ -171,9 +183,10 @@ static bool passes_event(const struct selection_rules *rules, const struct profi
 	       (event->kind < PROFILE_EVENT_KINDS && rules->also_passes >> event->kind & 1);
 }
 
-static struct error *filter_sample(struct sample_sink *sink, const struct sample *given)
+/* `moment_ns` decides the sample's time range and interval. */
+static struct error *filter_part(struct selection *s, const struct sample *given,
+				 uint64_t moment_ns)
 {
-	struct selection *s = CONTAINER_OF(sink, struct selection, filter);
 	struct tables *tables = &s->profile->tables;
 	struct sample sample = *given;
 
@@ -202,7 +215,7 @@ static struct error *filter_sample(struct sample_sink *sink, const struct sample
 
 	/* A block counts if it is live at the end of --time, whenever it was allocated. */
 	if (kind != PROFILE_HEAP_LIVE && kind != PROFILE_HEAP_GROWTH &&
-	    !time_ranges_hold(&s->rules->times, &s->span, sample.time_ns))
+	    !time_ranges_hold(&s->rules->times, &s->span, moment_ns))
 		return NULL;
 	s->in_time_count++;
 	follow_generation(s);
@@ -216,7 +229,7 @@ static struct error *filter_sample(struct sample_sink *sink, const struct sample
 		sample.context.labels = rewrite_set(s, sample.context.labels);
 	sample.context.thread = rewrite_thread(s, sample.context.thread);
 	if (s->rules->groups_by_time)
-		sample.context.thread = add_interval(s, sample.context.thread, sample.time_ns);
+		sample.context.thread = add_interval(s, sample.context.thread, moment_ns);
 
 	const struct listed_span *span =
 		s->spans.spans.count ? span_list_find(&s->spans, s->profile, given) : NULL;
@@ -241,6 +254,44 @@ static struct error *filter_sample(struct sample_sink *sink, const struct sample
 	if (kind == PROFILE_SPAN)
 		sample.context.length_class = length_class_of(sample.period);
 	return s->next->take(s->next, &sample);
+}
+
+/* A short wait that stands for others is like a tick of the clock, and counts whole or not at all.
+ */
+static bool is_divisible(const struct selection *s, const struct sample *sample)
+{
+	enum profile_event_kind kind = s->profile->events.items[sample->context.event].kind;
+
+	return (s->rules->times.count || s->rules->groups_by_time) && kind < PROFILE_EVENT_KINDS &&
+	       (LOCK_EVENT_KINDS >> kind & 1) &&
+	       sample->period <= MIN(sample->time_ns, LONGEST_DIVIDED_WAIT_NS) &&
+	       !tables_find_value(&s->profile->tables, sample->arguments, LENGTH_ARGUMENT);
+}
+
+/* A wait is cut at the edges of --time and of the intervals of -s time. */
+static struct error *filter_sample(struct sample_sink *sink, const struct sample *given)
+{
+	struct selection *s = CONTAINER_OF(sink, struct selection, filter);
+	struct sample part = *given;
+
+	if (!is_divisible(s, given))
+		return filter_part(s, given, given->time_ns);
+	follow_recording(s);
+	part.time_ns -= given->period;
+	do {
+		uint64_t start_ns = part.time_ns, quantum_ns = quantum_of(s);
+
+		part.time_ns = MIN(given->time_ns,
+				   time_ranges_next_edge(&s->rules->times, &s->span, start_ns));
+		if (s->rules->groups_by_time && given->period / quantum_ns < MAX_PARTS_OF_WAIT)
+			part.time_ns =
+				MIN(part.time_ns,
+				    start_ns + quantum_ns -
+					    (start_ns + s->span.wall_minus_clock_ns) % quantum_ns);
+		part.period = part.time_ns - start_ns;
+		TRY(filter_part(s, &part, start_ns + part.period / 2));
+	} while (part.time_ns < given->time_ns);
+	return NULL;
 }
 
 static uint64_t end_of_times(struct selection *s)

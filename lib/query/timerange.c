@@ -169,6 +169,21 @@ uint64_t time_ranges_end(const time_ranges *ranges, const struct time_span *span
 	return end_ns;
 }
 
+uint64_t time_ranges_next_edge(const time_ranges *ranges, const struct time_span *span,
+			       uint64_t time_ns)
+{
+	uint64_t next_ns = UINT64_MAX;
+
+	vec_for(range, ranges) {
+		const uint64_t edges[] = { point_ns(&range->from, span, 0),
+					   point_ns(&range->to, span, UINT64_MAX) };
+
+		for (size_t i = 0; i < ARRAY_SIZE(edges); i++)
+			next_ns = edges[i] > time_ns ? MIN(next_ns, edges[i]) : next_ns;
+	}
+	return next_ns;
+}
+
 bool time_ranges_hold(const time_ranges *ranges, const struct time_span *span, uint64_t time_ns)
 {
 	vec_for(range, ranges) {

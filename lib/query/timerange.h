@@ -48,6 +48,9 @@ static inline bool time_ranges_have_percentages(const time_ranges *ranges)
 uint64_t time_ranges_start(const time_ranges *ranges, const struct time_span *span);
 /* Where the last range ends; UINT64_MAX if it is open, or there is none. */
 uint64_t time_ranges_end(const time_ranges *ranges, const struct time_span *span);
+/* The first start or end of a range after `time_ns`, or UINT64_MAX. */
+uint64_t time_ranges_next_edge(const time_ranges *ranges, const struct time_span *span,
+			       uint64_t time_ns);
 bool time_ranges_hold(const time_ranges *ranges, const struct time_span *span, uint64_t time_ns);
 
 /* The rest is in clock_range.c, and takes wall-clock times. */

@@ -39,6 +39,9 @@ static void start_symbolizer(struct triggers *t, struct object_store *objects)
 	symbolizer_init(&t->symbolizer, &t->profile->tables, objects);
 	t->symbolizer.may_read_debug_info = never;
 	t->generation = t->profile->tables.generation;
+	frame_filter_release(&t->frames);
+	t->frames = (struct frame_filter){ .tables = &t->profile->tables,
+					   .own_frames = { &t->symbolizer, t->profile } };
 }
 
 static struct error *find_event(struct triggers *t, const char *wanted)
@@ -107,9 +110,16 @@ const char *triggers_test(struct triggers *t, const struct sample *given)
 		sample.context.duration =
 			table_add(&tables->durations,
 				  &(struct span_duration){ .ns = sample.period, .all = 1 });
+
+	/* A function is the leaf of the stack that a report shows. */
+	uint32_t shown = condition_list_has(&t->conditions, KEY_SYM) ||
+					 condition_list_has(&t->conditions, KEY_DSO)
+				 ? frame_filter_apply_to_context(&t->frames, &sample.context).stack
+				 : sample.context.stack;
+
 	vec_for(c, &t->conditions)
 		if (condition_list_holds(&(condition_list){ c, 1, 1 }, &t->symbolizer,
-					 &sample.context, sample.context.stack))
+					 &sample.context, shown))
 			return c->text;
 	return NULL;
 }
@@ -119,6 +129,7 @@ void triggers_release(struct triggers *t)
 	condition_list_release(&t->conditions);
 	string_vec_release(&t->events);
 	vec_release(&t->by_event);
+	frame_filter_release(&t->frames);
 	symbolizer_release(&t->symbolizer);
 	trace_labels_release(&t->trace_labels);
 	string_vec_release(&t->fields);

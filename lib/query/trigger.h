@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/query/condition.h"
+#include "lib/query/frames.h"
 #include "lib/query/trace_labels.h"
 
 /* Zeroed means empty. */
@@ -12,6 +13,7 @@ struct triggers {
 	struct profile *profile;
 	VEC(const char *) by_event; /* the entry of `events` that names it, or NULL */
 	struct symbolizer symbolizer;
+	struct frame_filter frames;
 	struct trace_labels trace_labels;
 	string_vec fields;
 	struct interner field_names;

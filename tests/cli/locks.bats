@@ -69,6 +69,20 @@ record_contended() {
 	shows "Event +Samples" "^ cpu-clock +[0-9]" "^ off-cpu +[0-9]"
 }
 
+@test "--time and -s time cut a wait at their edges, and filters see its own function" {
+	need_root
+	echo '#include <unistd.h>
+		int main(void) { return sleep(2); }' | gcc -x c -o sleeper -
+	prof record --off-cpu ./sleeper
+	local from
+	from=$(samples 'map(select(.period > 4e8))[0].time_ns / 1e9' --only-event off-cpu)
+	between "$(report .period --only-event off-cpu --time "$(jq -rn "$from | \"\(. - 0.2),\(. - 0.1)\"")")" 99.9e6 100.1e6
+	same "$(report '[.rows[].self] | [max, (map(select(. == 1e8)) | length > 17)]' --only-event off-cpu -s time --time-quantum 100ms)" '[100000000,true]'
+	prof export --where sym=main -o cut.data
+	at_least "$(report .period --only-event off-cpu cut.data)" 1.9e9
+	contains "$(must prof record --off-cpu --last 1s --trigger sym=main -o dumps/ ./sleeper 2>&1)" 'sym=main: '
+}
+
 @test "a reader-writer lock, and a mutex on the heap" {
 	record_contended rwlock
 	blames '^table_lock$' refresh_table
@@ -115,6 +129,10 @@ record_contended() {
 	prof record --off-cpu "${one_cpu[@]}" ./contended hot >waited
 	between "$(lock cache_mu .wait_ns) / $(<waited)" 0.7 1.3
 	same "$(lock cache_mu '.holders[0].stack[0].function')" hammer
+
+	build locks/napping
+	prof record --off-cpu ./napping
+	between "$(lock busy_mu 'time("meanwhile"; true) / .wait_ns')" 0.25 3
 }
 
 # bats test_tags=guest

@@ -40,6 +40,7 @@ struct lock {
 
 struct activity {
 	uint64_t time_ns, period;
+	uint64_t length_ns; /* less than the period if it stands for several waits */
 	struct sample_context context;
 	bool is_on_cpu;
 };
@@ -110,11 +111,12 @@ static uint32_t holder_labels(struct lock_blame *b, const struct sample_context 
 }
 
 static struct error *emit(struct lock_blame *b, enum profile_event_kind kind,
-			  const struct wait *wait, const struct sample_context *holder, uint64_t ns)
+			  const struct wait *wait, const struct sample_context *holder, uint64_t ns,
+			  uint64_t end_ns)
 {
 	struct tables *tables = &b->profile->tables;
 	const struct profile_event *event = profile_find_event(b->profile, kind);
-	struct sample sample = { .time_ns = wait->to_ns,
+	struct sample sample = { .time_ns = end_ns,
 				 .period =
 					 (uint64_t)MIN((double)ns * wait->scale, (double)INT64_MAX),
 				 .context = wait->context,
@@ -149,7 +151,7 @@ static struct error *charge(struct lock_blame *b, const struct wait *wait,
 
 	if (!holder->task)
 		return NULL;
-	TRY(emit(b, PROFILE_LOCK_HOLDER, wait, &holder->context, ns));
+	TRY(emit(b, PROFILE_LOCK_HOLDER, wait, &holder->context, ns, wait->from_ns + ns));
 	if (!task || to_ns <= from_ns)
 		return NULL;
 
@@ -158,7 +160,7 @@ static struct error *charge(struct lock_blame *b, const struct wait *wait,
 
 	for (size_t i = sorted_rank(all, task->activities.count, sizeof(*all), from_ns);
 	     i < task->activities.count; i++) {
-		uint64_t end_ns = all[i].time_ns, start_ns = end_ns - MIN(all[i].period, end_ns);
+		uint64_t end_ns = all[i].time_ns, start_ns = end_ns - MIN(all[i].length_ns, end_ns);
 
 		if ((all[i].is_on_cpu ? end_ns : start_ns + 1) > to_ns)
 			break;
@@ -167,9 +169,11 @@ static struct error *charge(struct lock_blame *b, const struct wait *wait,
 		uint64_t overlap_ns = all[i].is_on_cpu
 					      ? all[i].period
 					      : MIN(end_ns, to_ns) - MAX(start_ns, from_ns);
+		double weight = scale * (double)all[i].period / (double)MAX(all[i].length_ns, 1);
 
 		TRY(emit(b, PROFILE_LOCK_HELD, wait, &all[i].context,
-			 (uint64_t)MIN((double)overlap_ns * scale, (double)INT64_MAX)));
+			 (uint64_t)MIN((double)overlap_ns * weight, (double)INT64_MAX),
+			 MIN(end_ns, to_ns)));
 	}
 	return NULL;
 }
@@ -288,8 +292,19 @@ static void remember_activity(struct lock_blame *b, const struct sample *sample,
 
 	if (task->activities.count == MAX_ACTIVITIES)
 		DROP_FIRST(&task->activities, MAX_ACTIVITIES / 2);
-	vec_push(&task->activities,
-		 (struct activity){ sample->time_ns, sample->period, sample->context, is_on_cpu });
+
+	/* A deferred sample comes a little late. */
+	size_t at = sorted_rank(task->activities.items, task->activities.count,
+				sizeof(struct activity), sample->time_ns);
+
+	vec_add(&task->activities);
+	memmove(task->activities.items + at + 1, task->activities.items + at,
+		(task->activities.count - 1 - at) * sizeof(struct activity));
+	task->activities.items[at] =
+		(struct activity){ sample->time_ns, sample->period,
+				   is_on_cpu ? sample->period
+					     : wait_length_ns(&b->profile->tables, sample),
+				   sample->context, is_on_cpu };
 }
 
 /* Drops what no later sample can need, so that memory does not grow with the recording. */

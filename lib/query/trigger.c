@@ -41,7 +41,8 @@ static void start_symbolizer(struct triggers *t, struct object_store *objects)
 	t->generation = t->profile->tables.generation;
 	frame_filter_release(&t->frames);
 	t->frames = (struct frame_filter){ .tables = &t->profile->tables,
-					   .own_frames = { &t->symbolizer, t->profile } };
+					   .own_frames = { .symbolizer = &t->symbolizer,
+							   .profile = t->profile } };
 }
 
 static struct error *find_event(struct triggers *t, const char *wanted)

@@ -65,7 +65,7 @@ example_value() {
 	*' MODE') echo fp ;;
 	*' WHICH') echo all ;;
 	*' PERCENTAGE') echo relative ;;
-	*' API') echo cuda ;;
+	*' API'*) echo cuda ;;
 	*' WHEN') echo later ;;
 	*' [FORM]') echo caller ;;
 	*) echo 1 ;;

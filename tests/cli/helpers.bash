@@ -168,6 +168,8 @@ as_user() {
 
 # toolchain NAME: sets TOOLCHAIN to the folder of an optional toolchain, or skips.
 toolchain() {
+	# A skip ends only its own subshell. This shows that mistake even where the toolchain is installed.
+	[ "$BASHPID" = $$ ] || fail_at_teardown "call 'toolchain $1' outside any pipeline or subshell"
 	TOOLCHAIN=${PROF_TOOLCHAINS:-${XDG_CACHE_HOME:-$HOME/.cache}/prof-toolchains}/$1
 	[ -d "$TOOLCHAIN" ] || skip "needs the optional toolchain $1: run tests/install-toolchains"
 }

@@ -6,7 +6,6 @@ load export
 
 # compact [OPTION...]: exports the recording that standard input describes to a.otlp.
 compact() {
-	toolchain otlp
 	compose prof.data
 	prof export --otlp-detail compact -o a.otlp "$@" 2>said
 }
@@ -27,6 +26,7 @@ shop_order:count:shop_order:count 1"
 }
 
 @test "events whose names differ only in punctuation stay apart" {
+	toolchain otlp
 	compact <<-END
 		1|a-b|1|3|api|main
 		2|%a:b|1|5|api|main
@@ -38,17 +38,20 @@ shop_order:count:shop_order:count 1"
 }
 
 @test "label names become identifiers, and stay apart" {
+	toolchain otlp
 	compact <<<'1|cpu-clock|1|1000|api|main|a-b=dash|a_b=own|a b=space|7up=digit|http.route=dot'
 	same "$(otlp '.[].attributes' a.otlp)" \
 		'{"_7up":"digit","a_b_":"space","a_b__":"dash","a_b":"own","http.route":"dot","thread.name":"api"}'
 }
 
 @test "a clock whose period keeps changing is sent in nanoseconds" {
+	toolchain otlp
 	seq 20 | awk '{ print $1 "|cpu-clock|1|" $1 "|api|main" }' | compact
 	same "$(otlp 'map([.profile_type, .values])' a.otlp)" '[["cpu:nanoseconds:cpu:nanoseconds",[210]]]'
 }
 
 @test "a sum that does not fit in a signed value stays positive" {
+	toolchain otlp
 	compact <<<'1|bytes|3|4611686018427387904|api|main'
 	same "$(otlp 'map(.values[] > 9e18)' a.otlp)" '[true]'
 }
@@ -66,12 +69,14 @@ shop_order:count:shop_order:count 1"
 }
 
 @test "a stack deeper than Pyroscope's limit keeps its innermost frames" {
+	toolchain otlp
 	compact <<<"1|cpu-clock|1|1000|api|$(seq -f f%g -s ';' 1500)"
 	same "$(otlp '.[0].stack | [length, .[0].function, .[-2].function, .[-1].function]' a.otlp)" \
 		'[1000,"f1500","f502","[stack cut]"]'
 }
 
 @test "labels that are too long or too many are cut, and the sample says so" {
+	toolchain otlp
 	local escapes
 	escapes=$(printf '\001掃%.0s' {1..400})
 	compact <<-END
@@ -85,6 +90,7 @@ shop_order:count:shop_order:count 1"
 }
 
 @test "a label with too many values becomes (other), while the other labels and the links stay exact" {
+	toolchain otlp
 	seq 3000 | awk '{ printf "%d|cpu-clock|1|1000|api|main|request=%d|tenant=t%d|trace_id=%032x|span_id=%016x\n", $1, $1, $1 % 3, $1, $1 }' | compact
 	contains "$(cat said)" "attribute 'request' has too many values for the limit of 1,000 series"
 	same "$(otlp '[(map(series) | unique | length), (group_by(.attributes.tenant) | map(sum)), (map(.link) | unique | length),
@@ -95,6 +101,7 @@ shop_order:count:shop_order:count 1"
 }
 
 @test "labels that make too many series only together are bounded too, in each ten minutes" {
+	toolchain otlp
 	seq 0 1023 | awk '{ printf "%d|cpu-clock|1|1000|api|main", $1; for (i = 0; i < 10; i++) printf "|k%d=%d", i, int($1 / 2 ^ i) % 2; print "" }
 		END { print "700000|cpu-clock|1|1000|api|later|k0=new" }' | compact --otlp-max-series 40
 	same "$(otlp 'map(select(.stack[0].function == "main")) | [(map(series) | unique | length), sum]' a.otlp)" '[41,1024000]'
@@ -102,8 +109,8 @@ shop_order:count:shop_order:count 1"
 }
 
 @test "a file without a GNU build ID has the hash of its head, tail and length" {
-	need_sampling
 	toolchain otlp
+	need_sampling
 	build named -Wl,--build-id=none
 	prof record -q -e cpu-clock ./named 50
 	prof export -o a.otlp

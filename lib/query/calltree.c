@@ -139,9 +139,13 @@ static void add_caller(struct builder *b, const struct place *place)
 {
 	uint32_t node = place->node, name = 0;
 
+	/* Every frame of a recursion is a place, so walking from those without weight is quadratic.
+	 */
+	if (!place->weight.samples)
+		return;
 	while (node && (name = name_of(b, node)) == place->name)
 		node = b->forest.nodes.items[node].parent;
-	if (!node || !name || !place->weight.samples)
+	if (!node || !name)
 		return;
 	if (!b->slots[node]) {
 		vec_push(&b->next, (struct place){ .node = node, .name = name });

@@ -115,8 +115,12 @@ same_frames() {
 
 @test "a cut-off file gives its whole records and a warning" {
 	record_named
-	head -c "$(($(stat -c %s perf.data) * 2 / 3))" perf.data >cut.data
-	between "$(report .samples -i cut.data) / $(report .samples -i perf.data)" 0.5 0.75
+	# perf's dump gives the offset of each sample in the file. The cut is inside the 100th.
+	local offset
+	offset=$(HOME=$PWD perf script -D -i perf.data | sed -nE 's/.* (0x[0-9a-f]+) \[0x[0-9a-f]+\]: PERF_RECORD_SAMPLE.*/\1/p' |
+		xargs printf '%d\n' | sort -n | sed -n 100p)
+	head -c "$((offset + 20))" perf.data >cut.data
+	same "$(report .samples -i cut.data)" 99
 	same "$(callers_of original -i cut.data)" '["main"]'
 	contains "$(warnings -i cut.data)" incomplete
 	lacks "$(warnings -i perf.data)" incomplete

@@ -21,31 +21,27 @@ jemalloc() {
 	[ -e "$JEMALLOC" ] || skip "needs libjemalloc2"
 }
 
-# weighs EVENT FUNCTION BYTES: the row is within five standard errors of that, for 64 KiB between samples.
+# weighs EVENT FUNCTIONS BYTES: each row is within five standard errors of that, for 64 KiB between samples.
 weighs() {
-	local bytes
-	bytes=$(report "[.rows[] | select(.keys.sym == \"$2\") | .self] | add // 0" --only-event "$1" --no-inline)
-	between "$bytes" "$3 - 5 * ($3 * 65536 | sqrt)" "$3 + 5 * ($3 * 65536 | sqrt)" || { echo "$1 of $2" >&2; return 1; }
+	local rows name bytes
+	rows=$(report .rows --only-event "$1" --no-inline)
+	for name in $2; do
+		bytes=$(jq "map(select(.keys.sym == \"$name\").self) | add // 0" <<<"$rows")
+		between "$bytes" "$3 - 5 * ($3 * 65536 | sqrt)" "$3 + 5 * ($3 * 65536 | sqrt)" || { echo "$1 of $name" >&2; return 1; }
+	done
 }
 
 forms_hold() {
-	local form
-	for form in "${FORMS[@]}"; do
-		weighs heap-alloc "by_$form" $((16 * MIB))
-		weighs heap-live "by_$form" $((4 * MIB))
-	done
-	weighs heap-alloc by_handing_over $((16 * MIB))
+	weighs heap-alloc "${FORMS[*]/#/by_} by_handing_over" $((16 * MIB))
+	weighs heap-live "${FORMS[*]/#/by_}" $((4 * MIB))
 	weighs heap-live by_handing_over 0
 	at_least "$(report '.complete_stacks / .samples' --only-event heap-alloc)" 0.99
 }
 
 sizes_hold() {
-	local size
 	prof record --heap=64K -m 128M ./blocks sizes
-	for size in 16 1k 64k; do
-		weighs heap-alloc "size_$size" $((64 * MIB))
-		weighs heap-live "size_$size" $((16 * MIB))
-	done
+	weighs heap-alloc 'size_16 size_1k size_64k' $((64 * MIB))
+	weighs heap-live 'size_16 size_1k size_64k' $((16 * MIB))
 	same "$(report '.rows[0] | [.keys.sym, .self]' --only-event heap-live)" "[\"size_64m\",$((256 * MIB))]"
 	same "$(prof record --heap=64K -m 128M ./blocks forms)" caught
 	forms_hold
@@ -144,7 +140,7 @@ sizes_hold() {
 
 go_heap_holds() {
 	need_root
-	GOCACHE=$BATS_FILE_TMPDIR/go CGO_ENABLED=0 "$1" build -o leak "$WORKLOADS/heap/leak.go"
+	CGO_ENABLED=0 "$1" build -trimpath -o leak "$WORKLOADS/heap/leak.go"
 	prof record --heap ./leak own.pprof
 	own() { go tool pprof -top -unit=B -sample_index="$2" "$1" 2>/dev/null | awk -v f="$3" '$6 == f { print $1 + 0; n++ } END { if (!n) print 0 }'; }
 	prof export --frames mixed -o ours.pprof
@@ -202,7 +198,7 @@ go_heap_holds() {
 	same "$(prof_json diff old.data prof.data --only-event heap-live | jq -c '.events[0].rows[0] | [.keys.sym, .verdict]')" \
 		'["remember_session","up"]'
 	contains "$(prof export --format folded --only-event heap-live 2>&1)" 'remember_session '
-	lacks "$(prof export --format folded --only-event heap-alloc 2>&1)" 'prof_heap'
+	lacks "$(must prof export --format folded --only-event heap-alloc)" 'prof_heap'
 	for format in pprof speedscope perfetto otlp flamegraph; do
 		prof export --format "$format" -o out
 	done

@@ -205,7 +205,7 @@ record_contended() {
 
 goroutines_hold() {
 	need_root
-	GOCACHE=$BATS_FILE_TMPDIR/go CGO_ENABLED=0 "$1" build -o contended "$WORKLOADS/locks/contended.go"
+	CGO_ENABLED=0 "$1" build -trimpath -o contended "$WORKLOADS/locks/contended.go"
 	prof record --goroutines --span func:main.cacheGet ./contended >waited
 	blames '^main.cacheMu$' main.refresh
 	same "$(lock . '.pairs | map(select(.key == "tenant"))[0] | [.waiter, .holder]')" '["acme","globex"]'

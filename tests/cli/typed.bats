@@ -66,7 +66,7 @@ check_members() {
 	rustc --edition 2021 -O -g "$WORKLOADS/probes/panics.rs"
 	same "$(args 'func:panics::price(item=item)' ./panics 2>/dev/null)" '[["tea"]]'
 	command -v go >/dev/null || skip "needs go"
-	(cd "$WORKLOADS/probes/gocalls" && CGO_ENABLED=0 GOFLAGS='' GOTOOLCHAIN=local go build -buildvcs=false -o "$TEST_DIR/gocalls")
+	(cd "$WORKLOADS/probes/gocalls" && CGO_ENABLED=0 GOFLAGS='' GOTOOLCHAIN=local go build -trimpath -buildvcs=false -o "$TEST_DIR/gocalls")
 	same "$(args 'func:main.serve(tenant=tenant, depth=depth)' ./gocalls)" "$(args 'func:main.serve(tenant=arg1:str, depth=arg3)' ./gocalls)"
 }
 

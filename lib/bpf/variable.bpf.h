@@ -74,8 +74,12 @@ static __always_inline __u64 variable_address(const struct target_variable *vari
 		return variable->address;
 	if (variable->location == AT_POINTER)
 		return read_user(words, 8, variable->address) ? words[0] : NO_VARIABLE;
-	if (!thread) /* the C library has yet to set the thread pointer */
-		return NO_VARIABLE;
+	/*
+	 * The C library has yet to set the thread pointer. On arm64 it may have done so already:
+	 * the kernel updates its copy only when the thread leaves the CPU.
+	 */
+	if (!thread)
+		return IS_ARM64 ? UNREADABLE : NO_VARIABLE;
 	if (variable->location == AT_THREAD)
 		return thread + variable->offset;
 	/*

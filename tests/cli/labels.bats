@@ -240,12 +240,22 @@ hits_have_labels() {
 	cat >hits.c <<-'END'
 		#include <prof/labels.h>
 		#include <sys/sdt.h>
+		#include <unistd.h>
 		PROF_DEFINE_INT(turn);
-		int main(void) { for (int i = 0; i < 300; i++) { PROF_SET(turn, i); STAP_PROBE1(shop, tick, i); } }
+		int main(void) {
+			for (int i = 0; i < 300; i++) {
+				if (i == 100) usleep(10000);
+				PROF_SET(turn, i);
+				STAP_PROBE1(shop, tick, i);
+			}
+		}
 	END
 	gcc -O2 -I"$ROOT/lib/include" -o hits hits.c
 	prof record -e %shop:tick "$@" ./hits
-	same "$(samples 'map(select(.labels.turn == .args.arg1)) | length')" 300
+	# On arm64, labels may be unread until the first sleep, but not silently absent.
+	local excused=0
+	[ "$(machine)" != aarch64 ] || excused=100
+	same "$(samples "map(select(.labels.turn == .args.arg1 or (.args.arg1 < $excused and .labels_state == \"unread\"))) | length")" 300
 }
 
 @test "a marker's hits carry the thread's labels" {

@@ -224,9 +224,9 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 	 */
 	if (output_named_descriptor(settings->output) >= 0 && !rotates)
 		TRY(open_output(r));
-	r->session.objects.cache_writer = cache_writer_new(settings->live.unwind_later);
 	settings->live.keeps_late_names = settings->live.releases_objects = true;
 	TRY(live_settings_check(&settings->live));
+	r->session.objects.cache_writer = cache_writer_new(settings->live.unwind_later);
 	TRY(session_open(&r->session, &settings->live, streams, warning_notifier,
 			 message_notifier));
 	if (rotates) {

@@ -149,7 +149,7 @@ start_of() { prof_json report "$@" | jq -r .start; }
 		between "$(report .samples --time "$spelling" run)" $((expected - 2)) $((expected + 2))
 	done
 	between "$(TZ=XXX-5:30 report .samples --time "$(TZ=XXX-5:30 date -d "$from" +%T.%N),$to" run)" $((expected - 2)) $((expected + 2))
-	strace -f -e trace=openat -o calls "$PROF" report --time "$(start_of "${FILES[-1]}")," run >/dev/null 2>&1 || [ -n "${PROF_SANITIZER:-}" ]
+	LSAN_OPTIONS=detect_leaks=0 strace -f -e trace=openat -o calls "$PROF" report --time "$(start_of "${FILES[-1]}")," run >/dev/null 2>&1
 	contains "$(cat calls)" "${FILES[-1]}"
 	lacks "$(cat calls)" "${FILES[0]}"
 	# Offsets and percentages count in the whole run, not in each file.

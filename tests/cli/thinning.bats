@@ -7,7 +7,10 @@ load helpers
 weight_in() { report .period --where "stack=$1"; }
 
 # Probes need CAP_SYS_ADMIN, which also allows BPF, so the system call itself is refused.
-without_bpf() { strace -f -o /dev/null --seccomp-bpf -e trace=bpf -e inject=bpf:error=EPERM "$@"; }
+# LeakSanitizer does not work in a process that is traced.
+without_bpf() {
+	LSAN_OPTIONS=detect_leaks=0 strace -f -o /dev/null --seccomp-bpf -e trace=bpf -e inject=bpf:error=EPERM "$@"
+}
 
 @test "a weighted probe is thinned in proportion to its weight, with BPF and without" {
 	need_root

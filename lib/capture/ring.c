@@ -79,8 +79,10 @@ bool ring_was_full(const struct ring *ring)
 		LARGEST_SMALL_RECORD = 24 << 10
 	};
 
-	return ring->head - ring->first_tail + MIN(LARGEST_SMALL_RECORD, ring->size / 4) >
-	       ring->size;
+	/* The reader may have stalled in mid-pass, so what was written since then counts too. */
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+
+	return head - ring->first_tail + MIN(LARGEST_SMALL_RECORD, ring->size / 4) > ring->size;
 }
 
 struct bytes ring_next(struct ring *ring, void *scratch)

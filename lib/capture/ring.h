@@ -46,7 +46,7 @@ static inline bool ring_is_open(const struct ring *ring)
 /* Notes how far the kernel has written. ring_next() goes that far and no further. */
 void ring_begin(struct ring *ring);
 
-/* Whether the ring may have been too full for a side-band record at the last ring_begin(). */
+/* Whether the ring may have been too full for a side-band record before or during this pass. */
 bool ring_was_full(const struct ring *ring);
 
 /*

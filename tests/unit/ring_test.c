@@ -113,6 +113,17 @@ TEST(exactly_the_online_cpus_are_chosen)
 		     "CPU 3 is not online; choose from 0-2,5");
 }
 
+TEST(a_ring_that_fills_while_its_reader_is_stalled_in_a_pass_was_full)
+{
+	struct perf_event_mmap_page control = { .data_head = 200 << 10 };
+	struct ring ring = { .control = &control, .size = 512 << 10 };
+
+	ring_begin(&ring);
+	assert_false(ring_was_full(&ring));
+	control.data_head = ring.size - 8;
+	assert_true(ring_was_full(&ring));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -122,6 +133,7 @@ int main(void)
 		cmocka_unit_test(a_record_that_wraps_around_the_end_is_put_together),
 		cmocka_unit_test(
 			a_ring_that_was_full_may_hide_a_loss_until_it_has_room_and_a_new_record),
+		cmocka_unit_test(a_ring_that_fills_while_its_reader_is_stalled_in_a_pass_was_full),
 		cmocka_unit_test(exactly_the_online_cpus_are_chosen),
 	};
 

@@ -34,7 +34,7 @@ need_node() {
 		for when in live later; do
 			record --unwind "$when" ./jit "$mode"
 			same "$(callers_of in_first)" '["made (at run time)"]'
-			same "$(callers_of 'made (at run time)' -i - < <(cat prof.data))" '["main"]'
+			same "$(callers_of 'made (at run time)' --where stack=in_first -i - < <(cat prof.data))" '["main"]'
 		done
 	done
 	at_least "$(report .samples --where 'stack~^made')" 100

@@ -173,8 +173,11 @@ record_contended() {
 		"$(jq 'map(select(. <= 1e7)) | length' <<<"$calls")"
 	same "$(report .samples --where stack=slow_path --where 'duration<20ms')" 0
 	same "$(report .samples --where stack=rebuild_index --where duration)" 0
-	same "$(report .samples --where stack=slow_path --where 'duration>20ms' -i - <prof.data)" \
-		"$(report .samples --where stack=slow_path)"
+	local slow
+	slow=$(report .samples --where stack=slow_path --where 'duration>20ms')
+	same "$(report .samples --where stack=slow_path --where 'duration>20ms' -i - <prof.data)" "$slow"
+	# The span ends at a probe in slow_path, and a sample can fall in the rest of that probe's trap.
+	between "$slow / $(report .samples --where stack=slow_path)" 0.95 1
 	contains "$(report '[.rows[].keys.duration]' -s duration --wall-clock)" ' ms to '
 
 	same "$(prof_json tally --slowest 9999 | jq -c '[.events[0].slowest[] | select(.duration_ns > 2e7) | .parts[]

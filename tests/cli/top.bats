@@ -12,7 +12,7 @@ count_exceeds() { [ "$(count_shown)" -gt "$1" ] 2>/dev/null; }
 	need_sampling
 	build shop
 	open_screen top -d 0.1 -- ./shop
-	shows '^ prof top  ./shop +last .* prof [0-9.]+% CPU' 'samples, [0-9,.]+/s, [0-9.]+% whole stacks, 0 lost' \
+	shows '^ prof top  ./shop +(overhead .*)?last .* prof [0-9.]+% CPU' 'samples, [0-9,.]+/s, [0-9.]+% whole stacks, 0 lost' \
 		'shop +checksum'
 	lacks_line 'is open'
 	press o

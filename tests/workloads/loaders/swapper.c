@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 typedef void function(void);
@@ -57,6 +58,7 @@ int main(int argc, char **argv)
 	void *library;
 	function *first = load("./a.so", "work_a", &library), *second;
 
+	prctl(PR_SET_PDEATHSIG, SIGKILL); /* a test that fails kills only the recorder */
 	first();
 	if (argc > 1 && !strcmp(argv[1], "lost")) {
 		kill(getppid(), SIGSTOP);

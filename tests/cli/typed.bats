@@ -2,6 +2,9 @@
 # The arguments of function probes by name, retval, source lines and kernel functions.
 
 load helpers
+
+SECOND_CPU=/sys/devices/system/cpu/cpu1/online
+teardown_more() { if is_guest; then echo 1 >"$SECOND_CPU"; fi; }
 load markers
 load probes
 
@@ -120,6 +123,8 @@ check_members() {
 	build bench/counted
 	need_root
 	in_tracefs 'test -e kprobe_events' || in_guest
+	# With two CPUs, QEMU 7.2 can crash or hang a kernel that patches its own code for a kprobe.
+	if is_guest; then echo 0 >"$SECOND_CPU"; fi
 	head -c 7777 /dev/zero >zeros
 	read_it=(dd if=zeros of=/dev/null bs=1111 status=none)
 	prof record -e 'func:vfs_read(n=count, name=file->f_path.dentry->d_name.name:str)' --filter 'n == 1111' -- "${read_it[@]}"

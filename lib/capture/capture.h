@@ -92,7 +92,8 @@ DEFINE_DROP(capture, struct capture, capture_free)
 
 /*
  * Delivers records within about that time, instead of in batches; UINT64_MAX ends that. It costs
- * wake-ups, and a record from a CPU that stalls for longer may be delivered out of order.
+ * wake-ups, and a record from a CPU that stalls for longer may be delivered out of order. Call it
+ * on the thread that takes the records, which then gets a short time slice.
  */
 void capture_limit_delay(struct capture *capture, uint64_t delay_ns);
 

@@ -211,6 +211,7 @@ static void *drain_run(void *context)
 	 * harmless.
 	 */
 	setpriority(PRIO_PROCESS, gettid(), -20);
+	thread_prefer_low_latency();
 	vec_for(ring, &drain->descriptors->rings)
 		vec_push(&fds, (struct pollfd){ .events = POLLIN });
 	vec_push(&fds, (struct pollfd){ .fd = drain->wake_fd, .events = POLLIN });
@@ -246,7 +247,12 @@ struct error *drain_start(struct descriptors *descriptors, struct queue *queue, 
 
 void drain_limit_delay(struct drain *drain, uint64_t delay_ns)
 {
-	if (delay_ns < atomic_exchange(&drain->delay_ns, delay_ns) / 2)
+	uint64_t old_ns = atomic_exchange(&drain->delay_ns, delay_ns);
+
+	/* A short batch is of no use if the caller then waits for a CPU. */
+	if (old_ns == UINT64_MAX && delay_ns != UINT64_MAX)
+		thread_prefer_low_latency();
+	if (delay_ns < old_ns / 2)
 		eventfd_write(drain->wake_fd, 1);
 }
 

@@ -79,13 +79,22 @@ TEST(a_translation_takes_the_frames_that_it_repeats_from_an_earlier_one)
 	assert_false(v8_decode_translation((struct bytes){ all, sizeof(all) - 1 }, 16, &frames));
 }
 
-TEST(a_stale_pointer_to_free_space_does_not_hide_the_code_after_it)
+enum {
+	CODE_TYPE = 7,
+	HEADER_AT = 100,
+	SOME_CLOSURE = 0x1001,
+};
+
+/* A page of V8's code space in this process. It is empty until add_code(). */
+struct code_page {
+	_Alignas(4096) uint64_t words[512];
+	uint64_t map, code[16];
+	struct vm vm;
+	struct v8 v8;
+};
+
+static void code_page_init(struct code_page *p)
 {
-	enum {
-		CODE_TYPE = 7,
-		HEADER_AT = 100
-	};
-	static _Alignas(4096) uint64_t page[512];
 	static const struct v8_layout layout = { .code_type = CODE_TYPE,
 						 .code_stream = 8,
 						 .code_start = 16,
@@ -93,23 +102,61 @@ TEST(a_stale_pointer_to_free_space_does_not_hide_the_code_after_it)
 						 .code_flags = 32,
 						 .code_data = 40,
 						 .code_positions = 48 };
-	const uint64_t map = CODE_TYPE, start = (uintptr_t)&page[HEADER_AT + 2];
-	const uint64_t code[16] = { (uintptr_t)&map + 1, (uintptr_t)&page[HEADER_AT] + 1, start, 64,
-				    TIER_OTHER };
-	const struct mapping mapping = { .start = (uintptr_t)page };
-	struct vm vm = { .pid = getpid(), .sample_ns = clock_now_ns() };
-	struct v8 v8 = { .vm = &vm, .layout = &layout };
 
-	page[HEADER_AT] = (uintptr_t)&map + 1;
-	page[HEADER_AT + 1] = (uintptr_t)code + 1;
-	assert_null(v8_site(&v8, &mapping, mapping.start + 200, false, 0));
-	assert_non_null(v8_site(&v8, &mapping, start + 32, false, 0));
-	map_release(&v8.types);
-	map_release(&v8.sites);
-	map_release(&v8.foreign_pages);
-	map_release(&v8.foreign_ends);
-	vec_release(&v8.codes.entries);
-	vm_free_all(&vm);
+	*p = (struct code_page){
+		.map = CODE_TYPE,
+		.code = { (uintptr_t)&p->map + 1, (uintptr_t)&p->words[HEADER_AT] + 1,
+			  (uintptr_t)&p->words[HEADER_AT + 2], 64, TIER_OTHER },
+		.vm = { .pid = getpid(), .sample_ns = clock_now_ns() },
+		.v8 = { .vm = &p->vm, .layout = &layout },
+	};
+}
+
+static void code_page_release(struct code_page *p)
+{
+	map_release(&p->v8.types);
+	map_release(&p->v8.sites);
+	map_release(&p->v8.failed_searches);
+	vec_release(&p->v8.codes.entries);
+	vm_free_all(&p->vm);
+}
+
+static void add_code(struct code_page *p)
+{
+	p->words[HEADER_AT] = (uintptr_t)&p->map + 1;
+	p->words[HEADER_AT + 1] = (uintptr_t)p->code + 1;
+}
+
+static bool finds_code(struct code_page *p, size_t word, uint64_t closure)
+{
+	const struct mapping mapping = { .start = (uintptr_t)p->words };
+
+	return v8_site(&p->v8, &mapping, (uintptr_t)&p->words[word], false, closure);
+}
+
+TEST(a_stale_pointer_to_free_space_does_not_hide_the_code_after_it)
+{
+	SCOPED(code_page_release) struct code_page p;
+
+	code_page_init(&p);
+	add_code(&p);
+	assert_false(finds_code(&p, 25, 0));
+	assert_true(finds_code(&p, HEADER_AT + 6, 0));
+}
+
+TEST(new_code_is_found_at_once_in_a_page_that_the_collector_had_emptied)
+{
+	SCOPED(code_page_release) struct code_page p;
+
+	code_page_init(&p);
+	for (int i = 0; i < 5000; i++, p.vm.sample_ns += NS_PER_MS)
+		assert_false(finds_code(&p, 400, 0));
+	assert_false(finds_code(&p, 400, SOME_CLOSURE));
+	add_code(&p);
+	p.vm.sample_ns += NS_PER_MS;
+	/* Frames without a closure have looked like WebAssembly for long, so their search waits. */
+	assert_false(finds_code(&p, HEADER_AT + 6, 0));
+	assert_true(finds_code(&p, HEADER_AT + 6, SOME_CLOSURE));
 }
 
 int main(void)
@@ -121,6 +168,8 @@ int main(void)
 		cmocka_unit_test(
 			a_young_object_is_read_again_for_any_later_sample_and_an_old_one_less_often),
 		cmocka_unit_test(a_stale_pointer_to_free_space_does_not_hide_the_code_after_it),
+		cmocka_unit_test(
+			new_code_is_found_at_once_in_a_page_that_the_collector_had_emptied),
 		cmocka_unit_test(a_position_lasts_until_the_next_entry),
 		cmocka_unit_test(
 			a_translation_takes_the_frames_that_it_repeats_from_an_earlier_one),

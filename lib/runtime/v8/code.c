@@ -98,17 +98,43 @@ static bool find_header(struct v8 *v8, const uint64_t *words, size_t count, uint
 }
 
 /*
- * Searches backwards for the header. WebAssembly has none, so a failure is remembered for the page.
- * It holds only up to its address, since a stale pointer may lead to free space before V8's code.
+ * WebAssembly and V8's copy of its builtins have no headers, so a failed search is remembered for
+ * the page. But a page that the collector has emptied has none either, until it gets new code a few
+ * milliseconds later. The time to the next search therefore grows with the run of failures.
  */
-static struct v8_code *search_code(struct v8 *v8, const struct mapping *mapping, uint64_t addr)
+struct failed_search {
+	uint64_t highest_addr; /* there may be code above it */
+	uint64_t first_ns, retry_ns;
+};
+
+static void note_failed_search(struct v8 *v8, uint64_t key, uint64_t addr)
 {
-	uint64_t page = addr / V8_PAGE_SIZE, searched_ns = map_get(&v8->foreign_pages, page);
+	struct failed_search *failed = map_get_pointer(&v8->failed_searches, key);
+	uint64_t now_ns = v8->vm->sample_ns;
+
+	if (!failed)
+		map_put_pointer(&v8->failed_searches, key,
+				failed = vm_alloc(v8->vm, sizeof(*failed)));
+	if (now_ns > failed->retry_ns + NS_PER_S || !failed->highest_addr)
+		*failed = (struct failed_search){ .first_ns = now_ns };
+	failed->highest_addr = MAX(failed->highest_addr, addr);
+	failed->retry_ns = now_ns + MIN((now_ns - failed->first_ns) / 2, NS_PER_S);
+}
+
+/*
+ * Searches backwards for the header. An address without a closure may be a stale one from the
+ * stack, so its failures are kept apart from those of functions' frames.
+ */
+static struct v8_code *search_code(struct v8 *v8, const struct mapping *mapping, uint64_t addr,
+				   bool has_closure)
+{
+	uint64_t key = addr / V8_PAGE_SIZE << 1 | has_closure;
+	struct failed_search *failed = map_get_pointer(&v8->failed_searches, key);
 	uint64_t limit = addr - MIN(addr - mapping->start, LARGEST_CODE), end = addr & -UINT64_C(8);
 	SCOPED(drop_memory) uint64_t *words = xmalloc(LONGEST_SEARCH);
 	struct v8_object object;
 
-	if (addr <= map_get(&v8->foreign_ends, page) && v8->vm->sample_ns < searched_ns + NS_PER_S)
+	if (failed && addr <= failed->highest_addr && v8->vm->sample_ns <= failed->retry_ns)
 		return NULL;
 	for (uint64_t size = FIRST_SEARCH; end > limit + 8; size = MIN(4 * size, LONGEST_SEARCH)) {
 		/* Reads stop at the start of a page of V8's, before which there may be no memory.
@@ -119,12 +145,14 @@ static struct v8_code *search_code(struct v8 *v8, const struct mapping *mapping,
 
 		if (!vm_read(v8->vm, start, words, end - start))
 			return NULL;
-		if (find_header(v8, words, (end - start) / 8, start, &object))
+		if (find_header(v8, words, (end - start) / 8, start, &object)) {
+			if (failed && addr <= failed->highest_addr)
+				failed->highest_addr = 0;
 			return read_code(v8, &object, addr);
+		}
 		end = start % V8_PAGE_SIZE ? start + 8 : start;
 	}
-	map_put(&v8->foreign_pages, page, clock_now_ns());
-	map_put(&v8->foreign_ends, page, addr);
+	note_failed_search(v8, key, addr);
 	return NULL;
 }
 
@@ -153,7 +181,7 @@ struct v8_site *v8_site(struct v8 *v8, const struct mapping *mapping, uint64_t p
 	struct v8_code *code = (struct v8_code *)code_index_find(&v8->codes, addr);
 
 	if (!code || !is_current(v8, code, closure))
-		code = search_code(v8, mapping, addr);
+		code = search_code(v8, mapping, addr, closure);
 	if (!code)
 		return NULL;
 	site = vm_alloc(v8->vm, sizeof(*site));

@@ -20,8 +20,7 @@ struct v8 {
 	/* See code.h. */
 	struct code_index codes;
 	struct map sites;
-	struct map foreign_pages; /* when each was last found to hold no code of V8's heap */
-	struct map foreign_ends;  /* and the address up to which it held none */
+	struct map failed_searches;
 
 	struct map interpreter_pcs; /* return addresses in the interpreter's entry trampoline */
 	uint64_t live_position;	    /* the interpreter's, from the sample's registers; or 0 */

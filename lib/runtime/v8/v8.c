@@ -52,9 +52,9 @@ static const char *attach(struct vm *vm)
 static void detach(struct vm *vm)
 {
 	struct v8 *v8 = vm->state;
-	struct map *maps[] = { &v8->types,	   &v8->scripts,      &v8->scripts_by_id,
-			       &v8->functions,	   &v8->bytecodes,    &v8->sites,
-			       &v8->foreign_pages, &v8->foreign_ends, &v8->interpreter_pcs };
+	struct map *maps[] = { &v8->types,	     &v8->scripts,	  &v8->scripts_by_id,
+			       &v8->functions,	     &v8->bytecodes,	  &v8->sites,
+			       &v8->failed_searches, &v8->interpreter_pcs };
 
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		map_release(maps[i]);

@@ -463,6 +463,7 @@ void event_specs_release(event_specs *specs)
 		vec_release(&spec->arguments);
 		string_vec_release(&spec->pmu_terms);
 		string_vec_release(&spec->returns_of);
+		vec_release(&spec->calls);
 		free(spec->text);
 		free(spec->name);
 		free(spec->alias);

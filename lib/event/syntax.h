@@ -101,6 +101,8 @@ struct event_spec {
 	bool is_optional;      /* a function that the target lacks is left out */
 	string_vec returns_of; /* if there are any, only these functions' return instructions are
 				  probed */
+	VEC(uint64_t) calls;   /* if there are any, the calls at these ELF addresses of `file` are
+				  probed instead of the entry */
 };
 
 typedef VEC(struct event_spec) event_specs;

@@ -124,8 +124,8 @@ static const char *cheaper_way(const struct event *event, const struct event_mea
 		return "use --call-graph fp, or record fewer threads with -t";
 	if (event->analysis == ANALYSIS_HEAP)
 		return event->has_own_program
-			       ? "only a command that prof starts, and that takes malloc from a shared library, is cheap"
-			       : "give --heap more BYTES";
+			       ? "'man prof-heap' says which targets are cheap to sample"
+			       : "give --heap more BYTES, or the allocator if its own samples are used";
 	if (event->analysis == ANALYSIS_GOROUTINES)
 		return "leave out --goroutines, or record for a shorter time";
 	if (event->use == USE_SET_LABEL)

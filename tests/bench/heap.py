@@ -8,6 +8,8 @@ from harness import Command, Options
 
 SECONDS_AN_ALLOCATION = 1e-6
 TURNS_PER_ROUND = 5
+OWN_SAMPLING = [("jemalloc", "MALLOC_CONF=prof:true", ["-lm"]),
+                ("tcmalloc", "TCMALLOC_SAMPLE_PARAMETER=524288", ["-lstdc++", "-lm", "-lunwind"])]
 
 
 def seconds_an_allocation(recorder: Command, program: Command) -> float:
@@ -30,3 +32,12 @@ def run(options: Options) -> None:
         name: functools.partial(seconds_an_allocation, recorder, [program, str(steps)])
         for name, recorder in recorders.items()})
     harness.compare("time an allocation", runs, lambda time: time, harness.seconds)
+
+    for allocator, setting, flags in OWN_SAMPLING:
+        harness.heading(f"the same, linked with {allocator}, whose own sampling is on")
+        program = peers.build("allocating", "-Wl,--undefined=malloc", f"-l:lib{allocator}.a", *flags)
+        runs = harness.alternate(options.rounds * TURNS_PER_ROUND, {
+            name: functools.partial(seconds_an_allocation, ["env", setting, *recorders[name]],
+                                    [program, str(steps)])
+            for name in ("prof", "prof --heap")})
+        harness.compare("time an allocation", runs, lambda time: time, harness.seconds)

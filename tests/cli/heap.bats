@@ -38,6 +38,15 @@ forms_hold() {
 	at_least "$(report '.complete_stacks / .samples' --only-event heap-alloc)" 0.99
 }
 
+# attach_to COMMAND MODE: records the whole of a mode of a workload that is already running.
+attach_to() {
+	[ -e go ] || mkfifo go
+	exec 5<>go
+	start sh -c "exec env $1 $2 wait <go"
+	eventually grep -q pipe_read "/proc/$PID/wchan"
+	prof record --heap=64K -m 128M -p "$PID" -- sh -c "echo >go; while grep -qs '^State:.[^Z]' /proc/$PID/status; do sleep 0.05; done" 2>err
+}
+
 sizes_hold() {
 	prof record --heap=64K -m 128M ./blocks sizes
 	weighs heap-alloc 'size_16 size_1k size_64k' $((64 * MIB))
@@ -108,14 +117,47 @@ sizes_hold() {
 	contains "$(prof record --heap sh -c './sta""tic; true' 2>&1)" "'static' is linked statically, so its allocations are missing"
 
 	jemalloc
-	mkfifo go
-	for library in '' "$JEMALLOC"; do
-		exec 5<>go
-		start sh -c "LD_PRELOAD=$library exec ./blocks forms wait <go"
-		eventually grep -q pipe_read "/proc/$PID/wchan"
-		prof record --heap=64K -m 128M -p "$PID" -- sh -c "echo >go; while grep -qs '^State:.[^Z]' /proc/$PID/status; do sleep 0.05; done"
-		forms_hold
-	done
+	attach_to ./blocks forms
+	forms_hold
+	attach_to "LD_PRELOAD=$JEMALLOC ./blocks" forms
+	forms_hold
+}
+
+# own_samples_hold ALLOCATOR: the recording of "blocks rounded" is from that allocator's samples.
+own_samples_hold() {
+	contains "$(cat err)" "uses $1's own samples, one for every 65.5 kB"
+	lacks "$(cat err)" 'will cost the target'
+	forms_hold
+	# A process that exits before prof has read its size classes gets a warning, but 17 is still right.
+	weighs heap-alloc size_17 $((16 * MIB))
+}
+
+@test "jemalloc's own samples are used if they are on, in a command that contains it and a running process" {
+	need_root
+	need_plain_build
+	[ -e "$(gcc -print-file-name=libjemalloc.a)" ] || skip "needs libjemalloc-dev"
+	build heap/blocks -std=c++17 -l:libjemalloc.a
+	MALLOC_CONF=prof:true,lg_prof_sample:16 prof record --heap -m 128M ./blocks rounded 2>err
+	own_samples_hold jemalloc
+	attach_to 'MALLOC_CONF=prof:true,lg_prof_sample:16 ./blocks' tenants
+	contains "$(cat err)" "jemalloc's own samples"
+	weighs heap-live by_malloc $((16 * MIB))
+	between "$(report .period --only-event heap-alloc --where label:tenant=globex)" 1.1e7 2.3e7
+	attach_to 'MALLOC_CONF=prof:true,prof_active:false ./blocks' none
+	contains "$(cat err)" 'start the target with MALLOC_CONF=prof:true,prof_active:true'
+}
+
+@test "so are tcmalloc's, in a stripped library" {
+	need_root
+	need_plain_build
+	use_blocks
+	local library
+	library=$(gcc -print-file-name=libtcmalloc.so.4)
+	[ -e "$library" ] || skip "needs libgoogle-perftools4"
+	attach_to "TCMALLOC_SAMPLE_PARAMETER=65536 LD_PRELOAD=$library ./blocks" rounded
+	own_samples_hold tcmalloc
+	attach_to "LD_PRELOAD=$library ./blocks" none
+	contains "$(cat err)" 'start the target with TCMALLOC_SAMPLE_PARAMETER='
 }
 
 @test "a child built with AddressSanitizer runs, and Python's development mode gets a warning" {

@@ -3,6 +3,7 @@
  * their frees into samples that have only that number. lib/query/heap.c derives heap-live from
  * both.
  */
+#include "lib/analysis/allocators/state.h"
 #include "lib/analysis/analyses.h"
 #include "lib/analysis/heap/install.h"
 #include "lib/arch/host.h"
@@ -25,6 +26,7 @@ enum {
 struct heap_process {
 	struct map blocks; /* their numbers, by address */
 	uint64_t go_mean;
+	struct sampler_state sampler;
 	uint64_t exit_ns;
 };
 
@@ -42,6 +44,7 @@ struct block_event {
 	uint64_t size;	  /* 0 if it is freed */
 	uint64_t address; /* 0 if its free will not be seen */
 	uint64_t mean;
+	uint64_t counted; /* the bytes that it counted for in sampling, if not `size` */
 };
 
 static struct heap_analysis *state_of(struct analysis *analysis)
@@ -76,6 +79,7 @@ static struct error *emit_free(struct heap_analysis *h, uint64_t block, uint64_t
 static void process_free(struct heap_process *process)
 {
 	map_release(&process->blocks);
+	sampler_state_release(&process->sampler);
 	free(process);
 }
 
@@ -96,6 +100,26 @@ static uint64_t read_go_mean(struct heap_analysis *h, const struct pending_sampl
 	return DEFAULT_HEAP_MEAN;
 }
 
+/* jemalloc passes on the size that it has rounded up to, but tcmalloc does not. */
+static struct block_event decode_own_sample(struct heap_analysis *h, const struct pending_sample *p,
+					    struct sampler_state *state)
+{
+	const struct heap_sampler *sampler = &h->context.heap->sampler;
+	const struct mapping *code = space_find(p->thread->process->space, p->record.sample.ip);
+	const struct field *arguments = p->arguments->items;
+	uint64_t size = MAX(arguments[0].bits, 1);
+
+	if (code)
+		sampler_state_update(state, sampler, p->record.pid, code->bias, p->record.time_ns);
+	if (sampler->kind == SAMPLER_TCMALLOC && !state->class_sizes.count)
+		notify(&h->context.notifier,
+		       "tcmalloc's size classes could not be read, as its process may have exited too soon, so bytes may be up to a quarter too high");
+	return (struct block_event){ size, arguments[1].bits, state->mean ?: sampler->mean,
+				     sampler->kind == SAMPLER_JEMALLOC
+					     ? arguments[2].bits
+					     : sampler_state_counted_size(state, size) };
+}
+
 static bool decode(struct heap_analysis *h, const struct pending_sample *p,
 		   struct heap_process *process, struct block_event *out)
 {
@@ -108,9 +132,9 @@ static bool decode(struct heap_analysis *h, const struct pending_sample *p,
 	const struct record *record = &p->record;
 
 	if (p->event->kind == EVENT_WATCHPOINT) {
-		*out = (struct block_event){ sample_register(record, RDI),
-					     sample_register(record, RSI),
-					     sample_register(record, RDX) };
+		*out = (struct block_event){ .size = sample_register(record, RDI),
+					     .address = sample_register(record, RSI),
+					     .mean = sample_register(record, RDX) };
 		return sample_register(record, RCX) == WATCH_MAGIC;
 	}
 	if (p->event->has_own_program) {
@@ -125,21 +149,26 @@ static bool decode(struct heap_analysis *h, const struct pending_sample *p,
 
 	const struct field *arguments = p->arguments->items;
 
-	if (p->event->named_arguments == 1) {
+	if (bytes_equal(arguments[0].key, bytes_of("address"))) {
 		*out = (struct block_event){ .address = arguments[0].bits };
+		return true;
+	}
+	if (h->context.heap->method == HEAP_BY_SAMPLER) {
+		*out = decode_own_sample(h, p, &process->sampler);
 		return true;
 	}
 	if (h->context.heap->method == HEAP_BY_GO)
 		process->go_mean = process->go_mean ?: read_go_mean(h, p);
-	*out = (struct block_event){ arguments[0].bits, arguments[1].bits,
-				     process->go_mean ?: arguments[2].bits };
+	*out = (struct block_event){ .size = arguments[0].bits,
+				     .address = arguments[1].bits,
+				     .mean = process->go_mean ?: arguments[2].bits };
 	return out->size;
 }
 
 static struct error *on_sample(struct analysis *analysis, struct pending_sample *p)
 {
 	struct heap_analysis *h = state_of(analysis);
-	struct block_event event;
+	struct block_event event = { 0 };
 
 	if (p->event->analysis != ANALYSIS_HEAP)
 		return NULL;
@@ -175,11 +204,12 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	p->arguments = &h->arguments;
 	p->sample.context.event = event_of_kind(h, PROFILE_HEAP_ALLOC);
 	/* Each sample stands for the blocks like it that were not sampled. */
-	p->sample.period = (uint64_t)llround((double)event.size /
-					     -expm1(-(double)event.size / (double)event.mean));
+	p->sample.period = (uint64_t)llround(
+		(double)event.size /
+		-expm1(-(double)MAX(event.size, event.counted) / (double)event.mean));
 	for (enum profile_event_kind kind = PROFILE_HEAP_ALLOC;
-	     process->go_mean && kind <= PROFILE_HEAP_LIVE; kind++)
-		profile_find_event(h->context.profile, kind)->sampling.period = process->go_mean;
+	     (process->go_mean || process->sampler.mean) && kind <= PROFILE_HEAP_LIVE; kind++)
+		profile_find_event(h->context.profile, kind)->sampling.period = event.mean;
 	return resolver_emit(h->context.resolver, p);
 }
 
@@ -189,9 +219,15 @@ static bool is_in_library(const struct unwound_frame *frame)
 						  HEAP_LIBRARY_PREFIX);
 }
 
-/* Leaves out the allocator's frames. A virtual machine's frames are tied to their
- * depths. */
-static void on_stack(struct analysis *analysis UNUSED, struct pending_sample *p)
+static bool is_in_sampler(const struct unwound_frame *frame, const struct unwound_frame *leaf)
+{
+	return frame->mapping && leaf->mapping && frame->mapping->object == leaf->mapping->object &&
+	       sampler_owns_code(frame->mapping->object,
+				 frame->runtime_addr - frame->mapping->bias);
+}
+
+/* Leaves out the allocator's frames. A virtual machine's frames are tied to their depths. */
+static void on_stack(struct analysis *analysis, struct pending_sample *p)
 {
 	if (p->event->analysis != ANALYSIS_HEAP)
 		return;
@@ -208,6 +244,9 @@ static void on_stack(struct analysis *analysis UNUSED, struct pending_sample *p)
 	 * malloc(). */
 	for (size_t i = 0; i + 1 < MIN(p->depth, (size_t)DEEPEST_WRAPPER); i++)
 		skipped = is_in_library(&p->frames[i]) ? i + 1 : skipped;
+	while (state_of(analysis)->context.heap->method == HEAP_BY_SAMPLER &&
+	       skipped + 1 < p->depth && is_in_sampler(&p->frames[skipped], &p->frames[0]))
+		skipped++;
 	p->frames += skipped;
 	p->depth -= skipped;
 }
@@ -231,7 +270,7 @@ static void on_mapping(struct analysis *analysis, const struct mapping *mapping)
 			notify(&h->context.notifier,
 			       "%s keeps most of its language's objects in a heap of its own, which --heap does not see",
 			       name);
-	if (!has_library &&
+	if (!has_library && !h->context.heap->python_uses_malloc &&
 	    (text_starts_with(name, "python") || text_starts_with(name, "libpython")))
 		notify(&h->context.notifier,
 		       "%s has arenas of its own for objects of up to 512 bytes, which --heap does not see; start it with PYTHONMALLOC=malloc",
@@ -297,7 +336,11 @@ static struct error *flush(struct analysis *analysis, uint64_t now_ns, bool at_e
 			h->exited.items[kept++] = *process;
 	}
 	h->exited.count = kept;
-	if (at_end && !h->allocations)
+	if (at_end && !h->allocations && h->context.heap->method == HEAP_BY_SAMPLER)
+		notify(&h->context.notifier,
+		       "%s took no sample: the target allocated much less than %s, or has turned its sampling off",
+		       h->context.heap->sampler.name, format_size(h->context.heap->mean).text);
+	else if (at_end && !h->allocations)
 		notify(&h->context.notifier,
 		       "no allocation was sampled: the target allocated much less than %s, or not through an allocator that prof sees; try a smaller --heap=BYTES",
 		       format_size(h->context.heap->mean).text);

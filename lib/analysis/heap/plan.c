@@ -1,5 +1,6 @@
 #include "lib/analysis/heap/plan.h"
 
+#include "lib/analysis/allocators/find.h"
 #include "lib/analysis/heap/install.h"
 #include "lib/arch/host.h"
 #include "lib/base/io.h"
@@ -8,6 +9,7 @@
 #include "lib/bpf/image.h"
 #include "lib/capture/files.h"
 #include "lib/process/linked_files.h"
+#include "lib/process/procfs.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -149,6 +151,34 @@ static struct error *plan_go(struct heap_plan *plan, const struct heap_request *
 	return NULL;
 }
 
+static struct error *plan_sampler(struct heap_plan *plan, const struct heap_request *request,
+				  event_specs *specs)
+{
+	const struct heap_sampler *sampler = &plan->sampler;
+	const struct sampler_probe *probes[] = { &sampler->allocated, &sampler->freed };
+
+	notify(&request->notifier, "--heap uses %s's own samples, one for every %s%s%s%s",
+	       sampler->name, format_size(sampler->mean).text,
+	       plan->mean != DEFAULT_HEAP_MEAN && plan->mean != sampler->mean
+		       ? ", so its BYTES are ignored"
+		       : "",
+	       target_is_named(request->target) ? "; blocks from before the recording are not known"
+						: "",
+	       sampler->is_malloc ? "" : "; blocks from the C library's malloc are not seen");
+	if (sampler->kind == SAMPLER_TCMALLOC)
+		notify(&request->notifier,
+		       "tcmalloc may take no samples of the first 16 MB that the main thread allocates");
+	plan->method = HEAP_BY_SAMPLER;
+	plan->mean = sampler->mean;
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
+		TRY(add_spec(specs, probes[i]->event, sampler->path));
+		vec_for(call, &probes[i]->calls)
+			vec_push(&vec_last(specs).calls, *call);
+		vec_last(specs).filter = sampler->filter ? xstrdup(sampler->filter) : NULL;
+	}
+	return NULL;
+}
+
 /* `operators_file` has an allocator whose C++ operators bypass its malloc(), or is NULL. */
 static struct error *plan_probes(struct heap_plan *plan, const char *operators_file,
 				 event_specs *specs)
@@ -205,11 +235,13 @@ struct survey {
 	const char *operators_file;
 	bool has_malloc;
 	struct elf_file *go_file;
+	VEC(const struct target_file *) allocators; /* the files that may have their own sampling */
 };
 
 static void survey_release(struct survey *survey)
 {
 	elf_file_free(survey->go_file);
+	vec_release(&survey->allocators);
 }
 
 static void survey_file(struct survey *s, const struct target_file *each,
@@ -230,8 +262,51 @@ static void survey_file(struct survey *s, const struct target_file *each,
 			uses_sanitizer(file) ? "uses a sanitizer" : heap_why_not_preloaded(file);
 		s->program = path_base(each->path);
 	}
+	if (heap_sampler_may_be_in(file))
+		vec_push(&s->allocators, each);
 	if (!s->go_file && elf_file_section_bytes(file, ".go.buildinfo").size)
 		s->go_file = MOVE(file);
+}
+
+static bool python_uses_malloc(const struct target *target)
+{
+	SCOPED(drop_vec) id_vec pids = { 0 };
+
+	if (!target_is_named(target))
+		return text_starts_with(getenv("PYTHONMALLOC") ?: "", "malloc");
+	error_free(target_list_processes(target, &pids)); /* reported later, on attach */
+	vec_for(pid, &pids)
+		if (procfs_lacks_setting(*pid, "PYTHONMALLOC=malloc"))
+			return false;
+	return true;
+}
+
+/* Keeps the first allocator whose sampling can be used, or else the first of all. */
+static void choose_sampler(struct heap_sampler *chosen, const struct survey *survey,
+			   const struct target *target)
+{
+	vec_for(file, &survey->allocators) {
+		struct heap_sampler found = { 0 };
+
+		heap_sampler_find(&found, *file, target);
+		if (!chosen->kind || (found.mean && !chosen->mean)) {
+			heap_sampler_release(chosen);
+			*chosen = found;
+		} else {
+			heap_sampler_release(&found);
+		}
+	}
+}
+
+/* An allocator that is not malloc, as in a Rust program, is seen only by its own sampling. */
+static void warn_of_hidden_allocator(const struct heap_sampler *sampler,
+				     const struct notifier *notifier)
+{
+	if (sampler->kind && !sampler->is_malloc)
+		notify(notifier, "'%s' has a %s beside malloc, whose blocks are not seen: %s",
+		       path_base(sampler->path), sampler->name,
+		       sampler->mean ? "its own sampling needs root"
+				     : sampler->advice ?: "it is built without its own sampling");
 }
 
 struct error *heap_plan_init(struct heap_plan *plan, const struct heap_request *request,
@@ -248,12 +323,21 @@ struct error *heap_plan_init(struct heap_plan *plan, const struct heap_request *
 		return error_new(
 			ERROR_USAGE,
 			"--heap must see every free of a process, and of no other; name a command, or use -p or --tree");
+	plan->python_uses_malloc = python_uses_malloc(request->target);
 	target_list_files(request->target, request->command, &files);
 	if (is_launched)
 		programs_of_command(request->command, &programs);
 	vec_for(file, &files)
 		survey_file(&survey, file, &programs);
-	if (is_launched && !survey.obstacle && !survey.go_file)
+	choose_sampler(&plan->sampler, &survey, request->target);
+
+	const struct heap_sampler *sampler = &plan->sampler;
+	bool can_preload = is_launched && !survey.obstacle && !survey.go_file;
+
+	if (sampler->mean && !geteuid() && !survey.go_file && !(can_preload && sampler->is_malloc))
+		return plan_sampler(plan, request, specs);
+	warn_of_hidden_allocator(sampler, &request->notifier);
+	if (can_preload)
 		return plan_library(plan, request, specs);
 
 	SCOPED(drop_memory)
@@ -275,6 +359,9 @@ struct error *heap_plan_init(struct heap_plan *plan, const struct heap_request *
 			reason);
 	notify(&request->notifier, "%s, so --heap probes every call of its allocator%s", reason,
 	       is_launched ? "" : ", and does not know of the blocks that it already has");
+	if (sampler->is_malloc && sampler->advice)
+		notify(&request->notifier, "%s could do that at far less cost, but %s",
+		       sampler->name, sampler->advice);
 	return plan_probes(plan, survey.operators_file, specs);
 }
 
@@ -343,5 +430,6 @@ struct error *heap_plan_attach(struct heap_plan *plan, struct programs *programs
 void heap_plan_release(struct heap_plan *plan)
 {
 	string_vec_release(&plan->environment);
+	heap_sampler_release(&plan->sampler);
 	bpf_object__close(MOVE(plan->object));
 }

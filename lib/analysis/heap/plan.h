@@ -1,6 +1,7 @@
 /* Chooses how --heap sees a target's allocations, and sets that up. */
 #pragma once
 
+#include "lib/analysis/allocators/sampler.h"
 #include "lib/analysis/heap/abi.h"
 #include "lib/bpf/programs.h"
 #include "lib/capture/target.h"
@@ -11,6 +12,7 @@ enum heap_method {
 	HEAP_NOT_SAMPLED,
 	HEAP_BY_LIBRARY, /* it is preloaded, and probed or watched */
 	HEAP_BY_GO,	 /* probes where Go's runtime has taken a sample of its own */
+	HEAP_BY_SAMPLER, /* the same in jemalloc or tcmalloc */
 	HEAP_BY_PROBES,	 /* probes on every call, which heap.bpf.c filters */
 };
 
@@ -19,6 +21,8 @@ struct heap_plan {
 	enum heap_method method;
 	uint64_t mean; /* bytes between samples */
 	bool sees_frees;
+	bool python_uses_malloc; /* the target has PYTHONMALLOC=malloc */
+	struct heap_sampler sampler;
 	string_vec environment; /* NAME=VALUE, for the command */
 	struct bpf_object *object;
 };

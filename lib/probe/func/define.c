@@ -368,6 +368,19 @@ static struct error *add_return_probes(planned_sites *sites)
 	return NULL;
 }
 
+/* The arguments in registers are the same at a call as at its callee's entry. */
+static void move_to_calls(planned_sites *sites, const struct event_spec *spec)
+{
+	struct planned_site site = sites->items[0];
+
+	sites->count = 0;
+	site.exit = 0;
+	vec_for(call, &spec->calls) {
+		site.insn = image_insn(site.image, *call);
+		vec_push(sites, site);
+	}
+}
+
 /* One event on the return instructions of several functions, and of those that they jump to. */
 static struct error *add_returns_event(struct probe_builder *b, const struct event_spec *spec)
 {
@@ -439,6 +452,8 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 		TRY(plan_all(b, &request, &sites));
 	if (b->events->request.only_counts)
 		return define_counted_sites(b, spec, &sites);
+	if (spec->calls.count)
+		move_to_calls(&sites, spec);
 	if (spec->has_return_probes)
 		TRY(add_return_probes(&sites));
 	return define_sites(b, spec, &sites, request.wants_exits || spec->has_return_probes);

@@ -1,5 +1,5 @@
 /*
- * Usage: blocks sizes|forms|trend|forks|tenants [wait]
+ * Usage: blocks sizes|forms|rounded|trend|forks|tenants [wait]
  * Each function allocates a known number of bytes, and leaks a known part of them. With "wait", it
  * first reads a line, so that prof can attach.
  */
@@ -40,6 +40,7 @@ static void *keep(void *block)
 	}
 
 ALLOCATES(size_16, 64L << 20, 16, malloc, free)
+ALLOCATES(size_17, 16L << 20, 17, malloc, free) /* which allocators round up to 32 */
 ALLOCATES(size_1k, 64L << 20, 1024, malloc, free)
 ALLOCATES(size_64k, 64L << 20, 64 << 10, malloc, free)
 ALLOCATES(size_64m, 1L << 30, 64 << 20, malloc, free)
@@ -157,6 +158,10 @@ int main(int argc, char **argv)
 			size();
 	if (!strcmp(mode, "forms"))
 		use_every_form();
+	/* tcmalloc does not sample the main thread at first. */
+	if (!strcmp(mode, "rounded"))
+		for (auto *part : { size_17, use_every_form })
+			std::thread(part).join();
 	if (!strcmp(mode, "trend"))
 		grow();
 	if (!strcmp(mode, "forks"))

@@ -15,7 +15,7 @@ struct site_hit site_hit_decode(const code_sites *sites, const struct fetch_plan
 
 	const struct code_site *site = &sites->items[words[WORD_SITE]];
 
-	if (site->is_return_probe) {
+	if (site->is_return_probe || site->is_after_call) {
 		words[WORD_STACK_POINTER] -= HOST_CALL_FRAME_SIZE;
 		words[WORD_RETURN_ADDRESS] = runtime_addr;
 	}

@@ -4,8 +4,7 @@
  * A uretprobe replaces the return address on the stack, which breaks C++ exceptions and Go. So a
  * call is timed by plain uprobes on the function's entry and on each of its exits. The entry and
  * the exit of one call see the same stack pointer and return address, and are paired by those.
- * Only the term return-probe asks for a uretprobe, which also sees a tail call through a pointer
- * end.
+ * Only the term return-probe asks for a uretprobe.
  */
 #pragma once
 
@@ -18,6 +17,7 @@ enum site_exit {
 	EXIT_RETURN,
 	EXIT_UNFOLLOWED, /* a tail call whose callee is not probed; timing ends at the jump */
 	EXIT_TAIL_CALL,	 /* a tail call; timing goes on until the callee returns */
+	EXIT_POINTER,	 /* one through a pointer; timing goes on if the return address is probed */
 	EXIT_CHAIN,	 /* a tail call to a function whose entry is probed as well */
 	EXIT_LOOP,	 /* a jump back to the entry, whose next hit is therefore not a call */
 };
@@ -29,11 +29,13 @@ struct code_site {
 	bool is_stepped; /* the kernel single-steps it in the XOL area, which is slow */
 	bool is_push;
 	bool is_return_probe;	/* a uretprobe, placed on the entry */
+	bool is_after_call;	/* it is the return address of a call of a timed function */
 	bool drops_hits;	/* a filter or a period makes some hits leave no sample */
 	bool is_in_tail_callee; /* so most of its hits belong to calls that are not timed */
 	enum site_exit exit;
 	struct jump_test test;
-	/* For a tail call: the `callee_group` of the event that probes the callee. Else 0. */
+	/* For a tail call: the `callee_group` of the event that probes its end. A site after a call
+	 * has its own. */
 	uint32_t callee_group;
 };
 

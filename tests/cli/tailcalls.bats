@@ -38,3 +38,24 @@ build_helpers() { build probes/helpers -foptimize-sibling-calls; }
 	prof record --span func:op_list ./helpers 20
 	between "$(tally '.op_list | .probe_cost_inside_ns / .probe_cost_ns')" 0.01 0.99
 }
+
+# The calls that threw are never closed, and the one that came through a pointer ends at its jump.
+dispatch_is_timed() {
+	same "$(prof record --span 'func:dispatch(result=retval:s64)' ./dispatch)" 2116
+	same "$(tally '.[] | [.calls, .unfollowed, .unclosed]')" '[8,1,2]'
+	same "$(samples 'map(select(.args.result) | [.args.result, .period >= 2e6])' --only-event func:dispatch)" \
+		'[[100,true],[200,true],[300,true],[400,true],[500,true],[7,true],[7,true]]'
+}
+
+@test "a tail call through a pointer is timed whole, and an exception passes through it" {
+	need_root
+	build probes/dispatch -foptimize-sibling-calls
+	dispatch_is_timed
+	prof record --span 'func:d[io][s_][pr]*@dispatch' ./dispatch
+	same "$(tally '.[] | [.calls, .unfollowed, .unclosed]')" '[14,1,2]'
+	build probes/dispatch -foptimize-sibling-calls -DLIBRARY -shared -fPIC -o libdispatch.so
+	for linking in -fplt -fno-plt; do
+		build probes/dispatch -DCALLER $linking "$PWD/libdispatch.so"
+		dispatch_is_timed
+	done
+}

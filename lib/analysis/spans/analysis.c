@@ -128,9 +128,10 @@ static struct error *emit_span(struct spans *spans, const struct span_opening *o
 	return resolver_emit(s->context.resolver, p);
 }
 
-static void limit_tail_calls(struct span_analysis *s, struct span_hit *hit)
+static void limit_tail_calls(struct span_analysis *s, const struct pending_sample *p,
+			     struct span_hit *hit)
 {
-	tail_calls_adjust(&s->tail_calls, &s->spans, hit);
+	tail_calls_adjust(&s->tail_calls, &s->spans, p->thread->process->space, hit);
 	if (!hit->event->callee_group || !tail_calls_charge(&s->tail_calls, &s->spans, hit))
 		return;
 	s->context.remove_event(s->context.session, hit->event);
@@ -171,7 +172,7 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	 * of its closing hit before the timestamp. Together these cost about as much as one hit.
 	 */
 	counts->inside_ns += event->use == USE_OPEN ? hit.cost_ns : 0;
-	limit_tail_calls(s, &hit);
+	limit_tail_calls(s, p, &hit);
 	hit.count = event->named_arguments;
 	hit.labels = hit.count ? p->arguments->items : &name;
 	if (event->use != USE_CLOSE) {
@@ -257,7 +258,7 @@ static void analysis_free(struct analysis *analysis)
 	struct span_analysis *s = state_of(analysis);
 
 	spans_release(&s->spans);
-	vec_release(&s->tail_calls.by_group);
+	tail_calls_release(&s->tail_calls);
 	vec_release(&s->fields);
 	string_vec_release(&s->texts);
 	free(s);
@@ -279,5 +280,6 @@ struct analysis *span_analysis_new(const struct analysis_context *context)
 
 	*s = (struct span_analysis){ .analysis = { &ops }, .context = *context };
 	spans_init(&s->spans, context->events, emit_span);
+	tail_calls_init(&s->tail_calls, &context->probes->sites);
 	return &s->analysis;
 }

@@ -148,6 +148,7 @@ static struct span_opening *push_opening(struct spans *spans, struct span_state 
 	if (hit->event->times_calls) {
 		opening.lowest = opening.position = hit->at.position;
 		opening.return_addr = hit->at.return_addr;
+		opening.entry = hit->at.site;
 		if (state->openings.count)
 			opening.lowest = MIN(opening.lowest, vec_last(&state->openings).lowest);
 	}
@@ -182,6 +183,24 @@ void spans_restore_returns(const struct spans *spans, const struct record *sampl
 	}
 }
 
+/*
+ * Whether an open call has come to this entry through a pointer. A call instruction that names a
+ * function always enters that one, so the same entry means a new call, after an exception.
+ */
+static bool has_jumped_here(const struct span_state *state, const struct site_hit *at)
+{
+	bool has_jumped = false;
+
+	for (size_t i = state->openings.count; find_call(state, at->position, &i);) {
+		const struct span_opening *call = &state->openings.items[i];
+
+		if (call->entry == at->site || call->return_addr != at->return_addr)
+			return false;
+		has_jumped |= call->has_jumped_by_pointer;
+	}
+	return has_jumped;
+}
+
 struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit)
 {
 	struct span_state *state = enter_state(spans, hit);
@@ -201,6 +220,8 @@ struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit)
 		came_by = EXIT_CHAIN;
 		chained.at.return_addr = state->openings.items[caller].return_addr;
 	}
+	if (is_call && has_jumped_here(state, &hit->at))
+		came_by = EXIT_CHAIN;
 	if (!is_call && !hit->event->nests)
 		abandon_all(spans, state);
 	/* An earlier call at the same stack position was left by an exception or a longjmp. */
@@ -253,6 +274,7 @@ static struct error *leave_call(struct spans *spans, struct span_state *state,
 			continue;
 		}
 		is_found = opening->has_tail_called = true;
+		opening->has_jumped_by_pointer |= at->exit == EXIT_POINTER;
 		if (at->site->is_return_probe)
 			return finish(spans, state, i, hit);
 		if (at->exit == EXIT_RETURN || at->exit == EXIT_UNFOLLOWED)

@@ -20,7 +20,9 @@ struct span_opening {
 
 	/* These are set only for a timed function call. */
 	uint64_t position, return_addr;
-	uint64_t lowest;      /* no position of this or an earlier opening is lower */
+	uint64_t lowest; /* no position of this or an earlier opening is lower */
+	const struct code_site *entry;
+	bool has_jumped_by_pointer;
 	bool has_tail_called; /* the call continues in a tail callee */
 	bool seems_abandoned; /* a later hit was higher in the stack */
 };

@@ -17,15 +17,18 @@ struct callee_budget {
 	bool is_spent;
 };
 
-/* Zeroed means empty. */
 struct tail_calls {
 	VEC(struct callee_budget) by_group;
+	struct map return_sites; /* the set of the sites that are after a call */
 };
+
+void tail_calls_init(struct tail_calls *calls, const code_sites *sites);
+void tail_calls_release(struct tail_calls *calls);
 
 /* Takes a hit on a tail callee. Returns whether its event must now be removed. */
 bool tail_calls_charge(struct tail_calls *calls, const struct spans *spans,
 		       const struct span_hit *hit);
 
-/* If the hit is a tail call to a callee whose probes were removed, marks it EXIT_UNFOLLOWED. */
+/* If the hit is a tail call whose end has no probe, or has lost it, marks it EXIT_UNFOLLOWED. */
 void tail_calls_adjust(const struct tail_calls *calls, const struct spans *spans,
-		       struct span_hit *hit);
+		       const struct address_space *space, struct span_hit *hit);

@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/probe/builder.h"
+#include "lib/probe/func/callers.h"
 #include "lib/probe/func/line.h"
 #include "lib/probe/func/site_arguments.h"
 
@@ -52,6 +53,7 @@ static void describe_site(struct code_site *out, const struct event *event,
 				   .size = site->insn.size,
 				   .is_stepped = site->insn.probing == PROBING_STEPPED,
 				   .is_return_probe = site->is_return_probe,
+				   .is_after_call = site->is_after_call,
 				   .is_push = site->insn.is_push,
 				   .drops_hits = event->filter || event->sampling.period != 1 ||
 						 event->has_own_program,
@@ -412,8 +414,10 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 	SCOPED(function_search_release)
 	struct function_search search = { 0 };
 	SCOPED(call_index_release) struct call_index calls = { 0 };
+	SCOPED(drop_vec) function_list jumpers = { 0 };
 	struct plan_request request = { .images = &b->images,
 					.calls = &calls,
+					.jumpers = spec->stops_at_tail_calls ? NULL : &jumpers,
 					.search = &search,
 					.wants_exits =
 						spec_times_calls(b->events->request.specs, spec) &&
@@ -450,6 +454,8 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 		call_index_build(&calls, &search);
 	if (!spec_is_line(spec))
 		TRY(plan_all(b, &request, &sites));
+	if (jumpers.count)
+		plan_callers(&b->images, &jumpers, &sites);
 	if (b->events->request.only_counts)
 		return define_counted_sites(b, spec, &sites);
 	if (spec->calls.count)

@@ -82,6 +82,9 @@ bool image_has_frame(struct image *image, uint64_t elf_addr);
 /* The pointer that is at `elf_addr` after relocation, if it points into the same file; else 0. */
 uint64_t image_pointer(struct image *image, uint64_t elf_addr);
 
+/* The name of the symbol whose address the dynamic loader puts at `elf_addr`, or "". */
+const char *image_slot_symbol(struct image *image, uint64_t elf_addr);
+
 struct code_location {
 	struct image *image;
 	uint64_t elf_addr;

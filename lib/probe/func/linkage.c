@@ -40,6 +40,13 @@ uint64_t image_pointer(struct image *image, uint64_t elf_addr)
 	return cursor_u64(&c);
 }
 
+const char *image_slot_symbol(struct image *image, uint64_t elf_addr)
+{
+	const struct slot *slot = slot_at(image, elf_addr);
+
+	return slot && slot->symbol ? slot->symbol : "";
+}
+
 static void add_location(code_locations *locations, struct image *image, uint64_t elf_addr)
 {
 	vec_for(location, locations)

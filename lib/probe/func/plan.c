@@ -254,6 +254,9 @@ static struct error *plan_exits(struct planner *p)
 		if (err && !part->is_in_tail_callee)
 			return MOVE(err);
 	}
+	for (size_t i = before; i < p->out->count && p->request->jumpers; i++)
+		if (site_is_pointer_jump(&p->out->items[i]))
+			vec_push(p->request->jumpers, p->request->function);
 	for (size_t i = before; i < p->out->count; i++)
 		if (p->out->items[i].exit == EXIT_RETURN ||
 		    p->out->items[i].exit == EXIT_UNFOLLOWED)

@@ -20,13 +20,22 @@ struct planned_site {
 	bool has_arguments; /* the arguments are still as the caller passed them */
 	bool is_in_tail_callee;
 	bool is_return_probe;
-	uint32_t line; /* for func:FILE:LINE, whose sites count as entries; else 0 */
+	bool is_after_call; /* see callers.h */
+	uint32_t line;	    /* for func:FILE:LINE, whose sites count as entries; else 0 */
 	enum site_exit exit;
 	struct tail_callee within;   /* if `is_in_tail_callee` */
 	struct tail_callee jumps_to; /* if it is a tail call that is followed */
 };
 
 typedef VEC(struct planned_site) planned_sites;
+
+typedef VEC(const struct found_function *) function_list;
+
+static inline bool site_is_pointer_jump(const struct planned_site *site)
+{
+	return site->exit == EXIT_UNFOLLOWED && site->insn.flow == FLOW_INDIRECT &&
+	       !site->function->is_go;
+}
 
 struct plan_request {
 	struct images *images;
@@ -35,6 +44,7 @@ struct plan_request {
 	const struct call_index *calls; /* if exits are wanted */
 	bool wants_exits;
 	bool stops_at_tail_calls;
+	function_list *jumpers; /* if set, gets the functions that may jump through a pointer */
 };
 
 /* Appends the sites of a function: its entry, jumps back to the entry and, if wanted, its exits. */

@@ -60,13 +60,18 @@ static uint64_t runtime_address(const struct address_space *space, const struct 
 	return 0;
 }
 
+static bool jumps_or_returns(const struct code_site *site)
+{
+	return site->exit && !site->is_after_call;
+}
+
 /*
  * Whether a thread that is stepping `site` can be at `offset` in its XOL slot: at the start, or
  * just past the instruction unless that jumps or returns.
  */
 static bool fits(const struct code_site *site, uint64_t offset)
 {
-	return !offset || (offset == site->size && !site->exit);
+	return !offset || (offset == site->size && !jumps_or_returns(site));
 }
 
 /*
@@ -116,7 +121,7 @@ static bool is_in_trap(const struct code_site *site, const struct address_space 
 {
 	struct cursor stack = cursor_of(sample->stack);
 
-	if (site->size > HOST_TRAP_ADVANCE || site->exit)
+	if (site->size > HOST_TRAP_ADVANCE || jumps_or_returns(site))
 		return true;
 	return site->is_push && space_find(space, cursor_u64(&stack));
 }

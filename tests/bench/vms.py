@@ -1,10 +1,12 @@
 """What Java and JavaScript frames cost, and whether they agree with JFR's and --cpu-prof's."""
+import ast
 import collections
 import functools
 import json
 import os
 import re
 import subprocess
+import sys
 import time
 import zipfile
 from pathlib import Path
@@ -15,6 +17,7 @@ from harness import WORKLOADS, Command, Options, Skip
 
 RATE = 999
 WARM_UP_SECONDS, WINDOW_SECONDS = 4, 4
+CHURN_SECONDS = 20
 SHOWN_FUNCTIONS = 10
 TYPESCRIPT = Path("/usr/share/nodejs/typescript/lib")
 Counts = collections.Counter[str]
@@ -52,7 +55,24 @@ def compare_whole_runs(options: Options, program: Command) -> None:
     harness.compare("target's CPU", runs, lambda run: run.children_cpu, harness.seconds)
     harness.compare("recorder, a sample", runs,
                     lambda run: run.own_cpu / (run.children_cpu * RATE), harness.seconds)
-    harness.row("last run", runs["prof"][-1].stderr.splitlines()[-1])
+    whole = sorted(float(re.findall(r"([\d.]+)% whole", run.stderr)[-1]) for run in runs["prof"])
+    harness.row("whole stacks", f"median {whole[len(whole) // 2]}%", f"lowest {whole[0]}%")
+
+
+def count_right_chains(options: Options, program: Command, source: str, where: str) -> None:
+    """Checks each sample of the busy thread against the comments in the workload's source."""
+    with harness.running(program) as target:
+        time.sleep(1)
+        harness.measure([options.prof, "record", "-F", str(RATE), "-p", str(target),
+                         "--duration", str(CHURN_SECONDS)])
+    samples = harness.output([options.prof, "script", "--format", "json", "--frames", "managed",
+                              "--where", where.format(pid=target)])
+    checker = [sys.executable, "-B", WORKLOADS.parent / "cli/managed_frames.py",
+               WORKLOADS / "managed" / source]
+    said = subprocess.run(checker, input=samples, capture_output=True, text=True, check=False)
+    counts: Counts = collections.Counter(ast.literal_eval(said.stdout.splitlines()[-1]))
+    harness.row(f"{source} {program[-1]}", f"{counts['right'] / counts.total():.2%} right",
+                f"{counts['wrong function']} wrong", f"{counts.total():,} samples")
 
 
 def own_counts(options: Options, thread: str, left_out: str) -> Counts:
@@ -120,6 +140,13 @@ def run(options: Options) -> None:
     compare_warm(options, [java, "-cp", "classes", "Tree"])
     harness.heading("tree.js, warm")
     compare_warm(options, [node, WORKLOADS / "managed/tree.js"])
+
+    harness.heading("Chains under constant collection, deoptimisation and loading")
+    for mode in ("churn", "unload"):
+        count_right_chains(options, [java, "-cp", "classes", "Tree", mode], "Tree.java",
+                           "comm=request-handler-of-the-shop-1")
+        count_right_chains(options, [node, "--expose-gc", WORKLOADS / "managed/tree.js", mode],
+                           "tree.js", "tid={pid}")
 
     harness.heading("javac on the JDK's XML parser, from its start")
     javac = unpack_sources(jdk)

@@ -4,6 +4,10 @@
 
 enum {
 	MAX_CALLS = 1024, /* each is a uprobe, which takes time to place and to remove */
+
+	ARM64_BL = 0x94, /* the top byte, of which two bits belong to the offset */
+	X86_CALL = 0xe8,
+	X86_CALL_BY_SLOT = 0x15, /* after 0xff; call *SLOT(%rip), as with -fno-plt */
 };
 
 /* To the tail calls that lead there, all the sites after calls are one callee. */
@@ -72,16 +76,16 @@ static const struct found_function *function_called(const struct caller_search *
 	if (image->object->file->header.e_machine == EM_AARCH64) {
 		uint32_t word = cursor_u32(&c);
 
-		if (elf_addr % 4 || word >> 26 != 0x25) /* bl */
+		if (elf_addr % 4 || word >> 26 != ARM64_BL >> 2)
 			return NULL;
 		return function_at(s, image, elf_addr + ((int32_t)(word << 6) >> 4));
 	}
 
 	uint8_t opcode = cursor_u8(&c);
 
-	if (opcode == 0xe8) /* call */
+	if (opcode == X86_CALL)
 		return function_at(s, image, elf_addr + 5 + (int32_t)cursor_u32(&c));
-	if (opcode != 0xff || cursor_u8(&c) != 0x15) /* call *SLOT(%rip), as with -fno-plt */
+	if (opcode != 0xff || cursor_u8(&c) != X86_CALL_BY_SLOT)
 		return NULL;
 	return function_named(
 		s, bytes_of(image_slot_symbol(image, elf_addr + 6 + (int32_t)cursor_u32(&c))));
@@ -112,21 +116,39 @@ static void add_site(struct caller_search *s, struct image *image, uint64_t call
 	s->calls++;
 }
 
+/* Tries each place where `byte` is at that position in an instruction. */
+static void search_code(struct caller_search *s, struct image *image, uint64_t elf_addr,
+			uint8_t byte, size_t position)
+{
+	struct bytes code = elf_file_bytes_at(image->object->file, elf_addr);
+	const uint8_t *start = code.data, *end = start + code.size;
+
+	for (const uint8_t *at = start + position;
+	     at < end && s->calls < MAX_CALLS && (at = memchr(at, byte, end - at)); at++) {
+		size_t offset = at - position - start;
+		const struct found_function *function = function_called(
+			s, image, cursor_of((struct bytes){ start + offset, code.size - offset }),
+			elf_addr + offset);
+
+		if (function)
+			add_site(s, image, elf_addr + offset, function);
+	}
+}
+
 static void search_image(struct caller_search *s, struct image *image)
 {
 	const struct elf_file *file = image->object->file;
-	const struct found_function *function;
 
 	vec_for(segment, &file->segments) {
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
 			continue;
-
-		struct cursor c = cursor_of(elf_file_bytes_at(file, segment->p_vaddr));
-
-		for (uint64_t at = segment->p_vaddr; c.left && s->calls < MAX_CALLS;
-		     at++, cursor_u8(&c))
-			if ((function = function_called(s, image, c, at)))
-				add_site(s, image, at, function);
+		if (file->header.e_machine == EM_AARCH64) {
+			for (unsigned int top = ARM64_BL; top < ARM64_BL + 4; top++)
+				search_code(s, image, segment->p_vaddr, top, 3);
+		} else {
+			search_code(s, image, segment->p_vaddr, X86_CALL, 0);
+			search_code(s, image, segment->p_vaddr, X86_CALL_BY_SLOT, 1);
+		}
 	}
 }
 

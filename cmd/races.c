@@ -192,6 +192,7 @@ static struct error *find_races(struct races_settings *settings, int *status)
 
 	TRY(output_format_parse(settings->format, FORMAT_JSON, &format));
 	TRY(check_target(&settings->live));
+	TRY(trial_check_machine());
 	TRY(guard_start(&guard_fd));
 	r.guard_fd = guard_fd;
 	TRY(event_specs_parse(&settings->live.events, RACE_EVENTS));

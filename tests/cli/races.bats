@@ -136,3 +136,17 @@ time.sleep(99)' >traced
 	refuses 1 "already being traced by process $PID" races -p "$(<traced)"
 	contains "$(must prof races true)" 'No access could be tried'
 }
+
+@test "a machine without watchpoints is refused with the cause, before the command starts" {
+	need_races
+	need_plain_build
+	refused_as() {
+		build races/no_watchpoints -shared -fPIC "${@:2}"
+		run -1 env LD_PRELOAD="$PWD/no_watchpoints" "$PROF" races touch started
+		contains "$output" "races needs hardware watchpoints, but $1"
+		[ ! -e started ]
+	}
+	refused_as 'this kernel or virtual machine has none' -DERROR=ENOENT
+	refused_as 'other tools have taken all the debug registers' -DERROR=ENOSPC
+	refused_as 'this machine accepts them, but they never fire'
+}

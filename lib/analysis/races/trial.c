@@ -108,6 +108,34 @@ static uint64_t count_of(int fd)
 	return read(fd, values, sizeof(values)) > 0 ? values[0] : 0;
 }
 
+struct error *trial_check_machine(void)
+{
+	static volatile uint64_t watched;
+	const char *cause = "this machine accepts them, but they never fire";
+
+	if (!HOST_HAS_WATCHPOINTS)
+		return error_new(
+			ERROR_FAILED,
+			"races needs hardware watchpoints, which prof has on x86-64 only; build with -fsanitize=thread instead");
+
+	SCOPED(drop_fd)
+	int fd = open_breakpoint(0, HW_BREAKPOINT_RW, (uintptr_t)&watched, sizeof(watched), 0);
+
+	/* Opening the session explains a lack of permission. */
+	if (fd < 0 && (errno == EACCES || errno == EPERM))
+		return NULL;
+	if (fd < 0)
+		cause = errno == ENOSPC ? "other tools have taken all the debug registers"
+					: "this kernel or virtual machine has none";
+	watched = 1;
+	if (count_of(fd))
+		return NULL;
+	return error_new(
+		ERROR_FAILED,
+		"races needs hardware watchpoints, but %s; use another machine, or build with -fsanitize=thread",
+		cause);
+}
+
 /* Moves the target's watchpoint, or with type 0 disables it, or with -1 leaves it. Returns its
  * count. */
 static uint64_t watch(const struct trial *trial, int type, uint64_t length)

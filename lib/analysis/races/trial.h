@@ -28,5 +28,8 @@ struct trial {
 	uint64_t stopped_ns, released_ns, ended_ns;
 };
 
+/* Tries a watchpoint on prof itself, since some virtual machines accept one that never fires. */
+struct error *trial_check_machine(void);
+
 /* Takes a few milliseconds, in which nothing else may wait for a child process. */
 void trial_run(struct trial *trial);

@@ -139,8 +139,7 @@ static void add_caller(struct builder *b, const struct place *place)
 {
 	uint32_t node = place->node, name = 0;
 
-	/* Every frame of a recursion is a place, so walking from those without weight is quadratic.
-	 */
+	/* Each frame of a recursion is a place, so a walk from all of them would be quadratic. */
 	if (!place->weight.samples)
 		return;
 	while (node && (name = name_of(b, node)) == place->name)

@@ -54,6 +54,9 @@ struct error *session_open(struct session *session, struct live_settings *settin
 			   struct launch_options streams, struct notifier notifier,
 			   struct notifier remarks);
 
+/* For the rest of lib/session: moves watchpoints to their variables. The events may be running. */
+void session_relocate_watchpoints(struct session *session, bool is_running);
+
 /* Starts sampling into `sink`, and lets the command run. */
 struct error *session_start(struct session *session, struct sample_sink *sink);
 

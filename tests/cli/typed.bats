@@ -2,11 +2,11 @@
 # The arguments of function probes by name, retval, source lines and kernel functions.
 
 load helpers
+load markers
+load probes
 
 SECOND_CPU=/sys/devices/system/cpu/cpu1/online
 teardown_more() { if is_guest; then echo 1 >"$SECOND_CPU"; fi; }
-load markers
-load probes
 
 # args EVENT PROGRAM...: the distinct values of the event's arguments, as JSON arrays.
 args() {

@@ -190,7 +190,7 @@ speedscope() {
 30+4 cpu-clock;main;render
 30+4 cpu-clock;main
 30+4 cpu-clock"
-	same "$(timeline '.traceEvents[] | select(.name == "lock") | [.ph, .ts, .id]' | paste -s)" \
+	same "$(timeline '.traceEvents[] | select(.name == "lock") | [.ph, .ts + 0, .id]' | paste -s)" \
 		$'["b",100019000,"0x9"]\t["e",100022000,"0x9"]'
 	same "$(timeline 'slices[] | select(.ph == "i").args')" \
 		'{"period":1,"arguments":{"item":"tea","price":2.5,"struct":"0xff","gone":null},"stack":["main","order"]}'

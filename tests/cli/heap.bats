@@ -185,7 +185,8 @@ go_heap_holds() {
 	CGO_ENABLED=0 "$1" build -trimpath -o leak "$WORKLOADS/heap/leak.go"
 	prof record --heap ./leak own.pprof
 	own() { go tool pprof -top -unit=B -sample_index="$2" "$1" 2>/dev/null | awk -v f="$3" '$6 == f { print $1 + 0; n++ } END { if (!n) print 0 }'; }
-	prof export --frames mixed -o ours.pprof
+	# What the runtime allocates as it starts a collection is charged to its caller only by prof.
+	prof export --frames mixed --where 'stack!~runtime.gcStart' -o ours.pprof
 	for index in alloc_space alloc_objects inuse_space inuse_objects; do
 		between "$(own ours.pprof $index main.remember) / $(own own.pprof $index main.remember)" 0.99 1.01
 	done

@@ -24,7 +24,7 @@ load markers
 	for compiler in "gcc -O2" "gcc -O0" "gcc -O2 -no-pie -fno-pic" "clang -O2" "clang -O0"; do
 		$compiler -g "$WORKLOADS/markers/operands.c" -o operands
 		prof record -e %ops:numbers,%ops:awkward,%ops:floats -- ./operands
-		same "$compiler $(samples '[.[0].args[]], [.[2].args[]]' | xargs)" \
+		same "$compiler $(samples '[.[0].args[]], [.[2].args[] + 0]' | xargs)" \
 			"$compiler [-123456,42,-1,9218247941278745377,-100,65535] [0.1,-2.5]"
 		# The kernel cannot fetch indexed or thread-local operands, so null is accepted.
 		same "$(samples '.[1].args | [.arg1 // 30, .arg2 // 6, .arg3]')" '[30,6,2]'

@@ -9,7 +9,8 @@ load record
 	workload split
 	run -0 --separate-stderr prof record ./split 800
 	same "$output" ""
-	[[ $stderr =~ ^prof:\ [0-9,]+\ samples,\ [0-9.]+%\ whole\ stacks,\ 0\ lost,\ overhead\ about\ [0-9.]+%,\ [0-9.]+\ k?B\ in\ prof.data$ ]]
+	# A busy machine may add a warning about the overhead.
+	[[ $(grep -v 'prof slows the target' <<<"$stderr") =~ ^prof:\ [0-9,]+\ samples,\ [0-9.]+%\ whole\ stacks,\ 0\ lost,\ overhead\ about\ [0-9.]+%,\ [0-9.]+\ k?B\ in\ prof.data$ ]]
 	between "$(total_share three)" 70 80
 	between "$(total_share one)" 20 30
 	same "$(report '[.rows[:2][].keys.sym] | join(" ")')" "three one"

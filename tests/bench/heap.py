@@ -35,7 +35,8 @@ def run(options: Options) -> None:
 
     for allocator, setting, flags in OWN_SAMPLING:
         harness.heading(f"the same, linked with {allocator}, whose own sampling is on")
-        program = peers.build("allocating", "-Wl,--undefined=malloc", f"-l:lib{allocator}.a", *flags)
+        program = peers.build("allocating", "-Wl,--undefined=malloc", f"-l:lib{allocator}.a",
+                              *flags)
         runs = harness.alternate(options.rounds * TURNS_PER_ROUND, {
             name: functools.partial(seconds_an_allocation, ["env", setting, *recorders[name]],
                                     [program, str(steps)])

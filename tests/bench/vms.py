@@ -67,8 +67,8 @@ def count_right_chains(options: Options, program: Command, source: str, where: s
                          "--duration", str(CHURN_SECONDS)])
     samples = harness.output([options.prof, "script", "--format", "json", "--frames", "managed",
                               "--where", where.format(pid=target)])
-    checker = [sys.executable, "-B", WORKLOADS.parent / "cli/managed_frames.py",
-               WORKLOADS / "managed" / source]
+    checker: Command = [sys.executable, "-B", WORKLOADS.parent / "cli/managed_frames.py",
+                        WORKLOADS / "managed" / source]
     said = subprocess.run(checker, input=samples, capture_output=True, text=True, check=False)
     counts: Counts = collections.Counter(ast.literal_eval(said.stdout.splitlines()[-1]))
     harness.row(f"{source} {program[-1]}", f"{counts['right'] / counts.total():.2%} right",

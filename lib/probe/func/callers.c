@@ -37,7 +37,7 @@ static const struct found_function *function_named(const struct caller_search *s
 
 	uint32_t id = interner_find(&s->names, name);
 
-	return id ? s->by_name.items[id] : NULL;
+	return id < s->by_name.count ? s->by_name.items[id] : NULL;
 }
 
 static void add_names(struct caller_search *s, struct image *image)

@@ -458,7 +458,7 @@ struct error *add_function_events(struct probe_builder *b, const struct event_sp
 		plan_callers(&b->images, &jumpers, &sites);
 	if (b->events->request.only_counts)
 		return define_counted_sites(b, spec, &sites);
-	if (spec->calls.count)
+	if (spec->calls.count && sites.count)
 		move_to_calls(&sites, spec);
 	if (spec->has_return_probes)
 		TRY(add_return_probes(&sites));

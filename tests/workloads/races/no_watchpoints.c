@@ -2,7 +2,6 @@
  * Preloaded into prof, this makes the machine seem to have no watchpoints. With -DERROR=NAME they
  * are refused with that errno. Otherwise they open, but never fire.
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/perf_event.h>

@@ -160,6 +160,7 @@ static struct error *set_heap(void *s, const char *value)
 	uint64_t *mean = &live(s)->heap_mean;
 
 	*mean = DEFAULT_HEAP_MEAN;
+	live(s)->has_heap_mean = value;
 	if (value && (!parse_size(value, mean) || !*mean || *mean > 1 << 30))
 		return error_new(ERROR_USAGE,
 				 "'%s' is not a number of bytes from 1 to 1G; write --heap=64K",

@@ -15,10 +15,12 @@ struct site_hit site_hit_decode(const code_sites *sites, const struct fetch_plan
 
 	const struct code_site *site = &sites->items[words[WORD_SITE]];
 
-	if (site->is_return_probe || site->is_after_call) {
+	if (site->is_return_probe || site->is_after_call)
 		words[WORD_STACK_POINTER] -= HOST_CALL_FRAME_SIZE;
+	/* A site after a call keeps what it fetched, which differs if a catch block has jumped
+	 * there. */
+	if (site->is_return_probe)
 		words[WORD_RETURN_ADDRESS] = runtime_addr;
-	}
 	return (struct site_hit){
 		.site = site,
 		.exit = jump_is_taken(&site->test, words[WORD_TESTED], runtime_addr) ? site->exit

@@ -124,7 +124,7 @@ void caveats_of_spans(string_vec *out, const struct profile_event *event, const 
 		vec_push(
 			out,
 			xasprintf(
-				"%s call%s of %s ended in a tail call that was not followed, so their times exclude the callee; prof does not follow a tail call to a function that has many other callers, one through a pointer if the timed function was itself called through one, or any with no-tail-calls; time the caller or the callee instead, or see return-probe in 'prof help functions'",
+				"%s call%s of %s ended in a tail call that was not followed, so their times exclude the callee; time the caller or the callee instead, or see \"Timing calls\" in 'prof help functions'",
 				format_count(event->spans.unfollowed).text,
 				plural(event->spans.unfollowed), event->name));
 	if (percent_of(inside_ns, slice->weight.period) >= NOTABLE_COST_PERCENT)

@@ -247,8 +247,10 @@ struct error *session_open(struct session *s, struct live_settings *settings,
 
 	if (settings->heap_mean)
 		TRY(heap_plan_init(&s->heap,
-				   &(struct heap_request){ settings->heap_mean, &settings->target,
-							   settings->command, s->objects.notifier },
+				   &(struct heap_request){ settings->heap_mean,
+							   settings->has_heap_mean,
+							   &settings->target, settings->command,
+							   s->objects.notifier },
 				   &settings->events));
 	streams.argv = settings->command;
 	streams.environment = &s->heap.environment;

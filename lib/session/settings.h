@@ -22,6 +22,7 @@ struct live_settings {
 	bool data_addresses;
 	bool off_cpu, goroutines;
 	uint64_t heap_mean;    /* bytes between samples, with --heap; else 0 */
+	bool has_heap_mean;    /* the user gave it */
 	bool wall_clock;       /* see `has_wall_clock` in struct profile */
 	const struct api *api; /* or NULL */
 	bool per_cpu_timers;

@@ -38,13 +38,13 @@ forms_hold() {
 	at_least "$(report '.complete_stacks / .samples' --only-event heap-alloc)" 0.99
 }
 
-# attach_to COMMAND MODE: records the whole of a mode of a workload that is already running.
+# attach_to COMMAND MODE [OPTION]: records the whole of a mode of a workload that is already running.
 attach_to() {
 	[ -e go ] || mkfifo go
 	exec 5<>go
 	start sh -c "exec env $1 $2 wait <go"
 	eventually grep -q pipe_read "/proc/$PID/wchan"
-	prof record --heap=64K -m 128M -p "$PID" -- sh -c "echo >go; while grep -qs '^State:.[^Z]' /proc/$PID/status; do sleep 0.05; done" 2>err
+	prof record "${3:---heap=64K}" -m 128M -p "$PID" -- sh -c "echo >go; while grep -qs '^State:.[^Z]' /proc/$PID/status; do sleep 0.05; done" 2>err
 }
 
 sizes_hold() {
@@ -125,7 +125,7 @@ sizes_hold() {
 
 # own_samples_hold ALLOCATOR: the recording of "blocks rounded" is from that allocator's samples.
 own_samples_hold() {
-	contains "$(cat err)" "uses $1's own samples, one for every 65.5 kB"
+	contains "$(cat err)" "uses $1's own samples, one for every 65.5 kB allocated"
 	lacks "$(cat err)" 'will cost the target'
 	forms_hold
 	# A process that exits before prof has read its size classes gets a warning, but 17 is still right.
@@ -137,13 +137,23 @@ own_samples_hold() {
 	need_plain_build
 	[ -e "$(gcc -print-file-name=libjemalloc.a)" ] || skip "needs libjemalloc-dev"
 	build heap/blocks -std=c++17 -l:libjemalloc.a
-	MALLOC_CONF=prof:true,lg_prof_sample:16 prof record --heap -m 128M ./blocks rounded 2>err
+	prof record --heap -m 128M env MALLOC_CONF=prof:true,lg_prof_sample:16 ./blocks rounded 2>err
 	own_samples_hold jemalloc
-	attach_to 'MALLOC_CONF=prof:true,lg_prof_sample:16 ./blocks' tenants
+	attach_to 'MALLOC_CONF=prof:true,lg_prof_sample:16 ./blocks' tenants --heap
 	contains "$(cat err)" "jemalloc's own samples"
 	weighs heap-live by_malloc $((16 * MIB))
 	between "$(report .period --only-event heap-alloc --where label:tenant=globex)" 1.1e7 2.3e7
-	attach_to 'MALLOC_CONF=prof:true,prof_active:false ./blocks' none
+	lacks "$(cat err)" 'samples the same bytes again'
+	start env MALLOC_CONF=prof:true sh -c './blocks none wait <go; true'
+	eventually pgrep -P "$PID" -x blocks >child
+	end_with_test "$(<child)"
+	eventually grep -q pipe_read "/proc/$(<child)/wchan"
+	run -0 prof record --heap --tree "$PID" --duration 0.1
+	contains "$output" "jemalloc's own samples, one for every 524 kB"
+	contains "$output" "some of the target's processes do not have the jemalloc of 'blocks'"
+	echo >go
+	wait "$PID"
+	attach_to 'MALLOC_CONF=prof:true,prof_active:false ./blocks' none --heap
 	contains "$(cat err)" 'start the target with MALLOC_CONF=prof:true,prof_active:true'
 }
 
@@ -154,8 +164,14 @@ own_samples_hold() {
 	local library
 	library=$(gcc -print-file-name=libtcmalloc.so.4)
 	[ -e "$library" ] || skip "needs libgoogle-perftools4"
-	attach_to "TCMALLOC_SAMPLE_PARAMETER=65536 LD_PRELOAD=$library ./blocks" rounded
+	attach_to "TCMALLOC_SAMPLE_PARAMETER=65536 LD_PRELOAD=$library ./blocks" rounded --heap
 	own_samples_hold tcmalloc
+	contains "$(cat err)" 'samples the same bytes again in each new thread'
+	lacks "$(cat err)" 'allocations are missing'
+	attach_to "TCMALLOC_SAMPLE_PARAMETER=65536 LD_PRELOAD=$library ./blocks" none
+	contains "$(cat err)" 'used only for --heap without BYTES'
+	attach_to "TCMALLOC_SAMPLE_PARAMETER=65536 /usr/bin/python3 -c 'import ctypes; ctypes.CDLL(\"$library\"); input()'" none --heap
+	contains "$(cat err)" 'probes every call'
 	attach_to "LD_PRELOAD=$library ./blocks" none
 	contains "$(cat err)" 'start the target with TCMALLOC_SAMPLE_PARAMETER='
 }

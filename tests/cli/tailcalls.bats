@@ -23,7 +23,7 @@ build_helpers() { build probes/helpers -foptimize-sibling-calls; }
 	build_helpers
 	# With the probes left in, this would take 40 million hits.
 	run -0 prof record --span 'func:op_[sf]*' ./helpers 20000
-	contains "$output" "func:op_[sf]* makes tail calls to functions that other code calls so often"
+	contains "$output" "the probes that follow the tail calls of func:op_[sf]* were removed"
 	between "$(tally '.[] | .unfollowed')" 19000 20000
 	between "$(tally '.[] | .calls')" 39900 40000
 	same "$(tally '.[] | .lost')" 0
@@ -39,10 +39,10 @@ build_helpers() { build probes/helpers -foptimize-sibling-calls; }
 	between "$(tally '.op_list | .probe_cost_inside_ns / .probe_cost_ns')" 0.01 0.99
 }
 
-# The calls that threw are never closed, and the one that came through a pointer ends at its jump.
+# The calls that threw end at their jumps once the next begins, as does the one through a pointer.
 dispatch_is_timed() {
 	same "$(prof record --span 'func:dispatch(result=retval:s64)' ./dispatch)" 2116
-	same "$(tally '.[] | [.calls, .unfollowed, .unclosed]')" '[8,1,2]'
+	same "$(tally '.[] | [.calls, .unfollowed, .unclosed]')" '[10,3,0]'
 	same "$(samples 'map(select(.args.result) | [.args.result, .period >= 2e6])' --only-event func:dispatch)" \
 		'[[100,true],[200,true],[300,true],[400,true],[500,true],[7,true],[7,true]]'
 }
@@ -51,8 +51,11 @@ dispatch_is_timed() {
 	need_root
 	build probes/dispatch -foptimize-sibling-calls
 	dispatch_is_timed
+	# One call throws, and another enters the function four more times by tail calls.
+	prof record --span func:dispatch ./dispatch again
+	same "$(tally '.[] | [.calls, .unfollowed, .unclosed]')" '[5,4,1]'
 	prof record --span 'func:d[io][s_][pr]*@dispatch' ./dispatch
-	same "$(tally '.[] | [.calls, .unfollowed, .unclosed]')" '[14,1,2]'
+	same "$(tally '.[] | [.calls, .unfollowed, .unclosed]')" '[16,3,0]'
 	build probes/dispatch -foptimize-sibling-calls -DLIBRARY -shared -fPIC -o libdispatch.so
 	for linking in -fplt -fno-plt; do
 		build probes/dispatch -DCALLER $linking "$PWD/libdispatch.so"

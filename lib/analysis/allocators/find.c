@@ -18,14 +18,15 @@ static void list_one_file(void *context, target_files *out)
 }
 
 void heap_sampler_find(struct heap_sampler *sampler, const struct target_file *file,
-		       const struct target *target)
+		       const struct target *target, char *const *command)
 {
 	SCOPED(marker_search_release)
 	struct marker_search files =
 		marker_search_of(list_one_file, (void *)file, (struct notifier){ 0 });
 	SCOPED(images_release) struct images images;
 	SCOPED(drop_vec) image_list found = { 0 };
-	struct sampler_search s = { .images = &images, .is_launched = !target_is_named(target) };
+	struct sampler_search s = { .images = &images,
+				    .command = target_is_named(target) ? NULL : command };
 
 	images_init(&images, &files);
 	error_free(images_choose(&images, NULL, &found));
@@ -37,5 +38,7 @@ void heap_sampler_find(struct heap_sampler *sampler, const struct target_file *f
 		sampler->path = xstrdup(image_path(s.image));
 		sampler->is_malloc = search_address(&s, "", "malloc");
 	}
+	if (sampler->is_malloc && search_is_shadowed(&s))
+		heap_sampler_release(sampler);
 	vec_release(&s.pids);
 }

@@ -6,6 +6,6 @@
 /* A cheap test that is true of every file in which heap_sampler_find() finds an allocator. */
 bool heap_sampler_may_be_in(const struct elf_file *file);
 
-/* Examines a file of a running target, or else of a command that has prof's environment. */
+/* Examines a file of a running target, or else of the command. */
 void heap_sampler_find(struct heap_sampler *sampler, const struct target_file *file,
-		       const struct target *target);
+		       const struct target *target, char *const *command);

@@ -41,16 +41,18 @@ static uint64_t mean_at_launch(const struct sampler_search *s, const char *prefi
 	uint64_t own_addr = image_pointer(s->image, search_address(s, prefix, "malloc_conf"));
 	struct cursor own = cursor_of(elf_file_bytes_at(s->image->object->file, own_addr));
 	SCOPED(drop_memory)
-	char *options =
-		xasprintf("%s,%s", own_addr ? cursor_string(&own) : "", getenv(variable) ?: "");
+	char *options = xasprintf("%s,%s", own_addr ? cursor_string(&own) : "",
+				  search_setting(s, variable));
 
 	return parse_options(options);
 }
 
 static bool is_requested(const struct sampler_search *s, const char *prefix, const char *variable)
 {
-	return s->is_launched ? mean_at_launch(s, prefix, variable)
-			      : s->pids.count && !procfs_lacks_setting(*s->pids.items, "prof:true");
+	vec_for(pid, &s->pids)
+		if (!procfs_lacks_setting(*pid, "prof:true"))
+			return true;
+	return s->command && mean_at_launch(s, prefix, variable);
 }
 
 /*
@@ -83,7 +85,7 @@ static void examine(struct heap_sampler *out, const struct sampler_search *s, co
 	out->freed.event = xasprintf(
 		"func:%sprof_recent_alloc_reset(address=+8(arg2):x64)/call-graph=none/", inner);
 	out->rate_addr = search_address(s, inner, "lg_prof_sample");
-	if (s->is_launched)
+	if (s->command)
 		out->mean = mean_at_launch(s, prefix, variable);
 	else if (search_read_lowest(s, search_address(s, inner, "opt_prof"), 1) &&
 		 search_read_lowest(s, search_address(s, inner, "prof_active_state"), 1) &&

@@ -6,6 +6,8 @@
 
 #include "lib/object/fde.h"
 
+#define PROBE_INSTEAD "--heap=512K probes every call instead, which is slow but has no such limit"
+
 enum sampler_kind {
 	SAMPLER_NONE,
 	SAMPLER_JEMALLOC,

@@ -51,6 +51,7 @@ void sampler_state_update(struct sampler_state *state, const struct heap_sampler
 	state->mean = state->mean ?: sampler->mean;
 	if (memory_read(pid, sampler->rate_addr + bias, &rate, sizeof(rate)))
 		state->mean = heap_sampler_mean(sampler->kind, rate) ?: state->mean;
+	state->has_changed_rate |= state->mean != sampler->mean;
 }
 
 uint64_t sampler_state_counted_size(const struct sampler_state *state, uint64_t size)

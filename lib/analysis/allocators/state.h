@@ -7,6 +7,7 @@
 /* Zeroed means that nothing has been read yet. */
 struct sampler_state {
 	uint64_t mean, read_ns;
+	bool has_changed_rate;
 	VEC(uint64_t) class_sizes; /* tcmalloc's, in ascending order; empty if they are unread */
 };
 

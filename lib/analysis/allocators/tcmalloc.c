@@ -126,9 +126,9 @@ bool tcmalloc_examine(struct heap_sampler *out, const struct sampler_search *s)
 	}
 	out->rate_addr = rate.st_value;
 	out->mean = heap_sampler_mean(
-		out->kind, s->is_launched
-				   ? strtoull(getenv("TCMALLOC_SAMPLE_PARAMETER") ?: "", NULL, 10)
-				   : search_read_lowest(s, out->rate_addr, 8));
+		out->kind,
+		s->command ? strtoull(search_setting(s, "TCMALLOC_SAMPLE_PARAMETER"), NULL, 10)
+			   : search_read_lowest(s, out->rate_addr, 8));
 	if (!out->mean) {
 		out->advice = xstrdup(
 			"its own sampling is off; start the target with TCMALLOC_SAMPLE_PARAMETER=524288");

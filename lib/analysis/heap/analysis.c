@@ -3,6 +3,7 @@
  * their frees into samples that have only that number. lib/query/heap.c derives heap-live from
  * both.
  */
+#include "lib/analysis/allocators/coverage.h"
 #include "lib/analysis/allocators/state.h"
 #include "lib/analysis/analyses.h"
 #include "lib/analysis/heap/install.h"
@@ -38,6 +39,7 @@ struct heap_analysis {
 	struct map examined;		   /* the objects whose allocators have been looked at */
 	uint64_t last_block, allocations;
 	field_list arguments;
+	struct sampler_coverage coverage;
 };
 
 struct block_event {
@@ -111,6 +113,10 @@ static struct block_event decode_own_sample(struct heap_analysis *h, const struc
 
 	if (code)
 		sampler_state_update(state, sampler, p->record.pid, code->bias, p->record.time_ns);
+	if (state->has_changed_rate)
+		notify(&h->context.notifier,
+		       "%s's sampling rate has changed, or differs between processes, so the heap's margins do not hold, and samples from just before a change have the wrong weight",
+		       sampler->name);
 	if (sampler->kind == SAMPLER_TCMALLOC && !state->class_sizes.count)
 		notify(&h->context.notifier,
 		       "tcmalloc's size classes could not be read, as its process may have exited too soon, so bytes may be up to a quarter too high");
@@ -304,6 +310,9 @@ static struct error *on_record(struct analysis *analysis, const struct record *r
 	struct heap_analysis *h = state_of(analysis);
 	bool is_exec = record->kind == RECORD_COMM && record->comm.exec;
 
+	if (h->context.heap->method == HEAP_BY_SAMPLER && !record_repeats_sideband(record))
+		sampler_coverage_note(&h->coverage, &h->context.heap->sampler, record,
+				      &h->context.notifier);
 	if (record->kind == RECORD_EVENT_REMOVED &&
 	    h->context.events->events.items[record->removed_event].analysis == ANALYSIS_HEAP)
 		notify(&h->context.notifier,
@@ -336,6 +345,9 @@ static struct error *flush(struct analysis *analysis, uint64_t now_ns, bool at_e
 			h->exited.items[kept++] = *process;
 	}
 	h->exited.count = kept;
+	if (at_end)
+		sampler_coverage_finish(&h->coverage, &h->context.heap->sampler,
+					&h->context.notifier);
 	if (at_end && !h->allocations && h->context.heap->method == HEAP_BY_SAMPLER)
 		notify(&h->context.notifier,
 		       "%s took no sample: the target allocated much less than %s, or has turned its sampling off",
@@ -357,6 +369,7 @@ static void analysis_free(struct analysis *analysis)
 		process_free(*process);
 	map_release(&h->processes);
 	map_release(&h->examined);
+	sampler_coverage_release(&h->coverage);
 	vec_release(&h->exited);
 	vec_release(&h->arguments);
 	free(h);

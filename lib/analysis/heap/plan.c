@@ -157,17 +157,16 @@ static struct error *plan_sampler(struct heap_plan *plan, const struct heap_requ
 	const struct heap_sampler *sampler = &plan->sampler;
 	const struct sampler_probe *probes[] = { &sampler->allocated, &sampler->freed };
 
-	notify(&request->notifier, "--heap uses %s's own samples, one for every %s%s%s%s",
+	notify(&request->notifier, "--heap uses %s's own samples, one for every %s allocated%s%s",
 	       sampler->name, format_size(sampler->mean).text,
-	       plan->mean != DEFAULT_HEAP_MEAN && plan->mean != sampler->mean
-		       ? ", so its BYTES are ignored"
-		       : "",
 	       target_is_named(request->target) ? "; blocks from before the recording are not known"
 						: "",
-	       sampler->is_malloc ? "" : "; blocks from the C library's malloc are not seen");
+	       sampler->is_malloc
+		       ? ""
+		       : "; blocks from the C library's malloc are not seen, and --heap=BYTES has no effect");
 	if (sampler->kind == SAMPLER_TCMALLOC)
 		notify(&request->notifier,
-		       "tcmalloc may take no samples of the first 16 MB that the main thread allocates");
+		       "tcmalloc's samples lack blocks that are aligned to over 8 KB, a realloc in place, and perhaps the main thread's first 16 MB; " PROBE_INSTEAD);
 	plan->method = HEAP_BY_SAMPLER;
 	plan->mean = sampler->mean;
 	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
@@ -283,12 +282,12 @@ static bool python_uses_malloc(const struct target *target)
 
 /* Keeps the first allocator whose sampling can be used, or else the first of all. */
 static void choose_sampler(struct heap_sampler *chosen, const struct survey *survey,
-			   const struct target *target)
+			   const struct heap_request *request)
 {
 	vec_for(file, &survey->allocators) {
 		struct heap_sampler found = { 0 };
 
-		heap_sampler_find(&found, *file, target);
+		heap_sampler_find(&found, *file, request->target, request->command);
 		if (!chosen->kind || (found.mean && !chosen->mean)) {
 			heap_sampler_release(chosen);
 			*chosen = found;
@@ -329,12 +328,13 @@ struct error *heap_plan_init(struct heap_plan *plan, const struct heap_request *
 		programs_of_command(request->command, &programs);
 	vec_for(file, &files)
 		survey_file(&survey, file, &programs);
-	choose_sampler(&plan->sampler, &survey, request->target);
+	choose_sampler(&plan->sampler, &survey, request);
 
 	const struct heap_sampler *sampler = &plan->sampler;
 	bool can_preload = is_launched && !survey.obstacle && !survey.go_file;
 
-	if (sampler->mean && !geteuid() && !survey.go_file && !(can_preload && sampler->is_malloc))
+	if (sampler->mean && !geteuid() && !survey.go_file &&
+	    !(sampler->is_malloc && (can_preload || request->has_given_mean)))
 		return plan_sampler(plan, request, specs);
 	warn_of_hidden_allocator(sampler, &request->notifier);
 	if (can_preload)
@@ -359,9 +359,10 @@ struct error *heap_plan_init(struct heap_plan *plan, const struct heap_request *
 			reason);
 	notify(&request->notifier, "%s, so --heap probes every call of its allocator%s", reason,
 	       is_launched ? "" : ", and does not know of the blocks that it already has");
-	if (sampler->is_malloc && sampler->advice)
-		notify(&request->notifier, "%s could do that at far less cost, but %s",
-		       sampler->name, sampler->advice);
+	if (sampler->is_malloc && (sampler->mean || sampler->advice))
+		notify(&request->notifier,
+		       "%s's own samples would cost the target far less, but %s", sampler->name,
+		       sampler->advice ?: "they are used only for --heap without BYTES");
 	return plan_probes(plan, survey.operators_file, specs);
 }
 

@@ -29,6 +29,7 @@ struct heap_plan {
 
 struct heap_request {
 	uint64_t mean;
+	bool has_given_mean; /* which asks for prof's own sampling, where there is a choice */
 	const struct target *target;
 	char *const *command; /* or NULL */
 	struct notifier notifier;

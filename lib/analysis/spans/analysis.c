@@ -136,7 +136,7 @@ static void limit_tail_calls(struct span_analysis *s, const struct pending_sampl
 		return;
 	s->context.remove_event(s->context.session, hit->event);
 	notify(&s->context.notifier,
-	       "%s makes tail calls to functions that other code calls so often that their probes were removed; from then on such a call's time ends at the jump, and /no-tail-calls/ does that from the start",
+	       "the probes that follow the tail calls of %s were removed, as other calls hit them too often; from then on a tail call's time ends at the jump, and /no-tail-calls/ does that from the start",
 	       hit->event->name);
 }
 
@@ -177,6 +177,7 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	hit.labels = hit.count ? p->arguments->items : &name;
 	if (event->use != USE_CLOSE) {
 		hit.count = MAX(hit.count, 1);
+		TRY(spans_end_reentered(&s->spans, &hit));
 
 		struct span_opening *opening = spans_open(&s->spans, &hit);
 

@@ -35,6 +35,7 @@ static void remove_opening(struct span_state *state, size_t i)
 	struct span_opening *opening = &state->openings.items[i];
 
 	free(opening->labels);
+	free(opening->jump.labels);
 	free(opening->sample);
 	memmove(opening, opening + 1, (--state->openings.count - i) * sizeof(*opening));
 }
@@ -183,10 +184,7 @@ void spans_restore_returns(const struct spans *spans, const struct record *sampl
 	}
 }
 
-/*
- * Whether an open call has come to this entry through a pointer. A call instruction that names a
- * function always enters that one, so the same entry means a new call, after an exception.
- */
+/* Whether an open call has come through a pointer to the entry of another timed function. */
 static bool has_jumped_here(const struct span_state *state, const struct site_hit *at)
 {
 	bool has_jumped = false;
@@ -196,7 +194,7 @@ static bool has_jumped_here(const struct span_state *state, const struct site_hi
 
 		if (call->entry == at->site || call->return_addr != at->return_addr)
 			return false;
-		has_jumped |= call->has_jumped_by_pointer;
+		has_jumped |= call->jump.event != NULL;
 	}
 	return has_jumped;
 }
@@ -274,7 +272,12 @@ static struct error *leave_call(struct spans *spans, struct span_state *state,
 			continue;
 		}
 		is_found = opening->has_tail_called = true;
-		opening->has_jumped_by_pointer |= at->exit == EXIT_POINTER;
+		if (at->exit == EXIT_POINTER) {
+			free(opening->jump.labels);
+			opening->jump = (struct span_jump){ hit->event, hit->record->time_ns,
+							    fields_copy(hit->labels, hit->count),
+							    hit->count };
+		}
 		if (at->site->is_return_probe)
 			return finish(spans, state, i, hit);
 		if (at->exit == EXIT_RETURN || at->exit == EXIT_UNFOLLOWED)
@@ -306,6 +309,30 @@ static struct span_state *find_states(const struct spans *spans, const struct sp
 {
 	return map_get_pointer(&spans->owners,
 			       owner_key(hit->record->pid, hit->record->tid, hit->at.goroutine));
+}
+
+struct error *spans_end_reentered(struct spans *spans, const struct span_hit *hit)
+{
+	struct span_state *states = hit->event->times_calls ? find_states(spans, hit) : NULL;
+	struct span_state *state = states ? &states[hit->event->span - 1] : NULL;
+
+	if (!state || state->last_exit == EXIT_LOOP || state->last_exit == EXIT_CHAIN ||
+	    state->known_since_ns < spans->gap_until_ns || has_jumped_here(state, &hit->at))
+		return NULL;
+	for (size_t i = state->openings.count; find_call(state, hit->at.position, &i);) {
+		const struct span_opening *call = &state->openings.items[i];
+
+		if (call->jump.event && call->return_addr == hit->at.return_addr)
+			TRY(finish(
+				spans, state, i,
+				&(struct span_hit){
+					.record = &(struct record){ .time_ns = call->jump.time_ns },
+					.event = call->jump.event,
+					.at.exit = EXIT_UNFOLLOWED,
+					.labels = call->jump.labels,
+					.count = call->jump.count }));
+	}
+	return NULL;
 }
 
 bool spans_has_call(const struct spans *spans, const struct span_hit *hit)

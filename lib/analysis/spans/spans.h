@@ -22,7 +22,13 @@ struct span_opening {
 	uint64_t position, return_addr;
 	uint64_t lowest; /* no position of this or an earlier opening is lower */
 	const struct code_site *entry;
-	bool has_jumped_by_pointer;
+	/* Its latest jump through a pointer, where it ends if its return cannot be told. */
+	struct span_jump {
+		const struct event *event; /* NULL if there has been none */
+		uint64_t time_ns;
+		struct field *labels;
+		size_t count;
+	} jump;
 	bool has_tail_called; /* the call continues in a tail callee */
 	bool seems_abandoned; /* a later hit was higher in the stack */
 };
@@ -56,6 +62,12 @@ struct spans {
 
 void spans_init(struct spans *spans, const struct event_list *events, span_emitter *emit);
 void spans_release(struct spans *spans);
+
+/*
+ * Call it before spans_open(). A function that has jumped through a pointer may be entered again
+ * with the same stack, by a jump or after an exception. The earlier call then ends at its jump.
+ */
+struct error *spans_end_reentered(struct spans *spans, const struct span_hit *hit);
 
 /* Handles an opening hit. Returns NULL if nothing was opened; else the caller may set `sample`. */
 struct span_opening *spans_open(struct spans *spans, const struct span_hit *hit);

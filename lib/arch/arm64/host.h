@@ -36,6 +36,7 @@ enum {
 #define HOST_GO_ARGUMENTS "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15"
 
 #define HOST_FETCH_RETURN_ADDRESS "%x30"
+#define HOST_FETCH_LAST_RETURN_ADDRESS "%x30" /* just after a return */
 #define HOST_FETCH_GOROUTINE "%x28"
 
 #define HOST_ASM_EMULATED "b 1f\n1: ret\n"

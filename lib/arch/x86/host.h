@@ -40,6 +40,7 @@ enum {
 
 /* What a uprobe on a function's entry or exit fetches, in the syntax of uprobe_events. */
 #define HOST_FETCH_RETURN_ADDRESS "+0(%sp)"
+#define HOST_FETCH_LAST_RETURN_ADDRESS "-8(%sp)" /* just after a return */
 #define HOST_FETCH_GOROUTINE "%r14"
 
 /*

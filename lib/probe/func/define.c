@@ -30,7 +30,8 @@ static void add_words(struct fetch_plan *plan, const struct planned_site *site, 
 		[WORD_SITE] = constant,
 		[WORD_TESTED] = site->exit && *site->insn.tested ? site->insn.tested : "\\0",
 		[WORD_STACK_POINTER] = "%sp",
-		[WORD_RETURN_ADDRESS] = HOST_FETCH_RETURN_ADDRESS,
+		[WORD_RETURN_ADDRESS] = site->is_after_call ? HOST_FETCH_LAST_RETURN_ADDRESS
+							    : HOST_FETCH_RETURN_ADDRESS,
 		[WORD_GOROUTINE] = has_goroutine ? HOST_FETCH_GOROUTINE : "\\0",
 		[WORD_STACK_TOP] = has_goroutine ? "+8(" HOST_FETCH_GOROUTINE ")" : "\\0",
 	};

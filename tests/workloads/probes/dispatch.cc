@@ -31,11 +31,33 @@ KEEP long refuse(long number)
 	usleep(2000);
 	return 7;
 }
+
+KEEP long count_down(long number)
+{
+	return number ? dispatch(count_down, number - 1) : 0;
+}
 }
 
-/* Of its 10 calls, 2 throw, and 1 is itself through a pointer. */
-int main()
+/* The catch block rejoins at the instruction after the call. */
+KEEP void ignore_refusal()
 {
+	try {
+		dispatch(refuse, 1);
+	} catch (long) {
+		usleep(2000);
+	}
+	usleep(1);
+}
+
+/* Without arguments, of its 10 calls, 2 throw, and 1 is itself through a pointer. */
+int main(int argc, char **)
+{
+	if (argc > 1) {
+		ignore_refusal();
+		printf("%ld\n", dispatch(count_down, 4));
+		return 0;
+	}
+
 	long (*volatile unnamed)(long (*)(long), long) = dispatch;
 	long sum = 0;
 

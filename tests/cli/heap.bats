@@ -139,6 +139,9 @@ own_samples_hold() {
 	build heap/blocks -std=c++17 -l:libjemalloc.a
 	prof record --heap -m 128M env MALLOC_CONF=prof:true,lg_prof_sample:16 ./blocks rounded 2>err
 	own_samples_hold jemalloc
+	MALLOC_CONF=prof:true,lg_prof_sample:16 prof record --heap -m 128M ./blocks retuned 2>err
+	weighs heap-alloc by_malloc $((16 * MIB))
+	contains "$(cat err)" "jemalloc's sampling rate has changed"
 	attach_to 'MALLOC_CONF=prof:true,lg_prof_sample:16 ./blocks' tenants --heap
 	contains "$(cat err)" "jemalloc's own samples"
 	weighs heap-live by_malloc $((16 * MIB))

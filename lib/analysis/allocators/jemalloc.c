@@ -80,8 +80,8 @@ static void examine(struct heap_sampler *out, const struct sampler_search *s, co
 				"its own sampling needs version 5.3 or later, built with --enable-prof, and its symbols (on Debian, libjemalloc2-dbgsym)");
 		return;
 	}
-	out->allocated.event =
-		xasprintf("func:%s(size=arg3:u64,address=arg2:x64,counted=arg4:u64)", sampled);
+	out->allocated.event = xasprintf(
+		"func:%s(size=arg3:u64,address=arg2:x64,counted=arg4:u64,rate=arg1:u64)", sampled);
 	out->freed.event = xasprintf(
 		"func:%sprof_recent_alloc_reset(address=+8(arg2):x64)/call-graph=none/", inner);
 	out->rate_addr = search_address(s, inner, "lg_prof_sample");

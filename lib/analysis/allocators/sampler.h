@@ -29,6 +29,7 @@ struct heap_sampler {
 	uint64_t mean; /* bytes between samples; 0 if prof cannot use its sampling */
 	char *advice;  /* then what would make it usable, or NULL */
 
+	/* The last argument of `allocated` stands for the variable at `rate_addr`. */
 	struct sampler_probe allocated, freed;
 	const char *filter;
 	uint64_t rate_addr;	      /* of the mean, or for jemalloc of its logarithm */

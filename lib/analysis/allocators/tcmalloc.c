@@ -135,7 +135,7 @@ bool tcmalloc_examine(struct heap_sampler *out, const struct sampler_search *s)
 		return true;
 	}
 	out->allocated.event = xstrdup(
-		"func:tcmalloc::DLL_Prepend(size=+0(+32(arg2)):u64,address=arg2:x64,bits=+43(arg2):u8)");
+		"func:tcmalloc::DLL_Prepend(size=+0(+32(arg2)):u64,address=arg2:x64,bits=+43(arg2):u8,rate=arg1:u64)");
 	out->freed.event = xstrdup(
 		"func:tcmalloc::DLL_Remove(address=arg1:x64,bits=+43(arg1):u8)/call-graph=none/");
 	out->filter = "bits & 4";

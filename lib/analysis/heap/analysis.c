@@ -4,7 +4,8 @@
  * both.
  */
 #include "lib/analysis/allocators/coverage.h"
-#include "lib/analysis/allocators/state.h"
+#include "lib/analysis/allocators/frames.h"
+#include "lib/analysis/allocators/size_classes.h"
 #include "lib/analysis/analyses.h"
 #include "lib/analysis/heap/install.h"
 #include "lib/arch/host.h"
@@ -27,7 +28,7 @@ enum {
 struct heap_process {
 	struct map blocks; /* their numbers, by address */
 	uint64_t go_mean;
-	struct sampler_state sampler;
+	struct size_classes classes;
 	uint64_t exit_ns;
 };
 
@@ -81,7 +82,7 @@ static struct error *emit_free(struct heap_analysis *h, uint64_t block, uint64_t
 static void process_free(struct heap_process *process)
 {
 	map_release(&process->blocks);
-	sampler_state_release(&process->sampler);
+	size_classes_release(&process->classes);
 	free(process);
 }
 
@@ -102,28 +103,33 @@ static uint64_t read_go_mean(struct heap_analysis *h, const struct pending_sampl
 	return DEFAULT_HEAP_MEAN;
 }
 
-/* jemalloc passes on the size that it has rounded up to, but tcmalloc does not. */
+/* Both probes give the size and the address first, and the rate last. jemalloc rounds the size too.
+ */
 static struct block_event decode_own_sample(struct heap_analysis *h, const struct pending_sample *p,
-					    struct sampler_state *state)
+					    struct size_classes *classes)
 {
 	const struct heap_sampler *sampler = &h->context.heap->sampler;
 	const struct mapping *code = space_find(p->thread->process->space, p->record.sample.ip);
 	const struct field *arguments = p->arguments->items;
-	uint64_t size = MAX(arguments[0].bits, 1);
+	struct block_event event = { MAX(arguments[0].bits, 1), arguments[1].bits,
+				     heap_sampler_mean(sampler->kind, arguments[3].bits),
+				     arguments[2].bits };
 
-	if (code)
-		sampler_state_update(state, sampler, p->record.pid, code->bias, p->record.time_ns);
-	if (state->has_changed_rate)
+	if (event.mean != sampler->mean)
 		notify(&h->context.notifier,
-		       "%s's sampling rate has changed, or differs between processes, so the heap's margins do not hold, and samples from just before a change have the wrong weight",
+		       "%s's sampling rate has changed, or differs between processes, so the heap's bytes hold but their margins do not",
 		       sampler->name);
-	if (sampler->kind == SAMPLER_TCMALLOC && !state->class_sizes.count)
+	if (sampler->kind == SAMPLER_JEMALLOC)
+		return event;
+	if (code && !classes->is_searched)
+		size_classes_read(classes, p->record.pid,
+				  (struct code_range){ sampler->class_data.start + code->bias,
+						       sampler->class_data.end + code->bias });
+	if (!classes->sizes.count)
 		notify(&h->context.notifier,
 		       "tcmalloc's size classes could not be read, as its process may have exited too soon, so bytes may be up to a quarter too high");
-	return (struct block_event){ size, arguments[1].bits, state->mean ?: sampler->mean,
-				     sampler->kind == SAMPLER_JEMALLOC
-					     ? arguments[2].bits
-					     : sampler_state_counted_size(state, size) };
+	event.counted = size_classes_round(classes, event.size);
+	return event;
 }
 
 static bool decode(struct heap_analysis *h, const struct pending_sample *p,
@@ -160,7 +166,7 @@ static bool decode(struct heap_analysis *h, const struct pending_sample *p,
 		return true;
 	}
 	if (h->context.heap->method == HEAP_BY_SAMPLER) {
-		*out = decode_own_sample(h, p, &process->sampler);
+		*out = decode_own_sample(h, p, &process->classes);
 		return true;
 	}
 	if (h->context.heap->method == HEAP_BY_GO)
@@ -214,7 +220,7 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 		(double)event.size /
 		-expm1(-(double)MAX(event.size, event.counted) / (double)event.mean));
 	for (enum profile_event_kind kind = PROFILE_HEAP_ALLOC;
-	     (process->go_mean || process->sampler.mean) && kind <= PROFILE_HEAP_LIVE; kind++)
+	     process->go_mean && kind <= PROFILE_HEAP_LIVE; kind++)
 		profile_find_event(h->context.profile, kind)->sampling.period = event.mean;
 	return resolver_emit(h->context.resolver, p);
 }

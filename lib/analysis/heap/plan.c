@@ -171,6 +171,8 @@ static struct error *plan_sampler(struct heap_plan *plan, const struct heap_requ
 	plan->mean = sampler->mean;
 	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
 		TRY(add_spec(specs, probes[i]->event, sampler->path));
+		if (probes[i] == &sampler->allocated)
+			vec_last(&vec_last(specs).arguments).variable_addr = sampler->rate_addr;
 		vec_for(call, &probes[i]->calls)
 			vec_push(&vec_last(specs).calls, *call);
 		vec_last(specs).filter = sampler->filter ? xstrdup(sampler->filter) : NULL;

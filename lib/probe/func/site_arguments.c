@@ -34,6 +34,17 @@ static bool applies_at(const struct argument_spec *argument, const struct planne
 	       site->function->convention != CONVENTION_GO_STACK;
 }
 
+/* The load bias is unknown, but a variable is at a fixed distance from the probe. */
+static void point_at_variable(struct argument_spec *argument, sdt_operands *operands,
+			      const struct planned_site *site)
+{
+	vec_push(operands,
+		 (struct sdt_operand){ .kind = OPERAND_REGISTER, .size = 8, .reg = HOST_PC_NAME });
+	argument->number = operands->count;
+	argument->depth = 1;
+	argument->offsets[0] = (int64_t)(argument->variable_addr - site->insn.addr);
+}
+
 void site_arguments_init(struct site_arguments *out, const struct event_spec *spec,
 			 const struct planned_site *site, struct debuginfo *debuginfo)
 {
@@ -49,6 +60,8 @@ void site_arguments_init(struct site_arguments *out, const struct event_spec *sp
 		struct argument_spec argument = *given;
 		SCOPED(drop_error) struct error *err = NULL;
 
+		if (given->variable_addr)
+			point_at_variable(&argument, &out->operands, site);
 		if (given->expression.root && applies_at(given, site))
 			err = argument_resolve(&request, given, &out->operands, &argument,
 					       &out->lengths[out->spec.arguments.count]);

@@ -1,5 +1,5 @@
 /*
- * Usage: blocks sizes|forms|rounded|trend|forks|tenants [wait]
+ * Usage: blocks sizes|forms|rounded|retuned|trend|forks|tenants [wait]
  * Each function allocates a known number of bytes, and leaks a known part of them. With "wait", it
  * first reads a line, so that prof can attach.
  */
@@ -139,6 +139,18 @@ static void fork_children(char *program)
 	wait(nullptr);
 }
 
+extern "C" __attribute__((weak)) int mallctl(const char *, void *, size_t *, void *, size_t);
+
+/* Makes jemalloc sample far less often, while prof has yet to read the earlier samples. */
+static void change_rate()
+{
+	size_t log2 = 24;
+
+	by_malloc();
+	mallctl("prof.reset", nullptr, nullptr, &log2, sizeof(log2));
+	size_64m();
+}
+
 static void serve_tenants()
 {
 	for (const char *tenant : { "acme", "acme", "acme", "globex" }) {
@@ -162,6 +174,8 @@ int main(int argc, char **argv)
 	if (!strcmp(mode, "rounded"))
 		for (auto *part : { size_17, use_every_form })
 			std::thread(part).join();
+	if (!strcmp(mode, "retuned"))
+		change_rate();
 	if (!strcmp(mode, "trend"))
 		grow();
 	if (!strcmp(mode, "forks"))

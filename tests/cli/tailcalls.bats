@@ -58,6 +58,7 @@ dispatch_is_timed() {
 	same "$(tally '.[] | [.calls, .unfollowed, .unclosed]')" '[16,3,0]'
 	build probes/dispatch -foptimize-sibling-calls -DLIBRARY -shared -fPIC -o libdispatch.so
 	for linking in -fplt -fno-plt; do
+		[ $linking = -fplt ] || [ "$(machine)" = x86_64 ] || continue
 		build probes/dispatch -DCALLER $linking "$PWD/libdispatch.so"
 		dispatch_is_timed
 	done

@@ -18,6 +18,19 @@ browse() {
 	shows 'prof report' 'whole stacks'
 }
 
+# In a real run, one sample in puts() can add a box to the flame graph, and more levels than fit.
+browse_composed() {
+	local to_main='_start;__libc_start_main;__libc_start_call_main;main'
+	compose prof.data <<-END
+		1|cpu-clock|66|1000000|shop|$to_main;price_order;take_order;checksum
+		2|cpu-clock|22|1000000|shop|$to_main;ship_order;take_order;checksum
+		3|cpu-clock|2|1000000|shop|$to_main
+		4|cpu-clock|10|1000000|janitor掃除|clone3;start_thread;janitor;sweep_floor
+	END
+	open_screen report
+	shows 'prof report' 'whole stacks'
+}
+
 # top_functions COUNT: the names in the first rows of the table.
 top_functions() { screen | awk '/%/ && NR > 4 { print $NF }' | head -n "$1" | xargs; }
 
@@ -96,7 +109,7 @@ top_functions() { screen | awk '/%/ && NR > 4 { print $NF }' | head -n "$1" | xa
 }
 
 @test "the flame graph is walked, zoomed and searched" {
-	browse
+	browse_composed
 	press F
 	shows '^▏all' '▏price_order +▏ship_order' '100.00% total, 0.00% self  all'
 	press Down Down Down Down Down Down
@@ -149,7 +162,7 @@ top_functions() { screen | awk '/%/ && NR > 4 { print $NF }' | head -n "$1" | xa
 }
 
 @test "the mouse selects and scrolls, and any size of screen works" {
-	BEFORE='export TERM=xterm' browse
+	BEFORE='export TERM=xterm' browse_composed
 	type_in $'\e[<65;5;8M'
 	shows ' 4/[0-9]+$'
 	type_in $'\e[<0;5;6M\e[<0;5;6m'
@@ -164,14 +177,14 @@ top_functions() { screen | awk '/%/ && NR > 4 { print $NF }' | head -n "$1" | xa
 	shows '^Too small'
 	term resize-window -t "$SCREEN" -x 34 -y 9
 	for view in 2 3 4 5 6 7 8 o h 1; do press "$view" End Home; done
-	shows 'Self +Total' 'shop +check'
+	shows 'Self +Total' '88.00% .* check'
 }
 
 @test "colour goes with NO_COLOR, and all but ASCII with a C locale" {
 	local color=$'\e\\[[0-9;]*[34][0-8][;m]'
-	browse
+	browse_composed
 	screen_in_color | grep -qE "$color"
-	BEFORE='export NO_COLOR=1 LC_ALL=C' browse
+	BEFORE='export NO_COLOR=1 LC_ALL=C' browse_composed
 	for step in '1 ####' '2 - take_order' '5 \[price_order +\]\[ship_order' '7 janitor\\u6383\\u9664'; do
 		press "${step%% *}"
 		shows "${step#* }"

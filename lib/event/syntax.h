@@ -45,8 +45,8 @@ struct argument_spec {
 	uint32_t bit_offset, bit_size;
 	const struct argument_spec *length; /* of a string */
 
-	uint64_t variable_addr; /* an analysis may ask instead for the variable at this ELF address
-				 */
+	/* If set, the value is that of the variable at this ELF address, whatever `number` is. */
+	uint64_t variable_addr;
 	const value_names *names; /* for its numbers, or NULL */
 };
 

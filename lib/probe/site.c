@@ -17,8 +17,7 @@ struct site_hit site_hit_decode(const code_sites *sites, const struct fetch_plan
 
 	if (site->is_return_probe || site->is_after_call)
 		words[WORD_STACK_POINTER] -= HOST_CALL_FRAME_SIZE;
-	/* A site after a call keeps what it fetched, which differs if a catch block has jumped
-	 * there. */
+	/* After a call, the fetched address shows whether a return or a catch block led here. */
 	if (site->is_return_probe)
 		words[WORD_RETURN_ADDRESS] = runtime_addr;
 	return (struct site_hit){

@@ -34,8 +34,7 @@ struct code_site {
 	bool is_in_tail_callee; /* so most of its hits belong to calls that are not timed */
 	enum site_exit exit;
 	struct jump_test test;
-	/* For a tail call: the `callee_group` of the event that probes its end. A site after a call
-	 * has its own. */
+	/* For a tail call or a site after a call: that of the event that probes the call's end. */
 	uint32_t callee_group;
 };
 

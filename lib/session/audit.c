@@ -125,7 +125,7 @@ static const char *cheaper_way(const struct event *event, const struct event_mea
 	if (event->analysis == ANALYSIS_HEAP)
 		return event->has_own_program
 			       ? "'man prof-heap' says which targets are cheap to sample"
-			       : "sample the heap less often, as 'man prof-heap' describes";
+			       : "give --heap more BYTES, or if the allocator takes the samples, make it take fewer";
 	if (event->analysis == ANALYSIS_GOROUTINES)
 		return "leave out --goroutines, or record for a shorter time";
 	if (event->use == USE_SET_LABEL)

@@ -239,6 +239,21 @@ go_heap_holds() {
 	same "$(prof record --heap /usr/bin/python3 -c 'import ctypes; print(ctypes.CDLL("./libcount.so").count())')" 42
 }
 
+@test "PostgreSQL gives the same output" {
+	need_user_sampling
+	need_x86_64
+	local bin=/usr/lib/postgresql/15/bin
+	[ -x $bin/postgres ] || skip "needs Debian's postgresql-15"
+	export TMPDIR=$TEST_DIR
+	as_user $bin/initdb -D data -A trust --no-sync >/dev/null
+	echo "select md5(string_agg(md5(n::text), '' order by md5(n::text))) from generate_series(1, 50000) n" >query
+	as_user $bin/postgres --single -D data -c fsync=off postgres <query >plain
+	as_user prof record --heap=64K $bin/postgres --single -D data -c fsync=off postgres <query >profiled
+	contains "$(cat plain)" 'md5 = "'
+	cmp plain profiled
+	at_least "$(report .period --only-event heap-alloc)" 3e6
+}
+
 @test "the program runs on if prof is killed" {
 	need_root
 	use_blocks

@@ -123,6 +123,23 @@ twins() {
 	cmp sorted numbers
 }
 
+@test "memcached under load gives only right answers" {
+	need_root
+	need_races
+	command -v memcached >/dev/null || skip "needs memcached"
+	start memcached -u nobody -t 4 -s "$PWD/socket"
+	local server=$PID
+	eventually test -S socket
+	start /usr/bin/python3 -B "$WORKLOADS/races/cache_load.py" socket >answers
+	is_held() { prof races --format json -o found.json --duration 1.5 -p "$server" || [ $? -eq 66 ] && has '.holds > 0'; }
+	eventually is_held
+	touch stop
+	wait "$PID"
+	read -r right wrong <answers
+	at_least "$right" 1000
+	same "$wrong" 0
+}
+
 @test "a target that is being traced is refused, and one that has a single thread is explained" {
 	need_root
 	need_races

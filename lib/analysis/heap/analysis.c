@@ -103,8 +103,7 @@ static uint64_t read_go_mean(struct heap_analysis *h, const struct pending_sampl
 	return DEFAULT_HEAP_MEAN;
 }
 
-/* Both probes give the size and the address first, and the rate last. jemalloc rounds the size too.
- */
+/* The arguments are size, address, jemalloc's rounded size or tcmalloc's bits, and rate. */
 static struct block_event decode_own_sample(struct heap_analysis *h, const struct pending_sample *p,
 					    struct size_classes *classes)
 {

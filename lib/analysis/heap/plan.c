@@ -8,6 +8,7 @@
 #include "lib/base/units.h"
 #include "lib/bpf/image.h"
 #include "lib/capture/files.h"
+#include "lib/object/symtab.h"
 #include "lib/process/linked_files.h"
 #include "lib/process/procfs.h"
 
@@ -37,24 +38,9 @@ static const struct {
 
 uint64_t heap_find_symbol(const struct elf_file *file, const char *name)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		GElf_Shdr header;
-		GElf_Sym symbol;
+	GElf_Sym symbol;
 
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-			continue;
-
-		Elf_Data *data = elf_getdata(section, NULL);
-
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			const char *own = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-
-			if (symbol.st_shndx != SHN_UNDEF && own && !strcmp(own, name))
-				return symbol.st_value;
-		}
-	}
-	return 0;
+	return elf_file_find_symbol(file, name, &symbol) ? symbol.st_value : 0;
 }
 
 static struct error *add_spec(event_specs *specs, const char *text, const char *file)
@@ -166,7 +152,7 @@ static struct error *plan_sampler(struct heap_plan *plan, const struct heap_requ
 		       : "; blocks from the C library's malloc are not seen, and --heap=BYTES has no effect");
 	if (sampler->kind == SAMPLER_TCMALLOC)
 		notify(&request->notifier,
-		       "tcmalloc's samples lack blocks that are aligned to over 8 KB, a realloc in place, and perhaps the main thread's first 16 MB; " PROBE_INSTEAD);
+		       "tcmalloc does not sample blocks that are aligned to over 8 KB, a realloc that stays in place, or in some builds the main thread's first 16 MB; " PROBE_INSTEAD);
 	plan->method = HEAP_BY_SAMPLER;
 	plan->mean = sampler->mean;
 	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {

@@ -93,12 +93,27 @@ record_contended() {
 
 @test "waits that time out, or last for seconds, still find their holder" {
 	record_contended timed
-	blames cache_mu refresh
+	between "$(lock cache_mu .wait_ns) / $(<waited)" 0.95 1.05
+	# Each of the six holds is unknown if a kernel omits a timer's wake-up in it, as some do, or
+	# if its release comes between two attempts. The last attempts alone would give about 0.06.
+	at_least "$(lock cache_mu 'time("holders"; has("refresh")) / .wait_ns')" 0.4
+	at_least "$(lock cache_mu '(time("holders"; has("refresh")) + .unknown_holder_ns + 7 * .run_queue_ns) / .wait_ns')" 0.9
 	record_contended long
 	blames cache_mu refresh
 	between "$(lock cache_mu .waits)" 4 50
 	same "$(prof_json tally | jq '.events[0].rows[] | select(.keys["label:wait"] == "lock")
 		| .max_ns > 2e9 and (.histogram | map(.calls) | add) == .calls')" true
+}
+
+@test "a holder is found although its wake-up goes to a waiter that has timed out already" {
+	need_root
+	build locks/absorbed
+	run prof record --off-cpu ./absorbed
+	[ "$status" -ne 77 ] || skip "needs the right to use a real-time priority"
+	same "$status" 0
+	# The scheduler reports none of these releases. prof looks for them after the first timeout.
+	at_least "$(lock cache_mu 'time("holders"; has("refresh")) / .wait_ns')" 0.4
+	same "$(lock cache_mu '[.holders[].stack[0].function]')" '["refresh"]'
 }
 
 @test "a holder in another process is found if that is in the target, and is otherwise unknown" {

@@ -66,11 +66,13 @@ struct switch_message {
 struct thread_state {
 	struct switch_message last;	/* its latest wait */
 	struct switch_message outgoing; /* for the sample that it is taking; else of kind 0 */
-	__u64 is_blocked;
+	__u32 is_blocked;
+	__u32 has_woken; /* another thread, in its current system call; only with `sees_timeouts` */
 };
 
 /* The value of the map `settings`. */
 struct wait_settings {
 	__u32 has_whole_processes; /* even threads that have yet to be sampled are in the target */
 	__u32 may_defer;	   /* on_syscall_exit() is attached */
+	__u32 sees_timeouts;	   /* likewise, and waits for locks have timed out */
 };

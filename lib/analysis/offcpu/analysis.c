@@ -222,7 +222,7 @@ static struct error *take_deferred_wakeup(struct offcpu_analysis *o, struct pend
 	return NULL;
 }
 
-/* The thread had yet to leave its CPU, or its sample of that had yet to be written. */
+/* The thread had timed out, had yet to leave its CPU, or had yet to write its sample of that. */
 static struct error *take_early_wakeup(struct offcpu_analysis *o, struct offcpu_interval *interval,
 				       const struct switch_message *message,
 				       struct pending_sample *waker)
@@ -247,6 +247,8 @@ static struct error *take_wakeup(struct offcpu_analysis *o, const struct record 
 		return take_early_wakeup(o, interval, message, waker);
 	o->link = waker_field(message, waker ? record->tid : 0);
 	TRY(offcpu_tracker_wake(&o->tracker, interval, record->time_ns));
+	if (message->waker_kind == WAKER_IS_INTERRUPT && o->reason.lock)
+		wait_program_follow_timeouts(o->program);
 	if (!waker)
 		return NULL;
 	return emit_waker(o, waker, message, interval->tid, record->time_ns - interval->began_ns);

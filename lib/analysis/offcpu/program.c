@@ -45,10 +45,26 @@ int wait_program_load(struct wait_program *w, struct programs *programs, bool ha
 	return bpf_object_program_fd(w->object, "on_switch");
 }
 
+static bool hook_system_calls(struct wait_program *w)
+{
+	return w->settings.may_defer || w->settings.sees_timeouts ||
+	       (w->links.count && attach(w, "on_syscall_exit"));
+}
+
 bool wait_program_defer(struct wait_program *w)
 {
-	w->settings.may_defer = w->links.count && attach(w, "on_syscall_exit");
+	w->settings.may_defer = hook_system_calls(w);
 	return w->settings.may_defer && publish_settings(w);
+}
+
+void wait_program_follow_timeouts(struct wait_program *w)
+{
+	/* With only some threads, each wake-up of one of the others would seem silent. */
+	if (w->has_tried_timeouts || !w->settings.has_whole_processes)
+		return;
+	w->has_tried_timeouts = true;
+	w->settings.sees_timeouts = hook_system_calls(w);
+	publish_settings(w);
 }
 
 bool wait_program_expect(const struct wait_program *w, uint32_t tid)

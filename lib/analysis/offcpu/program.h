@@ -11,6 +11,7 @@ struct wait_program {
 	VEC(struct bpf_link *) links;
 	struct wait_settings settings;
 	bool shares_thread_ids; /* prof is in the first PID namespace, whose ids BPF sees */
+	bool has_tried_timeouts;
 };
 
 /* Returns the program for the context-switches event, or else 0 after a warning. */
@@ -19,6 +20,9 @@ int wait_program_load(struct wait_program *program, struct programs *programs,
 
 /* Lets the program put samples off, and thin them out. False if the kernel lacks the hook. */
 bool wait_program_defer(struct wait_program *program);
+
+/* Asks also for the wake-ups that waiters take after their timeouts. That needs the same hook. */
+void wait_program_follow_timeouts(struct wait_program *program);
 
 /* Asks for the wake-up of a thread that blocked before the recording began. False if it cannot. */
 bool wait_program_expect(const struct wait_program *program, uint32_t tid);

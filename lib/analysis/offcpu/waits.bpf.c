@@ -247,13 +247,55 @@ int finish_sample(void *context)
 	return 0;
 }
 
+/* Samples the current thread, which is waking a futex's waiter, unless waits are being thinned. */
+static __always_inline void sample_futex_waker(void *context, __u32 tid)
+{
+	struct switch_message message = { 0 };
+	const struct thinning *thinning = thinning_of(&message);
+
+	/* The step is reviewed only at waits, so it outlasts the flood that has set it. */
+	if (!thinning ||
+	    (thinning->step_ns && bpf_ktime_get_ns() - thinning->window_ns < WINDOW_NS))
+		return;
+
+	struct thread_state *waker = current_thread();
+
+	if (!waker)
+		return;
+	message.kind = MESSAGE_WAKEUP;
+	message.wait.system_call = message.waker_call = FUTEX_CALL;
+	message.wait.tid = tid;
+	message.wait.arguments[0] = argument(0);
+	message.wait.arguments[1] = argument(1);
+	waker->outgoing = message;
+	bpf_tail_call(context, &next_wakeup_program, 0);
+}
+
+/*
+ * A waiter that has timed out stays in its futex's queue until it runs, so it may take the wake-up
+ * that releases a lock. The scheduler then has nobody to wake, and on_waking() does not run. Only
+ * the waiters for a private futex are sure to be in the target.
+ */
+static __always_inline bool has_woken_silently(struct thread_state *thread, long result)
+{
+	bool has_woken = thread->has_woken;
+
+	thread->has_woken = false;
+	return !has_woken && result > 0 && current_settings().sees_timeouts &&
+	       system_call() == FUTEX_CALL && (__u32)argument(1) == FUTEX_WAKE_PRIVATE;
+}
+
 SEC("raw_tp/sys_exit")
-int on_syscall_exit(void *context)
+int on_syscall_exit(struct bpf_raw_tracepoint_args *context)
 {
 	struct thread_state *thread =
 		bpf_map_lookup_elem(&threads, &(__u32){ bpf_get_current_pid_tgid() });
 
-	if (!thread || !thread->last.deferred.out_ns)
+	if (!thread)
+		return 0;
+	if (has_woken_silently(thread, (long)context->args[1]) && !thread->last.deferred.out_ns)
+		sample_futex_waker(context, 0);
+	if (!thread->last.deferred.out_ns)
 		return 0;
 
 	bool is_owed = is_kept(&thread->last, bpf_ktime_get_ns());
@@ -297,31 +339,13 @@ static __always_inline enum waker_kind waker_kind(__u64 woken_task)
 	return bpf_map_lookup_elem(&threads, &tid) ? WAKER_IS_TARGET : WAKER_IS_OUTSIDE;
 }
 
-/*
- * A thread can be woken before it has left its CPU. It has hardly waited, but the waker may have
- * released a lock for which it has waited before, until a timeout. That is how the GIL changes
- * hands.
- */
-static __always_inline void sample_early_waker(struct bpf_raw_tracepoint_args *context, __u32 tid)
+static __always_inline void note_waker(void)
 {
-	struct switch_message message = { 0 };
-	const struct thinning *thinning = thinning_of(&message);
+	struct thread_state *waker =
+		bpf_map_lookup_elem(&threads, &(__u32){ bpf_get_current_pid_tgid() });
 
-	if (!thinning || thinning->step_ns || system_call() != FUTEX_CALL ||
-	    waker_kind(context->args[0]) != WAKER_IS_TARGET)
-		return;
-
-	struct thread_state *waker = current_thread();
-
-	if (!waker)
-		return;
-	message.kind = MESSAGE_WAKEUP;
-	message.wait.system_call = message.waker_call = FUTEX_CALL;
-	message.wait.tid = tid;
-	message.wait.arguments[0] = argument(0);
-	message.wait.arguments[1] = argument(1);
-	waker->outgoing = message;
-	bpf_tail_call(context, &next_wakeup_program, 0);
+	if (waker && !is_in_interrupt())
+		waker->has_woken = true;
 }
 
 SEC("raw_tp/sched_waking")
@@ -330,8 +354,16 @@ int on_waking(struct bpf_raw_tracepoint_args *context)
 	__u32 tid = kernel_word(context->args[0] + kernel_offsets.tid_at);
 	struct thread_state *woken = bpf_map_lookup_elem(&threads, &tid);
 
-	if (woken && !woken->is_blocked)
-		sample_early_waker(context, tid);
+	if (woken && current_settings().sees_timeouts)
+		note_waker();
+	/*
+	 * A thread can be woken before it has left its CPU. It has hardly waited, but the waker may
+	 * have released a lock for which it has waited before, until a timeout. That is how the GIL
+	 * changes hands.
+	 */
+	if (woken && !woken->is_blocked && system_call() == FUTEX_CALL &&
+	    waker_kind(context->args[0]) == WAKER_IS_TARGET)
+		sample_futex_waker(context, tid);
 	if (!woken || !woken->is_blocked)
 		return 0;
 

@@ -33,9 +33,17 @@ struct wait {
 	double scale; /* its period over its length */
 };
 
+typedef VEC(struct wait) wait_list; /* ordered by their end */
+
 struct lock {
 	VEC(struct release) releases;
-	VEC(struct wait) open_waits; /* for the next release, ordered by their end */
+	wait_list open_waits; /* for the next release */
+	/*
+	 * Those that ended too long before `late_release` to be charged to it. A wait that was
+	 * still going on then may yet show that the lock had waiters in between.
+	 */
+	wait_list earlier_waits;
+	struct release late_release;
 };
 
 struct activity {
@@ -55,6 +63,7 @@ static void lock_free(struct lock *lock)
 {
 	vec_release(&lock->releases);
 	vec_release(&lock->open_waits);
+	vec_release(&lock->earlier_waits);
 	free(lock);
 }
 
@@ -202,26 +211,42 @@ static struct error *split_wait(struct lock_blame *b, const struct lock *lock, s
 }
 
 /*
- * `since_ns` is when the woken task began to wait. An earlier wait belongs to this holder only if
- * the lock has had waiters ever since, or else others may have come and gone unseen.
+ * The lock has had a waiter from `since_ns` until the release. An earlier wait belongs to this
+ * holder only if the lock has had waiters ever since, or else others may have come and gone unseen.
+ * Those that are still in doubt stay in the list.
  */
+static struct error *charge_unbroken(struct lock_blame *b, wait_list *waits,
+				     const struct release *release, uint64_t since_ns)
+{
+	while (waits->count && vec_last(waits).to_ns + RETRY_NS >= since_ns) {
+		const struct wait *wait = &waits->items[--waits->count];
+
+		/* The holder took the lock only after its own wait. */
+		if (wait->task == release->task) {
+			waits->count = 0;
+			break;
+		}
+		since_ns = MIN(since_ns, wait->from_ns);
+		TRY(charge(b, wait, release, wait->from_ns, wait->to_ns,
+			   wait->to_ns - wait->from_ns));
+	}
+	return NULL;
+}
+
+/* `since_ns` is when the woken task began to wait. */
 static struct error *release_lock(struct lock_blame *b, struct lock *lock,
 				  const struct release *release, uint64_t since_ns)
 {
 	/* A deferred sample comes a little late. */
 	if (!lock->releases.count || vec_last(&lock->releases).time_ns <= release->time_ns)
 		vec_push(&lock->releases, *release);
-	while (lock->open_waits.count && vec_last(&lock->open_waits).to_ns + RETRY_NS >= since_ns) {
-		const struct wait *wait = &lock->open_waits.items[--lock->open_waits.count];
-
-		/* The holder took the lock only after its own wait. */
-		if (wait->task == release->task)
-			break;
-		since_ns = MIN(since_ns, wait->from_ns);
-		TRY(charge(b, wait, release, wait->from_ns, wait->to_ns,
-			   wait->to_ns - wait->from_ns));
+	TRY(charge_unbroken(b, &lock->open_waits, release, since_ns));
+	if (lock->open_waits.count) {
+		vec_release(&lock->earlier_waits);
+		lock->earlier_waits = lock->open_waits;
+		lock->open_waits = (wait_list){ 0 };
+		lock->late_release = *release;
 	}
-	lock->open_waits.count = 0;
 	return NULL;
 }
 
@@ -243,6 +268,8 @@ static struct error *take_wait(struct lock_blame *b, struct lock *lock, const st
 		task->runnable_ns = sample->time_ns;
 		return charge(b, &wait, &task->waker, 0, 0, length_ns);
 	}
+	if (start_ns < lock->late_release.time_ns)
+		TRY(charge_unbroken(b, &lock->earlier_waits, &lock->late_release, start_ns));
 	TRY(split_wait(b, lock, &wait));
 	if (wait.from_ns < wait.to_ns && lock->open_waits.count < MAX_OPEN_WAITS)
 		vec_push(&lock->open_waits, wait);
@@ -321,6 +348,10 @@ static void sweep(struct lock_blame *b, uint64_t now_ns)
 			needed_ns = MIN(needed_ns, lock->open_waits.items[0].from_ns);
 		else
 			lock->open_waits.count = 0;
+		if (lock->earlier_waits.count && lock->late_release.time_ns >= horizon_ns)
+			needed_ns = MIN(needed_ns, lock->earlier_waits.items[0].from_ns);
+		else
+			vec_release(&lock->earlier_waits);
 		if (lock->releases.count || lock->open_waits.count)
 			map_put_pointer(&locks, slot->key, lock);
 		else

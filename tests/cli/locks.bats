@@ -161,8 +161,9 @@ record_contended() {
 		--only-event wakeup --frames mixed)" 'feed_pipe pipe globex complete, feed_socket network globex complete'
 	same "$(samples 'map(.args.waker | numbers)' --only-event off-cpu --where stack=read_pipe)" \
 		"$(samples 'map(.tid)' --only-event wakeup --where stack=feed_pipe)"
-	same "$(samples 'map([.labels.wait, .args.waker])' --only-event off-cpu --where stack=poll_nothing \
-		--where label:off-cpu=blocked)" '[["poll","interrupt"],["run queue",null]]'
+	# Some kernels omit a few timers' wake-ups, so it polls three times.
+	same "$(samples 'map([.labels.wait, .args.waker]) | unique - [["poll", "unknown"]]' --only-event off-cpu \
+		--where stack=poll_nothing --where label:off-cpu=blocked)" '[["poll","interrupt"],["run queue",null]]'
 }
 
 @test "a thread that was asleep before the recording has the kind of its wait" {

@@ -199,7 +199,8 @@ static int wait_in_every_way(void)
 	}
 	read_pipe();
 	read_socket();
-	poll_nothing();
+	for (int i = 0; i < 3; i++)
+		poll_nothing();
 	await_child();
 	return 0;
 }

@@ -18,6 +18,8 @@ struct uprobe_analysis {
 	struct analysis analysis;
 	const struct probe_set *probes;
 	struct xol_fixup xol;
+	uint64_t true_pc, sampled_ns; /* of the current sample, if it is unwound from a stand-in */
+	VEC(struct unwound_frame) frames;
 	uint32_t own_pid;
 	struct buffer raw; /* of the current hit, if BPF has added to it */
 	field_list arguments;
@@ -111,8 +113,12 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	struct uprobe_analysis *u = state_of(analysis);
 	struct record *record = &p->record;
 
+	u->true_pc = 0;
+	u->sampled_ns = record->time_ns;
+	/* The sample of a wait is unwound later, when its true pc is no longer known. */
 	if (!event_has_hits(p->event))
-		xol_fixup_apply(&u->xol, p->thread->process->space, record);
+		u->true_pc = xol_fixup_apply(&u->xol, p->thread->process->space, record,
+					     p->event->kind != EVENT_OFF_CPU);
 	if (!event_is_uprobe(p->event))
 		return NULL;
 
@@ -144,11 +150,32 @@ static struct error *on_sample(struct analysis *analysis, struct pending_sample 
 	return NULL;
 }
 
+static void on_stack(struct analysis *analysis, struct pending_sample *p)
+{
+	struct uprobe_analysis *u = state_of(analysis);
+	uint64_t pc = u->true_pc;
+
+	if (!pc || p->record.time_ns != u->sampled_ns || !p->depth)
+		return;
+	/* A copy that is kept for later would be unwound to the stand-in. */
+	if (p->sample.raw) {
+		p->sample.raw = NULL;
+		p->sample.context.stack_end = STACK_NO_UNWIND_INFO;
+	}
+	u->frames.count = 0;
+	for (size_t i = 0; i < p->depth; i++)
+		vec_push(&u->frames, p->frames[i]);
+	u->frames.items[0].mapping = space_find(p->thread->process->space, pc);
+	u->frames.items[0].runtime_addr = pc;
+	p->frames = u->frames.items;
+}
+
 static void analysis_free(struct analysis *analysis)
 {
 	struct uprobe_analysis *u = state_of(analysis);
 
 	xol_fixup_release(&u->xol);
+	vec_release(&u->frames);
 	buffer_release(&u->raw);
 	vec_release(&u->arguments);
 	string_vec_release(&u->texts);
@@ -162,6 +189,7 @@ struct analysis *uprobe_analysis_new(const struct analysis_context *context)
 {
 	static const struct analysis_ops ops = { .on_record = on_record,
 						 .on_sample = on_sample,
+						 .on_stack = on_stack,
 						 .flush = flush,
 						 .free = analysis_free };
 

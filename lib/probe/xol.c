@@ -17,6 +17,9 @@ void xol_fixup_init(struct xol_fixup *fixup, const code_sites *sites)
 		map_put_pointer(&fixup->sites, site_key(site->inode, site->elf_addr), site);
 		if (site->is_stepped && site->drops_hits)
 			vec_push(&fixup->thinned, site);
+		if (site->is_stepped && !site->function &&
+		    (site->exit != EXIT_RETURN || site->is_after_call))
+			fixup->steps_inside_frames = true;
 	}
 }
 
@@ -77,10 +80,11 @@ static bool fits(const struct code_site *site, uint64_t offset)
 /*
  * Returns the address of the instruction whose XOL slot the thread is in, or 0 if that is
  * ambiguous. The thread's last recorded hit gives it, unless a thinned site may have been hit
- * without a record.
+ * without a record. Entries and returns all find their caller in the same way, so one of them can
+ * stand in for the others; `*is_stand_in` then says so.
  */
 static uint64_t stepped_site(const struct xol_fixup *fixup, const struct address_space *space,
-			     const struct record *record, uint64_t offset)
+			     const struct record *record, uint64_t offset, bool *is_stand_in)
 {
 	const struct last_step *last = map_get_pointer(&fixup->last_steps, record->tid);
 	uint64_t found = last && fits(last->site, offset) ? last->runtime_addr : 0;
@@ -93,8 +97,10 @@ static uint64_t stepped_site(const struct xol_fixup *fixup, const struct address
 	vec_for(site, &fixup->thinned) {
 		uint64_t other = fits(*site, offset) ? runtime_address(space, *site) : 0;
 
-		if (found && other && other != found)
-			return 0;
+		if (found && other && other != found) {
+			*is_stand_in = !offset && !fixup->steps_inside_frames;
+			return *is_stand_in ? found : 0;
+		}
 		found = found ?: other;
 	}
 	return found;
@@ -127,12 +133,13 @@ static bool is_in_trap(const struct code_site *site, const struct address_space 
 }
 
 static uint64_t correct_pc(const struct xol_fixup *fixup, const struct address_space *space,
-			   const struct record *record, uint64_t pc)
+			   const struct record *record, uint64_t pc, bool *is_stand_in)
 {
 	const struct mapping *mapping = space_find(space, pc);
 
 	if (mapping && !strcmp(mapping->object->identity.path, "[uprobes]")) {
-		uint64_t original = stepped_site(fixup, space, record, pc % HOST_XOL_SLOT_SIZE);
+		uint64_t original =
+			stepped_site(fixup, space, record, pc % HOST_XOL_SLOT_SIZE, is_stand_in);
 
 		return original ? original + pc % HOST_XOL_SLOT_SIZE : pc;
 	}
@@ -166,16 +173,18 @@ static uint64_t user_pc(const struct record *record)
 	return sample_register(record, HOST_REG_PC) ?: cursor_u64(&chain);
 }
 
-void xol_fixup_apply(struct xol_fixup *fixup, const struct address_space *space,
-		     struct record *record)
+uint64_t xol_fixup_apply(struct xol_fixup *fixup, const struct address_space *space,
+			 struct record *record, bool may_stand_in)
 {
 	struct record_sample *sample = &record->sample;
 	uint64_t pc = fixup->sites.count ? user_pc(record) : 0;
-	uint64_t corrected = pc ? correct_pc(fixup, space, record, pc) : 0;
+	bool is_stand_in = false;
+	uint64_t corrected = pc ? correct_pc(fixup, space, record, pc, &is_stand_in) : 0;
 
-	if (corrected == pc)
-		return;
+	if (corrected == pc || (is_stand_in && !may_stand_in))
+		return 0;
 	sample->ip = sample->in_kernel ? sample->ip : corrected;
 	sample->regs = replace_word(&fixup->regs, sample->regs, pc, corrected);
 	sample->chain = replace_word(&fixup->chain, sample->chain, pc, corrected);
+	return is_stand_in ? pc : 0;
 }

@@ -135,6 +135,15 @@ check_go() {
 	at_least "$(samples 'share(.stack_end == "complete")')" 97
 }
 
+@test "a sample in the XOL area has its callers although it is not known which probe was hit" {
+	need_root
+	need_x86_64
+	build probes/churns -fno-builtin -static
+	prof record -F 4k --heap ./churns
+	at_least "$(samples 'share(.stack_end == "complete")' --only-event cpu-clock)" 97
+	between "$(samples 'share(names | index("main") | not)' --only-event cpu-clock --where 'dso=[uprobes]')" 0 50
+}
+
 @test "hand-written code is probed where that is safe, and refused with the reason where not" {
 	need_root
 	need_x86_64

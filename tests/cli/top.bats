@@ -26,7 +26,7 @@ count_exceeds() { [ "$(count_shown)" -gt "$1" ] 2>/dev/null; }
 	need_sampling
 	build shop
 	open_screen top -d 0.1 -e cpu-clock -- ./shop
-	shows sweep_floor
+	shows sweep_floor 'shop +checksum'
 	press T p
 	shows 'PAUSED  all'
 	hides Working
@@ -35,7 +35,7 @@ count_exceeds() { [ "$(count_shown)" -gt "$1" ] 2>/dev/null; }
 	shows "saved [0-9,]+ samples"
 	same "$(report .samples)" "$held"
 	same "$(stat -c %a prof.data)" 600
-	between "$(report '100 * .rows[0].self / .period') - $(share_of 'shop +checksum')" -0.01 0.01
+	between "$(report '100 * (.rows[] | select(.keys.sym == "checksum")).self / .period') - $(share_of 'shop +checksum')" -0.01 0.01
 	contains "$(prof report 2>&1)" 'saved from prof top'
 	type_in $'\\comm!=shop\r'
 	shows 'Only comm!=shop'

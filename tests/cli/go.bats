@@ -63,6 +63,8 @@ check_plain_go() {
 	[ "$(machine)" = x86_64 ] || return 0
 	record sh -c './gostacks 400 plain runtime'
 	same "$(stacks 'under("runtime.gcDrain") | map(.stack_end) | commonest')" complete
+	# The collector often moves the stack of a worker while that is at work.
+	between "$(stacks 'under("runtime.gcDrain") | .[-40:] | map(select(.stack_end != "complete")) | length')" 0 1
 }
 
 @test "Go 1.26: a PIE linked by lld" {

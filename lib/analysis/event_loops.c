@@ -18,6 +18,9 @@ struct event_loop_analysis {
 	struct analysis_context context;
 	struct map values;	 /* a hash of the last value, by thread and key */
 	bool times_system_calls; /* such a span is rightly open in epoll_wait */
+	/* A sample can fall between a system call's start and the tracepoint that ends the label.
+	 */
+	bool all_end_at_system_calls;
 	bool has_warned;
 };
 
@@ -70,7 +73,7 @@ static void on_interned_stack(struct analysis *analysis, struct pending_sample *
 		return;
 	if (a->values.count > MAX_REMEMBERED)
 		map_release(&a->values);
-	if (!a->times_system_calls)
+	if (!a->times_system_calls && !a->all_end_at_system_calls)
 		check_labels(
 			a, p->record.tid, &p->inherited_labels, p->is_in_span,
 			"add '--until poll', or set it with --span func:NAME, which ends when that call returns");
@@ -87,14 +90,28 @@ static void analysis_free(struct analysis *analysis)
 	free(a);
 }
 
+static bool ends_at_system_call(const struct event_list *events, uint32_t span)
+{
+	vec_for(event, &events->events)
+		if (event->use == USE_CLOSE && event->span == span && event->is_system_call)
+			return true;
+	return false;
+}
+
 struct analysis *event_loop_analysis_new(const struct analysis_context *context)
 {
 	static const struct analysis_ops ops = { .on_interned_stack = on_interned_stack,
 						 .free = analysis_free };
 	struct event_loop_analysis *a = xmalloc(sizeof(*a));
 
-	*a = (struct event_loop_analysis){ .analysis = { &ops }, .context = *context };
-	vec_for(event, &context->events->events)
+	*a = (struct event_loop_analysis){ .analysis = { &ops },
+					   .context = *context,
+					   .all_end_at_system_calls = true };
+	vec_for(event, &context->events->events) {
 		a->times_system_calls |= event->use == USE_OPEN && event->kind == EVENT_TRACEPOINT;
+		if (event->use == USE_OPEN || event->use == USE_SET_LABEL)
+			a->all_end_at_system_calls &=
+				ends_at_system_call(context->events, event->span);
+	}
 	return &a->analysis;
 }

@@ -272,7 +272,7 @@ goroutines_hold() {
 	run -0 prof record --set-label 'func:parse_request(url=arg1:str)' ./event_loop
 	contains "$output" "the label 'url' stays on a thread that waits for events"
 	same "$(urls compress)" '["/a","/b"]'
-	run -0 prof record --set-label 'func:parse_request(url=arg1:str)' --until poll ./event_loop
+	run -0 prof record -F 10k -m 32M --set-label 'func:parse_request(url=arg1:str)' --until poll ./event_loop ''
 	lacks "$output" 'stays on a thread'
 	same "$(urls compress)" '[null]'
 	contains "$(urls parse_request)" '"/a","/b"]'

@@ -14,7 +14,7 @@ static inline __attribute__((always_inline)) void add_up()
 
 KEEP void ledger::settle(int rounds) const
 {
-	for (uint64_t until = thread_cpu_ms() + rounds; thread_cpu_ms() < until;)
+	for (uint64_t until = THREAD_CPU_MS() + rounds; THREAD_CPU_MS() < until;)
 		add_up();
 }
 

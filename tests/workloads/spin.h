@@ -10,15 +10,15 @@
 #define KEEP __attribute__((noinline, noipa))
 #endif
 
-static inline __attribute__((always_inline)) uint64_t thread_cpu_ms(void)
-{
-	struct timespec now;
+/* These are macros, so that the time belongs to the function that uses them even with inlines
+ * shown. */
+#define THREAD_CPU_MS()                                                 \
+	({                                                              \
+		struct timespec now_;                                   \
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now_);          \
+		(uint64_t) now_.tv_sec * 1000 + now_.tv_nsec / 1000000; \
+	})
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-/* A macro, so that the time belongs to the function that uses it even with inlines shown. */
 #define SPIN_STEPS(steps)                                      \
 	do {                                                   \
 		for (long left_ = (steps); left_ > 0; left_--) \
@@ -27,6 +27,6 @@ static inline __attribute__((always_inline)) uint64_t thread_cpu_ms(void)
 
 #define SPIN_MS(ms)                                                                       \
 	do {                                                                              \
-		for (uint64_t until_ = thread_cpu_ms() + (ms); thread_cpu_ms() < until_;) \
+		for (uint64_t until_ = THREAD_CPU_MS() + (ms); THREAD_CPU_MS() < until_;) \
 			SPIN_STEPS(500000);                                               \
 	} while (0)

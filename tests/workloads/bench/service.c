@@ -48,7 +48,7 @@ static void *work(void *until_ms)
 
 	if (!names || regcomp(&query, "-[0-9]*42$", REG_EXTENDED | REG_NOSUB))
 		abort();
-	for (size_t i = 0; thread_cpu_ms() < *(uint64_t *)until_ms; i++) {
+	for (size_t i = 0; THREAD_CPU_MS() < *(uint64_t *)until_ms; i++) {
 		PROF_SET(tenant, tenants[i % 4]);
 		serve(&query, names, NAMES / (1 + i % 4));
 	}

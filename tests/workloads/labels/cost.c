@@ -14,11 +14,11 @@ enum {
 #define TIME(name, statement)                                           \
 	static KEEP double name(void)                                   \
 	{                                                               \
-		uint64_t start = thread_cpu_ms();                       \
+		uint64_t start = THREAD_CPU_MS();                       \
 		for (long i = 0; i < TIMES; i++) {                      \
 			statement;                                      \
 		}                                                       \
-		return (double)(thread_cpu_ms() - start) * 1e6 / TIMES; \
+		return (double)(THREAD_CPU_MS() - start) * 1e6 / TIMES; \
 	}
 
 static KEEP void nothing(void)

@@ -30,7 +30,7 @@ static void one_round(void);
 
 static KEEP void *rotate(void *milliseconds)
 {
-	for (uint64_t until = thread_cpu_ms() + *(long *)milliseconds; thread_cpu_ms() < until;)
+	for (uint64_t until = THREAD_CPU_MS() + *(long *)milliseconds; THREAD_CPU_MS() < until;)
 		for (int i = 0; i < 10; i++)
 			one_round();
 	return NULL;

@@ -11,7 +11,7 @@ static KEEP int read_zeros(int fd)
 {
 	static char zeros[4 << 20];
 
-	while (thread_cpu_ms() < 300)
+	while (THREAD_CPU_MS() < 300)
 		if (read(fd, zeros, sizeof(zeros)) < 0)
 			return 1;
 	return 0;

@@ -23,7 +23,7 @@ KEEP static void pong(int depth)
 
 int main(void)
 {
-	while (thread_cpu_ms() < 150)
+	while (THREAD_CPU_MS() < 150)
 		fibonacci(25);
 	ping(10);
 	return 0;

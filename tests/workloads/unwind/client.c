@@ -11,7 +11,7 @@ static KEEP void use_library(void)
 
 static KEEP void call_often(void)
 {
-	for (uint64_t until = thread_cpu_ms() + 300; thread_cpu_ms() < until;)
+	for (uint64_t until = THREAD_CPU_MS() + 300; THREAD_CPU_MS() < until;)
 		for (int i = 0; i < 100000; i++)
 			library_idle();
 }

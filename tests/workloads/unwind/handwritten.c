@@ -25,7 +25,7 @@ static KEEP void spin(void)
 static KEEP void with_frame_pointer(routine *callee, size_t size)
 {
 	__asm__ volatile("" : : "r"(alloca(size)));
-	for (uint64_t until = thread_cpu_ms() + RUN_MS; thread_cpu_ms() < until;)
+	for (uint64_t until = THREAD_CPU_MS() + RUN_MS; THREAD_CPU_MS() < until;)
 		callee();
 }
 

@@ -20,7 +20,7 @@ static inline __attribute__((always_inline)) void inner(void)
 
 static KEEP void OUTER(void)
 {
-	for (uint64_t until = thread_cpu_ms() + MILLISECONDS; thread_cpu_ms() < until;)
+	for (uint64_t until = THREAD_CPU_MS() + MILLISECONDS; THREAD_CPU_MS() < until;)
 		inner(); /* the call of inner */
 }
 

@@ -63,7 +63,7 @@ static KEEP long tiny(long x)
 
 static KEEP void calls_tiny(void)
 {
-	for (uint64_t until = thread_cpu_ms() + duration_ms; thread_cpu_ms() < until;)
+	for (uint64_t until = THREAD_CPU_MS() + duration_ms; THREAD_CPU_MS() < until;)
 		for (long i = 0; i < 100000; i++)
 			sink = tiny(i);
 }
@@ -100,7 +100,7 @@ static KEEP void reads_clock(void)
 {
 	struct timespec now;
 
-	for (uint64_t until = thread_cpu_ms() + duration_ms; thread_cpu_ms() < until;)
+	for (uint64_t until = THREAD_CPU_MS() + duration_ms; THREAD_CPU_MS() < until;)
 		for (int i = 0; i < 10000; i++)
 			clock_gettime(CLOCK_MONOTONIC, &now);
 }
@@ -134,7 +134,7 @@ static KEEP void uses_libc(void)
 {
 	static char words[500][32];
 
-	for (uint64_t until = thread_cpu_ms() + duration_ms; thread_cpu_ms() < until;) {
+	for (uint64_t until = THREAD_CPU_MS() + duration_ms; THREAD_CPU_MS() < until;) {
 		for (int i = 0; i < 500; i++) {
 			char *copy = malloc(100 + i * 8);
 

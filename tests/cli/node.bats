@@ -69,8 +69,15 @@ is_right_in() {
 	ldd "$NODE" | awk -v from="$TOOLCHAIN" 'index($3, from) == 1 { print $3 }' | xargs cp -L -t . "$NODE"
 	cp "$MANAGED/tree.js" .
 	chmod 777 .
-	as_user env LD_LIBRARY_PATH=. OPENSSL_CONF=/dev/null prof record --duration 1 -F 1999 -- timeout 1.5 ./node tree.js >out 2>err
-	at_least "$(samples 'map(select(names | index("work"))) | length')" 300
+	local seconds working
+	# On a busy machine, Node needs longer to start.
+	for seconds in 1 3 10; do
+		as_user env LD_LIBRARY_PATH=. OPENSSL_CONF=/dev/null prof record --duration $seconds -F 1999 \
+			-- timeout $seconds.5 ./node tree.js >out 2>err
+		working=$(samples 'map(select(names | index("work"))) | length')
+		[ "$working" -lt 300 ] || break
+	done
+	at_least "$working" 300
 	has_stack 'tree.js handle;tree.js parse;tree.js digest;tree.js spin' --frames managed
 }
 

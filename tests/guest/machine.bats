@@ -69,6 +69,7 @@ commands() { report '[.rows[].keys.comm | select(test("^shop"))] | sort | join("
 	prof record -C 1 -F 199 --duration 1
 	mkdir /sys/fs/cgroup/inner
 	echo "${STARTED[0]}" >/sys/fs/cgroup/inner/cgroup.procs
+	renice -n 0 "${STARTED[0]}"
 	run -0 prof top -G inner -F 199 -s comm --duration 1
 	kill "${STARTED[@]}"
 	same "$(commands) $(report '[.rows[].keys.cpu]' -s cpu)" 'shop-1 [1]'
@@ -86,7 +87,8 @@ commands() { report '[.rows[].keys.comm | select(test("^shop"))] | sort | join("
 	prof record --per-cpu-timers -F 49 ./brief 200 12000 >cpu
 	same "$(report '[.rows[].keys.comm]' -s comm)" '["brief"]'
 	between "$(report .period) / $(<cpu)" 0.75 1.25
-	between "$(total_share request)" 65 97
+	# Starting the threads takes a share too, which under emulation varies widely.
+	between "$(total_share request) / $(total_share background)" 3 30
 	at_least "$(samples 'share(.stack_end == "complete")' --where stack=request)" 95
 
 	local other=$PID

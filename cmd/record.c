@@ -221,8 +221,10 @@ static struct error *start(struct recorder *r, struct record_settings *settings)
 	TRY(forward_open(&r->otlp, &settings->forward, &settings->live, &r->session));
 	/*
 	 * Open /dev/fd/N before the session, whose own descriptors could otherwise take number N.
+	 * Wait for a FIFO's reader now too, while the target has no probes and Ctrl-C ends prof.
 	 */
-	if (output_named_descriptor(settings->output) >= 0 && !rotates)
+	if ((output_named_descriptor(settings->output) >= 0 || output_is_fifo(settings->output)) &&
+	    !rotates)
 		TRY(open_output(r));
 	settings->live.keeps_late_names = settings->live.releases_objects = true;
 	TRY(live_settings_check(&settings->live));

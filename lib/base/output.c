@@ -53,6 +53,13 @@ int output_named_descriptor(const char *path)
 	return -1;
 }
 
+bool output_is_fifo(const char *path)
+{
+	struct stat st;
+
+	return !lstat(path, &st) && S_ISFIFO(st.st_mode);
+}
+
 static struct error *open_in_place(struct output *out, int path_fd, const struct stat *st)
 {
 	SCOPED(drop_memory) char *again = xasprintf("/proc/self/fd/%d", path_fd);

@@ -23,6 +23,9 @@ struct error *output_open(struct output *out, const char *path, mode_t mode);
 /* The descriptor that a path such as "-", /dev/stderr or /dev/fd/7 refers to, or -1. */
 int output_named_descriptor(const char *path);
 
+/* If so, output_open() waits until it has a reader. */
+bool output_is_fifo(const char *path);
+
 /* Takes an OFD write lock until release, so that another prof does not replace the growing file. */
 void output_lock(const struct output *out);
 

@@ -451,14 +451,19 @@ void capture_remove_event(struct capture *capture, const struct event *event)
 			descriptors_close_channel(d, number);
 }
 
-void capture_disarm(struct capture *capture)
+void capture_close_probes(struct capture *capture)
 {
 	struct descriptors *d = &capture->descriptors;
 
-	stop_sampling(capture);
 	for (uint32_t number = 1; number < d->target_channels; number++)
 		if (d->channels.items[number].kernel_event->probe)
 			descriptors_close_channel(d, number);
+}
+
+void capture_disarm(struct capture *capture)
+{
+	stop_sampling(capture);
+	capture_close_probes(capture);
 }
 
 bool capture_has_targets(const struct capture *capture)

@@ -65,6 +65,9 @@ void capture_stop(struct capture *capture);
 /* Stops sampling, and removes all uprobes from the target at once. Any thread may call this. */
 void capture_disarm(struct capture *capture);
 
+/* Only closes the probes, which are in the target even before capture_start(). Any thread may. */
+void capture_close_probes(struct capture *capture);
+
 /*
  * Whether sampling has ended, by request or because the targets exited, and the last record has
  * been delivered.

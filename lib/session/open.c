@@ -189,6 +189,12 @@ static struct error *open_capture(struct session *s)
 	thread_labels_init(&s->thread_labels, &s->programs, &settings->variables,
 			   capture.no_user_chains, s->objects.notifier);
 	TRY(capture_open(&capture, &s->capture));
+	TRY(watchdog_start(&s->watchdog,
+			   &(struct watchdog_options){ .capture = s->capture,
+						       .probes = &s->probes,
+						       .command = &s->launch,
+						       .duration_ns = settings->duration_ns,
+						       .signals = s->stop_signals }));
 	s->has_limited_rings = capture_is_at_lock_limit(s->capture);
 	if (target_is_named(&settings->target))
 		session_relocate_watchpoints(s, false);

@@ -97,17 +97,10 @@ struct error *session_start(struct session *s, struct sample_sink *sink)
 	capture_set_preview(s->capture, resolver_preview(s->resolver));
 	TRY(capture_start(s->capture, input));
 	capture_limit_delay(s->capture, runtimes_wanted_delay_ns(expectation.runtimes));
-	TRY(watchdog_start(
-		&s->watchdog,
-		&(struct watchdog_options){
-			.capture = s->capture,
-			.probes = &s->probes,
-			.command = &s->launch,
-			.deadline_ns = s->settings->duration_ns
-					       ? s->profile.start_ns + s->settings->duration_ns
-					       : 0,
-			.signals = s->stop_signals,
-		}));
+	watchdog_note_sampling(&s->watchdog, s->profile.start_ns);
+	if (s->watchdog.has_closed_probes)
+		notify(&s->objects.notifier,
+		       "nothing was recorded, because prof's output was blocked until the run was over; start its reader first");
 	if (s->settings->off_cpu)
 		vec_for(tid, capture_first_threads(s->capture))
 			TRY(input->take(input, &(struct record){ .kind = RECORD_OLD_THREAD,

@@ -33,12 +33,27 @@ static bool is_stalled(int fd)
 	       !poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0);
 }
 
+static bool has_stalled_output(const struct watchdog *w)
+{
+	return is_stalled(STDOUT_FILENO) || is_stalled(STDERR_FILENO) ||
+	       (w->output_fd && is_stalled(w->output_fd));
+}
+
 static void disarm(struct watchdog *w)
 {
 	pthread_mutex_lock(&w->lock);
 	w->stopped_ns = clock_now_ns();
 	if (w->options.capture)
 		capture_disarm(w->options.capture);
+	pthread_mutex_unlock(&w->lock);
+}
+
+static void close_probes(struct watchdog *w)
+{
+	w->has_closed_probes = true;
+	pthread_mutex_lock(&w->lock);
+	if (w->options.capture)
+		capture_close_probes(w->options.capture);
 	pthread_mutex_unlock(&w->lock);
 }
 
@@ -72,18 +87,22 @@ static void die_of(struct watchdog *w, int number)
 static void *watchdog_run(void *context)
 {
 	struct watchdog *w = context;
-	unsigned int overdue_ticks = 0, stalled_ticks = 0;
+	unsigned int overdue_ticks = 0, unstarted_ticks = 0, stalled_ticks = 0;
 
 	pthread_setname_np(pthread_self(), "prof-watchdog");
 	while (poll(&(struct pollfd){ w->quit_fd, POLLIN, 0 }, 1, TICK_MS) <= 0) {
 		int number = received_signal(w);
-		bool is_due = number ||
-			      (w->options.deadline_ns && clock_now_ns() >= w->options.deadline_ns);
+		bool is_sampling = w->is_sampling;
+		bool is_due = number || (w->options.duration_ns &&
+					 clock_now_ns() >= w->start_ns + w->options.duration_ns);
 
-		if (is_due && ++overdue_ticks == TICKS_TO_DISARM)
+		if (is_due && is_sampling && ++overdue_ticks == TICKS_TO_DISARM)
 			disarm(w);
-		if (number && (is_stalled(STDOUT_FILENO) || is_stalled(STDERR_FILENO) ||
-			       (w->output_fd && is_stalled(w->output_fd))))
+		/* A start that is only slow is left alone. */
+		if (is_due && !is_sampling && has_stalled_output(w) &&
+		    ++unstarted_ticks == TICKS_TO_DISARM)
+			close_probes(w);
+		if (number && has_stalled_output(w))
 			stalled_ticks++;
 		else
 			stalled_ticks = 0;
@@ -105,6 +124,7 @@ struct error *watchdog_start(struct watchdog *w, const struct watchdog_options *
 	sigset_t all, before;
 
 	w->options = *options;
+	w->start_ns = clock_now_ns();
 	w->main_thread = pthread_self();
 	w->quit_fd = eventfd(0, EFD_CLOEXEC);
 	if (w->quit_fd < 0)
@@ -120,6 +140,12 @@ struct error *watchdog_start(struct watchdog *w, const struct watchdog_options *
 		return NULL;
 	close(w->quit_fd);
 	return error_from_errno(errnum, "cannot start a thread");
+}
+
+void watchdog_note_sampling(struct watchdog *w, uint64_t start_ns)
+{
+	w->start_ns = start_ns;
+	w->is_sampling = true;
 }
 
 void watchdog_forget_capture(struct watchdog *w)

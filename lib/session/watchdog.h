@@ -19,7 +19,7 @@ struct watchdog_options {
 	struct capture *capture;
 	struct probe_set *probes;
 	const struct launch *command;
-	uint64_t deadline_ns; /* or 0 */
+	uint64_t duration_ns; /* or 0 */
 	sigset_t signals;     /* signals that end the run; they must be blocked */
 };
 
@@ -30,15 +30,22 @@ struct watchdog {
 	pthread_mutex_t lock; /* held while the capture is in use */
 	bool is_running;
 	int quit_fd;
-	int output_fd;
-	_Atomic int signal;	     /* a signal that the main thread has already read */
-	_Atomic uint64_t stopped_ns; /* when the watchdog stopped the capture, or 0 */
+	_Atomic int output_fd;
+	_Atomic uint64_t start_ns; /* from which the duration counts */
+	_Atomic bool is_sampling;
+	_Atomic bool has_closed_probes; /* before sampling began */
+	_Atomic int signal;		/* a signal that the main thread has already read */
+	_Atomic uint64_t stopped_ns;	/* when the watchdog stopped the capture, or 0 */
 };
 
 /* Names one more descriptor, besides standard output and error, that the main thread writes to. */
 void watchdog_add_output(struct watchdog *watchdog, int fd);
 
+/* Call it as soon as the capture is open, since that puts the probes into the target. */
 struct error *watchdog_start(struct watchdog *watchdog, const struct watchdog_options *options);
+
+/* Says that the capture has been started. The duration now counts from `start_ns`. */
+void watchdog_note_sampling(struct watchdog *watchdog, uint64_t start_ns);
 
 /* Must be called before the capture is freed. The watchdog still acts on signals afterwards. */
 void watchdog_forget_capture(struct watchdog *watchdog);

@@ -27,6 +27,8 @@ CHATTY='echo $$ >target; for step in 1 2; do until [ -e go$step ]; do sleep 0.05
 is_armed() { [ "$(tail -n 1 out)" = 1 ]; }
 is_disarmed() { [ "$(tail -n 1 out)" = 0 ]; }
 
+fill_pipe() { dd if=/dev/zero of=pipe bs=1 count=1M oflag=nonblock 2>/dev/null || true; }
+
 # stall ARGUMENT...: runs prof on a marker of a new process, with its output in a pipe that is full.
 stall() {
 	build markers/guarded
@@ -37,7 +39,8 @@ stall() {
 	exec {PIPE}<>pipe
 	start "$PROF" "$@" -p "$PID" -e %guard:tick >pipe
 	eventually is_armed
-	dd if=/dev/zero of=pipe bs=1 count=1M oflag=nonblock 2>/dev/null || true
+	eventually read -r -t 0 -u "$PIPE"
+	fill_pipe
 }
 
 @test "--duration removes the probes while the reader stalls, and the recording stays complete" {
@@ -65,12 +68,35 @@ stall() {
 	done
 }
 
+@test "an output that stalls or has no reader from the start leaves no probe in the target" {
+	need_root
+	build markers/guarded
+	start ./guarded stop >out
+	local target=$PID
+	eventually test -s out
+	mkfifo pipe
+	start "$PROF" record -p "$target" -e %guard:tick -o pipe
+	eventually grep -q wait_for_partner "/proc/$PID/wchan"
+	same "$(probes_of "$PID") $(<out)" '0 0'
+	kill -TERM "$PID"
+	eventually is_gone "$PID"
+
+	exec {PIPE}<>pipe
+	fill_pipe
+	start "$PROF" record -p "$target" -e %guard:tick -o - --duration 0.5 >pipe 2>said
+	eventually grep -q 1 out
+	eventually is_disarmed
+	start cat pipe >/dev/null
+	wait "${STARTED[-2]}"
+	contains "$(<said)" 'output was blocked'
+}
+
 @test "a blocked standard error does not make a recording lose samples" {
 	need_sampling
 	workload split
 	mkfifo pipe
 	exec {PIPE}<>pipe
-	dd if=/dev/zero of=pipe bs=1 count=1M oflag=nonblock 2>/dev/null || true
+	fill_pipe
 	start "$PROF" record sh -c './split 80; touch ready; exec sleep 60' 2>pipe
 	eventually test -e ready
 	kill -TERM "$PID"

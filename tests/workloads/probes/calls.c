@@ -95,7 +95,8 @@ APART long jumpy(long n)
 
 APART void spin_for(long ns)
 {
-	for (long end = now_ns() + ns; now_ns() < end;)
+	/* CPU time, so that a busy machine takes no samples away. */
+	for (clock_t end = clock() + ns / (1000000000 / CLOCKS_PER_SEC); clock() < end;)
 		continue;
 }
 

@@ -69,14 +69,24 @@ def check(frames: list[Frame], path: str, lines: dict[int, Line]) -> str:
     return max(problems, key=lambda problem: (problem == "wrong function", problem))
 
 
+def managed(sample: dict[str, Any]) -> list[Frame]:
+    return [frame for frame in reversed(sample["stack"])
+            if frame["kind"] in ("python", "ruby", "php", "java", "js")]
+
+
+def without_helpers(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Drops the runtime's own threads, such as Ruby's timer, unless they have a tenth of all."""
+    tids = {sample["tid"] for sample in samples if managed(sample)}
+    kept = [sample for sample in samples if sample["tid"] in tids]
+    return kept if len(kept) > 0.9 * len(samples) else samples
+
+
 def main() -> int:
     path = sys.argv[1]
     lines = read_comments(path, "--short-names" in sys.argv)
     counts: collections.Counter[str] = collections.Counter()
-    for text in sys.stdin:
-        sample = json.loads(text)
-        frames = [frame for frame in reversed(sample["stack"])
-                  if frame["kind"] in ("python", "ruby", "php", "java", "js")]
+    for sample in without_helpers([json.loads(text) for text in sys.stdin]):
+        frames = managed(sample)
         problem = check(frames, path, lines) or (
             "right" if sample["stack_end"] == "complete" else sample["stack_end"])
         counts[problem] += 1

@@ -18,8 +18,7 @@ struct event_loop_analysis {
 	struct analysis_context context;
 	struct map values;	 /* a hash of the last value, by thread and key */
 	bool times_system_calls; /* such a span is rightly open in epoll_wait */
-	/* A sample can fall between a system call's start and the tracepoint that ends the label.
-	 */
+	/* A sample can fall in a system call just before the tracepoint that ends the label. */
 	bool all_end_at_system_calls;
 	bool has_warned;
 };

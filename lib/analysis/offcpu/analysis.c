@@ -247,7 +247,7 @@ static struct error *take_wakeup(struct offcpu_analysis *o, const struct record 
 		return take_early_wakeup(o, interval, message, waker);
 	o->link = waker_field(message, waker ? record->tid : 0);
 	TRY(offcpu_tracker_wake(&o->tracker, interval, record->time_ns));
-	if (message->waker_kind == WAKER_IS_INTERRUPT && o->reason.lock)
+	if (message->waker_kind == WAKER_IS_INTERRUPT && o->reason.lock && !o->reason.is_shared)
 		wait_program_follow_timeouts(o->program);
 	if (!waker)
 		return NULL;

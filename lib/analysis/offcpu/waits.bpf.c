@@ -99,6 +99,9 @@ static __always_inline __s32 system_call(void)
 /* One of the first three of the current system call. */
 static __always_inline __u64 argument(int i)
 {
+	/* On arm64 the result replaces the first, of which orig_x0 keeps a copy. */
+	if (IS_ARM64 && !i)
+		return user_register(kernel_offsets.sp_at + 24);
 	return user_register(IS_ARM64 ? 8 * i : kernel_offsets.sp_at - 40 - 8 * i);
 }
 

@@ -175,8 +175,7 @@ static bool step_across_switch(struct walk *walk, union rule rule)
 		find_unswitched_sp(walk, &own_sp);
 	if (rule.role == GO_CALLED_BY_C)
 		walk->second_stack_sp = sp + rule.offset + (has_link_register(walk) ? 0 : 8);
-	/* The collector may move a goroutine's stack while its thread is on g0, where fp goes
-	 * stale. */
+	/* If the collector moves a goroutine's stack, the fp that was saved on g0 goes stale. */
 	if (rule.role == GO_SYSTEM_STACK && !walk->interrupted && walk->second_stack_sp &&
 	    !has_frame_at(walk, own_sp, rule, false))
 		own_sp = walk->second_stack_sp;

@@ -11,14 +11,15 @@ enum {
 	TIMES = 200000000
 };
 
-#define TIME(name, statement)                                           \
-	static KEEP double name(void)                                   \
-	{                                                               \
-		uint64_t start = THREAD_CPU_MS();                       \
-		for (long i = 0; i < TIMES; i++) {                      \
-			statement;                                      \
-		}                                                       \
-		return (double)(THREAD_CPU_MS() - start) * 1e6 / TIMES; \
+#define TIME(name, statement)                               \
+	static KEEP double name(void)                       \
+	{                                                   \
+		uint64_t start = THREAD_CPU_MS();           \
+		for (long i = 0; i < TIMES; i++) {          \
+			statement;                          \
+		}                                           \
+		uint64_t end = THREAD_CPU_MS();             \
+		return (double)(end - start) * 1e6 / TIMES; \
 	}
 
 static KEEP void nothing(void)

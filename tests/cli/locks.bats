@@ -107,13 +107,15 @@ record_contended() {
 
 @test "a holder is found although its wake-up goes to a waiter that has timed out already" {
 	need_root
-	build locks/absorbed
+	# With no symbols for the C library, nothing but the futex's value shows that it is a mutex.
+	build locks/absorbed -static
+	objcopy --wildcard --strip-symbol='*pthread*' --strip-symbol='*futex*' --strip-symbol='*lll_*' absorbed
 	run prof record --off-cpu ./absorbed
 	[ "$status" -ne 77 ] || skip "needs the right to use a real-time priority"
 	same "$status" 0
 	# The scheduler reports none of these releases. prof looks for them after the first timeout.
 	at_least "$(lock cache_mu 'time("holders"; has("refresh")) / .wait_ns')" 0.4
-	same "$(lock cache_mu '[.holders[].stack[0].function]')" '["refresh"]'
+	same "$(lock cache_mu 'time("holders"; has("refresh") | not)')" 0
 }
 
 @test "a holder in another process is found if that is in the target, and is otherwise unknown" {

@@ -199,8 +199,11 @@ static struct wait_reason reason_of_futex(struct wait_reasons *r,
 		rule = &mutex;
 	if (r->futexes.count > MAX_FUTEXES)
 		map_release(&r->futexes);
-	if (stack && rule)
-		map_put_pointer(&r->futexes, message->arguments[0], (void *)rule);
+	/* In a stripped C library, only the value tells. It holds until a wait has another. */
+	if (stack && (rule || is_contended))
+		map_put_pointer(&r->futexes, message->arguments[0], (void *)(rule ?: &mutex));
+	else if (stack && map_get_pointer(&r->futexes, message->arguments[0]) == &mutex)
+		map_remove(&r->futexes, message->arguments[0]);
 	rule = rule ?: stack ? NULL : map_get_pointer(&r->futexes, message->arguments[0]);
 
 	struct wait_reason reason = reason_of_rule(rule

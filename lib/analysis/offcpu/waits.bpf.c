@@ -277,14 +277,15 @@ static __always_inline void sample_futex_waker(void *context, __u32 tid)
 /*
  * A waiter that has timed out stays in its futex's queue until it runs, so it may take the wake-up
  * that releases a lock. The scheduler then has nobody to wake, and on_waking() does not run. Only
- * the waiters for a private futex are sure to be in the target.
+ * the waiters for a private futex are sure to be in the target. Testing the result first spares
+ * most system calls the rest.
  */
 static __always_inline bool has_woken_silently(struct thread_state *thread, long result)
 {
 	bool has_woken = thread->has_woken;
 
 	thread->has_woken = false;
-	return !has_woken && result > 0 && current_settings().sees_timeouts &&
+	return !has_woken && result == 1 && current_settings().sees_timeouts &&
 	       system_call() == FUTEX_CALL && (__u32)argument(1) == FUTEX_WAKE_PRIVATE;
 }
 

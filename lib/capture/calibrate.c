@@ -15,6 +15,8 @@ enum {
 	LARGE_COPY = 17 << 10,
 	/* Large enough that a stack copy never overwrites the previous, still cached, one. */
 	RING_BYTES = 256 << 10,
+	DOUBTFUL_SAMPLE_NS = 50000,
+	MOST_ATTEMPTS = 3,
 };
 
 /* An event on this thread, with a ring that the kernel overwrites since it is mapped read-only. */
@@ -144,7 +146,7 @@ static uint64_t excess(uint64_t more, uint64_t less)
 	return more - MIN(more, less);
 }
 
-struct sample_costs sample_costs_measure(bool may_sample_kernel, uint64_t regs_mask)
+static struct sample_costs measure_once(bool may_sample_kernel, uint64_t regs_mask)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
 
@@ -163,4 +165,24 @@ struct sample_costs sample_costs_measure(bool may_sample_kernel, uint64_t regs_m
 	costs.restart_ns = excess(time_restart(attr, PERF_COUNT_SW_CPU_CLOCK),
 				  time_restart(attr, PERF_COUNT_SW_DUMMY));
 	return costs;
+}
+
+static uint64_t total_ns(const struct sample_costs *costs)
+{
+	return costs->record_ns + costs->stack_ns + costs->kib_ns * (LARGE_COPY >> 10) +
+	       costs->interrupt_ns + costs->restart_ns;
+}
+
+/* A stall of the machine can outlast a whole measurement, so a high result is measured again. */
+struct sample_costs sample_costs_measure(bool may_sample_kernel, uint64_t regs_mask)
+{
+	struct sample_costs least = measure_once(may_sample_kernel, regs_mask);
+
+	for (int i = 1; i < MOST_ATTEMPTS && total_ns(&least) > DOUBTFUL_SAMPLE_NS; i++) {
+		struct sample_costs again = measure_once(may_sample_kernel, regs_mask);
+
+		if (total_ns(&again) < total_ns(&least))
+			least = again;
+	}
+	return least;
 }
